@@ -1,0 +1,36 @@
+package config
+
+import "time"
+
+// The values of Approvals.OnTimeout.
+const (
+	OnTimeoutDeny  = "deny"
+	OnTimeoutWait  = "wait"
+	OnTimeoutAllow = "allow"
+)
+
+// Approvals is the [approvals] table.
+type Approvals struct {
+	Timeout     time.Duration
+	OnTimeout   string
+	ShowResults bool
+}
+
+func (a *Approvals) table() table {
+	return table{name: "approvals", settings: []setting{{
+		key:      "timeout",
+		help:     "How long a request waits for your answer.",
+		fallback: "1h",
+		value:    duration(&a.Timeout, ""),
+	}, {
+		key:      "on_timeout",
+		help:     "What happens to a request that you do not answer in time. With allow, tools run that you have not seen.",
+		fallback: OnTimeoutDeny,
+		value:    oneOf(&a.OnTimeout, OnTimeoutDeny, OnTimeoutWait, OnTimeoutAllow),
+	}, {
+		key:      "show_results",
+		help:     "Whether to show you the result of each tool that you allowed.",
+		fallback: "false",
+		value:    boolean(&a.ShowResults),
+	}}}
+}

@@ -1,0 +1,85 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	day = 24 * time.Hour
+	// longest keeps sums of times and durations far from overflow.
+	longest = 36500 * day
+)
+
+var durationPart = regexp.MustCompile(`^(\d+(?:\.\d+)?|\.\d+)\s*([a-z]+)[\s,]*(?:and\s+)?`)
+
+// duration is a length of time of at least least, such as "3d", or of any
+// length above zero if least is empty.
+func duration(field *time.Duration, least string) value {
+	expected := `a length of time such as "90s", "30m", "2 hours" or "7d"`
+	var floor time.Duration
+	if least != "" {
+		expected = fmt.Sprintf("a length of time of at least %q", least)
+		var err error
+		if floor, err = parseDuration(least); err != nil {
+			panic("config: bad minimum duration " + least)
+		}
+	}
+	return value{expected: expected, parse: func(text string) error {
+		d, err := parseDuration(text)
+		switch {
+		case err != nil:
+			return err
+		case d == 0 || d < floor:
+			return errors.New("too short")
+		}
+		*field = d
+		return nil
+	}}
+}
+
+func parseDuration(text string) (time.Duration, error) {
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		return 0, errors.New("a number with no unit is ambiguous")
+	}
+	var total float64
+	for rest := strings.ToLower(text); rest != ""; {
+		part := durationPart.FindStringSubmatch(rest)
+		if part == nil {
+			return 0, errUnexpected
+		}
+		count, err := strconv.ParseFloat(part[1], 64)
+		unit := durationUnit(part[2])
+		if err != nil || unit == 0 {
+			return 0, errUnexpected
+		}
+		total += count * float64(unit)
+		rest = rest[len(part[0]):]
+	}
+	if total > float64(longest) {
+		return 0, errors.New("longer than 100 years")
+	}
+	return time.Duration(total).Round(time.Millisecond), nil
+}
+
+func durationUnit(name string) time.Duration {
+	switch name {
+	case "ms":
+		return time.Millisecond
+	case "s", "sec", "secs", "second", "seconds":
+		return time.Second
+	case "m", "min", "mins", "minute", "minutes":
+		return time.Minute
+	case "h", "hr", "hrs", "hour", "hours":
+		return time.Hour
+	case "d", "day", "days":
+		return day
+	case "w", "week", "weeks":
+		return 7 * day
+	}
+	return 0
+}

@@ -1,0 +1,53 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// secretVariables names the variables that hold Conduit's own secrets. They are
+// kept from children whether or not the feature that reads them is set up.
+func secretVariables() []string {
+	names := []string{"TUI_AUTH_TOKEN", "CONDUIT_HOOK_TOKEN", "EDGE_API_SECRET", "CLOUDFLARE_TUNNEL_TOKEN", "OWNTRACKS_PASSWORD"}
+	for _, s := range settingsOf(new(Config).tables("")) {
+		if s.secret && s.variable != "" {
+			names = append(names, s.variable)
+		}
+	}
+	return names
+}
+
+// Secrets lists the values to redact, longest first, so that replacing them in
+// order leaves no part of one that contains another.
+func (c Config) Secrets() []string {
+	secrets := slices.Clone(c.seenSecrets)
+	for _, s := range settingsOf(c.tables("")) {
+		if s.secret {
+			secrets = append(secrets, s.value.canonical())
+		}
+	}
+	secrets = slices.DeleteFunc(secrets, func(s string) bool { return s == "" })
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	return slices.Compact(secrets)
+}
+
+// holdsSecret looks for a long secret anywhere in text. A short one must be the
+// whole text: a password such as "local" must not cost children their PATH.
+func holdsSecret(text string, secrets []string) bool {
+	const distinctive = 8
+	return slices.ContainsFunc(secrets, func(secret string) bool {
+		if len(secret) >= distinctive {
+			return strings.Contains(text, secret)
+		}
+		return secret != "" && strings.TrimSpace(text) == secret
+	})
+}
+
+// secretIn is the secret that a variable holds, less whatever was pasted round it.
+func secretIn(variable string) string {
+	if token, err := ExtractToken(variable); err == nil {
+		return token
+	}
+	return unquote(variable)
+}

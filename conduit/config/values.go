@@ -1,0 +1,130 @@
+package config
+
+import (
+	"errors"
+	"net/url"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+func word(field *string, expected string) value {
+	return value{expected: expected, parse: func(text string) error {
+		if len(strings.Fields(text)) != 1 {
+			return errUnexpected
+		}
+		*field = text
+		return nil
+	}}
+}
+
+func boolean(field *bool) value {
+	return value{
+		expected: "true or false",
+		bare:     true,
+		parse: func(text string) error {
+			switch strings.ToLower(text) {
+			case "true", "yes", "on", "1":
+				*field = true
+			case "false", "no", "off", "0":
+				*field = false
+			default:
+				return errUnexpected
+			}
+			return nil
+		},
+		canonical: func() string { return strconv.FormatBool(*field) },
+	}
+}
+
+// positive is a whole number from 1 to most.
+func positive[T int | int64](field *T, most T, expected string) value {
+	return value{
+		expected: expected,
+		bare:     true,
+		parse: func(text string) error {
+			n, err := strconv.ParseInt(text, 10, 64)
+			if err != nil || n < 1 || n > int64(most) {
+				return errUnexpected
+			}
+			*field = T(n)
+			return nil
+		},
+		canonical: func() string { return strconv.FormatInt(int64(*field), 10) },
+	}
+}
+
+// oneOf matches whatever the case and word breaks: "accept-edits" is "acceptEdits".
+func oneOf(field *string, choices ...string) value {
+	last := len(choices) - 1
+	return value{
+		expected: `"` + strings.Join(choices[:last], `", "`) + `" or "` + choices[last] + `"`,
+		parse: func(text string) error {
+			text = strings.NewReplacer("-", "", "_", "", " ", "").Replace(text)
+			for _, choice := range choices {
+				if strings.EqualFold(text, choice) {
+					*field = choice
+					return nil
+				}
+			}
+			return errUnexpected
+		},
+		canonical: func() string { return *field },
+	}
+}
+
+// baseURL is an address to which paths are added, so it loses a final slash.
+func baseURL(field *string) value {
+	return value{
+		expected: "an address that starts with https:// or http://",
+		parse: func(text string) error {
+			u, err := url.Parse(text)
+			if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "" || strings.ContainsAny(text, "?#") {
+				return errUnexpected
+			}
+			u.Host = strings.ToLower(u.Host)
+			*field = strings.TrimRight(u.String(), "/")
+			return nil
+		},
+	}
+}
+
+// fullPath refuses a relative path, which would mean one place in a terminal
+// and another in the service.
+func fullPath(field *string, home string) value {
+	return value{
+		expected: "a path that starts with / or ~/",
+		parse: func(text string) error {
+			path := expandHome(text, home)
+			if !filepath.IsAbs(path) {
+				return errors.New("a relative path depends on where Conduit is started")
+			}
+			*field = filepath.Clean(path)
+			return nil
+		},
+	}
+}
+
+// program is a name to look up on PATH, or a full path.
+func program(field *string, home string) value {
+	path := fullPath(field, home)
+	return value{
+		expected: "a program's name, or " + path.expected,
+		parse: func(text string) error {
+			if strings.Contains(text, "/") {
+				return path.parse(text)
+			}
+			*field = text
+			return nil
+		},
+	}
+}
+
+func expandHome(path, home string) string {
+	for _, prefix := range []string{"~", "$HOME", "${HOME}"} {
+		if rest, ok := strings.CutPrefix(path, prefix); ok && (rest == "" || rest[0] == '/') {
+			return home + rest
+		}
+	}
+	return path
+}
