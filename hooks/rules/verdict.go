@@ -1,0 +1,73 @@
+// Package rules decides whether a tool call may run unasked, must wait for a
+// person, or is refused.
+//
+// A verdict depends only on the rules, the call and the file system, which is
+// read to resolve symbolic links and globs. Whatever cannot be understood asks.
+package rules
+
+import "encoding/json"
+
+// Action is what should happen to a call. The zero value asks.
+type Action int
+
+// The three outcomes.
+const (
+	Ask Action = iota
+	Allow
+	Deny
+)
+
+// String returns "allow", "ask" or "deny".
+func (a Action) String() string {
+	switch a {
+	case Allow:
+		return "allow"
+	case Deny:
+		return "deny"
+	default:
+		return "ask"
+	}
+}
+
+// Set is the rules and presets in force. Deny always wins.
+type Set struct {
+	Allow, Deny []Rule
+	Presets     []Preset
+}
+
+// Place is where a call runs. All its paths are absolute.
+type Place struct {
+	Folder string // the conversation's project folder
+	Cwd    string // where the shell is now; empty means Folder
+	Home   string
+	// Protected lists files and folders that no rule opens, beside the
+	// credentials and key folders this package knows.
+	Protected []string
+}
+
+// Call is one use of a tool, as Claude Code reports it.
+type Call struct {
+	Tool  string
+	Input json.RawMessage
+}
+
+// Verdict is the judgement of a call.
+type Verdict struct {
+	Action Action
+	Reason string
+	// Guarded means a person must decide even if Claude Code would not ask:
+	// the call touches something protected, or a deny rule may apply to it.
+	Guarded bool
+	// Steps are the simple commands of a shell call. Other tools have none.
+	Steps []Step
+}
+
+// Step is one simple command of a shell call.
+type Step struct {
+	Text   string // as a person should read it, wrappers included
+	Action Action
+	Reason string
+	// Key is the opaque form that rules are matched against. StepLadder needs
+	// it, so store it with the step. It is empty if no rule can cover the step.
+	Key string
+}
