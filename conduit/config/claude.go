@@ -2,6 +2,8 @@ package config
 
 import (
 	"path/filepath"
+	"regexp"
+	"strings"
 	"time"
 )
 
@@ -37,7 +39,7 @@ func (c *Claude) table(home string) table {
 		key:     "model",
 		help:    "The model for new conversations. By default, Claude Code chooses.",
 		example: "sonnet",
-		value:   word(&c.Model, `a model's name with no spaces, such as "sonnet" or "opus"`),
+		value:   modelName(&c.Model),
 	}, {
 		key:      "mode",
 		help:     "The permission mode for new conversations. With bypassPermissions, Claude runs commands without asking you.",
@@ -63,4 +65,23 @@ func (c *Claude) workdir(home string) value {
 		c.WorkdirIsDefault = c.Workdir == filepath.Join(home, defaultWorkdir)
 		return err
 	}}
+}
+
+var modelPattern = regexp.MustCompile(`^\w[!-~]*$`)
+
+func modelName(field *string) value {
+	return value{
+		expected: `a model's name with no spaces, such as "sonnet" or "opus"`,
+		parse: func(text string) error {
+			if !modelPattern.MatchString(text) {
+				return errUnexpected
+			}
+			// Anthropic's names are lower case. A cloud provider's path may not be.
+			if !strings.ContainsAny(text, ":/") {
+				text = strings.ToLower(text)
+			}
+			*field = text
+			return nil
+		},
+	}
 }

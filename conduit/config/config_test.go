@@ -93,9 +93,9 @@ api_url = "HTTP://Localhost:8081/"
 [claude]
 program = "~/bin/claude"
 workdir = '$HOME/my projects/'
-model = "opus "
+model = "Opus "
 mode = "Accept-Edits"
-idle_after = "2 Hours"
+idle_after = "2\u00a0Hours"
 hang_after = "90s"
 [approvals]
 timeout = "1h 30m"
@@ -150,6 +150,9 @@ func TestMistakesInFile(t *testing.T) {
 		{"VIEW_PORT = 1", "it is port, under [http]"},
 		{"[log]\ntimezone = 'UTC'", "timezone belongs at the top of the file"},
 		{"[telegarm]\ntoken = 'x'", "line 1: telegarm: unknown table; did you mean [telegram]?"},
+		{"[log]\ndebug\u00a0= true", "line 2: log.debug: this line has a non-breaking space"},
+		{"[log]\rdebug = true\r", "CR alone"},
+		{"[claude]\nmodel = 'opus 4'", "with no spaces"},
 		{"[weather]", "expected one of [env], [telegram]"},
 		{"[claude\nmode = 'plan'", "line 1: expected a table's name"},
 		{"[log]\n[log]", "line 2: this is given twice"},

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"regexp"
+	"sort"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -98,9 +99,11 @@ func (d *document) addEntry(table string, node *unstable.Node) {
 	}
 	e := entry{
 		key: key, text: string(v.Data), scalar: v.Kind != unstable.Array,
-		start: start, valueStart: int(v.Raw.Offset), end: int(v.Raw.Offset + v.Raw.Length),
+		start: start, valueStart: int(v.Raw.Offset), end: int(node.Raw.Offset + node.Raw.Length),
 	}
 	switch v.Kind {
+	case unstable.Array: // the parser gives it no place
+		e.valueStart = start + bytes.IndexByte(d.data[start:], '[')
 	case unstable.String:
 		e.literal = d.data[e.valueStart] == '\''
 	case unstable.Integer:
@@ -124,12 +127,11 @@ func keyOf(node *unstable.Node) (key string, start int) {
 
 // tableAt names the table in force at an offset.
 func (d document) tableAt(offset int) string {
-	for i := len(d.headers) - 1; i >= 0; i-- {
-		if d.headers[i].start <= offset {
-			return d.headers[i].name
-		}
+	next := sort.Search(len(d.headers), func(i int) bool { return d.headers[i].start > offset })
+	if next == 0 {
+		return ""
 	}
-	return ""
+	return d.headers[next-1].name
 }
 
 func (d document) line(offset int) int {
@@ -170,6 +172,10 @@ func (d document) syntaxProblem(err error) error {
 	switch {
 	case strings.Contains(err.Error(), "already"):
 		advice = "this is given twice; keep one"
+	case bytes.ContainsRune(lines[row-1], '\u00a0'):
+		advice = "this line has a non-breaking space, as pasted from a web page; type its spaces again"
+	case strings.Contains(line, "\r"):
+		advice = "lines end in CR alone; save the file with LF or CRLF line ends"
 	case strings.HasPrefix(line, "["):
 		advice = "expected a table's name in brackets, alone on its line, such as [telegram]"
 	case known && s.value.bare:

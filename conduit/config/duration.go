@@ -47,7 +47,7 @@ func parseDuration(text string) (time.Duration, error) {
 		return 0, errors.New("a number with no unit is ambiguous")
 	}
 	var total float64
-	for rest := strings.ToLower(text); rest != ""; {
+	for rest := strings.Join(strings.Fields(strings.ToLower(text)), " "); rest != ""; {
 		part := durationPart.FindStringSubmatch(rest)
 		if part == nil {
 			return 0, errUnexpected

@@ -63,11 +63,24 @@ func store(paths Paths, s setting, text string) error {
 	if err != nil {
 		return err
 	}
+	return replaceFile(path, edited)
+}
+
+// replaceFile avoids renameio.WriteFile, which would keep a loose mode.
+func replaceFile(path string, data []byte) error {
 	// A link, as into a dotfiles folder, must stay a link.
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	return renameio.WriteFile(path, edited, 0o600, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600), renameio.IgnoreUmask())
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Cleanup() }()
+	if _, err := file.Write(data); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
 }
 
 // with is the file's text with key set to an encoded value.

@@ -33,7 +33,6 @@ func (t *Telegram) table() table {
 		key:      "owner_id",
 		variable: "TELEGRAM_OWNER_ID",
 		help:     "The one Telegram user who may talk to the bot. Pairing fills it in.",
-		example:  "123456789",
 		value:    positive(&t.OwnerID, math.MaxInt64, "your Telegram user id, a positive number (not a @username or a group's id)"),
 	}, {
 		key:      "api_url",

@@ -47,7 +47,7 @@ func writeComment(b *strings.Builder, text string) {
 // encode writes text as a TOML value. The library's encoder prefers single
 // quotes, which would not match the rest of the file.
 func (v value) encode(text string) string {
-	if v.bare {
+	if v.bare && text != "" {
 		return text
 	}
 	var b strings.Builder

@@ -8,16 +8,6 @@ import (
 	"strings"
 )
 
-func word(field *string, expected string) value {
-	return value{expected: expected, parse: func(text string) error {
-		if len(strings.Fields(text)) != 1 {
-			return errUnexpected
-		}
-		*field = text
-		return nil
-	}}
-}
-
 func boolean(field *bool) value {
 	return value{
 		expected: "true or false",
