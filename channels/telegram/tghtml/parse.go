@@ -1,0 +1,188 @@
+package tghtml
+
+import (
+	"bytes"
+	"regexp"
+
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
+	extast "github.com/yuin/goldmark/extension/ast"
+	"github.com/yuin/goldmark/parser"
+	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
+)
+
+// Goldmark's time grows with the square of each of these. Markup past a limit
+// is not parsed, and so shows as it was written.
+const (
+	maxDepth           = 24   // of quotes and lists, where a list and its item count as two
+	maxMarks           = 1000 // of each kind of emphasis or code, in one paragraph
+	maxBrackets        = 500  // opening ones and the links they make, in one paragraph
+	maxDefinitionLines = 500  // in one paragraph
+)
+
+const numberAttribute = "number"
+
+// parse reads GitHub-flavoured Markdown. The priorities are goldmark's own.
+func parse(source []byte) ast.Node {
+	return parser.NewParser(
+		parser.WithBlockParsers(
+			util.Prioritized(parser.NewSetextHeadingParser(), 100),
+			util.Prioritized(parser.NewThematicBreakParser(), 200),
+			util.Prioritized(shallow{parser.NewListParser()}, 300),
+			util.Prioritized(numbered{parser.NewListItemParser()}, 400),
+			util.Prioritized(parser.NewCodeBlockParser(), 500),
+			util.Prioritized(parser.NewATXHeadingParser(), 600),
+			util.Prioritized(parser.NewFencedCodeBlockParser(), 700),
+			util.Prioritized(shallow{parser.NewBlockquoteParser()}, 800),
+			util.Prioritized(parser.NewHTMLBlockParser(), 900),
+			util.Prioritized(parser.NewParagraphParser(), 1000),
+		),
+		parser.WithInlineParsers(
+			util.Prioritized(gated{extension.NewTaskCheckBoxParser(), startsTask}, 0),
+			util.Prioritized(&rationed{InlineParser: parser.NewCodeSpanParser(), limit: maxMarks}, 100),
+			util.Prioritized(&rationed{InlineParser: parser.NewLinkParser(), limit: maxBrackets}, 200),
+			util.Prioritized(parser.NewAutoLinkParser(), 300),
+			util.Prioritized(parser.NewRawHTMLParser(), 400),
+			util.Prioritized(&rationed{InlineParser: parser.NewEmphasisParser(), limit: maxMarks}, 500),
+			util.Prioritized(&rationed{InlineParser: gated{extension.NewStrikethroughParser(), startsStrike}, limit: maxMarks}, 500),
+			util.Prioritized(gated{extension.NewLinkifyParser(), startsURL}, 999),
+		),
+		parser.WithParagraphTransformers(
+			util.Prioritized(definitions{}, 100),
+			util.Prioritized(tables{}, 200),
+		),
+	).Parse(text.NewReader(source))
+}
+
+// shallow opens no container deeper than maxDepth.
+type shallow struct{ parser.BlockParser }
+
+func (p shallow) Open(parent ast.Node, reader text.Reader, pc parser.Context) (ast.Node, parser.State) {
+	depth := 0
+	for n := parent; n != nil; n = n.Parent() {
+		depth++
+	}
+	if depth > maxDepth && parent.Kind() != ast.KindList { // a list's next item is no deeper
+		return nil, parser.NoChildren
+	}
+	return p.BlockParser.Open(parent, reader, pc)
+}
+
+// numbered notes the number that a list item was written with.
+type numbered struct{ parser.BlockParser }
+
+func (p numbered) Open(parent ast.Node, reader text.Reader, pc parser.Context) (ast.Node, parser.State) {
+	line, _ := reader.PeekLine()
+	item, state := p.BlockParser.Open(parent, reader, pc)
+	if item != nil {
+		line = util.TrimLeftSpace(line)
+		digits, _ := util.ReadWhile(line, [2]int{0, len(line)}, util.IsNumeric)
+		item.SetAttributeString(numberAttribute, string(line[:digits]))
+	}
+	return item, state
+}
+
+// rationed stops making nodes once a block has had its limit of them.
+type rationed struct {
+	parser.InlineParser
+	limit, made int
+}
+
+func (p *rationed) Parse(parent ast.Node, block text.Reader, pc parser.Context) ast.Node {
+	if p.made >= p.limit {
+		return nil
+	}
+	n := p.InlineParser.Parse(parent, block, pc)
+	if n != nil {
+		p.made++
+	}
+	return n
+}
+
+func (p *rationed) CloseBlock(parent ast.Node, block text.Reader, pc parser.Context) {
+	p.made = 0
+	if closer, ok := p.InlineParser.(parser.CloseBlocker); ok {
+		closer.CloseBlock(parent, block, pc)
+	}
+}
+
+// gated tries a parser only where the rest of the line starts as it should.
+type gated struct {
+	parser.InlineParser
+	starts func(line []byte) bool
+}
+
+func (p gated) Parse(parent ast.Node, block text.Reader, pc parser.Context) ast.Node {
+	if line, _ := block.PeekLine(); !p.starts(line) {
+		return nil
+	}
+	return p.InlineParser.Parse(parent, block, pc)
+}
+
+// startsTask leaves "[x](url)" to be a link.
+func startsTask(line []byte) bool { return len(line) == 3 || len(line) > 3 && util.IsSpace(line[3]) }
+
+// startsStrike leaves a single tilde alone, as in "~/a" or "~5 s".
+func startsStrike(line []byte) bool { return bytes.HasPrefix(line, []byte("~~")) }
+
+var urlStart = regexp.MustCompile(`^.?(https?://|www\.)`)
+
+// startsURL finds bare URLs, so that their underscores are not read as
+// emphasis. It leaves out the search for mail addresses, which is quadratic.
+func startsURL(line []byte) bool {
+	return bytes.ContainsAny(line[:min(len(line), 2)], "hw") && urlStart.Match(line[:min(len(line), 10)])
+}
+
+// definitions finds link reference definitions.
+type definitions struct{}
+
+func (definitions) Transform(p *ast.Paragraph, reader text.Reader, pc parser.Context) {
+	if p.Lines().Len() <= maxDefinitionLines {
+		parser.LinkReferenceParagraphTransformer.Transform(p, reader, pc)
+	}
+}
+
+// tables finds tables, and keeps the surplus cells that GFM would drop.
+type tables struct{}
+
+func (tables) Transform(p *ast.Paragraph, reader text.Reader, pc parser.Context) {
+	source := reader.Source()
+	if mostlyPadding(p.Lines(), source) {
+		return
+	}
+	parent, next := p.Parent(), p.NextSibling()
+	extension.NewTableParagraphTransformer().Transform(p, reader, pc)
+	made := parent.LastChild()
+	if next != nil {
+		made = next.PreviousSibling()
+	}
+	if table, ok := made.(*extast.Table); ok {
+		for row := table.FirstChild(); row != nil; row = row.NextSibling() {
+			stretch(row.LastChild(), source)
+		}
+	}
+}
+
+// mostlyPadding reports whether filling each line out to the widest one would
+// make far more cells than there are bytes.
+func mostlyPadding(lines *text.Segments, source []byte) bool {
+	const slack = 256
+	size, widest := 0, 0
+	for _, line := range lines.Sliced(0, lines.Len()) {
+		size += line.Len()
+		widest = max(widest, bytes.Count(line.Value(source), []byte("|")))
+	}
+	return widest*lines.Len() > 2*size+slack
+}
+
+// stretch extends a row's last cell over whatever follows it on the line.
+func stretch(cell ast.Node, source []byte) {
+	if cell == nil || cell.Lines().Len() == 0 {
+		return
+	}
+	content := cell.Lines().At(0)
+	rest, _, _ := bytes.Cut(source[content.Stop:], []byte("\n"))
+	content.Stop += len(bytes.TrimRight(rest, "| \t"))
+	cell.Lines().Set(0, content)
+}
