@@ -143,7 +143,7 @@ func TestMistakesInFile(t *testing.T) {
 	for _, tt := range []struct{ file, want string }{
 		{"[telegram]\n\ntokn = 'x'", "line 3: telegram.tokn: unknown setting; did you mean token?"},
 		{"[telegram]\nbot_token = 'x'", "did you mean token?"},
-		{"[claude]\nmodle = 'x'", "did you mean mode"},
+		{"[claude]\nwrokdir = 'x'", "did you mean workdir?"},
 		{"[claude]\ncolour = 'x'", "[claude] has program, workdir,"},
 		{"port = 1", "line 1: port: port belongs under [http]"},
 		{"owner = 1", "did you mean owner_id, under [telegram]?"},
