@@ -123,11 +123,11 @@ func (m Message) String() string {
 	if m.File != nil {
 		line += fmt.Sprintf(" file %q (%d bytes)", m.File.Name, len(m.File.Data))
 	}
-	for _, label := range m.Labels() {
-		line += " [" + label + "]"
+	if len(m.Buttons) > 0 {
+		line += fmt.Sprintf(" buttons %q", m.Labels())
 	}
-	for _, reaction := range m.Reactions {
-		line += " " + reaction
+	if len(m.Reactions) > 0 {
+		line += " " + strings.Join(m.Reactions, "")
 	}
 	if m.Silent {
 		line += " (silent)"

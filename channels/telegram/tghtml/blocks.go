@@ -1,6 +1,7 @@
 package tghtml
 
 import (
+	"cmp"
 	"regexp"
 	"strconv"
 	"strings"
@@ -88,7 +89,7 @@ func (l *layout) separate() {
 			between.quote = l.quote
 		}
 		l.doc.blocks = append(l.doc.blocks, end)
-		l.doc.add(max(l.gap, lineGap), between)
+		l.doc.add(cmp.Or(l.gap, lineGap), between)
 	}
 	l.gap = ""
 }
