@@ -1,0 +1,254 @@
+package rules
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"conduit/hooks/rules/programs"
+	"conduit/hooks/rules/shell"
+)
+
+const uncovered = "no rule covers it"
+
+// judge holds what one verdict needs.
+type judge struct {
+	Set
+	disk    *disk
+	protect protections
+	bans    func() []ban // the deny rules about paths
+
+	// For a shell call: its commands, and how many of them make links.
+	line  []shell.Command
+	links int
+
+	// For the step being judged: the links followed, and whether a path led
+	// out of the folder.
+	followed map[visit]bool
+	strayed  bool
+}
+
+// Judge decides a call. Deny rules come first, then the protections, then
+// allow rules and presets; what is left asks.
+func (s Set) Judge(place Place, call Call) Verdict {
+	j := &judge{Set: s, disk: newDisk(place), followed: map[visit]bool{}}
+	j.protect = newProtections(j.disk)
+	j.bans = sync.OnceValue(func() (bans []ban) {
+		for _, r := range s.Deny {
+			if r.path.anchor != anywhere || r.tool == "Read" || r.tool == "Edit" {
+				bans = append(bans, j.disk.ban(r))
+			}
+		}
+		return bans
+	})
+	v := j.call(toolOf(call), parseInput(call.Input))
+	if j.disk.exhausted() && v.Action != Deny {
+		v.Action, v.Reason = Ask, fmt.Sprintf("it reaches more than %d files, too many to check", maxLookups)
+		v.Guarded = v.Guarded || len(j.bans()) > 0
+	}
+	return v
+}
+
+func toolOf(call Call) string {
+	if call.Tool == "Task" {
+		return "Agent"
+	}
+	return call.Tool
+}
+
+// input is a call's arguments. It is a map because decoding into a struct
+// ignores case, and would let "Command" stand in for "command".
+type input map[string]any
+
+func parseInput(raw json.RawMessage) input {
+	var in input
+	if json.Unmarshal(raw, &in) != nil {
+		return nil
+	}
+	return in
+}
+
+func (in input) text(field string) string {
+	text, _ := in[field].(string)
+	return text
+}
+
+func runsShell(tool string, in input) bool {
+	return tool == "Bash" || tool == "Monitor" && in["command"] != nil
+}
+
+func (j *judge) call(tool string, in input) Verdict {
+	for _, r := range j.Deny {
+		if (r.spec == "" || r.command.open && r.command.body == "") && r.names(tool) {
+			return Verdict{Action: Deny, Reason: "denied by " + r.String()}
+		}
+	}
+	switch {
+	case runsShell(tool, in):
+		v := j.shell(in.text("command"))
+		if v.Action == Allow && in["dangerouslyDisableSandbox"] == true {
+			v.Action, v.Reason = Ask, "it asks to leave Claude Code's sandbox"
+		}
+		if v.Action == Allow && in["ws"] != nil {
+			v.Action, v.Reason = Ask, "it also opens a connection"
+		}
+		return v
+	case tool == "PowerShell":
+		return j.unreadable("PowerShell commands are not analysed", "Bash")
+	case shell.Among(tool, readTools), shell.Among(tool, editTools):
+		return j.file(tool, in)
+	case tool == "WebFetch":
+		return j.fetch(in.text("url"))
+	}
+	return j.other(tool, in)
+}
+
+// unreadable is the verdict on a call that deny rules cannot be checked against.
+func (j *judge) unreadable(reason, tool string) Verdict {
+	return Verdict{Reason: reason, Guarded: j.mayBeDenied(tool)}
+}
+
+func (j *judge) mayBeDenied(tool string) bool {
+	return slices.ContainsFunc(j.Deny, func(r Rule) bool { return r.tool == tool }) || tool != "WebFetch" && len(j.bans()) > 0
+}
+
+// allowed gives the verdict of the first allow rule that fits, or else of a
+// preset that goes as far as level.
+func (j *judge) allowed(level programs.Level, fits func(*Rule) bool) Verdict {
+	for i := range j.Allow {
+		if r := &j.Allow[i]; fits(r) {
+			return Verdict{Action: Allow, Reason: "allowed by " + r.String()}
+		}
+	}
+	if preset, ok := j.presetFor(level); ok {
+		return Verdict{Action: Allow, Reason: "allowed by the " + string(preset) + " preset"}
+	}
+	return Verdict{Reason: uncovered}
+}
+
+// fileAccess returns the absolute path that a file tool uses, and how.
+func (d *disk) fileAccess(tool string, in input) (name string, use programs.Access, ok bool) {
+	switch tool {
+	case "Grep":
+		name, use = in.text("path"), programs.Access{Depth: programs.Contents, Only: programs.NameFilter(in.text("glob"))}
+		if in["type"] != nil {
+			use.Only = nil
+		}
+	case "Glob":
+		base, rest := doublestar.SplitPattern(in.text("pattern"))
+		if strings.Contains(rest, "..") || strings.Contains(rest, "{/") || strings.Contains(rest, ",/") {
+			return "", use, false
+		}
+		if name, use.Depth = base, programs.Names; !path.IsAbs(base) && !strings.HasPrefix(base, "~") {
+			name = d.absolute(in.text("path")) + "/" + base
+		}
+	default:
+		field := "file_path"
+		if tool == "NotebookEdit" {
+			field = "notebook_path"
+		}
+		if name, use.Write = in.text(field), tool != "Read"; strings.TrimSpace(name) == "" {
+			return "", use, false
+		}
+	}
+	return d.absolute(name), use, in != nil && len(name) <= maxPath && !strings.Contains(name, "\x00")
+}
+
+// absolute reads a path as Claude Code's tools do.
+func (d *disk) absolute(name string) string {
+	name = strings.TrimFunc(name, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' })
+	if name == "~" || strings.HasPrefix(name, "~/") {
+		return d.place.Home + "/" + name[1:]
+	}
+	return from(d.place.Cwd, name)
+}
+
+func (j *judge) file(tool string, in input) Verdict {
+	name, use, ok := j.disk.fileAccess(tool, in)
+	if !ok {
+		return j.unreadable("its path cannot be told", tool)
+	}
+	t := j.disk.locate(name)
+	var f finding
+	j.inspect(&f, t, use)
+	if tool == "Glob" { // the pattern itself may spell out a denied name
+		j.inspect(&f, j.disk.locate(name+"/"+path.Base(in.text("pattern"))), programs.Access{})
+	}
+	if f.weight > unobjected {
+		return f.verdict()
+	}
+	family, level := "Read", programs.Reads
+	switch inside := j.disk.inside(t); {
+	case use.Write && inside:
+		family, level = "Edit", programs.Builds
+	case use.Write:
+		family, level = "Edit", programs.Unknown
+	case !inside:
+		level = programs.Reaches
+	}
+	folder := use.Depth != programs.Itself && isDir(name)
+	return j.allowed(level, func(r *Rule) bool {
+		return (r.tool == tool || r.tool == family) && r.path.covers(j.disk, t, folder)
+	})
+}
+
+// other judges a tool that is known only by name.
+func (j *judge) other(tool string, in input) Verdict {
+	name := in.text(nameField(tool))
+	if tool == "Agent" && name == "" {
+		name = "general-purpose"
+	}
+	fits := func(r *Rule) bool {
+		return r.names(tool) && (r.spec == "" || wildcardMatch(strings.ToLower(r.spec), strings.ToLower(strings.TrimPrefix(name, "/"))))
+	}
+	var f finding
+	for i := range j.Deny {
+		if fits(&j.Deny[i]) {
+			f.add(denies, "denied by "+j.Deny[i].String())
+		}
+	}
+	// Claude Code passes the plan's own file along with the plan.
+	if tool != "ExitPlanMode" {
+		j.inspectValues(&f, "", map[string]any(in))
+	}
+	if f.weight > unobjected {
+		return f.verdict()
+	}
+	level := programs.Unknown
+	if shell.Among(tool, "WebSearch TodoWrite TaskCreate TaskGet TaskList TaskUpdate") {
+		level = programs.Reads
+	}
+	return j.allowed(level, fits)
+}
+
+// inspectValues checks the arguments of an unknown tool that look like paths.
+func (j *judge) inspectValues(f *finding, field string, value any) {
+	switch v := value.(type) {
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			j.inspectValues(f, strings.ToLower(key), v[key])
+		}
+	case []any:
+		for _, item := range v {
+			j.inspectValues(f, field, item)
+		}
+	case string:
+		v = strings.TrimPrefix(v, "file://")
+		named := strings.Contains(field, "path") || strings.Contains(field, "file")
+		if v != "" && len(v) <= maxPath && (named || strings.IndexAny(v, "/~") == 0 && !strings.ContainsAny(v, " \n")) {
+			j.inspect(f, j.disk.locate(j.disk.absolute(v)), programs.Access{Guess: true})
+		}
+	}
+}
+
+// wildcardMatch matches text in which * stands for anything and ? for one character.
+func wildcardMatch(pattern, text string) bool {
+	return commandPattern{body: toMarks.Replace(pattern)}.catches(text, "")
+}

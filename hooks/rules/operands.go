@@ -1,0 +1,208 @@
+package rules
+
+import (
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"conduit/hooks/rules/programs"
+	"conduit/hooks/rules/shell"
+)
+
+// unsure records a path that cannot be known, and so could be any.
+func (j *judge) unsure(f *finding, reason string) {
+	if len(j.bans()) > 0 {
+		f.add(guards, reason)
+	}
+	f.add(asks, reason)
+}
+
+// applyPaths inspects each local path of a command, and returns the level that
+// a preset needs to cover it.
+func (j *judge) applyPaths(f *finding, c shell.Command, use programs.Use) programs.Level {
+	for _, file := range c.Files {
+		dirs := file.Dirs
+		if c.Dirs == nil {
+			dirs = nil
+		}
+		j.inspectWord(f, programs.Access{Word: file.Name, Write: file.Write}, dirs)
+	}
+	for _, w := range c.Args {
+		if w.Kind == shell.Computed && !use.Inert && !c.Carrier {
+			reason := clip(w.Source) + " is only known when it runs"
+			if w.Source == "" {
+				reason = "its arguments come from its input"
+			}
+			if f.add(asks, reason); !c.Remote() {
+				j.unsure(f, reason)
+			}
+		}
+	}
+	if c.Remote() {
+		if c.Wrappers[0].Words[0].Text == "docker" && len(c.Vars) == 0 {
+			return programs.Reaches
+		}
+		return programs.Unknown
+	}
+	own := programs.Access{Guess: true}
+	if c.Carrier && shell.Among(c.Program(), "docker podman docker-compose") {
+		own.Depth = programs.Contents // a mounted folder
+	}
+	for _, access := range programs.Mentions(c.Own, own) {
+		j.inspectWord(f, access, c.Dirs)
+	}
+	if len(c.Args) == 0 {
+		return programs.Unknown
+	}
+	if strings.Contains(c.Args[0].Text, "/") {
+		j.inspectWord(f, programs.Access{Word: c.Args[0]}, c.Dirs)
+	}
+	if (j.links > 1 || j.links == 1 && !makesLink(c)) && len(use.Paths) > 0 {
+		j.unsure(f, "another step makes a link, so its paths may lead elsewhere")
+	}
+
+	j.strayed = false
+	level := use.Level
+	if !use.Inert && c.Program() != "cd" {
+		j.inspectDirs(f, c.Dirs)
+	}
+	for _, access := range use.Paths {
+		strayed := j.strayed
+		j.strayed = false
+		j.inspectWord(f, access, c.Dirs)
+		if j.strayed && access.Write || access.Word.Kind == shell.Found && !use.TakesFound {
+			level = programs.Unknown
+		}
+		j.strayed = j.strayed || strayed
+	}
+	switch {
+	case level == programs.Unknown, slices.ContainsFunc(c.Wrappers, changesMeaning),
+		slices.ContainsFunc(c.Vars, func(name string) bool { return !shell.Among(name, "? PWD USER PATH SHELL") }):
+		return programs.Unknown
+	case j.strayed:
+		return programs.Reaches
+	case use.Repo != "" && j.inBareRepo(c.Dirs, use.Repo):
+		return max(level, programs.Builds)
+	}
+	return level
+}
+
+func makesLink(c shell.Command) bool { return c.Program() == "ln" && !c.Remote() }
+
+// changesMeaning reports whether a preset may not look through the wrapper.
+func changesMeaning(w shell.Wrapper) bool {
+	name := w.Words[0].Text
+	return !shell.Among(name, "timeout nice time stdbuf xargs") && (name != "command" || len(w.Words) > 1)
+}
+
+// inspectDirs checks the folders that a command runs in.
+func (j *judge) inspectDirs(f *finding, dirs []string) {
+	if dirs == nil {
+		j.unsure(f, unknownDir)
+	}
+	for _, dir := range dirs {
+		t := j.disk.locate(dir + "/")
+		j.strayed = j.strayed || !j.disk.inside(t)
+		if j.protect.secret(t, false) {
+			f.add(guards, "it runs in "+j.shown(t.written)+", which is protected")
+		}
+	}
+}
+
+const unknownDir = "the folder it runs in is not known"
+
+// inBareRepo reports whether git would take its settings, which can name
+// programs to run, from files that a checkout could have brought.
+func (j *judge) inBareRepo(dirs []string, repo string) bool {
+	for _, dir := range dirs {
+		for at := j.disk.real(from(dir, repo)); at != j.disk.folder && at != "/"; at = path.Dir(at) {
+			if j.disk.look(at + "/HEAD").exists {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// inspectWord inspects every path that a word may stand for.
+func (j *judge) inspectWord(f *finding, access programs.Access, dirs []string) {
+	w := access.Word
+	switch {
+	case w.Kind == shell.Pipe, shell.Among(w.Text, "/dev/null /dev/stdin /dev/stdout /dev/stderr"), f.weight == denies:
+		return
+	case w.Kind == shell.Found:
+		j.inspectFound(f, access, dirs)
+		return
+	case w.Kind == shell.Computed:
+		j.unsure(f, clip(w.Source)+" is only known when it runs")
+	case access.Guess && w.Source == "" && (w.Text == "~" || strings.HasPrefix(w.Text, "~/")):
+		w.Text = j.disk.place.Home + w.Text[1:] // programs often expand it themselves
+	}
+	if dirs == nil {
+		if !path.IsAbs(w.Text) {
+			j.unsure(f, unknownDir)
+		}
+		dirs = []string{j.disk.place.Cwd}
+	}
+	for _, dir := range dirs {
+		for _, name := range j.expand(f, w, dir) {
+			if access.Into != "" {
+				// Another step may yet make the folder.
+				if len(j.line) == 1 && !isDir(from(dir, access.Into)) {
+					break
+				}
+				name = access.Into + "/" + path.Base(name)
+			}
+			if j.disk.lookups++; j.disk.exhausted() {
+				return
+			}
+			t := j.disk.locate(from(dir, name))
+			j.strayed = j.strayed || !j.disk.inside(t)
+			j.inspect(f, t, access)
+		}
+	}
+}
+
+// expand returns a word's matches and the word itself, which the shell passes
+// on when there are none.
+func (j *judge) expand(f *finding, w shell.Word, dir string) []string {
+	if w.Kind != shell.Glob {
+		return []string{w.Text}
+	}
+	matches := j.disk.glob(dir, w.Pattern)
+	if at := slices.IndexFunc(matches, func(name string) bool { return strings.HasPrefix(name, "-") }); at >= 0 {
+		f.add(asks, fmt.Sprintf("%s matches the file %s, which would be read as an option", clip(w.Source), clip(matches[at])))
+	}
+	return append(matches, w.Text)
+}
+
+// inspectFound inspects files that find or xargs will supply, by way of the
+// folders they come from.
+func (j *judge) inspectFound(f *finding, access programs.Access, dirs []string) {
+	access.Depth, access.Follows, access.Only = programs.Contents, true, nil
+	for _, root := range access.Word.Roots {
+		each := access
+		each.Word = root
+		j.inspectWord(f, each, dirs)
+		if root.Kind == shell.Found {
+			continue
+		}
+		for _, dir := range dirs {
+			for _, name := range j.expand(f, root, dir) {
+				j.disk.search(from(dir, name), nil, func(name string, e fs.DirEntry) bool {
+					// xargs would read these as an option, or as the start of another path.
+					base := e.Name()
+					if strings.HasPrefix(base, "-") || strings.ContainsAny(base, "\n\t'\"\\") || strings.HasSuffix(base, " ") || strings.Contains(base+"/", " ../") {
+						f.add(asks, "the name of "+j.shown(name)+" could be misread")
+					}
+					if access.Write && e.IsDir() && shell.Among(base, ".git .claude") || access.Write && base == ".mcp.json" {
+						f.add(asks, "it may change "+j.shown(name)+", which can make code run later")
+					}
+					return f.weight > unobjected
+				})
+			}
+		}
+	}
+}

@@ -1,0 +1,70 @@
+package programs
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"conduit/hooks/rules/shell"
+)
+
+func create(args []shell.Word) (Use, bool) {
+	_, operands, ok := shell.Options{Short: "pv", Long: "parents"}.Parse(args)
+	return Use{Level: Builds, Paths: each(operands, Access{Write: true})}, ok
+}
+
+// transfer describes cp and mv.
+func transfer(name string, args []shell.Word) (Use, bool) {
+	_, operands, ok := shell.Options{Short: "afinprRuv", Long: "recursive force"}.Parse(args)
+	if !ok || len(operands) < 2 || operands[len(operands)-1].Kind != shell.Literal {
+		return Use{}, false
+	}
+	sources, target := operands[:len(operands)-1], operands[len(operands)-1]
+	paths := slices.Concat(
+		// A link in a source would be out of sight under its new name.
+		each(sources, Access{Write: name == "mv", Depth: Contents, Follows: true}),
+		each(sources, Access{Write: true, Depth: Contents, Into: target.Text}),
+		[]Access{{Word: target, Write: true}},
+	)
+	return Use{Level: Builds, Paths: paths}, true
+}
+
+// plainSed matches scripts that only print, delete and substitute. The rest of
+// the language can read and write files, and run commands.
+var plainSed = func() *regexp.Regexp {
+	// A bracket expression may hide the delimiter, so only simple ones pass.
+	const (
+		pattern     = `(?:[^D\\\[\n]|\\[^\n]|\[\^?\[:\w+:\]\]|\[\^?[^D\\\[\]^\n][^D\\\[\]\n]*\])*`
+		replacement = `(?:[^D\\\n]|\\[^\n])*`
+	)
+	with := func(delimiter, expr string) string { return strings.ReplaceAll(expr, "D", delimiter) }
+	address := with("/", `(?:\+?\d+|\$|D`+pattern+`D)`)
+	action := `[pdq=]`
+	for _, delimiter := range []string{"/", `\|`, "#"} {
+		action += with(delimiter, `|sD`+pattern+`D`+replacement+`D[gpI\d]*`)
+	}
+	command := ` *(?:` + address + `(?:,` + address + `)?)? *(?:` + action + `) *`
+	return regexp.MustCompile(`^` + command + `(?:;` + command + `)*;?$`)
+}()
+
+func sed(args []shell.Word) (Use, bool) {
+	options, operands, ok := shell.Options{Short: "nErsi?e:"}.Parse(args)
+	var scripts []shell.Word
+	for _, o := range options {
+		if o.Name == "-e" {
+			scripts = append(scripts, o.Value)
+		}
+		// The suffix of a backup can name another file.
+		ok = ok && (o.Name != "-i" || o.Value.Text == "")
+	}
+	if scripts == nil && len(operands) > 0 {
+		scripts, operands = operands[:1], operands[1:]
+	}
+	for _, script := range scripts {
+		ok = ok && script.Kind == shell.Literal && plainSed.MatchString(script.Text)
+	}
+	if shell.Has(options, "-i") {
+		return Use{Level: Builds, Paths: each(operands, Access{Write: true})}, ok
+	}
+	return Use{Level: Reads, Paths: each(operands, Access{})}, ok
+}

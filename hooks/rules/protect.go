@@ -1,0 +1,157 @@
+package rules
+
+import (
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"conduit/hooks/rules/shell"
+)
+
+// Lists are separated by spaces. Those of names are in lower case, and apply in
+// any folder.
+const (
+	secretNames = ".ssh .gnupg .aws .git-credentials .netrc"
+	secretPaths = "~/.claude/.credentials.json ~/.claude.json ~/.claude/backups ~/.ssh ~/.gnupg ~/.aws ~/.azure ~/.kube " +
+		"~/.docker/config.json ~/.config/gcloud ~/.config/gh ~/.config/git/credentials ~/.git-credentials ~/.netrc " +
+		"~/.npmrc ~/.pypirc ~/.pgpass ~/.cargo/credentials.toml ~/.password-store ~/.local/share/keyrings " +
+		"~/Library/Keychains /etc/shadow /etc/ssl/private"
+
+	startupNames = ".git .claude .mcp.json .husky .githooks .envrc .gitconfig .profile .bashrc .bash_profile " +
+		".bash_login .bash_logout .bash_aliases .zshrc .zshenv .zprofile .zlogin .zlogout .kshrc .cshrc .tcshrc"
+	startupPaths = "~/.bashrc.d ~/.config/fish ~/.config/zsh ~/.config/git ~/.config/systemd ~/.config/environment.d " +
+		"~/.config/autostart ~/.local/share/systemd ~/.local/share/claude ~/.local/bin ~/bin ~/.xprofile ~/.xinitrc " +
+		"~/Library/LaunchAgents /Library/LaunchAgents /Library/LaunchDaemons /etc /run/systemd /usr/lib/systemd " +
+		"/lib/systemd /var/spool/cron /bin /sbin /usr/bin /usr/sbin /usr/local/bin /opt/homebrew/bin"
+)
+
+var (
+	processSecret = regexp.MustCompile(`^/proc/[^/]+/(environ|mem|root|cwd|fd|task|map_files)(/|$)`)
+	processFolder = regexp.MustCompile(`^/(proc(/(\d+|self|thread-self))?)?$`)
+	// What Claude Code keeps for itself in its config folder, and what it reads there.
+	claudeNotes   = regexp.MustCompile(`^(plans|projects/[^/]+/memory)(/|$)`)
+	claudeLibrary = regexp.MustCompile(`^(skills|plugins|commands|agents|projects/[^/]+/[^/]+/tool-results)(/|$)`)
+	// These hold Claude Code's login, or Conduit's.
+	secretVariable = regexp.MustCompile(`^(ANTHROPIC_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_OAUTH\w*|CONDUIT_\w*TOKEN|TELEGRAM_BOT_TOKEN|TUI_AUTH_TOKEN)$`)
+)
+
+// protections are the places that no rule opens. Paths are in lower case, and
+// are resolved only when first needed.
+type protections struct {
+	disk                  *disk
+	own, secrets, startup func() []string
+}
+
+func newProtections(d *disk) protections {
+	spell := func(names []string) (all []string) {
+		for _, name := range names {
+			if rest, ok := strings.CutPrefix(name, "~/"); ok && d.place.Home != "" {
+				name = path.Join(d.place.Home, rest)
+			}
+			all = append(all, d.spellings(name)...)
+		}
+		return all
+	}
+	return protections{
+		disk:    d,
+		own:     sync.OnceValue(func() []string { return spell(d.place.Protected) }),
+		secrets: sync.OnceValue(func() []string { return spell(strings.Fields(secretPaths)) }),
+		startup: sync.OnceValue(func() []string {
+			names := strings.Fields(startupPaths)
+			// These are often links into a repository of settings.
+			for name := range strings.FieldsSeq(startupNames) {
+				names = append(names, "~/"+name)
+			}
+			for _, name := range []string{".claude/settings.json", ".claude/settings.local.json", ".claude/hooks", ".git/hooks", ".claude", ".mcp.json"} {
+				names = append(names, "~/"+name, path.Join(d.place.Folder, name))
+			}
+			return spell(names)
+		}),
+	}
+}
+
+func (p protections) secret(t target, write bool) bool {
+	folders := p.disk.spellings(p.disk.place.Folder)
+	return slices.ContainsFunc(t.names, func(name string) bool {
+		for step := range strings.SplitSeq(name, "/") {
+			if strings.HasPrefix(step, ".") && shell.Among(step, secretNames) {
+				return true
+			}
+		}
+		if strings.HasSuffix(name, "/.claude/.credentials.json") || processSecret.MatchString(name) || within(p.secrets(), name) {
+			return true
+		}
+		return slices.ContainsFunc(p.own(), func(root string) bool {
+			rest, ok := under(root, name)
+			if !ok || claudeNotes.MatchString(rest) || !write && claudeLibrary.MatchString(rest) {
+				return false
+			}
+			// A project folder kept inside a protected one is the project's.
+			return !slices.ContainsFunc(folders, func(folder string) bool {
+				below, nested := under(root, folder)
+				return nested && below != "" && within([]string{folder}, name)
+			})
+		})
+	})
+}
+
+// holdsSecret reports whether a secret lies somewhere under the folder.
+func (p protections) holdsSecret(t target) bool {
+	return slices.ContainsFunc(t.names, func(name string) bool {
+		holds := func(root string) bool { return within([]string{name}, root) }
+		return processFolder.MatchString(name) || slices.ContainsFunc(p.secrets(), holds) ||
+			slices.ContainsFunc(p.disk.place.Protected, func(root string) bool {
+				return slices.ContainsFunc(p.disk.spellings(root), holds) && !isProgram(root)
+			})
+	})
+}
+
+// isProgram tells Conduit's executable, which must not change but is no secret.
+func isProgram(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+}
+
+// runsLater reports whether writing the path can make code run later.
+func (p protections) runsLater(t target) bool {
+	return slices.ContainsFunc(t.names, func(name string) bool {
+		for rest := name; rest != ""; {
+			var step string
+			step, rest, _ = strings.Cut(rest, "/")
+			if strings.HasPrefix(step, ".") && shell.Among(step, startupNames) && (step != ".claude" || !claudeWork(rest)) {
+				return true
+			}
+		}
+		return slices.ContainsFunc(p.startup(), func(root string) bool {
+			rest, ok := under(root, name)
+			return ok && (!claudeWork(rest) || !p.isClaudeFolder(root))
+		})
+	})
+}
+
+func (p protections) isClaudeFolder(root string) bool {
+	place := p.disk.place
+	return slices.Contains(p.disk.spellings(path.Join(place.Home, ".claude")), root) ||
+		slices.Contains(p.disk.spellings(path.Join(place.Folder, ".claude")), root)
+}
+
+// claudeWork reports whether a path in a .claude folder is a plan, a memory or
+// part of a worktree, and so no setting.
+func claudeWork(rest string) bool {
+	return claudeNotes.MatchString(rest) || strings.HasPrefix(rest, "worktrees/")
+}
+
+// holdsStartup reports whether a known start-up file lies under the folder.
+func (p protections) holdsStartup(t target) bool {
+	return slices.ContainsFunc(p.startup(), func(root string) bool { return within(t.names, root) })
+}
+
+func within(dirs []string, name string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool {
+		_, ok := under(dir, name)
+		return ok
+	})
+}
