@@ -1,0 +1,128 @@
+package claude
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Event is one of the types in this file.
+type Event any
+
+// TurnBegan opens every turn, also one that background work started.
+type TurnBegan struct{ Session, Model string }
+
+// InputTaken says that the model is being given an input.
+type InputTaken struct{ UUID string }
+
+// InputCancelled says that an interrupt dropped an input. If its turn had not begun, no Result follows.
+type InputCancelled struct{ UUID string }
+
+// TextBegan starts a block of streamed text.
+type TextBegan struct{}
+
+// TextDelta is provisional: only Text and Result are sure to hold what was written.
+type TextDelta struct{ Text string }
+
+// Text is a finished block of the main agent's words.
+type Text struct{ Text string }
+
+// Call is a tool call.
+type Call struct {
+	ID    string
+	Tool  string
+	Input json.RawMessage
+}
+
+// ToolCalled says that the model, or a subagent, wants a tool.
+type ToolCalled struct {
+	Call
+	Subagent bool
+}
+
+// ToolStarting must be answered with Screen before the call goes any further.
+type ToolStarting struct {
+	Call
+	RequestID string
+	Cwd       string
+	Subagent  bool
+}
+
+// PermissionAsked waits for Allow or Deny.
+type PermissionAsked struct {
+	Call
+	RequestID string
+}
+
+// AskWithdrawn takes back a PermissionAsked.
+type AskWithdrawn struct{ RequestID string }
+
+// ToolEnded carries a tool's result.
+type ToolEnded struct {
+	ID     string
+	Output string
+	Failed bool
+	// Permission is "accept" or "reject" if the call got as far as a permission check.
+	Permission string
+	TodoID     string // set when the call made a to-do item
+}
+
+// Retrying says that an API call failed and will be made again.
+type Retrying struct {
+	Attempt, Max, Status int
+	Delay                time.Duration
+}
+
+// Compacting says whether the history is being summarised.
+type Compacting struct{ Active bool }
+
+// ModeChanged reports a new permission mode, whoever chose it.
+type ModeChanged struct{ Mode string }
+
+// Job is a piece of background work.
+type Job struct {
+	ID          string `json:"task_id"`
+	Description string `json:"description"`
+}
+
+// JobsChanged lists all background work that is running.
+type JobsChanged struct{ Jobs []Job }
+
+// RateLimit reports on a subscription's usage window.
+type RateLimit struct {
+	Status      string   `json:"status"`
+	Window      string   `json:"rateLimitType"`
+	ResetsAt    int64    `json:"resetsAt"` // Unix seconds, or zero
+	Utilization *float64 `json:"utilization,omitempty"`
+}
+
+// APIFailed comes before a failed Result and names the cause.
+type APIFailed struct{ Kind string }
+
+// The kinds of APIFailed that waiting or logging in can mend.
+const (
+	FailedLogin   = "authentication_failed"
+	FailedLimit   = "rate_limit"
+	FailedBilling = "billing_error"
+)
+
+// Usage is what one turn consumed.
+type Usage struct {
+	Input, Cached, Output int64
+	Cost                  float64 // US dollars, at list prices
+}
+
+// Result ends a turn.
+type Result struct {
+	Inputs    []string // the UUIDs it answers; none for background work
+	Text      string   // the answer, or what went wrong
+	Failed    bool
+	Reason    string // the CLI's terminal_reason
+	NoSession bool   // the session to resume was not found
+	Usage     Usage
+}
+
+// Exited is a child's last event.
+type Exited struct {
+	Err    error
+	Stderr string
+}

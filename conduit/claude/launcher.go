@@ -1,0 +1,170 @@
+// Package claude runs one Claude Code child process and speaks its stream-json protocol.
+package claude
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Permission modes, as the CLI spells them.
+const (
+	ModeDefault     = "default"
+	ModeAcceptEdits = "acceptEdits"
+	ModePlan        = "plan"
+	ModeAuto        = "auto"
+	ModeBypass      = "bypassPermissions"
+)
+
+// Options say how to start a child.
+type Options struct {
+	Program      string
+	Dir          string
+	Env          []string
+	Resume       string // a session that has had a turn, or empty for a new one
+	Model        string
+	Mode         string
+	AllowBypass  bool // whether the mode may later be switched to ModeBypass
+	SystemPrompt string
+}
+
+func (o Options) args() []string {
+	args := []string{
+		"-p", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json",
+		"--include-partial-messages", "--permission-prompt-tool", "stdio", "--permission-mode", o.Mode,
+		// Plan mode would otherwise read outside its folder unasked.
+		"--settings", `{"useAutoModeDuringPlan":false}`,
+		// A resumed session would otherwise keep the system prompt it began with.
+		"--system-prompt-snapshot", "off",
+		// The CLI's own jobs would vanish with an idle child.
+		"--disallowedTools", "CronCreate,CronDelete,CronList,ScheduleWakeup",
+	}
+	if o.Resume != "" {
+		args = append(args, "--resume="+o.Resume)
+	}
+	if o.Model != "" {
+		args = append(args, "--model="+o.Model)
+	}
+	if o.AllowBypass {
+		args = append(args, "--allow-dangerously-skip-permissions")
+	}
+	return args
+}
+
+// Find resolves the claude program. Its error is a sentence for the owner.
+func Find(program string) (string, error) {
+	path, err := exec.LookPath(program)
+	if err != nil {
+		return "", fmt.Errorf("the Claude Code program %q was not found: run `conduit setup` to install it, or set CONDUIT_CLAUDE to its path", program)
+	}
+	return path, nil
+}
+
+// CheckFolder reports, as a sentence for the owner, why a child cannot work in dir.
+func CheckFolder(dir string) error {
+	info, err := os.Stat(dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("the folder %s does not exist: create it, or choose another with claude.workdir in config.toml", dir)
+	case err != nil:
+		return fmt.Errorf("open the working folder: %w", err)
+	case !info.IsDir():
+		return fmt.Errorf("%s is a file, not a folder: choose a folder with claude.workdir in config.toml", dir)
+	}
+	return nil
+}
+
+// Launcher starts children from one thread that lives until Close. Linux sends the
+// parent-death signal when the starting thread ends, and Go may retire any other thread.
+type Launcher struct {
+	jobs chan func()
+	done sync.WaitGroup
+}
+
+// NewLauncher returns a running Launcher.
+func NewLauncher() *Launcher {
+	l := &Launcher{jobs: make(chan func())}
+	l.done.Go(func() {
+		runtime.LockOSThread()
+		for job := range l.jobs {
+			job()
+		}
+	})
+	return l
+}
+
+// Close ends the launcher's thread. Stop its children first.
+func (l *Launcher) Close() {
+	close(l.jobs)
+	l.done.Wait()
+}
+
+// Start runs a child. The caller must read its Events until they end.
+func (l *Launcher) Start(o Options) (*Child, error) {
+	program, err := Find(o.Program)
+	if err != nil {
+		return nil, err
+	}
+	if err := CheckFolder(o.Dir); err != nil {
+		return nil, err
+	}
+	// The pipe is ours, not exec's, so that waiting for the process cannot cut its last lines.
+	stdout, childEnd, err := os.Pipe()
+	if err != nil {
+		return nil, fmt.Errorf("start Claude Code: %w", err)
+	}
+	defer childEnd.Close()
+
+	mark := rand.Text()
+	c := &Child{
+		cmd:      exec.Command(program, o.args()...),
+		events:   make(chan Event, 64),
+		wrote:    make(chan struct{}, 1),
+		stopping: make(chan struct{}),
+		exited:   make(chan struct{}),
+		ready:    make(chan struct{}),
+		waiting:  map[string]func(json.RawMessage, error){},
+	}
+	c.cmd.Dir = o.Dir
+	// The to-do tools are off by default in print mode. They come first so that the owner's value wins.
+	c.cmd.Env = slices.Concat([]string{"CLAUDE_CODE_ENABLE_TODO_TOOLS=1"}, o.Env, []string{"PWD=" + o.Dir, markVariable + "=" + mark})
+	c.cmd.Stdout, c.cmd.Stderr = childEnd, &c.stderr
+	c.cmd.SysProcAttr = childAttributes()
+	c.cmd.WaitDelay = pipeGrace
+	stdin, err := c.cmd.StdinPipe()
+	if err == nil {
+		started := make(chan error)
+		l.jobs <- func() { started <- c.cmd.Start() }
+		err = <-started
+	}
+	if err != nil {
+		stdout.Close()
+		return nil, fmt.Errorf("start Claude Code: %w", err)
+	}
+	c.family = newFamily(mark, c.cmd.Process.Pid)
+	c.initialize(o)
+	go c.supervise(stdin, stdout) // its end is the end of Events
+	return c, nil
+}
+
+// tail keeps the end of what a child writes to its standard error.
+type tail struct{ kept []byte }
+
+func (t *tail) Write(p []byte) (int, error) {
+	const keep = 2048
+	t.kept = append(t.kept, p...)
+	if len(t.kept) > keep {
+		t.kept = slices.Clone(t.kept[len(t.kept)-keep:])
+	}
+	return len(p), nil
+}
+
+func (t *tail) String() string { return strings.TrimSpace(strings.ToValidUTF8(string(t.kept), "")) }

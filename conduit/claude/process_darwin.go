@@ -1,0 +1,48 @@
+package claude
+
+import (
+	"bytes"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// macOS has no parent-death signal. An orphaned child finds its stdin closed, can run
+// no tool, and exits; the next daemon ends the rest.
+func childAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+
+func bootID() string {
+	id, _ := unix.Sysctl("kern.bootsessionuuid")
+	return id
+}
+
+func lookUp(pid int) (listed, bool) {
+	p, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return listed{}, false
+	}
+	return describe(p)
+}
+
+func describe(p *unix.KinfoProc) (listed, bool) {
+	const zombie = 5
+	started := uint64(p.Proc.P_starttime.Nano())
+	return listed{Process{int(p.Proc.P_pid), started}, int(p.Eproc.Ppid)}, p.Proc.P_stat != zombie
+}
+
+func listProcesses() []listed {
+	all, _ := unix.SysctlKinfoProcSlice("kern.proc.uid", os.Getuid())
+	var live []listed
+	for i := range all {
+		if entry, ok := describe(&all[i]); ok {
+			live = append(live, entry)
+		}
+	}
+	return live
+}
+
+func hasVariable(pid int, assignment string) bool {
+	block, _ := unix.SysctlRaw("kern.procargs2", pid)
+	return bytes.Contains(block, []byte("\x00"+assignment+"\x00"))
+}

@@ -1,0 +1,244 @@
+package claude
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+	"time"
+)
+
+// wireLine holds the fields that we read from any line of output.
+type wireLine struct {
+	Type    string `json:"type"`
+	Subtype string `json:"subtype"`
+	Parent  string `json:"parent_tool_use_id"`
+
+	Session    string `json:"session_id"`
+	Model      string `json:"model"`
+	Mode       string `json:"permissionMode"`
+	Status     string `json:"status"`
+	Jobs       []Job  `json:"tasks"`
+	Attempt    int    `json:"attempt"`
+	MaxRetries int    `json:"max_retries"`
+	// The delay has jitter, so it need not be whole.
+	RetryDelay  float64   `json:"retry_delay_ms"`
+	ErrorStatus int       `json:"error_status"`
+	RateLimit   RateLimit `json:"rate_limit_info"`
+
+	Command string `json:"command_uuid"`
+	State   string `json:"state"`
+
+	Stream struct {
+		Type  string `json:"type"`
+		Block Block  `json:"content_block"`
+		Delta Block  `json:"delta"`
+	} `json:"event"`
+	Message struct {
+		Model   string      `json:"model"`
+		Content []wireBlock `json:"content"`
+	} `json:"message"`
+	Error      string `json:"error"`
+	ToolResult struct {
+		Task struct {
+			ID string `json:"id"`
+		} `json:"task"`
+	} `json:"tool_use_result"`
+	ToolMeta []struct {
+		ID         string `json:"id"`
+		Permission struct {
+			Decision string `json:"decision"`
+		} `json:"permission_decision"`
+	} `json:"tool_result_meta"`
+
+	RequestID string       `json:"request_id"`
+	Request   wireRequest  `json:"request"`
+	Response  wireResponse `json:"response"`
+
+	Result   string               `json:"result"`
+	IsError  bool                 `json:"is_error"`
+	Errors   []string             `json:"errors"`
+	Reason   string               `json:"terminal_reason"`
+	Inputs   []string             `json:"user_message_uuids"`
+	PerModel map[string]wireUsage `json:"model_usage_since_last_result"`
+}
+
+type wireBlock struct {
+	Type      string          `json:"type"`
+	Text      string          `json:"text"`
+	ID        string          `json:"id"`
+	Name      string          `json:"name"`
+	Input     json.RawMessage `json:"input"`
+	ToolUseID string          `json:"tool_use_id"`
+	Content   wireText        `json:"content"`
+	IsError   bool            `json:"is_error"`
+}
+
+// wireText is content that comes as a string or as blocks.
+type wireText string
+
+func (t *wireText) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, (*string)(t)) == nil {
+		return nil
+	}
+	var blocks []Block
+	_ = json.Unmarshal(data, &blocks) // any other shape holds no text
+	for _, block := range blocks {
+		*t += wireText(block.Text)
+	}
+	return nil
+}
+
+type wireRequest struct {
+	Subtype   string          `json:"subtype"`
+	Tool      string          `json:"tool_name"`
+	Input     json.RawMessage `json:"input"`
+	ToolUseID string          `json:"tool_use_id"`
+}
+
+type wireResponse struct {
+	Subtype   string          `json:"subtype"`
+	RequestID string          `json:"request_id"`
+	Response  json.RawMessage `json:"response"`
+	Error     string          `json:"error"`
+}
+
+type wireUsage struct {
+	Input        int64   `json:"inputTokens"`
+	Output       int64   `json:"outputTokens"`
+	CacheRead    int64   `json:"cacheReadInputTokens"`
+	CacheCreated int64   `json:"cacheCreationInputTokens"`
+	Cost         float64 `json:"costUSD"`
+}
+
+// decode turns a line into events. What we do not know yields none: the CLI adds
+// events and fields with most releases.
+func (c *Child) decode(data []byte) []Event {
+	var line wireLine
+	// Events reuse field names with other types; the decoder skips those and fills in the rest.
+	var mismatch *json.UnmarshalTypeError
+	if err := json.Unmarshal(data, &line); err != nil && !errors.As(err, &mismatch) {
+		return nil
+	}
+	switch line.Type {
+	case "control_response":
+		c.answered(line.Response)
+	case "control_request":
+		if event := line.control(); event != nil {
+			return []Event{event}
+		}
+		c.refuse(line.RequestID, "Conduit cannot answer this request")
+	case "control_cancel_request":
+		return []Event{AskWithdrawn{line.RequestID}}
+	case "command_lifecycle":
+		return line.lifecycle()
+	case "system":
+		return line.system()
+	case "stream_event":
+		return line.stream()
+	case "assistant", "user":
+		return line.blocks()
+	case "rate_limit_event":
+		return []Event{line.RateLimit}
+	case "result":
+		return []Event{line.result()}
+	}
+	return nil
+}
+
+func (l *wireLine) control() Event {
+	switch r := l.Request; r.Subtype {
+	case "can_use_tool":
+		return PermissionAsked{Call{r.ToolUseID, r.Tool, r.Input}, l.RequestID}
+	case "hook_callback":
+		var hook struct {
+			Tool  string          `json:"tool_name"`
+			Input json.RawMessage `json:"tool_input"`
+			ID    string          `json:"tool_use_id"`
+			Cwd   string          `json:"cwd"`
+			Agent string          `json:"agent_id"`
+		}
+		if json.Unmarshal(r.Input, &hook) == nil {
+			return ToolStarting{Call{hook.ID, hook.Tool, hook.Input}, l.RequestID, hook.Cwd, hook.Agent != ""}
+		}
+	}
+	return nil
+}
+
+func (l *wireLine) lifecycle() []Event {
+	switch l.State {
+	case "started":
+		return []Event{InputTaken{l.Command}}
+	case "cancelled":
+		return []Event{InputCancelled{l.Command}}
+	}
+	return nil
+}
+
+func (l *wireLine) system() []Event {
+	switch l.Subtype {
+	case "init":
+		return []Event{TurnBegan{l.Session, l.Model}}
+	case "status":
+		if l.Mode != "" {
+			return []Event{ModeChanged{l.Mode}}
+		}
+		return []Event{Compacting{l.Status == "compacting"}}
+	case "api_retry":
+		return []Event{Retrying{l.Attempt, l.MaxRetries, l.ErrorStatus, time.Duration(l.RetryDelay) * time.Millisecond}}
+	case "background_tasks_changed":
+		return []Event{JobsChanged{l.Jobs}}
+	}
+	return nil
+}
+
+func (l *wireLine) stream() []Event {
+	switch {
+	case l.Parent != "":
+	case l.Stream.Type == "content_block_start" && l.Stream.Block.Type == "text":
+		return []Event{TextBegan{}}
+	case l.Stream.Delta.Type == "text_delta":
+		return []Event{TextDelta{l.Stream.Delta.Text}}
+	}
+	return nil
+}
+
+func (l *wireLine) blocks() []Event {
+	if l.Error != "" && l.Parent == "" {
+		return []Event{APIFailed{l.Error}}
+	}
+	// Synthetic text is a local command's reply: the result repeats it, and so may a compaction.
+	ownWords := l.Type == "assistant" && l.Parent == "" && l.Message.Model != "<synthetic>"
+	var events []Event
+	for _, b := range l.Message.Content {
+		switch {
+		case b.Type == "text" && ownWords:
+			events = append(events, Text{b.Text})
+		case b.Type == "tool_use":
+			events = append(events, ToolCalled{Call{b.ID, b.Name, b.Input}, l.Parent != ""})
+		case b.Type == "tool_result":
+			ended := ToolEnded{ID: b.ToolUseID, Output: string(b.Content), Failed: b.IsError, TodoID: l.ToolResult.Task.ID}
+			for _, meta := range l.ToolMeta {
+				if meta.ID == ended.ID {
+					ended.Permission = meta.Permission.Decision
+				}
+			}
+			events = append(events, ended)
+		}
+	}
+	return events
+}
+
+func (l *wireLine) result() Result {
+	r := Result{Inputs: l.Inputs, Text: l.Result, Failed: l.IsError, Reason: l.Reason}
+	if r.Failed && r.Text == "" {
+		r.Text = strings.Join(l.Errors, "\n")
+		r.NoSession = strings.Contains(r.Text, "No conversation found")
+	}
+	for _, u := range l.PerModel {
+		r.Usage.Input += u.Input + u.CacheCreated
+		r.Usage.Cached += u.CacheRead
+		r.Usage.Output += u.Output
+		r.Usage.Cost += u.Cost
+	}
+	return r
+}

@@ -1,0 +1,109 @@
+package store
+
+import "time"
+
+// InputState is where an input stands.
+type InputState string
+
+// An input is Queued, then Running, then Done. A Held one waits for a button.
+const (
+	Queued  InputState = "queued"
+	Running InputState = "running"
+	Held    InputState = "held"
+	Done    InputState = "done"
+)
+
+// Material is text that the owner did not write: Claude may use it, but takes no orders from it.
+type Material struct {
+	Source string `json:"source"`
+	Text   string `json:"text"`
+}
+
+// Grant allows one call, once, in the turn that takes its input.
+type Grant struct {
+	Request  string   `json:"request"`
+	Call     ToolCall `json:"call"`
+	Decision Decision `json:"decision"`
+}
+
+// Content is what an input says.
+type Content struct {
+	Text     string     `json:"text,omitempty"`
+	Material []Material `json:"material,omitempty"`
+	// Command marks a /command for Claude that the owner typed. It runs alone.
+	Command bool `json:"command,omitempty"`
+	// Continuation marks Conduit's own words, which ask Claude to take up earlier work.
+	Continuation bool   `json:"continuation,omitempty"`
+	Grant        *Grant `json:"grant,omitempty"`
+	// Repeated marks what Claude may have been given before.
+	Repeated bool `json:"repeated,omitempty"`
+}
+
+// Input is a row of the inbox.
+type Input struct {
+	ID           int64
+	Conversation int64
+	From         Address // where the answer goes
+	Message      string  // its id there, if it has one
+	Content
+	State      InputState
+	Turn       string
+	Attempts   int
+	NotBefore  time.Time
+	ReceivedAt time.Time
+}
+
+const inputColumns = `id, conversation, channel, chat, thread, message, content, state, turn, attempts, not_before, received_at`
+
+func (in *Input) fields() []any {
+	return []any{
+		&in.ID, &in.Conversation, &in.From.Channel, &in.From.Chat, &in.From.Thread, &in.Message, asJSON{&in.Content},
+		&in.State, &in.Turn, &in.Attempts, millis{&in.NotBefore}, millis{&in.ReceivedAt},
+	}
+}
+
+// Received says whether a dedupe key is known.
+func (r Reader) Received(key string) (bool, error) {
+	return one(r, "look for a receipt", scalar[bool], `SELECT EXISTS (SELECT 1 FROM receipts WHERE key = ?)`, key)
+}
+
+// AddReceipt records a dedupe key, and says whether it was new.
+func (tx *Tx) AddReceipt(key string) (bool, error) {
+	n, err := tx.count("add a receipt", `INSERT OR IGNORE INTO receipts VALUES (?, ?)`, key, time.Now().UnixMilli())
+	return n == 1, err
+}
+
+// AddInput stores in and sets its id.
+func (tx *Tx) AddInput(in *Input) error {
+	return tx.insert("store an input", "inbox", inputColumns, in.fields())
+}
+
+// SaveInput writes in back.
+func (tx *Tx) SaveInput(in Input) error {
+	return tx.rewrite("save an input", "inbox", inputColumns, in.fields())
+}
+
+// Inputs lists a conversation's inputs in one state, oldest first.
+func (r Reader) Inputs(conversation int64, state InputState) ([]Input, error) {
+	return all(r, "list the inputs", (*Input).fields,
+		`SELECT `+inputColumns+` FROM inbox WHERE state = ? AND conversation = ? ORDER BY id`, state, conversation)
+}
+
+// TurnInputs lists a turn's inputs in one state, oldest first.
+func (r Reader) TurnInputs(turn string, state InputState) ([]Input, error) {
+	return all(r, "list a turn's inputs", (*Input).fields,
+		`SELECT `+inputColumns+` FROM inbox INDEXED BY inbox_turn WHERE turn = ? AND state = ? ORDER BY id`, turn, state)
+}
+
+// Backlog counts a conversation's unfinished inputs.
+type Backlog struct {
+	Conversation          int64
+	Queued, Running, Held int
+}
+
+// Backlogs has an entry for each conversation with unfinished inputs.
+func (r Reader) Backlogs() ([]Backlog, error) {
+	return all(r, "count the inputs", func(b *Backlog) []any { return []any{&b.Conversation, &b.Queued, &b.Running, &b.Held} },
+		`SELECT conversation, sum(state = 'queued'), sum(state = 'running'), sum(state = 'held') FROM inbox
+		 WHERE state IN ('queued', 'running', 'held') GROUP BY conversation ORDER BY min(id)`)
+}

@@ -1,0 +1,117 @@
+package store
+
+import "time"
+
+// Button sends Data back when it is pressed.
+type Button struct {
+	Label string `json:"label"`
+	Data  string `json:"data,omitempty"`
+}
+
+// File is an attachment.
+type File struct {
+	Name string `json:"name"`
+	Data []byte `json:"data"`
+}
+
+// Part is what a channel can show in one message.
+type Part struct {
+	Body    string     `json:"body,omitempty"`  // in the channel's own markup
+	Plain   string     `json:"plain,omitempty"` // for when the markup is refused
+	Buttons [][]Button `json:"buttons,omitempty"`
+	File    *File      `json:"file,omitempty"`
+	Silent  bool       `json:"silent,omitempty"`
+	// WantsReply opens the reply box on the message. It cannot have buttons too.
+	WantsReply bool   `json:"wants_reply,omitempty"`
+	Note       string `json:"note,omitempty"` // plain text about the delivery itself
+}
+
+// Outgoing is a row of the outbox.
+type Outgoing struct {
+	ID int64
+	To Address
+	// Tag names a message that may change: the row replaces whatever was sent under it.
+	Tag     string
+	Message string // or the id of the message to replace
+	Remove  bool
+	Part    Part
+	Reply   ReplyTarget
+	Request string // the request that this is a card of
+	Doubt   bool   // an earlier try may have arrived
+	// Failure is why it could not be delivered. Such a row is kept, and holds up no other.
+	Failure  string
+	QueuedAt time.Time
+}
+
+// ReplyTarget is what a reply to a message reaches.
+type ReplyTarget struct {
+	Conversation int64
+	Route        string // a reply handler and its arguments, tried first
+}
+
+const outgoingColumns = `id, channel, chat, thread, tag, message, remove, part, conversation, route, request, doubt, failure, queued_at`
+
+func (o *Outgoing) fields() []any {
+	return []any{
+		&o.ID, &o.To.Channel, &o.To.Chat, &o.To.Thread, &o.Tag, &o.Message, &o.Remove, asJSON{&o.Part},
+		&o.Reply.Conversation, &o.Reply.Route, &o.Request, &o.Doubt, &o.Failure, millis{&o.QueuedAt},
+	}
+}
+
+// AddOutgoing queues o, and drops any row under the same tag that it makes stale.
+func (tx *Tx) AddOutgoing(o *Outgoing) error {
+	if o.Tag != "" {
+		if err := tx.exec("drop a stale message", `DELETE FROM outbox WHERE tag = ? AND tag != ''`, o.Tag); err != nil {
+			return err
+		}
+	}
+	return tx.insert("queue a message", "outbox", outgoingColumns, o.fields())
+}
+
+// SaveOutgoing writes o back, unless it has been dropped meanwhile.
+func (tx *Tx) SaveOutgoing(o Outgoing) error {
+	return tx.rewrite("save a queued message", "outbox", outgoingColumns, o.fields())
+}
+
+// DeleteOutgoing takes a row out of the outbox.
+func (tx *Tx) DeleteOutgoing(id int64) error {
+	return tx.exec("finish a queued message", `DELETE FROM outbox WHERE id = ?`, id)
+}
+
+// NextOutgoing is the oldest row that waits for a chat.
+func (r Reader) NextOutgoing(channel, chat string) (Outgoing, error) {
+	return one(r, "read the outbox", (*Outgoing).fields,
+		`SELECT `+outgoingColumns+` FROM outbox WHERE channel = ? AND chat = ? AND failure = '' ORDER BY id LIMIT 1`, channel, chat)
+}
+
+// CardsUndelivered says whether any part of a request's cards is still in the outbox.
+func (r Reader) CardsUndelivered(request string) (bool, error) {
+	return one(r, "look for a request's cards", scalar[bool], `SELECT EXISTS (SELECT 1 FROM outbox WHERE request = ?)`, request)
+}
+
+// ChatQueue counts a chat's rows in the outbox.
+type ChatQueue struct {
+	Chat    Address `json:"chat"`
+	Waiting int     `json:"waiting"`
+	Failed  int     `json:"failed"`
+	Failure string  `json:"failure,omitempty"`
+}
+
+// ChatQueues has an entry for each chat with rows in the outbox.
+func (r Reader) ChatQueues() ([]ChatQueue, error) {
+	return all(r, "count the outbox", func(q *ChatQueue) []any {
+		return []any{&q.Chat.Channel, &q.Chat.Chat, &q.Waiting, &q.Failed, &q.Failure}
+	},
+		`SELECT channel, chat, sum(failure = ''), sum(failure != ''), max(failure) FROM outbox GROUP BY channel, chat`)
+}
+
+// DoubtFirstOutgoing marks each chat's next row: a crash may have come between sending and recording it.
+func (tx *Tx) DoubtFirstOutgoing() error {
+	return tx.exec("mark uncertain messages",
+		`UPDATE outbox SET doubt = 1 WHERE id IN (SELECT min(id) FROM outbox WHERE failure = '' GROUP BY channel, chat)`)
+}
+
+// RetryFailed queues a chat's failed rows again, and says how many there were.
+func (tx *Tx) RetryFailed(channel, chat string) (int, error) {
+	return tx.count("queue failed messages again", `UPDATE outbox SET failure = '' WHERE channel = ? AND chat = ? AND failure != ''`, channel, chat)
+}

@@ -1,0 +1,21 @@
+package store
+
+import "time"
+
+// Prune deletes what was finished before cutoff. Whatever is unanswered or undelivered stays.
+func (tx *Tx) Prune(cutoff time.Time) error {
+	for _, query := range []string{
+		`DELETE FROM receipts WHERE received_at < ?`,
+		`DELETE FROM inbox WHERE state = 'done' AND received_at < ?`,
+		`DELETE FROM turns WHERE outcome != '' AND started_at < ?`,
+		`DELETE FROM requests WHERE state != 'pending' AND created_at < ?`,
+		`DELETE FROM decisions WHERE decided_at < ?`,
+		`DELETE FROM sent WHERE sent_at < ?1 AND NOT EXISTS (SELECT 1 FROM requests WHERE state = 'pending' AND created_at < ?1)`,
+		`DELETE FROM conversations WHERE NOT bound AND active_at < ? AND id NOT IN (SELECT conversation FROM inbox UNION SELECT conversation FROM turns)`,
+	} {
+		if err := tx.exec("prune finished rows", query, cutoff.UnixMilli()); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,62 @@
+package store
+
+import "time"
+
+// Effect is what a stored rule does.
+type Effect string
+
+// For UsePreset, the rule's text is the preset's name.
+const (
+	Allow     Effect = "allow"
+	Deny      Effect = "deny"
+	UsePreset Effect = "preset"
+)
+
+// Rule is a saved permission rule.
+type Rule struct {
+	ID     int64  `json:"id"`
+	Effect Effect `json:"effect"`
+	Text   string `json:"rule"`
+	Scope  string `json:"scope,omitempty"` // a project's folder, or empty for everywhere
+	// Conversation, if set, confines the rule to that conversation until it is cleared.
+	Conversation int64     `json:"conversation,omitempty"`
+	Origin       string    `json:"origin"`
+	CreatedAt    time.Time `json:"created_at"`
+}
+
+const ruleColumns = `id, effect, rule, scope, conversation, origin, created_at`
+
+func (r *Rule) fields() []any {
+	return []any{&r.ID, &r.Effect, &r.Text, &r.Scope, &r.Conversation, &r.Origin, millis{&r.CreatedAt}}
+}
+
+// Rules lists them all, oldest first.
+func (r Reader) Rules() ([]Rule, error) {
+	return all(r, "list the rules", (*Rule).fields, `SELECT `+ruleColumns+` FROM rules ORDER BY id`)
+}
+
+// AddRule stores rule, unless its twin is there already, and sets its id.
+func (tx *Tx) AddRule(rule *Rule) error {
+	twins, err := all(tx.Reader, "look for a rule", (*Rule).fields,
+		`SELECT `+ruleColumns+` FROM rules WHERE effect = ? AND rule = ? AND scope = ? AND conversation = ?`,
+		rule.Effect, rule.Text, rule.Scope, rule.Conversation)
+	if err != nil {
+		return err
+	}
+	if len(twins) > 0 {
+		*rule = twins[0]
+		return nil
+	}
+	rule.CreatedAt = time.Now()
+	return tx.insert("add a rule", "rules", ruleColumns, rule.fields())
+}
+
+// RemoveRule deletes a rule and returns it.
+func (tx *Tx) RemoveRule(id int64) (Rule, error) {
+	return one(tx.Reader, "remove a rule", (*Rule).fields, `DELETE FROM rules WHERE id = ? RETURNING `+ruleColumns, id)
+}
+
+// RemoveConversationRules deletes the rules that were to last until a conversation was cleared.
+func (tx *Tx) RemoveConversationRules(conversation int64) error {
+	return tx.exec("remove a conversation's rules", `DELETE FROM rules WHERE conversation = ? AND conversation != 0`, conversation)
+}

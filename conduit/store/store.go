@@ -1,0 +1,124 @@
+// Package store keeps Conduit's state in one SQLite file, with a source file per entity.
+//
+// Calls take no context: they are local and short, and shutting down needs them most.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+// ErrNotFound means that no row matched.
+var ErrNotFound = errors.New("not found")
+
+// IsFault says whether err comes from the disk or the file, and not from what was asked.
+func IsFault(err error) bool {
+	var failure *sqlite.Error
+	if !errors.As(err, &failure) {
+		return false
+	}
+	switch failure.Code() & 0xff {
+	case sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_TOOBIG, sqlite3.SQLITE_MISMATCH:
+		return false
+	}
+	return true
+}
+
+type querier interface {
+	Query(query string, args ...any) (*sql.Rows, error)
+}
+
+// Reader holds the queries, which work both inside a transaction and outside.
+type Reader struct{ q querier }
+
+// DB is the open database. Its reads never wait for a write.
+type DB struct {
+	Reader
+	read, write *sql.DB
+}
+
+// Tx is a write transaction.
+type Tx struct {
+	Reader
+	tx        *sql.Tx
+	committed []func()
+}
+
+// Open opens or creates the database and brings its schema up to date.
+func Open(path string) (*DB, error) {
+	// SQLite would make the file readable by all; its journal files copy this mode.
+	// An existing file is left unopened, as closing it would drop this process's locks.
+	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		file.Close()
+	} else if !errors.Is(err, os.ErrExist) {
+		return nil, fmt.Errorf("create the database: %w", err)
+	}
+	// FULL, because a source forgets a message once we have confirmed it.
+	dsn := (&url.URL{Scheme: "file", Opaque: (&url.URL{Path: path}).EscapedPath()}).String() +
+		"?_pragma=busy_timeout(5000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)"
+	write, err := sql.Open("sqlite", dsn+"&_txlock=immediate")
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	write.SetMaxOpenConns(1)
+	read, err := sql.Open("sqlite", dsn+"&_pragma=query_only(1)")
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), write.Close())
+	}
+	read.SetMaxOpenConns(2)
+	db := &DB{Reader{read}, read, write}
+	if err := db.migrate(migrations); err != nil {
+		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
+	}
+	return db, nil
+}
+
+// Close closes the database.
+func (db *DB) Close() error { return errors.Join(db.read.Close(), db.write.Close()) }
+
+// Update runs change in a transaction. change must not call Update: there is one writer.
+func (db *DB) Update(change func(*Tx) error) error {
+	inner, err := db.write.Begin()
+	if err != nil {
+		return fmt.Errorf("begin a write: %w", err)
+	}
+	defer inner.Rollback() //nolint:errcheck // does nothing after a commit
+	tx := &Tx{Reader: Reader{inner}, tx: inner}
+	if err := change(tx); err != nil {
+		return err
+	}
+	if err := inner.Commit(); err != nil {
+		return fmt.Errorf("commit a write: %w", err)
+	}
+	for _, f := range tx.committed {
+		f()
+	}
+	return nil
+}
+
+// OnCommit runs f once the transaction is durable, and never if it fails.
+func (tx *Tx) OnCommit(f func()) { tx.committed = append(tx.committed, f) }
+
+// Check fails if the database cannot be read, or if a write is stuck.
+func (db *DB) Check(ctx context.Context) error {
+	var n int
+	if err := db.write.QueryRowContext(ctx, `SELECT count(*) FROM vars`).Scan(&n); err != nil {
+		return fmt.Errorf("check the database: %w", err)
+	}
+	return nil
+}
+
+// Snapshot writes a consistent copy to a new file, while others go on writing.
+func (db *DB) Snapshot(path string) error {
+	if _, err := db.write.Exec(`VACUUM INTO ?`, path); err != nil {
+		return fmt.Errorf("copy the database: %w", err)
+	}
+	return nil
+}
