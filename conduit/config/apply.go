@@ -37,6 +37,8 @@ func (d document) apply(tables []table) []error {
 			err = unknownKey(e.key, settings)
 		case seen[e.key]:
 			err = errors.New("this is given twice; keep one")
+		case !e.scalar && s.value.parseList != nil:
+			s.value.parseList(e.items)
 		case !e.scalar:
 			err = s.expectation()
 		case strings.TrimSpace(e.text) != "":

@@ -11,9 +11,10 @@ const (
 
 // Approvals is the [approvals] table.
 type Approvals struct {
-	Timeout     time.Duration
-	OnTimeout   string
-	ShowResults bool
+	Timeout      time.Duration
+	OnTimeout    string
+	ShowResults  bool
+	QuickReplies []string
 }
 
 func (a *Approvals) table() table {
@@ -32,5 +33,10 @@ func (a *Approvals) table() table {
 		help:     "Whether to show you the result of each tool that you allowed.",
 		fallback: "false",
 		value:    boolean(&a.ShowResults),
+	}, {
+		key:     "quick_replies",
+		help:    "Extra one-tap answers, offered with every question that Claude asks.",
+		example: "You decide",
+		value:   texts(&a.QuickReplies),
 	}}}
 }

@@ -38,8 +38,9 @@ type header struct {
 type entry struct {
 	key        string // in full and folded
 	text       string
-	scalar     bool // not a list
-	literal    bool // in single quotes
+	scalar     bool     // not a list
+	items      []string // a list's
+	literal    bool     // in single quotes
 	start      int
 	valueStart int
 	end        int
@@ -104,6 +105,9 @@ func (d *document) addEntry(table string, node *unstable.Node) {
 	switch v.Kind {
 	case unstable.Array: // the parser gives it no place
 		e.valueStart = start + bytes.IndexByte(d.data[start:], '[')
+		for children := v.Children(); children.Next(); {
+			e.items = append(e.items, string(children.Node().Data))
+		}
 	case unstable.String:
 		e.literal = d.data[e.valueStart] == '\''
 	case unstable.Integer:

@@ -32,10 +32,23 @@ func (c Config) Secrets() []string {
 	return slices.Compact(secrets)
 }
 
+// distinctive is the length from which a secret will not turn up by chance.
+const distinctive = 8
+
+// Redactor hides secrets in text, except those short enough to be ordinary words.
+func Redactor(secrets []string) *strings.Replacer {
+	var pairs []string
+	for _, secret := range secrets {
+		if len(secret) >= distinctive {
+			pairs = append(pairs, secret, "‹secret›")
+		}
+	}
+	return strings.NewReplacer(pairs...)
+}
+
 // holdsSecret looks for a long secret anywhere in text. A short one must be the
 // whole text: a password such as "local" must not cost children their PATH.
 func holdsSecret(text string, secrets []string) bool {
-	const distinctive = 8
 	return slices.ContainsFunc(secrets, func(secret string) bool {
 		if len(secret) >= distinctive {
 			return strings.Contains(text, secret)

@@ -30,6 +30,8 @@ type value struct {
 	bare     bool   // written without quotes
 	// parse fills the field. Its error must not quote the text.
 	parse func(text string) error
+	// parseList fills the field from a list, if it takes one.
+	parseList func(items []string)
 	// canonical spells the field for the file. Where it is nil, the owner's own
 	// spelling is kept.
 	canonical func() string

@@ -63,6 +63,26 @@ func oneOf(field *string, choices ...string) value {
 	}
 }
 
+// texts is a list of phrases. One phrase needs no brackets.
+func texts(field *[]string) value {
+	parseList := func(items []string) {
+		*field = nil
+		for _, item := range items {
+			if item = strings.TrimSpace(item); item != "" {
+				*field = append(*field, item)
+			}
+		}
+	}
+	return value{
+		expected:  `a list, such as ["one", "two"]`,
+		parseList: parseList,
+		parse: func(text string) error {
+			parseList([]string{text})
+			return nil
+		},
+	}
+}
+
 // baseURL is an address to which paths are added, so it loses a final slash.
 func baseURL(field *string) value {
 	return value{

@@ -1,0 +1,150 @@
+package conduit
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"conduit/conduit/claude"
+	"conduit/conduit/store"
+)
+
+const rateLimitVar = "claude.rate_limits"
+
+func (c *conversation) handle(event claude.Event) {
+	if e, ok := event.(claude.Exited); ok {
+		c.exited(e)
+		return
+	}
+	// A child that is being stopped gets no answers, and so can start no tool.
+	if c.child.stopping {
+		return
+	}
+	if c.turn != nil {
+		c.follow(c.turn, event)
+	}
+	switch e := event.(type) {
+	case claude.InputTaken:
+		c.inputTaken(e.UUID)
+	case claude.InputCancelled:
+		delete(c.child.joining, e.UUID)
+		if t := c.next; t != nil && slices.Contains(t.uuids, e.UUID) {
+			c.interrupt(t, cause{"Claude Code dropped the message", true})
+		}
+	case claude.TurnBegan:
+		c.turnBegan(e)
+	case claude.ToolStarting:
+		c.toolStarting(e)
+	case claude.PermissionAsked:
+		c.permissionAsked(e)
+	case claude.AskWithdrawn:
+		c.askWithdrawn(e.RequestID)
+	case claude.ToolEnded:
+		c.toolEnded(e)
+	case claude.ModeChanged:
+		if e.Mode != c.r.Mode(c.row) {
+			c.edit(func(row *store.Conversation) { row.Mode = e.Mode })
+		}
+	case claude.JobsChanged:
+		c.child.jobs, c.child.idleSince = e.Jobs, time.Now()
+		c.recordChild()
+	case claude.RateLimit:
+		c.noteRateLimit(e)
+	case claude.Result:
+		c.resulted(e)
+	}
+}
+
+// follow keeps a running turn's activity up to date.
+func (c *conversation) follow(t *turn, event claude.Event) {
+	switch e := event.(type) {
+	case claude.TextBegan:
+		t.retrying = ""
+		t.streaming.Reset()
+	case claude.TextDelta:
+		t.streaming.WriteString(e.Text)
+	case claude.Text:
+		t.retrying, t.written = "", append(t.written, e.Text)
+	case claude.ToolCalled:
+		t.retrying = ""
+		t.called(e)
+		if !e.Subagent {
+			c.todos.called(e.Call)
+			c.sendRemark(t)
+		}
+	case claude.ToolEnded:
+		t.ended(e)
+		c.todos.ended(e)
+	case claude.Compacting:
+		t.compacts = e.Active
+	case claude.Retrying:
+		trouble := "could not be reached"
+		if e.Status != 0 {
+			trouble = fmt.Sprint("answered ", e.Status)
+		}
+		t.retrying = fmt.Sprintf("Claude's API %s; retry %d of %d", trouble, e.Attempt, e.Max)
+		t.calmUntil = time.Now().Add(e.Delay)
+	case claude.APIFailed:
+		t.failure = e.Kind
+	case claude.RateLimit:
+		if e.Status == "rejected" && e.ResetsAt > 0 {
+			t.resetsAt = time.Unix(e.ResetsAt, 0)
+		}
+	}
+}
+
+func (c *conversation) sendRemark(t *turn) {
+	if text := t.takeRemark(); text != "" && t.stoppedAt.IsZero() {
+		t.spoke = true
+		c.say(t.To, Message{Text: text, Silent: true})
+	}
+}
+
+func (c *conversation) noteRateLimit(e claude.RateLimit) {
+	c.save(func(tx *store.Tx) error {
+		windows := map[string]claude.RateLimit{}
+		if err := tx.Var(rateLimitVar, &windows); err != nil {
+			return err
+		}
+		windows[e.Window] = e
+		return tx.SetVar(rateLimitVar, windows)
+	})
+}
+
+// watch names a turn that has gone silent as hung, and later ends it. It says when to look again.
+func (c *conversation) watch() time.Duration {
+	const stopLimit = 3 * time.Second
+	turns, ch := c.turns(), c.child
+	if len(turns) == 0 || !turns[0].sent || ch.stopping {
+		return longestWait
+	}
+	t, limit := turns[0], c.r.Config.Claude.HangAfter
+	if !t.stoppedAt.IsZero() {
+		if time.Since(t.stoppedAt) >= stopLimit {
+			c.stopChild(cause{"Claude Code did not obey Stop", false})
+		}
+		return stopLimit / 6
+	}
+	quiet := min(time.Since(ch.LastHeard()), time.Since(t.calmUntil))
+	// Silence is expected of a tool or a card. A live child shows that it is by answering a ping.
+	if excused := len(t.running)+len(ch.asks) > 0; excused && min(quiet, time.Since(t.pinged)) > limit/4 {
+		t.pinged = time.Now()
+		ch.Ping()
+	}
+	switch {
+	case quiet > 2*limit:
+		c.stopChild(cause{"Claude Code stopped responding", true})
+	case quiet > limit && !t.hung:
+		t.hung = true
+		c.say(t.To, Message{
+			Text:    fmt.Sprintf("⚠️ Claude Code seems hung: it has shown no sign of life for %s. Conduit will restart it if that goes on as long again.", Elapsed(quiet)),
+			Buttons: Row(stopButton(c.id, t.ID)), Tag: hungTag(t.ID), Silent: len(t.inputs) > 0 && t.inputs[0].Attempts > 1,
+		})
+	case quiet <= limit && t.hung:
+		t.hung = false
+		c.save(func(tx *store.Tx) error { return c.r.Outbox.Remove(tx, t.To, hungTag(t.ID)) })
+	}
+	return min(limit/8, longestWait)
+}
+
+func hungTag(turn string) string { return "hung:" + turn }

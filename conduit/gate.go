@@ -1,0 +1,250 @@
+package conduit
+
+import (
+	"cmp"
+	"encoding/json"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"conduit/conduit/claude"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+)
+
+// Gate is the policy for tool calls. Its methods run in a conversation's loop, and must
+// not wait. Each is given a request that names the call and who makes it.
+type Gate interface {
+	// Screen sees every call first. It can refuse one, or make Claude Code ask about
+	// one that it would have run unasked. With Forbid it names who or what decided.
+	Screen(q store.Request) (s claude.Screening, by string, err error)
+	// Review sees the calls that Claude Code asks about. It either decides q, or gives
+	// it the Kind, Card and Deadline with which it is put to the owner.
+	Review(q *store.Request) error
+	// Ended is told the result of a call that a card allowed.
+	Ended(request, output string, failed bool) error
+}
+
+// toolUse is a call between its screening and its result.
+type toolUse struct {
+	store.Request        // as the gate saw it
+	logged        bool   // Conduit decided it
+	card          string // the request that allowed it
+}
+
+// ask is a child's question to the owner.
+type ask struct {
+	id      string // the child's
+	request string // ours
+	use     *toolUse
+	since   time.Time
+	settled *store.Request // the answer, which waits for a slot
+}
+
+func (ch *child) waitingSince() time.Time {
+	if i := slices.IndexFunc(ch.asks, func(a *ask) bool { return a.settled == nil }); i >= 0 {
+		return ch.asks[i].since
+	}
+	return time.Time{}
+}
+
+func (ch *child) hasDecisions() bool {
+	return slices.ContainsFunc(ch.asks, func(a *ask) bool { return a.settled != nil })
+}
+
+func (c *conversation) newUse(call claude.Call, cwd string) *toolUse {
+	use := &toolUse{Request: store.Request{
+		Conversation: c.id, Source: c.r.Name(c.row), To: []store.Address{c.address()},
+		Call: store.ToolCall{Tool: call.Tool, Input: call.Input, Folder: c.child.folder, Cwd: cwd, Mode: c.r.Mode(c.row)},
+	}}
+	if c.turn != nil {
+		use.Turn, use.To[0] = c.turn.ID, c.turn.To
+	}
+	c.child.calls[call.ID] = use
+	return use
+}
+
+func (c *conversation) isStopped() bool {
+	return slices.ContainsFunc(c.turns(), func(t *turn) bool { return !t.stoppedAt.IsZero() })
+}
+
+// toolStarting lets a call go on only once that fact is committed: after a crash it is
+// what keeps the turn from being replayed.
+func (c *conversation) toolStarting(e claude.ToolStarting) {
+	if c.isStopped() {
+		c.child.Screen(e.RequestID, claude.Forbid, "The owner stopped this turn.")
+		return
+	}
+	use := c.newUse(e.Call, e.Cwd)
+	screening, by, err := c.r.gate.Screen(use.Request)
+	if err != nil {
+		c.r.Log.Error("screen a tool call", "error", err)
+		screening, by = claude.Forbid, "Conduit, which could not read its rules"
+	}
+	if screening == claude.Forbid {
+		use.State, use.Decision.By = store.Denied, by
+		c.log(use)
+		c.child.Screen(e.RequestID, screening, refusal(use.Request))
+		return
+	}
+	if t := c.turn; t != nil {
+		t.LastTool = strings.TrimSpace(ToolName(e.Tool) + " " + md.Line(Subject(e.Input), 200))
+		if !c.r.insist(c.r.closing, func(tx *store.Tx) error { return tx.PutTurn(t.Turn) }) {
+			screening, by = claude.Forbid, "Conduit could not record this call, so it did not run."
+		}
+	}
+	c.child.Screen(e.RequestID, screening, by)
+}
+
+func (c *conversation) permissionAsked(e claude.PermissionAsked) {
+	if c.isStopped() {
+		c.child.Deny(e.RequestID, "The owner stopped this turn.")
+		return
+	}
+	use := c.child.calls[e.ID]
+	if use == nil {
+		use = c.newUse(e.Call, "")
+	}
+	use.Call.Tool, use.Call.Input = e.Tool, e.Input // another hook may have rewritten it
+	var err error
+	if grant, ok := c.takeGrant(use.Call); ok {
+		use.State, use.Decision, use.card = store.Allowed, grant.Decision, grant.Request
+		use.Decision.By = "your earlier tap on Allow and continue"
+	} else if err = c.r.gate.Review(&use.Request); err == nil && use.State == "" {
+		if err = c.ask(e.RequestID, use); err == nil {
+			return
+		}
+	}
+	if err != nil {
+		c.r.Log.Error("ask about a tool call", "error", err)
+		use.State, use.Decision = store.Denied, store.Decision{By: "Conduit, which could not ask the owner"}
+	}
+	c.log(use)
+	c.tellChild(e.RequestID, use.Request)
+}
+
+func (c *conversation) ask(id string, use *toolUse) (err error) {
+	a, r := &ask{id: id, use: use, since: time.Now()}, c.r
+	a.request, err = r.Requests.Open(use.Request, func(q store.Request) {
+		r.post(q.Conversation, func(*conversation) { a.settled = &q })
+	})
+	if err == nil {
+		use.logged, c.child.asks = true, append(c.child.asks, a)
+	}
+	return err
+}
+
+func (c *conversation) log(use *toolUse) {
+	use.logged = true
+	c.r.insist(c.r.closing, func(tx *store.Tx) error { return LogDecision(tx, use.Request) })
+}
+
+func (c *conversation) passOnDecisions() {
+	ch := c.child
+	if ch == nil || ch.stopping {
+		return
+	}
+	ch.asks = slices.DeleteFunc(ch.asks, func(a *ask) bool {
+		if a.settled == nil {
+			return false
+		}
+		if a.settled.State == store.Allowed {
+			a.use.card = a.request
+		}
+		if c.turn != nil {
+			c.turn.calmUntil = time.Now()
+		}
+		c.tellChild(a.id, *a.settled)
+		return true
+	})
+}
+
+func (c *conversation) tellChild(id string, q store.Request) {
+	if q.State == store.Allowed {
+		c.child.Allow(id, q.Decision.Input, q.Decision.Mode)
+	} else {
+		c.child.Deny(id, refusal(q))
+	}
+}
+
+// refusal tells Claude why a call did not run.
+func refusal(q store.Request) string {
+	switch {
+	case q.State == store.Lapsed:
+		return "The owner did not answer in time, so this did not run. They can still approve it later. Do not try another way: say briefly what is waiting, and end your turn."
+	case q.Decision.Words != "":
+		return "The owner did not approve this, and wrote: " + q.Decision.Words
+	case q.Decision.By == ByOwner:
+		return "The owner denied this. Do not try to do the same another way."
+	}
+	return "This was denied by " + cmp.Or(q.Decision.By, "Conduit") + ". Do not try to do the same another way."
+}
+
+// ByOwner is Decision.By for a tap or a reply.
+const ByOwner = "you"
+
+func (c *conversation) askWithdrawn(id string) {
+	c.withdrawAsks("Claude", func(a *ask) bool { return a.id == id })
+}
+
+func (c *conversation) withdrawAsks(by string, match func(*ask) bool) {
+	c.child.asks = slices.DeleteFunc(c.child.asks, func(a *ask) bool {
+		if match(a) {
+			c.save(func(tx *store.Tx) error { return c.r.Requests.end(tx, a.request, store.Withdrawn, by) })
+		}
+		return match(a)
+	})
+}
+
+func (c *conversation) toolEnded(e claude.ToolEnded) {
+	use := c.child.calls[e.ID]
+	delete(c.child.calls, e.ID)
+	switch {
+	case use == nil:
+	case use.card != "":
+		if err := c.r.gate.Ended(use.card, e.Output, e.Failed); err != nil {
+			c.r.Log.Error("add a result to its card", "error", err)
+		}
+	case !use.logged && e.Permission != "":
+		use.State, use.Decision.By = store.Denied, "Claude Code's own settings"
+		if e.Permission == "accept" {
+			use.State = store.Allowed
+		}
+		c.log(use)
+	}
+}
+
+func (c *conversation) takeGrant(call store.ToolCall) (store.Grant, bool) {
+	if t := c.turn; t != nil {
+		if i := slices.IndexFunc(t.grants, func(g store.Grant) bool { return sameCall(g.Call, call) }); i >= 0 {
+			grant := t.grants[i]
+			t.grants = slices.Delete(t.grants, i, i+1)
+			return grant, true
+		}
+	}
+	return store.Grant{}, false
+}
+
+// sameCall says whether approving one call is approving the other. A built-in tool's
+// description is only a label; an MCP tool's may be what it writes.
+func sameCall(a, b store.ToolCall) bool {
+	var x, y map[string]any
+	if a.Tool != b.Tool || a.Folder != b.Folder || decodeExactly(a.Input, &x) != nil || decodeExactly(b.Input, &y) != nil {
+		return false
+	}
+	if _, runsInShell := x["command"]; runsInShell && a.Cwd != b.Cwd {
+		return false
+	}
+	if !strings.HasPrefix(a.Tool, "mcp__") {
+		delete(x, "description")
+		delete(y, "description")
+	}
+	return reflect.DeepEqual(x, y)
+}
+
+func decodeExactly(data json.RawMessage, v any) error {
+	decoder := json.NewDecoder(strings.NewReader(string(data)))
+	decoder.UseNumber()
+	return decoder.Decode(v)
+}

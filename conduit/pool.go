@@ -1,0 +1,145 @@
+package conduit
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	maxComputing = 8
+	maxIdle      = 3 // besides the latest conversation's child
+	maxChildren  = 16
+)
+
+// standing is what a conversation tells the pool about itself.
+type standing struct {
+	wantsSlot bool
+	hasChild  bool      // one that is not being stopped
+	idleSince time.Time // set if the child could be stopped with no loss
+	askedAt   time.Time // set if the child waits for the owner
+}
+
+type member struct {
+	standing
+	id       int64
+	hasSlot  bool
+	evicting bool // it has been told to give up its child
+}
+
+// pool shares the machine between conversations: slots to compute in, and room for children.
+type pool struct {
+	post func(id int64, f func(*conversation))
+
+	mu      sync.Mutex
+	members []*member // in the order in which they last asked for a slot
+	latest  int64
+	changed chan struct{} // closed and replaced at each report
+}
+
+func newPool(post func(int64, func(*conversation))) *pool {
+	return &pool{post: post, changed: make(chan struct{})}
+}
+
+func (p *pool) setLatest(id int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.latest = id
+}
+
+func (p *pool) isLatest(id int64) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.latest == id
+}
+
+func (p *pool) standingOf(id int64) standing {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if i := p.index(id); i >= 0 {
+		return p.members[i].standing
+	}
+	return standing{}
+}
+
+func (p *pool) index(id int64) int {
+	return slices.IndexFunc(p.members, func(m *member) bool { return m.id == id })
+}
+
+// report records a conversation's standing and says whether it may compute. One that
+// may not is woken when it may.
+func (p *pool) report(id int64, s standing) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	m := &member{id: id}
+	i := p.index(id)
+	if i >= 0 {
+		m = p.members[i]
+	}
+	if m.standing == s {
+		return m.hasSlot
+	}
+	rejoins := i < 0 || s.wantsSlot && !m.wantsSlot
+	if i >= 0 && (rejoins || s == standing{}) {
+		p.members = slices.Delete(p.members, i, i+1)
+	}
+	if rejoins {
+		p.members = append(p.members, m)
+	}
+	m.standing, m.hasSlot, m.evicting = s, m.hasSlot && s.wantsSlot, false
+	p.grant(m)
+	p.evict()
+	close(p.changed)
+	p.changed = make(chan struct{})
+	return m.hasSlot
+}
+
+func (p *pool) grant(reporter *member) {
+	computing := len(p.filter(func(m *member) bool { return m.hasSlot }))
+	for _, m := range p.members {
+		if m.wantsSlot && !m.hasSlot && computing < maxComputing {
+			m.hasSlot = true
+			if computing++; m != reporter {
+				p.post(m.id, func(*conversation) {})
+			}
+		}
+	}
+}
+
+func (p *pool) evict() {
+	children := p.filter(func(m *member) bool { return m.hasChild && !m.evicting })
+	idle := p.filter(func(m *member) bool { return !m.idleSince.IsZero() && !m.evicting && m.id != p.latest })
+	asking := p.filter(func(m *member) bool { return !m.askedAt.IsZero() && !m.evicting })
+	slices.SortFunc(idle, func(a, b *member) int { return a.idleSince.Compare(b.idleSince) })
+	slices.SortFunc(asking, func(a, b *member) int { return a.askedAt.Compare(b.askedAt) })
+	excess := len(children) - maxChildren
+	for ; len(idle) > maxIdle || excess > 0 && len(idle) > 0; idle, excess = idle[1:], excess-1 {
+		idle[0].evicting = true
+		p.post(idle[0].id, (*conversation).stopIdleChild)
+	}
+	for ; excess > 0 && len(asking) > 0; asking, excess = asking[1:], excess-1 {
+		asking[0].evicting = true
+		p.post(asking[0].id, (*conversation).stopAskingChild)
+	}
+}
+
+func (p *pool) filter(keep func(*member) bool) []*member {
+	return slices.DeleteFunc(slices.Clone(p.members), func(m *member) bool { return !keep(m) })
+}
+
+// waitQuiet returns once no conversation computes or waits to.
+func (p *pool) waitQuiet(ctx context.Context) {
+	for ctx.Err() == nil {
+		p.mu.Lock()
+		busy, changed := slices.ContainsFunc(p.members, func(m *member) bool { return m.wantsSlot }), p.changed
+		p.mu.Unlock()
+		if !busy {
+			return
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}

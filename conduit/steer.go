@@ -1,0 +1,225 @@
+package conduit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"conduit/conduit/claude"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+)
+
+// This file has the ways in which the owner steers a turn: Stop, /clear, Send now, Continue and Retry.
+
+func turnArgs(conversation int64, turn string) string { return fmt.Sprint(conversation, ":", turn) }
+
+func stopButton(conversation int64, turn string) store.Button {
+	return Button("Stop", "stop", turnArgs(conversation, turn))
+}
+
+// onTurn handles a button of a status message. If its turn is over, the message is stale and goes.
+func (r *Router) onTurn(act func(*conversation, *Action) error) Handler {
+	return func(_ context.Context, a *Action) error {
+		number, id, _ := strings.Cut(a.Args, ":")
+		target, _ := strconv.ParseInt(number, 10, 64) // a forged one names no conversation
+		return r.call(target, func(c *conversation) error {
+			if slices.ContainsFunc(c.turns(), func(t *turn) bool { return t.ID == id && t.stoppedAt.IsZero() }) {
+				return act(c, a)
+			}
+			a.Toast("That turn has ended.")
+			a.Disarm()
+			return nil
+		})
+	}
+}
+
+func (c *conversation) stop(a *Action) error {
+	c.refresh()
+	ch, notice := c.child, "Stopped."
+	running := slices.ContainsFunc(c.turns(), func(t *turn) bool { return t.stoppedAt.IsZero() })
+	switch {
+	case ch != nil && len(ch.jobs) > 0 && !running:
+		for _, job := range ch.jobs {
+			ch.StopJob(job.ID)
+		}
+		notice = "Stopped " + md.Count(len(ch.jobs), "background job") + "."
+	case ch != nil && len(ch.jobs) > 0:
+		notice += " Send /stop again to end background work too."
+	case !running && len(c.queue) == 0:
+		notice = "Nothing is running."
+	}
+	if ch != nil && !ch.stopping {
+		ch.Interrupt()
+	}
+	return c.halt("/stop", a.From, notice, nil)
+}
+
+// clear starts a new session. change is applied to the row in the same transaction.
+func (c *conversation) clear(change func(*store.Conversation), to store.Address, notice string) error {
+	if c.child != nil {
+		c.child.jobs = nil // the owner knows
+	}
+	c.stopChild(cause{"the conversation was cleared", false})
+	c.todos, c.warm = todoList{}, true
+	return c.halt("/clear", to, notice, func(tx *store.Tx) error {
+		_, err := tx.ChangeConversation(c.id, func(row *store.Conversation) {
+			row.Session, row.Answered = "", false
+			if change != nil {
+				change(row)
+			}
+		})
+		return errors.Join(err, c.dropContinuations(tx), tx.RemoveConversationRules(c.id),
+			c.r.Requests.endLapsed(tx, "/clear", func(q store.Request) bool { return q.Conversation == c.id }))
+	})
+}
+
+// dropContinuations is for a new session, which would not know what to continue.
+func (c *conversation) dropContinuations(tx *store.Tx) error {
+	for _, state := range []store.InputState{store.Held, store.Queued} {
+		inputs, err := tx.Inputs(c.id, state)
+		if err != nil {
+			return err
+		}
+		for _, in := range inputs {
+			if !in.Continuation {
+				continue
+			}
+			if err := errors.Join(c.r.dropContinuation(tx, in.Turn), moveInputs(tx, []store.Input{in}, store.Done, in.Turn)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// halt ends the current turn, withdraws its cards, and holds all that was behind it.
+func (c *conversation) halt(by string, to store.Address, notice string, also func(*store.Tx) error) error {
+	if c.child != nil {
+		c.withdrawAsks(by, func(*ask) bool { return true })
+		clear(c.child.joining)
+	}
+	turns := slices.DeleteFunc(c.turns(), func(t *turn) bool { return !t.stoppedAt.IsZero() })
+	for _, t := range turns {
+		t.stoppedAt, t.Outcome = time.Now(), store.Stopped
+		c.r.Outbox.endProgress(t.To, t.ID)
+	}
+	saved := c.save(func(tx *store.Tx) error {
+		for i, t := range turns {
+			state := store.Done
+			if i > 0 { // it only waited behind the first
+				state = store.Queued
+			}
+			if err := errors.Join(moveInputs(tx, t.inputs, state, t.ID), tx.PutTurn(t.Turn), c.r.removeStatus(tx, t.Turn)); err != nil {
+				return err
+			}
+		}
+		if also != nil {
+			if err := also(tx); err != nil {
+				return err
+			}
+		}
+		return c.holdQueue(tx, to, notice)
+	})
+	for _, t := range turns {
+		if t.inputs = nil; !t.sent {
+			c.next = nil
+		}
+	}
+	if c.refresh(); !saved {
+		return errors.New("the change could not be saved: see `conduit service logs`")
+	}
+	return nil
+}
+
+func (c *conversation) holdQueue(tx *store.Tx, to store.Address, notice string) error {
+	queued, err := tx.Inputs(c.id, store.Queued)
+	if err != nil {
+		return err
+	}
+	m, id := Message{Text: notice}, NewID()
+	if len(queued) > 0 {
+		m.Text += " Holding " + md.Count(len(queued), "queued message") + " until you continue."
+		m.Buttons, m.Tag = Row(Button("Continue", "resume", id)), heldTag(id)
+	}
+	return errors.Join(moveInputs(tx, queued, store.Held, id), c.r.Outbox.Send(tx, to, m))
+}
+
+// resume queues what a Continue or Retry button holds.
+func (r *Router) resume(_ context.Context, a *Action) error {
+	a.Disarm()
+	return a.Update(func(tx *store.Tx) error {
+		held, err := tx.TurnInputs(a.Args, store.Held)
+		if err != nil {
+			return err
+		}
+		if len(held) == 0 {
+			a.Toast("Nothing is waiting here any more.")
+			return nil
+		}
+		for i := range held {
+			held[i].Attempts, held[i].NotBefore = 0, time.Time{}
+		}
+		tx.OnCommit(func() { r.post(held[0].Conversation, (*conversation).reload) })
+		return moveInputs(tx, held, store.Queued, a.Args)
+	})
+}
+
+// sendNow puts the head of the queue into the running turn. While a card waits, that is
+// the same as replying to it.
+func (c *conversation) sendNow(a *Action) error {
+	c.refresh()
+	queue := c.waiting()
+	if len(queue) == 0 {
+		a.Toast("Nothing is queued.")
+		return nil
+	}
+	if c.turn == nil || c.child.stopping || queue[0].Command {
+		a.Toast("This cannot join the running turn. It goes next.")
+		return nil
+	}
+	batch := nextBatch(queue)
+	a.Toast("Sent. Claude reads it at its next step.")
+	if answered, err := c.answerCards(batch); answered || err != nil {
+		return err
+	}
+	id := uuid.NewString()
+	c.child.joining[id] = batch
+	c.child.Send(claude.Input{UUID: id, Blocks: c.r.compose(batch, nil), Join: true})
+	return nil
+}
+
+// answerCards gives queued words to the oldest waiting card, and says whether it took
+// them. Anything but plain words denies the card, and follows as a message.
+func (c *conversation) answerCards(batch []store.Input) (bool, error) {
+	i := slices.IndexFunc(c.child.asks, func(a *ask) bool { return a.settled == nil })
+	if i < 0 {
+		return false, nil
+	}
+	var words []string
+	for _, in := range batch {
+		if len(in.Material) > 0 || in.Continuation {
+			return false, c.r.Update(func(tx *store.Tx) error {
+				return c.r.Requests.end(tx, c.child.asks[i].request, store.Denied, ByOwner)
+			})
+		}
+		words = append(words, in.Text)
+	}
+	c.stale = true
+	err := c.r.Update(func(tx *store.Tx) error {
+		if err := c.r.Requests.reply(tx, c.child.asks[i].request, -1, strings.Join(words, "\n\n")); err != nil {
+			return err
+		}
+		return moveInputs(tx, batch, store.Done, c.turn.ID)
+	})
+	if errors.Is(err, ErrSettled) {
+		return false, nil
+	}
+	return err == nil, err
+}
