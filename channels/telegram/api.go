@@ -1,0 +1,142 @@
+package telegram
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-telegram/bot"
+	"github.com/go-telegram/bot/models"
+
+	"conduit/conduit"
+	"conduit/conduit/config"
+	"conduit/conduit/md"
+)
+
+const (
+	callLimit   = 30 * time.Second
+	uploadLimit = 10 * time.Minute
+)
+
+// ErrBadToken is a sentence for the owner.
+var ErrBadToken = errors.New("the bot token was refused by Telegram: get the current one from @BotFather and run `conduit setup`")
+
+// API calls the Bot API. No secret leaves it, in a message or in an error.
+type API struct {
+	bot    *bot.Bot
+	client *http.Client
+	base   string // ends in the token
+	redact *strings.Replacer
+}
+
+// NewAPI makes no call.
+func NewAPI(settings config.Telegram, secrets []string) (*API, error) {
+	// This transport speaks HTTP/1.1 only. There, giving up on a call closes its
+	// connection, where HTTP/2 would go on using one that has died silently.
+	client := &http.Client{Transport: statusRecorder{&http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: 15 * time.Second}).DialContext,
+		TLSHandshakeTimeout: 15 * time.Second,
+		MaxIdleConnsPerHost: 8,
+		IdleConnTimeout:     time.Minute,
+	}}}
+	_, tokenSecret, _ := strings.Cut(settings.Token, ":")
+	a := &API{client: client, base: settings.APIURL + "/bot" + settings.Token, redact: config.Redactor(append(secrets, tokenSecret))}
+	var err error
+	a.bot, err = bot.New(settings.Token, bot.WithSkipGetMe(), bot.WithServerURL(settings.APIURL), bot.WithHTTPClient(0, client))
+	if err != nil {
+		return nil, fmt.Errorf("set up the Telegram client: %w", err)
+	}
+	return a, nil
+}
+
+// Me checks the token, and says whose it is.
+func (a *API) Me(ctx context.Context) (me *models.User, err error) {
+	err = a.call(ctx, func(ctx context.Context) error {
+		me, err = a.bot.GetMe(ctx)
+		if errors.Is(err, bot.ErrorNotFound) { // a malformed token
+			return bot.ErrorUnauthorized
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return me, nil
+}
+
+// Webhook is the address to which Telegram pushes the bot's updates, if any. Polling needs there to be none.
+func (a *API) Webhook(ctx context.Context) (url string, err error) {
+	err = a.call(ctx, func(ctx context.Context) error {
+		info, err := a.bot.GetWebhookInfo(ctx)
+		if err == nil {
+			url = info.URL
+		}
+		return err
+	})
+	return url, err
+}
+
+// attempt is how far a call got. The library's errors do not say.
+type attempt struct {
+	written atomic.Bool
+	status  int
+}
+
+type attemptKey struct{}
+
+type statusRecorder struct{ *http.Transport }
+
+func (t statusRecorder) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := t.Transport.RoundTrip(req)
+	if at, ok := req.Context().Value(attemptKey{}).(*attempt); ok && err == nil {
+		at.status = resp.StatusCode
+	}
+	return resp, err
+}
+
+func (a *API) call(ctx context.Context, do func(context.Context) error) error {
+	return a.callWithin(ctx, callLimit, do)
+}
+
+// callWithin makes one call, and gives its failure in the terms of package conduit.
+func (a *API) callWithin(ctx context.Context, limit time.Duration, do func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	at := new(attempt)
+	ctx = httptrace.WithClientTrace(context.WithValue(ctx, attemptKey{}, at), &httptrace.ClientTrace{
+		WroteRequest: func(httptrace.WroteRequestInfo) { at.written.Store(true) },
+	})
+	err := do(ctx)
+	if err == nil {
+		return nil
+	}
+	if flood, ok := errors.AsType[*bot.TooManyRequestsError](err); ok {
+		return &conduit.WaitError{For: time.Duration(max(flood.RetryAfter, 1)) * time.Second}
+	}
+	if moved, ok := errors.AsType[*bot.MigrateError](err); ok {
+		return &conduit.MovedError{Chat: fmt.Sprint(moved.MigrateToChatID)}
+	}
+	// Only the text is kept, since the original may hold the address with the token in it.
+	text := md.Line(a.redact.Replace(err.Error()), 300)
+	switch {
+	case errors.Is(err, bot.ErrorUnauthorized):
+		return ErrBadToken
+	case errors.Is(err, bot.ErrorConflict):
+		return fmt.Errorf("%w: %s", errConflict, text)
+	case errors.Is(err, bot.ErrorBadRequest), errors.Is(err, bot.ErrorForbidden), at.status == http.StatusRequestEntityTooLarge:
+		return fmt.Errorf("%w: %s", conduit.ErrRefused, text)
+	case at.written.Load() && (at.status < 300 || at.status == http.StatusGatewayTimeout):
+		return fmt.Errorf("%s (%w)", text, conduit.ErrUncertain)
+	}
+	return errors.New(text)
+}
+
+// Close drops the connections that are kept open.
+func (a *API) Close() { a.client.CloseIdleConnections() }

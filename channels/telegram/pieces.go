@@ -1,0 +1,63 @@
+package telegram
+
+import (
+	"time"
+	"unicode/utf16"
+
+	"github.com/go-telegram/bot/models"
+)
+
+// Apps send a long paste, an album or a batch of forwards as separate messages, with
+// nothing to mark the last.
+const (
+	gatherWait = 1500 * time.Millisecond // of quiet, after which no more is expected
+	// Apps cut at a line end or a space, and so well short of Telegram's 4,096.
+	cutLength = 2000
+)
+
+// pieces says how many updates, from the first, make one message, and whether more of it may yet come.
+func pieces(updates []models.Update, owner int64) (n int, unfinished bool) {
+	last := updates[0].Message
+	if !sentBy(last, owner) {
+		return 1, false
+	}
+	for n = 1; n < len(updates) && sentBy(updates[n].Message, owner) && continues(last, updates[n].Message); n++ {
+		last = updates[n].Message
+	}
+	mayGoOn := looksCut(last) || last.MediaGroupID != "" || last.ForwardOrigin != nil
+	return n, mayGoOn && n == len(updates) && n < batchLimit
+}
+
+func continues(last, next *models.Message) bool {
+	const apart = 3 // seconds; a backlog holds messages that were sent hours apart
+	switch {
+	case addressOf(last) != addressOf(next) || next.Date-last.Date > apart:
+		return false
+	case next.MediaGroupID != "" && next.MediaGroupID == last.MediaGroupID:
+		return true
+	case next.ForwardOrigin != nil: // a comment is sent just before its forwards
+		return last.ForwardOrigin != nil || last.Text != "" && !isCommand(last) && repliedTo(last) == nil
+	}
+	sameReply := repliedTo(next) == nil || repliedTo(last) != nil && repliedTo(last).ID == repliedTo(next).ID
+	// A paste can be cut just before a slash, so only a short command is taken for one.
+	return looksCut(last) && last.ForwardOrigin == nil && next.Text != "" && sameReply && (!isCommand(next) || len(next.Text) > 40)
+}
+
+func looksCut(m *models.Message) bool { return len(utf16.Encode([]rune(m.Text))) >= cutLength }
+
+func isCommand(m *models.Message) bool {
+	return len(m.Entities) > 0 && m.Entities[0].Type == models.MessageEntityTypeBotCommand && m.Entities[0].Offset == 0
+}
+
+// gathering remembers the unfinished message that the last poll ended with.
+type gathering struct {
+	first int64
+	count int
+}
+
+// complete says whether a wait has passed and brought no further piece.
+func (g *gathering) complete(first int64, count int) bool {
+	before := *g
+	*g = gathering{first, count}
+	return before == *g
+}

@@ -1,0 +1,177 @@
+package telegram
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"html"
+	"strconv"
+	"strings"
+
+	"github.com/go-telegram/bot"
+	"github.com/go-telegram/bot/models"
+
+	"conduit/channels/telegram/tghtml"
+	"conduit/conduit"
+	"conduit/conduit/store"
+)
+
+// Split renders Markdown as Telegram HTML, in parts that fit.
+func (a *API) Split(markdown string) []store.Part {
+	var parts []store.Part
+	for _, part := range tghtml.Render(a.redact.Replace(markdown)) {
+		parts = append(parts, store.Part{Body: part.HTML, Plain: part.Plain})
+	}
+	return parts
+}
+
+// Send makes one delivery.
+func (a *API) Send(ctx context.Context, d conduit.Delivery) (string, error) {
+	if d.Op == conduit.Show && d.Message == "" {
+		return a.post(ctx, d)
+	}
+	if d.Op == conduit.Show {
+		return d.Message, a.replace(ctx, d)
+	}
+	return "", a.call(ctx, func(ctx context.Context) (err error) {
+		switch d.Op {
+		case conduit.Remove:
+			_, err = a.bot.DeleteMessage(ctx, &bot.DeleteMessageParams{ChatID: d.To.Chat, MessageID: number(d.Message)})
+		case conduit.Typing:
+			_, err = a.bot.SendChatAction(ctx, &bot.SendChatActionParams{ChatID: d.To.Chat, MessageThreadID: number(d.To.Thread), Action: models.ChatActionTyping})
+		default:
+			eyes := models.ReactionType{Type: models.ReactionTypeTypeEmoji, ReactionTypeEmoji: &models.ReactionTypeEmoji{Emoji: "👀"}}
+			_, err = a.bot.SetMessageReaction(ctx, &bot.SetMessageReactionParams{ChatID: d.To.Chat, MessageID: number(d.Message), Reaction: []models.ReactionType{eyes}})
+		}
+		return err
+	})
+}
+
+// wording is one way to send a part's text.
+type wording struct {
+	text string
+	mode models.ParseMode
+}
+
+// wordings lists them, best first. Escaping may have hidden a secret from Split.
+func (a *API) wordings(p store.Part) []wording {
+	formatted, plain := p.Body, p.Plain
+	if p.Note != "" {
+		formatted, plain = "<i>"+html.EscapeString(p.Note)+"</i>\n"+formatted, p.Note+"\n"+plain
+	}
+	all := []wording{{a.redact.Replace(formatted), models.ParseModeHTML}, {a.redact.Replace(plain), ""}}
+	if p.Body == "" {
+		return all[1:]
+	}
+	return all
+}
+
+// post falls back from HTML to plain text, and from that to a file.
+func (a *API) post(ctx context.Context, d conduit.Delivery) (string, error) {
+	if d.Part.File != nil {
+		return a.upload(ctx, d, *d.Part.File)
+	}
+	for _, w := range a.wordings(d.Part) {
+		var sent *models.Message
+		err := a.call(ctx, func(ctx context.Context) (err error) {
+			sent, err = a.bot.SendMessage(ctx, &bot.SendMessageParams{
+				ChatID: d.To.Chat, MessageThreadID: number(d.To.Thread), Text: w.text, ParseMode: w.mode,
+				LinkPreviewOptions: noPreview(), DisableNotification: d.Part.Silent, ReplyMarkup: a.keyboard(d.Part),
+			})
+			return err
+		})
+		if err == nil {
+			return strconv.Itoa(sent.ID), nil
+		}
+		if !refusesContent(err) {
+			return "", err
+		}
+	}
+	return a.upload(ctx, d, store.File{Name: "message.txt", Data: []byte(d.Part.Plain)})
+}
+
+func (a *API) upload(ctx context.Context, d conduit.Delivery, file store.File) (id string, err error) {
+	err = a.callWithin(ctx, uploadLimit, func(ctx context.Context) error {
+		sent, err := a.bot.SendDocument(ctx, &bot.SendDocumentParams{
+			ChatID: d.To.Chat, MessageThreadID: number(d.To.Thread), Caption: d.Part.Note,
+			Document:            &models.InputFileUpload{Filename: file.Name, Data: bytes.NewReader([]byte(a.redact.Replace(string(file.Data))))},
+			DisableNotification: d.Part.Silent, ReplyMarkup: a.keyboard(d.Part),
+		})
+		if err == nil {
+			id = strconv.Itoa(sent.ID)
+		}
+		return err
+	})
+	return id, err
+}
+
+// replace puts the buttons right even where the text cannot be changed, as on a file.
+func (a *API) replace(ctx context.Context, d conduit.Delivery) error {
+	var edits []func(context.Context) (*models.Message, error)
+	for _, w := range a.wordings(d.Part) {
+		if d.Part.Plain != "" {
+			edits = append(edits, func(ctx context.Context) (*models.Message, error) {
+				return a.bot.EditMessageText(ctx, &bot.EditMessageTextParams{
+					ChatID: d.To.Chat, MessageID: number(d.Message), Text: w.text, ParseMode: w.mode,
+					LinkPreviewOptions: noPreview(), ReplyMarkup: a.keyboard(d.Part),
+				})
+			})
+		}
+	}
+	edits = append(edits, func(ctx context.Context) (*models.Message, error) {
+		return a.bot.EditMessageReplyMarkup(ctx, &bot.EditMessageReplyMarkupParams{ChatID: d.To.Chat, MessageID: number(d.Message), ReplyMarkup: a.keyboard(d.Part)})
+	})
+	var err error
+	for _, edit := range edits {
+		err = a.call(ctx, func(ctx context.Context) error {
+			_, err := edit(ctx)
+			return err
+		})
+		switch {
+		case refusedFor(err, "not modified"):
+			return nil
+		case refusedFor(err, "message to edit not found"):
+			return conduit.ErrGone
+		case !refusesContent(err):
+			return err
+		}
+	}
+	return err
+}
+
+// refusesContent is false where the trouble is the chat, which no other wording would mend.
+func refusesContent(err error) bool {
+	return errors.Is(err, conduit.ErrRefused) && !refusedFor(err, "Forbidden", "chat not found", "thread not found", "TOPIC_", "not enough rights")
+}
+
+// refusedFor matches substrings, as Telegram's wording drifts.
+func refusedFor(err error, reasons ...string) bool {
+	for _, reason := range reasons {
+		if errors.Is(err, conduit.ErrRefused) && strings.Contains(err.Error(), reason) {
+			return true
+		}
+	}
+	return false
+}
+
+// Telegram would otherwise fetch any link that the model wrote, unasked.
+func noPreview() *models.LinkPreviewOptions {
+	return &models.LinkPreviewOptions{IsDisabled: bot.True()}
+}
+
+// keyboard is an untyped nil for none: Telegram refuses null and an empty keyboard alike.
+func (a *API) keyboard(p store.Part) models.ReplyMarkup {
+	if p.WantsReply {
+		return &models.ForceReply{ForceReply: true}
+	}
+	if len(p.Buttons) == 0 {
+		return nil
+	}
+	rows := make([][]models.InlineKeyboardButton, len(p.Buttons))
+	for i, row := range p.Buttons {
+		for _, b := range row {
+			rows[i] = append(rows[i], models.InlineKeyboardButton{Text: a.redact.Replace(b.Label), CallbackData: b.Data})
+		}
+	}
+	return &models.InlineKeyboardMarkup{InlineKeyboard: rows}
+}

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"runtime"
+	"time"
+
+	"conduit/conduit"
+	"conduit/systemd"
+)
+
+// health is what the socket tells. TCP tells only the status code.
+type health struct {
+	Version     string    `json:"version"`
+	StartedAt   time.Time `json:"started_at"`
+	MemoryBytes uint64    `json:"memory_bytes"`
+	Problem     string    `json:"problem,omitempty"`
+}
+
+func (d *daemon) wireHealth() error {
+	d.public.HandleFunc("GET /health", func(w http.ResponseWriter, req *http.Request) {
+		if d.problem(req.Context()) != nil {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	})
+	d.local.HandleFunc("GET /health", func(w http.ResponseWriter, req *http.Request) {
+		h, status := d.health(req.Context()), http.StatusOK
+		if h.Problem != "" {
+			status = http.StatusServiceUnavailable
+		}
+		writeJSON(w, status, h)
+	})
+	d.router.AddService(d.keepManagerInformed)
+	return nil
+}
+
+func (d *daemon) health(ctx context.Context) health {
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	h := health{Version: version, StartedAt: d.startedAt, MemoryBytes: memory.Sys - memory.HeapReleased}
+	if err := d.problem(ctx); err != nil {
+		h.Problem = err.Error()
+	}
+	return h
+}
+
+func (d *daemon) problem(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	err := errors.Join(d.router.DB.Check(ctx), d.router.StorageFault())
+	if d.telegram != nil {
+		err = errors.Join(err, d.telegram.Healthy())
+	}
+	return err
+}
+
+// alive fails only for what a restart can mend, which an outage or a full disk is not.
+func (d *daemon) alive(ctx context.Context) error {
+	err := d.router.DB.Check(ctx)
+	if d.telegram != nil {
+		err = errors.Join(err, d.telegram.Alive())
+	}
+	return err
+}
+
+func (d *daemon) keepManagerInformed(ctx context.Context) error {
+	if err := systemd.Ready(); err != nil {
+		return err
+	}
+	if err := systemd.Watchdog(ctx, d.alive); err != nil {
+		return err
+	}
+	// A restart keeps the process, so the manager must not be told that it is stopping.
+	if <-ctx.Done(); errors.Is(context.Cause(ctx), conduit.ErrRestart) {
+		return nil
+	}
+	return systemd.Stopping()
+}

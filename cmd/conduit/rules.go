@@ -1,0 +1,204 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+	"conduit/hooks"
+	"conduit/hooks/rules"
+)
+
+type rulesCommand struct {
+	List   rulesList   `cmd:"" default:"withargs" help:"List the saved rules."`
+	Add    rulesAdd    `cmd:"" help:"Save a rule, such as 'Bash(make *)'."`
+	Remove rulesRemove `cmd:"" help:"Remove a rule."`
+	Preset rulesPreset `cmd:"" help:"Choose a preset, or list them."`
+	Check  rulesCheck  `cmd:"" help:"Judge a shell command as if run in this folder."`
+	Log    rulesLog    `cmd:"" help:"Show the latest decisions, and who or what made each."`
+}
+
+const rulesOrigin = "the command line"
+
+func (d *daemon) wireRules() error {
+	d.local.HandleFunc("POST /rules/changed", answerJSON(func(*http.Request) (any, error) {
+		return nil, d.router.Update(d.policy.Reconsider)
+	}))
+	return nil
+}
+
+// changeRules writes to the database itself, so it needs no daemon. One that runs is
+// told, for the sake of the cards that wait.
+func changeRules(ctx context.Context, m *machine, change func(*store.Tx) (said string, err error)) error {
+	var said string
+	err := m.withStore(func(db *store.DB) error {
+		return db.Update(func(tx *store.Tx) (err error) {
+			said, err = change(tx)
+			return err
+		})
+	})
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(m.out, md.Visible(said))
+	return m.nudge(ctx, "/rules/changed")
+}
+
+type rulesList struct {
+	JSON bool `help:"Print JSON."`
+}
+
+func (c rulesList) Run(m *machine) error {
+	return m.withStore(func(db *store.DB) error {
+		saved, err := db.Rules()
+		switch {
+		case err != nil:
+			return err
+		case c.JSON:
+			return printList(m, saved)
+		case len(saved) == 0:
+			fmt.Fprintln(m.out, "There are no rules. Start with `conduit rules preset cautious`.")
+			return nil
+		}
+		out := tabwriter.NewWriter(m.out, 0, 0, 2, ' ', 0)
+		fmt.Fprintln(out, "ID\tEFFECT\tRULE\tAPPLIES\tSAVED FROM")
+		for _, rule := range saved {
+			fmt.Fprintf(out, "%d\t%s\t%s\t%s\t%s\n", rule.ID, rule.Effect, md.Visible(rule.Text), cell(hooks.Reach(rule)), rule.Origin)
+		}
+		return out.Flush()
+	})
+}
+
+type rulesAdd struct {
+	Deny bool   `help:"Refuse what it matches. Deny always wins."`
+	Here bool   `help:"Apply it only to conversations in the current folder."`
+	Rule string `arg:"" help:"Such as 'Bash(git *)', 'Edit(*.py)' or 'WebFetch(domain:go.dev)'."`
+}
+
+func (c rulesAdd) Run(ctx context.Context, m *machine) (err error) {
+	rule := store.Rule{Effect: store.Allow, Text: c.Rule, Origin: rulesOrigin}
+	if c.Deny {
+		rule.Effect = store.Deny
+	}
+	if c.Here {
+		if rule.Scope, err = os.Getwd(); err != nil {
+			return err
+		}
+	}
+	return changeRules(ctx, m, func(tx *store.Tx) (string, error) {
+		err := hooks.AddRule(tx, &rule)
+		return fmt.Sprintf("Rule %d: %s %s %s.", rule.ID, rule.Effect, rule.Text, hooks.Reach(rule)), err
+	})
+}
+
+type rulesRemove struct {
+	Rule string `arg:"" help:"Its id in the list, or its text."`
+}
+
+func (c rulesRemove) Run(ctx context.Context, m *machine) error {
+	return changeRules(ctx, m, func(tx *store.Tx) (string, error) {
+		saved, err := tx.Rules()
+		if err != nil {
+			return "", err
+		}
+		wanted := strings.TrimSpace(c.Rule)
+		if parsed, err := rules.Parse(wanted); err == nil {
+			wanted = parsed.String()
+		}
+		saved = slices.DeleteFunc(saved, func(rule store.Rule) bool {
+			return strconv.FormatInt(rule.ID, 10) != strings.TrimSpace(c.Rule) && rule.Text != wanted && rule.Text != c.Rule
+		})
+		if len(saved) != 1 {
+			return "", fmt.Errorf("%s match %q: give an id from `conduit rules list`", md.Count(len(saved), "rule"), c.Rule)
+		}
+		rule, err := tx.RemoveRule(saved[0].ID)
+		return fmt.Sprintf("Removed: %s %s %s.", rule.Effect, rule.Text, hooks.Reach(rule)), err
+	})
+}
+
+type rulesPreset struct {
+	Name string `arg:"" optional:"" help:"cautious, standard, permissive or none."`
+}
+
+func (c rulesPreset) Run(ctx context.Context, m *machine) error {
+	if c.Name == "" {
+		for _, preset := range rules.Presets() {
+			fmt.Fprintf(m.out, "%-11s %s\n", preset, preset.Describe())
+		}
+		fmt.Fprintf(m.out, "%-11s Only your own rules apply.\n", hooks.NoPreset)
+		return nil
+	}
+	return changeRules(ctx, m, func(tx *store.Tx) (string, error) {
+		said := "No preset applies."
+		if preset, err := rules.ParsePreset(c.Name); err == nil {
+			said = fmt.Sprintf("The preset is %s. %s", preset, preset.Describe())
+		}
+		return said, hooks.SetPreset(tx, c.Name, rulesOrigin)
+	})
+}
+
+type rulesCheck struct {
+	Allow   []string `sep:"none" placeholder:"RULE" help:"An allow rule to try, besides the saved ones."`
+	Deny    []string `sep:"none" placeholder:"RULE" help:"A deny rule to try, besides the saved ones."`
+	Command []string `arg:"" help:"The command, after --. Quote it to keep your shell out of it."`
+}
+
+func (c rulesCheck) Run(m *machine) error {
+	settings, err1 := m.settings()
+	folder, err2 := os.Getwd()
+	input, err3 := json.Marshal(map[string]string{"command": strings.Join(c.Command, " ")})
+	if err := errors.Join(err1, err2, err3); err != nil {
+		return err
+	}
+	var extra []store.Rule
+	for _, text := range c.Allow {
+		extra = append(extra, store.Rule{Effect: store.Allow, Text: text})
+	}
+	for _, text := range c.Deny {
+		extra = append(extra, store.Rule{Effect: store.Deny, Text: text})
+	}
+	return m.withStore(func(db *store.DB) error {
+		q := store.Request{Call: store.ToolCall{Tool: "Bash", Input: input, Folder: folder}}
+		verdict, err := m.ruleBook(settings).Judge(db.Reader, q, extra...)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(m.out, "%s  %s\n", verdict.Action, cell(verdict.Reason))
+		for i, step := range verdict.Steps {
+			fmt.Fprintf(m.out, "  %d. %-5s  %s\n            %s\n", i+1, step.Action, cell(step.Text), cell(step.Reason))
+		}
+		return nil
+	})
+}
+
+type rulesLog struct {
+	Count int  `short:"n" default:"50" help:"How many to show."`
+	JSON  bool `help:"Print JSON."`
+}
+
+func (c rulesLog) Run(m *machine) error {
+	return m.withStore(func(db *store.DB) error {
+		decisions, err := db.Decisions(c.Count)
+		if err != nil {
+			return err
+		}
+		if c.JSON {
+			return printList(m, decisions)
+		}
+		out := tabwriter.NewWriter(m.out, 0, 0, 2, ' ', 0)
+		fmt.Fprintln(out, "TIME\tWHERE\tOUTCOME\tBY\tCALL")
+		for _, d := range decisions {
+			fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\n", d.At.Format("2006-01-02 15:04:05"), cell(d.Source), d.Outcome, cell(d.By), cell(d.Tool+" "+d.Summary))
+		}
+		return out.Flush()
+	})
+}

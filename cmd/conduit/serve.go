@@ -1,0 +1,171 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"conduit/channels/telegram"
+	"conduit/conduit"
+	"conduit/conduit/claude"
+	"conduit/conduit/config"
+	"conduit/hooks"
+	"conduit/systemd"
+)
+
+type serveCommand struct{}
+
+// daemon is what features are wired into.
+type daemon struct {
+	*machine
+	settings  config.Config
+	router    *conduit.Router
+	policy    *hooks.Policy
+	telegram  *telegram.Channel // nil with no token
+	local     *http.ServeMux    // on the Unix socket, which only the owner can open
+	public    *http.ServeMux    // on TCP, where each route authenticates by itself
+	startedAt time.Time
+}
+
+func (serveCommand) Run(ctx context.Context, m *machine) error {
+	err := serve(ctx, m)
+	if errors.Is(err, conduit.ErrRestart) {
+		// The pid stays, so this is the same under a service manager and in a terminal.
+		return fmt.Errorf("restart: %w", syscall.Exec(m.executable, os.Args, os.Environ()))
+	}
+	if errors.Is(err, telegram.ErrBadToken) {
+		return exitError{systemd.ExitBadSettings, err}
+	}
+	return err
+}
+
+func serve(ctx context.Context, m *machine) error {
+	settings, err := m.settings()
+	if err != nil {
+		return exitError{systemd.ExitBadSettings, err}
+	}
+	unlock, err := m.lock()
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	db, err := m.openStore()
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+
+	log := newLogger(settings)
+	slog.SetDefault(log) // for libraries
+	d := &daemon{machine: m, settings: settings, local: http.NewServeMux(), public: http.NewServeMux(), startedAt: time.Now()}
+	d.router = conduit.New(conduit.Setup{
+		DB: db, Config: settings, Paths: m.paths, ChildEnv: settings.ChildEnv(os.Environ()), Log: log, CheckRestart: d.checkRestart,
+	})
+	closeListeners, err := d.listen()
+	if err != nil {
+		return err
+	}
+	defer closeListeners()
+	if err := d.wire(); err != nil {
+		return err
+	}
+	if d.telegram != nil {
+		defer d.telegram.Close()
+	}
+	// These do not stop the daemon: it can then say the same in the chat, and they can be mended while it runs.
+	if err := checkClaude(settings); err != nil {
+		fmt.Fprintln(m.out, "Claude cannot start yet:", err)
+	}
+	log.Info("started", "version", version, "address", settings.HTTP.Address())
+	return d.router.Run(ctx)
+}
+
+// lock makes this the only daemon on its state.
+func (m *machine) lock() (unlock func(), err error) {
+	if err := m.paths.Create(); err != nil {
+		return nil, err
+	}
+	lock := flock.New(m.paths.Lock())
+	locked, err := lock.TryLock()
+	if err != nil {
+		return nil, fmt.Errorf("lock the state folder: %w", err)
+	}
+	if !locked {
+		return nil, errors.New("a daemon is already running on this state: see `conduit status`")
+	}
+	return func() { _ = lock.Close() }, nil
+}
+
+func checkClaude(settings config.Config) error {
+	_, err := claude.Find(settings.Claude.Program)
+	if !settings.Claude.WorkdirIsDefault {
+		err = errors.Join(err, claude.CheckFolder(settings.Claude.Workdir))
+	}
+	return err
+}
+
+// checkRestart tries the settings as they now stand, without taking them up.
+func (d *daemon) checkRestart(ctx context.Context) error {
+	next, err := d.machine.settings()
+	if err != nil {
+		return err
+	}
+	if err := checkClaude(next); err != nil {
+		return err
+	}
+	if _, err := os.Stat(d.executable); err != nil {
+		return fmt.Errorf("find the conduit program: %w", err)
+	}
+	if next.HTTP.Address() != d.settings.HTTP.Address() {
+		probe := next.HTTP
+		if probe.Port == d.settings.HTTP.Port {
+			probe.Port = 0 // we hold it ourselves
+		}
+		listener, err := listenTCP(probe)
+		if err != nil {
+			return err
+		}
+		listener.Close()
+	}
+	if next.Telegram.Token == "" {
+		if d.telegram != nil {
+			return errors.New("the bot token is gone from config.toml")
+		}
+		return nil
+	}
+	api, err := telegram.NewAPI(next.Telegram, next.Secrets())
+	if err != nil {
+		return err
+	}
+	defer api.Close()
+	_, err = api.Me(ctx)
+	return err
+}
+
+func newLogger(settings config.Config) *slog.Logger {
+	level := slog.LevelInfo
+	if settings.Log.Debug {
+		level = slog.LevelDebug
+	}
+	return slog.New(slog.NewTextHandler(redacted{os.Stderr, config.Redactor(settings.Secrets())}, &slog.HandlerOptions{Level: level}))
+}
+
+// redacted relies on slog writing a whole line at a time.
+type redacted struct {
+	out    io.Writer
+	redact *strings.Replacer
+}
+
+func (r redacted) Write(line []byte) (int, error) {
+	_, err := io.WriteString(r.out, r.redact.Replace(string(line)))
+	return len(line), err
+}

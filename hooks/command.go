@@ -1,0 +1,109 @@
+package hooks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"conduit/conduit"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+	"conduit/hooks/rules"
+)
+
+const rulesPerPage = 10
+
+// rulesCommand is /rules, /rules allow RULE, /rules deny RULE and /rules preset NAME.
+func (p *Policy) rulesCommand(_ context.Context, a *conduit.Action) error {
+	verb, rest, _ := strings.Cut(a.Args, " ")
+	return p.changeRules(a, 0, func(tx *store.Tx) error {
+		switch strings.ToLower(verb) {
+		case "", "list":
+			return nil
+		case "allow", "add":
+			return AddRule(tx, &store.Rule{Effect: store.Allow, Text: rest, Scope: p.router.Folder(a.Conversation), Origin: "/rules"})
+		case "deny":
+			return AddRule(tx, &store.Rule{Effect: store.Deny, Text: rest, Origin: "/rules"})
+		case "preset":
+			return SetPreset(tx, rest, "/rules")
+		}
+		return errors.New("send `/rules`, `/rules allow Bash(make *)`, `/rules deny Bash(rm *)` or `/rules preset cautious`")
+	})
+}
+
+func (p *Policy) pressRules(_ context.Context, a *conduit.Action) error {
+	t := parseTap(a.Args)
+	page, _ := strconv.Atoi(t.request)
+	return p.changeRules(a, page, func(tx *store.Tx) error {
+		switch t.verb {
+		case "preset":
+			return SetPreset(tx, t.arg, "/rules")
+		case "remove":
+			id, _ := strconv.ParseInt(t.arg, 10, 64)
+			if _, err := tx.RemoveRule(id); !errors.Is(err, store.ErrNotFound) {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// changeRules makes a change, and answers with the list as it then stands.
+func (p *Policy) changeRules(a *conduit.Action, page int, change func(*store.Tx) error) error {
+	return a.Update(func(tx *store.Tx) error {
+		if err := change(tx); err != nil {
+			return err
+		}
+		saved, err := tx.Rules()
+		if err != nil {
+			return err
+		}
+		if a.Conversation.Shared { // others read this, so it names no other project
+			here := store.Request{Conversation: a.Conversation.ID, Call: store.ToolCall{Folder: p.router.Folder(a.Conversation)}}
+			saved = slices.DeleteFunc(saved, func(rule store.Rule) bool { return !applies(rule, here) })
+		}
+		a.Revise(rulesPage(saved, page))
+		return p.Reconsider(tx)
+	})
+}
+
+func rulesPage(saved []store.Rule, page int) conduit.Message {
+	current := NoPreset
+	saved = slices.DeleteFunc(saved, func(rule store.Rule) bool {
+		if rule.Effect == store.UsePreset {
+			current = rule.Text
+		}
+		return rule.Effect == store.UsePreset
+	})
+	pages := slices.Collect(slices.Chunk(saved, rulesPerPage))
+	page = max(0, min(page, len(pages)-1))
+	press := func(label string, page int, verb string, arg any) store.Button {
+		return conduit.Button(label, "rules", fmt.Sprint(page, ":", verb, ":", arg))
+	}
+
+	presets := []string{"**Preset**: " + current}
+	var choices []store.Button
+	for _, preset := range rules.Presets() {
+		presets = append(presets, "- **"+string(preset)+"**: "+md.Text(preset.Describe()))
+		choices = append(choices, press(conduit.Ticked(string(preset), string(preset) == current), page, "preset", preset))
+	}
+	choices = append(choices, press(conduit.Ticked(NoPreset, current == NoPreset), page, "preset", NoPreset))
+	m := conduit.Message{Buttons: slices.Collect(slices.Chunk(choices, 2))}
+
+	list := []string{"**Rules**: none yet. Always… on a card saves one, and so does `/rules allow RULE` or `/rules deny RULE`."}
+	if len(pages) > 0 {
+		list[0] = "**Rules**"
+		for _, rule := range pages[page] {
+			list = append(list, fmt.Sprintf("- %s %s %s", rule.Effect, md.Code(md.Head(rule.Text, 150)), md.Text(md.Line(Reach(rule), 100))))
+			m.Buttons = append(m.Buttons, []store.Button{press(fmt.Sprint("🗑 ", rule.Effect, " ", md.Line(md.Visible(rule.Text), 50)), page, "remove", rule.ID)})
+		}
+	}
+	if len(pages) > 1 {
+		m.Buttons = append(m.Buttons, []store.Button{press(fmt.Sprintf("Next page (%d/%d)", page+1, len(pages)), (page+1)%len(pages), "page", "")})
+	}
+	m.Text = md.Paragraphs(strings.Join(presets, "\n"), strings.Join(list, "\n"))
+	return m
+}

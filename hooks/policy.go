@@ -1,0 +1,242 @@
+// Package hooks is what runs around a tool call: the owner's rules decide it, or a card asks them.
+package hooks
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"conduit/conduit"
+	"conduit/conduit/claude"
+	"conduit/conduit/config"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+	"conduit/hooks/rules"
+)
+
+// The kinds of request that this package draws.
+const (
+	kindTool     = "tool"
+	kindQuestion = "question"
+	kindPlan     = "plan"
+)
+
+// Policy is the router's gate.
+type Policy struct {
+	*Book
+	router   *conduit.Router
+	settings config.Approvals
+}
+
+// Wire makes the policy, and hands the router its gate, cards, buttons and /rules.
+func Wire(r *conduit.Router, book *Book) *Policy {
+	p := &Policy{Book: book, router: r, settings: r.Config.Approvals}
+	r.SetGate(p)
+	r.Requests.AddKind(kindTool, toolPresenter{})
+	r.Requests.AddKind(kindQuestion, questionPresenter{})
+	r.Requests.AddKind(kindPlan, planPresenter{})
+	r.AddButton(kindTool, p.pressTool)
+	r.AddButton(kindQuestion, p.pressQuestion)
+	r.AddButton(kindPlan, p.pressPlan)
+	r.AddButton("rules", p.pressRules)
+	r.AddCommand(conduit.Command{Name: "rules", Help: "See and change what runs unasked", Run: p.rulesCommand})
+	return p
+}
+
+// Screen enforces deny rules and protections on every call, also where Claude Code's own
+// settings would let it run. It never allows: that would override those settings' denials.
+func (p *Policy) Screen(q store.Request) (claude.Screening, string, error) {
+	verdict, err := p.Judge(p.router.DB.Reader, q)
+	switch {
+	case err != nil:
+		return claude.Forbid, "", err
+	case verdict.Action == rules.Deny:
+		return claude.Forbid, decidedBy(verdict), nil
+	case verdict.Guarded:
+		return claude.ForceAsk, verdict.Reason, nil
+	}
+	return claude.Pass, "", nil
+}
+
+// Review decides a call by the rules, or makes its card.
+func (p *Policy) Review(q *store.Request) error {
+	if p.settings.OnTimeout != config.OnTimeoutWait {
+		q.Deadline = time.Now().Add(p.settings.Timeout)
+	}
+	switch q.Call.Tool {
+	case "AskUserQuestion":
+		card, err := newQuestionCard(q.Call.Input, p.settings.QuickReplies)
+		if err != nil {
+			return err
+		}
+		q.Kind = kindQuestion
+		return setCard(q, card)
+	case "ExitPlanMode":
+		q.Kind = kindPlan
+		return nil
+	}
+	verdict, err := p.Judge(p.router.DB.Reader, *q)
+	if err != nil || decide(q, verdict) {
+		return err
+	}
+	q.Kind = kindTool
+	q.AllowLate = p.settings.OnTimeout == config.OnTimeoutAllow && !verdict.Guarded
+	card := toolCard{Sheet: describe(q.Call), OffersEdits: p.offersEdits(*q)}
+	p.follow(&card, *q, verdict)
+	return setCard(q, card)
+}
+
+// Ended adds a tool's result to its card, if the owner has asked for that.
+func (p *Policy) Ended(request, output string, failed bool) error {
+	if !p.settings.ShowResults {
+		return nil
+	}
+	return p.router.Update(func(tx *store.Tx) error {
+		return p.router.Requests.Amend(tx, request, onCard(kindTool, func(_ *store.Request, card *toolCard) error {
+			card.Result = &result{md.Tail(output, 600), failed}
+			return nil
+		}))
+	})
+}
+
+// Reconsider judges the waiting cards again, after the rules have changed.
+func (p *Policy) Reconsider(tx *store.Tx) error {
+	pending, err := tx.Requests(store.Pending)
+	for _, q := range pending {
+		if err == nil && q.Kind == kindTool {
+			err = p.router.Requests.Change(tx, q.ID, onCard(kindTool, func(q *store.Request, card *toolCard) error {
+				return p.rejudge(tx, q, card)
+			}))
+		}
+	}
+	return err
+}
+
+func (p *Policy) rejudge(tx *store.Tx, q *store.Request, card *toolCard) error {
+	verdict, err := p.Judge(tx.Reader, *q)
+	if err == nil && !decide(q, verdict) {
+		p.follow(card, *q, verdict)
+		card.allowIfComplete(q)
+	}
+	return err
+}
+
+// follow brings a card's checklist and ladder in line with a verdict.
+func (p *Policy) follow(card *toolCard, q store.Request, verdict rules.Verdict) {
+	approved := card.Steps
+	card.Warning, card.Steps = "", nil
+	if verdict.Guarded {
+		card.Warning = verdict.Reason
+	}
+	if len(verdict.Steps) > 1 {
+		for i, s := range verdict.Steps {
+			card.Steps = append(card.Steps, step{Step: s, Approved: i < len(approved) && approved[i].Approved && approved[i].Text == s.Text})
+		}
+	}
+	p.setLadder(card, q)
+}
+
+// setLadder lists what Always… offers: rules for the call or, in a chain, for its next step.
+func (p *Policy) setLadder(card *toolCard, q store.Request) {
+	const longest = 120 // more cannot be read on a button
+	var ladder []rules.Rule
+	switch i := card.nextStep(); {
+	case q.Call.Mode == claude.ModePlan: // where allow rules do not apply
+	case i >= 0:
+		ladder = rules.StepLadder(p.place(q.Call), card.Steps[i].Step)
+	case len(card.Steps) == 0:
+		ladder = rules.Ladder(p.place(q.Call), ruleCall(q.Call))
+	}
+	card.Ladder = nil
+	for _, rule := range ladder {
+		if text := rule.String(); len(md.Visible(text)) <= longest {
+			card.Ladder = append(card.Ladder, text)
+		}
+	}
+}
+
+func (p *Policy) offersEdits(q store.Request) bool {
+	edits := rules.Set{Allow: []rules.Rule{rules.EditsIn(q.Call.Folder)}}
+	return q.Conversation != 0 && q.Call.Mode != claude.ModePlan && slices.Contains([]string{"Edit", "Write", "NotebookEdit"}, q.Call.Tool) &&
+		edits.Judge(p.place(q.Call), ruleCall(q.Call)).Action == rules.Allow
+}
+
+// decide settles q if the verdict does.
+func decide(q *store.Request, verdict rules.Verdict) bool {
+	switch verdict.Action {
+	case rules.Allow:
+		q.State = store.Allowed
+	case rules.Deny:
+		q.State = store.Denied
+	default:
+		return false
+	}
+	q.Decision = store.Decision{By: decidedBy(verdict)}
+	return true
+}
+
+func decidedBy(verdict rules.Verdict) string {
+	return "the rules (" + md.Line(verdict.Reason, 200) + ")"
+}
+
+func setCard(q *store.Request, card any) (err error) {
+	q.Card, err = json.Marshal(card)
+	return err
+}
+
+func cardOf[T any](q store.Request) T {
+	var card T
+	_ = json.Unmarshal(q.Card, &card) // setCard wrote it
+	return card
+}
+
+// onCard makes a change to a request of one kind. A request of another is left alone,
+// so that no button can decide what it was not made for.
+func onCard[T any](kind string, change func(*store.Request, *T) error) func(*store.Request) error {
+	return func(q *store.Request) error {
+		if q.Kind != kind {
+			return nil
+		}
+		card := cardOf[T](*q)
+		if err := change(q, &card); err != nil {
+			return err
+		}
+		return setCard(q, card)
+	}
+}
+
+func button(label, kind string, q store.Request, args ...any) store.Button {
+	data := q.ID
+	for _, arg := range args {
+		data += fmt.Sprint(":", arg)
+	}
+	return conduit.Button(label, kind, data)
+}
+
+// outcome is the line that says what became of a request. It is empty while that is pending.
+func outcome(q store.Request, allowed, denied string) string {
+	by := ""
+	if q.Decision.By != conduit.ByOwner {
+		by = " by " + md.Text(q.Decision.By)
+	}
+	switch q.State {
+	case store.Allowed:
+		return "✅ **" + allowed + "**" + by
+	case store.Denied:
+		return md.Paragraphs("❌ **"+denied+"**"+by, md.Quote(md.Head(q.Decision.Words, 300)))
+	case store.Withdrawn:
+		return "🚫 **Withdrawn**" + by
+	case store.Lapsed:
+		return "⏸ **Not answered** before " + md.Text(q.Decision.By) + ". You can still answer."
+	}
+	return ""
+}
+
+func heading(icon, what string, q store.Request) string {
+	return icon + " " + md.Bold(md.Visible(what)) + " · " + md.Text(md.Visible(md.Line(q.Source, 80)))
+}
+
+func settleByOwner(q *store.Request, state store.RequestState, words string) {
+	q.State, q.Decision = state, store.Decision{By: conduit.ByOwner, Words: words}
+}

@@ -1,0 +1,216 @@
+package hooks
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"conduit/conduit"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+)
+
+// questionCard is the state of an AskUserQuestion call.
+type questionCard struct {
+	Questions    []question `json:"questions"`
+	QuickReplies []string   `json:"quick_replies,omitempty"`
+}
+
+type question struct {
+	Text     string   `json:"question"`
+	Header   string   `json:"header"`
+	Multiple bool     `json:"multiSelect"`
+	Options  []option `json:"options"`
+
+	Typing bool     `json:"typing,omitempty"` // the owner has asked for the reply box
+	Answer []string `json:"answer,omitempty"`
+}
+
+type option struct {
+	Label       string `json:"label"`
+	Description string `json:"description"`
+	Preview     string `json:"preview,omitempty"`
+	Ticked      bool   `json:"ticked,omitempty"`
+}
+
+func newQuestionCard(input json.RawMessage, quickReplies []string) (questionCard, error) {
+	var card questionCard
+	if err := json.Unmarshal(input, &card); err != nil || len(card.Questions) == 0 {
+		return card, errors.New("read the questions: there are none")
+	}
+	// Only the owner fills these in.
+	card.QuickReplies = quickReplies
+	for i := range card.Questions {
+		qu := &card.Questions[i]
+		qu.Typing, qu.Answer = false, nil
+		for j := range qu.Options {
+			qu.Options[j].Ticked = false
+		}
+	}
+	return card, nil
+}
+
+func (qu question) ticked() (labels []string) {
+	for _, o := range qu.Options {
+		if o.Ticked {
+			labels = append(labels, o.Label)
+		}
+	}
+	return labels
+}
+
+func (c questionCard) firstUnanswered() int {
+	return slices.IndexFunc(c.Questions, func(qu question) bool { return qu.Answer == nil })
+}
+
+// answer records one answer. They go back together, when the last is in.
+func (c *questionCard) answer(q *store.Request, i int, answer []string) error {
+	if c.Questions[i].Answer = answer; c.firstUnanswered() >= 0 {
+		return nil
+	}
+	var input map[string]any
+	if err := json.Unmarshal(q.Call.Input, &input); err != nil {
+		return fmt.Errorf("read the questions: %w", err)
+	}
+	answers := map[string]string{}
+	for _, qu := range c.Questions {
+		answers[qu.Text] = strings.Join(qu.Answer, ", ")
+	}
+	input["answers"] = answers
+	settleByOwner(q, store.Allowed, "")
+	var err error
+	q.Decision.Input, err = json.Marshal(input)
+	return err
+}
+
+type questionPresenter struct{}
+
+// Draw makes a message for each question, then a place for each one's reply prompt.
+func (questionPresenter) Draw(q store.Request) []conduit.Message {
+	card := cardOf[questionCard](q)
+	n := len(card.Questions)
+	messages := make([]conduit.Message, 2*n)
+	for i, qu := range card.Questions {
+		title := strings.TrimSpace(md.Line(qu.Header, 60))
+		if title == "" {
+			title = "Question"
+		}
+		if n > 1 {
+			title += fmt.Sprintf(" (%d/%d)", i+1, n)
+		}
+		text := []string{heading("❓", title, q), md.Text(qu.Text), qu.optionsText()}
+		open := q.State.Open() && qu.Answer == nil
+		if qu.Answer != nil && (q.State.Open() || q.State == store.Allowed) {
+			text = append(text, "✅ "+md.Text(md.Head(strings.Join(qu.Answer, ", "), 300)))
+		} else {
+			text = append(text, outcome(q, "Answered", "Not answered"))
+		}
+		messages[i] = conduit.Message{Text: md.Paragraphs(text...), Silent: i > 0}
+		if open {
+			messages[i].Buttons = card.buttons(q, i)
+		}
+		if open && qu.Typing {
+			messages[n+i] = conduit.Message{Text: "Reply with your answer to: " + md.Text(md.Line(qu.Text, 200)), WantsReply: true, Silent: true}
+		}
+	}
+	return messages
+}
+
+func (qu question) optionsText() string {
+	var lines []string
+	for i, o := range qu.Options {
+		line := fmt.Sprintf("%d\\. %s", i+1, md.Bold(o.Label))
+		if o.Description != "" {
+			line += ": " + md.Text(o.Description)
+		}
+		if o.Preview != "" {
+			line += "\n" + md.Block("", o.Preview)
+		}
+		lines = append(lines, line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (c questionCard) buttons(q store.Request, i int) (rows [][]store.Button) {
+	qu := c.Questions[i]
+	press := func(label, verb string, j int) store.Button { return button(label, kindQuestion, q, verb, i, j) }
+	for j, o := range qu.Options {
+		// Numbers and boxes keep an option named Allow from passing for a card's button.
+		label, verb := fmt.Sprint(j+1, ". "), "pick"
+		if qu.Multiple {
+			label, verb = "☐ ", "tick"
+		}
+		if o.Ticked {
+			label, verb = "☑ ", "untick"
+		}
+		rows = append(rows, []store.Button{press(label+md.Line(o.Label, 60), verb, j)})
+	}
+	var quick []store.Button
+	for j, reply := range c.QuickReplies {
+		quick = append(quick, press("💬 "+md.Line(reply, 40), "quick", j))
+	}
+	rows = slices.AppendSeq(rows, slices.Chunk(quick, 2))
+	last := []store.Button{press("✏️ Type your own answer", "type", 0)}
+	if qu.Multiple {
+		last = append(last, press("Done", "done", 0))
+	}
+	return append(rows, last)
+}
+
+func (p *Policy) pressQuestion(_ context.Context, a *conduit.Action) error {
+	t := parseTap(a.Args)
+	which, choice, _ := strings.Cut(t.arg, ":")
+	return a.Update(func(tx *store.Tx) error {
+		return p.router.Requests.Change(tx, t.request, onCard(kindQuestion, func(q *store.Request, card *questionCard) error {
+			i, ok := index(which, len(card.Questions))
+			if !ok || card.Questions[i].Answer != nil {
+				return conduit.ErrSettled
+			}
+			qu := &card.Questions[i]
+			j, isOption := index(choice, len(qu.Options))
+			k, isQuick := index(choice, len(card.QuickReplies))
+			switch {
+			case t.verb == "pick" && isOption && !qu.Multiple:
+				return card.answer(q, i, []string{qu.Options[j].Label})
+			case (t.verb == "tick" || t.verb == "untick") && isOption && qu.Multiple:
+				qu.Options[j].Ticked = t.verb == "tick"
+			case t.verb == "quick" && isQuick:
+				return card.answer(q, i, append(qu.ticked(), card.QuickReplies[k]))
+			case t.verb == "type":
+				qu.Typing = true
+			case t.verb == "done" && qu.ticked() == nil:
+				a.Toast("Choose at least one first.")
+			case t.verb == "done":
+				return card.answer(q, i, qu.ticked())
+			}
+			return nil
+		}))
+	})
+}
+
+func (questionPresenter) Reply(q *store.Request, message int, words string) error {
+	return onCard(kindQuestion, func(q *store.Request, card *questionCard) error {
+		i := card.firstUnanswered()
+		if message >= 0 {
+			i = message % len(card.Questions)
+		}
+		if card.Questions[i].Answer != nil {
+			return conduit.ErrSettled
+		}
+		return card.answer(q, i, append(card.Questions[i].ticked(), words))
+	})(q)
+}
+
+func (questionPresenter) Resume(q store.Request) string {
+	if q.State != store.Allowed {
+		return ""
+	}
+	text := "The owner has now answered what you asked earlier:"
+	for _, qu := range cardOf[questionCard](q).Questions {
+		text += fmt.Sprintf("\n%q: %s", qu.Text, strings.Join(qu.Answer, ", "))
+	}
+	return text + "\nCarry on with the work."
+}
