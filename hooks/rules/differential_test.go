@@ -28,7 +28,8 @@ func (g generator) pick(from ...string) string { return from[g.IntN(len(from))] 
 
 func (g generator) command(depth int) string {
 	if depth == 0 {
-		return g.pick("ok", "ok", "ok a", "echo a", "sub safe a", "'ok' \"a\"", "bad", "sub other", "ok >out", "ok 2>&1", "ok >/dev/null")
+		return g.pick("ok", "ok", "ok a", "echo a", "sub safe a", "'ok' \"a\"", "bad", "sub other", "ok >out", "ok 2>&1",
+			"ok >/dev/null", "ok &>/dev/null bad", `ok $'\' ; bad ; #'`, "ok a #;bad\nok")
 	}
 	a, b := g.command(depth-1), g.command(g.IntN(depth))
 	quoted := "'" + strings.ReplaceAll(a, "'", `'\''`) + "'"
@@ -48,8 +49,12 @@ func (g generator) line() string {
 	line := g.command(1 + g.IntN(3))
 	for range g.IntN(4) {
 		at := g.IntN(len(line) + 1)
-		if g.IntN(4) == 0 && at < len(line) {
-			line = line[:at] + line[at+1:]
+		switch g.IntN(4) {
+		case 0: // drop a character
+			line = line[:at] + line[min(at+1, len(line)):]
+			continue
+		case 1: // swap a blank for something like one
+			line = line[:at] + strings.Replace(line[at:], " ", g.pick("\r", "\\\n", "\t", "\v"), 1)
 			continue
 		}
 		line = line[:at] + g.pick("'", `"`, `\`, "\\\n", "\n", "\r", "\t", " ", "#", " #", "$", "`", "(", ")", "{", "}", ";", "&", "''", "E\n", "-", "=") + line[at:]

@@ -18,6 +18,7 @@ const (
 	maxLookups = 100_000
 	maxLinks   = 40
 	maxPath    = 4096
+	maxName    = 255
 )
 
 // disk is one verdict's view of the file system.
@@ -56,6 +57,10 @@ func (d *disk) look(name string) entry {
 		link, err := os.Readlink(name)
 		e = entry{exists: err == nil || errors.Is(err, syscall.EINVAL), link: link}
 		d.entries[name] = e
+		// Through links the kernel reaches folders too deep to name, and so to check.
+		if errors.Is(err, syscall.ENAMETOOLONG) && len(path.Base(name)) <= maxName {
+			d.lookups += maxLookups
+		}
 	}
 	return e
 }

@@ -39,7 +39,7 @@ func FuzzJudge(f *testing.F) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, text := range []string{`Bash(git "a b" \* ~/x:*)`, "Edit(./src/**/*.{a,b})", "WebFetch(https://a.b/c*)", "mcp__a__*", "Skill(a)"} {
+	for _, text := range []string{`Bash(git "a b" \* ~/x:*)`, "Edit(./src/**/*.{a,b})", "WebFetch(https://a.b/c*)", "mcp__a__*", "mcp____*", "Skill(a)"} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

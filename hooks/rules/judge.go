@@ -2,7 +2,6 @@ package rules
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -50,7 +49,7 @@ func (s Set) Judge(place Place, call Call) Verdict {
 	})
 	v := j.call(toolOf(call), parseInput(call.Input))
 	if j.disk.exhausted() && v.Action != Deny {
-		v.Action, v.Reason = Ask, fmt.Sprintf("it reaches more than %d files, too many to check", maxLookups)
+		v.Action, v.Reason = Ask, "the files it reaches are too many or too deep to check"
 		v.Guarded = v.Guarded || len(j.bans()) > 0
 	}
 	return v

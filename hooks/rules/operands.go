@@ -130,7 +130,10 @@ func (j *judge) inBareRepo(dirs []string, repo string) bool {
 func (j *judge) inspectWord(f *finding, access programs.Access, dirs []string) {
 	w := access.Word
 	switch {
-	case w.Kind == shell.Pipe, shell.Among(w.Text, "/dev/null /dev/stdin /dev/stdout /dev/stderr"), f.weight == denies:
+	case len(access.Into) > maxPath:
+		j.unsure(f, "its target is too long for a path")
+		return
+	case w.Kind == shell.Pipe, shell.Among(w.Text, "/dev/null /dev/stdin /dev/stdout /dev/stderr"), f.weight == denies, j.disk.exhausted():
 		return
 	case w.Kind == shell.Found:
 		j.inspectFound(f, access, dirs)
@@ -186,8 +189,8 @@ func (j *judge) inspectFound(f *finding, access programs.Access, dirs []string) 
 		each := access
 		each.Word = root
 		j.inspectWord(f, each, dirs)
-		if root.Kind == shell.Found {
-			continue
+		if j.disk.exhausted() {
+			return
 		}
 		for _, dir := range dirs {
 			for _, name := range j.expand(f, root, dir) {

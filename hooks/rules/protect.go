@@ -41,8 +41,8 @@ var (
 // protections are the places that no rule opens. Paths are in lower case, and
 // are resolved only when first needed.
 type protections struct {
-	disk                  *disk
-	own, secrets, startup func() []string
+	disk                          *disk
+	folder, own, secrets, startup func() []string
 }
 
 func newProtections(d *disk) protections {
@@ -57,6 +57,7 @@ func newProtections(d *disk) protections {
 	}
 	return protections{
 		disk:    d,
+		folder:  sync.OnceValue(func() []string { return d.spellings(d.place.Folder) }),
 		own:     sync.OnceValue(func() []string { return spell(d.place.Protected) }),
 		secrets: sync.OnceValue(func() []string { return spell(strings.Fields(secretPaths)) }),
 		startup: sync.OnceValue(func() []string {
@@ -74,7 +75,6 @@ func newProtections(d *disk) protections {
 }
 
 func (p protections) secret(t target, write bool) bool {
-	folders := p.disk.spellings(p.disk.place.Folder)
 	return slices.ContainsFunc(t.names, func(name string) bool {
 		for step := range strings.SplitSeq(name, "/") {
 			if strings.HasPrefix(step, ".") && shell.Among(step, secretNames) {
@@ -90,7 +90,7 @@ func (p protections) secret(t target, write bool) bool {
 				return false
 			}
 			// A project folder kept inside a protected one is the project's.
-			return !slices.ContainsFunc(folders, func(folder string) bool {
+			return !slices.ContainsFunc(p.folder(), func(folder string) bool {
 				below, nested := under(root, folder)
 				return nested && below != "" && within([]string{folder}, name)
 			})

@@ -2,6 +2,7 @@ package rules_test
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"conduit/hooks/rules"
@@ -67,6 +68,19 @@ func TestNoRuleOpensASecret(t *testing.T) {
 
 	p.Cwd = p.Home + "/state"
 	expect(t, everything(t), p, "guard", bash("ls"), read("config.toml"))
+}
+
+func TestLinksTooDeepToResolveAsk(t *testing.T) {
+	p := newPlace(t)
+	at := p.Folder
+	for range 22 {
+		long := strings.Repeat("d", 200)
+		must(t, os.Mkdir(at+"/"+long, 0o700))
+		must(t, os.Symlink(long, at+"/s"))
+		at += "/s"
+	}
+	must(t, os.Symlink(p.Home+"/state", at+"/out"))
+	expect(t, everything(t), p, "ask", read(at+"/out/config.toml"))
 }
 
 func TestNoRuleWritesWhatRunsLater(t *testing.T) {

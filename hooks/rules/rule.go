@@ -51,7 +51,7 @@ const (
 var (
 	ruleForm = regexp.MustCompile(`(?s)^([\w*.-]+)\s*(?:\((.*)\))?$`)
 	toolName = regexp.MustCompile(`^[A-Z][A-Za-z0-9]*$`)
-	mcpName  = regexp.MustCompile(`^(?i:mcp)__[\w*.-]*[A-Za-z0-9*]$`)
+	mcpName  = regexp.MustCompile(`^(?i:mcp)__[A-Za-z0-9*]([\w*.-]*[A-Za-z0-9*])?$`)
 )
 
 // Parse reads a rule in Claude Code's syntax, such as "Bash(git *)".
@@ -105,7 +105,7 @@ func parse(text string) (r Rule, example string, err error) {
 func canonicalTool(name string) (string, error) {
 	if mcpName.MatchString(name) {
 		rest := name[len("mcp__"):]
-		if server, tool, _ := strings.Cut(rest, "__"); tool == "*" {
+		if server, tool, _ := strings.Cut(rest, "__"); tool == "*" && mcpName.MatchString("mcp__"+server) {
 			rest = server
 		}
 		return "mcp__" + rest, nil

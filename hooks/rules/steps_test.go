@@ -83,8 +83,8 @@ func TestLimits(t *testing.T) {
 		nested("( ", " )", 100), nested("echo $(", ")", 100), nested("sudo ", "", 100), nested("ls && ", "", 5000),
 		bash("echo "+strings.Repeat("a", 1<<20-5)))
 	over := []rules.Call{
-		nested("( ", " )", 101), nested("echo $(", ")", 101), nested("sudo ", "", 101), nested("eval ", "", 100_000),
-		nested("( ", " )", 200_000), nested("ls|", "", 20_000), bash("echo " + strings.Repeat("a", 1<<20)),
+		nested("( ", " )", 101), nested("echo $(", ")", 101), nested("sudo ", "", 101), nested("eval ", "", 101),
+		nested("( ", " )", 200_000), nested("ls|", "", 20_000), nested("ls ", "", 20_000), bash("echo " + strings.Repeat("a", 1<<20)),
 		bash("for a in {1,2,3,4,5,6,7,8}{1,2,3,4,5,6,7,8}; do for b in {1,2,3,4,5,6,7,8}{1,2,3,4,5,6,7,8}; do " +
 			"for c in {1,2,3,4,5,6,7,8}{1,2,3,4,5,6,7,8}; do ls; done; done; done"),
 	}

@@ -39,10 +39,8 @@ var plainSed = func() *regexp.Regexp {
 	)
 	with := func(delimiter, expr string) string { return strings.ReplaceAll(expr, "D", delimiter) }
 	address := with("/", `(?:\+?\d+|\$|D`+pattern+`D)`)
-	action := `[pdq=]`
-	for _, delimiter := range []string{"/", `\|`, "#"} {
-		action += with(delimiter, `|sD`+pattern+`D`+replacement+`D[gpI\d]*`)
-	}
+	substitute := `|sD` + pattern + `D` + replacement + `D[gpI\d]*`
+	action := `[pdq=]` + with("/", substitute) + with(`\|`, substitute) + with("#", substitute)
 	command := ` *(?:` + address + `(?:,` + address + `)?)? *(?:` + action + `) *`
 	return regexp.MustCompile(`^` + command + `(?:;` + command + `)*;?$`)
 }()

@@ -24,10 +24,16 @@ func GitCommand(args []shell.Word) []shell.Word {
 // Most other settings can name a program to run.
 var harmlessSetting = regexp.MustCompile(`(?i)^(user\.(name|email)|color\.\w+|core\.quotepath|commit\.gpgsign|advice\.\w+)=|^core\.pager=cat$`)
 
+// Each -C is joined to every path, so their number and length are bounded.
+const (
+	maxGitOptions = 8
+	maxGitValue   = 512
+)
+
 func git(args []shell.Word) Use {
 	options, rest, ok := gitOptions.Parse(args)
-	if !ok || slices.ContainsFunc(options, func(o shell.Option) bool {
-		return o.Name == "-c" && !harmlessSetting.MatchString(o.Value.Text) || o.Value.Kind != shell.Literal
+	if !ok || len(options) > maxGitOptions || slices.ContainsFunc(options, func(o shell.Option) bool {
+		return o.Name == "-c" && !harmlessSetting.MatchString(o.Value.Text) || o.Value.Kind != shell.Literal || len(o.Value.Text) > maxGitValue
 	}) {
 		return Use{Problem: "its options can make git run another program", Opaque: true, Paths: guess("git", args)}
 	}

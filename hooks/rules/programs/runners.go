@@ -61,10 +61,11 @@ func runnerLevel(name string, args []shell.Word) Level {
 }
 
 func builds(name string, args []shell.Word) bool {
-	line := name
+	start := []string{name}
 	for _, w := range args[:min(len(args), 2)] {
-		line += " " + w.Text
+		start = append(start, w.Text)
 	}
+	line := strings.Join(start, " ")
 	switch line {
 	// With no operand, these fetch only what the project already lists.
 	case "npm ci", "npm install", "pnpm install", "pnpm install --frozen-lockfile", "yarn install", "bun install",

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -20,6 +21,12 @@ func (a *analyser) call(s scope, call *syntax.CallExpr, redirected Command, in d
 		around.Own = append(around.Own, value)
 	}
 	args := a.words(s, call.Args, in)
+	if len(args) > MaxWords && a.err == nil {
+		a.err = fmt.Errorf("one of its steps has more than %d words", MaxWords)
+	}
+	if a.err != nil {
+		return flow{}
+	}
 	first, out := len(a.commands), stay(in)
 	if len(args) > 0 {
 		out = a.run(s, args, in)

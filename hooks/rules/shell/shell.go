@@ -21,6 +21,7 @@ const (
 	MaxBytes    = 1 << 20
 	MaxDepth    = 100
 	MaxCommands = 10_000
+	MaxWords    = 10_000 // in one command
 
 	// maxWork bounds the bytes visited, since loops and wrappers revisit text.
 	maxWork = 16 * MaxBytes
