@@ -33,6 +33,7 @@ type Action struct {
 	Args         string // what follows the command, or the arguments of the button or route
 	Words        string // the text of a reply
 	Message      string // the message that has the button, or that was replied to
+	Own          string // the id of the owner's own message; empty for a tap
 
 	r      *Router
 	keys   []string
@@ -42,14 +43,23 @@ type Action struct {
 
 // Say answers with a new message.
 func (a *Action) Say(m Message) {
+	m.Ends = a.ends()
 	a.unsaid = append(a.unsaid, func(tx *store.Tx) error { return a.r.Outbox.Send(tx, a.From, m) })
 }
 
 // Revise replaces the message that has the button. After a command it is the same as Say.
 func (a *Action) Revise(m Message) {
+	m.Ends = a.ends()
 	a.unsaid = append(a.unsaid, func(tx *store.Tx) error {
 		return a.r.Outbox.queue(tx, store.Outgoing{To: a.From, Message: a.Message}, m)
 	})
+}
+
+func (a *Action) ends() []string {
+	if a.Own == "" {
+		return nil
+	}
+	return []string{a.Own}
 }
 
 // Disarm takes the buttons off the message that was tapped.
@@ -99,7 +109,7 @@ func (a *Action) run(ctx context.Context, handler Handler) error {
 		a.unsaid, a.toast = nil, "That is already settled."
 	default:
 		a.unsaid = nil
-		a.Say(Message{Text: "⚠️ " + Sentence(err)})
+		a.Say(Message{Text: "⚠️ " + Sentence(err), Kind: store.Failure})
 	}
 	if a.keys == nil && a.unsaid == nil {
 		return nil

@@ -43,10 +43,12 @@ const (
 
 // Delivery is one call on a channel.
 type Delivery struct {
-	Op      Op
-	To      store.Address
-	Message string
-	Part    store.Part
+	Op       Op
+	To       store.Address
+	Message  string
+	Part     store.Part
+	Row      int64     // the outbox row, the same for each try; zero for what may be lost
+	Progress *Progress // set if Part is a status: what it was made from
 }
 
 var (
@@ -75,6 +77,8 @@ type Message struct {
 	File       *store.File // sent after the text
 	Silent     bool
 	WantsReply bool // in place of buttons, open the reply box on it
+	Kind       store.Kind
+	Ends       []string // the ids of the owner's messages that this is the end of
 	// Tag names a message that may change. Sending under the same tag again replaces it.
 	Tag   string
 	Reply store.ReplyTarget

@@ -33,6 +33,7 @@ type child struct {
 
 	stopping  bool
 	cause     cause // why we stopped it
+	began     bool  // it has started a turn
 	wanted    bool  // a command waits for it
 	noSession bool  // it could not resume
 	lastError string
@@ -44,9 +45,13 @@ type launch struct {
 	folder       string
 	shared       bool
 	instructions string
+	// What an errand asks for. The owner's own turns get a child without.
+	task     string
+	maxTurns int
+	env      string // joined by NULs
 }
 
-func (c *conversation) wantedLaunch() (launch, error) {
+func (c *conversation) wantedLaunch(errand *store.Errand) (launch, error) {
 	path, err := claude.Find(c.r.Config.Claude.Program)
 	if err != nil {
 		return launch{}, err
@@ -62,20 +67,26 @@ func (c *conversation) wantedLaunch() (launch, error) {
 	if len(instructions) > maxInstructions {
 		return launch{}, fmt.Errorf("the file %s is over %d kB: shorten it", c.r.Paths.Instructions(), maxInstructions/1000)
 	}
-	return launch{fmt.Sprint(path, info.Size(), info.ModTime()), c.r.Folder(c.row), c.row.Shared, strings.TrimSpace(string(instructions))}, nil
+	l := launch{
+		program: fmt.Sprint(path, info.Size(), info.ModTime()), folder: c.r.Folder(c.row), shared: c.row.Shared,
+		instructions: strings.TrimSpace(string(instructions)),
+	}
+	if errand != nil {
+		l.task, l.maxTurns, l.env = errand.Task, errand.MaxTurns, strings.Join(errand.Env, "\x00")
+	}
+	return l, nil
 }
 
 func (c *conversation) startChild(l launch) error {
 	settings := c.r.Config.Claude
-	if c.row.Folder == "" && (c.row.Shared || settings.WorkdirIsDefault) {
-		if err := os.MkdirAll(l.folder, 0o700); err != nil {
-			return fmt.Errorf("make the working folder: %w", err)
-		}
+	if err := c.r.makeFolder(c.row); err != nil {
+		return err
 	}
+	env := slices.Concat(c.r.ChildEnv, strings.FieldsFunc(l.env, func(r rune) bool { return r == 0 }))
 	process, err := c.r.launcher.Start(claude.Options{
-		Program: settings.Program, Dir: l.folder, Env: c.r.ChildEnv, Resume: c.row.Session,
+		Program: settings.Program, Dir: l.folder, Env: env, Resume: c.row.Session, Fork: c.row.Fork,
 		Model: cmp.Or(c.row.Model, settings.Model), Mode: c.r.Mode(c.row), AllowBypass: settings.Mode == claude.ModeBypass,
-		SystemPrompt: c.r.systemPrompt(l),
+		SystemPrompt: c.r.systemPrompt(c.row, l.instructions), MaxTurns: l.maxTurns, Tools: c.childTools(),
 	})
 	if err != nil {
 		return err
@@ -145,7 +156,7 @@ func (c *conversation) tendChild() time.Duration {
 		return censusEvery
 	case c.childIsIdle():
 		latest, left := c.r.pool.isLatest(c.id), c.r.Config.Claude.IdleAfter-time.Since(ch.idleSince)
-		if wanted, err := c.wantedLaunch(); err == nil && wanted != ch.launch || !latest && left <= 0 {
+		if wanted, err := c.wantedLaunch(nil); err == nil && wanted != ch.launch || !latest && left <= 0 {
 			c.warm = latest
 			c.stopIdleChild()
 		}
@@ -159,7 +170,7 @@ func (c *conversation) tendChild() time.Duration {
 
 // warmUp keeps a failure to itself: the next message meets it again, and reports it.
 func (c *conversation) warmUp() {
-	l, err := c.wantedLaunch()
+	l, err := c.wantedLaunch(nil)
 	if err == nil {
 		err = c.startChild(l)
 	}
@@ -184,7 +195,7 @@ func (c *conversation) exited(e claude.Exited) {
 	record := c.childRecord()
 	c.save(func(tx *store.Tx) error {
 		for _, a := range ch.asks {
-			if err := c.r.Requests.end(tx, a.request, store.Lapsed, "an interruption"); err != nil {
+			if err := c.r.Requests.End(tx, a.request, store.Lapsed, "an interruption"); err != nil {
 				return err
 			}
 		}
@@ -202,7 +213,7 @@ func (c *conversation) loseSession(to store.Address) {
 	// A first turn that was cut short leaves no transcript, and there was nothing to lose.
 	tell := c.row.Answered
 	c.save(func(tx *store.Tx) error {
-		_, err := tx.ChangeConversation(c.id, func(row *store.Conversation) { row.Session, row.Answered = "", false })
+		_, err := tx.ChangeConversation(c.id, func(row *store.Conversation) { row.Session, row.Answered, row.Fork = "", false, false })
 		if err != nil || !tell {
 			return err
 		}

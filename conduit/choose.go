@@ -1,7 +1,6 @@
 package conduit
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,7 +19,7 @@ func (r *Router) readyChild(ctx context.Context, id int64) (*claude.Child, claud
 		var ch *child
 		err := r.call(id, func(c *conversation) error {
 			if c.refresh(); c.child == nil {
-				l, err := c.wantedLaunch()
+				l, err := c.wantedLaunch(nil)
 				if err != nil {
 					return err
 				}
@@ -55,7 +54,7 @@ func (r *Router) chooseModel(ctx context.Context, a *Action) error {
 		return err
 	}
 	if a.Args == "" {
-		current := cmp.Or(a.Conversation.Model, r.Config.Claude.Model, "default")
+		current := r.Model(a.Conversation)
 		m := Message{Text: "**Model**: " + md.Text(current) + "\n"}
 		var buttons []store.Button
 		for _, model := range info.Models {
@@ -75,6 +74,11 @@ func (r *Router) chooseModel(ctx context.Context, a *Action) error {
 	if err := process.SetModel(ctx, choice); err != nil {
 		return fmt.Errorf("the model was not changed: %w", err)
 	}
+	r.post(a.Conversation.ID, func(c *conversation) {
+		if c.child != nil {
+			c.child.model = "" // until it reports the new one
+		}
+	})
 	return r.saveChoice(a, "The model is now "+md.Bold(choice)+".", func(c *store.Conversation) { c.Model = choice })
 }
 
@@ -86,7 +90,7 @@ func (r *Router) modes(c store.Conversation, info claude.Info) []modeChoice {
 		{claude.ModeAcceptEdits, "edits its folder unasked"},
 		{claude.ModePlan, "only reads, then proposes a plan"},
 	}
-	model := cmp.Or(c.Model, r.Config.Claude.Model, "default")
+	model := r.Model(c)
 	if slices.ContainsFunc(info.Models, func(m claude.Model) bool { return m.SupportsAuto && (m.Value == model || m.Resolved == model) }) {
 		modes = append(modes, modeChoice{claude.ModeAuto, "Claude Code's own check decides what needs asking"})
 	}

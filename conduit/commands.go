@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"conduit/conduit/claude"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
@@ -16,9 +18,9 @@ import (
 func (r *Router) addOwnCommands() {
 	r.commands = []Command{
 		{Name: "stop", Help: "Stop what Claude is doing", Run: r.inLoop((*conversation).stop)},
-		{Name: "clear", Aliases: []string{"new"}, Help: "Start a new session (also /new)", Run: r.inLoop(func(c *conversation, a *Action) error {
-			return c.clear(nil, a.From, "Started a new session.")
-		})},
+		{Name: "clear", Aliases: []string{"new"}, Help: "Start a new session (also /new)", Run: func(_ context.Context, a *Action) error {
+			return r.Clear(a, "Started a new session.", nil)
+		}},
 		{Name: "status", Help: "Show what this conversation is doing", Run: r.showStatus},
 		{Name: "model", Help: "Choose the model", Run: r.chooseModel},
 		{Name: "mode", Help: "Choose what Claude may do unasked", Run: r.chooseMode},
@@ -58,7 +60,7 @@ func (r *Router) showHelp(_ context.Context, a *Action) error {
 		lines = append(lines, "/"+c.Name+" · "+md.Text(c.Help))
 	}
 	lines = append(lines, "\nAny other command, such as /compact or a skill, goes to Claude.")
-	a.Say(Message{Text: strings.Join(lines, "\n")})
+	a.Say(Message{Text: md.Paragraphs(strings.Join(lines, "\n"), md.Paragraphs(r.help...))})
 	return nil
 }
 
@@ -85,7 +87,7 @@ func (r *Router) showStatus(_ context.Context, a *Action) error {
 	lines := []string{
 		md.Bold(state),
 		"Folder: " + md.Code(r.Folder(row)),
-		"Model: " + md.Text(cmp.Or(row.Model, r.Config.Claude.Model, model, "default")),
+		"Model: " + md.Text(cmp.Or(model, r.Model(row))),
 		"Mode: " + r.Mode(row),
 	}
 	for _, job := range jobs {
@@ -100,6 +102,9 @@ func (r *Router) showStatus(_ context.Context, a *Action) error {
 		if q.Failed > 0 && !row.Shared {
 			lines = append(lines, "Undelivered: "+md.Count(q.Failed, "message")+" ("+md.Text(q.Failure)+")")
 		}
+	}
+	if row.Session != "" && !row.Fork {
+		lines = append(lines, "\nTo go on at the desk:\n"+md.Block("bash", "cd "+shellescape.Quote(r.Folder(row))+" && claude --resume "+shellescape.Quote(row.Session)))
 	}
 	if report.Hold.ID != "" {
 		lines = append(lines, "\n"+report.Hold.Describe(r.Config.Timezone))
@@ -129,16 +134,26 @@ func (r *Router) showSessions(_ context.Context, a *Action) error {
 	if len(listed) > most {
 		lines = append(lines, fmt.Sprintf("- and %d older", len(listed)-most))
 	}
+	for _, listing := range r.listings {
+		if !a.Conversation.Shared {
+			lines = append(append(lines, ""), listing()...)
+		}
+	}
 	a.Say(Message{Text: strings.Join(lines, "\n")})
 	return nil
 }
 
-func (r *Router) showContext(ctx context.Context, a *Action) error {
-	process, _, err := r.readyChild(ctx, a.Conversation.ID)
+// ContextUse asks a conversation's child how full its window is, starting it if need be.
+func (r *Router) ContextUse(ctx context.Context, conversation int64) (claude.ContextUse, error) {
+	process, _, err := r.readyChild(ctx, conversation)
 	if err != nil {
-		return err
+		return claude.ContextUse{}, err
 	}
-	use, err := process.ContextUse(ctx)
+	return process.ContextUse(ctx)
+}
+
+func (r *Router) showContext(ctx context.Context, a *Action) error {
+	use, err := r.ContextUse(ctx, a.Conversation.ID)
 	if err != nil {
 		return fmt.Errorf("ask for the context use: %w", err)
 	}

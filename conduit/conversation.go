@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"conduit/conduit/claude"
@@ -33,8 +35,9 @@ type conversation struct {
 	next  *turn // opened by us, and not yet taken up by the child
 	turn  *turn // what the child is working on
 
-	hasSlot bool
-	todos   todoList
+	preparing int // prompts that features are working on
+	hasSlot   bool
+	todos     todoList
 }
 
 // post runs f in a conversation's goroutine, starting that if need be.
@@ -116,7 +119,7 @@ func (c *conversation) readMail() {
 
 func (c *conversation) retire() bool {
 	hasWork := c.stale || len(c.queue) > 0
-	if c.child != nil || c.next != nil || hasWork && c.r.closing.Err() == nil {
+	if c.child != nil || c.next != nil || c.preparing > 0 || hasWork && c.r.closing.Err() == nil {
 		return false
 	}
 	c.r.mu.Lock()
@@ -163,7 +166,7 @@ func (c *conversation) advance() time.Duration {
 	if c.r.closing.Err() != nil {
 		c.abandon(cause{"Conduit was stopped", false})
 	}
-	wait := min(c.openNext(), c.watch(), c.tendChild())
+	wait := min(c.openNext(), c.watch(), c.limitTime(), c.tendChild())
 	c.hasSlot = c.r.pool.report(c.id, c.standing())
 	if c.hasSlot {
 		c.sendNext()
@@ -180,6 +183,9 @@ func (c *conversation) advance() time.Duration {
 func (c *conversation) standing() standing {
 	ch := c.child
 	s := standing{wantsSlot: c.next != nil || c.turn != nil, hasChild: ch != nil && !ch.stopping}
+	if turns := c.turns(); len(turns) > 0 {
+		s.task = turns[0].errand().Task != ""
+	}
 	if s.hasChild {
 		if s.askedAt = ch.waitingSince(); !s.askedAt.IsZero() {
 			s.wantsSlot = c.turn == nil && c.next != nil
@@ -215,6 +221,12 @@ func (c *conversation) edit(change func(*store.Conversation)) {
 	})
 }
 
+// relay sends something that Claude wrote outside an answer.
+func (c *conversation) relay(to store.Address, m Message) {
+	m.Text, m.Reply.Conversation = strings.TrimSpace(c.r.Hide(m.Text)), c.id
+	c.save(func(tx *store.Tx) error { return c.r.SendWords(tx, to, m) })
+}
+
 func (c *conversation) say(to store.Address, m Message) {
 	m.Reply.Conversation = c.id
 	c.save(func(tx *store.Tx) error { return c.r.Outbox.Send(tx, to, m) })
@@ -230,6 +242,21 @@ func (r *Router) Folder(c store.Conversation) string {
 		return filepath.Join(r.Paths.Home, "conduit-shared", fmt.Sprint(c.ID))
 	}
 	return r.Config.Claude.Workdir
+}
+
+// makeFolder creates a default folder. One that the owner chose is not made up for them.
+func (r *Router) makeFolder(c store.Conversation) error {
+	if c.Folder == "" && (c.Shared || r.Config.Claude.WorkdirIsDefault) {
+		if err := os.MkdirAll(r.Folder(c), 0o700); err != nil {
+			return fmt.Errorf("make the working folder: %w", err)
+		}
+	}
+	return claude.CheckFolder(r.Folder(c))
+}
+
+// Model is the model that a conversation has chosen, or "default".
+func (r *Router) Model(c store.Conversation) string {
+	return cmp.Or(c.Model, r.Config.Claude.Model, "default")
 }
 
 // Mode is a conversation's permission mode. Only the settings can allow bypassing.

@@ -2,6 +2,7 @@ package conduit
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,14 +28,14 @@ func (c *conversation) resulted(e claude.Result) {
 		c.finish(t, e)
 	case t == nil && c.next != nil && c.next.answeredBy(e):
 		c.finish(c.next, e)
-	case e.Failed && c.child.model == "":
+	case e.Failed && !c.child.began:
 		c.child.lastError = e.Text // it failed to start, and is about to exit
 	case e.Text != "" && !aborted(e):
 		// Leftover work of the child's own. The owner's turn stays open for its real answer.
 		if t != nil {
 			t.written = nil
 		}
-		c.say(c.address(), Message{Text: e.Text})
+		c.relay(c.address(), Message{Text: e.Text, Kind: store.Answer})
 	}
 }
 
@@ -54,6 +55,8 @@ func (c *conversation) finish(t *turn, e claude.Result) {
 		c.closeTurn(t, store.Stopped, nil)
 	case t.failure == claude.FailedLogin || t.failure == claude.FailedLimit || t.failure == claude.FailedBilling:
 		c.holdBack(t, e.Text)
+	case e.OutOfTurns:
+		c.fail(t, fmt.Sprintf("It was stopped at its limit of %s.", md.Count(t.errand().MaxTurns, "turn")))
 	case e.Reason == "prompt_too_long":
 		c.fail(t, "This conversation no longer fits Claude's context window. Send /compact or /clear first.")
 	default:
@@ -62,9 +65,9 @@ func (c *conversation) finish(t *turn, e claude.Result) {
 }
 
 func (c *conversation) answer(t *turn, text string) {
-	t.Answer = text
-	reply := Message{Text: text, Reply: store.ReplyTarget{Conversation: c.id}}
-	if text == "" && len(t.inputs) > 0 && t.stoppedAt.IsZero() {
+	t.Answer = md.Paragraphs(append(t.remarks, text)...)
+	reply := Message{Text: strings.TrimSpace(c.r.Hide(t.Answer)), Kind: store.Answer}
+	if reply.Text == "" && len(t.inputs) > 0 && t.stoppedAt.IsZero() {
 		reply.Text = "Claude finished without a reply."
 		if t.spoke || t.inputs[0].Command {
 			reply.Text = "Done."
@@ -77,10 +80,10 @@ func (c *conversation) answer(t *turn, text string) {
 		if err := moveInputs(tx, t.inputs, store.Done, t.ID); err != nil {
 			return err
 		}
-		if err := c.r.Outbox.Send(tx, t.To, reply); err != nil {
-			return err
+		if err := c.r.hold.lift(tx); err != nil || !t.stoppedAt.IsZero() { // a stopped turn has been concluded
+			return errors.Join(err, c.r.SendWords(tx, t.To, reply))
 		}
-		return c.r.hold.lift(tx)
+		return c.r.conclude(tx, t.Turn, t.inputs, reply)
 	})
 }
 
@@ -88,7 +91,9 @@ func (c *conversation) answer(t *turn, text string) {
 // so that the chat is never without either.
 func (c *conversation) closeTurn(t *turn, outcome store.Outcome, settle func(*store.Tx) error) {
 	shown := c.r.Outbox.endProgress(t.To, t.ID)
-	t.Outcome = outcome
+	if t.Outcome = outcome; t.cancelPrompt != nil {
+		t.cancelPrompt()
+	}
 	c.save(func(tx *store.Tx) error {
 		if settle != nil {
 			if err := settle(tx); err != nil {
@@ -125,8 +130,14 @@ func (r *Router) removeStatus(tx *store.Tx, t store.Turn) error {
 
 // fail ends a turn with a reason, and a button that takes the work up again.
 func (c *conversation) fail(t *turn, reason string) {
+	t.Answer = md.Paragraphs(append(t.remarks, t.written...)...)
 	c.closeTurn(t, store.Failed, func(tx *store.Tx) error {
-		return c.r.setAside(tx, t.Turn, t.inputs, "⚠️ "+md.Paragraphs(reason, t.answer("")))
+		// What Claude had written goes apart, so that it cannot pass for the notice.
+		written := Message{Text: strings.TrimSpace(c.r.Hide(t.Answer)), Kind: store.Remark, Silent: true, Reply: store.ReplyTarget{Conversation: c.id}}
+		if errandOf(t.inputs) != nil {
+			written.Text = "" // its feature has it
+		}
+		return errors.Join(c.r.SendWords(tx, t.To, written), c.r.setAside(tx, t.Turn, t.inputs, "⚠️ "+reason))
 	})
 }
 
@@ -202,7 +213,7 @@ func moveInputs(tx *store.Tx, inputs []store.Input, state store.InputState, turn
 // started, or else a continuation.
 func (r *Router) setAside(tx *store.Tx, t store.Turn, inputs []store.Input, notice string) error {
 	label := "Retry"
-	if len(inputs) > 0 && !inputs[0].Continuation {
+	if len(inputs) > 0 && !inputs[0].Continuation && inputs[0].Errand == nil {
 		notice = md.Paragraphs(notice, md.Quote(md.Line(inputs[0].Text, 120)))
 	}
 	var err error
@@ -218,19 +229,21 @@ func (r *Router) setAside(tx *store.Tx, t store.Turn, inputs []store.Input, noti
 	if err != nil {
 		return err
 	}
-	return r.Outbox.Send(tx, t.To, Message{
-		Text: notice, Buttons: Row(Button(label, "resume", t.ID)), Tag: heldTag(t.ID), Reply: store.ReplyTarget{Conversation: t.Conversation},
-	})
+	return r.conclude(tx, t, inputs, Message{Text: notice, Kind: store.Failure, Buttons: Row(ResumeButton(label, t.ID)), Tag: heldTag(t.ID)})
 }
 
 func (r *Router) replaceWithContinuation(tx *store.Tx, t store.Turn, inputs []store.Input, state store.InputState) error {
 	if err := moveInputs(tx, inputs, store.Done, t.ID); err != nil {
 		return err
 	}
-	return tx.AddInput(&store.Input{
+	next := store.Input{
 		Conversation: t.Conversation, From: t.To, State: state, Turn: t.ID, ReceivedAt: time.Now(),
-		Content: store.Content{Text: r.continuation(t), Continuation: true},
-	})
+		Content: store.Content{Text: r.continuation(t), Continuation: true, Errand: errandOf(inputs)},
+	}
+	if len(inputs) > 0 { // so that its answer ends the message that began it
+		next.Message = inputs[len(inputs)-1].Message
+	}
+	return tx.AddInput(&next)
 }
 
 func heldTag(turn string) string { return "held:" + turn }

@@ -94,9 +94,13 @@ func (c *conversation) follow(t *turn, event claude.Event) {
 }
 
 func (c *conversation) sendRemark(t *turn) {
-	if text := t.takeRemark(); text != "" && t.stoppedAt.IsZero() {
+	switch text := t.takeRemark(); {
+	case text == "" || !t.stoppedAt.IsZero():
+	case errandOf(t.inputs) != nil:
+		t.remarks = append(t.remarks, text)
+	default:
 		t.spoke = true
-		c.say(t.To, Message{Text: text, Silent: true})
+		c.relay(t.To, Message{Text: text, Silent: true, Kind: store.Remark})
 	}
 }
 
@@ -110,41 +114,3 @@ func (c *conversation) noteRateLimit(e claude.RateLimit) {
 		return tx.SetVar(rateLimitVar, windows)
 	})
 }
-
-// watch names a turn that has gone silent as hung, and later ends it. It says when to look again.
-func (c *conversation) watch() time.Duration {
-	const stopLimit = 3 * time.Second
-	turns, ch := c.turns(), c.child
-	if len(turns) == 0 || !turns[0].sent || ch.stopping {
-		return longestWait
-	}
-	t, limit := turns[0], c.r.Config.Claude.HangAfter
-	if !t.stoppedAt.IsZero() {
-		if time.Since(t.stoppedAt) >= stopLimit {
-			c.stopChild(cause{"Claude Code did not obey Stop", false})
-		}
-		return stopLimit / 6
-	}
-	quiet := min(time.Since(ch.LastHeard()), time.Since(t.calmUntil))
-	// Silence is expected of a tool or a card. A live child shows that it is by answering a ping.
-	if excused := len(t.running)+len(ch.asks) > 0; excused && min(quiet, time.Since(t.pinged)) > limit/4 {
-		t.pinged = time.Now()
-		ch.Ping()
-	}
-	switch {
-	case quiet > 2*limit:
-		c.stopChild(cause{"Claude Code stopped responding", true})
-	case quiet > limit && !t.hung:
-		t.hung = true
-		c.say(t.To, Message{
-			Text:    fmt.Sprintf("⚠️ Claude Code seems hung: it has shown no sign of life for %s. Conduit will restart it if that goes on as long again.", Elapsed(quiet)),
-			Buttons: Row(stopButton(c.id, t.ID)), Tag: hungTag(t.ID), Silent: len(t.inputs) > 0 && t.inputs[0].Attempts > 1,
-		})
-	case quiet <= limit && t.hung:
-		t.hung = false
-		c.save(func(tx *store.Tx) error { return c.r.Outbox.Remove(tx, t.To, hungTag(t.ID)) })
-	}
-	return min(limit/8, longestWait)
-}
-
-func hungTag(turn string) string { return "hung:" + turn }

@@ -14,14 +14,15 @@ import (
 )
 
 // Gate is the policy for tool calls. Its methods run in a conversation's loop, and must
-// not wait. Each is given a request that names the call and who makes it.
+// not wait. Each is given a request that names the call and who makes it and, for one of
+// Conduit's own tools, what that says of the call.
 type Gate interface {
 	// Screen sees every call first. It can refuse one, or make Claude Code ask about
 	// one that it would have run unasked. With Forbid it names who or what decided.
-	Screen(q store.Request) (s claude.Screening, by string, err error)
+	Screen(q store.Request, v *Vetting) (s claude.Screening, by string, err error)
 	// Review sees the calls that Claude Code asks about. It either decides q, or gives
 	// it the Kind, Card and Deadline with which it is put to the owner.
-	Review(q *store.Request) error
+	Review(q *store.Request, v *Vetting) error
 	// Ended is told the result of a call that a card allowed.
 	Ended(request, output string, failed bool) error
 }
@@ -31,6 +32,7 @@ type toolUse struct {
 	store.Request        // as the gate saw it
 	logged        bool   // Conduit decided it
 	card          string // the request that allowed it
+	spent         bool   // that approval has let one of Conduit's own tools run
 }
 
 // ask is a child's question to the owner.
@@ -56,13 +58,23 @@ func (ch *child) hasDecisions() bool {
 func (c *conversation) newUse(call claude.Call, cwd string) *toolUse {
 	use := &toolUse{Request: store.Request{
 		Conversation: c.id, Source: c.r.Name(c.row), To: []store.Address{c.address()},
-		Call: store.ToolCall{Tool: call.Tool, Input: call.Input, Folder: c.child.folder, Cwd: cwd, Mode: c.r.Mode(c.row)},
+		Call: store.ToolCall{Tool: call.Tool, Input: call.Input, Folder: c.child.folder, Cwd: cwd, Mode: c.r.Mode(c.row), Task: c.child.task},
 	}}
 	if c.turn != nil {
 		use.Turn, use.To[0] = c.turn.ID, c.turn.To
 	}
 	c.child.calls[call.ID] = use
 	return use
+}
+
+// vet gives nil for a tool that is not Conduit's own.
+func (c *conversation) vet(call store.ToolCall) (*Vetting, error) {
+	tool, ours := c.r.tool(call.Tool)
+	if !ours {
+		return nil, nil
+	}
+	vetting, err := tool.vet(c.caller(), call.Input)
+	return &vetting, err
 }
 
 func (c *conversation) isStopped() bool {
@@ -77,7 +89,13 @@ func (c *conversation) toolStarting(e claude.ToolStarting) {
 		return
 	}
 	use := c.newUse(e.Call, e.Cwd)
-	screening, by, err := c.r.gate.Screen(use.Request)
+	vetting, err := c.vet(use.Call)
+	if err != nil {
+		use.logged = true // no decision, only a mistake for Claude to put right
+		c.child.Screen(e.RequestID, claude.Forbid, err.Error())
+		return
+	}
+	screening, by, err := c.r.gate.Screen(use.Request, vetting)
 	if err != nil {
 		c.r.Log.Error("screen a tool call", "error", err)
 		screening, by = claude.Forbid, "Conduit, which could not read its rules"
@@ -85,7 +103,7 @@ func (c *conversation) toolStarting(e claude.ToolStarting) {
 	if screening == claude.Forbid {
 		use.State, use.Decision.By = store.Denied, by
 		c.log(use)
-		c.child.Screen(e.RequestID, screening, refusal(use.Request))
+		c.child.Screen(e.RequestID, screening, Refusal(use.Request))
 		return
 	}
 	if t := c.turn; t != nil {
@@ -107,11 +125,15 @@ func (c *conversation) permissionAsked(e claude.PermissionAsked) {
 		use = c.newUse(e.Call, "")
 	}
 	use.Call.Tool, use.Call.Input = e.Tool, e.Input // another hook may have rewritten it
-	var err error
+	vetting, err := c.vet(use.Call)
+	if err != nil {
+		c.child.Deny(e.RequestID, err.Error())
+		return
+	}
 	if grant, ok := c.takeGrant(use.Call); ok {
 		use.State, use.Decision, use.card = store.Allowed, grant.Decision, grant.Request
 		use.Decision.By = "your earlier tap on Allow and continue"
-	} else if err = c.r.gate.Review(&use.Request); err == nil && use.State == "" {
+	} else if err = c.r.gate.Review(&use.Request, vetting); err == nil && use.State == "" {
 		if err = c.ask(e.RequestID, use); err == nil {
 			return
 		}
@@ -121,7 +143,7 @@ func (c *conversation) permissionAsked(e claude.PermissionAsked) {
 		use.State, use.Decision = store.Denied, store.Decision{By: "Conduit, which could not ask the owner"}
 	}
 	c.log(use)
-	c.tellChild(e.RequestID, use.Request)
+	c.tellChild(e.RequestID, use, use.Request)
 }
 
 func (c *conversation) ask(id string, use *toolUse) (err error) {
@@ -155,22 +177,27 @@ func (c *conversation) passOnDecisions() {
 		if c.turn != nil {
 			c.turn.calmUntil = time.Now()
 		}
-		c.tellChild(a.id, *a.settled)
+		c.tellChild(a.id, a.use, *a.settled)
 		return true
 	})
 }
 
-func (c *conversation) tellChild(id string, q store.Request) {
+func (c *conversation) tellChild(id string, use *toolUse, q store.Request) {
 	if q.State == store.Allowed {
+		if len(q.Decision.Input) > 0 {
+			use.Call.Input = q.Decision.Input
+		}
 		c.child.Allow(id, q.Decision.Input, q.Decision.Mode)
 	} else {
-		c.child.Deny(id, refusal(q))
+		c.child.Deny(id, Refusal(q))
 	}
 }
 
-// refusal tells Claude why a call did not run.
-func refusal(q store.Request) string {
+// Refusal tells Claude why a call did not run.
+func Refusal(q store.Request) string {
 	switch {
+	case q.State == store.Withdrawn:
+		return "The owner did not answer, so this did not run. Do not try another way."
 	case q.State == store.Lapsed:
 		return "The owner did not answer in time, so this did not run. They can still approve it later. Do not try another way: say briefly what is waiting, and end your turn."
 	case q.Decision.Words != "":
@@ -191,7 +218,7 @@ func (c *conversation) askWithdrawn(id string) {
 func (c *conversation) withdrawAsks(by string, match func(*ask) bool) {
 	c.child.asks = slices.DeleteFunc(c.child.asks, func(a *ask) bool {
 		if match(a) {
-			c.save(func(tx *store.Tx) error { return c.r.Requests.end(tx, a.request, store.Withdrawn, by) })
+			c.save(func(tx *store.Tx) error { return c.r.Requests.End(tx, a.request, store.Withdrawn, by) })
 		}
 		return match(a)
 	})

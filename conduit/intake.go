@@ -30,16 +30,19 @@ type Origin struct {
 	From     store.Address
 	Title    string // the chat's name, if the channel knows it
 	Audience Audience
+	// Conversation, if set, is reached instead of the one bound to From.
+	Conversation int64
 }
 
 // Inbound is a message from the owner. The channel has checked that it is the owner's.
 type Inbound struct {
 	Origin
-	Message  string // its id
-	ReplyTo  string // the id of the message it replies to
-	Text     string // only what the owner typed
-	Material []store.Material
-	Quote    *store.Material // what it replies to
+	Message     string // its id
+	ReplyTo     string // the id of the message it replies to
+	Text        string // only what the owner typed
+	Material    []store.Material
+	Attachments []store.Attachment
+	Quote       *store.Material // what it replies to
 	// Unsupported, if set, is the answer: a sentence on why the message cannot be used.
 	Unsupported string
 }
@@ -61,12 +64,12 @@ func (r *Router) Receive(ctx context.Context, in Inbound) error {
 	if a == nil {
 		return err
 	}
-	if in.Unsupported != "" {
-		a.Say(Message{Text: in.Unsupported})
+	if a.Own = in.Message; in.Unsupported != "" {
+		a.Say(Message{Text: in.Unsupported, Kind: store.Failure})
 		return a.Update(nil)
 	}
-	content := store.Content{Text: in.Text, Material: in.Material}
-	plain := len(in.Material) == 0
+	content := store.Content{Text: in.Text, Material: in.Material, Attachments: in.Attachments}
+	plain := len(in.Material)+len(in.Attachments) == 0
 	if match := commandPattern.FindStringSubmatch(in.Text); match != nil && plain {
 		if command, ok := r.command(match[1]); ok {
 			a.Args = strings.TrimSpace(match[2])
@@ -89,6 +92,14 @@ func (r *Router) Receive(ctx context.Context, in Inbound) error {
 		}
 		if other, err := r.DB.Conversation(target.Conversation); err == nil {
 			conversation = other.ID
+		}
+	}
+	if plain && !content.Command && in.ReplyTo == "" {
+		a.Words = in.Text
+		for _, intercept := range r.intercepts {
+			if err := a.run(ctx, intercept); !errors.Is(err, ErrPass) {
+				return err
+			}
 		}
 	}
 	if in.Quote != nil && !content.Command {
@@ -142,14 +153,18 @@ func (r *Router) begin(o Origin) (*Action, error) {
 	if seen, err := r.DB.Received(o.Keys[0]); seen || err != nil {
 		return nil, err
 	}
-	conversation, err := r.conversationAt(o)
+	conversation, err := r.ConversationAt(o)
 	if err != nil {
 		return nil, err
 	}
 	return &Action{Conversation: conversation, From: o.From, r: r, keys: o.Keys}, nil
 }
 
-func (r *Router) conversationAt(o Origin) (store.Conversation, error) {
+// ConversationAt finds the conversation that something from o reaches, or makes it.
+func (r *Router) ConversationAt(o Origin) (store.Conversation, error) {
+	if o.Conversation != 0 {
+		return r.DB.Conversation(o.Conversation)
+	}
 	row, err := r.DB.ConversationAt(o.From)
 	if errors.Is(err, store.ErrNotFound) {
 		err = r.Update(func(tx *store.Tx) error {
@@ -182,10 +197,8 @@ func (r *Router) conversationAt(o Origin) (store.Conversation, error) {
 
 // share starts afresh in a chat that others have joined: its session may hold what is private.
 func (r *Router) share(row store.Conversation) (store.Conversation, error) {
-	err := r.call(row.ID, func(c *conversation) error {
-		return c.clear(func(c *store.Conversation) { c.Shared, c.Folder = true, "" }, row.Address,
-			"Others can now read this chat, so it starts a fresh session in a folder of its own.")
-	})
+	err := r.Clear(&Action{Conversation: row, From: row.Address}, "Others can now read this chat, so it starts a fresh session in a folder of its own.",
+		func(c *store.Conversation) { c.Shared, c.Folder = true, "" })
 	if err != nil {
 		return row, fmt.Errorf("make a conversation shared: %w", err)
 	}

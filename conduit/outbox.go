@@ -80,7 +80,8 @@ func (o *Outbox) queue(tx *store.Tx, like store.Outgoing, m Message) error {
 	for i, part := range parts {
 		row := like
 		row.Part, row.Tag, row.Reply = part, m.Tag, m.Reply
-		if i == len(parts)-1 {
+		if row.Part.Kind = m.Kind; i == len(parts)-1 {
+			row.Part.Ends = m.Ends
 			row.Part.Buttons, row.Part.Silent, row.Part.WantsReply = m.Buttons, m.Silent, m.WantsReply
 		} else {
 			row.Part.Silent, row.Message = true, ""

@@ -9,6 +9,7 @@ import (
 
 const (
 	maxComputing = 8
+	maxTasks     = 4 // of those
 	maxIdle      = 3 // besides the latest conversation's child
 	maxChildren  = 16
 )
@@ -16,6 +17,7 @@ const (
 // standing is what a conversation tells the pool about itself.
 type standing struct {
 	wantsSlot bool
+	task      bool
 	hasChild  bool      // one that is not being stopped
 	idleSince time.Time // set if the child could be stopped with no loss
 	askedAt   time.Time // set if the child waits for the owner
@@ -97,9 +99,12 @@ func (p *pool) report(id int64, s standing) bool {
 
 func (p *pool) grant(reporter *member) {
 	computing := len(p.filter(func(m *member) bool { return m.hasSlot }))
+	tasks := len(p.filter(func(m *member) bool { return m.hasSlot && m.task }))
 	for _, m := range p.members {
-		if m.wantsSlot && !m.hasSlot && computing < maxComputing {
-			m.hasSlot = true
+		if m.wantsSlot && !m.hasSlot && computing < maxComputing && (!m.task || tasks < maxTasks) {
+			if m.hasSlot = true; m.task {
+				tasks++
+			}
 			if computing++; m != reporter {
 				p.post(m.id, func(*conversation) {})
 			}

@@ -113,9 +113,10 @@ func (s *sender) sendTyping(st *status) {
 }
 
 func (s *sender) sendStatus(st *status, p Progress) {
+	p.Text = s.o.r.Hide(p.Text)
 	part := s.channel.Split(p.markdown(time.Now()))[0]
 	part.Buttons, part.Silent = p.buttons(), true
-	id, err := s.sendCasually(Delivery{To: st.to, Message: st.message, Part: part})
+	id, err := s.sendCasually(Delivery{To: st.to, Message: st.message, Part: part, Progress: &p})
 	st.shownAt = time.Now()
 	s.lastStatus = st.shownAt
 	_, moved := errors.AsType[*MovedError](err)

@@ -31,19 +31,23 @@ Conduit is the process that runs you. Never stop, restart, reconfigure or upgrad
 const sharedPrompt = `Other people can read this chat. Say nothing private about the owner here.`
 
 // systemPrompt holds only what stays the same from turn to turn, which keeps it cached.
-func (r *Router) systemPrompt(l launch) string {
+func (r *Router) systemPrompt(c store.Conversation, instructions string) string {
 	prompt := fmt.Sprintf(basePrompt, r.Config.Timezone)
-	if l.shared {
+	if c.Shared {
 		prompt = md.Paragraphs(prompt, sharedPrompt)
 	}
-	if l.instructions != "" {
-		prompt = md.Paragraphs(prompt, "# The owner's standing instructions", l.instructions)
+	for _, brief := range r.briefs {
+		prompt = md.Paragraphs(prompt, brief(c))
+	}
+	if instructions != "" {
+		prompt = md.Paragraphs(prompt, "# The owner's standing instructions", instructions)
 	}
 	return prompt
 }
 
 // compose makes one user message of a turn's inputs.
-func (r *Router) compose(inputs []store.Input, newInstructions *string) []claude.Block {
+func (r *Router) compose(p *Prompt) []claude.Block {
+	inputs := p.Inputs
 	if inputs[0].Command {
 		return []claude.Block{claude.TextBlock(inputs[0].Text)}
 	}
@@ -55,15 +59,15 @@ func (r *Router) compose(inputs []store.Input, newInstructions *string) []claude
 	if inputs[0].Repeated {
 		notes = append(notes, "An earlier attempt at what follows failed, so you may see it twice. Answer it once.")
 	}
-	if newInstructions != nil {
-		notes = append(notes, "The owner has replaced their standing instructions. They now read:\n"+*newInstructions)
+	blocks := []claude.Block{claude.TextBlock("<conduit>" + strings.Join(append(notes, p.Notes...), "\n") + "</conduit>")}
+	for _, m := range p.Recalled {
+		blocks = append(blocks, claude.TextBlock(MarkMaterial(m)))
 	}
-	blocks := []claude.Block{claude.TextBlock("<conduit>" + strings.Join(notes, "\n") + "</conduit>")}
 	for _, in := range inputs {
 		for _, m := range in.Material {
 			blocks = append(blocks, claude.TextBlock(MarkMaterial(m)))
 		}
-		if strings.TrimSpace(in.Text) != "" {
+		if blocks = append(blocks, p.Blocks[in.ID]...); strings.TrimSpace(in.Text) != "" {
 			blocks = append(blocks, claude.TextBlock(in.Text))
 		}
 	}

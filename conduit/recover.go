@@ -146,7 +146,7 @@ func (r *Router) WarmLatest() error {
 		if !ok {
 			return nil
 		}
-		latest, err = r.conversationAt(Origin{From: home})
+		latest, err = r.ConversationAt(Origin{From: home})
 	}
 	if err != nil {
 		return err

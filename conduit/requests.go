@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -61,6 +62,9 @@ func (rs *Requests) Open(q store.Request, settled func(store.Request)) (string, 
 		return "", errors.New("there is no chat to ask in: pair Telegram with `conduit setup`")
 	}
 	q.ID, q.State, q.CreatedAt = NewID(), store.Pending, time.Now()
+	if until := rs.quietUntil(q); !until.IsZero() && !q.Deadline.IsZero() {
+		q.Deadline = q.Deadline.Add(time.Until(until))
+	}
 	rs.mu.Lock()
 	rs.callers[q.ID] = settled
 	rs.mu.Unlock()
@@ -79,6 +83,47 @@ func (rs *Requests) Open(q store.Request, settled func(store.Request)) (string, 
 	}
 	signal(rs.changed)
 	return q.ID, nil
+}
+
+func (rs *Requests) quietUntil(q store.Request) time.Time {
+	if q.Call.Task == "" || rs.r.quietUntil == nil {
+		return time.Time{}
+	}
+	return rs.r.quietUntil(time.Now())
+}
+
+// Ask is Open for a caller that waits. If ctx ends first, the request is withdrawn by
+// its cause, which should read as a phrase. It returns the request as it was settled.
+func (rs *Requests) Ask(ctx context.Context, q store.Request) (store.Request, error) {
+	done := make(chan store.Request, 1)
+	id, err := rs.Open(q, func(q store.Request) { done <- q })
+	if err != nil {
+		return q, err
+	}
+	select {
+	case q = <-done:
+		return q, nil
+	case <-ctx.Done():
+	}
+	by := "its caller"
+	if cause := context.Cause(ctx); !errors.Is(cause, ctx.Err()) {
+		by = cause.Error()
+	}
+	if err := rs.r.Update(func(tx *store.Tx) error { return rs.End(tx, id, store.Withdrawn, by) }); err != nil {
+		rs.takeCaller(id)
+		return q, err
+	}
+	return <-done, nil // an answer may have won the race
+}
+
+// ShowAt puts an open request's cards at one more address.
+func (rs *Requests) ShowAt(tx *store.Tx, id string, to store.Address) error {
+	q, err := tx.Request(id)
+	if err != nil || !q.State.Open() || slices.Contains(q.To, to) {
+		return err
+	}
+	q.To = append(q.To, to)
+	return errors.Join(rs.show(tx, q, nil, len(q.To)-1), tx.PutRequest(q))
 }
 
 // Change edits a request that is still open, and redraws its cards. Setting its State
@@ -118,8 +163,8 @@ func (rs *Requests) Amend(tx *store.Tx, id string, change func(*store.Request) e
 	return rs.save(tx, q, drawn)
 }
 
-// end is Change for Conduit's own decisions, which lose quietly to an earlier answer.
-func (rs *Requests) end(tx *store.Tx, id string, state store.RequestState, by string) error {
+// End is Change for Conduit's own decisions, which lose quietly to an earlier answer.
+func (rs *Requests) End(tx *store.Tx, id string, state store.RequestState, by string) error {
 	err := rs.Change(tx, id, func(q *store.Request) error {
 		if q.State != state {
 			q.State, q.Decision = state, store.Decision{By: by}
@@ -136,7 +181,7 @@ func (rs *Requests) endLapsed(tx *store.Tx, by string, match func(store.Request)
 	lapsed, err := tx.Requests(store.Lapsed)
 	for _, q := range lapsed {
 		if err == nil && match(q) {
-			err = rs.end(tx, q.ID, store.Withdrawn, by)
+			err = rs.End(tx, q.ID, store.Withdrawn, by)
 		}
 	}
 	return err
@@ -158,6 +203,13 @@ func (rs *Requests) settle(tx *store.Tx, q store.Request) error {
 	}
 	if q.State == store.Allowed {
 		content.Grant = &store.Grant{Request: q.ID, Call: q.Call, Decision: q.Decision}
+	}
+	if q.Call.Task != "" {
+		began, err := tx.TurnInputs(q.Turn, store.Done)
+		if err != nil {
+			return err
+		}
+		content.Errand = errandOf(began)
 	}
 	// This takes up the work, so the Continue that was offered for it must not do so again.
 	if err := rs.r.dropContinuation(tx, q.Turn); err != nil {
@@ -189,10 +241,14 @@ func (rs *Requests) draw(q store.Request) []Message {
 	return nil
 }
 
-// save stores q, and queues each card that differs from how it was drawn before.
 func (rs *Requests) save(tx *store.Tx, q store.Request, drawn []Message) error {
+	return errors.Join(rs.show(tx, q, drawn, 0), tx.PutRequest(q))
+}
+
+// show queues each card that differs from how it was drawn before, at the addresses from first on.
+func (rs *Requests) show(tx *store.Tx, q store.Request, drawn []Message, first int) error {
 	tapped := rs.r.lastTap.Load()
-	quiet := q.State != store.Pending || tapped != nil && time.Since(*tapped) < attentive
+	quiet := q.State != store.Pending || tapped != nil && time.Since(*tapped) < attentive || !rs.quietUntil(q).IsZero()
 	for i, card := range rs.draw(q) {
 		var before Message
 		if i < len(drawn) {
@@ -201,10 +257,10 @@ func (rs *Requests) save(tx *store.Tx, q store.Request, drawn []Message) error {
 		if reflect.DeepEqual(card, before) {
 			continue
 		}
-		card.Silent = card.Silent || quiet
+		card.Silent, card.Kind = card.Silent || quiet, store.Card
 		card.Reply = store.ReplyTarget{Conversation: q.Conversation, Route: Route("request", fmt.Sprint(q.ID, ":", i))}
-		for j, to := range q.To {
-			card.Tag = fmt.Sprint("request:", q.ID, ":", i, ":", j)
+		for j, to := range q.To[first:] {
+			card.Tag = fmt.Sprint("request:", q.ID, ":", i, ":", first+j)
 			var err error
 			if card.Text == "" && card.File == nil {
 				err = rs.r.Outbox.Remove(tx, to, card.Tag)
@@ -216,7 +272,7 @@ func (rs *Requests) save(tx *store.Tx, q store.Request, drawn []Message) error {
 			}
 		}
 	}
-	return tx.PutRequest(q)
+	return nil
 }
 
 func (rs *Requests) replied(_ context.Context, a *Action) error {
@@ -272,7 +328,7 @@ func (rs *Requests) expire(tx *store.Tx, q store.Request) error {
 		return err
 	}
 	if q.AllowLate && !unseen {
-		return rs.end(tx, q.ID, store.Allowed, "the time-out")
+		return rs.End(tx, q.ID, store.Allowed, "the time-out")
 	}
 	return rs.lapse(tx, q, "the time-out")
 }
@@ -280,7 +336,7 @@ func (rs *Requests) expire(tx *store.Tx, q store.Request) error {
 // lapse frees a request's caller. Only a conversation can take up a late answer.
 func (rs *Requests) lapse(tx *store.Tx, q store.Request, by string) error {
 	if q.Conversation == 0 {
-		return rs.end(tx, q.ID, store.Withdrawn, by)
+		return rs.End(tx, q.ID, store.Withdrawn, by)
 	}
-	return rs.end(tx, q.ID, store.Lapsed, by)
+	return rs.End(tx, q.ID, store.Lapsed, by)
 }

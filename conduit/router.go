@@ -38,14 +38,9 @@ type Setup struct {
 // wiring, before Run.
 type Router struct {
 	Setup
+	seams
 	Outbox   *Outbox
 	Requests *Requests
-
-	commands []Command
-	buttons  map[string]Handler
-	replies  map[string]Handler
-	services []func(context.Context) error
-	gate     Gate
 
 	launcher *claude.Launcher
 	pool     *pool
@@ -68,8 +63,7 @@ type Router struct {
 func New(s Setup) *Router {
 	r := &Router{
 		Setup:   s,
-		buttons: map[string]Handler{},
-		replies: map[string]Handler{},
+		seams:   seams{buttons: map[string]Handler{}, replies: map[string]Handler{}},
 		restart: make(chan struct{}, 1),
 		live:    map[int64]*conversation{},
 	}
@@ -79,31 +73,9 @@ func New(s Setup) *Router {
 	r.pool = newPool(r.post)
 	r.hold = &hold{r: r}
 	r.addOwnCommands()
+	r.AddPruner((*store.Tx).Prune)
 	return r
 }
-
-// AddChannel adds a way in and out. Its name is the Channel of its addresses.
-func (r *Router) AddChannel(name string, ch Channel, pace Pace) {
-	r.Outbox.channels[name] = pacedChannel{ch, pace}
-	r.AddService(ch.Receive)
-}
-
-// AddService runs serve from the end of recovery until intake stops. Its error ends the daemon.
-func (r *Router) AddService(serve func(context.Context) error) {
-	r.services = append(r.services, serve)
-}
-
-// AddCommand adds a chat command on every channel.
-func (r *Router) AddCommand(c Command) { r.commands = append(r.commands, c) }
-
-// AddButton handles the buttons made under name. Their arguments may be forged or stale.
-func (r *Router) AddButton(name string, h Handler) { r.buttons[name] = h }
-
-// AddReply handles replies to messages whose route has this name.
-func (r *Router) AddReply(name string, h Handler) { r.replies[name] = h }
-
-// SetGate sets the policy for tool calls. Run needs one.
-func (r *Router) SetGate(g Gate) { r.gate = g }
 
 // Commands lists the chat commands, for a channel's menu.
 func (r *Router) Commands() []Command { return r.commands }
@@ -118,6 +90,9 @@ func (r *Router) Home() (store.Address, bool) {
 
 // SetHome names the owner's private chat. It may be called at any time.
 func (r *Router) SetHome(a store.Address) { r.home.Store(&a) }
+
+// Hold is the present spell, if any, in which Claude cannot be used.
+func (r *Router) Hold() Hold { return r.hold.get() }
 
 // ErrRestart is returned by Run when the owner has asked for a restart.
 var ErrRestart = errors.New("restart asked for")
@@ -162,8 +137,10 @@ func (r *Router) drain(ctx context.Context) {
 func (r *Router) keepHouse(ctx context.Context) error {
 	for {
 		cutoff := time.Now().Add(-r.Config.Storage.KeepFinished)
-		if err := r.DB.Update(func(tx *store.Tx) error { return tx.Prune(cutoff) }); err != nil {
-			r.Log.Error("prune", "error", err)
+		for _, prune := range r.pruners {
+			if err := r.DB.Update(func(tx *store.Tx) error { return prune(tx, cutoff) }); err != nil {
+				r.Log.Error("prune", "error", err)
+			}
 		}
 		if !Sleep(ctx, time.Hour) {
 			return nil

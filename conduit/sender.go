@@ -113,7 +113,7 @@ func RetryDelay(err error, failures int) time.Duration {
 
 // deliver settles a row one way or another. After an error it is still first in line.
 func (s *sender) deliver(row store.Outgoing) error {
-	d := Delivery{To: row.To, Message: row.Message, Part: row.Part}
+	d := Delivery{To: row.To, Message: row.Message, Part: row.Part, Row: row.ID}
 	if row.Tag != "" {
 		switch sent, err := s.o.r.DB.SentUnder(row.Tag); {
 		case err == nil && sent.At.Channel == row.To.Channel:
@@ -208,7 +208,7 @@ func (o *Outbox) refused(tx *store.Tx, row store.Outgoing, why error) error {
 	if err := tx.SaveOutgoing(row); err != nil || row.Request == "" {
 		return err
 	}
-	return o.r.Requests.end(tx, row.Request, store.Denied, "Conduit, as its card could not be delivered")
+	return o.r.Requests.End(tx, row.Request, store.Denied, "Conduit, as its card could not be delivered")
 }
 
 func joinNotes(first, second string) string {

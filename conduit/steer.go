@@ -58,19 +58,24 @@ func (c *conversation) stop(a *Action) error {
 	if ch != nil && !ch.stopping {
 		ch.Interrupt()
 	}
-	return c.halt("/stop", a.From, notice, nil)
+	return c.halt("/stop", a, notice, nil)
 }
 
-// clear starts a new session. change is applied to the row in the same transaction.
-func (c *conversation) clear(change func(*store.Conversation), to store.Address, notice string) error {
+// Clear starts a new session in an action's conversation, and answers with a notice in
+// Markdown. change, if set, is applied to the row in the same transaction.
+func (r *Router) Clear(a *Action, notice string, change func(*store.Conversation)) error {
+	return r.call(a.Conversation.ID, func(c *conversation) error { return c.clear(a, notice, change) })
+}
+
+func (c *conversation) clear(a *Action, notice string, change func(*store.Conversation)) error {
 	if c.child != nil {
 		c.child.jobs = nil // the owner knows
 	}
 	c.stopChild(cause{"the conversation was cleared", false})
 	c.todos, c.warm = todoList{}, true
-	return c.halt("/clear", to, notice, func(tx *store.Tx) error {
+	return c.halt("/clear", a, notice, func(tx *store.Tx) error {
 		_, err := tx.ChangeConversation(c.id, func(row *store.Conversation) {
-			row.Session, row.Answered = "", false
+			row.Session, row.Answered, row.Fork = "", false, false
 			if change != nil {
 				change(row)
 			}
@@ -100,7 +105,7 @@ func (c *conversation) dropContinuations(tx *store.Tx) error {
 }
 
 // halt ends the current turn, withdraws its cards, and holds all that was behind it.
-func (c *conversation) halt(by string, to store.Address, notice string, also func(*store.Tx) error) error {
+func (c *conversation) halt(by string, a *Action, notice string, also func(*store.Tx) error) error {
 	if c.child != nil {
 		c.withdrawAsks(by, func(*ask) bool { return true })
 		clear(c.child.joining)
@@ -109,14 +114,23 @@ func (c *conversation) halt(by string, to store.Address, notice string, also fun
 	for _, t := range turns {
 		t.stoppedAt, t.Outcome = time.Now(), store.Stopped
 		c.r.Outbox.endProgress(t.To, t.ID)
+		if t.cancelPrompt != nil {
+			t.cancelPrompt()
+		}
+	}
+	m := Message{Text: notice, Ends: a.ends()}
+	if len(turns) > 0 {
+		m.Kind, m.Ends = store.Cancelled, append(m.Ends, messageIDs(turns[0].inputs)...)
 	}
 	saved := c.save(func(tx *store.Tx) error {
 		for i, t := range turns {
-			state := store.Done
-			if i > 0 { // it only waited behind the first
-				state = store.Queued
+			var err error
+			if i == 0 {
+				err = errors.Join(moveInputs(tx, t.inputs, store.Done, t.ID), c.r.conclude(tx, t.Turn, t.inputs, Message{}))
+			} else { // it only waited behind the first
+				err = moveInputs(tx, t.inputs, store.Queued, t.ID)
 			}
-			if err := errors.Join(moveInputs(tx, t.inputs, state, t.ID), tx.PutTurn(t.Turn), c.r.removeStatus(tx, t.Turn)); err != nil {
+			if err := errors.Join(err, tx.PutTurn(t.Turn), c.r.removeStatus(tx, t.Turn)); err != nil {
 				return err
 			}
 		}
@@ -125,7 +139,7 @@ func (c *conversation) halt(by string, to store.Address, notice string, also fun
 				return err
 			}
 		}
-		return c.holdQueue(tx, to, notice)
+		return c.holdQueue(tx, a.From, m)
 	})
 	for _, t := range turns {
 		if t.inputs = nil; !t.sent {
@@ -138,18 +152,21 @@ func (c *conversation) halt(by string, to store.Address, notice string, also fun
 	return nil
 }
 
-func (c *conversation) holdQueue(tx *store.Tx, to store.Address, notice string) error {
+func (c *conversation) holdQueue(tx *store.Tx, to store.Address, m Message) error {
 	queued, err := tx.Inputs(c.id, store.Queued)
 	if err != nil {
 		return err
 	}
-	m, id := Message{Text: notice}, NewID()
+	id := NewID()
 	if len(queued) > 0 {
 		m.Text += " Holding " + md.Count(len(queued), "queued message") + " until you continue."
-		m.Buttons, m.Tag = Row(Button("Continue", "resume", id)), heldTag(id)
+		m.Buttons, m.Tag = Row(ResumeButton("Continue", id)), heldTag(id)
 	}
 	return errors.Join(moveInputs(tx, queued, store.Held, id), c.r.Outbox.Send(tx, to, m))
 }
+
+// ResumeButton queues the inputs that are held with id as their Turn.
+func ResumeButton(label, id string) store.Button { return Button(label, "resume", id) }
 
 // resume queues what a Continue or Retry button holds.
 func (r *Router) resume(_ context.Context, a *Action) error {
@@ -180,7 +197,7 @@ func (c *conversation) sendNow(a *Action) error {
 		a.Toast("Nothing is queued.")
 		return nil
 	}
-	if c.turn == nil || c.child.stopping || queue[0].Command {
+	if c.turn == nil || c.child.stopping || queue[0].Command || queue[0].Errand != nil {
 		a.Toast("This cannot join the running turn. It goes next.")
 		return nil
 	}
@@ -189,9 +206,17 @@ func (c *conversation) sendNow(a *Action) error {
 	if answered, err := c.answerCards(batch); answered || err != nil {
 		return err
 	}
-	id := uuid.NewString()
-	c.child.joining[id] = batch
-	c.child.Send(claude.Input{UUID: id, Blocks: c.r.compose(batch, nil), Join: true})
+	id, ch := uuid.NewString(), c.child
+	ch.joining[id] = batch
+	c.prepare(batch, func(p *Prompt, err error) {
+		// After a failure the inputs are still queued, and their own turn reports it.
+		if _, wanted := ch.joining[id]; !wanted || err != nil {
+			delete(ch.joining, id)
+			return
+		}
+		ch.joining[id] = p.Inputs
+		ch.Send(claude.Input{UUID: id, Blocks: c.r.compose(p), Join: true})
+	})
 	return nil
 }
 
@@ -204,9 +229,9 @@ func (c *conversation) answerCards(batch []store.Input) (bool, error) {
 	}
 	var words []string
 	for _, in := range batch {
-		if len(in.Material) > 0 || in.Continuation {
+		if len(in.Material)+len(in.Attachments) > 0 || in.Continuation {
 			return false, c.r.Update(func(tx *store.Tx) error {
-				return c.r.Requests.end(tx, c.child.asks[i].request, store.Denied, ByOwner)
+				return c.r.Requests.End(tx, c.child.asks[i].request, store.Denied, ByOwner)
 			})
 		}
 		words = append(words, in.Text)

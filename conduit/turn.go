@@ -1,6 +1,7 @@
 package conduit
 
 import (
+	"context"
 	"reflect"
 	"slices"
 	"time"
@@ -21,10 +22,17 @@ const (
 type turn struct {
 	store.Turn
 	activity
-	inputs []store.Input
-	uuids  []string // what its inputs were sent as
-	grants []store.Grant
-	sent   bool // the child has it
+	inputs       []store.Input
+	uuids        []string // what its inputs were sent as
+	grants       []store.Grant
+	cancelPrompt context.CancelFunc // set once its prompt is being prepared
+	prompt       *Prompt            // set from then until it is sent
+	sent         bool               // the child has it
+
+	hasMaterial  bool
+	remarks      []string      // an errand's, which are kept for its answer
+	worked       time.Duration // not counting waits
+	workingSince time.Time
 
 	shown     Progress
 	calmUntil time.Time // silence before then is no sign of a hang
@@ -34,6 +42,21 @@ type turn struct {
 	failure   string // the kind of API failure
 	resetsAt  time.Time
 	spoke     bool // it has sent a remark
+}
+
+// errand is zero for the owner's own turns.
+func (t *turn) errand() store.Errand {
+	if errand := errandOf(t.inputs); errand != nil {
+		return *errand
+	}
+	return store.Errand{}
+}
+
+func errandOf(inputs []store.Input) *store.Errand {
+	if len(inputs) == 0 {
+		return nil
+	}
+	return inputs[0].Errand
 }
 
 func (c *conversation) newTurn(to store.Address) *turn {
@@ -62,7 +85,7 @@ func (c *conversation) waiting() []store.Input {
 func nextBatch(queue []store.Input) []store.Input {
 	first, size := queue[0], 0
 	// On its last attempt an input runs alone, so that it takes no other down with it.
-	if first.Command || first.Attempts >= maxAttempts-1 {
+	if first.Command || first.Errand != nil || first.Attempts >= maxAttempts-1 {
 		return queue[:1]
 	}
 	for i, in := range queue {
@@ -70,7 +93,7 @@ func nextBatch(queue []store.Input) []store.Input {
 		for _, m := range in.Material {
 			size += len(m.Text)
 		}
-		if i > 0 && (in.Command || in.From != first.From || in.Attempts != first.Attempts || size > MaxInput) {
+		if i > 0 && (in.Command || in.Errand != nil || in.From != first.From || in.Attempts != first.Attempts || size > MaxInput) {
 			return queue[:i]
 		}
 	}
@@ -92,8 +115,10 @@ func (c *conversation) openNext() time.Duration {
 	}
 	t := c.newTurn(batch[0].From)
 	c.next = t
-	c.hasSlot = c.r.pool.report(c.id, c.standing())
-	c.showProgress() // typing starts before the commit
+	if batch[0].Errand == nil {
+		c.hasSlot = c.r.pool.report(c.id, c.standing())
+		c.showProgress() // typing starts before the commit
+	}
 	if !c.take(t, batch) {
 		c.next = nil
 		c.r.Outbox.endProgress(t.To, t.ID)
@@ -124,6 +149,7 @@ func (c *conversation) take(t *turn, inputs []store.Input) bool {
 	if saved {
 		t.inputs = append(t.inputs, inputs...)
 		for _, in := range inputs {
+			t.hasMaterial = t.hasMaterial || in.Continuation || len(in.Material)+len(in.Attachments) > 0
 			if in.Grant != nil {
 				t.grants = append(t.grants, *in.Grant)
 			}
@@ -132,13 +158,26 @@ func (c *conversation) take(t *turn, inputs []store.Input) bool {
 	return saved
 }
 
-// sendNext gives the opened turn to a child that has the right settings.
+// sendNext has the opened turn's prompt prepared, and gives it to a child that has the right settings.
 func (c *conversation) sendNext() {
 	t := c.next
-	if t == nil || t.sent || c.child != nil && c.child.stopping {
+	if t == nil || t.sent {
 		return
 	}
-	wanted, err := c.wantedLaunch()
+	if t.cancelPrompt == nil {
+		t.cancelPrompt = c.prepare(t.inputs, func(p *Prompt, err error) {
+			if c.next != t || c.r.closing.Err() != nil {
+				return
+			}
+			if t.inputs, t.prompt = p.Inputs, p; err != nil {
+				c.fail(t, Sentence(err))
+			}
+		})
+	}
+	if t.prompt == nil || c.child != nil && c.child.stopping {
+		return
+	}
+	wanted, err := c.wantedLaunch(errandOf(t.inputs))
 	if err == nil && c.child == nil {
 		err = c.startChild(wanted)
 	}
@@ -146,21 +185,21 @@ func (c *conversation) sendNext() {
 		c.fail(t, Sentence(err))
 		return
 	}
-	var newInstructions *string
 	if ch := c.child; wanted != ch.launch {
-		busy := c.turn != nil || len(ch.jobs)+len(ch.asks) > 0
-		if !busy || wanted.folder != ch.folder || wanted.shared != ch.shared {
+		// A new child would end the background work. That is too much for an upgrade, or
+		// for instructions, which can travel with the input.
+		busy, rest := c.turn != nil || len(ch.jobs)+len(ch.asks) > 0, wanted
+		if rest.program, rest.instructions = ch.program, ch.instructions; !busy || rest != ch.launch {
 			c.stopChild(cause{"the conversation's settings changed", false})
 			return
 		}
-		// A new child would end the background work, so the change travels with the input.
 		if wanted.instructions != ch.instructions {
-			newInstructions = &wanted.instructions
+			t.prompt.Notes = append(t.prompt.Notes, "The owner has replaced their standing instructions. They now read:\n"+wanted.instructions)
 		}
 	}
 	id := uuid.NewString()
-	t.uuids, t.sent, t.calmUntil = []string{id}, true, time.Now()
-	c.child.Send(claude.Input{UUID: id, Blocks: c.r.compose(t.inputs, newInstructions), Command: t.inputs[0].Command})
+	c.child.Send(claude.Input{UUID: id, Blocks: c.r.compose(t.prompt), Command: t.inputs[0].Command})
+	t.uuids, t.sent, t.prompt, t.calmUntil = []string{id}, true, nil, time.Now()
 }
 
 // inputTaken follows the child as it takes up what we sent.
@@ -187,9 +226,9 @@ func (c *conversation) inputTaken(id string) {
 
 // turnBegan opens a turn for work that the child took up by itself, and follows its session id.
 func (c *conversation) turnBegan(e claude.TurnBegan) {
-	c.child.model = e.Model
+	c.child.model, c.child.began = e.Model, true
 	if e.Session != "" && e.Session != c.row.Session {
-		c.edit(func(row *store.Conversation) { row.Session, row.Answered = e.Session, false })
+		c.edit(func(row *store.Conversation) { row.Session, row.Answered, row.Fork = e.Session, row.Fork, false })
 	}
 	if c.turn == nil {
 		c.turn = c.newTurn(c.address())
@@ -200,7 +239,7 @@ func (c *conversation) turnBegan(e claude.TurnBegan) {
 
 func (c *conversation) showProgress() {
 	for _, t := range c.turns() {
-		if !t.stoppedAt.IsZero() {
+		if !t.stoppedAt.IsZero() || errandOf(t.inputs) != nil || len(t.inputs) == 0 && c.child != nil && c.child.task != "" {
 			continue
 		}
 		p := Progress{

@@ -42,8 +42,18 @@ func (b *Book) Judge(db store.Reader, q store.Request, extra ...store.Rule) (rul
 	return set.Judge(b.place(q.Call), ruleCall(q.Call)), nil
 }
 
+// applies keeps what the owner allowed while at work in a project from the tasks that
+// run there unattended. What they denied there still holds.
 func applies(rule store.Rule, q store.Request) bool {
-	return (rule.Scope == "" || rule.Scope == q.Call.Folder) && (rule.Conversation == 0 || rule.Conversation == q.Conversation)
+	inScope := rule.Scope == "" || rule.Scope == scopeOf(q.Call) || rule.Effect == store.Deny && rule.Scope == q.Call.Folder
+	return inScope && (rule.Conversation == 0 || rule.Conversation == q.Conversation && q.Call.Task == "")
+}
+
+func scopeOf(call store.ToolCall) string {
+	if call.Task != "" {
+		return store.TaskScope(call.Task)
+	}
+	return call.Folder
 }
 
 func (b *Book) include(set *rules.Set, row store.Rule) error {

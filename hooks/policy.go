@@ -46,21 +46,21 @@ func Wire(r *conduit.Router, book *Book) *Policy {
 
 // Screen enforces deny rules and protections on every call, also where Claude Code's own
 // settings would let it run. It never allows: that would override those settings' denials.
-func (p *Policy) Screen(q store.Request) (claude.Screening, string, error) {
+func (p *Policy) Screen(q store.Request, v *conduit.Vetting) (claude.Screening, string, error) {
 	verdict, err := p.Judge(p.router.DB.Reader, q)
 	switch {
 	case err != nil:
 		return claude.Forbid, "", err
 	case verdict.Action == rules.Deny:
 		return claude.Forbid, decidedBy(verdict), nil
-	case verdict.Guarded:
+	case verdict.Guarded, v != nil && v.Access == conduit.AlwaysAsks:
 		return claude.ForceAsk, verdict.Reason, nil
 	}
 	return claude.Pass, "", nil
 }
 
 // Review decides a call by the rules, or makes its card.
-func (p *Policy) Review(q *store.Request) error {
+func (p *Policy) Review(q *store.Request, v *conduit.Vetting) error {
 	if p.settings.OnTimeout != config.OnTimeoutWait {
 		q.Deadline = time.Now().Add(p.settings.Timeout)
 	}
@@ -77,12 +77,25 @@ func (p *Policy) Review(q *store.Request) error {
 		return nil
 	}
 	verdict, err := p.Judge(p.router.DB.Reader, *q)
-	if err != nil || decide(q, verdict) {
+	if err != nil {
 		return err
 	}
-	q.Kind = kindTool
-	q.AllowLate = p.settings.OnTimeout == config.OnTimeoutAllow && !verdict.Guarded
-	card := toolCard{Sheet: describe(q.Call), OffersEdits: p.offersEdits(*q)}
+	if v == nil {
+		v = new(conduit.Vetting)
+	}
+	if v.Access == conduit.Free && verdict.Action != rules.Deny {
+		q.State, q.Decision.By = store.Allowed, "Conduit, as this tool is free"
+		return nil
+	}
+	card := toolCard{Title: v.Title, Sheet: v.Details, Variants: v.Variants, AlwaysAsks: v.Access == conduit.AlwaysAsks}
+	if card.decide(q, verdict) {
+		return nil
+	}
+	if card.Sheet == nil {
+		card.Sheet = describe(q.Call)
+	}
+	q.Kind, card.OffersEdits = kindTool, p.offersEdits(*q)
+	q.AllowLate = p.settings.OnTimeout == config.OnTimeoutAllow && !verdict.Guarded && !card.AlwaysAsks
 	p.follow(&card, *q, verdict)
 	return setCard(q, card)
 }
@@ -115,7 +128,7 @@ func (p *Policy) Reconsider(tx *store.Tx) error {
 
 func (p *Policy) rejudge(tx *store.Tx, q *store.Request, card *toolCard) error {
 	verdict, err := p.Judge(tx.Reader, *q)
-	if err == nil && !decide(q, verdict) {
+	if err == nil && !card.decide(q, verdict) {
 		p.follow(card, *q, verdict)
 		card.allowIfComplete(q)
 	}
@@ -142,7 +155,7 @@ func (p *Policy) setLadder(card *toolCard, q store.Request) {
 	const longest = 120 // more cannot be read on a button
 	var ladder []rules.Rule
 	switch i := card.nextStep(); {
-	case q.Call.Mode == claude.ModePlan: // where allow rules do not apply
+	case card.AlwaysAsks, q.Call.Mode == claude.ModePlan: // where allow rules do not apply
 	case i >= 0:
 		ladder = rules.StepLadder(p.place(q.Call), card.Steps[i].Step)
 	case len(card.Steps) == 0:
@@ -158,16 +171,16 @@ func (p *Policy) setLadder(card *toolCard, q store.Request) {
 
 func (p *Policy) offersEdits(q store.Request) bool {
 	edits := rules.Set{Allow: []rules.Rule{rules.EditsIn(q.Call.Folder)}}
-	return q.Conversation != 0 && q.Call.Mode != claude.ModePlan && slices.Contains([]string{"Edit", "Write", "NotebookEdit"}, q.Call.Tool) &&
+	return q.Conversation != 0 && q.Call.Task == "" && q.Call.Mode != claude.ModePlan && slices.Contains([]string{"Edit", "Write", "NotebookEdit"}, q.Call.Tool) &&
 		edits.Judge(p.place(q.Call), ruleCall(q.Call)).Action == rules.Allow
 }
 
 // decide settles q if the verdict does.
-func decide(q *store.Request, verdict rules.Verdict) bool {
-	switch verdict.Action {
-	case rules.Allow:
+func (c toolCard) decide(q *store.Request, verdict rules.Verdict) bool {
+	switch {
+	case verdict.Action == rules.Allow && !c.AlwaysAsks:
 		q.State = store.Allowed
-	case rules.Deny:
+	case verdict.Action == rules.Deny:
 		q.State = store.Denied
 	default:
 		return false

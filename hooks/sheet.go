@@ -15,19 +15,13 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"conduit/conduit"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
 
 // sheet is all that a call would do, made ready to read. It leaves out no part of the input.
-type sheet []entry
-
-type entry struct {
-	Label    string `json:"label,omitempty"`
-	Language string `json:"language,omitempty"` // set for a block
-	Text     string `json:"text"`
-	Prose    bool   `json:"prose,omitempty"`
-}
+type sheet []conduit.Detail
 
 // arguments are a call's input. Each is taken out as it is shown, so that the rest can be listed.
 type arguments map[string]json.RawMessage
@@ -49,23 +43,23 @@ func describe(call store.ToolCall) sheet {
 	var s sheet
 	if !strings.HasPrefix(call.Tool, "mcp__") {
 		if description, _ := args.take("description"); description != "" {
-			s = append(s, entry{Text: description, Prose: true})
+			s = append(s, conduit.Detail{Text: description, Prose: true})
 		}
 		if command, ok := args.take("command"); ok {
-			s = append(s, entry{Language: "bash", Text: command})
+			s = append(s, conduit.Detail{Language: "bash", Text: command})
 			if call.Cwd != "" && call.Cwd != call.Folder {
-				s = append(s, entry{Label: "In", Text: call.Cwd})
+				s = append(s, conduit.Detail{Label: "In", Text: call.Cwd})
 			}
 		}
 		if path, ok := args.take("file_path"); ok {
 			s = append(s, describeFile(call, path, args)...)
 		}
 		if source, ok := args.take("new_source"); ok {
-			s = append(s, entry{Label: "New cell source", Language: "diff", Text: diff("cell", "", source)})
+			s = append(s, conduit.Detail{Label: "New cell source", Language: "diff", Text: diff("cell", "", source)})
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(args)) {
-		e := entry{Label: key}
+		e := conduit.Detail{Label: key}
 		var isText bool
 		if e.Text, isText = args.take(key); !isText {
 			var indented bytes.Buffer
@@ -86,7 +80,7 @@ func describeFile(call store.ToolCall, path string, args arguments) sheet {
 		path = filepath.Join(call.Folder, path)
 	}
 	if target := resolve(path); target != filepath.Clean(path) {
-		s = append(s, entry{Label: "Which is really", Text: target})
+		s = append(s, conduit.Detail{Label: "Which is really", Text: target})
 	}
 	name := filepath.Base(path)
 	if content, ok := args.take("content"); ok {
@@ -95,7 +89,7 @@ func describeFile(call store.ToolCall, path string, args arguments) sheet {
 		if !readable {
 			label = "Replaces a file that cannot be shown"
 		}
-		return append(s, entry{Label: label, Language: "diff", Text: diff(name, before, content)})
+		return append(s, conduit.Detail{Label: label, Language: "diff", Text: diff(name, before, content)})
 	}
 	if args["old_string"] == nil || args["new_string"] == nil {
 		return s
@@ -112,7 +106,7 @@ func describeFile(call store.ToolCall, path string, args arguments) sheet {
 	} else {
 		old, replacement = old+"\n", replacement+"\n"
 	}
-	return append(s, entry{Language: "diff", Text: diff(name, old, replacement)})
+	return append(s, conduit.Detail{Language: "diff", Text: diff(name, old, replacement)})
 }
 
 // resolve follows the links in as much of a path as exists.

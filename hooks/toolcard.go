@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
@@ -21,15 +22,18 @@ const (
 
 // toolCard is the state of a request to run a tool.
 type toolCard struct {
-	Sheet       sheet    `json:"sheet"`
-	Warning     string   `json:"warning,omitempty"` // why no rule can cover it
-	Steps       []step   `json:"steps,omitempty"`   // for a chain
-	OffersEdits bool     `json:"offers_edits,omitempty"`
-	Ladder      []string `json:"ladder,omitempty"`
-	ShowsLadder bool     `json:"shows_ladder,omitempty"`
-	Everywhere  bool     `json:"everywhere,omitempty"` // the scope that the ladder saves for
-	Saved       []string `json:"saved,omitempty"`      // Markdown
-	Result      *result  `json:"result,omitempty"`
+	Title       string            `json:"title,omitempty"`
+	AlwaysAsks  bool              `json:"always_asks,omitempty"`
+	Variants    []conduit.Variant `json:"variants,omitempty"`
+	Sheet       sheet             `json:"sheet"`
+	Warning     string            `json:"warning,omitempty"` // why no rule can cover it
+	Steps       []step            `json:"steps,omitempty"`   // for a chain
+	OffersEdits bool              `json:"offers_edits,omitempty"`
+	Ladder      []string          `json:"ladder,omitempty"`
+	ShowsLadder bool              `json:"shows_ladder,omitempty"`
+	Everywhere  bool              `json:"everywhere,omitempty"` // the scope that the ladder saves for
+	Saved       []string          `json:"saved,omitempty"`      // Markdown
+	Result      *result           `json:"result,omitempty"`
 }
 
 type step struct {
@@ -59,7 +63,7 @@ type toolPresenter struct{}
 
 func (toolPresenter) Draw(q store.Request) []conduit.Message {
 	card := cardOf[toolCard](q)
-	head, body := heading("🔐", conduit.ToolName(q.Call.Tool), q), card.Sheet.markdown()
+	head, body := heading("🔐", cmp.Or(card.Title, conduit.ToolName(q.Call.Tool)), q), card.Sheet.markdown()
 	var messages []conduit.Message
 	switch size := width(body); {
 	case size > fitsChat:
@@ -134,6 +138,9 @@ func (c toolCard) scopeWords(q store.Request) string {
 	if c.Everywhere {
 		return "**everywhere**"
 	}
+	if q.Call.Task != "" {
+		return "for this task"
+	}
 	return "in " + md.Bold(md.Visible(filepath.Base(q.Call.Folder)))
 }
 
@@ -161,6 +168,9 @@ func (c toolCard) buttons(q store.Request) [][]store.Button {
 	}
 	if next := c.nextStep(); next >= 0 {
 		rows = append(rows, []store.Button{press(fmt.Sprint("Tick step ", next+1), "step", next)})
+	}
+	for i, variant := range c.Variants {
+		rows = append(rows, []store.Button{press(variant.Label, "variant", i)})
 	}
 	if c.OffersEdits {
 		rows = append(rows, []store.Button{press("Allow edits in this folder until /clear", "edits")})

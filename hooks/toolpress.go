@@ -59,6 +59,11 @@ func (p *Policy) applyTap(t tap, q *store.Request, card *toolCard) *store.Rule {
 	case q.State != store.Pending: // a lapsed card has no other buttons
 	case t.verb == "always", t.verb == "wide", t.verb == "back":
 		card.ShowsLadder, card.Everywhere = t.verb != "back" && len(card.Ladder) > 0, t.verb == "wide"
+	case t.verb == "variant":
+		if i, ok := index(t.arg, len(card.Variants)); ok {
+			settleByOwner(q, store.Allowed, "")
+			q.Decision.Input = card.Variants[i].Input
+		}
 	case t.verb == "step":
 		if i, ok := index(t.arg, len(card.Steps)); ok && i == card.nextStep() {
 			card.Steps[i].Approved, card.ShowsLadder = true, false
@@ -75,7 +80,7 @@ func (p *Policy) applyTap(t tap, q *store.Request, card *toolCard) *store.Rule {
 		}
 		rule := &store.Rule{Text: card.Ladder[i]}
 		if !card.Everywhere {
-			rule.Scope = q.Call.Folder
+			rule.Scope = scopeOf(q.Call)
 		}
 		card.Saved = append(card.Saved, "Saved "+md.Code(rule.Text)+" "+card.scopeWords(*q)+". /rules removes it.")
 		card.ShowsLadder, card.Everywhere = false, false

@@ -76,7 +76,7 @@ func (a *API) post(ctx context.Context, d conduit.Delivery) (string, error) {
 		err := a.call(ctx, func(ctx context.Context) (err error) {
 			sent, err = a.bot.SendMessage(ctx, &bot.SendMessageParams{
 				ChatID: d.To.Chat, MessageThreadID: number(d.To.Thread), Text: w.text, ParseMode: w.mode,
-				LinkPreviewOptions: noPreview(), DisableNotification: d.Part.Silent, ReplyMarkup: a.keyboard(d.Part),
+				LinkPreviewOptions: noPreview(), DisableNotification: d.Part.Silent, ReplyMarkup: a.keyboard(d),
 			})
 			return err
 		})
@@ -95,7 +95,7 @@ func (a *API) upload(ctx context.Context, d conduit.Delivery, file store.File) (
 		sent, err := a.bot.SendDocument(ctx, &bot.SendDocumentParams{
 			ChatID: d.To.Chat, MessageThreadID: number(d.To.Thread), Caption: d.Part.Note,
 			Document:            &models.InputFileUpload{Filename: file.Name, Data: bytes.NewReader([]byte(a.redact.Replace(string(file.Data))))},
-			DisableNotification: d.Part.Silent, ReplyMarkup: a.keyboard(d.Part),
+			DisableNotification: d.Part.Silent, ReplyMarkup: a.keyboard(d),
 		})
 		if err == nil {
 			id = strconv.Itoa(sent.ID)
@@ -113,13 +113,13 @@ func (a *API) replace(ctx context.Context, d conduit.Delivery) error {
 			edits = append(edits, func(ctx context.Context) (*models.Message, error) {
 				return a.bot.EditMessageText(ctx, &bot.EditMessageTextParams{
 					ChatID: d.To.Chat, MessageID: number(d.Message), Text: w.text, ParseMode: w.mode,
-					LinkPreviewOptions: noPreview(), ReplyMarkup: a.keyboard(d.Part),
+					LinkPreviewOptions: noPreview(), ReplyMarkup: a.keyboard(d),
 				})
 			})
 		}
 	}
 	edits = append(edits, func(ctx context.Context) (*models.Message, error) {
-		return a.bot.EditMessageReplyMarkup(ctx, &bot.EditMessageReplyMarkupParams{ChatID: d.To.Chat, MessageID: number(d.Message), ReplyMarkup: a.keyboard(d.Part)})
+		return a.bot.EditMessageReplyMarkup(ctx, &bot.EditMessageReplyMarkupParams{ChatID: d.To.Chat, MessageID: number(d.Message), ReplyMarkup: a.keyboard(d)})
 	})
 	var err error
 	for _, edit := range edits {
@@ -160,7 +160,8 @@ func noPreview() *models.LinkPreviewOptions {
 }
 
 // keyboard is an untyped nil for none: Telegram refuses null and an empty keyboard alike.
-func (a *API) keyboard(p store.Part) models.ReplyMarkup {
+func (a *API) keyboard(d conduit.Delivery) models.ReplyMarkup {
+	p := d.Part
 	if p.WantsReply {
 		return &models.ForceReply{ForceReply: true}
 	}
@@ -170,7 +171,12 @@ func (a *API) keyboard(p store.Part) models.ReplyMarkup {
 	rows := make([][]models.InlineKeyboardButton, len(p.Buttons))
 	for i, row := range p.Buttons {
 		for _, b := range row {
-			rows[i] = append(rows[i], models.InlineKeyboardButton{Text: a.redact.Replace(b.Label), CallbackData: b.Data})
+			button := models.InlineKeyboardButton{Text: a.redact.Replace(b.Label), CallbackData: b.Data, URL: b.URL}
+			// Mini Apps need HTTPS and a private chat, whose id is positive.
+			if b.App && strings.HasPrefix(b.URL, "https://") && !strings.HasPrefix(d.To.Chat, "-") {
+				button.URL, button.WebApp = "", &models.WebAppInfo{URL: b.URL}
+			}
+			rows[i] = append(rows[i], button)
 		}
 	}
 	return &models.InlineKeyboardMarkup{InlineKeyboard: rows}

@@ -16,10 +16,18 @@ import (
 var version = "dev"
 
 type commandLine struct {
-	Serve   serveCommand   `cmd:"" help:"Run the daemon in the foreground."`
-	Status  statusCommand  `cmd:"" help:"Show conversations, queues, pending requests and usage."`
-	Rules   rulesCommand   `cmd:"" help:"See and change what runs unasked."`
-	Version versionCommand `cmd:"" help:"Print the version."`
+	Upkeep   upkeepCommands `embed:""`
+	Serve    serveCommand   `cmd:"" help:"Run the daemon in the foreground."`
+	Status   statusCommand  `cmd:"" help:"Show conversations, queues, pending requests and usage."`
+	Rules    rulesCommand   `cmd:"" help:"See and change what runs unasked."`
+	Terminal chatCommands   `embed:""`
+	Tasks    taskCommands   `embed:""`
+	Away     afkCommands    `embed:""`
+	Memory   memoryCommands `embed:""`
+	Mail     googleCommands `embed:""`
+	Places   placeCommands  `embed:""`
+	Outside  edgeCommands   `embed:""`
+	Version  versionCommand `cmd:"" help:"Print the version."`
 }
 
 func main() { os.Exit(run(os.Args[1:])) }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -34,6 +35,8 @@ type daemon struct {
 	local     *http.ServeMux    // on the Unix socket, which only the owner can open
 	public    *http.ServeMux    // on TCP, where each route authenticates by itself
 	startedAt time.Time
+	// learnt is the public address that an edge or a tunnel gives, while there is one.
+	learnt atomic.Pointer[string]
 }
 
 func (serveCommand) Run(ctx context.Context, m *machine) error {

@@ -10,12 +10,23 @@ import (
 // wire joins the features. Each wireX is beside its subcommand.
 func (d *daemon) wire() error {
 	d.policy = hooks.Wire(d.router, d.ruleBook(d.settings))
-	for _, wire := range []func() error{d.wireTelegram, d.wireRules, d.wireStatus, d.wireHealth} {
+	for _, wire := range []func() error{
+		d.wireTelegram, d.wireChat, d.wireEdge, d.wireViews, d.wireFiles, d.wireRules, d.wireTasks, d.wireMemory,
+		d.wireAFK, d.wireGoogle, d.wirePlaces, d.wireStatus, d.wireHealth,
+	} {
 		if err := wire(); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// publicAddress is where the owner's phone reaches the TCP routes, or empty. It may change.
+func (d *daemon) publicAddress() string {
+	if learnt := d.learnt.Load(); learnt != nil {
+		return *learnt
+	}
+	return d.settings.HTTP.BaseURL
 }
 
 func (d *daemon) wireTelegram() (err error) {

@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 const (
@@ -24,6 +26,7 @@ type Child struct {
 	cmd    *exec.Cmd
 	stderr tail
 	events chan Event
+	tools  *toolLink // nil if it has none
 	heard  atomic.Pointer[time.Time]
 
 	wrote    chan struct{}
@@ -72,13 +75,16 @@ func (c *Child) Census() Family {
 	return family
 }
 
-func (c *Child) supervise(stdin io.Writer, stdout *os.File) {
+func (c *Child) supervise(stdin io.Writer, stdout *os.File, tools *mcp.Server) {
 	defer close(c.events)
 	defer stdout.Close()
 	var pumps sync.WaitGroup
 	pumps.Go(func() { c.write(stdin) })
 	pumps.Go(func() { c.read(stdout) })
 	pumps.Go(c.stopWhenAsked)
+	if tools != nil {
+		pumps.Go(func() { c.serveTools(tools) })
+	}
 	err := c.cmd.Wait()
 	close(c.exited)
 	c.Family().End()

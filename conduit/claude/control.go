@@ -15,8 +15,21 @@ type object = map[string]any
 
 // Block is one piece of an input.
 type Block struct {
-	Type string `json:"type"`
-	Text string `json:"text,omitempty"`
+	Type   string  `json:"type"`
+	Text   string  `json:"text,omitempty"`
+	Source *Source `json:"source,omitempty"`
+}
+
+// Source is the content of a picture.
+type Source struct {
+	Type      string `json:"type"`
+	MediaType string `json:"media_type"`
+	Data      []byte `json:"data"`
+}
+
+// ImageBlock wraps a JPEG, PNG, GIF or WebP picture.
+func ImageBlock(mediaType string, data []byte) Block {
+	return Block{Type: "image", Source: &Source{"base64", mediaType, data}}
 }
 
 // TextBlock wraps text.
@@ -63,8 +76,13 @@ func (c *Child) initialize(o Options) {
 	// The callback sees every tool call. Unanswered, it blocks the call, so a child
 	// that outlives the daemon can run nothing.
 	gate := object{"hookCallbackIds": []string{"gate"}, "timeout": 60, "onFailure": "block"}
+	servers := []string{}
+	if o.Tools != nil {
+		servers = append(servers, ToolServer)
+	}
 	c.request(object{
 		"subtype":            "initialize",
+		"sdkMcpServers":      servers,
 		"appendSystemPrompt": o.SystemPrompt,
 		"hooks":              object{"PreToolUse": []object{gate}},
 	}, func(body json.RawMessage, err error) {

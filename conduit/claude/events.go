@@ -113,12 +113,13 @@ type Usage struct {
 
 // Result ends a turn.
 type Result struct {
-	Inputs    []string // the UUIDs it answers; none for background work
-	Text      string   // the answer, or what went wrong
-	Failed    bool
-	Reason    string // the CLI's terminal_reason
-	NoSession bool   // the session to resume was not found
-	Usage     Usage
+	Inputs     []string // the UUIDs it answers; none for background work
+	Text       string   // the answer, or what went wrong
+	Failed     bool
+	Reason     string // the CLI's terminal_reason
+	OutOfTurns bool   // it reached Options.MaxTurns
+	NoSession  bool   // the session to resume was not found
+	Usage      Usage
 }
 
 // Exited is a child's last event.

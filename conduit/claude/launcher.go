@@ -13,6 +13,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 // Permission modes, as the CLI spells them.
@@ -30,10 +33,13 @@ type Options struct {
 	Dir          string
 	Env          []string
 	Resume       string // a session that has had a turn, or empty for a new one
+	Fork         bool   // resume as a copy, under a new id
 	Model        string
 	Mode         string
 	AllowBypass  bool // whether the mode may later be switched to ModeBypass
 	SystemPrompt string
+	MaxTurns     int         // model calls for each input; zero for no limit
+	Tools        *mcp.Server // served to the child as ToolServer, if set
 }
 
 func (o Options) args() []string {
@@ -49,6 +55,12 @@ func (o Options) args() []string {
 	}
 	if o.Resume != "" {
 		args = append(args, "--resume="+o.Resume)
+	}
+	if o.Resume != "" && o.Fork {
+		args = append(args, "--fork-session")
+	}
+	if o.MaxTurns > 0 {
+		args = append(args, fmt.Sprint("--max-turns=", o.MaxTurns))
 	}
 	if o.Model != "" {
 		args = append(args, "--model="+o.Model)
@@ -150,8 +162,11 @@ func (l *Launcher) Start(o Options) (*Child, error) {
 		return nil, fmt.Errorf("start Claude Code: %w", err)
 	}
 	c.family = newFamily(mark, c.cmd.Process.Pid)
+	if o.Tools != nil {
+		c.tools = &toolLink{child: c, incoming: make(chan jsonrpc.Message), closed: make(chan struct{})}
+	}
 	c.initialize(o)
-	go c.supervise(stdin, stdout) // its end is the end of Events
+	go c.supervise(stdin, stdout, o.Tools) // its end is the end of Events
 	return c, nil
 }
 

@@ -93,6 +93,7 @@ type wireRequest struct {
 	Tool      string          `json:"tool_name"`
 	Input     json.RawMessage `json:"input"`
 	ToolUseID string          `json:"tool_use_id"`
+	Message   json.RawMessage `json:"message"`
 }
 
 type wireResponse struct {
@@ -123,6 +124,10 @@ func (c *Child) decode(data []byte) []Event {
 	case "control_response":
 		c.answered(line.Response)
 	case "control_request":
+		if line.Request.Subtype == "mcp_message" && c.tools != nil {
+			c.tools.receive(line.RequestID, line.Request.Message)
+			return nil
+		}
 		if event := line.control(); event != nil {
 			return []Event{event}
 		}
@@ -230,6 +235,7 @@ func (l *wireLine) blocks() []Event {
 
 func (l *wireLine) result() Result {
 	r := Result{Inputs: l.Inputs, Text: l.Result, Failed: l.IsError, Reason: l.Reason}
+	r.OutOfTurns = l.Subtype == "error_max_turns"
 	if r.Failed && r.Text == "" {
 		r.Text = strings.Join(l.Errors, "\n")
 		r.NoSession = strings.Contains(r.Text, "No conversation found")

@@ -21,6 +21,16 @@ type Config struct {
 	Claude    Claude
 	Approvals Approvals
 	HTTP      HTTP
+	Views     Views
+	Voice     Voice
+	Tasks     Tasks
+	Memory    Memory
+	Chat      Chat
+	Edge      Edge
+	Tunnel    Tunnel
+	AFK       AFK
+	Google    Google
+	Places    Places
 	Storage   Storage
 	Log       Log
 	// Env holds extra variables for children.
@@ -40,6 +50,16 @@ func (c *Config) tables(home string) []table {
 		c.Claude.table(home),
 		c.Approvals.table(),
 		c.HTTP.table(),
+		c.Views.table(home),
+		c.Voice.table(home),
+		c.Tasks.table(home),
+		c.Memory.table(home),
+		c.Chat.table(home),
+		c.Edge.table(home),
+		c.Tunnel.table(home),
+		c.AFK.table(home),
+		c.Google.table(home),
+		c.Places.table(home),
 		c.Storage.table(),
 		c.Log.table(),
 	}

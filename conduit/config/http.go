@@ -9,8 +9,9 @@ import (
 
 // HTTP is the [http] table.
 type HTTP struct {
-	Listen string // an IP address, with no brackets or port
-	Port   int
+	Listen  string // an IP address, with no brackets or port
+	Port    int
+	BaseURL string // the public address, if any, with no final slash
 }
 
 // Address is the TCP address to bind, for net.Listen.
@@ -31,6 +32,12 @@ func (h *HTTP) table() table {
 		help:     "The TCP port.",
 		fallback: "8099",
 		value:    positive(&h.Port, 65535, "a port number from 1 to 65535"),
+	}, {
+		key:      "base_url",
+		variable: "VIEW_BASE_URL",
+		help:     "The address at which your phone reaches that port, if it can. Long replies are then links instead of attached pages.",
+		example:  "https://conduit.example.com",
+		value:    baseURL(&h.BaseURL),
 	}}}
 }
 

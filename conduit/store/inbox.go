@@ -26,10 +26,37 @@ type Grant struct {
 	Decision Decision `json:"decision"`
 }
 
+// Attachment is a file that came with a message.
+type Attachment struct {
+	Kind string `json:"kind"` // photo, document or voice
+	Ref  string `json:"ref"`  // how its channel fetches it
+	Name string `json:"name,omitempty"`
+	MIME string `json:"mime,omitempty"`
+	Size int64  `json:"size,omitempty"`
+	// Source names who made it, if the owner did not.
+	Source string `json:"source,omitempty"`
+	Path   string `json:"path,omitempty"` // where it has been saved
+}
+
+// Errand marks an input that a feature made. It runs in a turn of its own, with no live
+// status, and any continuation of that turn inherits it.
+type Errand struct {
+	Feature string `json:"feature"`
+	Ref     string `json:"ref,omitempty"` // the feature's own
+	// Task names unattended work. It gets that task's allow rules instead of its folder's,
+	// and shares the slots that are kept for tasks.
+	Task      string        `json:"task,omitempty"`
+	MaxTurns  int           `json:"max_turns,omitempty"`
+	TimeLimit time.Duration `json:"time_limit,omitempty"` // not counting waits for the owner or a slot
+	Env       []string      `json:"env,omitempty"`        // more for its child
+}
+
 // Content is what an input says.
 type Content struct {
-	Text     string     `json:"text,omitempty"`
-	Material []Material `json:"material,omitempty"`
+	Text        string       `json:"text,omitempty"`
+	Material    []Material   `json:"material,omitempty"`
+	Attachments []Attachment `json:"attachments,omitempty"`
+	Errand      *Errand      `json:"errand,omitempty"`
 	// Command marks a /command for Claude that the owner typed. It runs alone.
 	Command bool `json:"command,omitempty"`
 	// Continuation marks Conduit's own words, which ask Claude to take up earlier work.
@@ -81,6 +108,11 @@ func (tx *Tx) AddInput(in *Input) error {
 // SaveInput writes in back.
 func (tx *Tx) SaveInput(in Input) error {
 	return tx.rewrite("save an input", "inbox", inputColumns, in.fields())
+}
+
+// SetInputContent changes what an input says, and nothing else.
+func (tx *Tx) SetInputContent(id int64, content Content) error {
+	return tx.exec("save an input's content", `UPDATE inbox SET content = ? WHERE id = ?`, asJSON{content}, id)
 }
 
 // Inputs lists a conversation's inputs in one state, oldest first.

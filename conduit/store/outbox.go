@@ -2,17 +2,33 @@ package store
 
 import "time"
 
-// Button sends Data back when it is pressed.
+// Button sends Data back when it is pressed, or else opens URL.
 type Button struct {
 	Label string `json:"label"`
 	Data  string `json:"data,omitempty"`
+	URL   string `json:"url,omitempty"`
+	App   bool   `json:"app,omitempty"` // open URL inside the chat app, where that can be done
 }
 
 // File is an attachment.
 type File struct {
-	Name string `json:"name"`
-	Data []byte `json:"data"`
+	Name    string `json:"name"`
+	Data    []byte `json:"data"`
+	Picture bool   `json:"picture,omitempty"` // show it in the chat, where that can be done
 }
+
+// Kind is what a message is, for a channel that shows them differently.
+type Kind string
+
+// A Notice is Conduit's own words, and a Remark is what Claude wrote on its way to an Answer.
+const (
+	Notice    Kind = ""
+	Remark    Kind = "remark"
+	Answer    Kind = "answer"
+	Failure   Kind = "failure"
+	Cancelled Kind = "cancelled"
+	Card      Kind = "card"
+)
 
 // Part is what a channel can show in one message.
 type Part struct {
@@ -21,6 +37,8 @@ type Part struct {
 	Buttons [][]Button `json:"buttons,omitempty"`
 	File    *File      `json:"file,omitempty"`
 	Silent  bool       `json:"silent,omitempty"`
+	Kind    Kind       `json:"kind,omitempty"`
+	Ends    []string   `json:"ends,omitempty"` // the ids of the owner's messages that this is the end of
 	// WantsReply opens the reply box on the message. It cannot have buttons too.
 	WantsReply bool   `json:"wants_reply,omitempty"`
 	Note       string `json:"note,omitempty"` // plain text about the delivery itself

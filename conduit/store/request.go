@@ -28,6 +28,7 @@ type ToolCall struct {
 	Folder string          `json:"folder,omitempty"` // the project
 	Cwd    string          `json:"cwd,omitempty"`    // where its shell stands
 	Mode   string          `json:"mode,omitempty"`   // the permission mode
+	Task   string          `json:"task,omitempty"`   // the unattended task that makes the call
 }
 
 // Decision says how a request left the Pending state.

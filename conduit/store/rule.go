@@ -17,12 +17,15 @@ type Rule struct {
 	ID     int64  `json:"id"`
 	Effect Effect `json:"effect"`
 	Text   string `json:"rule"`
-	Scope  string `json:"scope,omitempty"` // a project's folder, or empty for everywhere
+	Scope  string `json:"scope,omitempty"` // a project's folder, a TaskScope, or empty for everywhere
 	// Conversation, if set, confines the rule to that conversation until it is cleared.
 	Conversation int64     `json:"conversation,omitempty"`
 	Origin       string    `json:"origin"`
 	CreatedAt    time.Time `json:"created_at"`
 }
+
+// TaskScope is the Scope of a task's own rules. It cannot be a folder.
+func TaskScope(task string) string { return "task " + task }
 
 const ruleColumns = `id, effect, rule, scope, conversation, origin, created_at`
 

@@ -10,6 +10,7 @@ CREATE TABLE conversations (
     shared    INTEGER NOT NULL,
     session   TEXT NOT NULL,
     answered  INTEGER NOT NULL, -- whether the session has finished a turn
+    fork      INTEGER NOT NULL, -- whether the session is to be continued as a copy
     folder    TEXT NOT NULL,
     model     TEXT NOT NULL,
     mode      TEXT NOT NULL,

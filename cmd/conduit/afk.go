@@ -1,0 +1,5 @@
+package main
+
+type afkCommands struct{}
+
+func (d *daemon) wireAFK() error { return nil }

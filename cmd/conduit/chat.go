@@ -1,0 +1,5 @@
+package main
+
+type chatCommands struct{}
+
+func (d *daemon) wireChat() error { return nil }

@@ -1,0 +1,5 @@
+package main
+
+type edgeCommands struct{}
+
+func (d *daemon) wireEdge() error { return nil }

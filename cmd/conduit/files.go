@@ -1,0 +1,3 @@
+package main
+
+func (d *daemon) wireFiles() error { return nil }

@@ -1,0 +1,5 @@
+package main
+
+type googleCommands struct{}
+
+func (d *daemon) wireGoogle() error { return nil }

@@ -1,0 +1,5 @@
+package main
+
+type memoryCommands struct{}
+
+func (d *daemon) wireMemory() error { return nil }

@@ -1,0 +1,5 @@
+package main
+
+type placeCommands struct{}
+
+func (d *daemon) wirePlaces() error { return nil }

@@ -1,0 +1,5 @@
+package main
+
+type taskCommands struct{}
+
+func (d *daemon) wireTasks() error { return nil }

@@ -1,0 +1,3 @@
+package main
+
+func (d *daemon) wireViews() error { return nil }
