@@ -49,6 +49,9 @@ type Errand struct {
 	MaxTurns  int           `json:"max_turns,omitempty"`
 	TimeLimit time.Duration `json:"time_limit,omitempty"` // not counting waits for the owner or a slot
 	Env       []string      `json:"env,omitempty"`        // more for its child
+	// Recall is what to search the memory for, in place of the input's text.
+	Recall          string `json:"recall,omitempty"`
+	SkipMemoryHooks bool   `json:"skip_memory_hooks,omitempty"`
 }
 
 // Content is what an input says.
