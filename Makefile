@@ -1,28 +1,36 @@
 CLAUDE_VERSION := 2.1.358
+OPENCODE_VERSION := 1.19.5
+TYPESCRIPT_VERSION := 7.1.2
 LINT_VERSION := v2.15.0
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 
-CLAUDE := .tools/claude/node_modules/.bin/claude
-CLAUDE_MANIFEST := .tools/claude/node_modules/@anthropic-ai/claude-code/package.json
+TSC := .tools/typescript/node_modules/.bin/tsc
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build run test lint chaos help pinned-claude
+.PHONY: build run demo test lint typecheck chaos help pinned-claude pinned-opencode pinned-typescript
 
 build: ## Build bin/conduit
 	CGO_ENABLED=0 go build -trimpath -ldflags "-X main.version=$(VERSION)" -o bin/conduit ./cmd/conduit
 
 run: build ## Build, set up on first use, and serve
 	@bin/conduit setup --if-needed
-	@exec bin/conduit serve
+	@exec bin/conduit run
 
-test: pinned-claude ## Run every test (needs Node, but no account); TESTFLAGS go to go test
+demo: build pinned-claude ## Try it with no account and no bot
+	go run ./cmd/demo
+
+test: pinned-claude pinned-opencode ## Run every test (needs Node, but no account); TESTFLAGS go to go test
 	go test $(TESTFLAGS) -timeout 40m ./...
 
-lint: $(LINT) ## Run gofmt, go vet and golangci-lint
+lint: $(LINT) typecheck ## Run gofmt, go vet, golangci-lint and the TypeScript checker
 	@unformatted=$$(find . -name '.?*' -prune -o -name '*.go' -exec gofmt -l {} +) || exit 1; \
 	if [ -n "$$unformatted" ]; then echo "Run gofmt -w on:"; echo "$$unformatted"; exit 1; fi
 	go vet ./...
 	$(LINT) run --allow-parallel-runners ./...
+
+typecheck: pinned-typescript
+	@projects=$$(git ls-files tsconfig.json '*/tsconfig.json') || exit 1; \
+	for project in $$projects; do echo "tsc $$project"; $(TSC) --noEmit --project "$$project" || exit 1; done
 
 chaos: pinned-claude ## Run the long crash and outage test
 	CONDUIT_CHAOS=full go test -run TestChaos -v -timeout 90m ./cmd/conduit
@@ -30,13 +38,22 @@ chaos: pinned-claude ## Run the long crash and outage test
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-6s %s\n", $$1, $$2 }' Makefile
 
-pinned-claude:
-	@if ! { test -x $(CLAUDE) && grep -qF '"version": "$(CLAUDE_VERSION)"' $(CLAUDE_MANIFEST); }; then \
-		command -v npm >/dev/null || { echo "The tests run Claude Code, which comes from npm: install Node.js, then try again."; exit 1; }; \
-		echo "Installing Claude Code $(CLAUDE_VERSION) into .tools/claude"; \
-		mkdir -p .tools/claude && \
-		npm install --prefix .tools/claude --no-save --no-audit --no-fund @anthropic-ai/claude-code@$(CLAUDE_VERSION); \
+# $(call pin,FOLDER,PACKAGE,VERSION,PROGRAM) installs one npm package under .tools, unless it is there.
+pin = @if ! { test -x .tools/$(1)/node_modules/.bin/$(4) && grep -qF '"version": "$(3)"' .tools/$(1)/node_modules/$(2)/package.json; }; then \
+		command -v npm >/dev/null || { echo "$(2) comes from npm: install Node.js, then try again."; exit 1; }; \
+		echo "Installing $(2) $(3) into .tools/$(1)"; \
+		mkdir -p .tools/$(1) && \
+		npm install --prefix .tools/$(1) --no-save --no-package-lock --no-audit --no-fund $(2)@$(3); \
 	fi
+
+pinned-claude:
+	$(call pin,claude,@anthropic-ai/claude-code,$(CLAUDE_VERSION),claude)
+
+pinned-opencode:
+	$(call pin,opencode,opencode-ai,$(OPENCODE_VERSION),opencode)
+
+pinned-typescript:
+	$(call pin,typescript,typescript,$(TYPESCRIPT_VERSION),tsc)
 
 $(LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
