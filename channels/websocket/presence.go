@@ -1,0 +1,158 @@
+package websocket
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"conduit/conduit"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+)
+
+// This file follows the owner between the desk and the phone.
+
+// join sends away the client that had the chat. Scripts neither replace nor are replaced.
+func (c *Channel) join(s *session) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for old := range c.sessions {
+		if old.at == s.at {
+			signal(old.replaced)
+		}
+	}
+	c.sessions[s] = true
+	signal(c.changed)
+}
+
+func (c *Channel) leave(s *session) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if delete(c.sessions, s); s.at.Thread == "" {
+		c.leftAt[s.at.Chat] = time.Now()
+	}
+	signal(c.changed)
+}
+
+// seats lists the clients that can answer a card, and the chats whose client has only just left.
+func (c *Channel) seats() (present []*session, expected map[string]time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for s := range c.sessions {
+		if s.at.Thread == "" {
+			present = append(present, s)
+		}
+	}
+	maps.DeleteFunc(c.leftAt, func(_ string, at time.Time) bool { return time.Since(at) >= c.options.Grace })
+	return present, maps.Clone(c.leftAt)
+}
+
+func (c *Channel) followOwner(ctx context.Context) {
+	// Clients that the last daemon had are given time to come back.
+	again := time.After(c.options.Grace)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-c.changed:
+		case <-again:
+		}
+		present, expected := c.seats()
+		starting := time.Since(c.started) < c.options.Grace
+		err := c.placeRequests(present, func(chat string) bool {
+			_, left := expected[chat]
+			return starting || left || slices.ContainsFunc(present, func(s *session) bool { return s.at.Chat == chat })
+		})
+		if err != nil {
+			c.router.Log.Warn("show requests where the owner is", "error", err)
+		}
+		// Nothing tells this channel of a request that was opened in another.
+		again = nil
+		if err != nil || starting || len(expected) > 0 || slices.ContainsFunc(present, func(s *session) bool { return s.attached }) {
+			again = time.After(500 * time.Millisecond)
+		}
+	}
+}
+
+func shownIn(q store.Request, chat string) bool {
+	return slices.ContainsFunc(q.To, func(to store.Address) bool { return to.Channel == Name && to.Chat == chat })
+}
+
+// placeRequests shows each client its conversation's requests, and passes on those that no client watches.
+func (c *Channel) placeRequests(present []*session, watched func(chat string) bool) error {
+	r := c.router
+	pending, err1 := r.DB.Requests(store.Pending)
+	lapsed, err2 := r.DB.Requests(store.Lapsed)
+	err := errors.Join(err1, err2)
+	for _, q := range append(pending, lapsed...) {
+		for _, s := range present {
+			if q.State == store.Pending && q.Conversation == s.conversation && !shownIn(q, s.at.Chat) {
+				err = errors.Join(err, r.Update(func(tx *store.Tx) error { return r.Requests.ShowAt(tx, q.ID, s.at) }))
+			}
+		}
+		if !slices.ContainsFunc(q.To, func(to store.Address) bool { return to.Channel != Name || watched(to.Chat) }) {
+			err = errors.Join(err, c.passOn(q))
+		}
+	}
+	return err
+}
+
+func (c *Channel) passOn(q store.Request) error {
+	r := c.router
+	home, ok := r.Home()
+	if ok && home.Channel != Name {
+		return r.Update(func(tx *store.Tx) error { return r.Requests.ShowAt(tx, q.ID, home) })
+	}
+	if !q.AllowLate {
+		return nil
+	}
+	// The card is delivered, but to an empty room, and silence there is no consent.
+	err := r.Update(func(tx *store.Tx) error {
+		return r.Requests.Change(tx, q.ID, func(q *store.Request) error {
+			q.AllowLate = false
+			return nil
+		})
+	})
+	if errors.Is(err, conduit.ErrSettled) {
+		return nil
+	}
+	return err
+}
+
+func (c *Channel) turnEndedElsewhere(conversation int64) {
+	present, _ := c.seats()
+	for _, s := range present {
+		if s.attached && s.conversation == conversation {
+			signal(s.missed)
+		}
+	}
+}
+
+// recap copies the latest of what was said in a conversation's own chat to the one attached to it.
+func (c *Channel) recap(s *session) error {
+	const most = 10
+	if s.at.Thread != "" {
+		return nil
+	}
+	exchanges, err := c.router.DB.ExchangesElsewhere(s.conversation, s.at, most)
+	if err != nil {
+		return err
+	}
+	return c.router.Update(func(tx *store.Tx) error {
+		for _, x := range exchanges {
+			for _, part := range []store.Part{
+				{Kind: ownKind, Body: md.Head(x.Asked, longestEcho)}, {Kind: store.Answer, Body: strings.TrimSpace(c.router.Hide(x.Answer)), Silent: true},
+			} {
+				if id := string(part.Kind) + "-" + x.Turn; part.Body != "" {
+					if err := tx.AddEntry(store.Entry{Chat: s.at.Chat, Source: id, Message: id, Op: store.Posted, Part: part, At: x.At}); err != nil {
+						return err
+					}
+				}
+			}
+		}
+		return nil
+	})
+}
