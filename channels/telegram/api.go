@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,8 +21,8 @@ import (
 )
 
 const (
-	callLimit   = 30 * time.Second
-	uploadLimit = 10 * time.Minute
+	callLimit     = 30 * time.Second
+	transferLimit = 10 * time.Minute
 )
 
 // ErrBadToken is a sentence for the owner.
@@ -33,6 +34,7 @@ type API struct {
 	client *http.Client
 	base   string // ends in the token
 	redact *strings.Replacer
+	forums sync.Map // the ids of the groups that have been seen to have topics
 }
 
 // NewAPI makes no call.

@@ -2,7 +2,9 @@ package telegram
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -10,6 +12,8 @@ import (
 	"github.com/go-telegram/bot/models"
 
 	"conduit/conduit"
+	"conduit/conduit/config"
+	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
 
@@ -20,36 +24,95 @@ func (c *Channel) forAnotherBot(m *models.Message) bool {
 	return match != nil && m.ForwardOrigin == nil && !strings.EqualFold(match[2], c.me.Username)
 }
 
-// inbound makes one message of its pieces, keeping what the owner typed apart from all else.
-func (c *Channel) inbound(pieces []*models.Message) conduit.Inbound {
-	first := pieces[0]
-	in := conduit.Inbound{Origin: conduit.Origin{From: addressOf(first), Title: title(first)}, Message: strconv.Itoa(first.ID)}
-	var typed []string
-	for _, m := range pieces {
-		in.Keys = append(in.Keys, c.key(m))
-		switch text := c.words(m); {
-		case m.Text == "":
-			in.Unsupported = "Conduit cannot read " + kind(m) + ": send it as text."
-		case m.ForwardOrigin != nil:
-			in.Material = append(in.Material, store.Material{Source: "forwarded from " + author(m.ForwardOrigin), Text: text})
-		case m.ViaBot != nil:
-			in.Material = append(in.Material, store.Material{Source: "written by the bot @" + m.ViaBot.Username, Text: text})
-		default:
-			typed = append(typed, text)
+// piece reads one message, keeping what the owner typed apart from all else. If something in it
+// cannot be used, problem says why, in Markdown.
+func (c *Channel) piece(m *models.Message) (p store.Piece, problem string) {
+	p.Message = strconv.Itoa(m.ID)
+	text, source := c.words(m), foreignSource(m)
+	if source == "" {
+		p.Text = text
+	} else if text != "" {
+		p.Material = append(p.Material, store.Material{Source: source, Text: text})
+	}
+	file, hasFile := attachment(m)
+	switch card := describe(m); {
+	case hasFile:
+		if problem = c.refusal(file); problem == "" {
+			file.Source = source
+			p.Attachments = append(p.Attachments, file)
 		}
+	case card != "":
+		p.Material = append(p.Material, store.Material{Source: cmp.Or(source, "shared by the owner"), Text: card})
+	case m.Sticker != nil:
+		problem = "Conduit cannot read stickers: send text, a photo or a file."
+	case m.Text == "":
+		problem = "Conduit cannot read this kind of message: send it as text, a photo or a file."
+	}
+	return p, problem
+}
+
+// refusal says, in Markdown, why a file is not even worth fetching.
+func (c *Channel) refusal(file store.Attachment) string {
+	switch {
+	case file.Size > maxDownload:
+		return fmt.Sprintf("%s is too big (%.1f MB). %s.", md.Code(md.Line(file.Name, 100)), float64(file.Size)/(1<<20), tooBigAdvice)
+	case file.Kind == "voice" && !c.router.Config.Voice.IsSet():
+		return md.Sentence(config.VoiceUnset)
+	}
+	return ""
+}
+
+// join makes one message of its pieces.
+func join(pieces []store.Piece) conduit.Inbound {
+	in := conduit.Inbound{Message: pieces[0].Message}
+	var typed []string
+	for _, p := range pieces {
+		if p.Text != "" {
+			typed = append(typed, p.Text)
+		}
+		in.Material, in.Attachments = append(in.Material, p.Material...), append(in.Attachments, p.Attachments...)
 	}
 	in.Text = addressedCommand.ReplaceAllString(strings.Join(typed, "\n"), "$1")
-	if to := repliedTo(first); to != nil {
-		in.ReplyTo = strconv.Itoa(to.ID)
-		quoted := c.words(to)
-		if first.Quote != nil {
-			quoted = c.redact.Replace(first.Quote.Text)
+	return in
+}
+
+// quote adds to in what m replies to.
+func (c *Channel) quote(in *conduit.Inbound, m *models.Message) {
+	var text string
+	source := "the message that the owner replies to"
+	if to := repliedTo(m); to != nil {
+		in.ReplyTo, text = strconv.Itoa(to.ID), md.Paragraphs(c.words(to), describe(to))
+		own, ours := sentBy(to, c.pairing.Owner), sentBy(to, c.me.ID)
+		if !own && !ours {
+			source += ", written by another member"
 		}
-		if quoted != "" {
-			in.Quote = &store.Material{Source: "the message that the owner replies to", Text: quoted}
+		if file, ok := attachment(to); ok {
+			text = md.Paragraphs("[attached: "+file.Name+"]", text)
+			// A file would keep a command, or an answer to the bot's question, from being taken as one.
+			// The owner's voice note has been transcribed already.
+			if !ours && !isCommand(m) && (!own || file.Kind != "voice") && c.refusal(file) == "" {
+				file.Source = source
+				in.Attachments = slices.Insert(in.Attachments, 0, file)
+			}
 		}
 	}
-	return in
+	if m.Quote != nil { // the owner picked a part, perhaps in another chat
+		text = c.redact.Replace(m.Quote.Text)
+	}
+	if text != "" {
+		in.Quote = &store.Material{Source: source, Text: text}
+	}
+}
+
+// foreignSource is empty for the owner's own words.
+func foreignSource(m *models.Message) string {
+	switch {
+	case m.ForwardOrigin != nil:
+		return "forwarded from " + author(m.ForwardOrigin)
+	case m.ViaBot != nil:
+		return "written by the bot @" + m.ViaBot.Username
+	}
+	return ""
 }
 
 // repliedTo skips a topic's opening message, which stands in where there is no reply.
@@ -58,17 +121,6 @@ func repliedTo(m *models.Message) *models.Message {
 		return to
 	}
 	return nil
-}
-
-// title is empty where the message does not tell.
-func title(m *models.Message) string {
-	if !m.IsTopicMessage {
-		return m.Chat.Title
-	}
-	if to := m.ReplyToMessage; to != nil && to.ForumTopicCreated != nil {
-		return to.ForumTopicCreated.Name
-	}
-	return ""
 }
 
 // words is a message's text or caption, with the code marks and link targets that the app took out.
@@ -108,18 +160,26 @@ func author(o *models.MessageOrigin) string {
 	return "someone"
 }
 
-func kind(m *models.Message) string {
-	switch {
-	case m.Sticker != nil:
-		return "stickers"
-	case m.Poll != nil:
-		return "polls"
-	case m.Contact != nil:
-		return "contacts"
-	case m.Location != nil:
-		return "locations"
+// describe puts a place, a contact or a poll in words. It is empty for anything else.
+func describe(m *models.Message) string {
+	at := func(l models.Location) string {
+		return fmt.Sprintf("latitude %.6f, longitude %.6f", l.Latitude, l.Longitude)
 	}
-	return "this kind of message"
+	switch {
+	case m.Venue != nil:
+		return "A place: " + m.Venue.Title + ", " + m.Venue.Address + " (" + at(m.Venue.Location) + ")"
+	case m.Location != nil:
+		return "A location: " + at(*m.Location)
+	case m.Contact != nil:
+		return md.Paragraphs("A contact: "+strings.TrimSpace(m.Contact.FirstName+" "+m.Contact.LastName)+", "+m.Contact.PhoneNumber, m.Contact.VCard)
+	case m.Poll != nil:
+		lines := []string{"A poll: " + m.Poll.Question}
+		for _, option := range m.Poll.Options {
+			lines = append(lines, "- "+option.Text)
+		}
+		return strings.Join(lines, "\n")
+	}
+	return ""
 }
 
 // isService is true of what Telegram posts in a member's name, such as "pinned a message".
@@ -128,5 +188,6 @@ func isService(m *models.Message) bool {
 		m.DeleteChatPhoto || m.GroupChatCreated || m.SupergroupChatCreated || m.MigrateFromChatID != 0 ||
 		m.PinnedMessage != nil || m.MessageAutoDeleteTimerChanged != nil || m.WriteAccessAllowed != nil || m.ChatBackgroundSet != nil ||
 		m.ForumTopicCreated != nil || m.ForumTopicEdited != nil || m.ForumTopicClosed != nil || m.ForumTopicReopened != nil ||
-		m.GeneralForumTopicHidden != nil || m.GeneralForumTopicUnhidden != nil
+		m.GeneralForumTopicHidden != nil || m.GeneralForumTopicUnhidden != nil ||
+		m.ProximityAlertTriggered != nil || m.BoostAdded != nil || m.VideoChatScheduled != nil || m.VideoChatStarted != nil || m.VideoChatEnded != nil
 }

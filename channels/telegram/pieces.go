@@ -15,17 +15,27 @@ const (
 	cutLength = 2000
 )
 
-// pieces says how many updates, from the first, make one message, and whether more of it may yet come.
-func pieces(updates []models.Update, owner int64) (n int, unfinished bool) {
+// pieces takes from the head of a batch the updates that make one message, and says whether
+// more of it may yet come. What other members write meanwhile does not break it up, and nor
+// does an edit, such as a live location's.
+func pieces(updates []models.Update, owner int64) (joined, rest []models.Update, unfinished bool) {
 	last := updates[0].Message
 	if !sentBy(last, owner) {
-		return 1, false
+		return updates[:1], updates[1:], false
 	}
-	for n = 1; n < len(updates) && sentBy(updates[n].Message, owner) && continues(last, updates[n].Message); n++ {
-		last = updates[n].Message
+	joined = []models.Update{updates[0]}
+	for i, next := range updates[1:] {
+		switch own := sentBy(next.Message, owner); {
+		case own && continues(last, next.Message):
+			joined, last = append(joined, next), next.Message
+		case own, next.CallbackQuery != nil:
+			return joined, append(rest, updates[1+i:]...), false
+		default:
+			rest = append(rest, next)
+		}
 	}
 	mayGoOn := looksCut(last) || last.MediaGroupID != "" || last.ForwardOrigin != nil
-	return n, mayGoOn && n == len(updates) && n < batchLimit
+	return joined, rest, mayGoOn && len(updates) < batchLimit
 }
 
 func continues(last, next *models.Message) bool {

@@ -66,18 +66,22 @@ func (c *Channel) poll(ctx context.Context) {
 }
 
 func (c *Channel) handleBatch(ctx context.Context, updates []models.Update, offset *int64, gathered *gathering) error {
+	batch := updates
 	for len(updates) > 0 {
-		n, unfinished := pieces(updates, c.pairing.Owner)
-		if unfinished && !gathered.complete(updates[0].ID, n) {
+		joined, rest, unfinished := pieces(updates, c.pairing.Owner)
+		if unfinished && !gathered.complete(updates[0].ID, len(joined)) {
 			// More may follow. Left unconfirmed, the pieces are safe with Telegram meanwhile.
 			conduit.Sleep(ctx, gatherWait)
 			return nil
 		}
-		if err := c.handle(ctx, updates[:n]); err != nil {
+		if err := c.handle(ctx, joined); err != nil {
 			return err
 		}
 		c.pulse.note(nil)
-		*offset, updates = updates[n-1].ID+1, updates[n:]
+		*offset, updates = batch[len(batch)-1].ID+1, rest
+		if len(rest) > 0 {
+			*offset = rest[0].ID
+		}
 	}
 	return nil
 }
@@ -87,7 +91,7 @@ func (c *Channel) pollLimit() time.Duration { return c.options.PollWait * 4 / 3 
 func (c *Channel) getUpdates(ctx context.Context, offset int64, wait time.Duration) ([]models.Update, error) {
 	body, err := json.Marshal(map[string]any{
 		"offset": offset, "limit": batchLimit, "timeout": int(wait.Seconds()),
-		"allowed_updates": []string{"message", "callback_query"},
+		"allowed_updates": []string{"message", "edited_message", "callback_query"},
 	})
 	if err != nil {
 		return nil, err

@@ -1,7 +1,6 @@
 package telegram
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"html"
@@ -14,6 +13,11 @@ import (
 	"conduit/channels/telegram/tghtml"
 	"conduit/conduit"
 	"conduit/conduit/store"
+)
+
+const (
+	generalTopic = 1 // typing must name it, and a message must not
+	maxPhoto     = 10_000_000
 )
 
 // Split renders Markdown as Telegram HTML, in parts that fit.
@@ -38,7 +42,11 @@ func (a *API) Send(ctx context.Context, d conduit.Delivery) (string, error) {
 		case conduit.Remove:
 			_, err = a.bot.DeleteMessage(ctx, &bot.DeleteMessageParams{ChatID: d.To.Chat, MessageID: number(d.Message)})
 		case conduit.Typing:
-			_, err = a.bot.SendChatAction(ctx, &bot.SendChatActionParams{ChatID: d.To.Chat, MessageThreadID: number(d.To.Thread), Action: models.ChatActionTyping})
+			thread := number(d.To.Thread)
+			if _, isForum := a.forums.Load(d.To.Chat); isForum && thread == 0 {
+				thread = generalTopic
+			}
+			_, err = a.bot.SendChatAction(ctx, &bot.SendChatActionParams{ChatID: d.To.Chat, MessageThreadID: thread, Action: models.ChatActionTyping})
 		default:
 			eyes := models.ReactionType{Type: models.ReactionTypeTypeEmoji, ReactionTypeEmoji: &models.ReactionTypeEmoji{Emoji: "👀"}}
 			_, err = a.bot.SetMessageReaction(ctx, &bot.SetMessageReactionParams{ChatID: d.To.Chat, MessageID: number(d.Message), Reaction: []models.ReactionType{eyes}})
@@ -90,18 +98,33 @@ func (a *API) post(ctx context.Context, d conduit.Delivery) (string, error) {
 	return a.upload(ctx, d, store.File{Name: "message.txt", Data: []byte(d.Part.Plain)})
 }
 
+// upload falls back from a photo, whose size and shape Telegram is particular about, to a document.
 func (a *API) upload(ctx context.Context, d conduit.Delivery, file store.File) (id string, err error) {
-	err = a.callWithin(ctx, uploadLimit, func(ctx context.Context) error {
-		sent, err := a.bot.SendDocument(ctx, &bot.SendDocumentParams{
-			ChatID: d.To.Chat, MessageThreadID: number(d.To.Thread), Caption: d.Part.Note,
-			Document:            &models.InputFileUpload{Filename: file.Name, Data: bytes.NewReader([]byte(a.redact.Replace(string(file.Data))))},
-			DisableNotification: d.Part.Silent, ReplyMarkup: a.keyboard(d),
-		})
+	data := a.redact.Replace(string(file.Data))
+	asPhoto := file.Picture && len(data) <= maxPhoto
+	send := func(ctx context.Context) (err error) {
+		var sent *models.Message
+		content := &models.InputFileUpload{Filename: a.redact.Replace(file.Name), Data: strings.NewReader(data)}
+		if asPhoto {
+			sent, err = a.bot.SendPhoto(ctx, &bot.SendPhotoParams{
+				ChatID: d.To.Chat, MessageThreadID: number(d.To.Thread), Caption: d.Part.Note, Photo: content,
+				DisableNotification: d.Part.Silent, ReplyMarkup: a.keyboard(d),
+			})
+		} else {
+			sent, err = a.bot.SendDocument(ctx, &bot.SendDocumentParams{
+				ChatID: d.To.Chat, MessageThreadID: number(d.To.Thread), Caption: d.Part.Note, Document: content,
+				DisableNotification: d.Part.Silent, ReplyMarkup: a.keyboard(d),
+			})
+		}
 		if err == nil {
 			id = strconv.Itoa(sent.ID)
 		}
 		return err
-	})
+	}
+	if err = a.callWithin(ctx, transferLimit, send); asPhoto && refusesContent(err) {
+		asPhoto = false
+		err = a.callWithin(ctx, transferLimit, send)
+	}
 	return id, err
 }
 

@@ -17,6 +17,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/config"
+	"conduit/conduit/store"
 )
 
 // Name is the Channel of this package's addresses.
@@ -42,6 +43,8 @@ type Channel struct {
 	options Options
 	pulse   pulse
 
+	onLocation func(context.Context, Fix) error
+
 	// Only Receive's goroutine touches these once it runs.
 	me      *models.User
 	pairing Pairing
@@ -62,6 +65,8 @@ func New(r *conduit.Router, o Options) (*Channel, error) {
 	if c.pairing.Owner != 0 {
 		r.SetHome(Address(c.pairing.Owner))
 	}
+	r.AddPruner((*store.Tx).PrunePieces)
+	r.AddHelp(TopicsHelp)
 	c.pulse.attempted = time.Now()
 	return c, nil
 }

@@ -2,7 +2,10 @@ package telegram
 
 import (
 	"context"
+	"crypto/sha256"
+	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -10,6 +13,8 @@ import (
 	"github.com/go-telegram/bot/models"
 
 	"conduit/conduit"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
 )
 
 // sentBy is false for whatever is posted as a group or channel: its sender is a stand-in that all admins share.
@@ -23,14 +28,21 @@ func (c *Channel) handle(ctx context.Context, updates []models.Update) error {
 	switch {
 	case tap != nil && tap.From.ID == c.pairing.Owner && c.pairing.Owner != 0:
 		return c.press(ctx, tap)
+	case sentBy(updates[0].EditedMessage, c.pairing.Owner):
+		return c.edited(ctx, updates[0].EditedMessage)
 	case m == nil || m.From == nil:
 		return nil
 	case m.MigrateToChatID != 0: // Telegram's own word, whoever caused it
 		return c.router.Moved(Address(m.Chat.ID), strconv.FormatInt(m.MigrateToChatID, 10))
 	case c.pairing.Owner == 0:
 		return c.pair(m)
-	case !sentBy(m, c.pairing.Owner) || isService(m):
+	case len(m.NewChatMembers) > 0:
+		_, err := c.audience(ctx, m.Chat)
+		return err
+	case !sentBy(m, c.pairing.Owner):
 		return nil
+	case isService(m):
+		return c.nameTopic(ctx, m)
 	}
 	var fresh []*models.Message
 	for _, update := range updates {
@@ -46,34 +58,97 @@ func (c *Channel) handle(ctx context.Context, updates []models.Update) error {
 	if len(fresh) == 0 || c.forAnotherBot(fresh[0]) {
 		return nil
 	}
-	in := c.inbound(fresh)
-	in.Audience = c.audience(ctx, m.Chat)
+	origin, err := c.origin(ctx, fresh[0])
+	if err != nil {
+		return err
+	}
+	if err := c.locate(ctx, fresh[0], origin); !errors.Is(err, conduit.ErrPass) {
+		return err
+	}
+	return c.receive(ctx, origin, fresh)
+}
+
+// receive hands on all that can be used of a message's pieces, and explains the rest.
+func (c *Channel) receive(ctx context.Context, origin conduit.Origin, messages []*models.Message) error {
+	var pieces []store.Piece
+	var problems []string
+	usable := false
+	for _, m := range messages {
+		p, problem := c.piece(m)
+		usable = usable || p.Text != "" || len(p.Material)+len(p.Attachments) > 0
+		if problem != "" && !slices.Contains(problems, problem) {
+			problems = append(problems, problem)
+		}
+		pieces = append(pieces, withProblem(p, problem))
+		origin.Keys = append(origin.Keys, c.key(m), c.wordsKey(m))
+	}
+	in, explanation := join(pieces), md.Paragraphs(problems...)
+	c.quote(&in, messages[0])
+	if in.Origin = origin; !usable {
+		in.Unsupported = explanation
+	} else if len(pieces) > 1 || explanation != "" {
+		err := c.router.Update(func(tx *store.Tx) error {
+			if err := tx.PutPieces(in.From, pieces); err != nil || explanation == "" {
+				return err
+			}
+			if isNew, err := tx.AddReceipt(in.Keys[0] + ":explained"); !isNew {
+				return err
+			}
+			return c.router.Outbox.Send(tx, in.From, conduit.Message{Text: md.Paragraphs(explanation, "Claude gets the rest of your message.")})
+		})
+		if err != nil {
+			return err
+		}
+	}
 	return c.router.Receive(ctx, in)
+}
+
+// withProblem tells Claude what is missing from a piece. That also keeps its caption from being a command.
+func withProblem(p store.Piece, problem string) store.Piece {
+	if problem != "" {
+		p.Material = append(p.Material, store.Material{Source: "Conduit's notice to the owner, about a part of this message that is missing", Text: problem})
+	}
+	return p
+}
+
+// edited makes a message anew, with any pieces that it was joined with.
+func (c *Channel) edited(ctx context.Context, m *models.Message) error {
+	if m.Location != nil {
+		return c.move(ctx, m)
+	}
+	// Of a message that was never taken, or has been forgotten, there is nothing to say.
+	if taken, err := c.router.DB.Received(c.key(m)); !taken {
+		return err
+	}
+	at, edit := addressOf(m), withProblem(c.piece(m))
+	pieces, err := c.router.DB.PiecesWith(at, edit.Message)
+	if err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(pieces, func(p store.Piece) bool { return p.Message == edit.Message }); i < 0 {
+		pieces = []store.Piece{edit}
+	} else {
+		pieces[i] = edit
+		if err := c.router.Update(func(tx *store.Tx) error { return tx.PutPieces(at, pieces) }); err != nil {
+			return err
+		}
+	}
+	in := join(pieces)
+	c.quote(&in, m)
+	in.Origin = conduit.Origin{Keys: []string{c.wordsKey(m)}, From: at}
+	return c.router.Edit(in)
+}
+
+// wordsKey stands for a message as it now reads. A file's id is left out: that may change by itself.
+func (c *Channel) wordsKey(m *models.Message) string {
+	file, _ := attachment(m)
+	digest := sha256.Sum256(fmt.Append(nil, c.words(m), "\x00", file.Name, "\x00", file.Size))
+	return fmt.Sprintf("%s:%x", c.key(m), digest[:8])
 }
 
 // key does not use the update's id, as those may start again after an idle week.
 func (c *Channel) key(m *models.Message) string {
 	return fmt.Sprint("telegram:", c.me.ID, ":", m.Chat.ID, ":", m.ID)
-}
-
-// audience is asked for each message, since Telegram need not tell a bot who joins.
-func (c *Channel) audience(ctx context.Context, chat models.Chat) conduit.Audience {
-	if chat.Type == models.ChatTypePrivate {
-		return conduit.Private
-	}
-	var members int
-	err := c.callWithin(ctx, 5*time.Second, func(ctx context.Context) (err error) {
-		members, err = c.bot.GetChatMemberCount(ctx, &bot.GetChatMemberCountParams{ChatID: chat.ID})
-		return err
-	})
-	switch {
-	case err != nil:
-		c.log.Warn("count a group's members", "chat", chat.ID, "error", err)
-		return conduit.UnknownAudience
-	case members > 2:
-		return conduit.Shared
-	}
-	return conduit.Private
 }
 
 func (c *Channel) press(ctx context.Context, q *models.CallbackQuery) error {
@@ -84,10 +159,11 @@ func (c *Channel) press(ctx context.Context, q *models.CallbackQuery) error {
 	if m == nil {
 		return nil
 	}
-	origin := conduit.Origin{Keys: []string{"telegram:tap:" + q.ID}, From: addressOf(m), Audience: conduit.UnknownAudience}
-	if m.Chat.Type == models.ChatTypePrivate {
-		origin.Audience = conduit.Private
+	audience, err := c.audience(ctx, m.Chat)
+	if err != nil {
+		return err
 	}
+	origin := conduit.Origin{Keys: []string{"telegram:tap:" + q.ID}, From: addressOf(m), Audience: audience}
 	toast, err := c.router.Press(ctx, conduit.Tap{Origin: origin, Message: strconv.Itoa(m.ID), Data: q.Data})
 	if err != nil {
 		return err

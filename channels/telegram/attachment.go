@@ -1,0 +1,87 @@
+package telegram
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+
+	"github.com/go-telegram/bot"
+	"github.com/go-telegram/bot/models"
+
+	"conduit/conduit"
+	"conduit/conduit/store"
+)
+
+// maxDownload is the most that Telegram hands to a bot.
+const maxDownload = 20 << 20
+
+const tooBigAdvice = "Telegram lets a bot fetch only 20 MB: compress or split it, or send a link"
+
+var (
+	errTooBig      = fmt.Errorf("%w, as %s", conduit.ErrRefused, tooBigAdvice)
+	errUnavailable = errors.New("the file is not available from Telegram just now")
+)
+
+// attachment is a message's file. Whatever is neither a photo nor a voice note counts as a document.
+func attachment(m *models.Message) (store.Attachment, bool) {
+	document := func(id, name, mime string, size int64) (store.Attachment, bool) {
+		return store.Attachment{Kind: "document", Ref: id, Name: name, MIME: mime, Size: size}, true
+	}
+	switch {
+	case len(m.Photo) > 0:
+		p := slices.MaxFunc(m.Photo, func(a, b models.PhotoSize) int { return a.Width*a.Height - b.Width*b.Height })
+		return store.Attachment{Kind: "photo", Ref: p.FileID, Name: "photo.jpg", MIME: "image/jpeg", Size: int64(p.FileSize)}, true
+	case m.Voice != nil:
+		return store.Attachment{Kind: "voice", Ref: m.Voice.FileID, Name: "voice note", MIME: m.Voice.MimeType, Size: m.Voice.FileSize}, true
+	case m.Document != nil: // an animation has one too
+		return document(m.Document.FileID, cmp.Or(m.Document.FileName, "file"), m.Document.MimeType, m.Document.FileSize)
+	case m.Audio != nil:
+		return document(m.Audio.FileID, cmp.Or(m.Audio.FileName, "audio"), m.Audio.MimeType, m.Audio.FileSize)
+	case m.Video != nil:
+		return document(m.Video.FileID, cmp.Or(m.Video.FileName, "video.mp4"), m.Video.MimeType, m.Video.FileSize)
+	case m.VideoNote != nil:
+		return document(m.VideoNote.FileID, "video.mp4", "video/mp4", int64(m.VideoNote.FileSize))
+	}
+	return store.Attachment{}, false
+}
+
+// Download fetches an attachment by its Ref. Its error is conduit.ErrRefused if trying again would not help.
+func (a *API) Download(ctx context.Context, ref string) (data []byte, err error) {
+	var file *models.File
+	err = a.call(ctx, func(ctx context.Context) (err error) {
+		file, err = a.bot.GetFile(ctx, &bot.GetFileParams{FileID: ref})
+		return err
+	})
+	switch {
+	case refusedFor(err, "too big"):
+		return nil, errTooBig
+	case refusedFor(err, "temporarily unavailable"):
+		return nil, errUnavailable
+	case err != nil:
+		return nil, err
+	}
+	err = a.callWithin(ctx, transferLimit, func(ctx context.Context) error {
+		req, err := http.NewRequestWithContext(ctx, http.MethodGet, a.bot.FileDownloadLink(file), nil)
+		if err != nil {
+			return err
+		}
+		resp, err := a.client.Do(req)
+		if err != nil {
+			return err
+		}
+		defer resp.Body.Close()
+		if resp.StatusCode != http.StatusOK {
+			return fmt.Errorf("got status %d from Telegram", resp.StatusCode)
+		}
+		data, err = io.ReadAll(io.LimitReader(resp.Body, maxDownload+1))
+		return err
+	})
+	if len(data) > maxDownload {
+		return nil, errTooBig
+	}
+	return data, err
+}

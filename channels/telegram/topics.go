@@ -1,0 +1,92 @@
+package telegram
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/go-telegram/bot"
+	"github.com/go-telegram/bot/models"
+
+	"conduit/conduit"
+	"conduit/conduit/store"
+)
+
+// TopicsHelp says how to turn topics on. It reads well as Markdown and as plain text.
+const TopicsHelp = "Each topic is its own conversation, and they run side by side. For topics in this chat, open the bot's " +
+	"settings in @BotFather and turn on Threaded Mode. Or make a group, turn on Topics in its settings, and add the bot as an admin."
+
+// origin is where a message came from. It has no keys yet.
+func (c *Channel) origin(ctx context.Context, m *models.Message) (o conduit.Origin, err error) {
+	o = conduit.Origin{From: addressOf(m), Title: m.Chat.Title}
+	if m.Chat.IsForum {
+		c.forums.Store(o.From.Chat, true)
+	}
+	if m.IsTopicMessage {
+		if o.Title, err = c.topicName(m); err != nil {
+			return o, err
+		}
+	}
+	o.Audience, err = c.audience(ctx, m.Chat)
+	return o, err
+}
+
+// topicName is empty where the message does not tell, or the conversation knows better: a
+// message carries its topic's first name, however often that has changed since.
+func (c *Channel) topicName(m *models.Message) (string, error) {
+	switch {
+	case m.ForumTopicEdited != nil:
+		return m.ForumTopicEdited.Name, nil
+	case m.ForumTopicCreated != nil:
+		return m.ForumTopicCreated.Name, nil
+	case m.ReplyToMessage == nil || m.ReplyToMessage.ForumTopicCreated == nil:
+		return "", nil
+	}
+	known, err := c.router.DB.ConversationAt(addressOf(m))
+	if known.Title != "" || err != nil && !errors.Is(err, store.ErrNotFound) {
+		return "", err
+	}
+	return m.ReplyToMessage.ForumTopicCreated.Name, nil
+}
+
+// nameTopic follows the owner as they make or rename a topic.
+func (c *Channel) nameTopic(ctx context.Context, m *models.Message) error {
+	if !m.IsTopicMessage || m.ForumTopicCreated == nil && m.ForumTopicEdited == nil {
+		return nil
+	}
+	o, err := c.origin(ctx, m)
+	if err == nil {
+		_, err = c.router.ConversationAt(o)
+	}
+	return err
+}
+
+// audience is asked for each message and tap, since Telegram need not tell a bot who joins.
+// A group that proves shared is made so in all its topics, as work may be going on in any.
+func (c *Channel) audience(ctx context.Context, chat models.Chat) (conduit.Audience, error) {
+	if chat.Type == models.ChatTypePrivate {
+		return conduit.Private, nil
+	}
+	if chat.Username == "" { // one with a public link can be read without joining
+		var members int
+		err := c.callWithin(ctx, 5*time.Second, func(ctx context.Context) (err error) {
+			members, err = c.bot.GetChatMemberCount(ctx, &bot.GetChatMemberCountParams{ChatID: chat.ID})
+			return err
+		})
+		if err != nil {
+			c.log.Warn("count a group's members", "chat", chat.ID, "error", err)
+			return conduit.UnknownAudience, nil
+		}
+		if members <= 2 {
+			return conduit.Private, nil
+		}
+	}
+	conversations, err := c.router.DB.Conversations()
+	for _, known := range conversations {
+		at := known.Address
+		if at.Thread = ""; err == nil && known.Bound && !known.Shared && at == Address(chat.ID) {
+			_, err = c.router.ConversationAt(conduit.Origin{From: known.Address, Audience: conduit.Shared})
+		}
+	}
+	return conduit.Shared, err
+}
