@@ -90,7 +90,8 @@ func (r *Router) Receive(ctx context.Context, in Inbound) error {
 				return err
 			}
 		}
-		if other, err := r.DB.Conversation(target.Conversation); err == nil {
+		// What was begun in private is not carried on where others now read.
+		if other, err := r.DB.Conversation(target.Conversation); err == nil && (other.Shared || !a.Conversation.Shared) {
 			conversation = other.ID
 		}
 	}

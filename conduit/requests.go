@@ -37,6 +37,7 @@ type Presenter interface {
 type Requests struct {
 	r          *Router
 	presenters map[string]Presenter
+	untaken    func(*Action, store.Request) error
 	changed    chan struct{}
 
 	mu      sync.Mutex
@@ -51,6 +52,10 @@ func newRequests(r *Router) *Requests {
 
 // AddKind sets the presenter for a kind of request, at wiring time.
 func (rs *Requests) AddKind(kind string, p Presenter) { rs.presenters[kind] = p }
+
+// SetUntaken has take see each reply that its card did not take, at wiring time.
+// It returns ErrPass for those that it does not want.
+func (rs *Requests) SetUntaken(take func(*Action, store.Request) error) { rs.untaken = take }
 
 // NewID makes an id that cannot be guessed, nor be mistaken for one in an earlier database.
 func NewID() string { return rand.Text()[:16] }
@@ -279,10 +284,13 @@ func (rs *Requests) replied(_ context.Context, a *Action) error {
 	id, index, _ := strings.Cut(a.Args, ":")
 	card, _ := strconv.Atoi(index) // we wrote the route
 	err := a.Update(func(tx *store.Tx) error { return rs.reply(tx, id, card, a.Words) })
-	if errors.Is(err, ErrSettled) {
-		return ErrPass // too late for the card, but Claude still hears it
+	if !errors.Is(err, ErrSettled) {
+		return err
 	}
-	return err
+	if q, err := rs.r.DB.Request(id); err == nil && rs.untaken != nil {
+		return rs.untaken(a, q)
+	}
+	return ErrPass // too late for the card, but Claude still hears it
 }
 
 func (rs *Requests) reply(tx *store.Tx, id string, card int, words string) error {

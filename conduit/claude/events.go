@@ -120,6 +120,7 @@ type Result struct {
 	OutOfTurns bool   // it reached Options.MaxTurns
 	NoSession  bool   // the session to resume was not found
 	Usage      Usage
+	Structured json.RawMessage // the answer of a one-shot run; even a success may lack it
 }
 
 // Exited is a child's last event.

@@ -40,9 +40,14 @@ type Options struct {
 	SystemPrompt string
 	MaxTurns     int         // model calls for each input; zero for no limit
 	Tools        *mcp.Server // served to the child as ToolServer, if set
+
+	flags []string // set for a one-shot run, in place of a conversation's
 }
 
 func (o Options) args() []string {
+	if o.flags != nil {
+		return o.flags
+	}
 	args := []string{
 		"-p", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json",
 		"--include-partial-messages", "--permission-prompt-tool", "stdio", "--permission-mode", o.Mode,

@@ -60,6 +60,8 @@ type wireLine struct {
 	Reason   string               `json:"terminal_reason"`
 	Inputs   []string             `json:"user_message_uuids"`
 	PerModel map[string]wireUsage `json:"model_usage_since_last_result"`
+
+	Structured json.RawMessage `json:"structured_output"`
 }
 
 type wireBlock struct {
@@ -234,7 +236,7 @@ func (l *wireLine) blocks() []Event {
 }
 
 func (l *wireLine) result() Result {
-	r := Result{Inputs: l.Inputs, Text: l.Result, Failed: l.IsError, Reason: l.Reason}
+	r := Result{Inputs: l.Inputs, Text: l.Result, Failed: l.IsError, Reason: l.Reason, Structured: l.Structured}
 	r.OutOfTurns = l.Subtype == "error_max_turns"
 	if r.Failed && r.Text == "" {
 		r.Text = strings.Join(l.Errors, "\n")

@@ -52,7 +52,7 @@ func (d *disk) exhausted() bool { return d.lookups > maxLookups }
 
 func (d *disk) look(name string) entry {
 	e, ok := d.entries[name]
-	if !ok && !d.exhausted() {
+	if !ok && !d.exhausted() && !d.place.Elsewhere {
 		d.lookups++
 		link, err := os.Readlink(name)
 		e = entry{exists: err == nil || errors.Is(err, syscall.EINVAL), link: link}
@@ -173,7 +173,7 @@ func isDir(name string) bool {
 }
 
 func (d *disk) list(dir string) []fs.DirEntry {
-	if d.exhausted() || !isDir(dir) {
+	if d.exhausted() || d.place.Elsewhere || !isDir(dir) {
 		return nil
 	}
 	// What cannot be listed here cannot be listed by the command either.

@@ -43,6 +43,9 @@ type Place struct {
 	// Protected lists files and folders that no rule opens, beside the
 	// credentials and key folders this package knows.
 	Protected []string
+	// Elsewhere means another machine. Its paths are judged as written, and
+	// none is looked up here, so the verdict is no ground for allowing.
+	Elsewhere bool
 }
 
 // Call is one use of a tool, as Claude Code reports it.
