@@ -1,0 +1,160 @@
+package scheduler
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"conduit/conduit/config"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+)
+
+// Book is the owner's tasks, with what is needed to check and change them. It needs no
+// daemon, but one that runs must be woken after a change.
+type Book struct {
+	Settings config.Config
+	Home     string // the folder that "~" stands for
+	Now      func() time.Time
+	// CheckRule gives an allow rule's canonical form.
+	CheckRule func(text string) (string, error)
+	// CheckRead refuses a file that a task in folder may not be given unasked.
+	CheckRead func(db store.Reader, path, folder string) error
+}
+
+// ErrBusy means that a task's latest run has not ended.
+var ErrBusy = errors.New("its last run has not ended yet")
+
+// Find looks a task up by its id or its name, in any case.
+func (b *Book) Find(db store.Reader, key string) (store.Task, error) {
+	return find(db, key, store.MadeIn{})
+}
+
+// find is Find among what can be seen from a chat.
+func find(db store.Reader, key string, here store.MadeIn) (store.Task, error) {
+	key = tidy(key)
+	t, err := db.Task(strings.ToLower(key))
+	if err == nil && sees(here, t.MadeIn) || err != nil && !errors.Is(err, store.ErrNotFound) {
+		return t, err
+	}
+	tasks, err := tasksSeen(db, here)
+	tasks = slices.DeleteFunc(tasks, func(t store.Task) bool { return !strings.EqualFold(t.Name, key) })
+	switch {
+	case err != nil:
+		return store.Task{}, err
+	case len(tasks) == 0:
+		return store.Task{}, fmt.Errorf("the task %q was %w", md.Line(key, longestName), store.ErrNotFound)
+	case len(tasks) > 1:
+		return store.Task{}, fmt.Errorf("%d tasks are called %q: give an id, such as %s", len(tasks), key, tasks[0].ID)
+	}
+	return tasks[0], nil
+}
+
+func tasksSeen(db store.Reader, here store.MadeIn) ([]store.Task, error) {
+	tasks, err := db.Tasks()
+	return slices.DeleteFunc(tasks, func(t store.Task) bool { return !sees(here, t.MadeIn) }), err
+}
+
+// Blank is a task with the owner's defaults, for Apply to fill in.
+func (b *Book) Blank() store.Task {
+	defaults := b.Settings.Tasks
+	return store.Task{TaskSettings: store.TaskSettings{
+		Notify: notifyAlways, Session: sessionFresh, MaxTurns: defaults.MaxTurns, TimeLimit: defaults.TimeLimit, DailyCap: defaults.DailyCap,
+	}}
+}
+
+// Save stores what Apply has made. A new task gets its id here.
+func (b *Book) Save(tx *store.Tx, p *Plan) (err error) {
+	if p.UpdatedAt = b.Now(); p.Serial != 0 {
+		err = tx.SaveTask(p.Task)
+	} else if p.ID, err = freeID(tx.Reader, p.Name); err == nil {
+		p.CreatedAt = p.UpdatedAt
+		err = tx.AddTask(&p.Task)
+	}
+	if err != nil || !p.newRules {
+		return err
+	}
+	err = tx.RemoveTaskRules(p.ID)
+	for _, text := range p.Rules {
+		if err == nil {
+			err = tx.AddRule(&store.Rule{Effect: store.Allow, Text: text, Scope: store.TaskScope(p.ID), Origin: "the task's settings"})
+		}
+	}
+	return err
+}
+
+// freeID is the name's slug, numbered if that is taken.
+func freeID(db store.Reader, name string) (string, error) {
+	const longest = 40
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mc, unicode.Mn) })
+	slug := []rune(strings.Join(words, "-"))
+	if !slices.ContainsFunc(slug, func(r rune) bool { return !unicode.IsMark(r) && r != '-' }) {
+		slug = []rune("task")
+	}
+	base := strings.TrimRight(string(slug[:min(len(slug), longest)]), "-")
+	for id, n := base, 2; ; id, n = fmt.Sprint(base, "-", n), n+1 {
+		if _, err := db.Task(id); errors.Is(err, store.ErrNotFound) {
+			return id, nil
+		} else if err != nil {
+			return "", err
+		}
+	}
+}
+
+// Enable resumes or pauses a task.
+func (b *Book) Enable(tx *store.Tx, t *store.Task, enabled bool) error {
+	p, err := b.Apply(tx.Reader, *t, Draft{Enabled: &enabled})
+	if err == nil {
+		err = b.Save(tx, &p)
+		*t = p.Task
+	}
+	return err
+}
+
+// Request has the daemon run a task as soon as it is woken, or has started.
+func (b *Book) Request(tx *store.Tx, t store.Task) error {
+	if err := checkIdle(tx.Reader, t); err != nil {
+		return err
+	}
+	t.Requested = true
+	return tx.SaveTask(t)
+}
+
+func checkIdle(db store.Reader, t store.Task) error {
+	busy, err := db.TaskIsBusy(t.Serial)
+	if busy {
+		return fmt.Errorf("the task %q was not started: %w", t.Name, ErrBusy)
+	}
+	return err
+}
+
+// zone is the one named, or the owner's.
+func (b *Book) zone(name string) (*time.Location, error) {
+	if name == "" {
+		return b.Settings.Timezone, nil
+	}
+	return config.ParseTaskZone(name)
+}
+
+func (b *Book) cron(spec, zoneName string) (Cron, error) {
+	zone, err := b.zone(zoneName)
+	if err != nil {
+		return Cron{}, err
+	}
+	return ParseCron(spec, zone)
+}
+
+// following is when something that was due runs again, or zero if it does not repeat.
+func (b *Book) following(spec, zone string, due, now time.Time) (time.Time, error) {
+	if spec == "" {
+		return time.Time{}, nil
+	}
+	c, err := b.cron(spec, zone)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return c.following(due, now), nil
+}

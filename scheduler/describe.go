@@ -1,0 +1,205 @@
+package scheduler
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"conduit/conduit"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+)
+
+const (
+	fullLayout = "Mon 2 Jan 2006 15:04 MST"
+	costSpan   = 7 * day
+)
+
+// When is a time in the owner's zone, as briefly as is clear.
+func (b *Book) When(t time.Time) string {
+	t, now := t.In(b.Settings.Timezone), b.Now().In(b.Settings.Timezone)
+	switch onTheWall(t).Truncate(day).Sub(onTheWall(now).Truncate(day)) {
+	case -day:
+		return t.Format("yesterday 15:04")
+	case 0:
+		return t.Format("today 15:04")
+	case day:
+		return t.Format("tomorrow 15:04")
+	}
+	if t.Year() == now.Year() {
+		return t.Format("Mon 2 Jan 15:04")
+	}
+	return t.Format("Mon 2 Jan 2006 15:04")
+}
+
+func inZone(name string) string {
+	if name == "" {
+		return ""
+	}
+	return " (" + name + ")"
+}
+
+// Schedule says in words when a task runs.
+func (b *Book) Schedule(t store.Task) string {
+	if !t.At.IsZero() {
+		return "once, " + b.When(t.At)
+	}
+	if t.Cron == "" {
+		return "on demand"
+	}
+	c, err := b.cron(t.Cron, t.Zone)
+	if err != nil {
+		return err.Error()
+	}
+	return c.Words() + inZone(t.Zone)
+}
+
+// Outlook says what a task does next.
+func (b *Book) Outlook(t store.Task) string {
+	switch {
+	case t.Paused != "":
+		return "paused " + t.Paused
+	case isFinished(t):
+		return "no further run, as its time has passed"
+	case t.NextAt.IsZero():
+		return "waiting to be started"
+	}
+	return "next " + b.When(t.NextAt)
+}
+
+// Result says how a run went.
+func (b *Book) Result(run store.TaskRun) string {
+	if run.ID == 0 {
+		return "never run"
+	}
+	if run.Outcome == "" {
+		return "running since " + b.When(run.StartedAt)
+	}
+	words := []string{string(run.Outcome) + " " + b.When(run.EndedAt)}
+	if run.Cause != "" {
+		words = append(words, run.Cause)
+	}
+	if run.Late {
+		words = append(words, "late")
+	}
+	if run.Outcome == store.Answered && !run.Notified {
+		words = append(words, "not sent")
+	}
+	return strings.Join(append(words, money(run.Cost)), ", ")
+}
+
+// Summary is a task as a listing shows it.
+type Summary struct {
+	store.Task
+	LastRun  store.TaskRun `json:"last_run,omitzero"`
+	WeekCost float64       `json:"cost_7_days_usd"`
+}
+
+// Summarise adds each task's latest run and recent cost.
+func (b *Book) Summarise(db store.Reader, tasks []store.Task) ([]Summary, error) {
+	summaries := make([]Summary, len(tasks))
+	for i, t := range tasks {
+		last, err1 := lastRun(db, t)
+		cost, err2 := db.TaskCost(t.Serial, b.Now().Add(-costSpan))
+		if err := cmp.Or(err1, err2); err != nil {
+			return nil, err
+		}
+		summaries[i] = Summary{t, last, cost}
+	}
+	return summaries, nil
+}
+
+// Cost is what a task has used in the last seven days.
+func (s Summary) Cost() string { return money(s.WeekCost) }
+
+// details lists every setting of a task, with the schedule in words and its next times.
+func (b *Book) details(db store.Reader, p Plan) []conduit.Detail {
+	schedule, spending := b.Schedule(p.Task), "none"
+	if p.Cron != "" {
+		schedule += " [" + p.Cron + "]"
+	}
+	if p.DailyCap > 0 {
+		spending = money(p.DailyCap) + " in 24 hours"
+	}
+	answersIn := "your private chat"
+	if chat, err := db.Conversation(p.MadeIn.Conversation); err == nil && (p.MadeIn.Shared || !chat.Shared) {
+		if answersIn = cmp.Or(chat.Title, "the chat where it was made"); chat.Shared {
+			answersIn += ", which others can read"
+		}
+	}
+	return []conduit.Detail{
+		{Label: "Name", Text: p.Name},
+		{Label: "Prompt", Text: p.Prompt, Language: "text"},
+		{Label: "Schedule", Text: schedule},
+		{Label: "Time zone", Text: cmp.Or(p.Zone, "yours ("+b.Settings.Timezone.String()+")")},
+		lines("Next runs", b.nextTimes(p.Task), b.Outlook(p.Task)),
+		{Label: "Notify", Text: p.Notify},
+		{Label: "Answers in", Text: answersIn},
+		{Label: "Folder", Text: b.folder(p.TaskSettings)},
+		{Label: "Model", Text: cmp.Or(p.Model, "default")},
+		{Label: "Session", Text: p.Session},
+		{Label: "Limits for a run", Text: md.Count(p.MaxTurns, "turn") + ", " + length(p.TimeLimit)},
+		{Label: "Spending cap", Text: spending},
+		lines("Context files", p.ContextFiles, "none"),
+		{Label: "Memory query", Text: cmp.Or(p.MemoryQuery, "the prompt")},
+		{Label: "Memory hooks", Text: map[bool]string{false: "on", true: "off"}[p.SkipMemoryHooks]},
+		lines("Runs unasked", p.Rules, "only what your rules allow everywhere"),
+	}
+}
+
+func lines(label string, items []string, otherwise string) conduit.Detail {
+	if len(items) == 0 {
+		return conduit.Detail{Label: label, Text: otherwise}
+	}
+	return conduit.Detail{Label: label, Text: strings.Join(items, "\n"), Language: "text"}
+}
+
+func (b *Book) nextTimes(t store.Task) (times []string) {
+	zone, err := b.zone(t.Zone)
+	if err != nil || t.NextAt.IsZero() {
+		return nil
+	}
+	upcoming := []time.Time{t.NextAt}
+	if c, err := ParseCron(t.Cron, zone); err == nil {
+		upcoming = append(upcoming, c.Upcoming(t.NextAt, 2)...)
+	}
+	for _, at := range upcoming {
+		times = append(times, at.In(zone).Format(fullLayout))
+	}
+	return times
+}
+
+// Record is all that is known of a task.
+type Record struct {
+	Plan
+	Runs []store.TaskRun `json:"runs"` // the newest first
+}
+
+// Record loads a task's rules and its latest runs.
+func (b *Book) Record(db store.Reader, t store.Task, runs int) (Record, error) {
+	rules, err1 := db.TaskRules(t.ID)
+	latest, err2 := db.TaskRuns(t.Serial, runs)
+	return Record{Plan{Task: t, Rules: rules}, append([]store.TaskRun{}, latest...)}, cmp.Or(err1, err2)
+}
+
+// Report is a record as plain text.
+func (b *Book) Report(db store.Reader, r Record) string {
+	indented := func(text string) string { return "\n    " + strings.ReplaceAll(text, "\n", "\n    ") }
+	var out strings.Builder
+	fmt.Fprintf(&out, "ID: %s", r.ID)
+	for _, d := range b.details(db, r.Plan) {
+		if d.Language == "" {
+			fmt.Fprintf(&out, "\n%s: %s", d.Label, d.Text)
+		} else {
+			fmt.Fprintf(&out, "\n%s:%s", d.Label, indented(d.Text))
+		}
+	}
+	for _, run := range r.Runs {
+		fmt.Fprintf(&out, "\n\nRun %d: %s", run.ID, b.Result(run))
+		if text := md.Paragraphs(strings.Join(run.Warnings, "\n"), run.Output, run.Problem); text != "" {
+			out.WriteString(indented(text))
+		}
+	}
+	return out.String()
+}

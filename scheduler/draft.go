@@ -1,0 +1,258 @@
+package scheduler
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"conduit/conduit/config"
+	"conduit/conduit/store"
+)
+
+const (
+	notifyAlways = "always"
+	notifyAuto   = "auto"
+	notifyNever  = "never"
+
+	sessionFresh  = "fresh"
+	sessionResume = "resume"
+
+	pausedByOwner = "by you"
+
+	longestName   = 100
+	longestPrompt = 100_000
+	longestQuery  = 1000
+	mostFiles     = 20
+	mostRules     = 200
+	longestLimit  = day
+)
+
+// Draft is settings for a task as somebody typed them. Those that are nil stay as they are.
+type Draft struct {
+	Name            *string  `json:"name,omitempty" jsonschema:"A short title. A new task needs one."`
+	Prompt          *string  `json:"prompt,omitempty" jsonschema:"What to do at each run. It must stand alone: the run does not see this conversation. A new task needs one."`
+	Cron            *string  `json:"cron,omitempty" jsonschema:"To repeat: five cron fields (0 8 * * mon-fri), @daily, or @every 90m."`
+	At              *string  `json:"at,omitempty" jsonschema:"To run once: 2027-01-05 08:00, or in 20m."`
+	OnDemand        bool     `json:"on_demand,omitempty" jsonschema:"No schedule: it runs only when the owner or a trigger starts it."`
+	Zone            *string  `json:"timezone,omitempty" jsonschema:"An IANA zone, if not the owner's."`
+	Notify          *string  `json:"notify,omitempty" jsonschema:"always (default), never, or auto: each run decides by what the prompt says is worth telling."`
+	Session         *string  `json:"session,omitempty" jsonschema:"fresh (default), or resume: runs share one conversation."`
+	Model           *string  `json:"model,omitempty" jsonschema:"Such as haiku, sonnet or opus, if not the default."`
+	Folder          *string  `json:"folder,omitempty" jsonschema:"Where it works, if not this conversation's folder."`
+	ContextFiles    []string `json:"context_files,omitempty" jsonschema:"Text files to read afresh for each run. Replaces the list."`
+	MemoryQuery     *string  `json:"memory_query,omitempty" jsonschema:"What to search the memory for, in place of the prompt."`
+	SkipMemoryHooks *bool    `json:"skip_memory_hooks,omitempty" jsonschema:"Do not run the memory hooks (Cairn)."`
+	MaxTurns        *int     `json:"max_turns,omitempty" jsonschema:"The most model calls in one run."`
+	TimeLimit       *string  `json:"time_limit,omitempty" jsonschema:"The longest that one run may work, such as 10m."`
+	DailyCap        *float64 `json:"daily_cap_usd,omitempty" jsonschema:"It is paused once it has used this much in 24 hours. 0 is no cap."`
+	Allow           []string `json:"allow,omitempty" jsonschema:"Narrow permission rules for what its runs may do unasked, such as Bash(gh run list *). Replaces the list."`
+	Enabled         *bool    `json:"enabled,omitempty" jsonschema:"False pauses it, and true resumes it."`
+}
+
+// Plan is a task with its own allow rules.
+type Plan struct {
+	store.Task
+	Rules    []string `json:"allow,omitempty"`
+	newRules bool
+}
+
+// Apply checks a draft, and gives the task as it would then be. It changes nothing.
+func (b *Book) Apply(db store.Reader, t store.Task, d Draft) (p Plan, err error) {
+	// A new task starts with no rules, whatever a deleted namesake's last run has saved since.
+	p = Plan{Task: t, newRules: t.Serial == 0 || d.Allow != nil}
+	if p.newRules {
+		p.Rules, err = b.checkRules(d.Allow)
+	} else {
+		p.Rules, err = db.TaskRules(t.ID)
+	}
+	err = cmp.Or(err, d.applyWords(&p.TaskSettings), d.applyLimits(&p.TaskSettings), b.applyFiles(db, &p.TaskSettings, d), b.applySchedule(&p.Task, d))
+	return p, err
+}
+
+func (d Draft) applyWords(s *store.TaskSettings) error {
+	lower := func(text string) string { return strings.ToLower(tidy(text)) }
+	take(&s.Name, d.Name, tidy)
+	take(&s.Prompt, d.Prompt, func(text string) string { return strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")) })
+	take(&s.Notify, d.Notify, lower)
+	take(&s.Session, d.Session, lower)
+	take(&s.Model, d.Model, tidy)
+	take(&s.MemoryQuery, d.MemoryQuery, tidy)
+	if strings.EqualFold(s.Model, "default") {
+		s.Model = ""
+	}
+	if d.SkipMemoryHooks != nil {
+		s.SkipMemoryHooks = *d.SkipMemoryHooks
+	}
+	switch {
+	case s.Name == "":
+		return errors.New("a task needs a name")
+	case s.Prompt == "":
+		return errors.New("a task needs a prompt")
+	case !slices.Contains([]string{notifyAlways, notifyAuto, notifyNever}, s.Notify):
+		return fmt.Errorf("notify is always, auto or never, not %q", s.Notify)
+	case s.Session != sessionFresh && s.Session != sessionResume:
+		return fmt.Errorf("the session is fresh or resume, not %q", s.Session)
+	case s.Model != "" && !config.IsModelName(s.Model):
+		return fmt.Errorf("%q is not a model's name, such as sonnet or opus", s.Model)
+	}
+	return cmp.Or(checkLength("a task's name", s.Name, longestName), checkLength("a model's name", s.Model, longestName),
+		checkLength("a task's prompt", s.Prompt, longestPrompt), checkLength("a memory query", s.MemoryQuery, longestQuery))
+}
+
+func take(field, typed *string, clean func(string) string) {
+	if typed != nil {
+		*field = clean(*typed)
+	}
+}
+
+func checkLength(what, text string, longest int) error {
+	if utf8.RuneCountInString(text) > longest {
+		return fmt.Errorf("%s can be at most %d characters long", what, longest)
+	}
+	return nil
+}
+
+func (d Draft) applyLimits(s *store.TaskSettings) (err error) {
+	if d.MaxTurns != nil {
+		if s.MaxTurns = *d.MaxTurns; s.MaxTurns < 1 || s.MaxTurns > config.MostTaskTurns {
+			return fmt.Errorf("the turn limit must be from 1 to %d", config.MostTaskTurns)
+		}
+	}
+	if d.DailyCap != nil {
+		if s.DailyCap = *d.DailyCap; s.DailyCap < 0 {
+			return errors.New("the spending cap cannot be below 0, which is no cap")
+		}
+	}
+	if d.TimeLimit != nil {
+		if s.TimeLimit, err = config.ParseTaskDuration(*d.TimeLimit); err == nil && (s.TimeLimit < time.Second || s.TimeLimit > longestLimit) {
+			return errors.New("the time limit must be from a second to a day")
+		}
+	}
+	return err
+}
+
+func (b *Book) checkRules(typed []string) (rules []string, err error) {
+	if len(typed) > mostRules {
+		return nil, fmt.Errorf("a task can be given at most %d rules", mostRules)
+	}
+	for _, text := range nonBlank(typed) {
+		if text, err = b.CheckRule(text); err != nil {
+			return nil, err
+		}
+		if !slices.Contains(rules, text) {
+			rules = append(rules, text)
+		}
+	}
+	return rules, nil
+}
+
+func nonBlank(items []string) (kept []string) {
+	for _, item := range items {
+		if item = strings.TrimSpace(item); item != "" {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+func (b *Book) applyFiles(db store.Reader, s *store.TaskSettings, d Draft) error {
+	if d.Folder != nil {
+		// The default is kept as none, so that it is made if it is missing.
+		if s.Folder = b.FullPath(*d.Folder, b.Settings.Claude.Workdir); s.Folder == b.Settings.Claude.Workdir {
+			s.Folder = ""
+		} else if info, err := os.Stat(s.Folder); err != nil || !info.IsDir() {
+			return fmt.Errorf("there is no folder %s", s.Folder)
+		}
+	}
+	if d.ContextFiles == nil {
+		return nil
+	}
+	if s.ContextFiles = nonBlank(d.ContextFiles); len(s.ContextFiles) > mostFiles {
+		return fmt.Errorf("a task can have at most %d context files", mostFiles)
+	}
+	for i, path := range s.ContextFiles {
+		s.ContextFiles[i] = b.FullPath(path, b.folder(*s))
+		if err := b.CheckRead(db, s.ContextFiles[i], b.folder(*s)); err != nil {
+			return fmt.Errorf("%s cannot be a context file: %w", s.ContextFiles[i], err)
+		}
+	}
+	return nil
+}
+
+// FullPath resolves a path that may start with ~, or be relative to a folder.
+func (b *Book) FullPath(path, folder string) string {
+	path = strings.TrimSpace(path)
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		return filepath.Join(b.Home, path[1:])
+	}
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(folder, path)
+}
+
+func (b *Book) folder(s store.TaskSettings) string {
+	return cmp.Or(s.Folder, b.Settings.Claude.Workdir)
+}
+
+// given says whether a schedule was typed. Models often send the one they do not mean as "".
+func given(text *string) bool { return text != nil && strings.TrimSpace(*text) != "" }
+
+func (b *Book) applySchedule(t *store.Task, d Draft) error {
+	before, kinds := *t, 0
+	for _, chosen := range []bool{given(d.Cron), given(d.At), d.OnDemand} {
+		if chosen {
+			kinds++
+		}
+	}
+	if kinds > 1 || kinds == 0 && t.Serial == 0 {
+		return errors.New("a task needs exactly one of a cron schedule, a time to run at, and on demand")
+	}
+	take(&t.Zone, d.Zone, tidy)
+	zone, err := b.zone(t.Zone)
+	if err != nil {
+		return err
+	}
+	if t.Zone != "" {
+		t.Zone = zone.String()
+	}
+	now := b.Now().In(zone)
+	switch {
+	case given(d.Cron):
+		t.Cron, t.At = *d.Cron, time.Time{}
+	case given(d.At):
+		t.Cron = ""
+		t.At, err = parseFuture(*d.At, now)
+	case d.OnDemand:
+		t.Cron, t.At = "", time.Time{}
+	}
+	var c Cron
+	if t.Cron != "" {
+		c, err = ParseCron(t.Cron, zone)
+		t.Cron = c.String()
+	}
+	if err != nil {
+		return err
+	}
+	resumes := d.Enabled != nil && *d.Enabled && t.Paused != ""
+	if resumes {
+		t.Paused, t.Failures, t.ResumedAt = "", 0, now
+	} else if d.Enabled != nil && !*d.Enabled {
+		t.Paused = cmp.Or(t.Paused, pausedByOwner)
+	}
+	switch {
+	case t.Paused != "", d.OnDemand:
+		t.NextAt = time.Time{}
+	case t.Cron != "" && (resumes || t.Cron != before.Cron || t.Zone != before.Zone):
+		t.NextAt = c.Next(now)
+	case given(d.At), resumes && t.At.After(now):
+		t.NextAt = t.At
+	}
+	return nil
+}

@@ -1,0 +1,111 @@
+package scheduler
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"conduit/conduit"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+)
+
+const mostFailures = 3
+
+var escapedMarkup = regexp.MustCompile(`\\([[:punct:]])`)
+
+// ended records a run's result, and decides whether the owner hears of it.
+func (s *Scheduler) ended(tx *store.Tx, e *conduit.Ending) error {
+	t, run, ours, err := runOf(tx.Reader, e.Inputs)
+	if errors.Is(err, store.ErrNotFound) { // deleted while it ran
+		e.Reply = conduit.Message{}
+		tx.OnCommit(s.Wake)
+		return nil
+	}
+	if !ours || err != nil {
+		return err
+	}
+	// A run ends again only after the owner has tapped Retry, Continue or a card.
+	again := run.Outcome != ""
+	failed := e.Turn.Outcome == store.Failed || e.Turn.Outcome == store.Interrupted
+	run.Outcome, run.EndedAt, run.Problem = e.Turn.Outcome, s.Now(), ""
+	run.Cost += e.Turn.Usage.Cost
+	run.Output = md.Paragraphs(run.Output, strings.TrimSpace(s.router.Hide(e.Turn.Answer)))
+	switch {
+	case failed:
+		run.Problem = escapedMarkup.ReplaceAllString(strings.TrimPrefix(e.Reply.Text, "⚠️ "), "$1")
+		if !again {
+			t.Failures++
+		}
+	case e.Turn.Outcome == store.Answered:
+		t.Failures = 0
+	}
+
+	attended := run.Manual || again
+	wanted := t.Notify == notifyAlways || t.Notify == notifyAuto && (!asksForSilence(e.Turn.Answer) || len(run.Warnings) > 0)
+	if run.Notified = (failed || attended || wanted) && e.Reply.Text != "" && e.Turn.To != (store.Address{}); run.Notified {
+		e.Reply.Text = md.Paragraphs(s.heading(t, run), e.Reply.Text)
+		e.Reply.Silent = !attended && s.isQuiet()
+	} else {
+		e.Reply = conduit.Message{}
+	}
+	if err := errors.Join(tx.SaveTaskRun(run), tx.SaveTask(t)); err != nil {
+		return err
+	}
+	return s.enforceLimits(tx, t)
+}
+
+func (s *Scheduler) isQuiet() bool { return !s.quietUntil(s.Now()).IsZero() }
+
+func (s *Scheduler) heading(t store.Task, run store.TaskRun) string {
+	heading := "⏰ " + md.Bold(t.Name)
+	if run.Cause != "" {
+		heading += " · " + md.Text(md.Line(run.Cause, 200))
+	}
+	if run.Late {
+		heading += s.lateMark(run.DueAt)
+	}
+	for _, warning := range run.Warnings {
+		heading += "\n⚠️ " + md.Text(warning)
+	}
+	return heading
+}
+
+func (s *Scheduler) lateMark(due time.Time) string { return " · late, was due " + s.When(due) }
+
+// enforceLimits pauses a task that keeps failing, or has used up its cap.
+func (s *Scheduler) enforceLimits(tx *store.Tx, t store.Task) error {
+	if t.Paused != "" || isFinished(t) {
+		return nil
+	}
+	if t.Failures >= mostFailures {
+		return s.pause(tx, t, fmt.Sprintf("after %d failures in a row", t.Failures))
+	}
+	since := s.Now().Add(-day)
+	if t.ResumedAt.After(since) {
+		since = t.ResumedAt
+	}
+	spent, err := tx.TaskCost(t.Serial, since)
+	if err != nil || t.DailyCap == 0 || spent < t.DailyCap {
+		return err
+	}
+	return s.pause(tx, t, fmt.Sprintf("as it used %s within 24 hours, and its cap is %s", money(spent), money(t.DailyCap)))
+}
+
+// isFinished says whether a task was to run once, and that time has gone.
+func isFinished(t store.Task) bool { return !t.At.IsZero() && t.NextAt.IsZero() && t.Paused == "" }
+
+func (s *Scheduler) pause(tx *store.Tx, t store.Task, why string) error {
+	t.Paused, t.NextAt, t.Requested = why, time.Time{}, false
+	chat, err := s.destination(tx.Reader, t.MadeIn)
+	if err = errors.Join(err, tx.SaveTask(t)); err != nil || chat.Address == (store.Address{}) {
+		return err
+	}
+	return s.router.Outbox.Send(tx, chat.Address, conduit.Message{
+		Text:    "⏸ " + md.Bold(t.Name) + " is paused " + md.Text(why) + ".",
+		Buttons: conduit.Row(taskButton("▶️ Resume", verbEnable, t, alone)),
+		Silent:  s.isQuiet(),
+	})
+}

@@ -1,0 +1,132 @@
+package scheduler
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"conduit/conduit"
+	"conduit/conduit/store"
+)
+
+const (
+	fileSource  = "the context file "
+	largestFile = 200_000
+	// A run that has waited longer than this in the inbox is late too.
+	longestQueue = time.Minute
+
+	unattendedNote = "This is a run of the owner's standing task %q. They are not watching, so do the work now, and do not schedule it again."
+	autoNote       = "End your answer with <notify>true</notify> if they should be told of it, or with <notify>false</notify> if there is nothing worth telling. " +
+		"If you could not do the work, they should be told."
+)
+
+// runOf finds the run that inputs belong to. ours is false for the owner's own messages.
+func runOf(db store.Reader, inputs []store.Input) (t store.Task, run store.TaskRun, ours bool, err error) {
+	if len(inputs) == 0 || inputs[0].Errand == nil || inputs[0].Errand.Feature != store.TaskFeature {
+		return t, run, false, nil
+	}
+	if run, err = db.TaskRun(inputs[0].Errand.Ref); err == nil {
+		t, err = db.TaskNumbered(run.Task)
+	}
+	return t, run, true, err
+}
+
+// prepare tells Claude what kind of run this is, and reads its context files. It fails for
+// a deleted task, whose rules may now be a namesake's.
+func (s *Scheduler) prepare(_ context.Context, p *conduit.Prompt) error {
+	t, run, ours, err := runOf(s.router.DB.Reader, p.Inputs)
+	if !ours || err != nil {
+		return err
+	}
+	p.Notes = append(p.Notes, fmt.Sprintf(unattendedNote, t.Name))
+	if t.Notify == notifyAuto {
+		p.Notes = append(p.Notes, autoNote)
+	}
+	if p.Inputs[0].Continuation {
+		return nil
+	}
+	late := run.Late || !run.DueAt.IsZero() && s.Now().Sub(run.DueAt) > longestQueue
+	if late {
+		p.Notes = append(p.Notes, "It is late: it was due on "+run.DueAt.In(s.Settings.Timezone).Format(fullLayout)+".")
+	}
+	if run.Cause != "" && !run.Manual {
+		p.Notes = append(p.Notes, fmt.Sprintf("What started it: %q.", run.Cause))
+	}
+	warnings := s.readFiles(p.Inputs[0].Material, p.Folder)
+	if late == run.Late && slices.Equal(warnings, run.Warnings) {
+		return nil
+	}
+	return s.router.Update(func(tx *store.Tx) error {
+		run, err := tx.TaskRun(p.Inputs[0].Errand.Ref)
+		if err != nil {
+			return err
+		}
+		run.Late, run.Warnings = late, warnings
+		return tx.SaveTaskRun(run)
+	})
+}
+
+// readFiles fills in the context files, and says which it could not.
+func (s *Scheduler) readFiles(material []store.Material, folder string) (warnings []string) {
+	for i, m := range material {
+		path, isFile := strings.CutPrefix(m.Source, fileSource)
+		if !isFile {
+			continue
+		}
+		text, err := s.readFile(path, folder)
+		if err != nil {
+			text = fmt.Sprintf("The context file %s was left out: %v.", path, err)
+			warnings = append(warnings, text)
+		}
+		material[i].Text = text
+	}
+	return warnings
+}
+
+// readFile judges the file again: a link, or the rules, may have changed since the task was made.
+func (s *Scheduler) readFile(path, folder string) (string, error) {
+	if err := s.CheckRead(s.router.DB.Reader, path, folder); err != nil {
+		return "", err
+	}
+	switch info, err := os.Stat(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		return "", errors.New("it is missing")
+	case err != nil:
+		return "", err
+	case !info.Mode().IsRegular(): // a pipe would block
+		return "", errors.New("it is not an ordinary file")
+	case info.Size() > largestFile:
+		return "", fmt.Errorf("it is over %d kB", largestFile/1000)
+	}
+	data, err := os.ReadFile(path)
+	if bytes.IndexByte(data, 0) >= 0 {
+		return "", errors.New("it is not text")
+	}
+	return strings.ToValidUTF8(string(data), "\uFFFD"), err
+}
+
+var (
+	notifyTag = regexp.MustCompile("(?i)`<notify>\\s*(\\w*)\\s*</notify>`|<notify>\\s*(\\w*)\\s*</notify>")
+	// What has been written so far of a tag.
+	notifyStart = regexp.MustCompile(`(?i)<notif(y(>\s*\w*\s*(<[/a-z]*)?)?)?$`)
+)
+
+func hideNotify(text string) string {
+	if !strings.Contains(text, "<n") && !strings.Contains(text, "<N") {
+		return text
+	}
+	return notifyStart.ReplaceAllString(notifyTag.ReplaceAllString(text, ""), "")
+}
+
+// asksForSilence is true only if every tag says so: a missed alarm is worse than a spare message.
+func asksForSilence(answer string) bool {
+	tags := notifyTag.FindAllStringSubmatch(answer, -1)
+	return len(tags) > 0 && !slices.ContainsFunc(tags, func(tag []string) bool { return !strings.EqualFold(tag[1]+tag[2], "false") })
+}

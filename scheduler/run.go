@@ -1,0 +1,195 @@
+package scheduler
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"conduit/conduit/store"
+)
+
+const (
+	causeManual = "run by you"
+	causeTrial  = "trial run"
+
+	// How long a task that runs once waits for its trial run to end, before it looks again.
+	busyDelay = 10 * time.Second
+)
+
+// RunTask starts a task for a trigger, inside the caller's transaction. cause is a phrase
+// for the output's heading, such as "you arrived at home". A task that is paused, or still
+// running, is not started, and that is no error.
+func (s *Scheduler) RunTask(tx *store.Tx, id, cause string) (started bool, err error) {
+	t, err := tx.Task(id)
+	if err != nil || t.Paused != "" {
+		return false, err
+	}
+	if err = s.start(tx, t, store.TaskRun{Cause: cause}); errors.Is(err, ErrBusy) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func (s *Scheduler) fireTask(tx *store.Tx, serial int64, now time.Time) error {
+	t, err := tx.TaskNumbered(serial)
+	if err != nil {
+		return err
+	}
+	run := store.TaskRun{Manual: t.Requested, Cause: causeManual}
+	if isDue(t.NextAt, now) {
+		if run.Cause, run.DueAt = "", t.NextAt; t.Cron == "" {
+			run.DueAt = t.At
+		}
+		run.Late = run.DueAt.Before(s.awakeSince)
+		if t.NextAt, err = s.following(t.Cron, t.Zone, t.NextAt, now); err != nil {
+			return s.pause(tx, t, "as "+err.Error())
+		}
+	} else if !t.Requested {
+		return nil // it has been changed meanwhile
+	}
+	t.Requested = false
+	switch err := s.start(tx, t, run); {
+	case !errors.Is(err, ErrBusy):
+		if err != nil {
+			return err
+		}
+	case t.Cron == "" && !run.DueAt.IsZero(): // it has no later time to make up for this one
+		t.NextAt = now.Add(busyDelay)
+	default:
+		s.router.Log.Info("run skipped, as the last one has not ended", "task", t.ID)
+	}
+	return tx.SaveTask(t)
+}
+
+// start puts a run in the inbox, unless the last one is still there.
+func (s *Scheduler) start(tx *store.Tx, t store.Task, run store.TaskRun) error {
+	if err := checkIdle(tx.Reader, t); err != nil {
+		return err
+	}
+	last, err := lastRun(tx.Reader, t)
+	if err == nil && last.ID != 0 {
+		err = s.supersede(tx, t, last)
+	}
+	if err != nil {
+		return err
+	}
+	conversation, resumed, err := s.conversationFor(tx, t, last)
+	if err != nil {
+		return err
+	}
+	run.Task, run.Conversation, run.StartedAt = t.Serial, conversation.ID, s.Now()
+	if err := tx.AddTaskRun(&run); err != nil {
+		return err
+	}
+	errand := errandOf(run)
+	errand.Task, errand.MaxTurns, errand.TimeLimit = t.ID, t.MaxTurns, t.TimeLimit
+	errand.Recall, errand.SkipMemoryHooks = t.MemoryQuery, t.SkipMemoryHooks
+	content := store.Content{Text: t.Prompt, Errand: &errand}
+	if resumed && last.Output != "" {
+		content.Material = append(content.Material, store.Material{Source: "the output of this task's last run", Text: last.Output})
+	}
+	for _, path := range t.ContextFiles { // read by prepare, as the run may wait for hours
+		content.Material = append(content.Material, store.Material{Source: fileSource + path})
+	}
+	return s.router.Enqueue(tx, store.Input{Conversation: conversation.ID, From: conversation.Address, Content: content})
+}
+
+func errandOf(run store.TaskRun) store.Errand {
+	return store.Errand{Feature: store.TaskFeature, Ref: strconv.FormatInt(run.ID, 10)}
+}
+
+// lastRun is zero for a task that has never run.
+func lastRun(db store.Reader, t store.Task) (store.TaskRun, error) {
+	runs, err := db.TaskRuns(t.Serial, 1)
+	if len(runs) == 0 {
+		return store.TaskRun{}, err
+	}
+	return runs[0], nil
+}
+
+// supersede takes away each button that could start the last run again, beside the new one.
+func (s *Scheduler) supersede(tx *store.Tx, t store.Task, last store.TaskRun) error {
+	return errors.Join(s.markStopped(tx, last), s.router.DropHeldErrand(tx, last.Conversation, errandOf(last)),
+		s.withdrawLapsed(tx, "a newer run", func(task string) bool { return task == t.ID }))
+}
+
+func (s *Scheduler) markStopped(tx *store.Tx, run store.TaskRun) error {
+	if run.Outcome != "" {
+		return nil
+	}
+	run.Outcome, run.EndedAt = store.Stopped, s.Now()
+	return tx.SaveTaskRun(run)
+}
+
+func (s *Scheduler) withdrawLapsed(tx *store.Tx, by string, match func(task string) bool) error {
+	lapsed, err := tx.Requests(store.Lapsed)
+	for _, q := range lapsed {
+		if err == nil && q.Call.Task != "" && match(q.Call.Task) {
+			err = s.router.Requests.End(tx, q.ID, store.Withdrawn, by)
+		}
+	}
+	return err
+}
+
+// conversationFor makes a run's conversation, or finds the one that it resumes. It also
+// says whether the run may know what the last one said.
+func (s *Scheduler) conversationFor(tx *store.Tx, t store.Task, last store.TaskRun) (c store.Conversation, resumes bool, err error) {
+	chat, err := s.destination(tx.Reader, t.MadeIn)
+	if err != nil {
+		return c, false, err
+	}
+	c = store.Conversation{Address: chat.Address, Title: t.Name, Shared: chat.Shared, Folder: t.Folder, Model: t.Model, ActiveAt: time.Now()}
+	if resumes = t.Session == sessionResume; resumes {
+		old, err := tx.Conversation(last.Conversation)
+		switch {
+		case errors.Is(err, store.ErrNotFound): // pruned, so only its output is left
+			resumes = !c.Shared
+		case err != nil:
+			return c, false, err
+		case c.Shared && !old.Shared:
+			resumes = false
+		case old.Folder == c.Folder && old.Shared == c.Shared: // a session belongs to its folder
+			c, err = s.router.ChangeConversation(tx, old.ID, func(row *store.Conversation) {
+				row.Address, row.Title, row.Model, row.Mode = c.Address, c.Title, c.Model, ""
+			})
+			return c, true, err
+		}
+	}
+	err = tx.AddConversation(&c)
+	return c, resumes, err
+}
+
+// stop ends a task's latest run, whether it has begun or not.
+func (s *Scheduler) stop(tx *store.Tx, t store.Task) error {
+	run, err := lastRun(tx.Reader, t)
+	if err != nil {
+		return err
+	}
+	if busy, err := tx.TaskIsBusy(t.Serial); err != nil {
+		return err
+	} else if !busy {
+		return fmt.Errorf("the task %q is not running", t.Name)
+	}
+	tx.OnCommit(func() { s.router.CancelErrand(run.Conversation, errandOf(run), "Stop") })
+	return s.markStopped(tx, run)
+}
+
+// cancelDeleted ends what deleted tasks have left. Another process may have deleted them.
+func (s *Scheduler) cancelDeleted() error {
+	const by = "the task's deletion"
+	db := s.router.DB
+	orphans, err := db.OrphanedRunInputs()
+	for _, in := range orphans {
+		s.router.CancelErrand(in.Conversation, *in.Errand, by)
+	}
+	if err != nil {
+		return err
+	}
+	return s.router.Update(func(tx *store.Tx) error {
+		return s.withdrawLapsed(tx, by, func(task string) bool {
+			_, err := tx.Task(task)
+			return errors.Is(err, store.ErrNotFound)
+		})
+	})
+}

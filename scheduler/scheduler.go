@@ -1,0 +1,172 @@
+// Package scheduler keeps the owner's standing jobs: tasks, which Claude runs, and
+// reminders and to-dos, which need no model.
+//
+// Each has its next time in the database. Starting a run and moving that time on are one
+// transaction, so a crash neither loses a run nor repeats it.
+package scheduler
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"conduit/conduit"
+	"conduit/conduit/store"
+)
+
+const (
+	// Timers stand still while the machine sleeps, so the wall clock is read this often.
+	glance = time.Second
+	// A longer gap between two glances means that the machine slept, or its clock was set.
+	absence = 5 * time.Second
+
+	zoneVar = "tasks.zone"
+)
+
+// Scheduler starts tasks and delivers reminders when they are due.
+type Scheduler struct {
+	*Book
+	router *conduit.Router
+	woken  chan struct{}
+
+	// Only tick uses these.
+	glancedAt  time.Time
+	awakeSince time.Time // whatever was due before then is late
+	nextDue    time.Time
+}
+
+// Wire makes the scheduler, and hands the router its service, commands, buttons and tools.
+func Wire(r *conduit.Router, book *Book) *Scheduler {
+	s := join(r, book)
+	r.AddService(s.serve)
+	return s
+}
+
+func join(r *conduit.Router, book *Book) *Scheduler {
+	s := &Scheduler{Book: book, router: r, woken: make(chan struct{}, 1)}
+	r.AddPreparer(s.prepare)
+	r.AddHider(hideNotify)
+	r.AddTurnEnded(s.ended)
+	r.SetQuietHours(s.quietUntil)
+	r.AddPruner((*store.Tx).PruneTaskRuns)
+	r.AddPruner((*store.Tx).PruneReminders)
+	r.AddButton(reminderButton, s.pressReminder)
+	return s
+}
+
+// Wake has the scheduler look at the database again, after somebody has changed it.
+func (s *Scheduler) Wake() {
+	select {
+	case s.woken <- struct{}{}:
+	default:
+	}
+}
+
+func (s *Scheduler) serve(ctx context.Context) error {
+	if err := s.router.Update(s.followZone); err != nil {
+		s.router.Log.Error("move the schedules to a new time zone", "error", err)
+	}
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for changed := true; ; {
+		wait, err := s.tick(ctx, changed)
+		if changed = err != nil; changed {
+			s.router.Log.Error("start what is due", "error", err)
+			wait = glance
+		}
+		timer.Reset(wait)
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-s.woken:
+			changed = true
+		case <-timer.C:
+		}
+	}
+}
+
+// tick starts whatever is due, and says when to look again. It leaves the database alone
+// unless that has changed or something is due.
+func (s *Scheduler) tick(ctx context.Context, changed bool) (wait time.Duration, err error) {
+	now := s.Now().Round(0) // the monotonic reading would hide a sleep
+	if now.Sub(s.glancedAt) > absence {
+		s.awakeSince = now
+	}
+	if changed {
+		err = s.cancelDeleted()
+	}
+	if changed || isDue(s.nextDue, now) {
+		err = errors.Join(err, s.fire(ctx, now))
+	}
+	if s.glancedAt = s.Now().Round(0); s.nextDue.IsZero() {
+		return glance, err
+	}
+	return min(s.nextDue.Sub(s.glancedAt), glance), err
+}
+
+func isDue(at, now time.Time) bool { return !at.IsZero() && !at.After(now) }
+
+// fire gives each its own transaction, so that one that fails holds up no other.
+func (s *Scheduler) fire(ctx context.Context, now time.Time) error {
+	each := func(due func(time.Time) ([]int64, error), fire func(*store.Tx, int64, time.Time) error) error {
+		ids, first := due(now)
+		for _, id := range ids {
+			if ctx.Err() != nil {
+				break
+			}
+			// What is not found has been deleted meanwhile.
+			if err := s.router.Update(func(tx *store.Tx) error { return fire(tx, id, now) }); first == nil && !errors.Is(err, store.ErrNotFound) {
+				first = err
+			}
+		}
+		return first
+	}
+	db := s.router.DB
+	failed := errors.Join(each(db.DueReminders, s.fireReminder), each(db.DueTasks, s.fireTask))
+	var err error
+	s.nextDue, err = db.NextDue()
+	return errors.Join(failed, err)
+}
+
+// followZone moves the schedules that have no zone of their own, after the owner's has changed.
+func (s *Scheduler) followZone(tx *store.Tx) error {
+	var was string
+	zone, now := s.Settings.Timezone.String(), s.Now()
+	if err := tx.Var(zoneVar, &was); err != nil || was == zone {
+		return err
+	}
+	move := func(spec, ownZone string, next *time.Time) bool {
+		c, err := s.cron(spec, ownZone)
+		if err != nil || ownZone != "" || c.every != 0 || !next.After(now) {
+			return false
+		}
+		*next = c.Next(now)
+		return true
+	}
+	tasks, err1 := tx.Tasks()
+	reminders, err2 := tx.OpenReminders()
+	err := errors.Join(err1, err2, tx.SetVar(zoneVar, zone))
+	for _, t := range tasks {
+		if err == nil && move(t.Cron, t.Zone, &t.NextAt) {
+			err = tx.SaveTask(t)
+		}
+	}
+	for _, m := range reminders {
+		if err == nil && move(m.Cron, m.Zone, &m.NextAt) {
+			err = tx.SaveReminder(m)
+		}
+	}
+	return err
+}
+
+// quietUntil is when the quiet hours around t end, or zero outside them.
+func (s *Scheduler) quietUntil(t time.Time) time.Time {
+	from, until := s.Settings.Tasks.QuietFrom, s.Settings.Tasks.QuietUntil
+	wall := onTheWall(t.In(s.Settings.Timezone))
+	forward := func(from, to time.Duration) time.Duration { return (to - from + day) % day }
+	clock := wall.Sub(wall.Truncate(day))
+	if forward(from, clock) >= forward(from, until) {
+		return time.Time{}
+	}
+	return whenTheWallShows(wall.Add(forward(clock, until)), s.Settings.Timezone)
+}
