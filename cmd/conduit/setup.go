@@ -1,3 +1,206 @@
 package main
 
-type upkeepCommands struct{}
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"conduit/conduit/config"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+	"conduit/hooks"
+	"conduit/hooks/rules"
+)
+
+type upkeepCommands struct {
+	Setup   setupCommand   `cmd:"" help:"Find Claude Code, add a bot and pair your phone."`
+	Service serviceCommand `cmd:"" help:"Run the daemon as a user service."`
+	Doctor  doctorCommand  `cmd:"" help:"Check everything, and say how to mend what fails."`
+	Backup  backupCommand  `cmd:"" help:"Save the database, settings and transcripts to a file."`
+	Restore restoreCommand `cmd:"" help:"Bring up a backup on this machine."`
+}
+
+type setupCommand struct {
+	IfNeeded bool `xor:"mode" help:"Do nothing if Conduit is set up already."`
+	Pair     bool `xor:"mode" help:"Only show a pairing link, forgetting any paired owner."`
+}
+
+const setupVar = "setup"
+
+// setupChoices keeps set-up from asking again what its owner has answered.
+type setupChoices struct {
+	Finished bool `json:"finished"`
+	NoBot    bool `json:"no_bot"`
+}
+
+// The whole file goes to Claude, so this must be true for both its readers, whatever is added.
+const starterInstructions = "<!-- Claude is given this file in every conversation. The owner may write a persona and standing orders below. -->\n"
+
+// wizard is one run of set-up.
+type wizard struct {
+	*machine
+	settings config.Config
+	db       *store.DB
+	person   *questioner // nil with no terminal
+	before   setupChoices
+}
+
+func (c setupCommand) Run(ctx context.Context, m *machine) error {
+	settings, err := m.settings()
+	if err != nil {
+		return err
+	}
+	return m.withStore(func(db *store.DB) error {
+		w := &wizard{machine: m, settings: settings, db: db, person: newQuestioner(os.Stdin, os.Stdout)}
+		if err := db.Var(setupVar, &w.before); err != nil {
+			return err
+		}
+		switch {
+		case c.Pair:
+			return w.pairAnew(ctx)
+		case c.IfNeeded && !w.needed():
+			return nil
+		}
+		return w.run(ctx, c.IfNeeded)
+	})
+}
+
+// needed leaves to `serve` what it can say in a line: a pairing link, or a claude that has gone.
+func (w *wizard) needed() bool {
+	if w.settings.Telegram.Token == "" {
+		return !w.before.NoBot
+	}
+	_, err := w.view().claude()
+	return err != nil && !w.before.Finished
+}
+
+func (w *wizard) view() daemonView {
+	return daemonView{parseEnvironment(os.Environ()), w.paths, w.settings}
+}
+
+func (w *wizard) say(format string, args ...any) {
+	fmt.Fprintln(w.out, md.Visible(fmt.Sprintf(format, args...)))
+}
+
+// complain prints an error as the sentence that it is.
+func (w *wizard) complain(err error) {
+	text := err.Error()
+	w.say("%s%s.", strings.ToUpper(text[:1]), text[1:])
+}
+
+func (w *wizard) run(ctx context.Context, servesNext bool) error {
+	if w.person != nil {
+		defer w.person.close()
+		w.say("Setting up Conduit. Ctrl-C stops, and `conduit setup` starts again.\n")
+	}
+	if err := w.findClaude(ctx); err != nil {
+		return err
+	}
+	bot, err := w.chooseBot(ctx)
+	if err != nil {
+		return err
+	}
+	preset, err := w.choosePreset(ctx)
+	if err != nil {
+		return err
+	}
+	if ctx.Err() != nil {
+		return errInterrupted
+	}
+	// Nothing is saved before the last answer, so that a set-up cut short still counts as needed.
+	if err := w.save(bot.token, preset); err != nil {
+		return err
+	}
+	w.say("\nYour settings are in %s.\nA persona and standing orders for Claude go in %s.", w.paths.Config(), w.paths.Instructions())
+	if err := w.introduce(bot); err != nil {
+		return err
+	}
+	switch {
+	case servesNext:
+		w.say("")
+	case w.daemonRuns(ctx):
+		w.say("\nThe running daemon takes up new settings when it restarts: `conduit service restart`.")
+	default:
+		w.say("\nNext, start Conduit: `conduit service install` keeps it running, and `conduit serve` runs it here.")
+	}
+	return nil
+}
+
+// choosePreset gives "" if there is nobody to ask.
+func (w *wizard) choosePreset(ctx context.Context) (string, error) {
+	saved, err := w.db.Rules()
+	if err != nil {
+		return "", err
+	}
+	chosen := hooks.NoPreset
+	if i := slices.IndexFunc(saved, func(r store.Rule) bool { return r.Effect == store.UsePreset }); i >= 0 {
+		chosen = saved[i].Text
+	}
+	if w.person == nil {
+		if chosen == hooks.NoPreset {
+			w.say("No rule preset is chosen: `conduit rules preset cautious` spares you the approval of reads and searches.")
+		}
+		return "", nil
+	}
+	if chosen == hooks.NoPreset && !w.before.Finished {
+		chosen = string(rules.Cautious)
+	}
+
+	w.say("\nWhat may Claude do without asking you? You can change this with /rules.")
+	var names []string
+	offer := func(name, meaning string) {
+		names = append(names, name)
+		w.say("  %d. %-11s %s", len(names), name, meaning)
+	}
+	for _, preset := range rules.Presets() {
+		offer(string(preset), preset.Describe())
+	}
+	offer(hooks.NoPreset, "Only rules of your own apply.")
+	for {
+		answer, err := w.person.ask(ctx, "Preset ["+chosen+"]: ", false)
+		if err != nil || answer == "" {
+			return chosen, err
+		}
+		for i, name := range names {
+			if strings.EqualFold(answer, name) || strings.TrimSuffix(answer, ".") == strconv.Itoa(i+1) {
+				return name, nil
+			}
+		}
+		w.say("Type a name from the list, or its number.")
+	}
+}
+
+func (w *wizard) save(token, preset string) error {
+	if err := errors.Join(createStarter(w.paths.Config(), config.Template()), createStarter(w.paths.Instructions(), starterInstructions)); err != nil {
+		return err
+	}
+	if w.person == nil {
+		return nil
+	}
+	if token != w.settings.Telegram.Token {
+		if err := config.Set(w.paths, "telegram.token", token); err != nil {
+			return err
+		}
+	}
+	return w.db.Update(func(tx *store.Tx) error {
+		return errors.Join(hooks.SetPreset(tx, preset, "set-up"), tx.SetVar(setupVar, setupChoices{Finished: true, NoBot: token == ""}))
+	})
+}
+
+// createStarter leaves a file that exists as it is.
+func createStarter(path, text string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	return errors.Join(err, file.Close())
+}

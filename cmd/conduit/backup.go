@@ -1,0 +1,112 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"conduit/conduit/backup"
+	"conduit/conduit/claude"
+	"conduit/conduit/config"
+	"conduit/conduit/md"
+)
+
+type backupCommand struct {
+	File string `arg:"" type:"path" help:"The file to write, such as conduit.tar.gz."`
+}
+
+func (c backupCommand) Run(ctx context.Context, m *machine) error {
+	settings, err := m.settings()
+	if err != nil {
+		return err
+	}
+	contents, err := backup.Create(ctx, backup.Place{Paths: m.paths, ClaudeDir: m.transcriptHome(settings)}, c.File)
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", c.File, err)
+	}
+	fmt.Fprintf(m.out, "Wrote %s: the database, %s and %s. Keep it private, as it holds your conversations and Conduit's tokens.\n",
+		c.File, md.Count(contents.ConfigFiles, "config file"), md.Count(contents.Transcripts, "transcript"))
+	if len(contents.LeftOut) > 0 {
+		fmt.Fprintf(m.out, "Claude's credentials stay here, so its config.toml has no value for %s.\n", strings.Join(contents.LeftOut, " or "))
+	}
+	if names, err := m.shellSettings(); err == nil && len(names) > 0 {
+		fmt.Fprintf(m.out, "It lacks what only your environment sets: %s.\n", variableNames(names))
+	}
+	return nil
+}
+
+// transcriptHome is the folder that Conduit's children take as Claude Code's own.
+func (m *machine) transcriptHome(settings config.Config) string {
+	const variable = "CLAUDE_CONFIG_DIR"
+	return filepath.Clean(cmp.Or(settings.Env[variable], os.Getenv(variable), filepath.Join(m.paths.Home, ".claude")))
+}
+
+type restoreCommand struct {
+	Force bool   `help:"Replace the state that is here. A copy of it is kept."`
+	File  string `arg:"" type:"path" help:"A file that conduit backup wrote."`
+}
+
+func (c restoreCommand) Run(ctx context.Context, m *machine) error {
+	if err := c.restore(ctx, m); err != nil {
+		return fmt.Errorf("cannot restore %s: %s", c.File, md.Visible(err.Error()))
+	}
+	return nil
+}
+
+func (c restoreCommand) restore(ctx context.Context, m *machine) error {
+	archive, err := os.Open(c.File)
+	if err != nil {
+		return errors.Unwrap(err)
+	}
+	defer archive.Close()
+	unlock, err := m.lockOutDaemon(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	staged, err := backup.Stage(ctx, archive, m.paths)
+	if err != nil {
+		return err
+	}
+	defer staged.Discard()
+	if present := staged.Replaces(); len(present) > 0 && !c.Force {
+		return fmt.Errorf("it would replace %s: add --force to do that, and a copy is kept", present[0])
+	}
+	// A setting that is wrong only on this machine must not keep the rest from its owner.
+	settings, settingsErr := config.Load(staged.Paths(), os.Getenv)
+	kept, err := staged.Install(m.transcriptHome(settings))
+	if kept != "" {
+		fmt.Fprintf(m.out, "The state that was here is kept in %s.\n", kept)
+	}
+	if err != nil {
+		return err
+	}
+
+	fmt.Fprintf(m.out, "Restored the backup of %s.\n", staged.Made.Local().Format("2006-01-02 15:04"))
+	if settingsErr != nil {
+		fmt.Fprintf(m.out, "Its settings do not hold here: `conduit doctor` says what to change in %s.\n", m.paths.Config())
+	} else if err := checkClaude(settings); err != nil {
+		fmt.Fprintln(m.out, md.Visible("Claude cannot start yet: "+err.Error()+"."))
+	}
+	for _, folder := range staged.Folders {
+		if claude.CheckFolder(folder) != nil {
+			fmt.Fprintf(m.out, "A conversation works in %s, which is not here: copy it over.\n", cell(folder))
+		}
+	}
+	fmt.Fprintln(m.out, "Stop Conduit on the old machine, as a bot serves only one. Then run `conduit doctor`, and `conduit service install`.")
+	return nil
+}
+
+var errDaemonRuns = errors.New("the daemon is running: stop it first, with `conduit service stop` or Ctrl-C")
+
+// lockOutDaemon is for a change that a running daemon would not notice.
+func (m *machine) lockOutDaemon(ctx context.Context) (unlock func(), err error) {
+	if m.daemonRuns(ctx) {
+		return nil, errDaemonRuns
+	}
+	return m.lock()
+}

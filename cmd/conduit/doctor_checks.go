@@ -1,0 +1,265 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"conduit/channels/telegram"
+	"conduit/conduit"
+	"conduit/conduit/claude"
+	"conduit/conduit/config"
+	"conduit/conduit/store"
+	"conduit/systemd"
+)
+
+func (e *examination) asService() bool { return e.serviceErr == nil }
+
+func (e *examination) checkSettings(context.Context) (string, error) {
+	if e.settingsErr != nil {
+		return "", e.settingsErr
+	}
+	source := e.paths.Config()
+	if _, err := os.Stat(source); err != nil {
+		source = "no config.toml"
+	}
+	if !e.asService() {
+		return source + ", with this shell's environment", nil
+	}
+	if e.paths != e.shell.paths {
+		return "", fmt.Errorf("the service keeps its state in %s, and this shell in %s: give both the same CONDUIT_HOME, or run `conduit service install` here",
+			e.paths.StateDir, e.shell.paths.StateDir)
+	}
+	overrides, err := e.shell.shellSettings()
+	if err == nil && len(overrides) > 0 {
+		err = fmt.Errorf("the service lacks what only this shell sets (%s): run `conduit service install --save-env`, or unset it", variableNames(overrides))
+	}
+	return source + ", with the service's environment", err
+}
+
+func (e *examination) checkModes(context.Context) (string, error) {
+	var open []string
+	for _, path := range slices.Compact([]string{e.paths.ConfigDir, e.paths.StateDir, e.paths.Config(), e.paths.Database()}) {
+		switch info, err := os.Stat(path); {
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			return "", fmt.Errorf("%w: make it yours again, with chown", err)
+		case info.Mode().Perm()&0o077 != 0:
+			open = append(open, path)
+		}
+	}
+	if len(open) > 0 {
+		return "", fmt.Errorf("other users may read Conduit's files: run `chmod go= %s`", shellescape.QuoteCommand(open))
+	}
+	return "only you can read the settings and the state", nil
+}
+
+// withDatabase creates none.
+func (e *examination) withDatabase(use func(*store.DB) error) error {
+	if _, err := os.Stat(e.paths.Database()); errors.Is(err, fs.ErrNotExist) {
+		return skipped("there is no database until `conduit setup` or the first start")
+	}
+	db, err := store.Open(e.paths.Database())
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	return use(db)
+}
+
+func (e *examination) checkDatabase(context.Context) (string, error) {
+	var damage error
+	err := e.withDatabase(func(db *store.DB) error {
+		if damage = db.Verify(); damage != nil {
+			return damage
+		}
+		return db.Update(func(tx *store.Tx) error { return tx.SetVar("doctor.wrote", time.Now()) })
+	})
+	if damage != nil || store.IsFault(err) {
+		err = fmt.Errorf("%w: free some disk space if it is full, or else run `conduit restore --force` with a backup", err)
+	}
+	return e.paths.Database() + " is whole, and takes writes", err
+}
+
+func (e *examination) checkToken(ctx context.Context) (string, error) {
+	if e.settings.Telegram.Token == "" {
+		err := errors.New("there is no bot token: run `conduit setup` in a terminal")
+		var choices setupChoices
+		if e.withDatabase(func(db *store.DB) error { return db.Var(setupVar, &choices) }) == nil && choices.NoBot {
+			err = skipped("you chose to go without a bot; `conduit setup` adds one")
+		}
+		return "", err
+	}
+	me, err := askWhoseToken(ctx, e.settings.Telegram)
+	if err != nil {
+		return "", err
+	}
+	e.botName = me.Username
+	e.bot, err = telegram.NewAPI(e.settings.Telegram, e.settings.Secrets())
+	return "it belongs to @" + me.Username, err
+}
+
+const needsToken = skipped("needs a working token")
+
+func (e *examination) checkWebhook(ctx context.Context) (string, error) {
+	if e.bot == nil {
+		return "", needsToken
+	}
+	address, err := e.bot.Webhook(ctx)
+	if err != nil || address == "" {
+		return "there is none, so Conduit can poll", err
+	}
+	host := "another address"
+	if parsed, err := url.Parse(address); err == nil {
+		host = parsed.Hostname() // the rest is the other program's secret
+	}
+	if e.RemoveWebhook {
+		return "removed the webhook to " + host, e.bot.RemoveWebhook(ctx)
+	}
+	return "", fmt.Errorf("the bot's messages go to %s, not to Conduit: stop the program there, then run `conduit doctor --remove-webhook`", host)
+}
+
+func (e *examination) checkPairing(context.Context) (string, error) {
+	if e.bot == nil {
+		return "", needsToken
+	}
+	if e.owner = e.settings.Telegram.OwnerID; e.owner == 0 {
+		// Whatever is wrong with the database has its own check.
+		_ = e.withDatabase(func(db *store.DB) error {
+			pairing, err := telegram.LoadPairing(db, 0)
+			e.owner = pairing.Owner
+			return err
+		})
+	}
+	if e.owner == 0 {
+		// The link itself stays out, since this report gets pasted into public places.
+		return "", errors.New("no owner is paired: run `conduit setup --pair` for the link, and open it on your phone")
+	}
+	return fmt.Sprint("the owner is Telegram user ", e.owner), nil
+}
+
+func (e *examination) checkProgram(ctx context.Context) (string, error) {
+	installation, err := e.claude()
+	if err != nil && e.service.Env[claudeVariable] != "" {
+		return "", fmt.Errorf("the service looks for Claude Code at %s, which is gone: run `conduit service install` from a shell that finds it", e.settings.Claude.Program)
+	}
+	if err != nil {
+		return "", err
+	}
+	if recorded := e.service.Env[claudeVariable]; recorded != "" {
+		if inShell, err := e.shell.settings(); err == nil && strings.HasPrefix(inShell.Claude.Program, "/") && inShell.Claude.Program != recorded {
+			return "", fmt.Errorf("the service runs %s, but your settings name %s: run `conduit service install` again", recorded, inShell.Claude.Program)
+		}
+	}
+	version, err := installation.Version(ctx)
+	if err != nil {
+		return "", err
+	}
+	e.installation = installation
+	return "version " + version + " at " + installation.Path, nil
+}
+
+func (e *examination) checkLogin(ctx context.Context) (string, error) {
+	if e.installation.Path == "" {
+		return "", skipped("needs a working Claude Code")
+	}
+	method, err := e.installation.Login(ctx)
+	return "logged in (" + method + ")", explainLogin(err, e.installation, e.asService())
+}
+
+func (e *examination) checkFolder(context.Context) (string, error) {
+	folder := e.settings.Claude.Workdir
+	if _, err := os.Stat(folder); errors.Is(err, fs.ErrNotExist) && e.settings.Claude.WorkdirIsDefault {
+		return folder + ", which is made on first use", nil
+	}
+	return folder, claude.CheckFolder(folder)
+}
+
+func (e *examination) checkService(ctx context.Context) (string, error) {
+	if e.manager == nil || errors.Is(e.serviceErr, systemd.ErrNotInstalled) {
+		return "", skipped(e.serviceErr.Error())
+	}
+	if e.serviceErr != nil {
+		return "", e.serviceErr
+	}
+	if _, err := os.Stat(e.service.Executable); err != nil {
+		return "", fmt.Errorf("its program, %s, is gone: run `conduit service install` again", e.service.Executable)
+	}
+	switch state, err := e.manager.State(ctx); {
+	case err != nil:
+		return "", err
+	case state.BadSettings:
+		return "", errors.New("it gave up over its settings or token: mend what `conduit service logs` shows, then run `conduit service start`")
+	case !state.Running:
+		return "", fmt.Errorf("it is not running (%s): run `conduit service start`, and see `conduit service logs` if that fails", state.Detail)
+	case !state.Enabled:
+		return "", errors.New("it will not start by itself: run `conduit service install` again")
+	case !state.Lingering && runtime.GOOS == "linux":
+		return "", errors.New("it stops when you log out: run `sudo loginctl enable-linger $USER`")
+	default:
+		return fmt.Sprint("running as pid ", state.PID, ", and starts by itself"), nil
+	}
+}
+
+func (e *examination) checkDaemon(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	var s status
+	switch err := e.examined.callDaemon(ctx, http.MethodGet, "/status", nil, &s); {
+	case errors.Is(err, errNoDaemon):
+		return "", skipped(err.Error())
+	case err != nil:
+		return "", fmt.Errorf("it does not answer (%w): see its log, and restart it", err)
+	case s.Daemon.Problem != "":
+		return "", fmt.Errorf("it reports %q: mend any other failure here, and see its log", s.Daemon.Problem)
+	case s.Daemon.Version != version:
+		return "", fmt.Errorf("it is version %s, and this program is %s: restart it", s.Daemon.Version, version)
+	}
+	return "healthy, and up for " + conduit.Elapsed(time.Since(s.Daemon.StartedAt)), nil
+}
+
+func (e *examination) checkPort(ctx context.Context) (string, error) {
+	address := e.settings.HTTP.Address()
+	listener, err := listenTCP(e.settings.HTTP)
+	if err == nil {
+		listener.Close()
+	}
+	switch runs := e.examined.daemonRuns(ctx); {
+	case runs && err == nil:
+		return "", fmt.Errorf("the daemon is not on %s, where the settings now put it: restart it", address)
+	case runs && hasAddress(e.settings.HTTP):
+		return address + " is in use, as it should be while the daemon runs", nil
+	}
+	return address + " is free", err
+}
+
+// hasAddress tells a port that is taken from an address that cannot be bound at all.
+func hasAddress(settings config.HTTP) bool {
+	settings.Port = 0
+	listener, err := listenTCP(settings)
+	if err == nil {
+		listener.Close()
+	}
+	return err == nil
+}
+
+func (e *examination) sendTest(ctx context.Context) (string, error) {
+	if e.owner == 0 {
+		return "", errors.New("there is nobody to send to: mend the token and the pairing first")
+	}
+	err := e.bot.SendTest(ctx, e.owner, "This is a test from conduit doctor. Conduit can reach you.")
+	if errors.Is(err, conduit.ErrRefused) {
+		err = fmt.Errorf("%w: open https://t.me/%s and tap Start or Unblock", err, e.botName)
+	}
+	return "sent to your private chat", err
+}

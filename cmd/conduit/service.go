@@ -1,0 +1,193 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+
+	"conduit/conduit/claude"
+	"conduit/conduit/config"
+	"conduit/systemd"
+)
+
+type serviceCommand struct {
+	Install   serviceInstall   `cmd:"" help:"Install and start it, or record this shell's PATH anew."`
+	Uninstall serviceUninstall `cmd:"" help:"Stop and remove it. Settings and state stay."`
+	Start     serviceStart     `cmd:"" help:"Start it."`
+	Stop      serviceStop      `cmd:"" help:"Stop it until it is next started."`
+	Restart   serviceRestart   `cmd:"" help:"Check the settings, then stop and start it."`
+	Logs      serviceLogs      `cmd:"" help:"Show its log."`
+}
+
+func (m *machine) serviceManager() (*systemd.Manager, error) {
+	return systemd.NewManager(systemd.Host{OS: runtime.GOOS, Home: m.paths.Home, UID: os.Getuid(), Run: systemd.Exec})
+}
+
+// manageService does something to the service, and then says so.
+func (m *machine) manageService(done string, act func(*systemd.Manager) error) error {
+	manager, err := m.serviceManager()
+	if err == nil {
+		err = act(manager)
+	}
+	if err == nil && done != "" {
+		fmt.Fprintln(m.out, done)
+	}
+	return err
+}
+
+type serviceInstall struct {
+	SaveEnv bool `help:"Copy the settings that only this shell's environment holds into config.toml."`
+}
+
+func (c serviceInstall) Run(ctx context.Context, m *machine) error {
+	return m.manageService("It starts by itself from now on. `conduit doctor` checks it, and `conduit service logs` shows its log.",
+		func(manager *systemd.Manager) error { return c.install(ctx, m, manager) })
+}
+
+func (c serviceInstall) install(ctx context.Context, m *machine, manager *systemd.Manager) error {
+	inShell, err := m.settings()
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(checkClaude(inShell), m.checkNoRivalDaemon(ctx, manager)); err != nil {
+		return err
+	}
+	service, err := m.describeService(inShell)
+	if err != nil {
+		return err
+	}
+	if err := c.carrySettings(m); err != nil {
+		return err
+	}
+	view, err := serviceEnvironment(service).view()
+	if err != nil {
+		return err
+	}
+	installation, err := view.claude()
+	if err != nil {
+		return err
+	}
+	hint, err := manager.Install(ctx, service)
+	if err != nil {
+		return err
+	}
+
+	fmt.Fprintf(m.out, "Installed and started %s, with Claude Code at %s.\n", manager.Path(), installation.Path)
+	notes := []string{hint}
+	if _, err := installation.Login(ctx); err != nil {
+		notes = append(notes, "The service cannot use Claude yet, as "+explainLogin(err, installation, true).Error()+".")
+	}
+	if names := lostVariables(inShell, view); len(names) > 0 {
+		notes = append(notes, fmt.Sprintf("Claude will lack these variables of your shell: %s. Give those that it needs under [env] in %s, then run `conduit service restart`.",
+			strings.Join(names, ", "), m.paths.Config()))
+	}
+	if view.settings.Telegram.Token == "" {
+		notes = append(notes, "Telegram is off, as there is no bot token: run `conduit setup`, then `conduit service restart`.")
+	}
+	for _, note := range notes {
+		if note != "" {
+			fmt.Fprintln(m.out, note)
+		}
+	}
+	return nil
+}
+
+// carrySettings keeps the service from starting with other settings than its owner tried.
+func (c serviceInstall) carrySettings(m *machine) error {
+	overrides, err := m.shellSettings()
+	if err != nil || len(overrides) == 0 {
+		return err
+	}
+	if !c.SaveEnv {
+		return fmt.Errorf("the service would lack what only this shell sets (%s): add --save-env to copy that into config.toml, or unset it", variableNames(overrides))
+	}
+	for _, o := range overrides {
+		if err := config.Set(m.paths, o.Key, o.Text); err != nil {
+			return err
+		}
+	}
+	fmt.Fprintf(m.out, "Copied %s into %s.\n", variableNames(overrides), m.paths.Config())
+	return nil
+}
+
+// explainLogin adds the fix to a missing login.
+func explainLogin(err error, in claude.Installation, forService bool) error {
+	switch {
+	case !errors.Is(err, claude.ErrLoggedOut):
+		return err
+	case forService:
+		return fmt.Errorf("%w: run `%s auth login` or, if you log in by a variable, give that under [env] in config.toml", err, in.Path)
+	}
+	return fmt.Errorf("%w: run `%s auth login`", err, in.Path)
+}
+
+// checkNoRivalDaemon spares the service a loop of restarts beside a daemon in a terminal.
+func (m *machine) checkNoRivalDaemon(ctx context.Context, manager *systemd.Manager) error {
+	if !m.daemonRuns(ctx) {
+		return nil
+	}
+	state, err := manager.State(ctx)
+	if err == nil && state.PID == 0 {
+		err = errors.New("a daemon is already running outside the service: stop it with Ctrl-C in its terminal, then try again")
+	}
+	return err
+}
+
+// checkStartable fails for what would keep the service down, before a running one is stopped.
+func (m *machine) checkStartable(ctx context.Context, manager *systemd.Manager) error {
+	service, err := manager.Recorded()
+	if errors.Is(err, systemd.ErrNotInstalled) {
+		return err
+	}
+	if err == nil { // else it has been edited by hand, and is its owner's to judge
+		if _, err := serviceEnvironment(service).view(); err != nil {
+			return err
+		}
+	}
+	return m.checkNoRivalDaemon(ctx, manager)
+}
+
+type serviceUninstall struct{}
+
+func (serviceUninstall) Run(ctx context.Context, m *machine) error {
+	return m.manageService("There is no service now. Your settings and conversations are kept.", func(manager *systemd.Manager) error { return manager.Uninstall(ctx) })
+}
+
+type serviceStart struct{}
+
+func (serviceStart) Run(ctx context.Context, m *machine) error {
+	return m.manageService("Started.", func(manager *systemd.Manager) error {
+		if err := m.checkStartable(ctx, manager); err != nil {
+			return err
+		}
+		return manager.Start(ctx)
+	})
+}
+
+type serviceStop struct{}
+
+func (serviceStop) Run(ctx context.Context, m *machine) error {
+	return m.manageService("Stopped. Telegram keeps your messages for 24 hours.", func(manager *systemd.Manager) error { return manager.Stop(ctx) })
+}
+
+type serviceRestart struct{}
+
+func (serviceRestart) Run(ctx context.Context, m *machine) error {
+	return m.manageService("Restarted.", func(manager *systemd.Manager) error {
+		if err := m.checkStartable(ctx, manager); err != nil {
+			return err
+		}
+		return manager.Restart(ctx)
+	})
+}
+
+type serviceLogs struct {
+	Follow bool `short:"f" help:"Go on until Ctrl-C."`
+}
+
+func (c serviceLogs) Run(ctx context.Context, m *machine) error {
+	return m.manageService("", func(manager *systemd.Manager) error { return manager.Logs(ctx, m.out, c.Follow) })
+}

@@ -1,0 +1,169 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"conduit/conduit/claude"
+	"conduit/conduit/config"
+	"conduit/systemd"
+)
+
+// This file has the difference between the owner's shell and the service, which starts with almost nothing.
+
+const claudeVariable = "CONDUIT_CLAUDE"
+
+type environment map[string]string
+
+func parseEnvironment(pairs []string) environment {
+	env := environment{}
+	for _, pair := range pairs {
+		name, value, _ := strings.Cut(pair, "=")
+		env[name] = value
+	}
+	return env
+}
+
+// serviceEnvironment is what the service records, over what its manager gives every service.
+func serviceEnvironment(service systemd.Service) environment {
+	env := environment{}
+	for _, name := range []string{"HOME", "USER", "LOGNAME", "SHELL", "TMPDIR", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"} {
+		if value := os.Getenv(name); value != "" {
+			env[name] = value
+		}
+	}
+	maps.Copy(env, service.Env)
+	return env
+}
+
+func (e environment) get(name string) string { return e[name] }
+
+func (e environment) pairs() (pairs []string) {
+	for name, value := range e {
+		pairs = append(pairs, name+"="+value)
+	}
+	return pairs
+}
+
+// daemonView is the machine as a daemon with some environment would see it.
+type daemonView struct {
+	env      environment
+	paths    config.Paths
+	settings config.Config
+}
+
+func (e environment) view() (v daemonView, err error) {
+	v.env = e
+	if v.paths, err = config.FindPaths(e.get); err == nil {
+		v.settings, err = config.Load(v.paths, e.get)
+	}
+	return v, err
+}
+
+// claude searches the view's own PATH, which exec.LookPath cannot.
+func (v daemonView) claude() (claude.Installation, error) {
+	program := v.settings.Claude.Program
+	candidates := []string{program}
+	if !filepath.IsAbs(program) {
+		candidates = nil
+		for _, dir := range filepath.SplitList(v.env["PATH"]) {
+			candidates = append(candidates, filepath.Join(dir, program))
+		}
+	}
+	for _, path := range candidates {
+		if _, err := claude.Find(path); filepath.IsAbs(path) && err == nil {
+			return claude.Installation{Path: path, Env: v.settings.ChildEnv(v.env.pairs())}, nil
+		}
+	}
+	return claude.Installation{}, fmt.Errorf("the Claude Code program %q was not found: run `conduit setup` to install it, or give its path as claude.program in config.toml", program)
+}
+
+// describeService records from this shell where things are. It records no secret, as a unit is not private.
+func (m *machine) describeService(settings config.Config) (systemd.Service, error) {
+	program, err := claude.Find(settings.Claude.Program)
+	if err != nil {
+		return systemd.Service{}, err
+	}
+	env := environment{"PATH": servicePath(program)}
+	// A recorded variable beats the file, so a path that the file gives is left to the file.
+	if os.Getenv(claudeVariable) != "" || !filepath.IsAbs(settings.Claude.Program) {
+		env[claudeVariable] = program
+	}
+	for name, value := range parseEnvironment(os.Environ()) {
+		if value != "" && recordedVariable.MatchString(name) && !strings.Contains(value, "@") { // a proxy's password
+			env[name] = value
+		}
+	}
+	if os.Getenv("CONDUIT_HOME") != "" {
+		env["CONDUIT_HOME"] = m.paths.StateDir // it may have been relative
+	}
+	return systemd.Service{Executable: m.executable, Env: env}, nil
+}
+
+var (
+	recordedVariable = regexp.MustCompile(`^(XDG_(CONFIG|STATE)_HOME|CLAUDE_CONFIG_DIR|TZ|LANG|LC_ALL|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(?i:(https?|no)_proxy))$`)
+	// wantedByClaude matches what changes how Claude or its commonest tools log in and connect.
+	wantedByClaude = regexp.MustCompile(`^((ANTHROPIC|CLAUDE_CODE|AWS)_\w+|SSH_AUTH_SOCK|(GH|GITHUB)_TOKEN|(?i:https?_proxy))$`)
+)
+
+// servicePath is this shell's PATH, so that Claude finds the owner's tools. A version
+// manager's folder may last only as long as its shell, so the real one of node follows.
+func servicePath(claudeProgram string) string {
+	dirs := append(filepath.SplitList(os.Getenv("PATH")), filepath.Dir(claudeProgram))
+	if node, err := exec.LookPath("node"); err == nil {
+		if dir, err := filepath.EvalSymlinks(filepath.Dir(node)); err == nil {
+			dirs = append(dirs, dir)
+		}
+	}
+	var kept []string
+	for _, dir := range append(dirs, "/usr/local/bin", "/usr/bin", "/bin") {
+		if dir = filepath.Clean(dir); filepath.IsAbs(dir) && !slices.Contains(kept, dir) {
+			kept = append(kept, dir)
+		}
+	}
+	return strings.Join(kept, string(filepath.ListSeparator))
+}
+
+// shellSettings lists the settings that only this shell holds, less the one that the service records.
+func (m *machine) shellSettings() ([]config.Override, error) {
+	overrides, err := config.Overrides(m.paths, os.Getenv)
+	return slices.DeleteFunc(overrides, func(o config.Override) bool { return o.Variable == claudeVariable }), err
+}
+
+func variableNames(overrides []config.Override) string {
+	var names []string
+	for _, o := range overrides {
+		names = append(names, o.Variable)
+	}
+	return strings.Join(names, ", ")
+}
+
+// lostVariables names what Claude is given from this shell, and would not be by the service.
+func lostVariables(inShell config.Config, service daemonView) (names []string) {
+	given := parseEnvironment(service.settings.ChildEnv(service.env.pairs()))
+	for name, value := range parseEnvironment(inShell.ChildEnv(os.Environ())) {
+		// An entry of [env] differs if it refers to a variable of the shell's.
+		if _, inTable := inShell.Env[name]; value != given[name] && (inTable && name != "PATH" || wantedByClaude.MatchString(name)) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// daemonRuns says whether anything listens on the socket, healthy or not.
+func (m *machine) daemonRuns(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	return !errors.Is(m.callDaemon(ctx, http.MethodGet, "/health", nil, nil), errNoDaemon)
+}

@@ -1,0 +1,164 @@
+// Package backup moves Conduit's state between machines, as a gzipped tar file:
+//
+//	manifest.json                       first, so that a newer format is refused at once
+//	conduit.db
+//	config/…                            the config folder
+//	transcripts/PROJECT/SESSION.jsonl   and SESSION/…, as in Claude Code's projects folder
+package backup
+
+import (
+	"archive/tar"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"conduit/conduit/config"
+)
+
+const (
+	format = 1
+
+	manifestName   = "manifest.json"
+	databaseName   = "conduit.db"
+	configDir      = "config"
+	transcriptsDir = "transcripts"
+	settingsName   = "config.toml"
+
+	mostBytes = 32 << 30
+	mostFiles = 200_000
+)
+
+type manifest struct {
+	Format int       `json:"format"`
+	Made   time.Time `json:"made"`
+	Home   string    `json:"home"`
+}
+
+// Place is where a machine keeps what a backup holds.
+type Place struct {
+	config.Paths
+	ClaudeDir string // Claude Code's own folder, of which only transcripts are touched
+}
+
+func (p Place) projects() string { return filepath.Join(p.ClaudeDir, "projects") }
+
+var transcriptPattern = regexp.MustCompile(`^[\w-]+/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?:\.jsonl$|/.)`)
+
+// sessionOf gives the session that a path in the projects folder belongs to, if any.
+func sessionOf(name string) string {
+	if match := transcriptPattern.FindStringSubmatch(name); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// travels says whether a path in the config folder belongs in a backup. Hidden files, such
+// as Claude's credentials, do not; nor do the daemon's own, which CONDUIT_HOME puts there.
+// Some file systems ignore case.
+func travels(name string) bool {
+	name = strings.ToLower(name)
+	return !strings.Contains("/"+name, "/.") && !strings.HasPrefix(name, databaseName) && name != "conduit.lock" && name != "conduit.sock"
+}
+
+func belongs(name string) bool {
+	dir, rest, _ := strings.Cut(name, "/")
+	return fs.ValidPath(name) && (name == databaseName || dir == configDir && rest != "" && travels(rest) || dir == transcriptsDir && sessionOf(rest) != "")
+}
+
+var errNotABackup = errors.New("it is not a Conduit backup: give a file that `conduit backup` made")
+
+func damaged(err error) error {
+	return fmt.Errorf("it is damaged (%w): copy it again, or use another backup", err)
+}
+
+// unpack reads a whole archive into an empty folder, and lists its files.
+func unpack(ctx context.Context, from io.Reader, dir string) (m manifest, names []string, err error) {
+	unzipped, err := gzip.NewReader(from)
+	if err != nil {
+		return m, nil, errNotABackup
+	}
+	archive := tar.NewReader(cancellable{ctx, unzipped})
+	if m, err = readManifest(archive); err != nil {
+		return m, nil, err
+	}
+	for room := int64(mostBytes); ; {
+		h, err := archive.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			// The checksum comes last, after any padding.
+			if _, err := io.CopyN(io.Discard, unzipped, 1<<20); !errors.Is(err, io.EOF) {
+				return m, nil, damaged(errors.Join(errors.New("its end is wrong"), err))
+			}
+			return m, names, nil
+		case err != nil:
+			return m, nil, damaged(err)
+		case h.Typeflag != tar.TypeReg || !belongs(h.Name):
+			return m, nil, fmt.Errorf("it holds %.100q, which no Conduit backup does: do not trust it", h.Name)
+		case h.Size > room || len(names) == mostFiles:
+			return m, nil, errTooLarge
+		}
+		if err := extract(archive, filepath.Join(dir, h.Name), h.FileInfo().Mode()); err != nil {
+			return m, nil, err
+		}
+		room, names = room-h.Size, append(names, h.Name)
+	}
+}
+
+var errTooLarge = fmt.Errorf("it is past a backup's limit of %d GiB and %d files", mostBytes>>30, mostFiles)
+
+func readManifest(archive *tar.Reader) (m manifest, err error) {
+	h, err := archive.Next()
+	if err != nil || h.Name != manifestName || json.NewDecoder(io.LimitReader(archive, 1<<16)).Decode(&m) != nil {
+		return m, errNotABackup
+	}
+	if m.Format > format {
+		return m, fmt.Errorf("it was made by a newer Conduit (format %d; this one knows up to %d): upgrade Conduit", m.Format, format)
+	}
+	if m.Format < 1 || !filepath.IsAbs(m.Home) {
+		return m, errNotABackup
+	}
+	return m, nil
+}
+
+func extract(from io.Reader, path string, mode fs.FileMode) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, private(mode))
+	if errors.Is(err, fs.ErrExist) {
+		return damaged(errors.New("a name comes twice"))
+	}
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, from)
+	if _, ofDisk := errors.AsType[*fs.PathError](err); err != nil && !ofDisk {
+		err = damaged(err)
+	}
+	return errors.Join(err, file.Close())
+}
+
+// private keeps of a mode only whether the owner may run the file.
+func private(mode fs.FileMode) fs.FileMode { return 0o600 | mode&0o100 }
+
+// cancellable lets Ctrl-C end a long copy.
+type cancellable struct {
+	ctx context.Context
+	io.Reader
+}
+
+func (c cancellable) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.Reader.Read(p)
+}
