@@ -1,0 +1,56 @@
+package conduit_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"conduit/conduit"
+	"conduit/conduit/claude/claudetest"
+	"conduit/conduit/store"
+)
+
+// Scenario 11, in part: many resumes leave one child, and one history.
+func TestManyResumesKeepOneChildAndTheWholeHistory(t *testing.T) {
+	g := newRig(t)
+	g.run()
+	conversation, err := g.ConversationAt(conduit.Origin{From: g.here})
+	g.must(err)
+	const resumes = 10
+	for i := range resumes {
+		name := strings.Repeat("n", i+1)
+		// Each errand asks for another limit, which needs a new child.
+		content := store.Content{Text: claudetest.Mark(name), Errand: &store.Errand{Feature: "test", MaxTurns: 10 + i}}
+		g.must(g.Update(func(tx *store.Tx) error {
+			return g.Enqueue(tx, store.Input{Conversation: conversation.ID, From: g.here, Content: content})
+		}))
+		g.see(claudetest.Answer(name))
+	}
+	children, err := g.DB.Children()
+	g.must(err)
+	if marks := g.model.Requests()[resumes-1].Marks; len(children) != 1 || len(marks) != resumes {
+		t.Errorf("%d children are left, and the model saw %v", len(children), marks)
+	}
+}
+
+func TestAnErrandIsEndedAtItsTimeLimitAndTheOwnersTurnIsNot(t *testing.T) {
+	g := newRig(t)
+	ended := make(chan store.Outcome, 2)
+	g.AddTurnEnded(func(tx *store.Tx, e *conduit.Ending) error {
+		tx.OnCommit(func() { ended <- e.Turn.Outcome })
+		return nil
+	})
+	g.run()
+	conversation, err := g.ConversationAt(conduit.Origin{From: g.here})
+	g.must(err)
+	content := store.Content{Text: g.model.Script("slow", claudetest.Pause(nil)), Errand: &store.Errand{Feature: "test", Task: "t", TimeLimit: time.Second}}
+	g.must(g.Update(func(tx *store.Tx) error {
+		return g.Enqueue(tx, store.Input{Conversation: conversation.ID, From: g.here, Content: content})
+	}))
+	g.see("time limit")
+	g.say(g.model.Script("slow") + g.model.Script("own", claudetest.Bash("sleep 1.5")))
+	g.see(claudetest.Answer("own"))
+	if first, second := <-ended, <-ended; first != store.Failed || second != store.Answered {
+		t.Errorf("the turns ended as %s and %s", first, second)
+	}
+}

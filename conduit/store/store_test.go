@@ -1,0 +1,131 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/fstest"
+	"time"
+)
+
+func openScratch(t *testing.T) (*DB, string) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "what? 100% #1.db")
+	db, err := Open(path)
+	check(t, err)
+	t.Cleanup(func() { db.Close() })
+	return db, path
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// The driver ignores a pragma that is misspelt.
+func TestCommitsAreDurableAndTheFileIsPrivate(t *testing.T) {
+	db, path := openScratch(t)
+	for pragma, want := range map[string]string{"journal_mode": "wal", "synchronous": "2", "foreign_keys": "1", "busy_timeout": "5000"} {
+		if got, err := one(Reader{db.write}, "read", scalar[string], "PRAGMA "+pragma); got != want {
+			t.Errorf("%s is %q (%v), not %q", pragma, got, err, want)
+		}
+	}
+	for _, name := range []string{path, path + "-wal"} {
+		if info, err := os.Stat(name); err != nil || info.Mode().Perm() != 0o600 || info.Size() == 0 {
+			t.Errorf("%s is %v (%v)", name, info, err)
+		}
+	}
+}
+
+func TestAFailedTransactionLeavesNothingAndTellsNobody(t *testing.T) {
+	db, _ := openScratch(t)
+	failure := errors.New("no")
+	err := db.Update(func(tx *Tx) error {
+		tx.OnCommit(func() { t.Error("OnCommit ran") })
+		return errors.Join(tx.SetVar("x", 1), failure)
+	})
+	var x int
+	if check(t, db.Var("x", &x)); !errors.Is(err, failure) || x != 0 || IsFault(err) {
+		t.Errorf("got %v and x = %d", err, x)
+	}
+}
+
+func TestAFullDiskIsAFaultAndABadRowIsNot(t *testing.T) {
+	db, _ := openScratch(t)
+	if err := db.Update(func(tx *Tx) error { return tx.AddInput(&Input{Conversation: 99, State: Queued}) }); err == nil || IsFault(err) {
+		t.Errorf("an input of no conversation gave %v", err)
+	}
+	_, err := db.write.Exec("PRAGMA max_page_count = 1")
+	check(t, err)
+	if err := db.Update(func(tx *Tx) error { return tx.SetVar("x", strings.Repeat("x", 1<<20)) }); !IsFault(err) {
+		t.Errorf("a full database gave %v", err)
+	}
+}
+
+func TestMigrationsAreTransactionalAndANewerFormatIsRefused(t *testing.T) {
+	db, path := openScratch(t)
+	known, err := db.version()
+	check(t, err)
+	future := fstest.MapFS{}
+	for i := range known {
+		future[fmt.Sprintf("migrations/%03d_old.sql", i+1)] = &fstest.MapFile{Data: []byte("not to be run again")}
+	}
+	next := fmt.Sprintf("migrations/%03d_new.sql", known+1)
+	future[next] = &fstest.MapFile{Data: []byte("CREATE TABLE novel (x); not SQL")}
+	if err := db.migrate(future); err == nil || !strings.Contains(err.Error(), next) {
+		t.Fatalf("a broken migration gave %v", err)
+	}
+	future[next].Data = []byte("CREATE TABLE novel (x)") // fails if the first try left the table
+	check(t, db.migrate(future))
+	if _, err := Open(path); err == nil || !strings.Contains(err.Error(), "newer Conduit") {
+		t.Errorf("a newer format gave %v", err)
+	}
+}
+
+func TestPruneKeepsWhateverIsUnfinished(t *testing.T) {
+	db, _ := openScratch(t)
+	old := time.Now().Add(-48 * time.Hour)
+	bound, spent, holding := Conversation{Bound: true, ActiveAt: old}, Conversation{ActiveAt: old}, Conversation{ActiveAt: old}
+	check(t, db.Update(func(tx *Tx) error {
+		err := errors.Join(tx.AddConversation(&bound), tx.AddConversation(&spent), tx.AddConversation(&holding))
+		return errors.Join(err,
+			tx.AddInput(&Input{Conversation: spent.ID, State: Done, ReceivedAt: old}),
+			tx.AddInput(&Input{Conversation: holding.ID, State: Held, ReceivedAt: old}),
+			tx.AddInput(&Input{Conversation: bound.ID, State: Queued, ReceivedAt: old}),
+			tx.AddInput(&Input{Conversation: bound.ID, State: Done, ReceivedAt: time.Now()}),
+			tx.PutTurn(Turn{ID: "ended", Conversation: spent.ID, Outcome: Answered, StartedAt: old}),
+			tx.PutTurn(Turn{ID: "open", Conversation: bound.ID, StartedAt: old}),
+			tx.PutRequest(Request{ID: "decided", State: Allowed, CreatedAt: old}),
+			tx.PutRequest(Request{ID: "pending", State: Pending, CreatedAt: old}),
+			tx.AddOutgoing(&Outgoing{Failure: "blocked", QueuedAt: old}),
+			tx.Prune(time.Now().Add(-24*time.Hour)))
+	}))
+	for table, want := range map[string]int{"conversations": 2, "inbox": 3, "turns": 1, "requests": 1, "outbox": 1} {
+		if got, err := one(db.Reader, "count", scalar[int], "SELECT count(*) FROM "+table); got != want {
+			t.Errorf("%s has %d rows (%v), not %d", table, got, err, want)
+		}
+	}
+}
+
+func TestANewerRowUnderATagDropsTheStaleOne(t *testing.T) {
+	db, _ := openScratch(t)
+	check(t, db.Update(func(tx *Tx) error {
+		return errors.Join(
+			tx.AddOutgoing(&Outgoing{Tag: "card", Part: Part{Body: "pending"}}),
+			tx.AddOutgoing(&Outgoing{Part: Part{Body: "first"}}),
+			tx.AddOutgoing(&Outgoing{Part: Part{Body: "second"}}),
+			tx.AddOutgoing(&Outgoing{Tag: "card", Part: Part{Body: "decided"}}))
+	}))
+	for _, want := range []string{"first", "second", "decided"} {
+		row, err := db.NextOutgoing("", "")
+		if check(t, err); row.Part.Body != want {
+			t.Errorf("got %q, not %q", row.Part.Body, want)
+		}
+		check(t, db.Update(func(tx *Tx) error { return tx.DeleteOutgoing(row.ID) }))
+	}
+}
