@@ -163,6 +163,7 @@ func (c *conversation) arrived(in store.Input) {
 // advance does whatever the conversation's state now allows, and says when to look again.
 func (c *conversation) advance() time.Duration {
 	c.refresh()
+	unreadable := c.stale
 	if c.r.closing.Err() != nil {
 		c.abandon(cause{"Conduit was stopped", false})
 	}
@@ -174,7 +175,10 @@ func (c *conversation) advance() time.Duration {
 		c.hasSlot = c.r.pool.report(c.id, c.standing())
 	}
 	c.showProgress()
-	if c.stale {
+	switch {
+	case unreadable:
+		return min(wait, 5*time.Second)
+	case c.stale: // this pass has written, which may allow more
 		return min(wait, 50*time.Millisecond)
 	}
 	return wait

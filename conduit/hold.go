@@ -114,7 +114,7 @@ func (h *hold) disarm(tx *store.Tx, s Hold) error {
 func holdTag(s Hold, i int) string { return fmt.Sprint("hold:", s.ID, ":", i) }
 
 // explain tells a chat, once, why its messages wait.
-func (h *hold) explain(to store.Address) {
+func (h *hold) explain(to store.Address, forTask bool) {
 	if slices.Contains(h.get().Told, to) {
 		return
 	}
@@ -126,6 +126,7 @@ func (h *hold) explain(to store.Address) {
 			s.Told = append(s.Told, to)
 			return h.r.Outbox.Send(tx, to, Message{
 				Text: "⏸ " + s.Describe(h.r.Config.Timezone), Buttons: Row(Button("Retry", "unhold", "")), Tag: holdTag(*s, len(s.Told)-1),
+				Silent: forTask && !h.r.quietNow().IsZero(),
 			})
 		})
 	})

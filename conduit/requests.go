@@ -91,10 +91,10 @@ func (rs *Requests) Open(q store.Request, settled func(store.Request)) (string, 
 }
 
 func (rs *Requests) quietUntil(q store.Request) time.Time {
-	if q.Call.Task == "" || rs.r.quietUntil == nil {
+	if q.Call.Task == "" {
 		return time.Time{}
 	}
-	return rs.r.quietUntil(time.Now())
+	return rs.r.quietNow()
 }
 
 // Ask is Open for a caller that waits. If ctx ends first, the request is withdrawn by

@@ -122,6 +122,14 @@ func (r *Router) AddPruner(prune func(tx *store.Tx, cutoff time.Time) error) {
 // gives zero outside them. A task's cards are silent until then, and their time-out starts then.
 func (r *Router) SetQuietHours(until func(time.Time) time.Time) { r.quietUntil = until }
 
+// quietNow says when the present quiet hours end, or gives zero.
+func (r *Router) quietNow() time.Time {
+	if r.quietUntil == nil {
+		return time.Time{}
+	}
+	return r.quietUntil(time.Now())
+}
+
 // Hide takes the features' own markup out of something that Claude wrote.
 func (r *Router) Hide(text string) string {
 	for _, hide := range r.hiders {

@@ -107,7 +107,7 @@ func (c *conversation) openNext() time.Duration {
 	}
 	batch := nextBatch(c.queue)
 	if wait := time.Until(c.r.hold.until()); wait > 0 {
-		c.r.hold.explain(batch[0].From)
+		c.r.hold.explain(batch[0].From, batch[0].Errand != nil)
 		return min(wait, longestWait)
 	}
 	if wait := time.Until(batch[0].NotBefore); wait > 0 {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"conduit/channels/telegram/telegramtest"
 	"conduit/conduit/claude/claudetest"
@@ -34,8 +35,12 @@ func TestScenario16ATapDecidesOnlyItsOwnRequestAndOnlyOnce(t *testing.T) {
 	if first.Silent || w.exists("first") {
 		t.Error("the first card was silent, or its command ran unasked")
 	}
+	tapped := time.Now()
 	w.phone.Tap(first, "Allow")
 	second := w.card("Allow", "touch second")
+	if !second.Silent && second.Time.Sub(tapped) < 10*time.Second {
+		t.Error("a card that followed a tap rang")
+	}
 	w.contains(w.phone.Tap(first, "Allow").Toast(), "settled")
 	w.phone.Tap(first, "Deny").Toast()
 	allow, _ := second.Button("Allow")

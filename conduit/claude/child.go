@@ -90,6 +90,9 @@ func (c *Child) supervise(stdin io.Writer, stdout *os.File, tools *mcp.Server) {
 	c.Family().End()
 	_ = stdout.SetReadDeadline(time.Now().Add(pipeGrace))
 	pumps.Wait()
+	if c.infoErr != nil {
+		err = c.infoErr
+	}
 	c.events <- Exited{Err: err, Stderr: c.stderr.String()}
 }
 

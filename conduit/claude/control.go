@@ -86,12 +86,18 @@ func (c *Child) initialize(o Options) {
 		"appendSystemPrompt": o.SystemPrompt,
 		"hooks":              object{"PreToolUse": []object{gate}},
 	}, func(body json.RawMessage, err error) {
-		if err != nil {
-			c.Stop() // it has no gate
-		} else {
-			err = json.Unmarshal(body, &c.info)
+		var applied struct {
+			Hooks *bool `json:"hooks_applied"`
 		}
-		c.infoErr = err
+		if err == nil {
+			err = errors.Join(json.Unmarshal(body, &c.info), json.Unmarshal(body, &applied))
+		}
+		if applied.Hooks != nil && !*applied.Hooks {
+			err = errors.New("it would not let Conduit see its tool calls")
+		}
+		if c.infoErr = err; err != nil {
+			c.Stop() // a child with no gate must not run
+		}
 		close(c.ready)
 	})
 }
