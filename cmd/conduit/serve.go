@@ -20,6 +20,7 @@ import (
 	"conduit/conduit/claude"
 	"conduit/conduit/config"
 	"conduit/hooks"
+	"conduit/scheduler"
 	"conduit/systemd"
 )
 
@@ -31,6 +32,7 @@ type daemon struct {
 	settings  config.Config
 	router    *conduit.Router
 	policy    *hooks.Policy
+	tasks     *scheduler.Scheduler
 	telegram  *telegram.Channel // nil with no token
 	local     *http.ServeMux    // on the Unix socket, which only the owner can open
 	public    *http.ServeMux    // on TCP, where each route authenticates by itself

@@ -1,4 +1,4 @@
-// Package md puts outside text into Conduit's own Markdown messages so that it stays text.
+// Package md reads Markdown, and puts outside text into it so that it stays text.
 package md
 
 import (

@@ -10,6 +10,8 @@ import (
 	"github.com/yuin/goldmark/ast"
 	extast "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/text"
+
+	"conduit/conduit/md"
 )
 
 const (
@@ -34,7 +36,7 @@ type layout struct {
 }
 
 func flatten(source []byte) *document {
-	root := parse(source)
+	root := md.Parse(source)
 	l := layout{inliner: newInliner(root, source)}
 	l.children(root, blockGap)
 	return &l.doc
@@ -185,7 +187,7 @@ func (l *layout) list(n *ast.List) {
 		if n.IsOrdered() {
 			// Numbers stand as written, since "3." and "7." may name
 			// things. Only "1. 1. 1." is counted up.
-			attribute, _ := item.AttributeString(numberAttribute)
+			attribute, _ := item.AttributeString(md.NumberAttribute)
 			written, _ := attribute.(string)
 			if number++; written != previous {
 				number, _ = strconv.Atoi(written)

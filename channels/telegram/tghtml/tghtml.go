@@ -1,6 +1,6 @@
 // Package tghtml turns Markdown into messages that Telegram accepts.
 //
-// Nothing in the source is passed on as markup. It is parsed (parse.go),
+// Nothing in the source is passed on as markup. It is parsed (md.Parse),
 // flattened to styled text (blocks.go, inlines.go, table.go), cut to size
 // (split.go), and only then written as HTML and as plain text (part.go).
 package tghtml

@@ -1,4 +1,4 @@
-package tghtml
+package md
 
 import (
 	"bytes"
@@ -21,10 +21,11 @@ const (
 	maxDefinitionLines = 500  // in one paragraph
 )
 
-const numberAttribute = "number"
+// NumberAttribute names the attribute of a list item that holds its number as written.
+const NumberAttribute = "number"
 
-// parse reads GitHub-flavoured Markdown. The priorities are goldmark's own.
-func parse(source []byte) ast.Node {
+// Parse reads GitHub-flavoured Markdown in linear time. The priorities are goldmark's own.
+func Parse(source []byte) ast.Node {
 	return parser.NewParser(
 		parser.WithBlockParsers(
 			util.Prioritized(parser.NewSetextHeadingParser(), 100),
@@ -78,7 +79,7 @@ func (p numbered) Open(parent ast.Node, reader text.Reader, pc parser.Context) (
 	if item != nil {
 		line = util.TrimLeftSpace(line)
 		digits, _ := util.ReadWhile(line, [2]int{0, len(line)}, util.IsNumeric)
-		item.SetAttributeString(numberAttribute, string(line[:digits]))
+		item.SetAttributeString(NumberAttribute, string(line[:digits]))
 	}
 	return item, state
 }
