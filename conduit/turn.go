@@ -197,6 +197,9 @@ func (c *conversation) sendNext() {
 			t.prompt.Notes = append(t.prompt.Notes, "The owner has replaced their standing instructions. They now read:\n"+wanted.instructions)
 		}
 	}
+	for _, m := range t.prompt.Recalled {
+		t.tools = append(t.tools, ToolLine{ID: m.Source, Tool: "Recalled " + m.Source, Ended: true})
+	}
 	id := uuid.NewString()
 	c.child.Send(claude.Input{UUID: id, Blocks: c.r.compose(t.prompt), Command: t.inputs[0].Command})
 	t.uuids, t.sent, t.prompt, t.calmUntil = []string{id}, true, nil, time.Now()
