@@ -139,8 +139,7 @@ func (s *Scheduler) showTask(tx *store.Tx, a *conduit.Action, t store.Task, inFu
 	m := conduit.Message{Text: s.entry(summary), Buttons: conduit.Row(controls(summary, "", alone)...)}
 	if inFull {
 		m.Text = md.Paragraphs(m.Text, md.Block("", md.Head(t.Prompt, 1000)))
-		// A shared chat is not shown what was not sent to it.
-		if last := summary.LastRun; last.Output+last.Problem != "" && (last.Notified || !a.Conversation.Shared) {
+		if last := summary.LastRun; last.Output+last.Problem != "" && (!a.Conversation.Shared || ranShared(tx.Reader, last)) {
 			m.Text = md.Paragraphs(m.Text, "Last output:", md.Quote(md.Head(md.Paragraphs(last.Problem, last.Output), 1500)))
 		}
 	}

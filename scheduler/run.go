@@ -25,6 +25,9 @@ func (s *Scheduler) RunTask(tx *store.Tx, id, cause string) (started bool, err e
 	if err != nil || t.Paused != "" {
 		return false, err
 	}
+	if t.MadeIn.Shared {
+		cause = "a trigger" // where the owner is, for one, is private
+	}
 	if err = s.start(tx, t, store.TaskRun{Cause: cause}); errors.Is(err, ErrBusy) {
 		return false, nil
 	}

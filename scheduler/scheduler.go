@@ -50,7 +50,13 @@ func join(r *conduit.Router, book *Book) *Scheduler {
 	r.SetQuietHours(s.quietUntil)
 	r.AddPruner((*store.Tx).PruneTaskRuns)
 	r.AddPruner((*store.Tx).PruneReminders)
+	r.AddCommand(conduit.Command{Name: "tasks", Aliases: []string{"task"}, Help: "List, run, pause and delete scheduled tasks", Run: s.tasksCommand})
+	r.AddCommand(conduit.Command{Name: "todo", Aliases: []string{"todos", "reminders"}, Help: "Keep the to-do list and reminders", Run: s.todoCommand})
+	r.AddButton(taskButtonName, s.pressTask)
+	r.AddButton(todoButton, s.pressTodo)
 	r.AddButton(reminderButton, s.pressReminder)
+	s.addTaskTools()
+	s.addReminderTools()
 	return s
 }
 

@@ -1,48 +1,308 @@
 package main
 
 import (
-	"encoding/json"
+	"cmp"
+	"context"
 	"errors"
+	"fmt"
+	"io"
 	"net/http"
+	"os"
+	"strings"
+	"text/tabwriter"
 	"time"
 
+	"conduit/conduit"
 	"conduit/conduit/config"
+	"conduit/conduit/md"
 	"conduit/conduit/store"
-	"conduit/hooks/rules"
 	"conduit/scheduler"
 )
 
-type taskCommands struct{}
-
-const tasksChanged = "/tasks/changed"
-
-func (d *daemon) wireTasks() error {
-	tasks := scheduler.Wire(d.router, d.taskBook(d.settings))
-	d.local.HandleFunc("POST "+tasksChanged, answerJSON(func(*http.Request) (any, error) {
-		tasks.Wake()
-		return nil, d.router.Update(d.policy.Reconsider) // a task's rules may have changed
-	}))
-	return nil
+type taskCommands struct {
+	Task struct {
+		List    taskList    `cmd:"" default:"withargs" help:"List the tasks."`
+		Add     taskAdd     `cmd:"" help:"Schedule a prompt."`
+		Show    taskShow    `cmd:"" help:"Show a task's settings, and its latest runs with their output."`
+		Edit    taskEdit    `cmd:"" help:"Change a task."`
+		Run     taskRun     `cmd:"" help:"Run a task now."`
+		Enable  taskEnable  `cmd:"" help:"Resume a task."`
+		Disable taskDisable `cmd:"" help:"Pause a task."`
+		Delete  taskDelete  `cmd:"" help:"Delete a task, with its rules and runs."`
+		Next    taskNext    `cmd:"" help:"Print the next times of a schedule."`
+	} `cmd:"" help:"Schedule work for Claude."`
 }
 
-func (m *machine) taskBook(settings config.Config) *scheduler.Book {
-	ruleBook := m.ruleBook(settings)
-	return &scheduler.Book{
-		Settings: settings, Home: m.paths.Home, Now: time.Now,
-		CheckRule: func(text string) (string, error) {
-			rule, err := rules.Parse(text)
-			return rule.String(), err
-		},
-		CheckRead: func(db store.Reader, path, folder string) error {
-			input, err := json.Marshal(map[string]string{"file_path": path})
+type taskKey struct {
+	ID string `arg:"" help:"The task's id, or its name."`
+}
+
+// taskFlags are nil unless they were given.
+type taskFlags struct {
+	Name            *string  `placeholder:"NAME" help:"Its title, of which its id is made."`
+	Cron            *string  `placeholder:"SPEC" help:"Repeat: '0 8 * * mon-fri', '@daily' or '@every 90m'."`
+	At              *string  `placeholder:"TIME" help:"Run once: '2027-01-05 08:00' or 'in 20m'."`
+	OnDemand        bool     `help:"No schedule: run only when you or a place start it."`
+	TZ              *string  `name:"tz" placeholder:"ZONE" help:"Its time zone, if not yours."`
+	Notify          *string  `placeholder:"MODE" help:"always (the default), never, or auto for Claude to decide."`
+	Session         *string  `placeholder:"KIND" help:"fresh (the default), or resume for runs that share a conversation."`
+	Model           *string  `placeholder:"MODEL" help:"Such as haiku or opus."`
+	Folder          *string  `placeholder:"DIR" help:"Where it works, if not the default folder. Naming one trusts it."`
+	ContextFile     []string `sep:"none" placeholder:"FILE" help:"A file to read for each run. Repeat it for more; '' is none."`
+	MemoryQuery     *string  `placeholder:"TEXT" help:"What to search the memory for, in place of the prompt."`
+	SkipMemoryHooks *bool    `help:"Do not run Cairn's hooks. Undo it with =false."`
+	MaxTurns        *int     `placeholder:"N" help:"The most model calls in one run."`
+	TimeLimit       *string  `placeholder:"LENGTH" help:"The longest that one run may work, such as 10m."`
+	DailyCap        *string  `placeholder:"DOLLARS" help:"Pause it once it has used this much in 24 hours. 0 is no cap."`
+	Allow           []string `sep:"none" placeholder:"RULE" help:"What it may do unasked, such as 'Bash(gh run list *)'. Repeat it for more; '' is none."`
+	JSON            bool     `help:"Print the task as JSON."`
+}
+
+// draft takes paths from the current folder, and the prompt from standard input if it is "-".
+func (f taskFlags) draft(book *scheduler.Book, prompt []string) (scheduler.Draft, error) {
+	d := scheduler.Draft{
+		Name: f.Name, Cron: f.Cron, At: f.At, OnDemand: f.OnDemand, Zone: f.TZ, Notify: f.Notify, Session: f.Session, Model: f.Model,
+		Folder: f.Folder, ContextFiles: f.ContextFile, MemoryQuery: f.MemoryQuery, SkipMemoryHooks: f.SkipMemoryHooks,
+		MaxTurns: f.MaxTurns, TimeLimit: f.TimeLimit, Allow: f.Allow,
+	}
+	here, err := os.Getwd()
+	if err != nil {
+		return d, err
+	}
+	resolve := func(path *string) {
+		if path != nil && strings.TrimSpace(*path) != "" {
+			*path = book.FullPath(*path, here)
+		}
+	}
+	resolve(d.Folder)
+	for i := range d.ContextFiles {
+		resolve(&d.ContextFiles[i])
+	}
+	if f.DailyCap != nil {
+		dollars, err := config.ParseDollars(*f.DailyCap)
+		if err != nil {
+			return d, err
+		}
+		d.DailyCap = &dollars
+	}
+	switch text := strings.Join(prompt, " "); {
+	case text == "-":
+		data, err := io.ReadAll(io.LimitReader(os.Stdin, conduit.MaxInput))
+		d.Prompt = new(string(data))
+		return d, err
+	case len(prompt) > 0:
+		d.Prompt = &text
+	}
+	return d, nil
+}
+
+func (m *machine) withTasks(use func(*scheduler.Book, *store.DB) error) error {
+	settings, err := m.settings()
+	if err != nil {
+		return err
+	}
+	return m.withStore(func(db *store.DB) error { return use(m.taskBook(settings), db) })
+}
+
+// announceTasks says what has been done, and tells the daemon. With none, the change waits for its start.
+func (m *machine) announceTasks(ctx context.Context, said string) error {
+	if said != "" {
+		fmt.Fprintln(m.out, md.Visible(said))
+	}
+	err := m.callDaemon(ctx, http.MethodPost, tasksChanged, nil, nil)
+	if errors.Is(err, errNoDaemon) {
+		fmt.Fprintln(os.Stderr, "Nothing runs until the daemon does: start it with `conduit service start`.")
+		return nil
+	}
+	return err
+}
+
+func outlook(book *scheduler.Book, t store.Task) string {
+	return fmt.Sprintf("%s: %s; %s.", t.ID, book.Schedule(t), book.Outlook(t))
+}
+
+// save applies the flags to the task that load gives.
+func (f taskFlags) save(ctx context.Context, m *machine, prompt []string, verb string, load func(*scheduler.Book, store.Reader) (store.Task, error)) error {
+	return m.withTasks(func(book *scheduler.Book, db *store.DB) error {
+		d, err := f.draft(book, prompt)
+		if err != nil {
+			return err
+		}
+		var p scheduler.Plan
+		err = db.Update(func(tx *store.Tx) error {
+			t, err := load(book, tx.Reader)
+			if err == nil {
+				p, err = book.Apply(tx.Reader, t, d)
+			}
+			if err == nil && d.Folder != nil && p.Folder != "" {
+				err = conduit.Trust(tx, p.Folder)
+			}
 			if err != nil {
 				return err
 			}
-			verdict, err := ruleBook.Judge(db, store.Request{Call: store.ToolCall{Tool: "Read", Input: input, Folder: folder}})
-			if err == nil && (verdict.Action == rules.Deny || verdict.Guarded) {
-				return errors.New(verdict.Reason)
+			return book.Save(tx, &p)
+		})
+		switch {
+		case err != nil:
+			return err
+		case f.JSON:
+			return errors.Join(m.printJSON(p), m.announceTasks(ctx, ""))
+		}
+		return m.announceTasks(ctx, verb+" "+outlook(book, p.Task))
+	})
+}
+
+type taskAdd struct {
+	Flags  taskFlags `embed:""`
+	Prompt []string  `arg:"" help:"What Claude is to do, or - to read that from standard input."`
+}
+
+func (c taskAdd) Run(ctx context.Context, m *machine) error {
+	return c.Flags.save(ctx, m, c.Prompt, "Added", func(book *scheduler.Book, _ store.Reader) (store.Task, error) { return book.Blank(), nil })
+}
+
+type taskEdit struct {
+	Key    taskKey   `embed:""`
+	Flags  taskFlags `embed:""`
+	Prompt []string  `arg:"" optional:"" help:"A new prompt, or - to read one from standard input."`
+}
+
+func (c taskEdit) Run(ctx context.Context, m *machine) error {
+	return c.Flags.save(ctx, m, c.Prompt, "Changed", func(book *scheduler.Book, db store.Reader) (store.Task, error) { return book.Find(db, c.Key.ID) })
+}
+
+// change writes to the database itself, so it needs no daemon.
+func (k taskKey) change(ctx context.Context, m *machine, change func(*scheduler.Book, *store.Tx, store.Task) (said string, err error)) error {
+	var said string
+	err := m.withTasks(func(book *scheduler.Book, db *store.DB) error {
+		return db.Update(func(tx *store.Tx) error {
+			t, err := book.Find(tx.Reader, k.ID)
+			if err == nil {
+				said, err = change(book, tx, t)
 			}
 			return err
-		},
+		})
+	})
+	if err != nil {
+		return err
 	}
+	return m.announceTasks(ctx, said)
+}
+
+func (k taskKey) enable(ctx context.Context, m *machine, enabled bool) error {
+	return k.change(ctx, m, func(book *scheduler.Book, tx *store.Tx, t store.Task) (string, error) {
+		err := book.Enable(tx, &t, enabled)
+		return outlook(book, t), err
+	})
+}
+
+type taskEnable struct {
+	Key taskKey `embed:""`
+}
+
+func (c taskEnable) Run(ctx context.Context, m *machine) error { return c.Key.enable(ctx, m, true) }
+
+type taskDisable taskEnable
+
+func (c taskDisable) Run(ctx context.Context, m *machine) error { return c.Key.enable(ctx, m, false) }
+
+type taskRun taskEnable
+
+func (c taskRun) Run(ctx context.Context, m *machine) error {
+	return c.Key.change(ctx, m, func(book *scheduler.Book, tx *store.Tx, t store.Task) (string, error) {
+		return fmt.Sprintf("Queued a run. Its output goes to the chat, and to `conduit task show %s`.", t.ID), book.Request(tx, t)
+	})
+}
+
+type taskDelete taskEnable
+
+func (c taskDelete) Run(ctx context.Context, m *machine) error {
+	return c.Key.change(ctx, m, func(_ *scheduler.Book, tx *store.Tx, t store.Task) (string, error) {
+		return "Deleted " + t.ID + ".", tx.DeleteTask(t.ID)
+	})
+}
+
+type taskList struct {
+	JSON bool `help:"Print JSON."`
+}
+
+func (c taskList) Run(m *machine) error {
+	return m.withTasks(func(book *scheduler.Book, db *store.DB) error {
+		tasks, err1 := db.Tasks()
+		summaries, err2 := book.Summarise(db.Reader, tasks)
+		switch err := cmp.Or(err1, err2); {
+		case err != nil:
+			return err
+		case c.JSON:
+			return printList(m, summaries)
+		case len(tasks) == 0:
+			fmt.Fprintln(m.out, "There are no tasks. Ask for one in the chat, or see `conduit task add --help`.")
+			return nil
+		}
+		out := tabwriter.NewWriter(m.out, 0, 0, 2, ' ', 0)
+		fmt.Fprintln(out, "ID\tNAME\tSCHEDULE\tSTATE\tLAST RUN\t7 DAYS")
+		for _, t := range summaries {
+			fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\t%s\n",
+				cell(t.ID), cell(t.Name), cell(book.Schedule(t.Task)), cell(book.Outlook(t.Task)), cell(book.Result(t.LastRun)), t.Cost())
+		}
+		return out.Flush()
+	})
+}
+
+type taskShow struct {
+	Key  taskKey `embed:""`
+	Runs uint16  `short:"n" default:"5" help:"How many runs to show."`
+	JSON bool    `help:"Print JSON."`
+}
+
+func (c taskShow) Run(m *machine) error {
+	return m.withTasks(func(book *scheduler.Book, db *store.DB) error {
+		t, err := book.Find(db.Reader, c.Key.ID)
+		if err != nil {
+			return err
+		}
+		record, err := book.Record(db.Reader, t, int(c.Runs))
+		if err != nil {
+			return err
+		}
+		if c.JSON {
+			return m.printJSON(record)
+		}
+		fmt.Fprintln(m.out, md.Visible(book.Report(db.Reader, record)))
+		return nil
+	})
+}
+
+type taskNext struct {
+	Cron  string `required:"" placeholder:"SPEC" help:"The schedule."`
+	TZ    string `name:"tz" placeholder:"ZONE" help:"Its time zone, if not yours."`
+	From  string `placeholder:"TIME" help:"Start after this time, and not now."`
+	Count int    `short:"n" default:"5" help:"How many to print."`
+}
+
+func (c taskNext) Run(m *machine) error {
+	const most = 10_000
+	if c.Count < 1 || c.Count > most {
+		return fmt.Errorf("the count must be from 1 to %d", most)
+	}
+	settings, err := m.settings()
+	zone := settings.Timezone
+	if c.TZ != "" {
+		zone, err = config.ParseTaskZone(c.TZ)
+	}
+	if err != nil {
+		return err
+	}
+	schedule, err := scheduler.ParseCron(c.Cron, zone)
+	from := time.Now().In(zone)
+	if err == nil && c.From != "" {
+		from, err = scheduler.ParseTime(c.From, from)
+	}
+	if err != nil {
+		return err
+	}
+	for _, t := range schedule.Upcoming(from, c.Count) {
+		fmt.Fprintf(m.out, "%s  %s\n", t.Format(time.RFC3339), t.Format("Monday MST"))
+	}
+	return nil
 }

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+	"time"
+
+	"conduit/conduit/config"
+	"conduit/conduit/store"
+	"conduit/hooks/rules"
+	"conduit/scheduler"
+)
+
+const tasksChanged = "/tasks/changed"
+
+func (d *daemon) wireTasks() error {
+	d.tasks = scheduler.Wire(d.router, d.taskBook(d.settings))
+	d.local.HandleFunc("POST "+tasksChanged, answerJSON(func(*http.Request) (any, error) {
+		d.tasks.Wake()
+		return nil, d.router.Update(d.policy.Reconsider) // a task's rules may have changed
+	}))
+	return nil
+}
+
+func (m *machine) taskBook(settings config.Config) *scheduler.Book {
+	ruleBook := m.ruleBook(settings)
+	return &scheduler.Book{
+		Settings: settings, Home: m.paths.Home, Now: time.Now,
+		CheckRule: func(text string) (string, error) {
+			rule, err := rules.Parse(text)
+			return rule.String(), err
+		},
+		CheckRead: func(db store.Reader, path, folder string) error {
+			input, err := json.Marshal(map[string]string{"file_path": path})
+			if err != nil {
+				return err
+			}
+			verdict, err := ruleBook.Judge(db, store.Request{Call: store.ToolCall{Tool: "Read", Input: input, Folder: folder}})
+			if err == nil && (verdict.Action == rules.Deny || verdict.Guarded) {
+				return errors.New(verdict.Reason)
+			}
+			return err
+		},
+	}
+}

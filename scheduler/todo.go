@@ -1,0 +1,163 @@
+package scheduler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"conduit/conduit"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+)
+
+const (
+	todoButton   = "todo"
+	todosPerPage = 15
+	todoUsage    = "`/todo add milk @ tomorrow 9:00`, `/todo done 3`, `/todo remind 3 in 2h` or `/todo delete 3`"
+)
+
+var (
+	firstWord = regexp.MustCompile(`(?s)^(\S*)\s*(.*)$`)
+	// An address such as a@b.example has no space before its sign.
+	withTime    = regexp.MustCompile(`(?s)^(.*\S)\s+@\s*(.+)$`)
+	todoNumbers = regexp.MustCompile(`^#?\d+([\s,]+#?\d+)*$`)
+	digits      = regexp.MustCompile(`\d+`)
+)
+
+func cutWord(text string) (word, rest string) {
+	match := firstWord.FindStringSubmatch(text)
+	return match[1], match[2]
+}
+
+func (s *Scheduler) todoCommand(_ context.Context, a *conduit.Action) error {
+	verb, rest := cutWord(a.Args)
+	verb = strings.ToLower(verb)
+	return a.Update(func(tx *store.Tx) error {
+		switch {
+		case verb == "", verb == "list" && rest == "":
+			return s.showTodos(tx, a, 0)
+		case verb == "add":
+			return s.addTodo(tx, a, rest)
+		case verb == "done":
+			return s.eachTodo(tx, a, rest, "✅", func(m store.Reminder) error { return s.finish(tx, m) })
+		case verb == "delete", verb == "remove" && todoNumbers.MatchString(rest):
+			return s.eachTodo(tx, a, rest, "🗑", func(m store.Reminder) error { return tx.DeleteReminder(m.ID) })
+		case verb == "remind":
+			if id, when := cutWord(rest); todoNumbers.MatchString(id) {
+				return s.remindOfTodo(tx, a, id, when)
+			}
+		}
+		return s.addTodo(tx, a, a.Args)
+	})
+}
+
+func (s *Scheduler) addTodo(tx *store.Tx, a *conduit.Action, text string) error {
+	m, d, caveat := store.Reminder{Todo: true, MadeIn: chatOf(a)}, reminderDraft{Text: text}, ""
+	// What follows the sign may be a place or a person, so the item is kept either way.
+	if match := withTime.FindStringSubmatch(text); match != nil {
+		if _, err := parseFuture(match[2], s.Now().In(s.Settings.Timezone)); err != nil {
+			caveat = "It has no reminder. " + conduit.Sentence(err)
+		} else {
+			d = reminderDraft{Text: match[1], At: match[2]}
+		}
+	}
+	if err := s.applyReminder(&m, d); err != nil {
+		return err
+	}
+	err := s.saveReminder(tx, &m)
+	a.Say(conduit.Message{Text: md.Paragraphs("Added "+s.todoLine(m), caveat)})
+	return err
+}
+
+func (s *Scheduler) eachTodo(tx *store.Tx, a *conduit.Action, ids, mark string, act func(store.Reminder) error) error {
+	if !todoNumbers.MatchString(ids) {
+		return errors.New("give the item's number from /todo, as in " + todoUsage)
+	}
+	var said []string
+	for _, id := range slices.Compact(digits.FindAllString(ids, -1)) {
+		m, err := findReminder(tx.Reader, int64(number(id)), chatOf(a))
+		if err == nil {
+			err = act(m)
+		}
+		if err != nil {
+			return err
+		}
+		said = append(said, mark+" "+md.Text(md.Line(m.Text, 200)))
+	}
+	a.Say(conduit.Message{Text: strings.Join(said, "\n")})
+	return nil
+}
+
+func (s *Scheduler) remindOfTodo(tx *store.Tx, a *conduit.Action, id, when string) error {
+	m, err := findReminder(tx.Reader, int64(number(digits.FindString(id))), chatOf(a))
+	if when = strings.TrimSpace(strings.TrimPrefix(when, "@")); err == nil && when == "" {
+		err = errors.New("say when, as in `/todo remind 3 in 2h`")
+	}
+	if err == nil {
+		err = s.applyReminder(&m, reminderDraft{At: when})
+	}
+	if err != nil {
+		return err
+	}
+	a.Say(conduit.Message{Text: s.todoLine(m)})
+	return s.saveReminder(tx, &m)
+}
+
+func (s *Scheduler) todoLine(m store.Reminder) string {
+	line := fmt.Sprintf("**#%d** %s", m.ID, md.Text(md.Line(m.Text, 150)))
+	if timing := s.timing(m); timing != "" {
+		line += " · 🔔 " + md.Text(md.Head(timing, 80))
+	}
+	return line
+}
+
+func (s *Scheduler) showTodos(tx *store.Tx, a *conduit.Action, page int) error {
+	open, err := remindersSeen(tx.Reader, chatOf(a))
+	if err != nil {
+		return err
+	}
+	if len(open) == 0 {
+		a.Revise(conduit.Message{Text: "There is nothing to do. Write " + todoUsage + "."})
+		return nil
+	}
+	p := paginate(len(open), todosPerPage, page)
+	button := func(label string, id int64, page int) store.Button {
+		return conduit.Button(label, todoButton, fmt.Sprint(id, ":", page))
+	}
+	var todos, reminders []string
+	var buttons []store.Button
+	for _, m := range open[p.from:p.to] {
+		if m.Todo {
+			todos, buttons = append(todos, s.todoLine(m)), append(buttons, button(fmt.Sprint("✅ #", m.ID), m.ID, p.page))
+		} else {
+			reminders, buttons = append(reminders, s.todoLine(m)), append(buttons, button(fmt.Sprint("🔕 #", m.ID), m.ID, p.page))
+		}
+	}
+	if len(reminders) > 0 {
+		reminders = slices.Insert(reminders, 0, "**Reminders**")
+	}
+	a.Revise(conduit.Message{
+		Text:    md.Paragraphs(strings.Join(slices.Insert(todos, 0, "**To do**"+p.label()), "\n"), strings.Join(reminders, "\n")),
+		Buttons: append(slices.Collect(slices.Chunk(buttons, 4)), p.turners(func(label string, page int) store.Button { return button(label, 0, page) })...),
+	})
+	return nil
+}
+
+// pressTodo ticks an item off, if the button names one, and shows a page of the list.
+func (s *Scheduler) pressTodo(_ context.Context, a *conduit.Action) error {
+	id, page, _ := strings.Cut(a.Args, ":")
+	return a.Update(func(tx *store.Tx) error {
+		m, err := findReminder(tx.Reader, int64(number(id)), chatOf(a))
+		if err == nil {
+			a.Toast("Done: " + md.Line(m.Text, 80))
+			err = s.finish(tx, m)
+		}
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+		return s.showTodos(tx, a, number(page))
+	})
+}

@@ -1,0 +1,259 @@
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"conduit/conduit"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+)
+
+const brief = `For anything that is to happen later or repeatedly, use Conduit's tools, never sleep, cron or at. If the owner only needs to be told something at a time, add a reminder: it is free. If there is work to do at that time, create a task. For "tell me only if…", set notify to auto and keep the condition in the prompt.`
+
+// A listing for Claude stops here, and says how many more there are.
+const longestListing = 100
+
+type newTask struct {
+	Draft
+	Trial bool `json:"trial_run,omitempty" jsonschema:"Also run it once now. The card offers this anyway."`
+}
+
+type taskKey struct {
+	ID string `json:"id" jsonschema:"The task's id, or its name."`
+}
+
+type taskChange struct {
+	taskKey
+	newTask
+}
+
+type search struct {
+	Matching string `json:"matching,omitempty" jsonschema:"List only those that hold these words."`
+}
+
+func (q search) finds(text string) bool {
+	return strings.Contains(strings.ToLower(text), strings.ToLower(tidy(q.Matching)))
+}
+
+func (s *Scheduler) addTaskTools() {
+	s.router.AddBrief(func(store.Conversation) string { return brief })
+	conduit.AddTool(s.router, conduit.Tool[newTask]{
+		Name: "create_task", InShared: true,
+		Description: "Schedule work for Claude to do later or repeatedly, unattended. Its output comes back to this chat. " +
+			"Give a name, a prompt, and one of cron, at and on_demand. The owner approves it on a card, so do not ask first.",
+		Vet: func(caller conduit.Caller, in newTask) (conduit.Vetting, error) {
+			trial := in
+			trial.Trial = true
+			return s.vetPlan(caller, nil, in, trial)
+		},
+		Run: func(_ context.Context, caller conduit.Caller, in newTask) (string, error) {
+			return s.carryOut(caller, nil, in)
+		},
+	})
+	conduit.AddTool(s.router, conduit.Tool[taskChange]{
+		Name: "change_task", InShared: true,
+		Description: "Change, pause or resume a task. Give only what changes. The owner approves it on a card.",
+		Vet: func(caller conduit.Caller, in taskChange) (conduit.Vetting, error) {
+			trial := in
+			trial.Trial = true
+			return s.vetPlan(caller, &in.taskKey, in.newTask, trial)
+		},
+		Run: func(_ context.Context, caller conduit.Caller, in taskChange) (string, error) {
+			return s.carryOut(caller, &in.taskKey, in.newTask)
+		},
+	})
+	conduit.AddTool(s.router, conduit.Tool[search]{
+		Name: "list_tasks", InShared: true, Access: conduit.Free, Run: s.listTasks,
+		Description: "List the scheduled tasks, with their ids, next runs, last results and costs.",
+	})
+	conduit.AddTool(s.router, conduit.Tool[taskKey]{
+		Name: "show_task", InShared: true, Access: conduit.Free, Material: "a task's record", Run: s.reportTask,
+		Description: "Show a task's settings, and the output of its latest runs.",
+	})
+	conduit.AddTool(s.router, conduit.Tool[taskKey]{
+		Name: "delete_task", InShared: true, Vet: s.vetDeletion, Run: s.deleteTask,
+		Description: "Delete a task, with its rules and the record of its runs.",
+	})
+}
+
+func (s *Scheduler) callersTask(db store.Reader, caller conduit.Caller, key taskKey) (store.Task, error) {
+	here, err := s.callersChat(caller)
+	if err != nil {
+		return store.Task{}, err
+	}
+	return find(db, key.ID, here)
+}
+
+// plan applies Claude's draft to a task, or to a new one if key is nil. It also gives the task as it was.
+func (s *Scheduler) plan(db store.Reader, caller conduit.Caller, key *taskKey, d Draft) (was store.Task, p Plan, err error) {
+	if key != nil {
+		was, err = s.callersTask(db, caller, *key)
+	} else {
+		was = s.Blank()
+		was.MadeIn, err = s.callersChat(caller)
+	}
+	if err != nil {
+		return was, p, err
+	}
+	if !given(d.Folder) {
+		// A terminal session's folder may be one that Conduit has never been told to trust.
+		if d.Folder = nil; key == nil && s.checkTrust(caller, caller.Folder) == nil {
+			d.Folder = &caller.Folder
+		}
+	} else {
+		d.Folder = new(s.FullPath(*d.Folder, caller.Folder))
+		if err := s.checkTrust(caller, *d.Folder); err != nil {
+			return was, p, err
+		}
+	}
+	p, err = s.Apply(db, was, d)
+	return was, p, err
+}
+
+func (s *Scheduler) checkTrust(caller conduit.Caller, folder string) error {
+	switch {
+	case caller.Conversation.ID != 0 && folder == caller.Folder: // Claude Code is running there already
+		return nil
+	case caller.Conversation.Shared:
+		return errors.New("others can read this chat, so its tasks work in its own folder")
+	}
+	trusted, err := s.router.Trusts(folder)
+	if err == nil && !trusted {
+		return fmt.Errorf("the folder %s is not trusted yet: the owner must first open it with /cd", folder)
+	}
+	return err
+}
+
+// vetPlan makes the card. trial is the same call with a trial run.
+func (s *Scheduler) vetPlan(caller conduit.Caller, key *taskKey, in newTask, trial any) (conduit.Vetting, error) {
+	db := s.router.DB.Reader
+	was, p, err := s.plan(db, caller, key, in.Draft)
+	if err != nil {
+		return conduit.Vetting{}, err
+	}
+	v := conduit.Vetting{Access: conduit.AlwaysAsks, Title: "New task", Details: s.details(db, p)}
+	if key != nil {
+		before, err := s.Record(db, was, 0)
+		if err != nil {
+			return v, err
+		}
+		v.Title = "Change the task " + was.ID
+		for i, old := range s.details(db, before.Plan) {
+			if old != v.Details[i] {
+				v.Details[i].Label += " (changed)"
+			}
+		}
+	}
+	if given(in.At) {
+		if delay, ok := delayIn(*in.At); ok {
+			v.Details = append(v.Details, conduit.Detail{Label: "Counted from your tap", Text: delay})
+		}
+	}
+	if in.Trial {
+		v.Details = append(v.Details, conduit.Detail{Label: "Trial run", Text: "at once"})
+		return v, nil
+	}
+	input, err := json.Marshal(trial)
+	v.Variants = []conduit.Variant{{Label: "🧪 Save and try it now", Input: input}}
+	return v, err
+}
+
+func (s *Scheduler) carryOut(caller conduit.Caller, key *taskKey, in newTask) (said string, err error) {
+	err = s.router.Update(func(tx *store.Tx) error {
+		_, p, err := s.plan(tx.Reader, caller, key, in.Draft)
+		if err == nil {
+			err = s.Save(tx, &p)
+		}
+		if err != nil {
+			return err
+		}
+		tx.OnCommit(s.Wake)
+		said = fmt.Sprintf("Saved the task %s: %s; %s.", p.ID, s.Schedule(p.Task), s.Outlook(p.Task))
+		if !in.Trial {
+			return nil
+		}
+		if err = s.start(tx, p.Task, store.TaskRun{Manual: true, Cause: causeTrial}); errors.Is(err, ErrBusy) {
+			said += " There is no trial run, as it is running already."
+			return nil
+		}
+		said += " A trial run has started, and reports by itself. On its cards, Always… saves an approval for later runs."
+		return err
+	})
+	return said, err
+}
+
+func (s *Scheduler) listTasks(_ context.Context, caller conduit.Caller, q search) (string, error) {
+	here, err := s.callersChat(caller)
+	if err != nil {
+		return "", err
+	}
+	tasks, err := tasksSeen(s.router.DB.Reader, here)
+	if err != nil {
+		return "", err
+	}
+	var found []store.Task
+	for _, t := range tasks {
+		if q.finds(t.Name + "\n" + t.Prompt) {
+			found = append(found, t)
+		}
+	}
+	summaries, err := s.Summarise(s.router.DB.Reader, found[:min(len(found), longestListing)])
+	var rows []string
+	for _, t := range summaries {
+		rows = append(rows, fmt.Sprintf("%s: %q, %s; %s; last: %s; %s in 7 days", t.ID, t.Name, s.Schedule(t.Task), s.Outlook(t.Task), s.Result(t.LastRun), t.Cost()))
+	}
+	return listing(rows, len(found)), err
+}
+
+func listing(rows []string, total int) string {
+	if more := total - len(rows); more > 0 {
+		rows = append(rows, fmt.Sprintf("There are %d more: narrow the list with matching.", more))
+	}
+	return cmp.Or(strings.Join(rows, "\n"), "There are none.")
+}
+
+func (s *Scheduler) reportTask(_ context.Context, caller conduit.Caller, key taskKey) (string, error) {
+	const runs, longestOutput = 3, 4000
+	db := s.router.DB.Reader
+	t, err := s.callersTask(db, caller, key)
+	if err != nil {
+		return "", err
+	}
+	record, err := s.Record(db, t, runs)
+	for i, run := range record.Runs {
+		record.Runs[i].Output = md.Head(run.Output, longestOutput)
+		if caller.Conversation.Shared && !ranShared(db, run) {
+			record.Runs[i].Output, record.Runs[i].Problem = "", ""
+		}
+	}
+	return s.Report(db, record), err
+}
+
+// ranShared says whether a run knew that others could read it. If it did not, it had the owner's memory and mail.
+func ranShared(db store.Reader, run store.TaskRun) bool {
+	c, err := db.Conversation(run.Conversation)
+	return err == nil && c.Shared
+}
+
+func (s *Scheduler) vetDeletion(caller conduit.Caller, key taskKey) (conduit.Vetting, error) {
+	t, err := s.callersTask(s.router.DB.Reader, caller, key)
+	return conduit.Vetting{Access: conduit.Asks, Title: "Delete the task " + t.ID, Details: []conduit.Detail{
+		{Label: "Name", Text: t.Name}, {Label: "Schedule", Text: s.Schedule(t)},
+	}}, err
+}
+
+func (s *Scheduler) deleteTask(_ context.Context, caller conduit.Caller, key taskKey) (string, error) {
+	return "Deleted.", s.router.Update(func(tx *store.Tx) error {
+		t, err := s.callersTask(tx.Reader, caller, key)
+		if err != nil {
+			return err
+		}
+		tx.OnCommit(s.Wake)
+		return tx.DeleteTask(t.ID)
+	})
+}
