@@ -1,14 +1,130 @@
 package main
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
 	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
 	"time"
 
+	"golang.org/x/term"
+
+	"conduit/channels/tui"
 	"conduit/channels/websocket"
+	"conduit/conduit"
 	"conduit/conduit/protocol"
 )
 
-type chatCommands struct{}
+type chatCommands struct {
+	Chat chatCommand  `cmd:"" help:"Talk to Claude in this terminal, or pipe in one question."`
+	Open startCommand `cmd:"" name:"run" hidden:"" help:"Serve, and with no bot token, chat in this terminal too."`
+}
+
+type chatCommand struct {
+	Question   []string `arg:"" optional:"" help:"Print the answer to this and exit. Anything piped in is then material for it."`
+	Name       string   `short:"n" xor:"seat" placeholder:"NAME" help:"The conversation (main, or script for one question)."`
+	Telegram   bool     `short:"t" xor:"seat" help:"Carry on the conversation of your private Telegram chat."`
+	Attach     string   `xor:"seat" placeholder:"TITLE" help:"Carry on the conversation of a Telegram group or topic."`
+	Host       string   `placeholder:"URL" help:"A daemon on another machine (else CONDUIT_URL)."`
+	Token      string   `placeholder:"TOKEN" help:"Its token (else TUI_AUTH_TOKEN, which other users of this machine cannot see)."`
+	PrintToken bool     `help:"Print the token of this machine's daemon, for use on another."`
+}
+
+func (c chatCommand) Run(ctx context.Context, m *machine) error {
+	// What a client sends counts as typed by the owner, commands and all.
+	if os.Getenv("CONDUIT_CHILD") != "" {
+		return errors.New("`conduit chat` speaks as the owner, so Conduit's own Claude may not run it")
+	}
+	if c.PrintToken {
+		token, err := m.chatToken(ctx)
+		if err == nil {
+			fmt.Fprintln(m.out, token)
+		}
+		return err
+	}
+	daemon, err := c.daemon(m)
+	if err != nil {
+		return err
+	}
+	return c.converse(ctx, m, daemon)
+}
+
+func (c chatCommand) converse(ctx context.Context, m *machine, daemon tui.Daemon) error {
+	seat := tui.Seat{Daemon: daemon, Name: c.Name, Attach: c.Attach}
+	if c.Telegram {
+		seat.Attach = protocol.AttachHome
+	}
+	if len(c.Question) > 0 || !isTerminal(os.Stdin) {
+		seat.Name = cmp.Or(seat.Name, "script")
+		return c.ask(ctx, m, seat)
+	}
+	if !isTerminal(os.Stdout) {
+		return errors.New("the output is not a terminal: give the question as an argument, or pipe it in")
+	}
+	seat.Name = cmp.Or(seat.Name, protocol.DefaultName)
+	return tui.Run(ctx, seat, tui.Options{
+		StateDir: filepath.Join(m.paths.StateDir, "chat"), Downloads: filepath.Join(m.paths.Home, "Downloads"), Notes: os.Stderr,
+	})
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+func (m *machine) chatToken(ctx context.Context) (token string, err error) {
+	err = m.callDaemon(ctx, http.MethodGet, "/chat/token", nil, &token)
+	return token, err
+}
+
+func (m *machine) localDaemon() tui.Daemon {
+	return tui.Daemon{URL: "ws://conduit/ws", Client: m.socketClient(), Token: m.chatToken}
+}
+
+func (c chatCommand) daemon(m *machine) (tui.Daemon, error) {
+	host := cmp.Or(c.Host, strings.TrimSpace(os.Getenv("CONDUIT_URL")))
+	if host == "" {
+		if c.Token != "" {
+			return tui.Daemon{}, errors.New("--token is for a daemon on another machine: give its address with --host")
+		}
+		return m.localDaemon(), nil
+	}
+	token := c.Token
+	if token == "" {
+		settings, err := m.settings()
+		if err != nil {
+			return tui.Daemon{}, err
+		}
+		if token = settings.Chat.Token; token == "" {
+			return tui.Daemon{}, errors.New("that daemon's token is needed: run `conduit chat --print-token` on its machine, and give the result in TUI_AUTH_TOKEN or with --token")
+		}
+	}
+	return tui.Remote(host, token)
+}
+
+func (c chatCommand) ask(ctx context.Context, m *machine, seat tui.Seat) error {
+	var piped []byte
+	if !isTerminal(os.Stdin) {
+		// Ctrl+C is caught, so without this it could not end a wait for input.
+		stop := context.AfterFunc(ctx, func() { os.Exit(1) })
+		var err error
+		piped, err = io.ReadAll(io.LimitReader(os.Stdin, conduit.MaxInput+1))
+		if stop(); err != nil {
+			return fmt.Errorf("read the question: %w", err)
+		}
+	}
+	q := tui.Question{Text: string(piped)}
+	if len(c.Question) > 0 {
+		q = tui.Question{Text: strings.Join(c.Question, " "), Material: string(piped)}
+	}
+	err := tui.Ask(ctx, seat, q, m.out, os.Stderr)
+	if errors.Is(err, tui.ErrUnanswered) {
+		return exitError{status: 1}
+	}
+	return err
+}
 
 func (d *daemon) wireChat() error {
 	channel, err := websocket.New(d.router, websocket.Options{

@@ -1,0 +1,125 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"conduit/conduit"
+	"conduit/conduit/protocol"
+)
+
+const keysHelp = "**Keys**\n```" + `
+Enter              send
+Alt+Enter, Ctrl+J  new line
+Up, Down           earlier messages
+Tab                complete a command, or go to a card's buttons
+Esc, Ctrl+X        stop the turn
+Ctrl+S             send what is queued into the running turn
+PgUp, PgDn, wheel  scroll; Ctrl+Home and Ctrl+End go to either end
+Ctrl+L             clear the screen
+Ctrl+C             clear the editor; twice, leave
+Ctrl+D             leave; Claude carries on
+` + "```\n/help lists the commands."
+
+// ownCommand is one that the daemon never sees.
+type ownCommand struct {
+	protocol.CommandHelp
+	run func(*model) tea.Cmd
+}
+
+func ownCommands() []ownCommand {
+	own := func(name, help string, run func(*model) tea.Cmd) ownCommand {
+		return ownCommand{protocol.CommandHelp{Name: name, Help: help}, run}
+	}
+	return []ownCommand{
+		own("keys", "List the keys", (*model).showKeys),
+		own("copy", "Copy the last answer", (*model).copyAnswer),
+		own("mouse", "Let the mouse select text, or scroll again", (*model).toggleMouse),
+		own("incognito", "Look like a bare shell, or stop", (*model).toggleIncognito),
+		own("exit", "Leave; Claude carries on", func(*model) tea.Cmd { return tea.Quit }),
+	}
+}
+
+func (m *model) showKeys() tea.Cmd {
+	m.transcript.apply(protocol.Out{ID: conduit.NewID(), Kind: protocol.KindNotice, Text: keysHelp})
+	m.top = nil
+	return nil
+}
+
+func (m *model) copyAnswer() tea.Cmd {
+	answer := m.transcript.lastAnswer()
+	if answer == "" {
+		m.flash = "There is no answer to copy."
+		return nil
+	}
+	m.flash = "Sent the last answer to the terminal's clipboard."
+	return tea.SetClipboard(clean(answer))
+}
+
+func (m *model) toggleMouse() tea.Cmd {
+	m.flash = "The wheel scrolls."
+	if m.mouseOff = !m.mouseOff; m.mouseOff {
+		m.flash = "The mouse selects text. PgUp and PgDn scroll."
+	}
+	return nil
+}
+
+func (m *model) toggleIncognito() tea.Cmd {
+	prompt := cyan.on("> ")
+	if m.incognito = !m.incognito; m.incognito {
+		prompt = "$ "
+	}
+	m.editor.setPrompt(prompt)
+	return nil
+}
+
+// completions are the commands that begin with what has been typed. One that is typed in full comes first.
+func (m *model) completions() []protocol.CommandHelp {
+	typed, ok := strings.CutPrefix(strings.ToLower(m.editor.Value()), "/")
+	if !ok || m.editor.back > 0 {
+		return nil
+	}
+	all := append(slices.Clone(m.commands), protocol.CommandHelp{Name: "compact", Help: "Have Claude shorten the history"})
+	for _, c := range ownCommands() {
+		all = append(all, c.CommandHelp)
+	}
+	var found []protocol.CommandHelp
+	for _, c := range all {
+		if c.Name == typed {
+			found = slices.Insert(found, 0, c)
+		} else if strings.HasPrefix(c.Name, typed) {
+			found = append(found, c)
+		}
+	}
+	return found
+}
+
+// completionKey says whether the list of completions has used up a key.
+func (m *model) completionKey(name string) bool {
+	found := m.completions()
+	if len(found) == 0 {
+		return false
+	}
+	chosen := "/" + found[m.completion%len(found)].Name
+	switch name {
+	case "up", "shift+tab":
+		m.completion = (m.completion + len(found) - 1) % len(found)
+	case "down":
+		m.completion = (m.completion + 1) % len(found)
+	case "tab":
+		m.editor.SetValue(chosen + " ")
+	case "enter":
+		// Half a name is only completed: a guess could be /clear.
+		if strings.EqualFold(m.editor.Value(), chosen) {
+			return false
+		}
+		m.editor.SetValue(chosen + " ")
+	case "esc":
+		m.editor.clear()
+	default:
+		return false
+	}
+	return true
+}

@@ -1,0 +1,157 @@
+package tui
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/dustin/go-humanize"
+
+	"conduit/conduit/md"
+	"conduit/conduit/protocol"
+)
+
+// kindTool is the kind of an item that the client makes of a tool call in a status.
+const kindTool = "tool"
+
+// item is one message of the transcript, as it now stands.
+type item struct {
+	protocol.Out
+	tool    protocol.Tool
+	removed bool
+	asked   bool // it has had buttons
+
+	changedAt time.Time // when it arrived, was edited or was pressed
+
+	width int // that body was laid out for; zero once the item has changed
+	body  []string
+}
+
+// choice is something that a key can do with an item.
+type choice struct {
+	protocol.Action
+	saves bool
+}
+
+func (it *item) choices() (all []choice) {
+	if it.removed {
+		return nil
+	}
+	for _, a := range it.Actions {
+		all = append(all, choice{Action: a})
+	}
+	if it.File != nil && it.Kind != protocol.KindCard {
+		all = append(all, choice{Action: protocol.Action{Label: "Save"}, saves: true})
+	}
+	return all
+}
+
+// waits says whether the item is a card that can still be answered.
+func (it *item) waits() bool { return it.Kind == protocol.KindCard && len(it.choices()) > 0 }
+
+// lines start with the gap above the item. selected is a choice, or -1.
+func (it *item) lines(width int, focused bool, selected int) []string {
+	if it.removed {
+		return nil
+	}
+	if it.Kind == kindTool {
+		return []string{fit(toolLine(it.tool), width)}
+	}
+	first, rest := it.margin(focused)
+	if room := width - 2; it.width != room {
+		it.width, it.body = room, it.layOut(room)
+	}
+	lines := append([]string{""}, hang(first, rest, it.body)...)
+	if buttons := buttonLines(it.choices(), it.width, focused, selected); len(buttons) > 0 {
+		lines = append(append(lines, rest), hang(rest, rest, buttons)...)
+	}
+	return lines
+}
+
+// margin is two cells that no message can draw for itself, so none can pass for a card.
+func (it *item) margin(focused bool) (first, rest string) {
+	switch {
+	case it.Kind == protocol.KindCard:
+		bar := faint.on("│ ")
+		if it.waits() {
+			bar = yellow.on("┃ ")
+		}
+		if focused {
+			bar = cyan.on("█ ")
+		}
+		return bar, bar
+	case it.Kind == protocol.KindOwn:
+		return cyan.on("> "), "  "
+	case it.Kind == protocol.KindFailure:
+		return red.on("! "), "  "
+	case it.Kind == protocol.KindAnswer, it.Kind == protocol.KindRemark:
+		return "● ", "  "
+	}
+	return faint.on("· "), "  "
+}
+
+func (it *item) layOut(width int) []string {
+	if it.Kind == protocol.KindOwn {
+		return ownLines(it.Text, width, bold)
+	}
+	lines := new(markdown).lines(it.Text, width)
+	if f := it.File; f != nil {
+		lines = append(lines, wrap(fmt.Sprintf("📎 %s (%s)", oneLine(f.Name), humanize.Bytes(uint64(f.Size))), width)...)
+		if len(f.Data) > 0 {
+			lines = append(lines, codeLines(displayable(string(f.Data)), "", width)...)
+		}
+	}
+	for _, a := range it.Actions {
+		if a.URL != "" {
+			lines = append(lines, blue.onEach(strings.Split(ansi.Hardwrap(oneLine(a.URL), width, true), "\n"))...)
+		}
+	}
+	return lines
+}
+
+// ownLines shows no more than the start of a long paste.
+func ownLines(text string, width int, s style) []string {
+	const most = 12
+	lines := wrap(displayable(md.Head(strings.TrimSpace(text), (most+1)*width)), width)
+	if len(lines) > most {
+		lines = append(lines[:most], "…")
+	}
+	return s.onEach(lines)
+}
+
+func buttonLines(choices []choice, width int, focused bool, selected int) (lines []string) {
+	const gap = "  "
+	for i, c := range choices {
+		label, s := oneLine(c.Label), plain
+		if c.URL != "" {
+			label += " (copy the link)"
+		}
+		if focused && i < 9 {
+			label, s = fmt.Sprint(i+1, ": ", label), bold
+		}
+		if focused && i == selected {
+			s = reversed
+		}
+		pieces := s.onEach(wrap("["+label+"]", width))
+		if last := len(lines) - 1; last >= 0 && len(pieces) == 1 && ansi.StringWidth(lines[last]+gap+pieces[0]) <= width {
+			lines[last] += gap + pieces[0]
+		} else {
+			lines = append(lines, pieces...)
+		}
+	}
+	return lines
+}
+
+func toolLine(t protocol.Tool) string {
+	mark := yellow.on("▸")
+	if t.Failed {
+		mark = red.on("✗")
+	} else if t.Ended {
+		mark = green.on("✓")
+	}
+	if t.Subagent {
+		mark += " ↳"
+	}
+	return "  " + mark + " " + oneLine(t.Tool) + " " + faint.on(oneLine(t.Subject))
+}

@@ -1,0 +1,225 @@
+package tui
+
+import (
+	"slices"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"conduit/conduit"
+	"conduit/conduit/protocol"
+)
+
+// model is the full-screen client.
+type model struct {
+	journal   *journal
+	downloads string
+	hurry     func() // asks for a reconnection now
+	now       func() time.Time
+
+	// What the daemon has said.
+	line       *line // nil while offline
+	retryAt    time.Time
+	behind     int64 // the entry that restoring ends with; zero once it has
+	seen       int64
+	commands   []protocol.CommandHelp
+	about      protocol.Conversation
+	transcript transcript
+	turn       *protocol.Turn
+	turnState  string
+	turnBegan  time.Time
+	writing    liveText
+
+	// What the owner is doing.
+	width, height int
+	editor        editor
+	top           *place // nil while the view follows the end
+	focus         focus
+	replyTo       *item
+	completion    int
+	lastKey       time.Time
+	flash         string // in place of the hint, until the next key
+	leaving       bool   // the last key was Ctrl+C, with nothing to clear
+	away          bool   // the terminal has lost the focus
+	incognito     bool
+	mouseOff      bool
+	ticking       bool
+}
+
+// liveText is the block that Claude is writing.
+type liveText struct {
+	text     string
+	markdown markdown
+	width    int // that lines are for; zero once text has changed
+	lines    []string
+}
+
+type tick struct{}
+
+func newModel(j *journal, downloads string, hurry func()) *model {
+	return &model{journal: j, downloads: downloads, hurry: hurry, now: time.Now, editor: newEditor()}
+}
+
+func (m *model) Init() tea.Cmd { return nil }
+
+func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	var cmd tea.Cmd
+	switch msg := msg.(type) {
+	case tea.WindowSizeMsg:
+		m.resize(msg.Width, msg.Height)
+	case tea.KeyPressMsg:
+		cmd = m.key(msg)
+	case tea.PasteMsg:
+		m.leaveFocus()
+		m.editor.paste(msg.Content)
+	case tea.MouseWheelMsg:
+		m.scroll(map[tea.MouseButton]int{tea.MouseWheelUp: -3, tea.MouseWheelDown: 3}[msg.Button])
+	case tea.FocusMsg:
+		m.away = false
+	case tea.BlurMsg:
+		m.away = true
+	case tick:
+		m.ticking = false
+	case connected:
+		m.connect(msg)
+	case disconnected:
+		m.line, m.retryAt, m.behind, m.turn, m.writing = nil, msg.retryAt, 0, nil, liveText{}
+	case protocol.Out:
+		cmd = m.receive(msg)
+	}
+	// Only a spinner or a countdown needs the clock, so an idle client uses no processor.
+	if !m.ticking && (m.line == nil || m.turn != nil && m.turn.Busy) {
+		m.ticking, cmd = true, tea.Batch(cmd, tea.Tick(spinEvery, func(time.Time) tea.Msg { return tick{} }))
+	}
+	return m, cmd
+}
+
+func (m *model) resize(width, height int) {
+	m.width, m.height = max(width, 20), max(height, 6)
+	m.editor.MaxHeight = max(1, m.height/3)
+	m.editor.SetWidth(m.width)
+}
+
+func (m *model) connect(c connected) {
+	m.line, m.commands, m.flash = c.line, c.hello.Commands, ""
+	if c.hello.Seq > m.seen {
+		m.behind = c.hello.Seq
+	}
+	for _, in := range m.journal.Unsent { // the daemon ignores any that it has already
+		m.line.send(in)
+	}
+	m.line.send(protocol.In{Type: protocol.Info})
+}
+
+func (m *model) receive(e protocol.Out) tea.Cmd {
+	if e.Seq > 0 {
+		return m.entry(e)
+	}
+	switch e.Type {
+	case protocol.Ack:
+		m.complain(m.journal.settle(e.ID))
+		if e.Text != "" {
+			m.flash = oneLine(e.Text)
+		}
+	case protocol.Error:
+		m.flash = oneLine(e.Text)
+		m.complain(m.journal.settle(e.ID))
+	case protocol.Status:
+		m.status(e)
+	case protocol.Text:
+		m.writing.text, m.writing.width = m.writing.text+e.Text, 0
+	case protocol.TextEnd:
+		m.writing = liveText{}
+	case protocol.Info:
+		m.describe(e.Conversation)
+	case protocol.Fetched:
+		m.save(e.File)
+	}
+	return nil
+}
+
+func (m *model) entry(e protocol.Out) tea.Cmd {
+	it, news := m.transcript.apply(e), m.behind == 0
+	if m.seen = e.Seq; e.Seq >= m.behind {
+		m.behind = 0
+	}
+	if m.top == nil && len(m.transcript.items) > mostItems {
+		m.transcript.forget(mostItems / 10)
+	}
+	m.changed(it)
+	if !news {
+		return nil
+	}
+	if e.Kind != protocol.KindOwn && e.Kind != protocol.KindRemark && len(e.Actions) == 0 {
+		m.line.send(protocol.In{Type: protocol.Info}) // a turn, a command or a plan may have changed it
+	}
+	if e.WantsReply && m.editor.Value() == "" {
+		m.leaveFocus()
+		m.replyTo = it
+	}
+	if m.away && !e.Silent && e.Type != protocol.Update && e.Type != protocol.Remove && e.Kind != protocol.KindOwn {
+		return tea.Raw("\a")
+	}
+	return nil
+}
+
+func (m *model) status(e protocol.Out) {
+	if e.Turn == nil {
+		m.turn = nil
+		return
+	}
+	if m.turn == nil || m.turn.ID != e.Turn.ID {
+		m.turnBegan = m.now().Add(-time.Duration(e.Turn.Seconds) * time.Second)
+	}
+	m.turn, m.turnState = e.Turn, oneLine(e.Text)
+	for _, tool := range e.Turn.Tools {
+		m.transcript.applyTool(tool)
+	}
+}
+
+// describe keeps the last count of the context until there is a new one.
+func (m *model) describe(c *protocol.Conversation) {
+	if c == nil {
+		return
+	}
+	if c.ContextMax == 0 {
+		c.ContextUsed, c.ContextMax = m.about.ContextUsed, m.about.ContextMax
+	}
+	m.about = *c
+}
+
+// submit sends what has been written, or keeps it until the daemon is back.
+func (m *model) submit(text string) {
+	in := protocol.In{Type: protocol.Message, ID: conduit.NewID(), Text: text}
+	if m.replyTo != nil {
+		in.ReplyTo = m.replyTo.ID
+	}
+	m.journal.Unsent = append(m.journal.Unsent, in)
+	m.complain(m.journal.save())
+	if m.replyTo, m.top = nil, nil; m.line == nil {
+		m.hurry()
+		return
+	}
+	m.line.send(in)
+}
+
+// sendNow is for what must not be saved up: by the time the daemon is back, it could mean something else.
+func (m *model) sendNow(in protocol.In) {
+	if m.line == nil {
+		m.flash = "Not connected, so nothing was done."
+		m.hurry()
+		return
+	}
+	m.line.send(in)
+}
+
+// unconfirmed are the owner's messages that the transcript does not show yet.
+func (m *model) unconfirmed() []protocol.In {
+	return slices.DeleteFunc(slices.Clone(m.journal.Unsent), func(in protocol.In) bool { return m.transcript.byID[in.ID] != nil })
+}
+
+func (m *model) complain(err error) {
+	if err != nil {
+		m.flash = "Could not " + oneLine(err.Error())
+	}
+}

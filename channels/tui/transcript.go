@@ -1,0 +1,87 @@
+package tui
+
+import (
+	"slices"
+
+	"conduit/conduit/protocol"
+)
+
+// mostItems bounds the memory of a client that is left open for weeks.
+const mostItems = 5000
+
+// transcript is the conversation as the daemon has told it.
+type transcript struct {
+	items []*item
+	byID  map[string]*item
+}
+
+// apply takes in an entry, and returns the item that it made or changed.
+func (t *transcript) apply(e protocol.Out) *item {
+	it := t.item(e.ID)
+	it.Out, it.removed, it.asked, it.width = e, e.Type == protocol.Remove, it.asked || len(e.Actions) > 0, 0
+	return it
+}
+
+func (t *transcript) applyTool(tool protocol.Tool) {
+	id := kindTool + " " + tool.ID
+	it := t.item(id)
+	it.ID, it.Kind, it.tool = id, kindTool, tool
+}
+
+func (t *transcript) item(id string) *item {
+	if t.byID == nil {
+		t.byID = map[string]*item{}
+	}
+	if t.byID[id] == nil {
+		t.byID[id] = new(item)
+		t.items = append(t.items, t.byID[id])
+	}
+	return t.byID[id]
+}
+
+// forget drops the first n items, but no card that waits, nor what belongs to it.
+func (t *transcript) forget(n int) {
+	if i := slices.IndexFunc(t.items, (*item).waits); i >= 0 {
+		n = min(n, t.cardStart(i))
+	}
+	for _, it := range t.items[:n] {
+		delete(t.byID, it.ID)
+	}
+	t.items = slices.Delete(t.items, 0, n)
+}
+
+// cardStart is the first item of a card that comes in pieces, such as a plan and its buttons.
+func (t *transcript) cardStart(i int) int {
+	for j, it := range slices.Backward(t.items[:i]) {
+		switch {
+		case it.Kind == protocol.KindCard && !it.asked:
+			i = j
+		case it.Kind != kindTool:
+			return i
+		}
+	}
+	return i
+}
+
+// targets are what Tab goes through: the cards that wait, then whatever else has buttons.
+// Both are newest first, as that is what the screen shows.
+func (t *transcript) targets() (cards, others []*item) {
+	for _, it := range slices.Backward(t.items) {
+		switch {
+		case it.waits():
+			cards = append(cards, it)
+		case len(it.choices()) > 0:
+			others = append(others, it)
+		}
+	}
+	return cards, others
+}
+
+func (t *transcript) lastAnswer() string {
+	for _, it := range slices.Backward(t.items) {
+		if it.Kind == protocol.KindAnswer && it.Text != "" {
+			return it.Text
+		}
+	}
+	return ""
+}
