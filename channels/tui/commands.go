@@ -6,8 +6,8 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"conduit/channels/websocket/protocol"
 	"conduit/conduit"
-	"conduit/conduit/protocol"
 )
 
 const keysHelp = "**Keys**\n```" + `

@@ -12,7 +12,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"conduit/conduit/protocol"
+	"conduit/channels/websocket/protocol"
 )
 
 // No card takes the keyboard by itself. The owner goes to it with Tab, and even then a key

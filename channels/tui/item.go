@@ -8,8 +8,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/dustin/go-humanize"
 
+	"conduit/channels/websocket/protocol"
 	"conduit/conduit/md"
-	"conduit/conduit/protocol"
 )
 
 // kindTool is the kind of an item that the client makes of a tool call in a status.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"conduit/conduit/protocol"
+	"conduit/channels/websocket/protocol"
 )
 
 // journal is what the client keeps for one seat from run to run.

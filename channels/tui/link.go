@@ -12,8 +12,8 @@ import (
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 
+	"conduit/channels/websocket/protocol"
 	"conduit/conduit"
-	"conduit/conduit/protocol"
 )
 
 // finalError is a failure that connecting again cannot mend.

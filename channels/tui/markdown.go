@@ -2,15 +2,13 @@ package tui
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
-	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
+
+	"conduit/conduit/md"
 )
 
 // Past these, Markdown is shown as it was written: laying it out would hold up the keyboard.
@@ -18,26 +16,6 @@ const (
 	largestMarkdown = 256 << 10
 	narrowest       = 8 // where nesting leaves no more room than this
 )
-
-// parse knows no HTML and no link definitions, so both stay in sight as text.
-func parse(source []byte) ast.Node {
-	return goldmark.New(
-		goldmark.WithParser(parser.NewParser(
-			parser.WithBlockParsers(
-				util.Prioritized(parser.NewSetextHeadingParser(), 100), util.Prioritized(parser.NewThematicBreakParser(), 200),
-				util.Prioritized(parser.NewListParser(), 300), util.Prioritized(parser.NewListItemParser(), 400),
-				util.Prioritized(parser.NewCodeBlockParser(), 500), util.Prioritized(parser.NewATXHeadingParser(), 600),
-				util.Prioritized(parser.NewFencedCodeBlockParser(), 700), util.Prioritized(parser.NewBlockquoteParser(), 800),
-				util.Prioritized(parser.NewParagraphParser(), 1000),
-			),
-			parser.WithInlineParsers(
-				util.Prioritized(parser.NewCodeSpanParser(), 100), util.Prioritized(parser.NewLinkParser(), 200),
-				util.Prioritized(parser.NewEmphasisParser(), 500),
-			),
-		)),
-		goldmark.WithExtensions(extension.Table, extension.Strikethrough, extension.TaskList),
-	).Parser().Parse(text.NewReader(source))
-}
 
 // markdown lays out one message. It remembers the prose in it, so that text which is still
 // being written costs only its last paragraph each time.
@@ -57,7 +35,7 @@ func (m *markdown) lines(source string, width int) []string {
 		return codeLines(source, "", width)
 	}
 	m.source, m.old, m.prose = []byte(source), m.prose, map[proseKey][]string{}
-	return m.blocks(parse(m.source), width, true)
+	return m.blocks(md.Parse(m.source), width, true)
 }
 
 // plainText is Markdown as it reads, with no styles, and no breaks but its own.
@@ -88,6 +66,14 @@ func (m *markdown) block(n ast.Node, width int) []string {
 		return codeLines(string(n.Lines().Value(m.source)), string(n.Language(m.source)), width)
 	case *ast.CodeBlock:
 		return codeLines(string(n.Lines().Value(m.source)), "", width)
+	case *ast.HTMLBlock:
+		html := n.Lines().Value(m.source)
+		if n.HasClosure() {
+			html = slices.Concat(html, n.ClosureLine.Value(m.source))
+		}
+		return wrap(strings.TrimSuffix(string(html), "\n"), width)
+	case *ast.LinkReferenceDefinition:
+		return wrap(strings.TrimSpace(fmt.Sprintf("[%s]: %s %s", n.Label, n.Destination, n.Title)), width)
 	case *ast.ThematicBreak:
 		return []string{faint.on(strings.Repeat("─", min(width, 40)))}
 	case *ast.Blockquote:
@@ -96,8 +82,8 @@ func (m *markdown) block(n ast.Node, width int) []string {
 		var lines []string
 		for i, item := range children(n) {
 			marker := "• "
-			if n.IsOrdered() {
-				marker = fmt.Sprint(n.Start+i, ". ")
+			if number, _ := item.AttributeString(md.NumberAttribute); n.IsOrdered() {
+				marker = fmt.Sprint(number, ". ")
 			}
 			if i > 0 && !n.IsTight {
 				lines = append(lines, "")

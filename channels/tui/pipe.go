@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"conduit/channels/websocket/protocol"
 	"conduit/conduit"
-	"conduit/conduit/protocol"
 )
 
 // Question is one message from a script.

@@ -57,7 +57,7 @@ func proseLines(n ast.Node, source []byte, width int) []string {
 
 // literal gives a block's text a new source that Glamour reads as it was meant. Left alone,
 // Glamour turns `&#27;` into an escape character, even in code, knows only some of Markdown's
-// backslash escapes, and hands links and pictures to the terminal.
+// backslash escapes, drops what looks like HTML, and hands links and pictures to the terminal.
 type literal struct{ from, to []byte }
 
 func (l *literal) rewrite(parent ast.Node) {
@@ -76,6 +76,10 @@ func (l *literal) rewrite(parent ast.Node) {
 			}
 			n.RemoveChildren(n)
 			n.AppendChild(n, l.raw(strings.NewReplacer("&", "&amp;", "\n", " ").Replace(string(code))))
+		case *ast.RawHTML:
+			parent.ReplaceChild(parent, n, l.text(string(n.Segments.Value(l.from))))
+		case *ast.AutoLink:
+			parent.ReplaceChild(parent, n, l.text(string(n.Label(l.from))))
 		case *ast.Link:
 			l.spellOut(n, n.Destination, n.Title)
 		case *ast.Image:

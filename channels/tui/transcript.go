@@ -3,7 +3,7 @@ package tui
 import (
 	"slices"
 
-	"conduit/conduit/protocol"
+	"conduit/channels/websocket/protocol"
 )
 
 // mostItems bounds the memory of a client that is left open for weeks.

@@ -12,9 +12,9 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/colorprofile"
 
+	"conduit/channels/websocket/protocol"
 	"conduit/conduit"
 	"conduit/conduit/md"
-	"conduit/conduit/protocol"
 )
 
 // history is how many entries of the transcript are restored at the start.

@@ -9,9 +9,9 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
+	"conduit/channels/websocket/protocol"
 	"conduit/conduit"
 	"conduit/conduit/md"
-	"conduit/conduit/protocol"
 )
 
 const (

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"conduit/channels/websocket/protocol"
 	"conduit/conduit"
 	"conduit/conduit/md"
-	"conduit/conduit/protocol"
 	"conduit/conduit/store"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"conduit/channels/websocket/protocol"
 	"conduit/conduit/md"
-	"conduit/conduit/protocol"
 	"conduit/conduit/store"
 )
 

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"conduit/channels/websocket/protocol"
 	"conduit/conduit"
 	"conduit/conduit/md"
-	"conduit/conduit/protocol"
 	"conduit/conduit/store"
 )
 

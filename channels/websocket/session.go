@@ -12,7 +12,7 @@ import (
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 
-	"conduit/conduit/protocol"
+	"conduit/channels/websocket/protocol"
 	"conduit/conduit/store"
 )
 

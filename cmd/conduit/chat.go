@@ -16,8 +16,8 @@ import (
 
 	"conduit/channels/tui"
 	"conduit/channels/websocket"
+	"conduit/channels/websocket/protocol"
 	"conduit/conduit"
-	"conduit/conduit/protocol"
 )
 
 type chatCommands struct {
