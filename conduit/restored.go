@@ -13,7 +13,7 @@ import (
 // was copied from went on working, so what looks unfinished may have been done since: it
 // is held behind Continue, and not run again unasked.
 func SettleRestored(tx *store.Tx) error {
-	if err := errors.Join(tx.ForgetChildren(), tx.SetVar(lastRunVar, lastRun{Clean: true}), requeueReplayable(tx)); err != nil {
+	if err := errors.Join(tx.ForgetChildren(), tx.SetVar(lastRunVar, lastRun{Clean: true}), requeueReplayable(tx), withdrawOpen(tx)); err != nil {
 		return err
 	}
 	backlogs, err := tx.Backlogs()
@@ -43,6 +43,18 @@ func requeueReplayable(tx *store.Tx) error {
 		}
 	}
 	return nil
+}
+
+// withdrawOpen leaves the cards as they are: they show what became of each request since.
+func withdrawOpen(tx *store.Tx) error {
+	pending, err1 := tx.Requests(store.Pending)
+	lapsed, err2 := tx.Requests(store.Lapsed)
+	err := errors.Join(err1, err2)
+	for _, q := range append(pending, lapsed...) {
+		q.State, q.Decision = store.Withdrawn, store.Decision{By: "a restore"}
+		err = errors.Join(err, tx.PutRequest(q))
+	}
+	return err
 }
 
 func holdRestored(tx *store.Tx, conversation int64) error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/go-telegram/bot/models"
 
@@ -33,7 +34,7 @@ func askWhoseToken(ctx context.Context, settings config.Telegram) (*models.User,
 
 func (w *wizard) chooseBot(ctx context.Context) (chosenBot, error) {
 	bot := chosenBot{token: w.settings.Telegram.Token}
-	fromEnvironment := os.Getenv("TELEGRAM_BOT_TOKEN") != "" && bot.token != ""
+	fromEnvironment := strings.TrimSpace(os.Getenv("TELEGRAM_BOT_TOKEN")) != "" && bot.token != ""
 	if bot.token != "" {
 		var err error
 		switch bot.user, err = askWhoseToken(ctx, w.settings.Telegram); {

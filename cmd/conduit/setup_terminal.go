@@ -25,7 +25,7 @@ const (
 	pasteBegins, pasteEnds = "\x1b[200~", "\x1b[201~"
 	// pasteGap is how long a paste may pause after a line, where the terminal does not mark pastes.
 	pasteGap     = 300 * time.Millisecond
-	longestPaste = 1 << 20
+	longestPaste = 64 << 10
 )
 
 // questioner asks on a terminal. A line reader will not do: it would take the first line of a

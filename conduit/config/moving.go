@@ -44,7 +44,7 @@ func Overrides(paths Paths, getenv func(string) string) ([]Override, error) {
 	return found, nil
 }
 
-var loginVariable = regexp.MustCompile(`^(ANTHROPIC|CLAUDE|AWS)_(\w+_)?(KEY|TOKEN|SECRET|PASSPHRASE|HEADERS|BEDROCK)$`)
+var loginVariable = regexp.MustCompile(`^(ANTHROPIC|CLAUDE|AWS)_(\w+_)?(KEY|TOKEN|SECRET|PASSPHRASE|HEADERS|TOKEN_BEDROCK)$`)
 
 // WithoutLogin is a settings file with the values of [env] that log Claude in made empty.
 // It also returns their names.
