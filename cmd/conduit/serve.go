@@ -22,6 +22,7 @@ import (
 	"conduit/hooks"
 	"conduit/scheduler"
 	"conduit/systemd"
+	"conduit/views"
 )
 
 type serveCommand struct{}
@@ -32,6 +33,7 @@ type daemon struct {
 	settings  config.Config
 	router    *conduit.Router
 	policy    *hooks.Policy
+	views     *views.Views
 	tasks     *scheduler.Scheduler
 	telegram  *telegram.Channel // nil with no token
 	local     *http.ServeMux    // on the Unix socket, which only the owner can open

@@ -1,0 +1,114 @@
+package views
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"conduit/conduit"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+	"conduit/views/form"
+	"conduit/views/patch"
+	"conduit/views/worktree"
+)
+
+const (
+	gitLimit    = 10 * time.Second // a command holds up its channel
+	listedFiles = 10
+)
+
+// Diff makes a view of a folder's uncommitted changes, and returns the messages that show it
+// at an address. There are none if nothing has changed, or if the folder is in no repository.
+// It writes to the database, so it must not be called inside a transaction.
+func (vs *Views) Diff(ctx context.Context, folder string, to store.Address) ([]conduit.Message, error) {
+	messages, err := vs.diff(ctx, folder, to)
+	if errors.Is(err, worktree.ErrNoRepository) {
+		return nil, nil
+	}
+	return messages, err
+}
+
+func (vs *Views) diffCommand(ctx context.Context, a *conduit.Action) error {
+	folder := vs.router.Folder(a.Conversation)
+	name := md.Code(filepath.Base(folder))
+	messages, err := vs.diff(ctx, folder, a.From)
+	switch {
+	case errors.Is(err, worktree.ErrNoRepository):
+		a.Say(conduit.Message{Text: name + " is not in a git repository, so there are no changes to show."})
+	case err != nil:
+		return err
+	case len(messages) == 0:
+		a.Say(conduit.Message{Text: "Nothing is uncommitted in " + name + "."})
+	}
+	for _, m := range messages {
+		a.Say(m)
+	}
+	return nil
+}
+
+func (vs *Views) diff(ctx context.Context, folder string, to store.Address) (messages []conduit.Message, err error) {
+	ctx, cancel := context.WithTimeout(ctx, gitLimit)
+	defer cancel()
+	changes, err := worktree.Changes(ctx, folder, vs.router.ChildEnv)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("git took more than %s to list the changes", conduit.Elapsed(gitLimit))
+	}
+	if err != nil || changes == "" {
+		return nil, err
+	}
+	// A changed line end must show, but need not be spelled out on every line.
+	changes = strings.ReplaceAll(vs.redact.Replace(changes), "\r\n", "␍\n")
+	files, block := patch.Parse(changes), md.Block("diff", changes)
+	title := vs.redact.Replace(md.Line("Changes in "+filepath.Base(folder), 80))
+	m := conduit.Message{Text: md.Paragraphs(md.Bold(title)+"\n"+totals(files), fileList(files))}
+	if !vs.hasPages(to) {
+		m.Text = md.Paragraphs(m.Text, block)
+		return []conduit.Message{m}, nil
+	}
+	err = vs.router.Update(func(tx *store.Tx) error {
+		v, err := vs.newView(tx, to, 0, md.Paragraphs("# "+md.Text(title), totals(files), block))
+		if err != nil {
+			return err
+		}
+		v.Title, v.Rest = title, block
+		messages, err = vs.withPage(tx, v, m, form.Form{})
+		return err
+	})
+	return messages, err
+}
+
+func totals(files []patch.File) string {
+	var all patch.File
+	for _, f := range files {
+		all.Added, all.Removed = all.Added+f.Added, all.Removed+f.Removed
+	}
+	return md.Count(len(files), "file") + counts(all)
+}
+
+func counts(f patch.File) (text string) {
+	if f.Added > 0 {
+		text += fmt.Sprint(" +", f.Added)
+	}
+	if f.Removed > 0 {
+		text += fmt.Sprint(" −", f.Removed)
+	}
+	if text == "" {
+		return ""
+	}
+	return " ·" + text
+}
+
+func fileList(files []patch.File) string {
+	var lines []string
+	for _, f := range files[:min(len(files), listedFiles)] {
+		lines = append(lines, strings.TrimSpace("- "+md.Code(md.Tail(f.Name, 80))+" "+f.State)+counts(f))
+	}
+	if more := len(files) - listedFiles; more > 0 {
+		lines = append(lines, fmt.Sprintf("- and %d more", more))
+	}
+	return strings.Join(lines, "\n")
+}

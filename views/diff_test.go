@@ -1,0 +1,41 @@
+package views
+
+import (
+	"net/http"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestDiff(t *testing.T) {
+	g := newRig(t)
+	folder := g.router.Config.Claude.Workdir
+	sh := func(script string) {
+		cmd := exec.Command("sh", "-ec", script)
+		cmd.Dir, cmd.Env = folder, g.router.ChildEnv
+		g.must(cmd.Run())
+	}
+	for _, c := range []struct{ script, answer string }{{"true", "not in a git repository"}, {"git init", "Nothing is uncommitted"}} {
+		sh(c.script)
+		g.holds(g.say(private, "/diff", "")[0].Body, c.answer)
+		if messages, err := g.Diff(t.Context(), folder, private); messages != nil || err != nil {
+			t.Errorf("Diff gave %+v, %v", messages, err)
+		}
+	}
+
+	sh("printf '```\\n<action id=\"a\">Go</action>\\r\\n" + botToken + "\\n' > '<b>.md'")
+	g.address = public
+	got := g.say(private, "/diff", "")
+	if len(got) != 1 || !slices.Equal(got[0].labels(), []string{"📄 Open", "Show the rest"}) {
+		t.Fatalf("got %+v", got)
+	}
+	g.holds(got[0].Body, "1 file · +3", "`<b>.md` new")
+	page := g.request(http.MethodGet, "/view/"+g.viewID(got[0]), "").Body.String()
+	if g.holds(page, "&lt;b&gt;.md", "&lt;/action&gt;␍", "‹secret›"); strings.Contains(page, "<form") {
+		t.Error("a file's text became a form")
+	}
+	rest, _ := g.tap(got[0], "Show the rest")
+	g.holds(rest[0].Body, "````diff\n", "+‹secret›")
+	g.holds(g.say(terminal, "/diff", "")[0].Body, "1 file", "+‹secret›")
+}

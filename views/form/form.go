@@ -1,0 +1,229 @@
+// Package form finds the <action> tags in a reply, and checks answers against them.
+package form
+
+import (
+	"cmp"
+	"fmt"
+	"html"
+	"regexp"
+	"slices"
+	"sort"
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/yuin/goldmark/ast"
+
+	"conduit/conduit/md"
+)
+
+// A tag past one of these limits is no field, and so shows as it was written.
+const (
+	maxFields  = 20
+	maxOptions = 50
+	maxLabel   = 200 // characters
+	maxBody    = 16 << 10
+)
+
+// Kind is a field's type attribute.
+type Kind string
+
+// A Button sends the form at once. The other kinds share one Submit.
+const (
+	Button   Kind = "button"
+	Select   Kind = "select"
+	Checkbox Kind = "checkbox"
+	Text     Kind = "text"
+)
+
+// Field is one tag. Its texts are single lines, with no invisible characters.
+type Field struct {
+	ID          string
+	Kind        Kind
+	Label       string // the question, if any
+	Placeholder string
+	Options     []string // a Button has one, which is what it says
+
+	start, end int // in the source
+}
+
+// Form is a reply and the fields in it.
+type Form struct {
+	Fields []Field
+	source string
+}
+
+type patterns struct{ open, close, attribute, bullet, id *regexp.Regexp }
+
+var syntax = sync.OnceValue(func() patterns {
+	const attribute = `\s+([\w-]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"'>/]+)))?`
+	return patterns{
+		open:      regexp.MustCompile(`(?i)<action((?:` + attribute + `)+)\s*/?>`),
+		close:     regexp.MustCompile(`(?i)</action\s*>`),
+		attribute: regexp.MustCompile(attribute),
+		bullet:    regexp.MustCompile(`^(?:[-*+•]|\d+[.)])\s+(?:\[[ xX]\]\s+)?`),
+		id:        regexp.MustCompile(`^[\w-]{1,32}$`),
+	}
+})
+
+// Parse finds the fields of a reply. Tags in code, and malformed ones, are just text.
+func Parse(markdown string) Form {
+	f := Form{source: markdown}
+	if !strings.Contains(markdown, "<") || !strings.Contains(strings.ToLower(markdown), "<action") {
+		return f
+	}
+	code := findCode(markdown)
+	tags := slices.DeleteFunc(syntax().open.FindAllStringSubmatchIndex(markdown, -1), func(tag []int) bool {
+		return code.holds(tag[0]) || strings.HasSuffix(markdown[:tag[0]], `\`)
+	})
+	for i, tag := range tags {
+		body, end := "", tag[1]
+		if !strings.HasSuffix(markdown[:end], "/>") {
+			limit := min(len(markdown), end+maxBody)
+			if i+1 < len(tags) {
+				limit = min(limit, tags[i+1][0])
+			}
+			closing := syntax().close.FindStringIndex(markdown[end:limit])
+			if closing == nil || code.holds(end+closing[0]) {
+				continue
+			}
+			body, end = markdown[end:end+closing[0]], end+closing[1]
+		}
+		field, ok := read(markdown[tag[2]:tag[3]], body)
+		if !ok {
+			continue
+		}
+		field.start, field.end, field.ID = tag[0], end, f.distinct(field.ID)
+		if f.Fields = append(f.Fields, field); len(f.Fields) == maxFields {
+			break
+		}
+	}
+	return f
+}
+
+// distinct keeps an id only if it is a short name: the owner never sees it, so it must not carry words.
+func (f Form) distinct(id string) string {
+	if !syntax().id.MatchString(id) {
+		id = fmt.Sprint("field", len(f.Fields)+1)
+	}
+	free := id
+	for n := 2; slices.ContainsFunc(f.Fields, func(other Field) bool { return other.ID == free }); n++ {
+		free = fmt.Sprint(id, "-", n)
+	}
+	return free
+}
+
+func read(attributeText, body string) (Field, bool) {
+	attributes := map[string]string{}
+	for _, m := range syntax().attribute.FindAllStringSubmatch(attributeText, -1) {
+		attributes[strings.ToLower(m[1])] = clean(m[2] + m[3] + m[4])
+	}
+	f := Field{
+		ID: attributes["id"], Kind: cmp.Or(Kind(strings.ToLower(attributes["type"])), Button),
+		Label: attributes["label"], Placeholder: attributes["placeholder"],
+	}
+	switch f.Kind {
+	case Button:
+		f.Label, f.Options = "", []string{cmp.Or(clean(body), f.Label)}
+	case Text:
+		f.Label = cmp.Or(clean(body), f.Label)
+	case Select, Checkbox:
+		if strings.Count(body, "\n") > 4*maxOptions {
+			return f, false
+		}
+		f.readOptions(body)
+	default:
+		return f, false
+	}
+	tooLong := func(s string) bool { return utf8.RuneCountInString(s) > maxLabel }
+	isOurs := attributes["id"]+attributes["type"] != ""
+	hasOptions := f.Kind == Text || len(f.Options) > 0 && f.Options[0] != ""
+	fits := len(f.Options) <= maxOptions && !tooLong(f.Label) && !tooLong(f.Placeholder) && !slices.ContainsFunc(f.Options, tooLong)
+	return f, isOurs && hasOptions && fits
+}
+
+// readOptions takes the lines before the first bullet for the question. With no bullets, each line is an option.
+func (f *Field) readOptions(body string) {
+	lines := strings.Split(body, "\n")
+	for i, line := range lines {
+		lines[i] = clean(line)
+	}
+	first := max(0, slices.IndexFunc(lines, syntax().bullet.MatchString))
+	f.Label = cmp.Or(strings.TrimSpace(strings.Join(lines[:first], " ")), f.Label, f.Placeholder)
+	for _, line := range lines[first:] {
+		if option := syntax().bullet.ReplaceAllString(line, ""); option != "" && !slices.Contains(f.Options, option) {
+			f.Options = append(f.Options, option)
+		}
+	}
+}
+
+// clean drops what cannot be seen, so that an option holds no more than its reader saw.
+func clean(s string) string {
+	s = strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) {
+			return ' '
+		}
+		if c := string(r); md.Visible(c) != c {
+			return -1
+		}
+		return r
+	}, html.UnescapeString(s))
+	return strings.Join(strings.Fields(s), " ")
+}
+
+// Replace is the reply with something else in place of each field's tag.
+func (f Form) Replace(with func(index int, field Field) string) string {
+	if len(f.Fields) == 0 {
+		return f.source
+	}
+	var b strings.Builder
+	from := 0
+	for i, field := range f.Fields {
+		b.WriteString(f.source[from:field.start])
+		b.WriteString(with(i, field))
+		from = field.end
+	}
+	b.WriteString(f.source[from:])
+	return b.String()
+}
+
+// Inputs counts the fields that wait for Submit.
+func (f Form) Inputs() (n int) {
+	for _, field := range f.Fields {
+		if field.Kind != Button {
+			n++
+		}
+	}
+	return n
+}
+
+// ranges are stretches of the source, in order.
+type ranges [][2]int
+
+func (r ranges) holds(offset int) bool {
+	i := sort.Search(len(r), func(i int) bool { return r[i][1] > offset })
+	return i < len(r) && r[i][0] <= offset
+}
+
+func findCode(markdown string) (code ranges) {
+	// A tag would begin a block of HTML, in which the parser looks for no code.
+	root := md.Parse([]byte(strings.ReplaceAll(markdown, "<", "x")))
+	_ = ast.Walk(root, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
+		if !entering {
+			return ast.WalkContinue, nil
+		}
+		switch n := n.(type) {
+		case *ast.CodeBlock, *ast.FencedCodeBlock:
+			if lines := n.Lines(); lines.Len() > 0 {
+				code = append(code, [2]int{lines.At(0).Start, lines.At(lines.Len() - 1).Stop})
+			}
+		case *ast.Text:
+			if n.Parent().Kind() == ast.KindCodeSpan {
+				code = append(code, [2]int{n.Segment.Start, n.Segment.Stop})
+			}
+		}
+		return ast.WalkContinue, nil
+	})
+	return code
+}

@@ -1,0 +1,59 @@
+package page
+
+import (
+	"cmp"
+	"fmt"
+	"html"
+	"slices"
+	"strconv"
+	"strings"
+
+	"conduit/views/form"
+)
+
+// A field's place is held by an autolink, which is one node wherever it stands.
+const fieldScheme = "conduit-field:"
+
+func fieldMark(index int) string { return fieldScheme + strconv.Itoa(index) }
+
+func (b *body) markedField(target string) (index int, ok bool) {
+	number, marked := strings.CutPrefix(target, fieldScheme)
+	index, err := strconv.Atoi(number)
+	return index, marked && err == nil && index >= 0 && index < len(b.form.Fields)
+}
+
+// control writes a field the first time that it is asked for, in elements that a paragraph may hold.
+func (b *body) control(index int) string {
+	if b.placed[index] {
+		return ""
+	}
+	b.placed[index] = true
+	f, escape := b.form.Fields[index], html.EscapeString
+	id, sent := escape(f.ID), b.page.Sent[f.ID]
+	question := ""
+	if f.Label != "" {
+		question = `<span class="question">` + escape(f.Label) + "</span>"
+	}
+	switch f.Kind {
+	case form.Button:
+		return fmt.Sprintf(`<button class="choice" name="%s" value="%s" aria-pressed="%t">%[2]s</button>`, id, escape(f.Options[0]), sent != nil)
+	case form.Text:
+		// What was written is not shown again: whoever holds the link could read it.
+		return fmt.Sprintf(`<label class="field">%s<textarea name="%s" rows="2" maxlength="%d" placeholder="%s"></textarea></label>`,
+			question, id, form.MaxText, escape(f.Placeholder))
+	}
+	input := "checkbox"
+	if f.Kind == form.Select {
+		input = "radio"
+	}
+	var options strings.Builder
+	for _, option := range f.Options {
+		checked := ""
+		if slices.Contains(sent, option) {
+			checked = " checked"
+		}
+		fmt.Fprintf(&options, `<label><input type="%s" name="%s" value="%s"%s><span>%[3]s</span></label>`, input, id, escape(option), checked)
+	}
+	return fmt.Sprintf(`<span class="field" role="group" aria-label="%s">%s<span class="options">%s</span></span>`,
+		escape(cmp.Or(f.Label, f.ID)), question, &options)
+}

@@ -1,0 +1,270 @@
+package page
+
+import (
+	"bytes"
+	"fmt"
+	"html"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
+	extast "github.com/yuin/goldmark/extension/ast"
+	"github.com/yuin/goldmark/renderer"
+	markdownhtml "github.com/yuin/goldmark/renderer/html"
+	"github.com/yuin/goldmark/util"
+
+	"conduit/conduit/md"
+	"conduit/views/form"
+)
+
+// body is a page's content while it is written. It takes over from goldmark's renderer
+// wherever that would drop raw HTML, load an image or follow any link.
+type body struct {
+	page      Page
+	source    []byte
+	form      form.Form
+	placed    map[int]bool  // the fields that have been written
+	colourFor time.Duration // what is left of Page.Highlighting
+
+	html     string
+	contents []entry
+}
+
+func renderBody(p Page) (*body, error) {
+	b := &body{page: p, form: form.Parse(p.Markdown), placed: map[int]bool{}, colourFor: p.Highlighting}
+	b.source = []byte(showDirection(b.form.Replace(func(i int, _ form.Field) string { return "<" + fieldMark(i) + ">" })))
+	root := md.Parse(b.source)
+	b.contents = b.listContents(root)
+	var out bytes.Buffer
+	err := renderer.NewRenderer(renderer.WithNodeRenderers(
+		util.Prioritized(markdownhtml.NewRenderer(markdownhtml.WithHardWraps()), 1000),
+		util.Prioritized(extension.NewTableHTMLRenderer(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)), 500),
+		util.Prioritized(extension.NewStrikethroughHTMLRenderer(), 500),
+		util.Prioritized(extension.NewTaskCheckBoxHTMLRenderer(), 500),
+		util.Prioritized(b, 100),
+	)).Render(&out, b.source, root)
+	for i := range b.form.Fields {
+		out.WriteString(b.control(i))
+	}
+	b.html = out.String()
+	return b, err
+}
+
+// showDirection spells out the characters that would make text read in another order than it has.
+func showDirection(s string) string {
+	var pairs []string
+	for _, r := range "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069" {
+		if strings.ContainsRune(s, r) {
+			pairs = append(pairs, string(r), md.Visible(string(r)))
+		}
+	}
+	return strings.NewReplacer(append(pairs, "\r\n", "\n")...).Replace(strings.TrimPrefix(s, "\ufeff"))
+}
+
+// RegisterFuncs implements renderer.NodeRenderer.
+func (b *body) RegisterFuncs(reg renderer.NodeRendererFuncRegisterer) {
+	whole := func(kind ast.NodeKind, render func(ast.Node) string) {
+		reg.Register(kind, func(w util.BufWriter, _ []byte, n ast.Node, entering bool) (ast.WalkStatus, error) {
+			if !entering {
+				return ast.WalkContinue, nil
+			}
+			_, err := w.WriteString(render(n))
+			return ast.WalkSkipChildren, err
+		})
+	}
+	around := func(kind ast.NodeKind, render func(ast.Node) (before, after string)) {
+		reg.Register(kind, func(w util.BufWriter, _ []byte, n ast.Node, entering bool) (ast.WalkStatus, error) {
+			text, after := render(n)
+			if !entering {
+				text = after
+			}
+			_, err := w.WriteString(text)
+			return ast.WalkContinue, err
+		})
+	}
+	whole(ast.KindRawHTML, b.rawHTML)
+	whole(ast.KindHTMLBlock, b.htmlBlock)
+	whole(ast.KindLinkReferenceDefinition, definition)
+	whole(ast.KindAutoLink, b.autoLink)
+	whole(ast.KindCodeSpan, b.codeSpan)
+	whole(ast.KindCodeBlock, b.codeBlock)
+	whole(ast.KindFencedCodeBlock, b.codeBlock)
+	around(ast.KindLink, func(n ast.Node) (string, string) { return link(n, resolve(n.(*ast.Link).Destination)) })
+	around(ast.KindImage, func(n ast.Node) (string, string) {
+		before, after := link(n, resolve(n.(*ast.Image).Destination))
+		return before + `<span class="badge">image</span> `, after
+	})
+	around(extast.KindTable, func(n ast.Node) (string, string) {
+		markLongCells(n)
+		return `<div class="table" tabindex="0"><table>`, "</table></div>\n"
+	})
+}
+
+// markLongCells lets sentences wrap. Were every cell to, a phone would show a word to a line.
+func markLongCells(table ast.Node) {
+	const long = 28 // bytes
+	for row := table.FirstChild(); row != nil; row = row.NextSibling() {
+		for cell := row.FirstChild(); cell != nil; cell = cell.NextSibling() {
+			if lines := cell.Lines(); lines.Len() > 0 && lines.At(0).Stop-lines.At(0).Start > long {
+				cell.SetAttributeString("class", []byte("long"))
+			}
+		}
+	}
+}
+
+func within(n ast.Node, kind ast.NodeKind) bool {
+	for n = n.Parent(); n != nil; n = n.Parent() {
+		if n.Kind() == kind {
+			return true
+		}
+	}
+	return false
+}
+
+func (b *body) rawHTML(n ast.Node) string {
+	raw := string(n.(*ast.RawHTML).Segments.Value(b.source))
+	// A cell has no other way to break a line.
+	if strings.EqualFold(strings.Trim(raw, "</ >"), "br") && within(n, extast.KindTableCell) {
+		return "<br>"
+	}
+	return html.EscapeString(raw)
+}
+
+func (b *body) htmlBlock(n ast.Node) string {
+	raw := string(n.Lines().Value(b.source))
+	if block := n.(*ast.HTMLBlock); block.HasClosure() {
+		raw += string(block.ClosureLine.Value(b.source))
+	}
+	for i := range b.form.Fields { // these follow the text instead
+		raw = strings.ReplaceAll(raw, "<"+fieldMark(i)+">", "")
+	}
+	return `<p class="raw">` + html.EscapeString(strings.TrimRight(raw, "\n")) + "</p>\n"
+}
+
+func (b *body) codeSpan(n ast.Node) string {
+	var code strings.Builder
+	for c := n.FirstChild(); c != nil; c = c.NextSibling() {
+		code.Write(c.(*ast.Text).Segment.Value(b.source))
+	}
+	text := code.String()
+	if within(n, extast.KindTableCell) {
+		text = strings.ReplaceAll(text, `\|`, "|")
+	}
+	return "<code>" + html.EscapeString(text) + "</code>"
+}
+
+func (b *body) autoLink(n ast.Node) string {
+	auto := n.(*ast.AutoLink)
+	target := string(auto.URL(b.source))
+	if i, ok := b.markedField(target); ok {
+		return b.control(i)
+	}
+	label := html.EscapeString(string(auto.Label(b.source)))
+	if auto.AutoLinkType == ast.AutoLinkEmail {
+		target = "mailto:" + target
+	}
+	if !isLive(target) {
+		return "&lt;" + label + "&gt;"
+	}
+	before, after := link(n, target)
+	return before + label + after
+}
+
+// definition is shown, since it may be a list of sources or a line such as "[warning]: deprecated".
+func definition(n ast.Node) string {
+	d := n.(*ast.LinkReferenceDefinition)
+	text := "[" + resolve(d.Label) + "]: " + resolve(d.Destination) + " " + resolve(d.Title)
+	return `<p class="definition">` + html.EscapeString(strings.TrimSpace(text)) + "</p>\n"
+}
+
+// resolve applies backslash escapes and character references.
+func resolve(raw []byte) string {
+	return string(util.ResolveEntityNames(util.ResolveNumericReferences(util.UnescapePunctuations(raw))))
+}
+
+// A reference link repeats its target at each use, so these bound the page's size.
+const (
+	longestLink   = 2000
+	longestTarget = 300
+)
+
+// link makes a link only of what is on the web or is mail. Any other target is shown after the label.
+func link(n ast.Node, target string) (before, after string) {
+	switch {
+	case target == "" || within(n, ast.KindLink) || within(n, ast.KindImage):
+		return "", ""
+	case !isLive(target) || len(target) > longestLink:
+		return "", ` <span class="target">(` + html.EscapeString(md.Head(target, longestTarget)) + ")</span>"
+	}
+	href := html.EscapeString(string(util.URLEscape([]byte(target), false)))
+	return `<a href="` + href + `" target="_blank" rel="noopener noreferrer">`, "</a>"
+}
+
+func isLive(target string) bool {
+	u, err := url.Parse(target)
+	return err == nil && ((u.Scheme == "https" || u.Scheme == "http") && u.Host != "" || u.Scheme == "mailto")
+}
+
+// entry is a line of the contents.
+type entry struct {
+	ID, Text string
+	Inner    bool
+}
+
+// listContents lists a long page's top two levels of headings, less its title, and gives them ids.
+func (b *body) listContents(root ast.Node) (contents []entry) {
+	const longPage, fewest, most = 3000, 3, 200
+	var headings []*ast.Heading
+	for n := root.FirstChild(); n != nil; n = n.NextSibling() {
+		if h, ok := n.(*ast.Heading); ok {
+			headings = append(headings, h)
+		}
+	}
+	if len(b.source) < longPage || len(headings) < fewest {
+		return nil
+	}
+	top := headings[1].Level
+	for _, h := range headings[1:] {
+		top = min(top, h.Level)
+	}
+	if headings[0].Level < top {
+		headings = headings[1:]
+	}
+	for _, h := range headings {
+		if h.Level <= top+1 && len(contents) < most {
+			id := fmt.Sprint("s", len(contents)+1)
+			h.SetAttributeString("id", []byte(id))
+			contents = append(contents, entry{id, b.page.Redact.Replace(md.Line(Words(h, b.source), 200)), h.Level > top})
+		}
+	}
+	return contents
+}
+
+// Words is the text of a node, without its markup.
+func Words(n ast.Node, source []byte) string {
+	var words strings.Builder
+	_ = ast.Walk(n, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
+		if !entering {
+			return ast.WalkContinue, nil
+		}
+		switch n := n.(type) {
+		case *ast.Text:
+			if text := n.Segment.Value(source); n.IsRaw() {
+				words.Write(text)
+			} else {
+				words.WriteString(resolve(text))
+			}
+			if n.SoftLineBreak() || n.HardLineBreak() {
+				words.WriteByte('\n')
+			}
+		case *ast.AutoLink:
+			words.Write(n.Label(source))
+		case *ast.RawHTML:
+			words.Write(n.Segments.Value(source))
+		}
+		return ast.WalkContinue, nil
+	})
+	return words.String()
+}

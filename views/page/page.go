@@ -1,0 +1,71 @@
+// Package page renders Markdown as one self-contained HTML page. Nothing in the source is
+// passed on as markup, and the page loads nothing from anywhere.
+package page
+
+import (
+	"bytes"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"strings"
+	"sync"
+	"time"
+
+	"conduit/views/form"
+)
+
+var (
+	//go:embed page.html
+	layoutSource string
+	//go:embed page.css
+	style string
+	//go:embed page.js
+	script string
+
+	layout = sync.OnceValue(func() *template.Template { return template.Must(template.New("page").Parse(layoutSource)) })
+)
+
+// Page is what to render.
+type Page struct {
+	Title    string
+	Markdown string // with any action tags
+	Footer   string
+	// View is the id under which the form is submitted. With none, the form only points to the chat.
+	View string
+	Sent form.Answer // if set, the form shows it and is locked
+	// Redact hides secrets that only appear once the Markdown's escapes are resolved.
+	Redact *strings.Replacer
+	// Highlighting is the time that colouring code may take in all. Later code is plain.
+	Highlighting time.Duration
+}
+
+// Policy is the Content-Security-Policy of every page: its own style and script, and requests to where it came from.
+func Policy() string {
+	return fmt.Sprintf("default-src 'none'; style-src '%s'; script-src '%s'; connect-src 'self'; base-uri 'none'; form-action 'none'",
+		digest(style), digest(script))
+}
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return "sha256-" + base64.StdEncoding.EncodeToString(sum[:])
+}
+
+// Render returns the page's HTML.
+func (p Page) Render() ([]byte, error) {
+	body, err := renderBody(p)
+	if err != nil {
+		return nil, fmt.Errorf("render a page: %w", err)
+	}
+	var out bytes.Buffer
+	err = layout().Execute(&out, map[string]any{
+		"Page": p, "Policy": Policy(),
+		"Style": template.HTML("<style>" + style + "</style>"), "Script": template.HTML("<script>" + script + "</script>"),
+		"Body": template.HTML(p.Redact.Replace(body.html)), "Contents": body.contents, "Form": body.form, "Locked": p.View == "" || p.Sent != nil,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("render a page: %w", err)
+	}
+	return out.Bytes(), nil
+}

@@ -1,0 +1,150 @@
+// @ts-check
+// A page reads well without this, since some previews of an attached file run no script.
+"use strict";
+
+/**
+ * What Telegram's apps put on a Mini App's window, or look for there.
+ * @typedef {object} Bridge
+ * @property {{postEvent(type: string, data: string): void}} [TelegramWebviewProxy]
+ * @property {{WebView: {receiveEvent(type: string, data?: ThemeEvent): void}}} [Telegram]
+ */
+/** @typedef {Record<string, string | undefined>} Theme */
+/** @typedef {{theme_params?: Theme}} ThemeEvent */
+
+const bridge = /** @type {Bridge} */ (/** @type {unknown} */ (window));
+const telegramWeb = "https://web.telegram.org";
+
+/** Takes Telegram's launch parameters out of the address, so that a copied link does not carry the owner's signature. */
+function takeLaunch() {
+  let launch = location.hash.includes("tgWebApp") ? location.hash.slice(1) : "";
+  if (launch) history.replaceState(null, "", location.pathname + location.search);
+  try {
+    if (launch) sessionStorage.setItem("launch", launch);
+    else launch = sessionStorage.getItem("launch") ?? "";
+  } catch {
+    // Storage can be forbidden. A reload then loses the theme, and an answer is confirmed in the chat.
+  }
+  return new URLSearchParams(launch);
+}
+
+/** @param {Theme} theme */
+function applyTheme(theme) {
+  const colour = /^#[0-9a-f]{6}$/i;
+  const background = theme.bg_color ?? "";
+  if (!colour.test(background)) return;
+  const root = document.documentElement;
+  const channel = (/** @type {number} */ at) => parseInt(background.slice(at, at + 2), 16);
+  root.dataset.theme = 0.299 * channel(1) + 0.587 * channel(3) + 0.114 * channel(5) < 128 ? "dark" : "light";
+  const names = { bg: "bg", text: "text", link: "link", accent: "button", "on-accent": "button_text" };
+  for (const [ours, theirs] of Object.entries(names)) {
+    const value = theme[theirs + "_color"] ?? "";
+    root.style.setProperty("--" + ours, colour.test(value) ? value : null);
+  }
+}
+
+/** @param {URLSearchParams} launch */
+function joinTelegram(launch) {
+  /** @type {(type: string, data?: ThemeEvent) => void} */
+  const receiveEvent = (type, data) => {
+    if (type === "theme_changed") applyTheme(data?.theme_params ?? {});
+  };
+  bridge.Telegram = { WebView: { receiveEvent } };
+  addEventListener("message", (event) => {
+    if (event.origin !== telegramWeb) return;
+    const { eventType, eventData } = JSON.parse(event.data);
+    receiveEvent(eventType, eventData);
+  });
+  for (const eventType of ["web_app_ready", "web_app_expand"]) {
+    if (bridge.TelegramWebviewProxy) bridge.TelegramWebviewProxy.postEvent(eventType, "{}");
+    else if (parent !== window) parent.postMessage(JSON.stringify({ eventType, eventData: {} }), telegramWeb);
+  }
+  applyTheme(JSON.parse(launch.get("tgWebAppThemeParams") ?? "{}"));
+}
+
+/**
+ * The clipboard API is missing over plain HTTP, and refused in some web views.
+ * @param {string} text
+ */
+async function copy(text) {
+  try {
+    await navigator.clipboard.writeText(text);
+    return true;
+  } catch {
+    const fill = (/** @type {ClipboardEvent} */ event) => {
+      event.clipboardData?.setData("text/plain", text);
+      event.preventDefault();
+    };
+    document.addEventListener("copy", fill);
+    const copied = document.execCommand("copy");
+    document.removeEventListener("copy", fill);
+    return copied;
+  }
+}
+
+function addCopyButtons() {
+  for (const block of document.querySelectorAll(".code, .diff")) {
+    // Not a <button>, which a locked form would disable.
+    const button = Object.assign(document.createElement("span"), { className: "copy", textContent: "Copy", tabIndex: 0 });
+    button.setAttribute("role", "button");
+    button.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter" && event.key !== " ") return;
+      event.preventDefault();
+      button.click();
+    });
+    button.addEventListener("click", async (event) => {
+      event.preventDefault();
+      const text = block.querySelector("pre")?.textContent ?? "";
+      // A command pasted with its line end would run at once. A patch needs it.
+      button.textContent = (await copy(block.matches(".code") ? text.replace(/\n$/, "") : text)) ? "Copied" : "Not copied";
+      setTimeout(() => (button.textContent = "Copy"), 1500);
+    });
+    block.firstElementChild?.append(button);
+  }
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {string} initData
+ */
+function connectForm(form, initData) {
+  // A field's name hides the form's own property of that name, so those are left alone.
+  const fields = /** @type {HTMLFieldSetElement} */ (document.querySelector("fieldset"));
+  const output = /** @type {HTMLOutputElement} */ (document.querySelector("output"));
+  document.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    /** @type {Map<string, string[]>} */
+    const answer = new Map();
+    const add = (/** @type {string} */ name, /** @type {string} */ value) => answer.set(name, [...(answer.get(name) ?? []), value]);
+    new FormData(form).forEach((value, name) => add(name, String(value)));
+    const pressed = /** @type {HTMLButtonElement | null} */ (event.submitter);
+    if (pressed?.name) add(pressed.name, pressed.value);
+
+    fields.disabled = true;
+    output.className = "fresh";
+    output.value = "Sending…";
+    /** @type {{state: "sent" | "confirm" | "closed" | "refused", message: string}} */
+    let result;
+    try {
+      const response = await fetch("../api/action", {
+        method: "POST",
+        headers: { "Content-Type": "application/json" },
+        body: JSON.stringify({ viewId: fields.dataset.view, answer: Object.fromEntries(answer), initData }),
+      });
+      result = await response.json();
+    } catch {
+      result = { state: "refused", message: "Conduit could not be reached. Try again, or answer in the chat." };
+    }
+    output.className = "fresh " + result.state;
+    output.value = result.message;
+    fields.disabled = result.state === "sent" || result.state === "closed";
+    if (result.state === "sent" && pressed?.name) pressed.setAttribute("aria-pressed", "true");
+  });
+}
+
+const launch = takeLaunch();
+const form = document.querySelector("form");
+const contents = document.querySelector("nav details");
+addCopyButtons();
+if (form) connectForm(form, launch.get("tgWebAppData") ?? "");
+if (matchMedia("(min-width: 78rem)").matches) contents?.setAttribute("open", "");
+if (launch.has("tgWebAppVersion")) joinTelegram(launch);

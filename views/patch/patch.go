@@ -1,0 +1,165 @@
+// Package patch reads unified diffs: those of git, and the looser ones that a model writes.
+// Every line of the text ends up in exactly one file.
+package patch
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// Kind is what a line is.
+type Kind int
+
+// A Header only names the file, and a Note says something else of it, such as its mode.
+const (
+	Context Kind = iota
+	Added
+	Removed
+	Hunk
+	Header
+	Note
+)
+
+// Line is a line of a diff, as written.
+type Line struct {
+	Kind   Kind
+	Text   string
+	Number int // in the old file if it was removed, else in the new one; 0 if not known
+}
+
+// File is one file's changes. A diff with no headers is one file with no name.
+type File struct {
+	Name           string
+	State          string // new, deleted, renamed, or empty
+	Added, Removed int
+	Lines          []Line
+}
+
+type reader struct {
+	files            []File
+	inHeader         bool
+	old, new         int // the next lines' numbers
+	oldLeft, newLeft int // of the hunk
+}
+
+// Parse splits a diff into files.
+func Parse(diff string) []File {
+	var r reader
+	lines := strings.Split(strings.TrimSuffix(diff, "\n"), "\n")
+	for i, text := range lines {
+		switch {
+		case strings.HasPrefix(text, "diff --git "):
+			r.begin(gitName(text))
+		case !r.inHeader && r.startsFile(lines[i:]):
+			r.begin("")
+		case len(r.files) == 0:
+			r.files = []File{{}}
+		}
+		file := &r.files[len(r.files)-1]
+		file.Lines = append(file.Lines, r.read(file, text))
+	}
+	return r.files
+}
+
+func (r *reader) begin(name string) {
+	*r = reader{files: append(r.files, File{Name: name}), inHeader: true}
+}
+
+// startsFile tells a pair of headers from a removed "-- a" and an added "++ b".
+func (r *reader) startsFile(lines []string) bool {
+	return len(lines) > 1 && strings.HasPrefix(lines[0], "--- ") && strings.HasPrefix(lines[1], "+++ ") &&
+		(r.oldLeft <= 0 || r.newLeft <= 0 || r.oldLeft+r.newLeft > 2 && len(lines) > 2 && isMiscounted(lines))
+}
+
+// isMiscounted spots the next file inside a hunk whose counts are too high, as a model's often are.
+func isMiscounted(lines []string) bool {
+	return strings.HasPrefix(lines[0], "--- a/") && strings.HasPrefix(lines[1], "+++ b/") && strings.HasPrefix(lines[2], "@@")
+}
+
+func (r *reader) read(file *File, text string) Line {
+	if strings.HasPrefix(text, "@@") {
+		r.inHeader = false
+		_, before, _ := strings.Cut(text, " -")
+		_, after, _ := strings.Cut(text, " +")
+		r.old, r.oldLeft = span(before)
+		r.new, r.newLeft = span(after)
+		return Line{Kind: Hunk, Text: text}
+	}
+	if r.inHeader {
+		if kind, ok := file.header(text); ok {
+			return Line{Kind: kind, Text: text}
+		}
+		r.inHeader = false
+	}
+	switch {
+	case strings.HasPrefix(text, "+"):
+		file.Added++
+		return Line{Added, text, advance(&r.new, &r.newLeft)}
+	case strings.HasPrefix(text, "-"):
+		file.Removed++
+		return Line{Removed, text, advance(&r.old, &r.oldLeft)}
+	case strings.HasPrefix(text, `\ `):
+		return Line{Kind: Note, Text: text}
+	}
+	advance(&r.old, &r.oldLeft)
+	return Line{Context, text, advance(&r.new, &r.newLeft)}
+}
+
+func advance(number, left *int) int {
+	if *left--; *number == 0 {
+		return 0
+	}
+	*number++
+	return *number - 1
+}
+
+// span reads "12,3", or gives zeros.
+func span(text string) (start, count int) {
+	switch n, _ := fmt.Sscanf(text, "%d,%d", &start, &count); n {
+	case 0:
+		return 0, 0
+	case 1:
+		return start, 1
+	}
+	return start, count
+}
+
+// header takes in a line that comes before a file's first change.
+func (f *File) header(text string) (Kind, bool) {
+	starts := func(prefix string) bool { return strings.HasPrefix(text, prefix) }
+	switch {
+	case starts("diff --git "), starts("index "), starts("similarity index "):
+	case text == "--- /dev/null", starts("new file mode "):
+		f.State = "new"
+	case text == "+++ /dev/null", starts("deleted file mode "):
+		f.State = "deleted"
+	case starts("--- "):
+		f.Name = strings.TrimPrefix(unquote(text[4:]), "a/")
+	case starts("+++ "):
+		f.Name = strings.TrimPrefix(unquote(text[4:]), "b/")
+	case starts("rename to "):
+		f.Name, f.State = unquote(strings.TrimPrefix(text, "rename to ")), "renamed"
+	default:
+		return Note, text != "" && !strings.ContainsAny(text[:1], "+- ")
+	}
+	return Header, true
+}
+
+// gitName relies on both names being the same, as they are unless a later line says otherwise.
+func gitName(header string) string {
+	names := strings.TrimPrefix(header, "diff --git ")
+	if half := len(names) / 2; half > 0 && names[half] == ' ' {
+		return strings.TrimPrefix(unquote(names[half+1:]), "b/")
+	}
+	return names
+}
+
+// unquote leaves a name quoted if it would not be one line without.
+func unquote(name string) string {
+	name, _, _ = strings.Cut(name, "\t")
+	if plain, err := strconv.Unquote(name); err == nil && name[0] == '"' && !strings.ContainsAny(plain, "\n\r") {
+		return plain
+	}
+	return name
+}

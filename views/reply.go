@@ -1,0 +1,156 @@
+package views
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"conduit/conduit"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+	"conduit/views/form"
+)
+
+// In bytes of Markdown.
+const (
+	openingSize = 1200     // about a phone's screen
+	restSize    = 32 << 10 // for one tap: a chat takes some 20 messages a minute, and cards wait behind them
+	surelyLong  = 64 << 10 // not worth asking whether it fits
+)
+
+// filter turns a reply into its opening, page and form, if it needs any.
+func (vs *Views) filter(tx *store.Tx, to store.Address, m conduit.Message) ([]conduit.Message, error) {
+	source := vs.redact.Replace(m.Text)
+	f := form.Parse(source)
+	text := chatText(f)
+	hasPages := vs.hasPages(to)
+	needsPage := hasPages && vs.router.Config.Views.LongReplies && (len(text) > surelyLong || !vs.options.Fits(text) || hasWideTable(text))
+	if !needsPage && len(f.Fields) == 0 {
+		return []conduit.Message{m}, nil
+	}
+	v, err := vs.newView(tx, to, m.Reply.Conversation, source)
+	if err != nil {
+		return nil, err
+	}
+	v.Title, v.Buttons = vs.redact.Replace(title(text)), m.Buttons
+	if needsPage {
+		v.Tag = "form:" + v.ID
+		m.Text, v.Rest = opening(text)
+		return vs.withPage(tx, v, m, f)
+	}
+	v.Page, v.Tag = hasPages && needsSubmit(f), cmp.Or(m.Tag, "form:"+v.ID)
+	m.Text, m.Tag, m.Buttons = cmp.Or(text, "Choose:"), v.Tag, vs.formKeyboard(v, f)
+	return []conduit.Message{m}, tx.PutView(v)
+}
+
+// withPage stores a view, and returns its opening followed by whatever else shows it.
+// Only the opening rings, so that the notification has its words.
+func (vs *Views) withPage(tx *store.Tx, v store.View, opening conduit.Message, f form.Form) ([]conduit.Message, error) {
+	v.Page, v.Cut = true, true
+	link, ends := vs.link(v.ID), opening.Ends
+	opening.Buttons, opening.Ends = pageKeyboard(v, link), nil
+	messages := []conduit.Message{opening}
+	follower := conduit.Message{Silent: true, Kind: opening.Kind, Reply: opening.Reply}
+	if link == "" {
+		attached, err := vs.attach(v, follower)
+		if err != nil {
+			return nil, err
+		}
+		messages = append(messages, attached)
+	}
+	// The fields are usually at the end, which the opening does not reach.
+	if len(f.Fields) > 0 {
+		follower.Text, follower.Tag, follower.Buttons = formText(f), v.Tag, vs.formKeyboard(v, f)
+		messages = append(messages, follower)
+	}
+	messages[len(messages)-1].Ends = ends
+	return messages, tx.PutView(v)
+}
+
+// pageKeyboard is for the message that a view begins with.
+func pageKeyboard(v store.View, link string) [][]store.Button {
+	var row []store.Button
+	if link != "" {
+		row = append(row, openButton(link))
+	}
+	if v.Rest != "" {
+		row = append(row, showRestButton(v, underOpening))
+	}
+	if row == nil {
+		return v.Buttons
+	}
+	return slices.Concat(conduit.Row(row...), v.Buttons)
+}
+
+func openButton(link string) store.Button {
+	return store.Button{Label: "📄 Open", URL: link, App: true}
+}
+
+// The places of a Show the rest button.
+const (
+	underOpening = "o"
+	underPart    = "p"
+)
+
+// showRestButton names how much is left, so that a second tap on it posts nothing more.
+func showRestButton(v store.View, place string) store.Button {
+	return conduit.Button("Show the rest", restButton, fmt.Sprint(v.ID, ":", len(v.Rest), ":", place))
+}
+
+func (vs *Views) attach(v store.View, m conduit.Message) (conduit.Message, error) {
+	html, err := vs.pageOf(v).Render()
+	m.File = &store.File{Name: fileName(v.Title), Data: html}
+	return m, err
+}
+
+func fileName(title string) string {
+	words := strings.FieldsFunc(strings.ToLower(md.Head(title, 40)), func(r rune) bool {
+		return !unicode.In(r, unicode.L, unicode.M, unicode.N) || unicode.Is(unicode.Variation_Selector, r)
+	})
+	return cmp.Or(strings.Join(words, "-"), "page") + ".html"
+}
+
+func (vs *Views) showRest(_ context.Context, a *conduit.Action) error {
+	id, args, _ := strings.Cut(a.Args, ":")
+	left, place, _ := strings.Cut(args, ":")
+	return a.Update(func(tx *store.Tx) error {
+		v, err := tx.View(id)
+		if errors.Is(err, store.ErrNotFound) {
+			return errors.New("that reply is too old, and is no longer kept")
+		}
+		if err != nil {
+			return err
+		}
+		if v.Rest == "" || left != fmt.Sprint(len(v.Rest)) {
+			a.Toast("That is already in the chat.")
+			return nil
+		}
+		m := conduit.Message{Silent: true, Kind: store.Remark, Reply: store.ReplyTarget{Conversation: v.Conversation}}
+		if m.Text, v.Rest = cut(v.Rest, restSize); v.Rest != "" {
+			m.Buttons = conduit.Row(showRestButton(v, underPart))
+		}
+		if err := tx.PutView(v); err != nil {
+			return err
+		}
+		if err := vs.router.Outbox.Send(tx, a.From, m); err != nil {
+			return err
+		}
+		if place == underPart {
+			return vs.router.Outbox.SetButtons(tx, a.From, a.Message, nil)
+		}
+		return vs.dropRestButton(tx, a, v)
+	})
+}
+
+// dropRestButton leaves the opening its other buttons.
+func (vs *Views) dropRestButton(tx *store.Tx, a *conduit.Action, v store.View) error {
+	link := vs.link(v.ID)
+	if v.Rest = ""; vs.expired(v) {
+		link = ""
+	}
+	return vs.router.Outbox.SetButtons(tx, a.From, a.Message, pageKeyboard(v, link))
+}

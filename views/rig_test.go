@@ -1,0 +1,316 @@
+package views
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"conduit/conduit"
+	"conduit/conduit/config"
+	"conduit/conduit/store"
+)
+
+const (
+	botToken = "7000000001:AAFakeTokenForTestsOnly_0123456789x"
+	owner    = 42
+	public   = "https://views.example.com"
+)
+
+var (
+	private  = store.Address{Channel: "phone", Chat: "42"}
+	group    = store.Address{Channel: "phone", Chat: "-7"}
+	terminal = store.Address{Channel: "terminal", Chat: "main"}
+)
+
+// rig is views on a real router and database, with channels that only record. It never
+// starts Claude.
+type rig struct {
+	testing.TB
+	*Views
+	address string
+	ahead   atomic.Int64 // how far the clock has been put forward
+	routes  *http.ServeMux
+
+	mu   sync.Mutex
+	chat []message
+}
+
+// message is one that a chat shows.
+type message struct {
+	store.Part
+	id string
+	to store.Address
+}
+
+func (m message) labels() (labels []string) {
+	for _, b := range slices.Concat(m.Buttons...) {
+		labels = append(labels, b.Label)
+	}
+	return labels
+}
+
+func newRig(t testing.TB) *rig {
+	home := t.TempDir()
+	g := &rig{TB: t, routes: http.NewServeMux()}
+	paths := config.Paths{Home: home, ConfigDir: filepath.Join(home, "state"), StateDir: filepath.Join(home, "state")}
+	g.must(paths.Create())
+	env := map[string]string{"TELEGRAM_BOT_TOKEN": botToken, "CONDUIT_CLAUDE": filepath.Join(home, "no-claude"), "CONDUIT_WORKDIR": t.TempDir()}
+	settings, err := config.Load(paths, func(name string) string { return env[name] })
+	g.must(err)
+	db, err := store.Open(paths.Database())
+	g.must(err)
+	t.Cleanup(func() { db.Close() })
+	router := conduit.New(conduit.Setup{
+		DB: db, Config: settings, Paths: paths, ChildEnv: []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}, Log: slog.New(slog.DiscardHandler),
+	})
+	router.AddChannel(private.Channel, recorder{g}, conduit.Pace{StatusAfter: time.Hour})
+	router.AddChannel(terminal.Channel, recorder{g}, conduit.Pace{StatusAfter: time.Hour})
+	router.SetHome(private)
+	g.Views = Wire(router, Options{
+		Channel: private.Channel, BotToken: botToken, Address: func() string { return g.address },
+		Fits: func(markdown string) bool { return len(markdown) <= 4000 },
+	})
+	g.now = func() time.Time { return time.Now().Add(time.Duration(g.ahead.Load())) }
+	g.routes.HandleFunc("GET /view/{id}", g.ServePage)
+	g.routes.HandleFunc("POST /api/action", g.ServeAction)
+
+	// A turn goes no further than this, so that its input can be read from the inbox.
+	router.AddPreparer(func(context.Context, *conduit.Prompt) error { <-t.Context().Done(); return context.Canceled })
+	serving, done := make(chan struct{}), make(chan error)
+	router.AddService(func(context.Context) error { close(serving); return nil })
+	go func() { done <- router.Run(t.Context()) }()
+	t.Cleanup(func() { g.must(<-done) })
+	<-serving
+	return g
+}
+
+func (g *rig) must(err error) {
+	g.Helper()
+	if err != nil {
+		g.Fatal(err)
+	}
+}
+
+func (g *rig) origin(at store.Address) conduit.Origin {
+	o := conduit.Origin{Keys: []string{conduit.NewID()}, From: at}
+	if at == group {
+		o.Audience = conduit.Shared
+	}
+	return o
+}
+
+func (g *rig) conversation(at store.Address) int64 {
+	g.Helper()
+	c, err := g.router.ConversationAt(g.origin(at))
+	g.must(err)
+	return c.ID
+}
+
+// shown waits for the outbox to empty, which gives no signal, and returns the chat.
+func (g *rig) shown() []message {
+	g.Helper()
+	for deadline := time.After(time.Minute); ; {
+		queues, err := g.router.DB.ChatQueues()
+		if g.must(err); len(queues) == 0 {
+			break
+		}
+		select {
+		case <-time.After(time.Millisecond):
+		case <-deadline:
+			g.Fatalf("the outbox still holds %+v", queues)
+		}
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.Clone(g.chat)
+}
+
+// during returns the messages that act adds.
+func (g *rig) during(act func()) []message {
+	g.Helper()
+	before := g.shown()
+	act()
+	return slices.DeleteFunc(g.shown(), func(m message) bool {
+		return slices.ContainsFunc(before, func(old message) bool { return old.id == m.id })
+	})
+}
+
+func (g *rig) latest(m message) message {
+	g.Helper()
+	chat := g.shown()
+	i := slices.IndexFunc(chat, func(now message) bool { return now.id == m.id })
+	if i < 0 {
+		return message{}
+	}
+	return chat[i]
+}
+
+func (g *rig) send(to store.Address, m conduit.Message) []message {
+	g.Helper()
+	m.Reply.Conversation = g.conversation(to)
+	return g.during(func() {
+		g.must(g.router.Update(func(tx *store.Tx) error { return g.router.SendWords(tx, to, m) }))
+	})
+}
+
+// reply is Claude answering in the private chat.
+func (g *rig) reply(text string) []message {
+	g.Helper()
+	return g.send(private, conduit.Message{Text: text, Kind: store.Answer})
+}
+
+func (g *rig) say(at store.Address, text, replyTo string) []message {
+	g.Helper()
+	return g.during(func() {
+		g.must(g.router.Receive(g.Context(), conduit.Inbound{Origin: g.origin(at), Text: text, Message: conduit.NewID(), ReplyTo: replyTo}))
+	})
+}
+
+func (g *rig) button(m message, label string) store.Button {
+	g.Helper()
+	buttons := slices.Concat(m.Buttons...)
+	i := slices.IndexFunc(buttons, func(b store.Button) bool { return strings.HasSuffix(b.Label, label) })
+	if i < 0 {
+		g.Fatalf("no %q among %q", label, m.labels())
+	}
+	return buttons[i]
+}
+
+func (g *rig) tap(m message, label string) (added []message, toast string) {
+	g.Helper()
+	return g.tapData(m, g.button(m, label).Data)
+}
+
+func (g *rig) tapData(m message, data string) (added []message, toast string) {
+	g.Helper()
+	added = g.during(func() {
+		var err error
+		toast, err = g.router.Press(g.Context(), conduit.Tap{Origin: g.origin(m.to), Message: m.id, Data: data})
+		g.must(err)
+	})
+	return added, toast
+}
+
+// viewID reads the id from a message's link.
+func (g *rig) viewID(m message) string {
+	g.Helper()
+	return strings.TrimPrefix(g.button(m, "Open").URL, public+"/view/")
+}
+
+// inputs is what a conversation has been given.
+func (g *rig) inputs(at store.Address) (all []store.Input) {
+	g.Helper()
+	id := g.conversation(at)
+	// One transaction, since the conversation's loop moves inputs from state to state.
+	g.must(g.router.Update(func(tx *store.Tx) error {
+		for _, state := range []store.InputState{store.Done, store.Held, store.Running, store.Queued} {
+			inputs, err := tx.Inputs(id, state)
+			if err != nil {
+				return err
+			}
+			all = append(all, inputs...)
+		}
+		return nil
+	}))
+	return all
+}
+
+// answered fails unless the private chat has had just one input, which holds every piece.
+func (g *rig) answered(pieces ...string) store.Input {
+	g.Helper()
+	inputs := g.inputs(private)
+	if len(inputs) != 1 {
+		g.Fatalf("the inputs are %+v", inputs)
+	}
+	g.holds(inputs[0].Text, pieces...)
+	return inputs[0]
+}
+
+func (g *rig) unanswered() {
+	g.Helper()
+	if inputs := g.inputs(private); len(inputs) > 0 {
+		g.Fatalf("Claude was given %+v", inputs)
+	}
+}
+
+func (g *rig) holds(text string, pieces ...string) {
+	g.Helper()
+	for _, piece := range pieces {
+		if !strings.Contains(text, piece) {
+			g.Errorf("%q is missing from:\n%.2000s", piece, text)
+		}
+	}
+}
+
+func (g *rig) request(method, path, body string) *httptest.ResponseRecorder {
+	w := httptest.NewRecorder()
+	g.routes.ServeHTTP(w, httptest.NewRequest(method, path, strings.NewReader(body)))
+	return w
+}
+
+func (g *rig) post(id, initData string, answer map[string][]string) int {
+	body, _ := json.Marshal(submission{id, answer, initData})
+	return g.request(http.MethodPost, "/api/action", string(body)).Code
+}
+
+// launchData is initData as Telegram documents it.
+func launchData(token string, user int64, at time.Time) string {
+	date, who := fmt.Sprint(at.Unix()), fmt.Sprintf(`{"id":%d,"first_name":"Zoë & co"}`, user)
+	key := hmac.New(sha256.New, []byte("WebAppData"))
+	key.Write([]byte(token))
+	mac := hmac.New(sha256.New, key.Sum(nil))
+	fmt.Fprintf(mac, "auth_date=%s\nquery_id=Q\nsignature=S\nuser=%s", date, who)
+	return url.Values{"user": {who}, "auth_date": {date}, "query_id": {"Q"}, "signature": {"S"}, "hash": {fmt.Sprintf("%x", mac.Sum(nil))}}.Encode()
+}
+
+type recorder struct{ g *rig }
+
+func (recorder) Receive(context.Context) error { return nil }
+
+func (recorder) Split(markdown string) []store.Part {
+	if markdown == "" {
+		return nil
+	}
+	return []store.Part{{Body: markdown, Plain: markdown}}
+}
+
+func (r recorder) Send(_ context.Context, d conduit.Delivery) (string, error) {
+	g := r.g
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, b := range slices.Concat(d.Part.Buttons...) {
+		if len(b.Data) > 64 {
+			g.Errorf("Telegram would refuse the data %q", b.Data)
+		}
+	}
+	i := slices.IndexFunc(g.chat, func(m message) bool { return m.id == d.Message })
+	switch {
+	case d.Row == 0:
+	case d.Message == "":
+		g.chat = append(g.chat, message{d.Part, fmt.Sprint(d.Row), d.To})
+		return fmt.Sprint(d.Row), nil
+	case i < 0:
+		return "", conduit.ErrGone
+	case d.Op == conduit.Remove:
+		g.chat = slices.Delete(g.chat, i, i+1)
+	case d.Part.Body == "":
+		g.chat[i].Buttons = d.Part.Buttons
+	default:
+		g.chat[i].Part = d.Part
+	}
+	return d.Message, nil
+}
