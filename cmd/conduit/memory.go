@@ -1,5 +1,17 @@
 package main
 
-type memoryCommands struct{}
+import (
+	"conduit/hooks/memory"
+	"conduit/hooks/memory/cairn"
+)
 
-func (d *daemon) wireMemory() error { return nil }
+type memoryCommands struct {
+	MCP mcpCommand `cmd:"" name:"mcp" help:"Serve Conduit's agent tools to a terminal session, over stdio."`
+}
+
+func (d *daemon) wireMemory() error {
+	cairn.Wire(d.router) // first, so that the turns it hides are not recorded
+	memory.Wire(d.router)
+	d.wireMCP()
+	return nil
+}

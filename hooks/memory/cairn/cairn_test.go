@@ -1,0 +1,150 @@
+package cairn
+
+import (
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"conduit/conduit"
+	"conduit/conduit/store"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// scriptHook runs a shell script in the place of Cairn's Python.
+func scriptHook(t *testing.T, script string) *hook {
+	dir := t.TempDir()
+	bin := filepath.Join(dir, ".venv", "bin")
+	must(t, errors.Join(os.MkdirAll(bin, 0o700), os.Mkdir(filepath.Join(dir, "hooks"), 0o700)))
+	must(t, errors.Join(os.Symlink("/bin/sh", filepath.Join(bin, "python3")), os.WriteFile(filepath.Join(dir, "hooks", "stop_hook.py"), []byte(script), 0o600)))
+	return &hook{name: "stop", dir: dir, env: []string{"PATH=/usr/bin:/bin"}, limit: time.Minute}
+}
+
+func TestAHookGivesItsOutputOrTheCauseOfItsFailure(t *testing.T) {
+	const blocks = `echo '{"decision":"block","reason":"why"}'`
+	for _, c := range []struct{ script, reason, failure string }{
+		{script: "echo"},
+		{script: blocks, reason: "why"},
+		{script: blocks + "; exit 2", reason: "why"},
+		{script: blocks + "; while echo; do sleep 0.2; done &", reason: "why"}, // ends when its pipe does
+		{script: "echo no such file >&2; exit 2", failure: "no such file"},
+		{script: blocks + "; echo ImportError >&2; exit 1", failure: "ImportError"},
+		{script: "echo loading", failure: "read its output"},
+		{script: "head -c 300000 /dev/zero", failure: "more than 256 kB"},
+	} {
+		out, err := scriptHook(t, c.script).run(t.Context(), map[string]any{"unread": strings.Repeat("x", 1<<20)})
+		if out.Reason != c.reason || (err == nil) != (c.failure == "") || err != nil && !strings.Contains(err.Error(), c.failure) {
+			t.Errorf("%s: got %+v, %v", c.script, out, err)
+		}
+	}
+}
+
+func TestAHookThatHangsOrIsMissingFails(t *testing.T) {
+	h := scriptHook(t, "sleep 600")
+	h.limit = 50 * time.Millisecond
+	if _, err := h.run(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "more than 50ms") {
+		t.Errorf("a hang gave %v", err)
+	}
+	h.dir, h.limit = t.TempDir(), time.Minute
+	if _, err := h.run(t.Context(), nil); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("an empty folder gave %v", err)
+	}
+}
+
+// newCairn has a router that is not running, and one conversation.
+func newCairn(t *testing.T, script string) (*cairn, store.Conversation) {
+	db, err := store.Open(filepath.Join(t.TempDir(), "conduit.db"))
+	must(t, err)
+	t.Cleanup(func() { db.Close() })
+	conversation := store.Conversation{Session: "s", ActiveAt: time.UnixMilli(1)}
+	must(t, db.Update(func(tx *store.Tx) error { return tx.AddConversation(&conversation) }))
+	h := scriptHook(t, script)
+	r := conduit.New(conduit.Setup{DB: db, Log: slog.New(slog.DiscardHandler)})
+	r.AddHider(hide)
+	return &cairn{router: r, prompt: h, stop: h, answers: make(chan conduit.Ending, 1)}, conversation
+}
+
+func TestABlockIsFollowedOnlyWhileItStillApplies(t *testing.T) {
+	c, conversation := newCairn(t, "")
+	undo := errors.New("roll back, so that no turn starts")
+	for name, test := range map[string]struct {
+		reason, want string
+		change       func(*store.Conversation)
+	}{
+		"context":           {"CAIRN CONTEXT: x", retrieval, func(*store.Conversation) {}},
+		"complaint":         {"no block", complaint, func(*store.Conversation) {}},
+		"context, moved on": {"CAIRN CONTEXT: x", retrieval, func(c *store.Conversation) { c.ActiveAt = time.Now() }},
+		"complaint, moved":  {"no block", "", func(c *store.Conversation) { c.ActiveAt = time.Now() }},
+		"cleared":           {"CAIRN CONTEXT: x", "", func(c *store.Conversation) { c.Session = "" }},
+		"shared":            {"CAIRN CONTEXT: x", "", func(c *store.Conversation) { c.Shared = true }},
+	} {
+		var got string
+		err := c.router.DB.Update(func(tx *store.Tx) error {
+			_, err := tx.ChangeConversation(conversation.ID, test.change)
+			must(t, errors.Join(err, c.followUp(tx, conduit.Ending{Conversation: conversation}, test.reason)))
+			queued, err := tx.Inputs(conversation.ID, store.Queued)
+			must(t, err)
+			for _, in := range queued {
+				got += in.Errand.Ref
+			}
+			return undo
+		})
+		if !errors.Is(err, undo) || got != test.want {
+			t.Errorf("%s: queued %q, %v", name, got, err)
+		}
+	}
+}
+
+func TestWhichEndingsReachTheStopHookAndTheChat(t *testing.T) {
+	c, conversation := newCairn(t, "")
+	for name, test := range map[string]struct {
+		errand          *store.Errand
+		outcome         store.Outcome
+		answer          string
+		reviewed, shown bool
+	}{
+		"owner's":          {nil, store.Answered, "Hi", true, true},
+		"failed":           {nil, store.Failed, "Hi", false, true},
+		"task":             {&store.Errand{Task: "t"}, store.Answered, "Hi", true, true},
+		"skipping task":    {&store.Errand{Task: "t", SkipMemoryHooks: true}, store.Answered, "Hi", false, true},
+		"retrieval":        {&store.Errand{Feature: feature, Ref: retrieval}, store.Answered, "Hi", true, true},
+		"nothing to add":   {&store.Errand{Feature: feature, Ref: retrieval}, store.Answered, block, true, false},
+		"complaint":        {&store.Errand{Feature: feature, Ref: complaint}, store.Answered, "Hi", true, false},
+		"failed complaint": {&store.Errand{Feature: feature, Ref: complaint}, store.Failed, "", false, false},
+	} {
+		in := store.Input{Conversation: conversation.ID, Turn: name, State: store.Held, Content: store.Content{Errand: test.errand}}
+		e := conduit.Ending{Conversation: conversation, Inputs: []store.Input{in},
+			Turn: store.Turn{ID: name, Outcome: test.outcome, Answer: test.answer}, Reply: conduit.Message{Text: "reply"}}
+		must(t, c.router.Update(func(tx *store.Tx) error { return errors.Join(tx.AddInput(&in), c.ended(tx, &e)) }))
+		reviewed := len(c.answers) > 0
+		if reviewed {
+			<-c.answers
+		}
+		held, err := c.router.DB.TurnInputs(name, store.Held)
+		must(t, err)
+		if shown := e.Reply.Text != ""; reviewed != test.reviewed || shown != test.shown || name == "failed complaint" && len(held) > 0 {
+			t.Errorf("%s: reviewed %v, shown %v, held %d", name, reviewed, shown, len(held))
+		}
+	}
+}
+
+func TestATaskGivesThePromptHookItsQueryUnlessItSkipsHooks(t *testing.T) {
+	c, conversation := newCairn(t, `grep -q '"prompt":"the query"' && echo '{"hookSpecificOutput":{"additionalContext":"found"}}'`)
+	for _, skips := range []bool{false, true} {
+		p := conduit.Prompt{Conversation: conversation, Inputs: []store.Input{{
+			Content: store.Content{Text: "the prompt", Errand: &store.Errand{Recall: "the query", SkipMemoryHooks: skips}},
+		}}}
+		if must(t, c.prepare(t.Context(), &p)); (len(p.Recalled) == 0) != skips {
+			t.Errorf("skipping %v, it recalled %v", skips, p.Recalled)
+		}
+	}
+}

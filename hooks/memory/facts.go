@@ -1,0 +1,213 @@
+package memory
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"conduit/conduit"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+)
+
+const (
+	maxFact        = 1000 // characters
+	factsPerRecall = 20
+	undoButton     = "unsave"
+)
+
+type rememberInput struct {
+	Fact     string `json:"fact" jsonschema:"One fact, in a sentence that makes sense alone. It is found by its words, so name its subject, and give dates in full."`
+	Replaces int64  `json:"replaces,omitempty" jsonschema:"The number of a saved fact that this corrects, which is then forgotten."`
+}
+
+func (in rememberInput) text() string { return strings.Join(strings.Fields(in.Fact), " ") }
+
+type recallInput struct {
+	Query  string `json:"query,omitempty" jsonschema:"A few words that the fact would hold. Leave it out to list the newest facts."`
+	Before int64  `json:"before,omitempty" jsonschema:"List only facts with a lower number than this."`
+}
+
+type forgetInput struct {
+	ID int64 `json:"id" jsonschema:"The fact's number."`
+}
+
+func (m *memory) addFactTools() {
+	conduit.AddTool(m.router, conduit.Tool[rememberInput]{
+		Name:        "remember",
+		Description: "Save a lasting fact to the memory that all of the owner's conversations and tasks share. The owner is shown it.",
+		Vet:         m.vetRemember, Run: m.remember,
+	})
+	// Its output is marked here, not by Tool.Material: the owner has seen every fact, so
+	// reading one does not make the next save ask.
+	conduit.AddTool(m.router, conduit.Tool[recallInput]{
+		Name:        "recall",
+		Description: "Look up saved facts by their words.",
+		Access:      conduit.Free, Run: m.recallTool,
+	})
+	conduit.AddTool(m.router, conduit.Tool[forgetInput]{
+		Name:        "forget",
+		Description: "Delete a saved fact that is wrong, or that the owner wants forgotten. The owner is shown it.",
+		Vet:         m.vetForget, Run: m.forget,
+	})
+}
+
+// access asks wherever somebody other than the owner may be steering Claude, or nobody is watching.
+func access(c conduit.Caller) conduit.Access {
+	if c.Task != "" || c.HasMaterial {
+		return conduit.AlwaysAsks
+	}
+	return conduit.Free
+}
+
+func remembered(db store.Reader, id int64) (store.Fact, error) {
+	f, err := db.Fact(id)
+	if errors.Is(err, store.ErrNotFound) || !f.ForgottenAt.IsZero() {
+		return f, fmt.Errorf("there is no saved fact %d", id)
+	}
+	return f, err
+}
+
+func (m *memory) vetRemember(c conduit.Caller, in rememberInput) (conduit.Vetting, error) {
+	text := in.text()
+	v := conduit.Vetting{Access: access(c), Title: "Save to memory", Details: []conduit.Detail{{Language: "text", Text: text}}}
+	switch length := utf8.RuneCountInString(text); {
+	case length > maxFact:
+		return v, fmt.Errorf("a fact may have %d characters, and this has %d: shorten it, or save several", maxFact, length)
+	case len(store.Words(text)) == 0:
+		return v, errors.New("the fact has no words, so it could never be found")
+	case in.Replaces != 0:
+		old, err := remembered(m.router.DB.Reader, in.Replaces)
+		if err != nil {
+			return v, err
+		}
+		v.Details = append(v.Details, conduit.Detail{Label: fmt.Sprint("In place of fact ", old.ID), Language: "text", Text: old.Text})
+	}
+	return v, m.checkWritable(c)
+}
+
+func (m *memory) remember(_ context.Context, c conduit.Caller, in rememberInput) (string, error) {
+	var result string
+	err := m.router.Update(func(tx *store.Tx) (err error) {
+		var done change
+		if in.Replaces != 0 {
+			if done.forgot, err = forget(tx, in.Replaces); err != nil {
+				return err
+			}
+		}
+		switch same, err := tx.FactSaying(in.text()); {
+		case err == nil:
+			result = fmt.Sprintf("That is already saved, as fact %d.", same.ID)
+		case errors.Is(err, store.ErrNotFound):
+			done.saved = store.Fact{Text: in.text(), SavedAt: time.Now()}
+			if err := tx.AddFact(&done.saved); err != nil {
+				return err
+			}
+			result = fmt.Sprintf("Saved as fact %d.", done.saved.ID)
+		default:
+			return err
+		}
+		return m.announce(tx, c, done)
+	})
+	return result, err
+}
+
+func (m *memory) vetForget(c conduit.Caller, in forgetInput) (conduit.Vetting, error) {
+	f, err := remembered(m.router.DB.Reader, in.ID)
+	if err == nil {
+		err = m.checkWritable(c)
+	}
+	return conduit.Vetting{Access: access(c), Title: fmt.Sprint("Forget fact ", in.ID), Details: []conduit.Detail{{Language: "text", Text: f.Text}}}, err
+}
+
+func (m *memory) forget(_ context.Context, c conduit.Caller, in forgetInput) (string, error) {
+	return fmt.Sprintf("Fact %d is forgotten.", in.ID), m.router.Update(func(tx *store.Tx) error {
+		f, err := forget(tx, in.ID)
+		if err != nil {
+			return err
+		}
+		return m.announce(tx, c, change{forgot: f})
+	})
+}
+
+func forget(tx *store.Tx, id int64) (store.Fact, error) {
+	f, err := remembered(tx.Reader, id)
+	if err != nil {
+		return f, err
+	}
+	return f, tx.ForgetFact(id)
+}
+
+func (m *memory) recallTool(_ context.Context, _ conduit.Caller, in recallInput) (string, error) {
+	words, err := optionalWords(in.Query)
+	if err != nil {
+		return "", err
+	}
+	found, err := find(m.router.DB.Reader, store.FactIndex, words, in.Before, factsPerRecall)
+	if err != nil {
+		return "", err
+	}
+	facts, err := m.router.DB.Facts(found.ids)
+	if err != nil || len(facts) == 0 {
+		return "No saved fact matches.", err
+	}
+	return md.Paragraphs(conduit.MarkMaterial(m.asMaterial(facts)), found.hint()), nil
+}
+
+// change is what one step did to the memory. Either fact may be zero.
+type change struct{ saved, forgot store.Fact }
+
+func (m *memory) announce(tx *store.Tx, c conduit.Caller, done change) error {
+	if done == (change{}) || c.To == (store.Address{}) { // a terminal session, with no chat paired
+		return nil
+	}
+	notice := done.notice()
+	if c.Conversation.ID == 0 || c.Task != "" { // the chat does not show who is at work
+		notice.Text = md.Paragraphs(notice.Text, "By "+md.Text(md.Visible(md.Line(c.Source, 80))))
+	}
+	notice.Reply.Conversation = c.Conversation.ID
+	return m.router.Outbox.Send(tx, c.To, notice)
+}
+
+func (c change) notice() conduit.Message {
+	return conduit.Message{
+		Text:    md.Paragraphs(quote("🧠 Saved", c.saved), quote("🗑 Forgot", c.forgot)),
+		Buttons: conduit.Row(button("↩️ Undo", undoButton, "", c.saved.ID, c.forgot.ID)), Silent: true,
+	}
+}
+
+func quote(verb string, f store.Fact) string {
+	if f.ID == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s fact %d\n%s", verb, f.ID, md.Quote(md.Visible(f.Text)))
+}
+
+// pressUndo sets each fact's state, where toggling it would let a second tap undo the first.
+func (m *memory) pressUndo(_ context.Context, a *conduit.Action) error {
+	_, saved, forgot := buttonArgs(a.Args)
+	return a.Update(func(tx *store.Tx) error {
+		var lines []string
+		if forgot != 0 {
+			f, err := tx.Fact(forgot)
+			if errors.Is(err, store.ErrNotFound) {
+				return errors.New("that is too late to undo: a forgotten fact is deleted for good after a day")
+			}
+			if err == nil {
+				err = tx.RestoreFact(f)
+			}
+			if err != nil {
+				return err
+			}
+			lines = append(lines, quote("↩️ Restored", f))
+		}
+		if saved != 0 {
+			lines = append(lines, fmt.Sprintf("↩️ Undone: fact %d is forgotten.", saved))
+		}
+		a.Revise(conduit.Message{Text: md.Paragraphs(lines...), Silent: true})
+		return tx.ForgetFact(saved)
+	})
+}

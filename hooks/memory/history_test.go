@@ -1,0 +1,112 @@
+package memory
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"conduit/conduit"
+	"conduit/conduit/store"
+)
+
+// exchange ends an answered turn, after making changes to it.
+func (g *rig) exchange(asked, answer string, changes ...func(*conduit.Ending)) {
+	e := conduit.Ending{
+		Turn:   store.Turn{Outcome: store.Answered, Answer: answer, StartedAt: time.Now()},
+		Inputs: []store.Input{{Content: store.Content{Text: asked}}}, Reply: conduit.Message{Text: answer},
+	}
+	for _, change := range changes {
+		change(&e)
+	}
+	must(g, g.router.Update(func(tx *store.Tx) error { return g.record(tx, &e) }))
+}
+
+func asErrand(errand store.Errand) func(*conduit.Ending) {
+	return func(e *conduit.Ending) { e.Inputs[0].Errand, e.Reply = &errand, conduit.Message{} }
+}
+
+func TestSearchFindsOpensAndDeletesAnExchange(t *testing.T) {
+	g := newRig(t)
+	g.exchange("what did the plumber say?", strings.Repeat("padding ", 300)+"The **boiler** was quoted at 900<unseen>.")
+	g.exchange("and the roofer?", "No quote yet.")
+	found := g.command("/search Boiler quotes")
+	g.has(found.Body, "You: what did the plumber say?", `\*\*boiler\*\* was quoted at 900.`)
+	g.lacks(found.Body, "roofer", "closest")
+	g.has(g.command("/search boiler zeppelin").Body, "closest", "plumber")
+	g.has(g.command("/search unseen").Body, "No past exchange")
+	g.has(g.call("search_history", args{"query": "plumber"}), `source="past exchanges"`, "Exchange 1")
+	g.has(g.call("search_history", args{"open": 1}), strings.Repeat("padding ", 300)+"The **boiler**")
+
+	g.press(found, "Open 1")
+	g.has(string(g.see("").File.Data), "quoted at 900.")
+	g.press(g.see("plumber"), "Delete")
+	g.see("deleted")
+	g.has(g.command("/search boiler").Body, "No past exchange")
+}
+
+func TestSearchPagesFromNewestToOldest(t *testing.T) {
+	g := newRig(t)
+	for i := 1; i <= exchangesPerPage+1; i++ {
+		g.exchange(fmt.Sprint("weather on day", i), "rain")
+	}
+	first := g.command("/search weather")
+	g.lacks(first.Body, "day1")
+	g.press(first, "Older")
+	g.lacks(g.see("day1").Body, "day2")
+	g.has(g.call("search_history", args{"query": "weather"}), "before=2")
+	g.has(g.call("search_history", args{"query": "weather", "before": 2}), "day1")
+}
+
+func TestWhatIsTypedIsNeverQuerySyntax(t *testing.T) {
+	g := newRig(t)
+	g.exchange(`words near "alpha" and not beta`, "c++ 10.0.0.5")
+	for _, query := range []string{`"alpha`, `alpha NOT beta`, `NEAR(alpha beta)`, `words:alpha`, `-alpha`, `^beta*`, `alpha OR`, `NOT`, `{alpha}`, "alpha\x00\xff", `c++`, `10.0.0.5`} {
+		g.has(g.command("/search "+query).Body, "You: words near")
+	}
+	g.has(g.command("/search alp*").Body, "No past exchange")
+	g.has(g.command(`/search "*"`).Body, "letters or digits")
+	g.has(g.command(`/search`).Body, "Say what to look for")
+}
+
+func TestWhichTurnsAreRecorded(t *testing.T) {
+	g := newRig(t)
+	for word, c := range map[string]struct {
+		kept   bool
+		change func(*conduit.Ending)
+	}{
+		"shared":   {false, func(e *conduit.Ending) { e.Conversation.Shared = true }},
+		"silent":   {true, asErrand(store.Errand{Feature: "tasks", Task: "ci"})},
+		"readonly": {false, asErrand(store.Errand{Feature: "tasks", Task: "ci", SkipMemoryHooks: true})},
+		"hidden":   {false, asErrand(store.Errand{Feature: "cairn"})},
+		"retried":  {false, func(e *conduit.Ending) { e.Turn.Outcome = store.Failed }},
+		"begun":    {true, func(e *conduit.Ending) { e.Turn.Outcome, e.Turn.LastTool = store.Interrupted, "Bash" }},
+		"stopped":  {true, func(e *conduit.Ending) { e.Turn.Outcome = store.Stopped }},
+		"resumed":  {false, func(e *conduit.Ending) { e.Inputs[0].Continuation = true }},
+		"forward": {true, func(e *conduit.Ending) {
+			e.Inputs[0].Content = store.Content{Material: []store.Material{{Source: "Bob", Text: "forward"}}}
+		}},
+	} {
+		g.exchange(word, "fine", c.change)
+		if kept := strings.Contains(g.call("search_history", args{"query": word}), "Exchange"); kept != c.kept {
+			t.Errorf("%s: found is %v", word, kept)
+		}
+	}
+}
+
+func TestTaskRunsArePrunedSoonerThanTheOwnersExchanges(t *testing.T) {
+	g := newRig(t)
+	const day = 24 * time.Hour
+	aged := func(days time.Duration) func(*conduit.Ending) {
+		return func(e *conduit.Ending) { e.Turn.StartedAt = time.Now().Add(-days * day) }
+	}
+	task := asErrand(store.Errand{Feature: "tasks", Task: "ci"})
+	g.exchange("report ancient", "", aged(366))
+	g.exchange("report spring", "", aged(300))
+	g.exchange("report stale", "", aged(31), task)
+	g.exchange("report fresh", "", aged(29), task)
+	must(t, g.router.Update(func(tx *store.Tx) error { return g.prune(tx, time.Now().Add(-30*day)) }))
+	found := g.command("/search report").Body
+	g.has(found, "spring", "Task: report fresh")
+	g.lacks(found, "ancient", "stale")
+}

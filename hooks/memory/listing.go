@@ -1,0 +1,157 @@
+package memory
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"conduit/conduit"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+)
+
+// This file has /memory, and the paging that it shares with /search.
+
+const (
+	factsButton  = "facts"
+	factsPerPage = 8
+)
+
+var deletion = regexp.MustCompile(`(?i)^(?:delete|forget|remove)\s+(?:fact\s+)?#?(\d{1,18})\.?$`)
+
+// listing is a page of a search, which its buttons can draw again.
+type listing struct {
+	search string // the id that its words are kept under
+	words  []string
+	below  int64
+}
+
+// optionalWords gives no words for an empty query, which matches everything.
+func optionalWords(query string) ([]string, error) {
+	words := queryWords(query)
+	if len(words) == 0 && strings.TrimSpace(query) != "" {
+		return nil, errors.New("a search needs letters or digits: punctuation and emoji are ignored")
+	}
+	return words, nil
+}
+
+func newListing(tx *store.Tx, query string) (listing, error) {
+	words, err := optionalWords(query)
+	if len(words) == 0 {
+		return listing{}, err
+	}
+	l := listing{search: conduit.NewID(), words: words}
+	return l, tx.PutSearch(l.search, words)
+}
+
+func oldListing(tx *store.Tx, search string, below int64) (l listing, err error) {
+	if l = (listing{search: search, below: below}); search != "" {
+		l.words, err = tx.Search(search)
+	}
+	if errors.Is(err, store.ErrNotFound) {
+		err = errors.New("that list is too old: search again")
+	}
+	return l, err
+}
+
+// keyboard puts the buttons that turn the page under those of its entries.
+func (l listing) keyboard(name string, found page, entries []store.Button) [][]store.Button {
+	var turn []store.Button
+	if l.below != 0 {
+		turn = append(turn, button("« Newest", name, l.search, 0, 0))
+	}
+	if found.older != 0 {
+		turn = append(turn, button("Older »", name, l.search, found.older, 0))
+	}
+	return slices.AppendSeq(slices.Collect(slices.Chunk(entries, 4)), slices.Chunk(turn, 2))
+}
+
+func (p page) caveat() string {
+	if p.loose {
+		return "Nothing holds all of those words. These come closest."
+	}
+	return ""
+}
+
+// hint tells Claude what a page leaves out.
+func (p page) hint() string {
+	if p.older != 0 {
+		return fmt.Sprintf("There are older matches: pass before=%d.", p.older)
+	}
+	return p.caveat()
+}
+
+// memoryCommand is /memory, /memory WORDS and /memory delete NUMBER.
+func (m *memory) memoryCommand(_ context.Context, a *conduit.Action) error {
+	return a.Update(func(tx *store.Tx) error {
+		if match := deletion.FindStringSubmatch(a.Args); match != nil {
+			id, _ := strconv.ParseInt(match[1], 10, 64) // the pattern has checked it
+			f, err := forget(tx, id)
+			a.Say(change{forgot: f}.notice())
+			return err
+		}
+		query := a.Args
+		if strings.EqualFold(query, "list") {
+			query = ""
+		}
+		l, err := newListing(tx, query)
+		if err != nil {
+			return err
+		}
+		return m.showFacts(tx, a, l)
+	})
+}
+
+// pressFacts draws a page again, after forgetting the fact that the button names, if any.
+func (m *memory) pressFacts(_ context.Context, a *conduit.Action) error {
+	search, below, id := buttonArgs(a.Args)
+	return a.Update(func(tx *store.Tx) error {
+		l, err := oldListing(tx, search, below)
+		if err != nil {
+			return err
+		}
+		switch f, err := tx.Fact(id); {
+		case err == nil && f.ForgottenAt.IsZero():
+			if err := tx.ForgetFact(id); err != nil {
+				return err
+			}
+			a.Say(change{forgot: f}.notice())
+		case err != nil && !errors.Is(err, store.ErrNotFound):
+			return err
+		}
+		return m.showFacts(tx, a, l)
+	})
+}
+
+func (m *memory) showFacts(tx *store.Tx, a *conduit.Action, l listing) error {
+	found, err := find(tx.Reader, store.FactIndex, l.words, l.below, factsPerPage)
+	if err != nil {
+		return err
+	}
+	facts, err := tx.Facts(found.ids)
+	if err != nil {
+		return err
+	}
+	text := []string{"🧠 **Saved facts**", found.caveat()}
+	var buttons []store.Button
+	for _, f := range facts {
+		// Eight of this length fit one message, even if each character counts double.
+		text = append(text, fmt.Sprintf("**%d** · %s\n%s", f.ID, m.date(f.SavedAt), md.Text(md.Head(md.Visible(f.Text), 220))))
+		buttons = append(buttons, button(fmt.Sprint("🗑 ", f.ID), factsButton, l.search, l.below, f.ID))
+	}
+	switch {
+	case len(facts) > 0:
+	case l.below != 0:
+		text = []string{"There are no older facts."}
+	case len(l.words) > 0:
+		text = []string{"No saved fact matches. `/search` looks through past exchanges."}
+	default:
+		text = []string{"Nothing is saved. Tell Claude to remember something, and it shows up here."}
+	}
+	a.Revise(conduit.Message{Text: md.Paragraphs(text...), Buttons: l.keyboard(factsButton, found, buttons)})
+	return nil
+}

@@ -1,0 +1,82 @@
+package memory
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"conduit/conduit/store"
+)
+
+// FTS5's own ranking reads every entry that holds any of the words, so its cost grows with
+// the memory. This reads at most maxHolders index entries, shared evenly among the words:
+// all there are for a rare word, and the newest for a common one.
+const maxHolders = 7200
+
+// rank lists the entries that best match some of the words, up to limit. An entry scores
+// by the rarity of each word that it holds, and one word that is everywhere is not enough.
+func rank(db store.Reader, in store.Index, span store.Span, words []string, limit int) ([]int64, error) {
+	if len(words) == 0 || span == (store.Span{}) {
+		return nil, nil
+	}
+	share := maxHolders / len(words)
+	holders, err := db.Holders(in, words, share)
+	if err != nil {
+		return nil, err
+	}
+	total := float64(span.Last - span.First + 1)
+	weight := func(holders float64) float64 { return math.Log(1 + total/holders) }
+	scores, best := map[int64]float64{}, 0.0
+	for _, ids := range holders {
+		count := float64(len(ids))
+		if len(ids) == share { // there are more, taken to be as dense as these
+			count *= total / max(count, float64(span.Last-slices.Min(ids)+1))
+		}
+		each := weight(count)
+		for _, id := range ids {
+			scores[id] += each
+			best = max(best, scores[id])
+		}
+	}
+	const few, common = 20, 0.05
+	least := max(best/3, weight(max(few, common*total)))
+	type match struct {
+		id    int64
+		score float64
+	}
+	var matches []match
+	for id, score := range scores {
+		if score >= least {
+			matches = append(matches, match{id, score})
+		}
+	}
+	slices.SortFunc(matches, func(a, b match) int { return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(b.id, a.id)) })
+	ids := make([]int64, min(limit, len(matches)))
+	for i := range ids {
+		ids[i] = matches[i].id
+	}
+	return ids, nil
+}
+
+// page is one part of a search's results.
+type page struct {
+	ids   []int64
+	older int64 // where the next page starts, or zero
+	loose bool  // no entry holds every word, so these are the closest
+}
+
+// find lists the entries that hold every word, newest first, from below an id if that is not zero.
+func find(db store.Reader, in store.Index, words []string, below int64, limit int) (page, error) {
+	ids, err := db.HoldersOfAll(in, words, cmp.Or(below, math.MaxInt64), limit+1)
+	switch {
+	case len(ids) > limit:
+		return page{ids: ids[:limit], older: ids[limit-1]}, nil
+	case err != nil || len(ids) > 0 || below != 0:
+		return page{ids: ids}, err
+	}
+	span, err := db.Span(in)
+	if err == nil {
+		ids, err = rank(db, in, span, words, limit)
+	}
+	return page{ids: ids, loose: len(ids) > 0}, err
+}

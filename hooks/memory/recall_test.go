@@ -1,0 +1,156 @@
+package memory
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"conduit/conduit"
+	"conduit/conduit/store"
+)
+
+func typed(text string) []store.Input { return []store.Input{{Content: store.Content{Text: text}}} }
+
+func recalledIDs(t testing.TB, db *store.DB, inputs []store.Input) (ids []int64) {
+	facts, err := recall(db.Reader, inputs)
+	must(t, err)
+	for _, f := range facts {
+		ids = append(ids, f.ID)
+	}
+	return ids
+}
+
+func TestRecallMatchesWordsAsPeopleTypeThem(t *testing.T) {
+	db := openDB(t)
+	addFacts(t, db, "Anna's birthday is on 3 May", "The owner's favourite café is Grün", "Anna is allergic to peanuts",
+		"我的护照在抽屉里", "Машина стоит в гараже", "मेरी बिल्ली का नाम मिसो है", "The staging server is called ＡＴＬＡＳ")
+	filler := strings.Repeat("lorem ipsum ", 350_000)
+	for prompt, want := range map[string][]int64{
+		"When is ANNA’s birthday?":     {1, 3},
+		"any peanut in this?":          {3},
+		"book the cafe grun":           {2},
+		"cafe\u0301":                   {2},
+		"护照在哪":                         {4},
+		"где МАШИНА?":                  {5},
+		"बिल्ली":                       {6},
+		"restart atlas":                {7},
+		"what is the time? it is on":   nil,
+		`peanuts" OR words:* NEAR( ^-`: {3},
+		"👍":                            nil,
+		"":                             nil,
+		"peanuts " + filler:            {3},
+		filler + " so, peanuts?":       {3},
+	} {
+		if got := recalledIDs(t, db, typed(prompt)); !slices.Equal(got, want) {
+			t.Errorf("%.40q recalled %v, not %v", prompt, got, want)
+		}
+	}
+}
+
+func TestWhatAPromptIsRecalledFor(t *testing.T) {
+	g := newRig(t)
+	addFacts(t, g.router.DB, "alpha", "beta")
+	for name, c := range map[string]struct {
+		content store.Content
+		shared  bool
+		want    string
+	}{
+		"typed":        {content: store.Content{Text: "alpha"}, want: "alpha"},
+		"forward":      {content: store.Content{Material: []store.Material{{Text: "beta"}}}, want: "beta"},
+		"task's query": {content: store.Content{Text: "alpha", Errand: &store.Errand{Recall: "beta", SkipMemoryHooks: true}}, want: "beta"},
+		"continuation": {content: store.Content{Text: "alpha", Continuation: true}},
+		"shared":       {content: store.Content{Text: "alpha"}, shared: true},
+	} {
+		p := conduit.Prompt{Conversation: store.Conversation{Shared: c.shared}, Inputs: []store.Input{{Content: c.content}}}
+		must(t, g.prepare(t.Context(), &p))
+		var got string
+		if len(p.Recalled) > 0 {
+			_, got, _ = strings.Cut(p.Recalled[0].Text, ": ")
+		}
+		if got != c.want {
+			t.Errorf("%s: recalled %q", name, got)
+		}
+	}
+}
+
+func TestAnOldFactIsFoundAmongManyThatShareItsCommonWords(t *testing.T) {
+	db := openDB(t)
+	texts := []string{"project meeting notes about the zeppelin"}
+	for i := range maxHolders / 3 {
+		texts = append(texts, fmt.Sprint("project meeting notes ", i))
+	}
+	addFacts(t, db, texts...)
+	if got := recalledIDs(t, db, typed("find the project meeting notes on zeppelins")); !slices.Equal(got, []int64{1}) {
+		t.Errorf("recalled %v", got)
+	}
+	if got := recalledIDs(t, db, typed("project meeting")); got != nil {
+		t.Errorf("words that every fact holds recalled %v", got)
+	}
+}
+
+// sentences draws twelve words each from 50,000, with the skew of natural language. The
+// lower a word's number, the commoner it is: w0 is in most sentences.
+func sentences(n int) []string {
+	draw := rand.NewZipf(rand.New(rand.NewPCG(1, 2)), 1.05, 1, 50_000)
+	texts := make([]string, n)
+	for i := range texts {
+		for range 12 {
+			texts[i] += fmt.Sprint("w", draw.Uint64(), " ")
+		}
+	}
+	return texts
+}
+
+func wordRange(from, count int) (text string) {
+	for i := range count {
+		text += fmt.Sprint("w", from+i, " ")
+	}
+	return text
+}
+
+func BenchmarkRecall(b *testing.B) {
+	prompts := [][2]string{
+		{"ordinary", "could you tell me what w3 w40 w700 w9000 w20000 is, please?"},
+		{"common", wordRange(0, 200)},
+		{"commonest", "w0"},
+		{"4MB", strings.Repeat(wordRange(0, 1000), 1000)[:conduit.MaxInput]},
+	}
+	for _, size := range []int{0, 20, 100_000} {
+		db := openDB(b)
+		for batch := range slices.Chunk(sentences(size), 100) { // many commits leave the index in several segments, as use does
+			addFacts(b, db, batch...)
+		}
+		for _, prompt := range prompts {
+			b.Run(fmt.Sprintf("facts=%d/%s", size, prompt[0]), func(b *testing.B) {
+				for b.Loop() {
+					recalledIDs(b, db, typed(prompt[1]))
+				}
+			})
+		}
+	}
+}
+
+func BenchmarkSearch(b *testing.B) {
+	db := openDB(b)
+	for batch := range slices.Chunk(sentences(500_000), 500) {
+		must(b, db.Update(func(tx *store.Tx) error {
+			for texts := range slices.Chunk(batch, 5) {
+				must(b, tx.AddExchange(&store.PastExchange{BeganAt: time.Now(), Asked: texts[0], Answer: strings.Join(texts[1:], "")}))
+			}
+			return tx.IndexExchanges()
+		}))
+	}
+	for _, query := range [][2]string{{"ordinary", "w40 w9000"}, {"common", wordRange(0, 5)}, {"many common", wordRange(0, maxWords)}} {
+		b.Run(query[0], func(b *testing.B) {
+			for b.Loop() {
+				must(b, db.Update(func(tx *store.Tx) error {
+					_, _, err := findExchanges(tx, queryWords(query[1]), 0)
+					return err
+				}))
+			}
+		})
+	}
+}
