@@ -59,7 +59,9 @@ func (d *daemon) callTool(req *http.Request) (any, error) {
 	}
 	caller := conduit.Caller{Source: "terminal · " + filepath.Base(call.Folder), Folder: call.Folder, HasMaterial: call.HasMaterial}
 	caller.To, _ = d.router.Home() // with none, a call that needs a card is refused
-	return withTools(req.Context(), d.router.ToolServer(caller), func(tools *mcp.ClientSession) (any, error) {
+	server := d.router.ToolServer(caller)
+	server.AddReceivingMiddleware(plainCause)
+	return withTools(req.Context(), server, func(tools *mcp.ClientSession) (any, error) {
 		params := &mcp.CallToolParams{Name: call.Tool}
 		if len(call.Input) > 0 {
 			params.Arguments = call.Input
@@ -70,6 +72,16 @@ func (d *daemon) callTool(req *http.Request) (any, error) {
 		}
 		return mcpAnswer{result, d.router.GivesMaterial(call.Tool)}, err
 	})
+}
+
+// plainCause gives a card that is withdrawn words to show, in place of the transport's error.
+func plainCause(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		worded, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+		defer cancel(nil)
+		defer context.AfterFunc(ctx, func() { cancel(errors.New("the end of the terminal's call")) })()
+		return next(worded, method, req)
+	}
 }
 
 var errCutShort = errors.New("the daemon stopped during this call, which may or may not have run: check before you repeat it")

@@ -92,8 +92,8 @@ func TestTheMCPCommandOutlastsTheDaemon(t *testing.T) {
 	save := func(ctx context.Context, fact string) <-chan string {
 		return call(ctx, "remember", map[string]any{"fact": fact})
 	}
-	withdrawn := func(card telegramtest.Message) {
-		w.phone.WaitChange(card, "the card to be withdrawn", func(m telegramtest.Message) bool { return strings.Contains(m.Text, "Withdrawn") })
+	withdrawn := func(card telegramtest.Message, by string) {
+		w.phone.WaitChange(card, "the card to be withdrawn", func(m telegramtest.Message) bool { return strings.Contains(m.Text, "Withdrawn by "+by) })
 	}
 
 	w.start()
@@ -106,16 +106,18 @@ func TestTheMCPCommandOutlastsTheDaemon(t *testing.T) {
 	card := w.card("Allow", "cancelled")
 	cancel()
 	<-output
-	withdrawn(card)
+	withdrawn(card, "the end of the terminal's call")
 
-	for _, end := range []func(){w.stop, w.crash} {
+	for i, end := range []func(){w.stop, w.crash} {
 		output = save(t.Context(), "cut short")
 		card = w.card("Allow", "cut short")
+		w.phone.Say(fmt.Sprint("/memory delete ", 90+i))
+		w.see(fmt.Sprint("no saved fact ", 90+i)) // messages go in order, so the card is now on record as sent
 		end()
 		w.contains(<-output, "the daemon stopped during this call")
 		w.contains(<-call(t.Context(), "recall", nil), "conduit service start")
 		w.start()
-		withdrawn(card)
+		withdrawn(card, "")
 	}
 	if facts := <-call(t.Context(), "recall", nil); !strings.Contains(facts, "first") || strings.Contains(facts, "Fact 2") {
 		t.Errorf("after two restarts it recalled %q", facts)

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -111,6 +112,20 @@ func wordRange(from, count int) (text string) {
 	return text
 }
 
+// measure also reports processor time, which holds steadier than the clock on a busy machine.
+func measure(b *testing.B, op func()) {
+	used := func() int64 {
+		var usage syscall.Rusage
+		must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		return usage.Utime.Nano() + usage.Stime.Nano()
+	}
+	before := used()
+	for b.Loop() {
+		op()
+	}
+	b.ReportMetric(float64(used()-before)/1e6/float64(b.N), "cpu-ms/op")
+}
+
 func BenchmarkRecall(b *testing.B) {
 	prompts := [][2]string{
 		{"ordinary", "could you tell me what w3 w40 w700 w9000 w20000 is, please?"},
@@ -125,9 +140,7 @@ func BenchmarkRecall(b *testing.B) {
 		}
 		for _, prompt := range prompts {
 			b.Run(fmt.Sprintf("facts=%d/%s", size, prompt[0]), func(b *testing.B) {
-				for b.Loop() {
-					recalledIDs(b, db, typed(prompt[1]))
-				}
+				measure(b, func() { recalledIDs(b, db, typed(prompt[1])) })
 			})
 		}
 	}
@@ -145,12 +158,22 @@ func BenchmarkSearch(b *testing.B) {
 	}
 	for _, query := range [][2]string{{"ordinary", "w40 w9000"}, {"common", wordRange(0, 5)}, {"many common", wordRange(0, maxWords)}} {
 		b.Run(query[0], func(b *testing.B) {
-			for b.Loop() {
+			measure(b, func() {
 				must(b, db.Update(func(tx *store.Tx) error {
 					_, _, err := findExchanges(tx, queryWords(query[1]), 0)
 					return err
 				}))
-			}
+			})
 		})
 	}
+}
+
+// BenchmarkRecord is what the memory adds to the transaction that closes a turn, less the commit that it shares.
+func BenchmarkRecord(b *testing.B) {
+	m := memory{router: conduit.New(conduit.Setup{DB: openDB(b)})}
+	e := conduit.Ending{Inputs: typed(wordRange(0, 30)), Turn: store.Turn{Outcome: store.Answered, Answer: wordRange(0, 300)}}
+	must(b, m.router.Update(func(tx *store.Tx) error {
+		measure(b, func() { must(b, m.record(tx, &e)) })
+		return nil
+	}))
 }

@@ -24,7 +24,7 @@ var patterns = sync.OnceValue(func() syntax {
 // hide takes Cairn's blocks out of what Claude wrote, closed or not. Code is left as it
 // is: <memory> is also a C++ header and an XML element.
 func hide(text string) string {
-	if !strings.ContainsAny(text, "[<") {
+	if !mayOpen(text) {
 		return text
 	}
 	s := scanner{syntax: patterns(), text: text, lastClose: strings.LastIndex(text, "</memory>")}
@@ -37,6 +37,11 @@ func hide(text string) string {
 		return text
 	}
 	return strings.TrimSpace(s.out.String())
+}
+
+// mayOpen is the quick test that spares most text the patterns.
+func mayOpen(text string) bool {
+	return strings.Contains(text, "[c") || strings.Contains(text, "<m") || strings.Contains(text, "<c")
 }
 
 type scanner struct {
@@ -84,6 +89,10 @@ func (s *scanner) copyFenced() bool {
 // copyLine passes on the rest of a line, less its blocks, which may run on into later lines.
 func (s *scanner) copyLine() {
 	line := s.line()
+	if !mayOpen(line) {
+		s.copy(len(line))
+		return
+	}
 	start, end := s.at, s.at+len(line)
 	if end == len(s.text) && beginsBlock(strings.TrimLeft(line, " \t")) {
 		s.at = end
