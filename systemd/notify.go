@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"os"
 	"time"
 
 	"github.com/coreos/go-systemd/v22/daemon"
@@ -15,6 +16,14 @@ func Ready() error { return notify(daemon.SdNotifyReady) }
 // Stopping tells systemd that the daemon is shutting down. Outside systemd it
 // does nothing.
 func Stopping() error { return notify(daemon.SdNotifyStopping) }
+
+// StoppedStatus is the exit status that keeps this process's manager, if it has one, from starting it again.
+func StoppedStatus() int {
+	if os.Getenv("NOTIFY_SOCKET") != "" {
+		return ExitStopped
+	}
+	return 0
+}
 
 func notify(state string) error {
 	if _, err := daemon.SdNotify(false, state); err != nil {

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// launchd has no watchdog, and cannot exempt one exit status from restarts, so
+// launchd has no watchdog, and can exempt only exit status 0 from restarts, so
 // with bad settings it tries again at each ThrottleInterval.
 const plistFormat = xml.Header + `<!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
 <plist version="1.0">
@@ -25,7 +25,7 @@ const plistFormat = xml.Header + `<!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.
 	<dict>
 %[3]s	</dict>
 	<key>RunAtLoad</key><true/>
-	<key>KeepAlive</key><true/>
+	<key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
 	<key>ThrottleInterval</key><integer>10</integer>
 	<key>ExitTimeOut</key><integer>%[4]d</integer>
 	<key>StandardOutPath</key><string>%[5]s</string>
@@ -42,7 +42,7 @@ func renderPlist(s Service, logPath string) string {
 	return fmt.Sprintf(plistFormat, agentLabel, html.EscapeString(s.Executable), env.String(), stopSeconds, html.EscapeString(logPath))
 }
 
-// parsePlist reads what renderPlist wrote, which has one array and one inner dict.
+// parsePlist reads what renderPlist wrote, which has one array, and one inner dict of strings.
 func parsePlist(text string) (Service, error) {
 	var plist struct {
 		Arguments []string `xml:"dict>array>string"`
@@ -52,6 +52,7 @@ func parsePlist(text string) (Service, error) {
 	if err := xml.Unmarshal([]byte(text), &plist); err != nil {
 		return Service{}, err
 	}
+	plist.Names = slices.DeleteFunc(plist.Names, func(name string) bool { return name == "SuccessfulExit" })
 	if len(plist.Arguments) == 0 || len(plist.Names) != len(plist.Values) {
 		return Service{}, errors.New("its layout has been changed")
 	}

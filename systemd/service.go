@@ -16,6 +16,10 @@ import (
 // restart the daemon, since only the owner can put it right.
 const ExitBadSettings = 78
 
+// ExitStopped is the exit status after which systemd leaves the daemon stopped,
+// as the owner has asked. Under launchd that is 0.
+const ExitStopped = 79
+
 // stopSeconds is how long the daemon has between SIGTERM and SIGKILL.
 const stopSeconds = 30
 

@@ -23,8 +23,10 @@ ExecStart=%s serve
 %sWatchdogSec=120
 Restart=always
 RestartSec=5
-# This status means bad settings, which a restart cannot mend.
-RestartPreventExitStatus=%d
+# The first status means bad settings, which a restart cannot mend, and the
+# second that the daemon was asked to stop.
+RestartPreventExitStatus=%d %d
+SuccessExitStatus=%[4]d
 # SIGTERM goes to the daemon alone, so that it can end its children in order.
 # Whatever outlives it is killed.
 KillMode=mixed
@@ -46,7 +48,7 @@ func renderUnit(s Service) (string, error) {
 	}
 	// The ":" prefix turns off $NAME. Doubling a "$" would not do, as systemd
 	// undoes that in arguments but not in the program's path.
-	return fmt.Sprintf(unitFormat, quote(":"+s.Executable), env.String(), ExitBadSettings, stopSeconds), nil
+	return fmt.Sprintf(unitFormat, quote(":"+s.Executable), env.String(), ExitBadSettings, ExitStopped, stopSeconds), nil
 }
 
 func quote(word string) string {
