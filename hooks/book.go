@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"path"
 	"strings"
 	"sync"
 
@@ -38,6 +39,10 @@ func (b *Book) Judge(db store.Reader, q store.Request, extra ...store.Rule) (rul
 		if set.Allow = nil; len(set.Presets) > 0 {
 			set.Presets = []rules.Preset{rules.Cautious}
 		}
+	}
+	// No link or folder on another machine can be checked from here, so rules only refuse its calls.
+	if elsewhere(q.Call) {
+		set.Allow, set.Presets = nil, nil
 	}
 	return set.Judge(b.place(q.Call), ruleCall(q.Call)), nil
 }
@@ -79,6 +84,11 @@ func (b *Book) include(set *rules.Set, row store.Rule) error {
 }
 
 func (b *Book) place(call store.ToolCall) rules.Place {
+	if elsewhere(call) {
+		home := call.Desk.Home
+		own := []string{path.Join(home, ".config/conduit"), path.Join(home, ".local/state/conduit")}
+		return rules.Place{Folder: call.Folder, Cwd: call.Cwd, Home: home, Protected: own, Elsewhere: true}
+	}
 	return rules.Place{Folder: call.Folder, Cwd: call.Cwd, Home: b.home, Protected: b.protected}
 }
 

@@ -24,7 +24,7 @@ func (planPresenter) Draw(q store.Request) []conduit.Message {
 	if q.Decision.Mode == claude.ModeAcceptEdits {
 		approved = "Approved, accepting edits"
 	}
-	card := conduit.Message{Text: md.Paragraphs(heading("📋", "Plan", q), outcome(q, approved, "Not approved"))}
+	card := conduit.Message{Text: md.Paragraphs(Heading("📋", "Plan", q.Source), outcome(q, approved, "Not approved"))}
 	if q.State.Open() {
 		card.Text += "\n\nApprove the plan above, or reply to this message with changes."
 		card.Buttons = [][]store.Button{

@@ -33,12 +33,13 @@ type Policy struct {
 func Wire(r *conduit.Router, book *Book) *Policy {
 	p := &Policy{Book: book, router: r, settings: r.Config.Approvals}
 	r.SetGate(p)
-	r.Requests.AddKind(kindTool, toolPresenter{})
-	r.Requests.AddKind(kindQuestion, questionPresenter{})
-	r.Requests.AddKind(kindPlan, planPresenter{})
+	r.Requests.AddKind(kindTool, AtDesk(toolPresenter{}))
+	r.Requests.AddKind(kindQuestion, AtDesk(questionPresenter{}))
+	r.Requests.AddKind(kindPlan, AtDesk(planPresenter{}))
 	r.AddButton(kindTool, p.pressTool)
 	r.AddButton(kindQuestion, p.pressQuestion)
 	r.AddButton(kindPlan, p.pressPlan)
+	r.AddButton(deskButton, p.pressDesk)
 	r.AddButton("rules", p.pressRules)
 	r.AddCommand(conduit.Command{Name: "rules", Help: "See and change what runs unasked", Run: p.rulesCommand})
 	return p
@@ -95,7 +96,7 @@ func (p *Policy) Review(q *store.Request, v *conduit.Vetting) error {
 		card.Sheet = describe(q.Call)
 	}
 	q.Kind, card.OffersEdits = kindTool, p.offersEdits(*q)
-	q.AllowLate = p.settings.OnTimeout == config.OnTimeoutAllow && !verdict.Guarded && !card.AlwaysAsks
+	q.AllowLate = p.settings.OnTimeout == config.OnTimeoutAllow && !verdict.Guarded && !card.AlwaysAsks && !elsewhere(q.Call)
 	p.follow(&card, *q, verdict)
 	return setCard(q, card)
 }
@@ -155,7 +156,8 @@ func (p *Policy) setLadder(card *toolCard, q store.Request) {
 	const longest = 120 // more cannot be read on a button
 	var ladder []rules.Rule
 	switch i := card.nextStep(); {
-	case card.AlwaysAsks, q.Call.Mode == claude.ModePlan: // where allow rules do not apply
+	case card.AlwaysAsks, q.Call.Mode == claude.ModePlan, elsewhere(q.Call): // where allow rules do not apply
+	case q.Call.Folder == "": // a script that names no project to save a rule for
 	case i >= 0:
 		ladder = rules.StepLadder(p.place(q.Call), card.Steps[i].Step)
 	case len(card.Steps) == 0:
@@ -246,8 +248,9 @@ func outcome(q store.Request, allowed, denied string) string {
 	return ""
 }
 
-func heading(icon, what string, q store.Request) string {
-	return icon + " " + md.Bold(md.Visible(what)) + " · " + md.Text(md.Visible(md.Line(q.Source, 80)))
+// Heading is the first line of a card or notice: what it is, and whom it is from.
+func Heading(icon, what, source string) string {
+	return icon + " " + md.Bold(md.Visible(what)) + " · " + md.Text(md.Visible(md.Line(source, 80)))
 }
 
 func settleByOwner(q *store.Request, state store.RequestState, words string) {

@@ -13,6 +13,12 @@ import (
 	"conduit/conduit/store"
 )
 
+// Each question is a message, and each option a button.
+const (
+	mostQuestions = 20
+	mostOptions   = 50
+)
+
 // questionCard is the state of an AskUserQuestion call.
 type questionCard struct {
 	Questions    []question `json:"questions"`
@@ -24,6 +30,7 @@ type question struct {
 	Header   string   `json:"header"`
 	Multiple bool     `json:"multiSelect"`
 	Options  []option `json:"options"`
+	Custom   *bool    `json:"custom,omitempty"` // false if only the options will do
 
 	Typing bool     `json:"typing,omitempty"` // the owner has asked for the reply box
 	Answer []string `json:"answer,omitempty"`
@@ -41,6 +48,9 @@ func newQuestionCard(input json.RawMessage, quickReplies []string) (questionCard
 	if err := json.Unmarshal(input, &card); err != nil || len(card.Questions) == 0 {
 		return card, errors.New("read the questions: there are none")
 	}
+	if len(card.Questions) > mostQuestions || slices.ContainsFunc(card.Questions, func(qu question) bool { return len(qu.Options) > mostOptions }) {
+		return card, fmt.Errorf("a request takes at most %d questions of %d options each", mostQuestions, mostOptions)
+	}
 	// Only the owner fills these in.
 	card.QuickReplies = quickReplies
 	for i := range card.Questions {
@@ -51,6 +61,18 @@ func newQuestionCard(input json.RawMessage, quickReplies []string) (questionCard
 		}
 	}
 	return card, nil
+}
+
+func (qu question) takesWords() bool { return qu.Custom == nil || *qu.Custom }
+
+// Answers lists what the owner chose or typed for each question of a request. It is nil for any other kind.
+func Answers(q store.Request) (answers [][]string) {
+	if q.Kind == kindQuestion {
+		for _, qu := range cardOf[questionCard](q).Questions {
+			answers = append(answers, qu.Answer)
+		}
+	}
+	return answers
 }
 
 func (qu question) ticked() (labels []string) {
@@ -101,7 +123,10 @@ func (questionPresenter) Draw(q store.Request) []conduit.Message {
 		if n > 1 {
 			title += fmt.Sprintf(" (%d/%d)", i+1, n)
 		}
-		text := []string{heading("❓", title, q), md.Text(qu.Text), qu.optionsText()}
+		text := []string{Heading("❓", title, q.Source), md.Text(qu.Text), qu.optionsText()}
+		if i == 0 {
+			text = slices.Insert(text, 1, recentText(q.Call.Desk))
+		}
 		open := q.State.Open() && qu.Answer == nil
 		if qu.Answer != nil && (q.State.Open() || q.State == store.Allowed) {
 			text = append(text, "✅ "+md.Text(md.Head(strings.Join(qu.Answer, ", "), 300)))
@@ -148,16 +173,18 @@ func (c questionCard) buttons(q store.Request, i int) (rows [][]store.Button) {
 		}
 		rows = append(rows, []store.Button{press(label+md.Line(o.Label, 60), verb, j)})
 	}
-	var quick []store.Button
-	for j, reply := range c.QuickReplies {
-		quick = append(quick, press("💬 "+md.Line(reply, 40), "quick", j))
+	var quick, last []store.Button
+	if qu.takesWords() {
+		for j, reply := range c.QuickReplies {
+			quick = append(quick, press("💬 "+md.Line(reply, 40), "quick", j))
+		}
+		last = append(last, press("✏️ Type your own answer", "type", 0))
 	}
-	rows = slices.AppendSeq(rows, slices.Chunk(quick, 2))
-	last := []store.Button{press("✏️ Type your own answer", "type", 0)}
 	if qu.Multiple {
 		last = append(last, press("Done", "done", 0))
 	}
-	return append(rows, last)
+	rows = slices.AppendSeq(rows, slices.Chunk(quick, 2))
+	return slices.AppendSeq(rows, slices.Chunk(last, 2))
 }
 
 func (p *Policy) pressQuestion(_ context.Context, a *conduit.Action) error {
@@ -177,9 +204,9 @@ func (p *Policy) pressQuestion(_ context.Context, a *conduit.Action) error {
 				return card.answer(q, i, []string{qu.Options[j].Label})
 			case (t.verb == "tick" || t.verb == "untick") && isOption && qu.Multiple:
 				qu.Options[j].Ticked = t.verb == "tick"
-			case t.verb == "quick" && isQuick:
+			case t.verb == "quick" && isQuick && qu.takesWords():
 				return card.answer(q, i, append(qu.ticked(), card.QuickReplies[k]))
-			case t.verb == "type":
+			case t.verb == "type" && qu.takesWords():
 				qu.Typing = true
 			case t.verb == "done" && qu.ticked() == nil:
 				a.Toast("Choose at least one first.")
@@ -199,6 +226,9 @@ func (questionPresenter) Reply(q *store.Request, message int, words string) erro
 		}
 		if card.Questions[i].Answer != nil {
 			return conduit.ErrSettled
+		}
+		if !card.Questions[i].takesWords() {
+			return errors.New("this question takes only its options: tap one")
 		}
 		return card.answer(q, i, append(card.Questions[i].ticked(), words))
 	})(q)

@@ -68,6 +68,9 @@ func describe(call store.ToolCall) sheet {
 		}
 		if strings.Contains(e.Text, "\n") || len(e.Text) > 200 {
 			e.Language = "text"
+			if key == "diff" {
+				e.Language = "diff"
+			}
 		}
 		s = append(s, e)
 	}
@@ -79,15 +82,18 @@ func describeFile(call store.ToolCall, path string, args arguments) sheet {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(call.Folder, path)
 	}
-	if target := resolve(path); target != filepath.Clean(path) {
+	read, unseen := readText, "Replaces a file that cannot be shown"
+	if elsewhere(call) {
+		read, unseen = func(string) (string, bool) { return "", false }, "Replaces whatever that machine has there"
+	} else if target := resolve(path); target != filepath.Clean(path) {
 		s = append(s, conduit.Detail{Label: "Which is really", Text: target})
 	}
 	name := filepath.Base(path)
 	if content, ok := args.take("content"); ok {
-		before, readable := readText(path)
+		before, readable := read(path)
 		label := ""
 		if !readable {
-			label = "Replaces a file that cannot be shown"
+			label = unseen
 		}
 		return append(s, conduit.Detail{Label: label, Language: "diff", Text: diff(name, before, content)})
 	}
@@ -101,7 +107,7 @@ func describeFile(call store.ToolCall, path string, args arguments) sheet {
 		delete(args, "replace_all")
 	}
 	// Claude Code matches loosely (line ends, quotes). Where we cannot, the two strings are the change.
-	if whole, _ := readText(path); old != "" && strings.Contains(whole, old) && (everywhere || strings.Count(whole, old) == 1) {
+	if whole, _ := read(path); old != "" && strings.Contains(whole, old) && (everywhere || strings.Count(whole, old) == 1) {
 		old, replacement = whole, strings.ReplaceAll(whole, old, replacement)
 	} else {
 		old, replacement = old+"\n", replacement+"\n"

@@ -34,6 +34,7 @@ type toolCard struct {
 	Everywhere  bool              `json:"everywhere,omitempty"` // the scope that the ladder saves for
 	Saved       []string          `json:"saved,omitempty"`      // Markdown
 	Result      *result           `json:"result,omitempty"`
+	Overtaken   bool              `json:"overtaken,omitempty"` // it ran, on an earlier answer at the terminal
 }
 
 type step struct {
@@ -63,7 +64,7 @@ type toolPresenter struct{}
 
 func (toolPresenter) Draw(q store.Request) []conduit.Message {
 	card := cardOf[toolCard](q)
-	head, body := heading("🔐", cmp.Or(card.Title, conduit.ToolName(q.Call.Tool)), q), card.Sheet.markdown()
+	head, body := Heading("🔐", cmp.Or(card.Title, conduit.ToolName(q.Call.Tool)), q.Source), card.Sheet.markdown()
 	var messages []conduit.Message
 	switch size := width(body); {
 	case size > fitsChat:
@@ -81,7 +82,11 @@ func (toolPresenter) Draw(q store.Request) []conduit.Message {
 	if q.State == store.Pending && card.ShowsLadder {
 		text = append(text, card.ladderText(q))
 	}
-	text = append(text, outcome(q, "Allowed", "Denied"), strings.Join(card.Saved[max(0, len(card.Saved)-3):], "\n"), card.Result.markdown())
+	ending := outcome(q, "Allowed", "Denied")
+	if card.Overtaken {
+		ending = "⚠️ **It ran**: it had been allowed at the terminal before it was denied here."
+	}
+	text = append(text, ending, strings.Join(card.Saved[max(0, len(card.Saved)-3):], "\n"), card.Result.markdown())
 	return append(messages, conduit.Message{Text: md.Paragraphs(text...), Buttons: card.buttons(q)})
 }
 

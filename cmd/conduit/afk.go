@@ -1,5 +1,247 @@
 package main
 
-type afkCommands struct{}
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
 
-func (d *daemon) wireAFK() error { return nil }
+	"conduit/conduit/config"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+	"conduit/hooks/terminal"
+	"conduit/systemd"
+)
+
+type afkCommands struct {
+	AFK     afkCommand     `cmd:"" name:"afk" help:"Answer your own terminal sessions from Telegram, or stop doing so."`
+	Hooks   hooksCommand   `cmd:"" help:"Put the hooks for Claude Code or opencode in place."`
+	Hook    hookCommand    `cmd:"" help:"The hook program, which Claude Code and opencode run."`
+	Ask     askCommand     `cmd:"" help:"Ask for a decision, from any script."`
+	Notify  notifyCommand  `cmd:"" help:"Send yourself text or a file, from any script."`
+	Connect connectCommand `cmd:"" help:"Use a daemon on another machine."`
+	Menubar menubarCommand `cmd:"" help:"Print a menu for SwiftBar, xbar or Argos."`
+}
+
+func (d *daemon) wireAFK() error {
+	service := terminal.Wire(d.router, d.policy, d.diffMessages)
+	d.local.HandleFunc("POST /hook", service.ServeLocal)
+	d.public.HandleFunc("POST /hook", service.ServeRemote)
+	d.local.HandleFunc("POST /afk/changed", answerJSON(func(*http.Request) (any, error) { return nil, service.ModesChanged() }))
+
+	show := answerJSON(func(*http.Request) (any, error) { return service.Status() })
+	d.local.HandleFunc("GET /config", show)
+	d.local.HandleFunc("PUT /config", func(w http.ResponseWriter, req *http.Request) {
+		var change terminal.Change
+		decoder := json.NewDecoder(io.LimitReader(req.Body, 1<<16))
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(&change); err != nil {
+			http.Error(w, "send a JSON object with mode, hand_back_seconds or both: "+err.Error(), http.StatusBadRequest)
+		} else if err := service.Change(change); err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+		} else {
+			show(w, req)
+		}
+	})
+	d.wireShutdown()
+	for _, path := range []string{"/config", "/shutdown"} {
+		d.public.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "this is served only on the daemon's Unix socket", http.StatusForbidden)
+		})
+	}
+	return nil
+}
+
+func (d *daemon) wireShutdown() {
+	asked := make(chan struct{}, 1)
+	d.local.HandleFunc("POST /shutdown", func(w http.ResponseWriter, _ *http.Request) {
+		writeJSON(w, http.StatusOK, map[string]bool{"stopping": true})
+		select {
+		case asked <- struct{}{}:
+		default:
+		}
+	})
+	d.router.AddService(func(ctx context.Context) error {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-asked:
+			return exitError{status: systemd.StoppedStatus()}
+		}
+	})
+}
+
+type afkCommand struct {
+	Mode     string `arg:"" optional:"" help:"on, off, readonly or status; inherit for a project or session. With none, it switches between local and remote."`
+	Target   string `arg:"" optional:"" help:"A project's folder or name, or the start of a session's id. With none, the mode is global."`
+	All      bool   `help:"Also remove every project's and session's own mode."`
+	HandBack string `placeholder:"DELAY" help:"Hand each card back to its terminal after this long, or never."`
+	JSON     bool   `help:"Print JSON."`
+}
+
+func (c afkCommand) toggles() bool { return c.Mode == "" && c.HandBack == "" && !c.JSON }
+func (c afkCommand) switches() bool {
+	return c.toggles() || c.Mode != "" && !strings.EqualFold(c.Mode, "status")
+}
+
+func (c afkCommand) Run(ctx context.Context, m *machine) error {
+	settings, err := m.settings()
+	if err != nil {
+		return err
+	}
+	if c.All && c.Target != "" {
+		return errors.New("--all is for the global mode, and takes no project or session")
+	}
+	if settings.AFK.URL != "" {
+		return c.runConnected(ctx, m, settings)
+	}
+	if c.HandBack != "" {
+		if err := m.setHandBack(ctx, c.HandBack); err != nil {
+			return err
+		}
+	}
+	var sw terminal.Switch
+	if c.switches() {
+		err := m.withStore(func(db *store.DB) (err error) {
+			if sw, err = c.aim(db); err != nil {
+				return err
+			}
+			return db.Update(sw.Apply)
+		})
+		if err == nil {
+			err = m.nudge(ctx, "/afk/changed")
+		}
+		if err != nil {
+			return err
+		}
+	}
+	status, running, err := m.afkStatus(ctx)
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return m.printJSON(status)
+	}
+	fmt.Fprintln(m.out, md.Visible(strings.Join(status.Lines(), "\n")))
+	if sw == (terminal.Switch{Mode: terminal.Local}) && status.HasExceptions() {
+		fmt.Fprintln(m.out, "\nThe projects and sessions above keep their own modes. `conduit afk off --all` switches them off too.")
+	}
+	if !running {
+		fmt.Fprintln(m.out, "\nNothing reaches Telegram, as", errNoDaemon.Error()+".")
+	}
+	return c.advise(m, sw.Mode)
+}
+
+func (c afkCommand) aim(db *store.DB) (sw terminal.Switch, err error) {
+	if sw.Everywhere = c.All; c.toggles() {
+		modes, err := terminal.LoadModes(db.Reader)
+		sw.Mode = modes.Global.Toggled()
+		return sw, err
+	}
+	if sw.Mode, err = terminal.ParseMode(c.Mode); err != nil || c.Target == "" {
+		return sw, err
+	}
+	if sw.Folder, err = projectFolder(c.Target); err != nil {
+		err = sw.Aim(db.Reader, c.Target)
+	}
+	return sw, err
+}
+
+// projectFolder spells a folder as Claude Code reports it.
+func projectFolder(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("%s is not a folder", path)
+	}
+	return filepath.EvalSymlinks(path)
+}
+
+// advise follows a switch with what the owner must know before they walk away.
+func (c afkCommand) advise(m *machine, mode terminal.Mode) error {
+	if mode == terminal.Remote {
+		fmt.Fprintln(m.out, "\n"+terminal.KeyboardHint)
+	}
+	if mode != terminal.Remote && mode != terminal.ReadOnly {
+		return nil
+	}
+	switch found, err := m.installedHooks(); {
+	case err != nil:
+		fmt.Fprintln(m.out, "\nThe hooks need mending:", err)
+	case len(found) > 0:
+	case c.toggles():
+		fmt.Fprintln(m.out)
+		return hooksInstall{hooksTarget: hooksTarget{Scope: "user", Agent: "claude"}}.install(m)
+	default:
+		fmt.Fprintln(m.out, "\nNo hooks are installed for this folder, so its sessions cannot reach you yet: run `conduit hooks install`.")
+	}
+	return nil
+}
+
+// runConnected sets the mode of this whole machine, or of a folder on it. The hook token can set no other.
+func (c afkCommand) runConnected(ctx context.Context, m *machine, settings config.Config) (err error) {
+	if c.All || c.HandBack != "" {
+		return errors.New("--all and --hand-back work only on the daemon's own machine")
+	}
+	request := terminal.Event{Name: terminal.ModeRequest, Folder: "/"}
+	if c.Target != "" {
+		if request.Folder, err = projectFolder(c.Target); err != nil {
+			return err
+		}
+	}
+	client, now := m.hookClient(settings), terminal.Result{}
+	if err := client.Post(ctx, request, &now); err != nil {
+		return err
+	}
+	if c.switches() {
+		if request.Prompt = c.Mode; c.toggles() {
+			request.Prompt = string(terminal.Mode(now.Answer).Toggled())
+		}
+		if err := client.Post(ctx, request, &now); err != nil {
+			return err
+		}
+	}
+	mode := terminal.Mode(now.Answer)
+	if c.JSON {
+		return m.printJSON(map[string]any{"mode": mode})
+	}
+	fmt.Fprintf(m.out, "Mode of %s:%s: %s\n", client.Host, request.Folder, mode.Describe())
+	if !c.switches() {
+		return nil
+	}
+	return c.advise(m, mode)
+}
+
+func (m *machine) setHandBack(ctx context.Context, text string) error {
+	delay, err := config.ParseDelay(text)
+	if err != nil {
+		return fmt.Errorf("--hand-back: %w", err)
+	}
+	err = m.callDaemon(ctx, http.MethodPut, "/config", terminal.Change{HandBackSeconds: new(delay.Seconds())}, nil)
+	if errors.Is(err, errNoDaemon) {
+		return terminal.SaveHandBack(m.paths, delay)
+	}
+	return err
+}
+
+func (m *machine) afkStatus(ctx context.Context) (status terminal.Status, running bool, err error) {
+	if err = m.callDaemon(ctx, http.MethodGet, "/config", nil, &status); !errors.Is(err, errNoDaemon) {
+		return status, true, err
+	}
+	settings, err := m.settings()
+	if err != nil {
+		return status, false, err
+	}
+	err = m.withStore(func(db *store.DB) error {
+		status, err = terminal.ReadStatus(db.Reader, settings)
+		return err
+	})
+	return status, false, err
+}

@@ -72,6 +72,11 @@ func (r Reader) TerminalSessions() ([]TerminalSession, error) {
 		`SELECT `+terminalSessionColumns+` FROM terminal_sessions WHERE state != 'ended' ORDER BY seen_at DESC, id DESC`)
 }
 
+// ClearTerminalModes has every session follow its project again.
+func (tx *Tx) ClearTerminalModes() error {
+	return tx.exec("clear the terminal sessions' modes", `UPDATE terminal_sessions SET mode = '' WHERE mode != ''`)
+}
+
 // PruneTerminalSessions deletes those last heard from before cutoff, unless a message waits for them.
 func (tx *Tx) PruneTerminalSessions(cutoff time.Time) error {
 	return tx.exec("prune the terminal sessions",

@@ -1,0 +1,181 @@
+package terminal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"conduit/conduit"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+)
+
+// This file works out which session the owner is writing to.
+
+const (
+	sessionRoute = "terminal"
+	whichButton  = "which"
+	mostListed   = 10
+)
+
+var errShared = errors.New("terminal sessions are private: use your own chat with the bot")
+
+func replyTo(session int64) store.ReplyTarget {
+	return store.ReplyTarget{Route: conduit.Route(sessionRoute, strconv.FormatInt(session, 10))}
+}
+
+// sessions lists those that may still be running, latest first.
+func (s *Service) sessions(db store.Reader) ([]store.TerminalSession, error) {
+	sessions, err := db.TerminalSessions()
+	return slices.DeleteFunc(sessions, s.isGone), err
+}
+
+func (s *Service) repliedToCard(a *conduit.Action, q store.Request) error {
+	if q.Call.Desk == nil || q.Call.Desk.Session == 0 {
+		return conduit.ErrPass
+	}
+	return s.writeTo(a, q.Call.Desk.Session, q.Call.Desk.Agent, a.Words)
+}
+
+func (s *Service) repliedToNotice(_ context.Context, a *conduit.Action) error {
+	id, _ := strconv.ParseInt(a.Args, 10, 64) // we wrote the route
+	return s.writeTo(a, id, "", a.Words)
+}
+
+// writeTo sends words to a session. If they cannot reach it, they are held for the chat's own Claude.
+func (s *Service) writeTo(a *conduit.Action, id int64, agent, words string) error {
+	return a.Update(func(tx *store.Tx) error {
+		session, err := tx.TerminalSession(id)
+		if errors.Is(err, store.ErrNotFound) {
+			return s.hold(tx, a, words, "⚠️ Not delivered: that session has ended.", nil)
+		}
+		if err != nil {
+			return err
+		}
+		switch why, err := s.unreachable(tx.Reader, session); {
+		case err != nil:
+			return err
+		case why != "":
+			return s.hold(tx, a, words, notDelivered(session, why), nil)
+		}
+		return s.post(tx, session, store.TerminalMessage{Agent: agent, Text: words, From: a.From, Message: a.Own})
+	})
+}
+
+// hold stores words in the inbox, behind a button for each Claude that could be meant.
+func (s *Service) hold(tx *store.Tx, a *conduit.Action, words, question string, sessions []store.TerminalSession) error {
+	id := conduit.NewID()
+	m := conduit.Message{Text: md.Paragraphs(question, md.Quote(md.Line(words, 120)))}
+	for _, session := range sessions[:min(len(sessions), mostListed)] {
+		m.Buttons = append(m.Buttons, []store.Button{conduit.Button("🖥 "+md.Visible(sessionLabel(session)), whichButton, fmt.Sprint(id, ":", session.ID))})
+	}
+	m.Buttons = append(m.Buttons, []store.Button{conduit.ResumeButton("💬 This chat's Claude", id), conduit.Button("Discard", whichButton, id+":")})
+	a.Say(m)
+	return tx.AddInput(&store.Input{
+		Conversation: a.Conversation.ID, From: a.From, Message: a.Own, Content: store.Content{Text: words}, State: store.Held, Turn: id, ReceivedAt: time.Now(),
+	})
+}
+
+// askWhichClaude takes a plain message in the chat where a session waits for an instruction.
+func (s *Service) askWhichClaude(_ context.Context, a *conduit.Action) error {
+	var sessions []store.TerminalSession
+	for _, w := range slices.Backward(s.waiting((*wait).isFollowUp)) {
+		if !slices.ContainsFunc(sessions, func(other store.TerminalSession) bool { return other.ID == w.session.ID }) {
+			sessions = append(sessions, w.session)
+		}
+	}
+	if home, _ := s.router.Home(); len(sessions) == 0 || a.From != home {
+		return conduit.ErrPass
+	}
+	return a.Update(func(tx *store.Tx) error { return s.hold(tx, a, a.Words, "Which Claude is this for?", sessions) })
+}
+
+func (s *Service) pressWhich(_ context.Context, a *conduit.Action) error {
+	id, choice, _ := strings.Cut(a.Args, ":")
+	return a.Update(func(tx *store.Tx) error {
+		held, err := tx.TurnInputs(id, store.Held)
+		if err != nil {
+			return err
+		}
+		if len(held) != 1 {
+			return conduit.ErrSettled
+		}
+		in := held[0]
+		if in.State = store.Done; choice == "" {
+			a.Revise(conduit.Message{Text: md.Paragraphs("Discarded:", md.Quote(md.Line(in.Text, 120)))})
+			return tx.SaveInput(in)
+		}
+		number, _ := strconv.ParseInt(choice, 10, 64) // a forged one names no session
+		session, err := tx.TerminalSession(number)
+		if err != nil {
+			return err
+		}
+		if why, err := s.unreachable(tx.Reader, session); err != nil || why != "" {
+			a.Toast("That session " + why + ".")
+			return err
+		}
+		a.Disarm()
+		m := store.TerminalMessage{Text: in.Text, From: in.From, Message: in.Message}
+		if waits := s.waiting(func(w *wait) bool { return w.session.ID == session.ID && w.isFollowUp() }); len(waits) > 0 {
+			m.Agent = waits[len(waits)-1].Agent
+		}
+		return errors.Join(tx.SaveInput(in), s.post(tx, session, m))
+	})
+}
+
+// msgCommand is /msg TEXT, or /msg ID TEXT with the start of a session's id.
+func (s *Service) msgCommand(_ context.Context, a *conduit.Action) error {
+	if a.Conversation.Shared {
+		return errShared
+	}
+	sessions, err := s.sessions(s.router.DB.Reader)
+	if err != nil {
+		return err
+	}
+	if len(sessions) == 0 {
+		return errors.New("no terminal session is running. Sessions appear once `conduit hooks install` has been run")
+	}
+	words, named := a.Args, sessions
+	// Fewer characters could be a word, such as "add".
+	if end := strings.IndexFunc(a.Args+" ", unicode.IsSpace); end >= 4 {
+		prefix := strings.ToLower(a.Args[:end])
+		matching := slices.DeleteFunc(slices.Clone(sessions), func(other store.TerminalSession) bool { return !strings.HasPrefix(strings.ToLower(other.Name), prefix) })
+		if len(matching) > 0 {
+			words, named = strings.TrimSpace(a.Args[end:]), matching
+		}
+	}
+	switch {
+	case words == "":
+		for _, session := range named[:min(len(named), mostListed)] {
+			a.Say(conduit.Message{Text: "Reply to this to write to " + md.Text(sessionLabel(session)) + ".", Silent: true, WantsReply: len(named) == 1, Reply: replyTo(session.ID)})
+		}
+		return nil
+	case len(named) == 1:
+		return s.writeTo(a, named[0].ID, "", words)
+	}
+	return a.Update(func(tx *store.Tx) error { return s.hold(tx, a, words, "Which Claude is this for?", named) })
+}
+
+// listing is this feature's part of /sessions.
+func (s *Service) listing() []string {
+	status, err := s.Status()
+	if err != nil {
+		return []string{conduit.Sentence(err)}
+	}
+	if len(status.Sessions) == 0 {
+		return nil
+	}
+	lines := []string{"**Terminal sessions**"}
+	for _, session := range status.Sessions[:min(len(status.Sessions), mostListed)] {
+		lines = append(lines, "- "+md.Text(session.describe()))
+	}
+	if more := len(status.Sessions) - mostListed; more > 0 {
+		lines = append(lines, fmt.Sprintf("- and %d older", more))
+	}
+	return lines
+}

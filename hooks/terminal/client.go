@@ -1,0 +1,140 @@
+package terminal
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"conduit/conduit"
+	"conduit/conduit/md"
+)
+
+const (
+	// A daemon that says nothing for this long is taken for dead: at first, and once it has begun to beat.
+	firstPatience = 10 * time.Second
+	beatPatience  = 4 * beatEvery
+	// restartGrace is how long a hook that was waiting looks for the daemon's successor.
+	restartGrace = 8 * time.Second
+)
+
+var (
+	errLost   = errors.New("the daemon stopped before there was an answer")
+	errSilent = errors.New("the daemon does not answer: see `conduit doctor`")
+)
+
+// Client is the caller's end of POST /hook.
+type Client struct {
+	HTTP       *http.Client
+	URL        string // of the daemon, with no path
+	Token      string
+	Host, Home string // this machine's name and home folder
+}
+
+// Post sends an event, and waits as long as the daemon does.
+func (c Client) Post(ctx context.Context, e Event, answer any) error {
+	e.Host, e.Home = c.Host, c.Home
+	var body bytes.Buffer
+	encoder := json.NewEncoder(&body)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(e); err != nil {
+		return fmt.Errorf("write the request: %w", err)
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	// A slow link gets a further second for each 100 kB.
+	watchdog := time.AfterFunc(firstPatience+time.Duration(body.Len()/100_000)*time.Second, func() { cancel(errSilent) })
+	defer watchdog.Stop()
+
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.URL+"/hook", &body)
+	if err != nil {
+		return err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	if c.Token != "" {
+		req.Header.Set("Authorization", "Bearer "+c.Token)
+	}
+	resp, err := c.HTTP.Do(req)
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), errors.Unwrap(err), err)
+	}
+	defer resp.Body.Close()
+	data, err := io.ReadAll(io.LimitReader(watched{resp.Body, watchdog}, 2*LargestEvent))
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), errLost)
+	}
+	var failed failure
+	switch err := json.Unmarshal(data, &failed); {
+	case failed.Retry:
+		return errLost
+	case failed.Error != "":
+		return errors.New(md.Visible(md.Line(failed.Error, 500)))
+	case err != nil || resp.StatusCode != http.StatusOK:
+		return fmt.Errorf("%s/hook did not answer as Conduit does (%d)", c.URL, resp.StatusCode)
+	}
+	return json.Unmarshal(data, answer)
+}
+
+// watched winds a watchdog up whenever something arrives.
+type watched struct {
+	io.Reader
+	watchdog *time.Timer
+}
+
+func (w watched) Read(p []byte) (int, error) {
+	w.watchdog.Reset(beatPatience)
+	return w.Reader.Read(p)
+}
+
+// Insist is Post for a session whose owner is away. If the daemon restarts under it, it asks again.
+func (c Client) Insist(ctx context.Context, e Event, answer any) error {
+	var giveUp time.Time
+	for {
+		err := c.Post(ctx, e, answer)
+		if errors.Is(err, errLost) {
+			giveUp = time.Now().Add(restartGrace)
+		}
+		if err == nil || time.Now().After(giveUp) || !conduit.Sleep(ctx, 250*time.Millisecond) {
+			return err
+		}
+	}
+}
+
+// Hook is the hook program: it reads one of Claude Code's events, and prints the daemon's answer.
+// If that is to wake an idle session, it returns the words instead, which belong on stderr with
+// exit status 2. After an error it has printed nothing, which decides nothing.
+func (c Client) Hook(ctx context.Context, in io.Reader, out io.Writer, getenv func(string) string) (wake string, err error) {
+	var e Event
+	if err := Decode(in, &e); err != nil {
+		return "", err
+	}
+	if !slices.Contains(hookedEvents(), e.Name) {
+		return "", nil
+	}
+	e.Folder, e.Headless = getenv("CLAUDE_PROJECT_DIR"), strings.HasPrefix(getenv("CLAUDE_CODE_ENTRYPOINT"), "sdk")
+	if !afkPrompt.MatchString(e.Prompt) {
+		e.Prompt = "" // the daemon has no use for it
+	}
+	if len(e.Response) > 0 {
+		e.Response, _ = json.Marshal(md.Tail(toolOutput(e.Response), 1000)) // a string always encodes
+	}
+	if e.Name == permissionRequest || e.Name == stop {
+		e.Recent = recentMessages(e.Transcript)
+	}
+	var answer Output
+	if err := c.Insist(ctx, e, &answer); err != nil || answer == (Output{}) {
+		return "", err
+	}
+	// This hook runs in the background, as nothing else could begin a session's first turn.
+	if e.Name == sessionStart {
+		return answer.Reason, nil
+	}
+	return "", json.NewEncoder(out).Encode(answer)
+}

@@ -1,0 +1,91 @@
+package terminal
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"conduit/conduit"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+	"conduit/hooks"
+)
+
+// notify sends messages about a session that is not in local mode. A reply to one reaches it.
+func (s *Service) notify(c *call, wanted bool, messages ...conduit.Message) error {
+	if !wanted || c.mode == Local || len(messages) == 0 {
+		return nil
+	}
+	return s.router.Update(func(tx *store.Tx) error {
+		for _, m := range messages {
+			m.Reply = replyTo(c.session.ID)
+			if err := s.router.Outbox.Tell(tx, m); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func quietNotice(c *call, icon, what, detail string) conduit.Message {
+	return conduit.Message{Text: md.Paragraphs(hooks.Heading(icon, what, c.label()), md.Quote(md.Line(detail, 200))), Silent: true}
+}
+
+func (s *Service) started(ctx context.Context, c *call) (Output, error) {
+	what := "Session started"
+	switch c.Source {
+	case "compact":
+		return Output{}, nil
+	case "resume":
+		what = "Session resumed"
+	case "clear":
+		what = "Session cleared"
+	}
+	if s.settings.WaitAtStart && c.canWait() {
+		return s.awaitFollowUp(ctx, c, followUpCard{Icon: "▶️", Title: what}, nil)
+	}
+	return Output{}, s.notify(c, s.settings.NotifyStart && !c.Headless, quietNotice(c, "▶️", what, ""))
+}
+
+func (s *Service) ended(_ context.Context, c *call) (Output, error) {
+	s.withdraw(c.session.ID, errEnded, anyWait)
+	s.forgetTurn(c.session.ID)
+	if err := s.router.Update(s.returnStranded); err != nil {
+		return Output{}, err
+	}
+	return Output{}, s.notify(c, s.settings.NotifyEnd && !c.Headless, quietNotice(c, "⏹", "Session ended", strings.ReplaceAll(c.Reason, "_", " ")))
+}
+
+// prompted means that somebody has typed at the terminal.
+func (s *Service) prompted(_ context.Context, c *call) (Output, error) {
+	if match := afkPrompt.FindStringSubmatch(c.Prompt); match != nil {
+		return block(s.afkInSession(c, match[1])), nil // which shows the answer, and spares the model
+	}
+	s.withdraw(c.session.ID, errDesk, func(w *wait) bool { return w.Agent == "" && w.isFollowUp() })
+	return s.mailAsContext(c)
+}
+
+func (s *Service) remarked(_ context.Context, c *call) (Output, error) {
+	if c.Name == preCompact {
+		return Output{}, s.notify(c, s.settings.NotifyCompaction, quietNotice(c, "🗜", "Compacting", c.Trigger))
+	}
+	m := quietNotice(c, "🔔", "Claude Code", c.Message)
+	m.Silent = false
+	// A card says the same, and more.
+	hasCard := len(s.waiting(func(w *wait) bool { return w.session.ID == c.session.ID })) > 0
+	return Output{}, s.notify(c, s.settings.NotifyAlerts && !hasCard, m)
+}
+
+func (s *Service) subagentFinished(ctx context.Context, c *call) (Output, error) {
+	if c.Agent == "" || c.AgentType == "" { // Claude Code's own errands, such as compaction
+		return Output{}, nil
+	}
+	s.withdraw(c.session.ID, errDesk, func(w *wait) bool { return w.Agent == c.Agent })
+	what := "Subagent " + md.Line(c.AgentType, 40) + " finished"
+	if s.settings.WaitAtSubagent && c.canWait() {
+		return s.awaitFollowUp(ctx, c, followUpCard{Icon: "🧩", Title: what, Words: s.lastWords(c)}, nil)
+	}
+	m := quietNotice(c, "🧩", what, s.lastWords(c))
+	m.Tag = fmt.Sprint("terminal:subagent:", c.session.ID) // the latest replaces the one before
+	return Output{}, s.notify(c, s.settings.NotifySubagent, m)
+}

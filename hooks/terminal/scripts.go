@@ -1,0 +1,88 @@
+package terminal
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"conduit/conduit"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+	"conduit/hooks"
+)
+
+// longestText bounds, in characters, a script's question or notice. More belongs in a file.
+const longestText = 20_000
+
+// script answers a request that names no event. It does so in every mode.
+func (s *Service) script(ctx context.Context, c *call) (Result, error) {
+	c.Question = strings.TrimSpace(c.Question)
+	tells := strings.TrimSpace(c.Text) != "" || c.File != nil
+	kinds := slices.DeleteFunc([]bool{c.Question != "", c.Tool != "", tells}, func(given bool) bool { return !given })
+	_, paired := s.router.Home()
+	switch {
+	case len(kinds) != 1:
+		return Result{}, errors.New("give one of question, tool_name, or text and file")
+	case utf8.RuneCountInString(c.Question+c.Text+strings.Join(c.Options, "")) > longestText:
+		return Result{}, fmt.Errorf("the text is longer than %d characters: send it as a file", longestText)
+	case c.Timeout < 0 || c.Timeout > longestWait.Seconds():
+		return Result{}, fmt.Errorf("the time-out must be from 0 to %d days", longestWait/(24*time.Hour))
+	case !paired:
+		return Result{}, errors.New("there is no chat to write to: pair Telegram with `conduit setup`")
+	case tells:
+		return Result{Outcome: Sent}, s.tell(c)
+	}
+	vetting, err := c.poseQuestion()
+	if err != nil {
+		return Result{}, err
+	}
+	q, err := s.decide(ctx, c, s.request(c), vetting, func(q *store.Request) {
+		// A script takes "allowed" for the owner's word, so silence never gives it.
+		if q.AllowLate = false; c.Timeout > 0 {
+			q.Deadline = time.Now().Add(seconds(c.Timeout))
+		}
+	})
+	return resultOf(q), err
+}
+
+// poseQuestion makes a tool call of a script's question, if it has one.
+func (c *call) poseQuestion() (vetting *conduit.Vetting, err error) {
+	switch {
+	case c.Question == "":
+	case len(c.Options) == 0 && !c.FreeText:
+		c.Tool = "Ask"
+		vetting = &conduit.Vetting{Access: conduit.AlwaysAsks, Title: "Decision", Details: []conduit.Detail{{Text: c.Question, Prose: true}}}
+		c.Input, err = json.Marshal(map[string]string{"description": c.Question})
+	default:
+		var options []map[string]string
+		for _, option := range c.Options {
+			if option = strings.TrimSpace(option); option == "" {
+				return nil, errors.New("an option is empty")
+			}
+			options = append(options, map[string]string{"label": option})
+		}
+		c.Tool = QuestionTool
+		c.Input, err = json.Marshal(map[string]any{
+			"description": c.Question, "questions": []any{map[string]any{"question": c.Question, "options": options}},
+		})
+	}
+	return vetting, err
+}
+
+func (s *Service) tell(c *call) error {
+	m := conduit.Message{Text: md.Paragraphs(hooks.Heading("🔔", "Notice", c.label()), md.Text(strings.TrimSpace(c.Text)))}
+	if file := c.File; file != nil {
+		if len(file.Data) == 0 || len(file.Data) > LargestFile {
+			return fmt.Errorf("a file must hold from 1 byte to %d MiB", LargestFile>>20)
+		}
+		m.File = &store.File{Name: md.Line(filepath.Base(cmp.Or(file.Name, "file")), 200), Data: file.Data}
+	}
+	return s.router.Update(func(tx *store.Tx) error { return s.router.Outbox.Tell(tx, m) })
+}
