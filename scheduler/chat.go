@@ -37,6 +37,12 @@ func (s *Scheduler) destination(db store.Reader, made store.MadeIn) (store.Conve
 	if err == nil && (made.Shared || !chat.Shared) || err != nil && !errors.Is(err, store.ErrNotFound) {
 		return chat, err
 	}
-	home, _ := s.router.Home()
-	return store.Conversation{Address: home}, nil
+	if home, ok := s.router.Home(); ok {
+		return store.Conversation{Address: home}, nil
+	}
+	// Without Telegram, the owner is wherever they last wrote.
+	if chat, err = db.LatestConversation(); errors.Is(err, store.ErrNotFound) || chat.Shared {
+		return store.Conversation{}, nil
+	}
+	return chat, err
 }

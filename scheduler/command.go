@@ -188,7 +188,7 @@ func (s *Scheduler) entry(t Summary) string {
 	if t.LastRun.ID != 0 {
 		history = fmt.Sprintf("Last run: %s · %s in 7 days", s.Result(t.LastRun), t.Cost())
 	}
-	return md.Bold(t.Name) + " · " + md.Code(t.ID) + "\n" + md.Text(md.Head(s.Schedule(t.Task), 150)+" · "+s.Outlook(t.Task)+"\n"+history)
+	return md.Bold(t.Name) + " · " + md.Code(t.ID) + "\n" + md.Text(md.Head(s.Standing(t.Task), 300)+"\n"+history)
 }
 
 func controls(t Summary, n string, page int) []store.Button {

@@ -68,6 +68,14 @@ func (b *Book) Outlook(t store.Task) string {
 	return "next " + b.When(t.NextAt)
 }
 
+// Standing is Schedule and Outlook, without saying a time twice.
+func (b *Book) Standing(t store.Task) string {
+	if t.Paused == "" && t.NextAt.Equal(t.At) {
+		return b.Schedule(t)
+	}
+	return b.Schedule(t) + "; " + b.Outlook(t)
+}
+
 // Result says how a run went.
 func (b *Book) Result(run store.TaskRun) string {
 	if run.ID == 0 {

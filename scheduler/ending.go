@@ -54,7 +54,17 @@ func (s *Scheduler) ended(tx *store.Tx, e *conduit.Ending) error {
 	if err := errors.Join(tx.SaveTaskRun(run), tx.SaveTask(t)); err != nil {
 		return err
 	}
-	return s.enforceLimits(tx, t)
+	why, err := s.overLimit(tx.Reader, t)
+	// One that was to run once needs no pausing, unless a trigger starts it too.
+	if err != nil || why == "" || isFinished(t) && (run.Cause == "" || run.Manual) {
+		return err
+	}
+	// The run's own message goes first, and leaves the sound to the notice.
+	reply, send := e.Reply, s.router.SendWords
+	if e.Reply, reply.Silent = (conduit.Message{}), true; failed {
+		send = s.router.Outbox.Send
+	}
+	return errors.Join(send(tx, e.Turn.To, reply), s.pause(tx, t, why))
 }
 
 func (s *Scheduler) isQuiet() bool { return !s.quietUntil(s.Now()).IsZero() }
@@ -75,23 +85,23 @@ func (s *Scheduler) heading(t store.Task, run store.TaskRun) string {
 
 func (s *Scheduler) lateMark(due time.Time) string { return " · late, was due " + s.When(due) }
 
-// enforceLimits pauses a task that keeps failing, or has used up its cap.
-func (s *Scheduler) enforceLimits(tx *store.Tx, t store.Task) error {
-	if t.Paused != "" || isFinished(t) {
-		return nil
+// overLimit says why a task must be paused, if it keeps failing or has used up its cap.
+func (s *Scheduler) overLimit(db store.Reader, t store.Task) (string, error) {
+	if t.Paused != "" {
+		return "", nil
 	}
 	if t.Failures >= mostFailures {
-		return s.pause(tx, t, fmt.Sprintf("after %d failures in a row", t.Failures))
+		return fmt.Sprintf("after %d failures in a row", t.Failures), nil
 	}
 	since := s.Now().Add(-day)
 	if t.ResumedAt.After(since) {
 		since = t.ResumedAt
 	}
-	spent, err := tx.TaskCost(t.Serial, since)
+	spent, err := db.TaskCost(t.Serial, since)
 	if err != nil || t.DailyCap == 0 || spent < t.DailyCap {
-		return err
+		return "", err
 	}
-	return s.pause(tx, t, fmt.Sprintf("as it used %s within 24 hours, and its cap is %s", money(spent), money(t.DailyCap)))
+	return fmt.Sprintf("as it used %s within 24 hours, and its cap is %s", money(spent), money(t.DailyCap)), nil
 }
 
 // isFinished says whether a task was to run once, and that time has gone.

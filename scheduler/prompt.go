@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"conduit/conduit"
 	"conduit/conduit/store"
@@ -19,8 +18,6 @@ import (
 const (
 	fileSource  = "the context file "
 	largestFile = 200_000
-	// A run that has waited longer than this in the inbox is late too.
-	longestQueue = time.Minute
 
 	unattendedNote = "This is a run of the owner's standing task %q. They are not watching, so do the work now, and do not schedule it again."
 	autoNote       = "End your answer with <notify>true</notify> if they should be told of it, or with <notify>false</notify> if there is nothing worth telling. " +
@@ -52,7 +49,7 @@ func (s *Scheduler) prepare(_ context.Context, p *conduit.Prompt) error {
 	if p.Inputs[0].Continuation {
 		return nil
 	}
-	late := run.Late || !run.DueAt.IsZero() && s.Now().Sub(run.DueAt) > longestQueue
+	late := run.Late || !run.DueAt.IsZero() && s.Now().Sub(run.DueAt) > longestDelay
 	if late {
 		p.Notes = append(p.Notes, "It is late: it was due on "+run.DueAt.In(s.Settings.Timezone).Format(fullLayout)+".")
 	}

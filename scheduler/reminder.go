@@ -43,7 +43,7 @@ func (s *Scheduler) fireReminder(tx *store.Tx, id int64, now time.Time) error {
 		return err
 	}
 	remark := ""
-	if m.NextAt.Before(s.awakeSince) {
+	if s.isLate(m.NextAt, now) {
 		remark = s.lateMark(m.NextAt)
 	}
 	if m.NextAt, err = s.following(m.Cron, m.Zone, m.NextAt, now); err != nil {

@@ -44,7 +44,7 @@ func (s *Scheduler) fireTask(tx *store.Tx, serial int64, now time.Time) error {
 		if run.Cause, run.DueAt = "", t.NextAt; t.Cron == "" {
 			run.DueAt = t.At
 		}
-		run.Late = run.DueAt.Before(s.awakeSince)
+		run.Late = s.isLate(run.DueAt, now)
 		if t.NextAt, err = s.following(t.Cron, t.Zone, t.NextAt, now); err != nil {
 			return s.pause(tx, t, "as "+err.Error())
 		}
@@ -113,8 +113,13 @@ func lastRun(db store.Reader, t store.Task) (store.TaskRun, error) {
 
 // supersede takes away each button that could start the last run again, beside the new one.
 func (s *Scheduler) supersede(tx *store.Tx, t store.Task, last store.TaskRun) error {
-	return errors.Join(s.markStopped(tx, last), s.router.DropHeldErrand(tx, last.Conversation, errandOf(last)),
-		s.withdrawLapsed(tx, "a newer run", func(task string) bool { return task == t.ID }))
+	lapsed, err := tx.Requests(store.Lapsed)
+	for _, q := range lapsed {
+		if err == nil && q.Call.Task == t.ID {
+			err = s.router.Requests.End(tx, q.ID, store.Withdrawn, "a newer run")
+		}
+	}
+	return errors.Join(err, s.markStopped(tx, last), s.router.DropHeldErrand(tx, last.Conversation, errandOf(last)))
 }
 
 func (s *Scheduler) markStopped(tx *store.Tx, run store.TaskRun) error {
@@ -123,16 +128,6 @@ func (s *Scheduler) markStopped(tx *store.Tx, run store.TaskRun) error {
 	}
 	run.Outcome, run.EndedAt = store.Stopped, s.Now()
 	return tx.SaveTaskRun(run)
-}
-
-func (s *Scheduler) withdrawLapsed(tx *store.Tx, by string, match func(task string) bool) error {
-	lapsed, err := tx.Requests(store.Lapsed)
-	for _, q := range lapsed {
-		if err == nil && q.Call.Task != "" && match(q.Call.Task) {
-			err = s.router.Requests.End(tx, q.ID, store.Withdrawn, by)
-		}
-	}
-	return err
 }
 
 // conversationFor makes a run's conversation, or finds the one that it resumes. It also
@@ -186,13 +181,12 @@ func (s *Scheduler) cancelDeleted() error {
 	for _, in := range orphans {
 		s.router.CancelErrand(in.Conversation, *in.Errand, by)
 	}
-	if err != nil {
-		return err
+	lapsed, lapsedErr := db.Requests(store.Lapsed)
+	err = errors.Join(err, lapsedErr)
+	for _, q := range lapsed {
+		if _, missing := db.Task(q.Call.Task); err == nil && q.Call.Task != "" && errors.Is(missing, store.ErrNotFound) {
+			err = s.router.Update(func(tx *store.Tx) error { return s.router.Requests.End(tx, q.ID, store.Withdrawn, by) })
+		}
 	}
-	return s.router.Update(func(tx *store.Tx) error {
-		return s.withdrawLapsed(tx, by, func(task string) bool {
-			_, err := tx.Task(task)
-			return errors.Is(err, store.ErrNotFound)
-		})
-	})
+	return err
 }

@@ -19,6 +19,8 @@ const (
 	glance = time.Second
 	// A longer gap between two glances means that the machine slept, or its clock was set.
 	absence = 5 * time.Second
+	// What has waited longer than this is late, whatever held it up.
+	longestDelay = time.Minute
 
 	zoneVar = "tasks.zone"
 )
@@ -74,10 +76,12 @@ func (s *Scheduler) serve(ctx context.Context) error {
 	}
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	for changed := true; ; {
+	for changed, failing := true, false; ; {
 		wait, err := s.tick(ctx, changed)
-		if changed = err != nil; changed {
+		if err != nil && !failing {
 			s.router.Log.Error("start what is due", "error", err)
+		}
+		if changed, failing = err != nil, err != nil; failing {
 			wait = glance
 		}
 		timer.Reset(wait)
@@ -108,6 +112,10 @@ func (s *Scheduler) tick(ctx context.Context, changed bool) (wait time.Duration,
 		return glance, err
 	}
 	return min(s.nextDue.Sub(s.glancedAt), glance), err
+}
+
+func (s *Scheduler) isLate(due, now time.Time) bool {
+	return due.Before(s.awakeSince) || now.Sub(due) > longestDelay
 }
 
 func isDue(at, now time.Time) bool { return !at.IsZero() && !at.After(now) }

@@ -173,7 +173,7 @@ func (s *Scheduler) carryOut(caller conduit.Caller, key *taskKey, in newTask) (s
 			return err
 		}
 		tx.OnCommit(s.Wake)
-		said = fmt.Sprintf("Saved the task %s: %s; %s.", p.ID, s.Schedule(p.Task), s.Outlook(p.Task))
+		said = fmt.Sprintf("Saved the task %s: %s.", p.ID, s.Standing(p.Task))
 		if !in.Trial {
 			return nil
 		}
@@ -205,7 +205,7 @@ func (s *Scheduler) listTasks(_ context.Context, caller conduit.Caller, q search
 	summaries, err := s.Summarise(s.router.DB.Reader, found[:min(len(found), longestListing)])
 	var rows []string
 	for _, t := range summaries {
-		rows = append(rows, fmt.Sprintf("%s: %q, %s; %s; last: %s; %s in 7 days", t.ID, t.Name, s.Schedule(t.Task), s.Outlook(t.Task), s.Result(t.LastRun), t.Cost()))
+		rows = append(rows, fmt.Sprintf("%s: %q, %s; last: %s; %s in 7 days", t.ID, t.Name, s.Standing(t.Task), s.Result(t.LastRun), t.Cost()))
 	}
 	return listing(rows, len(found)), err
 }

@@ -24,7 +24,7 @@ var (
 	fillers     = regexp.MustCompile(`\b(at|on|of|the)\b|,`)
 	isoJoint    = regexp.MustCompile(`(\d)t(\d)`)
 	fraction    = regexp.MustCompile(`(:\d\d:\d\d)\.\d+`)
-	offsetAtEnd = regexp.MustCompile(`(:\d\d|\d ?[ap]m) ?(z|utc|[+-]\d\d(?::?[0-5]\d)?)$`)
+	offsetAtEnd = regexp.MustCompile(`(:\d\d|\d ?[ap]m) ?(z|utc|[+-][01]\d(?::?[0-5]\d)?)$`)
 	clockTime   = regexp.MustCompile(`(?:^| )(\d\d?[:.]\d\d(?::\d\d)?(?: ?[ap]m)?|\d\d? ?[ap]m|noon|midnight)(?: |$)`)
 	numericDate = regexp.MustCompile(`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)$`)
 	yearLast    = regexp.MustCompile(`^\d\d?[-/.]\d\d?([-/.]\d{2,4})?$`)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"reflect"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -48,13 +49,13 @@ type taskFlags struct {
 	Session         *string  `placeholder:"KIND" help:"fresh (the default), or resume for runs that share a conversation."`
 	Model           *string  `placeholder:"MODEL" help:"Such as haiku or opus."`
 	Folder          *string  `placeholder:"DIR" help:"Where it works, if not the default folder. Naming one trusts it."`
-	ContextFile     []string `sep:"none" placeholder:"FILE" help:"A file to read for each run. Repeat it for more; '' is none."`
+	ContextFile     []string `sep:"none" placeholder:"FILE" help:"A file to read for each run. Repeat it for more. An empty one clears the list."`
 	MemoryQuery     *string  `placeholder:"TEXT" help:"What to search the memory for, in place of the prompt."`
 	SkipMemoryHooks *bool    `help:"Do not run Cairn's hooks. Undo it with =false."`
 	MaxTurns        *int     `placeholder:"N" help:"The most model calls in one run."`
 	TimeLimit       *string  `placeholder:"LENGTH" help:"The longest that one run may work, such as 10m."`
 	DailyCap        *string  `placeholder:"DOLLARS" help:"Pause it once it has used this much in 24 hours. 0 is no cap."`
-	Allow           []string `sep:"none" placeholder:"RULE" help:"What it may do unasked, such as 'Bash(gh run list *)'. Repeat it for more; '' is none."`
+	Allow           []string `sep:"none" placeholder:"RULE" help:"What it may do unasked, such as 'Bash(gh run list *)'. Repeat it for more. An empty one clears the list."`
 	JSON            bool     `help:"Print the task as JSON."`
 }
 
@@ -118,7 +119,7 @@ func (m *machine) announceTasks(ctx context.Context, said string) error {
 }
 
 func outlook(book *scheduler.Book, t store.Task) string {
-	return fmt.Sprintf("%s: %s; %s.", t.ID, book.Schedule(t), book.Outlook(t))
+	return t.ID + ": " + book.Standing(t) + "."
 }
 
 // save applies the flags to the task that load gives.
@@ -127,6 +128,9 @@ func (f taskFlags) save(ctx context.Context, m *machine, prompt []string, verb s
 		d, err := f.draft(book, prompt)
 		if err != nil {
 			return err
+		}
+		if reflect.ValueOf(d).IsZero() {
+			return errors.New("say what to change: see `conduit task edit --help`")
 		}
 		var p scheduler.Plan
 		err = db.Update(func(tx *store.Tx) error {

@@ -33,6 +33,7 @@ CREATE TABLE task_runs (
     output       TEXT NOT NULL
 ) STRICT;
 CREATE INDEX task_runs_task ON task_runs (task);
+CREATE INDEX task_runs_cost ON task_runs (task, ended_at, cost);
 
 -- Reminders, and the items of the to-do list, which may carry one.
 CREATE TABLE reminders (

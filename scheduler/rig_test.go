@@ -1,0 +1,328 @@
+package scheduler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"conduit/conduit"
+	"conduit/conduit/claude/claudetest"
+	"conduit/conduit/config"
+	"conduit/conduit/store"
+	"conduit/hooks"
+)
+
+// rig is a router with the real Claude Code, a channel that only records, and a scheduler
+// whose clock and ticks are the test's. The owner lives in New York, and the host in UTC.
+type rig struct {
+	*testing.T
+	*Scheduler
+	db    *store.DB
+	model *claudetest.API
+	clock atomic.Int64 // Unix milliseconds
+
+	mu      sync.Mutex
+	sent    []sent
+	changed chan struct{}
+}
+
+type sent struct {
+	store.Part
+	id string
+	to store.Address
+}
+
+var (
+	home  = conduit.Origin{From: store.Address{Channel: "test", Chat: "home"}}
+	topic = conduit.Origin{From: store.Address{Channel: "test", Chat: "group", Thread: "7"}}
+	club  = conduit.Origin{From: store.Address{Channel: "test", Chat: "club"}, Audience: conduit.Shared}
+)
+
+const monday = "2027-01-04T07:00:00-05:00"
+
+func newRig(t *testing.T, start string, settings ...string) *rig {
+	t.Parallel()
+	dir := t.TempDir()
+	g := &rig{T: t, model: claudetest.New(t), changed: make(chan struct{})}
+	g.clock.Store(moment(t, start).UnixMilli())
+	env := g.model.Env(dir)
+	env["CONDUIT_CLAUDE"] = claudetest.Program(t)
+	paths := config.Paths{Home: dir, ConfigDir: filepath.Join(dir, "state"), StateDir: filepath.Join(dir, "state")}
+	g.must(paths.Create())
+	toml := "timezone = 'America/New_York'\n" + strings.Join(settings, "\n")
+	g.must(os.WriteFile(filepath.Join(paths.ConfigDir, "config.toml"), []byte(toml), 0o600))
+	loaded, err := config.Load(paths, func(name string) string { return env[name] })
+	g.must(err)
+	g.db, err = store.Open(paths.Database())
+	g.must(err)
+	t.Cleanup(func() { g.db.Close() })
+
+	r := conduit.New(conduit.Setup{DB: g.db, Config: loaded, Paths: paths, ChildEnv: claudetest.Environ(env), Log: slog.New(slog.NewTextHandler(t.Output(), nil))})
+	hooks.Wire(r, hooks.NewBook(dir, []string{paths.StateDir}))
+	r.AddChannel("test", recorder{g}, conduit.Pace{StatusAfter: time.Hour})
+	g.Scheduler = join(r, &Book{
+		Settings: loaded, Home: dir, Now: func() time.Time { return time.UnixMilli(g.clock.Load()) },
+		CheckRule: func(text string) (string, error) { return text, nil },
+		CheckRead: func(_ store.Reader, path, _ string) error {
+			if target, _ := filepath.EvalSymlinks(path); strings.HasSuffix(target, "secret") {
+				return errors.New("it is protected")
+			}
+			return nil
+		},
+	})
+	serving, done := make(chan struct{}), make(chan error)
+	r.AddService(func(context.Context) error { close(serving); return nil })
+	go func() { done <- r.Run(t.Context()) }()
+	t.Cleanup(func() { g.must(<-done) })
+	<-serving
+	r.SetHome(home.From) // only now, so that no child is started ahead of need
+	g.look()
+	return g
+}
+
+func (g *rig) must(err error) {
+	g.Helper()
+	if err != nil {
+		g.Fatal(err)
+	}
+}
+
+func (g *rig) look() {
+	g.Helper()
+	_, err := g.tick(g.Context(), true)
+	g.must(err)
+}
+
+// sleepUntil moves the clock as a suspended machine finds it.
+func (g *rig) sleepUntil(at string) {
+	g.Helper()
+	g.clock.Store(moment(g, at).UnixMilli())
+	g.look()
+}
+
+// reach moves the clock with the machine awake at the end.
+func (g *rig) reach(at time.Time) {
+	g.Helper()
+	for _, t := range []time.Time{at.Add(-glance), at} {
+		g.clock.Store(t.UnixMilli())
+		g.look()
+	}
+}
+
+// runNext brings a task's next time round, and waits for that run to end.
+func (g *rig) runNext(id string) store.TaskRun {
+	g.Helper()
+	g.reach(g.task(id).NextAt)
+	return g.settled(id)
+}
+
+// until polls the database, which gives no signal.
+func (g *rig) until(what string, done func() (bool, error)) {
+	g.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(10 * time.Millisecond) {
+		ok, err := done()
+		if g.must(err); ok {
+			return
+		}
+		if time.Now().After(deadline) {
+			g.Fatal("gave up waiting for " + what)
+		}
+	}
+}
+
+// settled waits until a task is idle and all is delivered, and returns its last run.
+func (g *rig) settled(id string) store.TaskRun {
+	g.Helper()
+	t := g.task(id)
+	g.until("the run to end", func() (bool, error) {
+		busy, err := g.db.TaskIsBusy(t.Serial)
+		return !busy, err
+	})
+	g.flush()
+	run, err := lastRun(g.db.Reader, t)
+	g.must(err)
+	return run
+}
+
+func (g *rig) flush() {
+	g.Helper()
+	g.until("the outbox to empty", func() (bool, error) {
+		queues, err := g.db.ChatQueues()
+		return len(queues) == 0, err
+	})
+}
+
+func (g *rig) task(id string) store.Task {
+	g.Helper()
+	t, err := g.db.Task(id)
+	g.must(err)
+	return t
+}
+
+func (g *rig) runs(id string) []store.TaskRun {
+	g.Helper()
+	runs, err := g.db.TaskRuns(g.task(id).Serial, 100)
+	g.must(err)
+	return runs
+}
+
+func (g *rig) save(t store.Task, d Draft) store.Task {
+	g.Helper()
+	p, err := g.Apply(g.db.Reader, t, d)
+	g.must(err)
+	g.must(g.db.Update(func(tx *store.Tx) error { return g.Save(tx, &p) }))
+	return p.Task
+}
+
+// add makes a task whose prompt is its own mark, and which is hourly unless d says otherwise.
+func (g *rig) add(name string, d Draft, madeIn ...conduit.Origin) store.Task {
+	g.Helper()
+	t := g.Blank()
+	if d.Name, d.Prompt = &name, new("work "+claudetest.Mark(name)); d.At == nil && d.Cron == nil && !d.OnDemand {
+		d.Cron = new("@hourly")
+	}
+	for _, o := range madeIn {
+		chat := g.caller(o).Conversation
+		t.MadeIn = store.MadeIn{Conversation: chat.ID, Shared: chat.Shared}
+	}
+	return g.save(t, d)
+}
+
+func (g *rig) caller(o conduit.Origin) conduit.Caller {
+	g.Helper()
+	chat, err := g.router.ConversationAt(o)
+	g.must(err)
+	g.must(os.MkdirAll(g.router.Folder(chat), 0o700))
+	return conduit.Caller{Conversation: chat, To: o.From, Source: "test", Folder: g.router.Folder(chat)}
+}
+
+// call uses an agent tool. A refusal is returned as text too.
+func (g *rig) call(caller conduit.Caller, tool string, args map[string]any) string {
+	near, far := mcp.NewInMemoryTransports()
+	server, err1 := g.router.ToolServer(caller).Connect(g.Context(), far, nil)
+	client, err2 := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(g.Context(), near, nil)
+	if err := errors.Join(err1, err2); err != nil {
+		return err.Error()
+	}
+	defer server.Close()
+	defer client.Close()
+	result, err := client.CallTool(g.Context(), &mcp.CallToolParams{Name: tool, Arguments: args})
+	if err != nil {
+		return err.Error()
+	}
+	return result.Content[0].(*mcp.TextContent).Text
+}
+
+// say types a message, and returns the chat's last one once the outbox is empty.
+func (g *rig) say(o conduit.Origin, text string) sent {
+	g.Helper()
+	o.Keys = []string{conduit.NewID()}
+	g.must(g.router.Receive(g.Context(), conduit.Inbound{Origin: o, Text: text}))
+	return g.last()
+}
+
+func (g *rig) last() sent {
+	g.Helper()
+	all := g.shown("")
+	if len(all) == 0 {
+		g.Fatal("nothing was sent")
+	}
+	return all[len(all)-1]
+}
+
+// press taps a message's button, and returns the last message or edit after that.
+func (g *rig) press(o conduit.Origin, m sent, label string) sent {
+	g.Helper()
+	buttons := slices.Concat(m.Buttons...)
+	i := slices.IndexFunc(buttons, func(b store.Button) bool { return strings.HasSuffix(b.Label, label) })
+	if i < 0 {
+		g.Fatalf("no button %q in %+v", label, m)
+	}
+	o.Keys = []string{conduit.NewID()}
+	_, err := g.router.Press(g.Context(), conduit.Tap{Origin: o, Message: m.id, Data: buttons[i].Data})
+	g.must(err)
+	return g.last()
+}
+
+// shown lists the messages and edits that hold text, once the outbox is empty.
+func (g *rig) shown(text string) []sent {
+	g.Helper()
+	g.flush()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(g.sent), func(m sent) bool { return !strings.Contains(m.Plain, text) })
+}
+
+// see waits for a message that holds text, and returns the newest.
+func (g *rig) see(text string) sent {
+	g.Helper()
+	for deadline := time.After(2 * time.Minute); ; {
+		g.mu.Lock()
+		changed := g.changed
+		g.mu.Unlock()
+		if found := g.shown(text); len(found) > 0 {
+			return found[len(found)-1]
+		}
+		select {
+		case <-changed:
+		case <-deadline:
+			g.Fatalf("never saw %q in %+v", text, g.shown(""))
+		}
+	}
+}
+
+func (g *rig) holds(text string, pieces ...string) {
+	g.Helper()
+	for _, piece := range pieces {
+		if !strings.Contains(text, piece) {
+			g.Errorf("%q is missing from:\n%s", piece, text)
+		}
+	}
+}
+
+func (g *rig) lacks(text string, pieces ...string) {
+	g.Helper()
+	for _, piece := range pieces {
+		if strings.Contains(text, piece) {
+			g.Errorf("%q should not be in:\n%s", piece, text)
+		}
+	}
+}
+
+type recorder struct{ *rig }
+
+func (recorder) Receive(context.Context) error { return nil }
+
+// Split leaves the Markdown in Body, and the same without its escapes in Plain.
+func (recorder) Split(markdown string) []store.Part {
+	if markdown == "" {
+		return nil
+	}
+	return []store.Part{{Body: markdown, Plain: escapedMarkup.ReplaceAllString(markdown, "$1")}}
+}
+
+func (r recorder) Send(_ context.Context, d conduit.Delivery) (string, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if d.Op != conduit.Show {
+		return "", nil
+	}
+	if d.Message == "" {
+		d.Message = fmt.Sprint(len(r.sent) + 1)
+	}
+	r.sent = append(r.sent, sent{d.Part, d.Message, d.To})
+	close(r.changed)
+	r.changed = make(chan struct{})
+	return d.Message, nil
+}
