@@ -259,3 +259,52 @@ func TestSchedulesFollowTheOwnerToANewZone(t *testing.T) {
 		}
 	}
 }
+
+func TestARunEndsAtItsLimits(t *testing.T) {
+	g := newRig(t, monday)
+	g.add("chatty", Draft{MaxTurns: new(1)})
+	g.model.Script("chatty", claudetest.Bash("pwd"), claudetest.Bash("pwd"))
+	g.holds(g.runNext("chatty").Problem, "limit of 1 turn")
+	g.say(home, "/task chatty delete")
+
+	g.add("stuck", Draft{TimeLimit: new("1s")})
+	g.model.Always(claudetest.Pause(nil))
+	g.runNext("stuck")
+	g.holds(g.see("time limit of 1s").Plain, "**stuck**")
+	g.until("the deleted task's Continue to go", func() (bool, error) {
+		orphans, err := g.db.OrphanedRunInputs()
+		return len(orphans) == 0, err
+	})
+}
+
+func TestALapsedCardContinuesItsRunUntilANewerOneStarts(t *testing.T) {
+	g := newRig(t, monday, "[approvals]", "timeout = '100ms'")
+	g.add("tidy", Draft{Notify: new("never")})
+	g.model.Script("tidy", claudetest.Bash("touch one"), claudetest.Say("Waiting."), claudetest.Bash("touch one"), claudetest.Say("Tidied."))
+	g.runNext("tidy")
+	g.press(home, g.see("Not answered"), "Allow and continue")
+	if g.holds(g.see("Tidied.").Plain, "**tidy**"); len(g.runs("tidy")) != 1 {
+		t.Errorf("the runs are %+v", g.runs("tidy"))
+	}
+	g.model.Script("tidy", claudetest.Bash("touch two"))
+	g.runNext("tidy")
+	g.runNext("tidy")
+	g.holds(g.see("**Withdrawn** by a newer run").Plain, "touch two")
+}
+
+func TestRunsDoNotPileUpBehindALostLogin(t *testing.T) {
+	g := newRig(t, monday)
+	g.add("hourly", Draft{})
+	g.model.Always(claudetest.Fail(http.StatusUnauthorized, "authentication_error", "log in again"))
+	g.reach(g.task("hourly").NextAt)
+	g.until("the hold", func() (bool, error) { return g.router.Hold().ID != "", nil })
+	for range 5 {
+		g.reach(g.task("hourly").NextAt)
+	}
+	g.model.Always(nil)
+	g.until("the notice", func() (bool, error) { return len(g.shown("")) > 0, nil })
+	g.press(home, g.last(), "Retry")
+	if run := g.settled("hourly"); len(g.runs("hourly")) != 1 || !run.Late || run.Outcome != store.Answered {
+		t.Errorf("the runs are %+v", g.runs("hourly"))
+	}
+}

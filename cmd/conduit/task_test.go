@@ -7,13 +7,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
-
-	gopsutil "github.com/shirou/gopsutil/v4/process"
 
 	"conduit/channels/telegram/telegramtest"
 	"conduit/conduit/claude/claudetest"
@@ -118,6 +118,9 @@ func TestTheTaskCommandsNeedNoDaemon(t *testing.T) {
 
 // BenchmarkIdleWithTenThousandTasks watches the real daemon for a second each time round.
 func BenchmarkIdleWithTenThousandTasks(b *testing.B) {
+	if runtime.GOOS != "linux" {
+		b.Skip("it reads /proc")
+	}
 	must := func(err error) {
 		b.Helper()
 		if err != nil {
@@ -149,12 +152,14 @@ func BenchmarkIdleWithTenThousandTasks(b *testing.B) {
 	daemon.Env = claudetest.Environ(env)
 	must(daemon.Start())
 	defer func() { must(errors.Join(daemon.Process.Signal(syscall.SIGTERM), daemon.Wait())) }()
-	watched, err := gopsutil.NewProcess(int32(daemon.Process.Pid))
-	must(err)
 	seconds := func() float64 {
-		times, err := watched.Times()
+		stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", daemon.Process.Pid))
 		must(err)
-		return times.User + times.System
+		fields := strings.Fields(string(stat))
+		user, err1 := strconv.ParseFloat(fields[13], 64)
+		system, err2 := strconv.ParseFloat(fields[14], 64)
+		must(errors.Join(err1, err2))
+		return (user + system) / 100 // in hundredths
 	}
 	time.Sleep(3 * time.Second) // starting is not idling
 	before := seconds()
