@@ -55,16 +55,38 @@ func (s *Scheduler) ended(tx *store.Tx, e *conduit.Ending) error {
 		return err
 	}
 	why, err := s.overLimit(tx.Reader, t)
-	// One that was to run once needs no pausing, unless a trigger starts it too.
-	if err != nil || why == "" || isFinished(t) && (run.Cause == "" || run.Manual) {
+	if err != nil {
 		return err
 	}
-	// The run's own message goes first, and leaves the sound to the notice.
-	reply, send := e.Reply, s.router.SendWords
-	if e.Reply, reply.Silent = (conduit.Message{}), true; failed {
-		send = s.router.Outbox.Send
+	// One that was to run once needs no pausing, unless a trigger starts it too.
+	if why == "" || isFinished(t) && (run.Cause == "" || run.Manual) {
+		return s.keepPrivate(tx, e)
 	}
-	return errors.Join(send(tx, e.Turn.To, reply), s.pause(tx, t, why))
+	// The run's own message goes first, and leaves the sound to the notice.
+	e.Reply.Silent = true
+	return errors.Join(s.keepPrivate(tx, e), s.sendReply(tx, e, e.Turn.To), s.pause(tx, t, why))
+}
+
+// keepPrivate diverts the reply if others have joined its chat since the run began.
+func (s *Scheduler) keepPrivate(tx *store.Tx, e *conduit.Ending) error {
+	here, err := chatAt(tx.Reader, e.Turn.To)
+	if err != nil || !here.Shared || e.Conversation.Shared {
+		return err
+	}
+	owners, err := s.destination(tx.Reader, store.MadeIn{})
+	if err != nil {
+		return err
+	}
+	return s.sendReply(tx, e, owners.Address)
+}
+
+// sendReply queues the reply in the router's place.
+func (s *Scheduler) sendReply(tx *store.Tx, e *conduit.Ending, to store.Address) error {
+	reply := e.Reply
+	if e.Reply = (conduit.Message{}); e.Turn.Outcome == store.Answered {
+		return s.router.SendWords(tx, to, reply)
+	}
+	return s.router.Outbox.Send(tx, to, reply)
 }
 
 func (s *Scheduler) isQuiet() bool { return !s.quietUntil(s.Now()).IsZero() }

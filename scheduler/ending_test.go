@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -18,7 +19,7 @@ import (
 // end stores a run of a task and ends it, with no model. It returns what would be sent.
 func (g *rig) end(t store.Task, run store.TaskRun, turn store.Turn) conduit.Message {
 	g.Helper()
-	turn.To, run.Task, run.StartedAt = home.From, t.Serial, g.Now()
+	turn.To, run.Task, run.StartedAt = cmp.Or(turn.To, home.From), t.Serial, g.Now()
 	e := conduit.Ending{Turn: turn, Reply: conduit.Message{Text: g.router.Hide(turn.Answer)}}
 	g.must(g.db.Update(func(tx *store.Tx) error {
 		err := tx.AddTaskRun(&run)
@@ -59,6 +60,15 @@ func TestWhoHearsOfARun(t *testing.T) {
 			t.Errorf("%+v sent %q and kept %q", c, reply.Text, kept)
 		}
 		g.lacks(strings.ToLower(reply.Text+kept), "notify")
+	}
+}
+
+func TestAPrivateRunsOutputAvoidsAChatThatOthersHaveJoinedMeanwhile(t *testing.T) {
+	g := newRig(t, monday)
+	g.caller(club)
+	reply := g.end(g.add("job", Draft{}), store.TaskRun{}, store.Turn{To: club.From, Outcome: store.Answered, Answer: "your results"})
+	if m := g.last(); reply.Text != "" || m.to != home.From || !strings.Contains(m.Plain, "your results") {
+		t.Errorf("the chat is sent %q, and the last message is %+v", reply.Text, m)
 	}
 }
 

@@ -3,7 +3,7 @@ package scheduler
 import (
 	"net/http"
 	"regexp"
-	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -233,17 +233,10 @@ func TestARunIsSharedOnlyIfItsTaskWasMadeInFrontOfOthers(t *testing.T) {
 			return err
 		}))
 		shared, output := ranShared(g.db.Reader, g.settled(id)), g.see(claudetest.Answer(id))
-		if output.to != want.From || shared != (want.Audience == conduit.Shared) || shared == slices.Contains(g.shownIDs("clinic"), output.id) {
+		if output.to != want.From || shared != (want.Audience == conduit.Shared) || shared == strings.Contains(output.Plain, "clinic") {
 			t.Errorf("%s (shared: %v) sent %+v", id, shared, output)
 		}
 	}
-}
-
-func (g *rig) shownIDs(text string) (ids []string) {
-	for _, m := range g.shown(text) {
-		ids = append(ids, m.id)
-	}
-	return ids
 }
 
 func TestSchedulesFollowTheOwnerToANewZone(t *testing.T) {
