@@ -7,8 +7,8 @@ import (
 	"conduit/conduit/store"
 )
 
-// Edit takes a message as it reads after the owner has edited it. If its input still waits,
-// that is replaced. Otherwise the owner is told that it is too late.
+// Edit takes a message as it reads after the owner has edited it, with any quote among its Material.
+// If its input still waits, that is replaced. Otherwise the owner is told that it is too late.
 //
 // The first key must stand for the message together with what it shows, and the original must
 // have carried such a key too: a known one means that nothing visible has changed.
@@ -49,9 +49,6 @@ func (c *conversation) replaceInput(a *Action, edit Inbound, known bool) error {
 		return nil
 	}
 	in.Text, in.Material, in.Attachments, in.Command = edit.Text, edit.Material, edit.Attachments, false
-	if edit.Quote != nil {
-		in.Material = slices.Insert(in.Material, 0, *edit.Quote)
-	}
 	if commandPattern.MatchString(in.Text) {
 		a.Say(Message{Text: "✏️ An edit never runs as a command, so Claude gets this as plain text. To run it, send it as a new message.", Silent: true})
 	}

@@ -22,7 +22,8 @@ import (
 
 const (
 	callLimit     = 30 * time.Second
-	transferLimit = 10 * time.Minute
+	downloadLimit = 3 * time.Minute
+	uploadLimit   = 10 * time.Minute
 )
 
 // ErrBadToken is a sentence for the owner.

@@ -50,7 +50,15 @@ func attachment(m *models.Message) (store.Attachment, bool) {
 }
 
 // Download fetches an attachment by its Ref. Its error is conduit.ErrRefused if trying again would not help.
-func (a *API) Download(ctx context.Context, ref string) (data []byte, err error) {
+func (a *API) Download(ctx context.Context, ref string) ([]byte, error) {
+	data, err := a.download(ctx, ref)
+	if errors.Is(err, conduit.ErrUncertain) { // which speaks of sending
+		return nil, errors.New("the connection to Telegram broke or stalled")
+	}
+	return data, err
+}
+
+func (a *API) download(ctx context.Context, ref string) (data []byte, err error) {
 	var file *models.File
 	err = a.call(ctx, func(ctx context.Context) (err error) {
 		file, err = a.bot.GetFile(ctx, &bot.GetFileParams{FileID: ref})
@@ -64,7 +72,7 @@ func (a *API) Download(ctx context.Context, ref string) (data []byte, err error)
 	case err != nil:
 		return nil, err
 	}
-	err = a.callWithin(ctx, transferLimit, func(ctx context.Context) error {
+	err = a.callWithin(ctx, downloadLimit, func(ctx context.Context) error {
 		req, err := http.NewRequestWithContext(ctx, http.MethodGet, a.bot.FileDownloadLink(file), nil)
 		if err != nil {
 			return err

@@ -41,10 +41,12 @@ func pieces(updates []models.Update, owner int64) (joined, rest []models.Update,
 func continues(last, next *models.Message) bool {
 	const apart = 3 // seconds; a backlog holds messages that were sent hours apart
 	switch {
-	case addressOf(last) != addressOf(next) || next.Date-last.Date > apart:
+	case addressOf(last) != addressOf(next):
 		return false
 	case next.MediaGroupID != "" && next.MediaGroupID == last.MediaGroupID:
 		return true
+	case next.Date-last.Date > apart:
+		return false
 	case next.ForwardOrigin != nil: // a comment is sent just before its forwards
 		return last.ForwardOrigin != nil || last.Text != "" && !isCommand(last) && repliedTo(last) == nil
 	}

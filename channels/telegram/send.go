@@ -121,9 +121,9 @@ func (a *API) upload(ctx context.Context, d conduit.Delivery, file store.File) (
 		}
 		return err
 	}
-	if err = a.callWithin(ctx, transferLimit, send); asPhoto && refusesContent(err) {
+	if err = a.callWithin(ctx, uploadLimit, send); asPhoto && refusesContent(err) {
 		asPhoto = false
-		err = a.callWithin(ctx, transferLimit, send)
+		err = a.callWithin(ctx, uploadLimit, send)
 	}
 	return id, err
 }

@@ -87,6 +87,7 @@ func (c *Channel) receive(ctx context.Context, origin conduit.Origin, messages [
 	if in.Origin = origin; !usable {
 		in.Unsupported = explanation
 	} else if len(pieces) > 1 || explanation != "" {
+		pieces[0] = c.withQuote(pieces[0], messages[0])
 		err := c.router.Update(func(tx *store.Tx) error {
 			if err := tx.PutPieces(in.From, pieces); err != nil || explanation == "" {
 				return err
@@ -111,6 +112,16 @@ func withProblem(p store.Piece, problem string) store.Piece {
 	return p
 }
 
+// withQuote has a first piece hold what it replies to, so that this outlasts an edit of another piece.
+func (c *Channel) withQuote(p store.Piece, m *models.Message) store.Piece {
+	var quoted conduit.Inbound
+	if c.quote(&quoted, m); quoted.Quote != nil {
+		p.Material = slices.Concat([]store.Material{*quoted.Quote}, p.Material)
+	}
+	p.Attachments = slices.Concat(quoted.Attachments, p.Attachments)
+	return p
+}
+
 // edited makes a message anew, with any pieces that it was joined with.
 func (c *Channel) edited(ctx context.Context, m *models.Message) error {
 	if m.Location != nil {
@@ -125,7 +136,11 @@ func (c *Channel) edited(ctx context.Context, m *models.Message) error {
 	if err != nil {
 		return err
 	}
-	if i := slices.IndexFunc(pieces, func(p store.Piece) bool { return p.Message == edit.Message }); i < 0 {
+	i := slices.IndexFunc(pieces, func(p store.Piece) bool { return p.Message == edit.Message })
+	if i <= 0 {
+		edit = c.withQuote(edit, m)
+	}
+	if i < 0 {
 		pieces = []store.Piece{edit}
 	} else {
 		pieces[i] = edit
@@ -134,7 +149,6 @@ func (c *Channel) edited(ctx context.Context, m *models.Message) error {
 		}
 	}
 	in := join(pieces)
-	c.quote(&in, m)
 	in.Origin = conduit.Origin{Keys: []string{c.wordsKey(m)}, From: at}
 	return c.router.Edit(in)
 }

@@ -91,6 +91,9 @@ func Sticker(emoji string) Option {
 	})
 }
 
+// Location makes the message a location, live if its period is not zero. Its text should be empty.
+func Location(l models.Location) Option { return With(func(m *models.Message) { m.Location = &l }) }
+
 // Say sends a message, by default from the owner in their private chat.
 func (s *Server) Say(text string, options ...Option) Message {
 	s.t.Helper()
@@ -119,10 +122,21 @@ func (s *Server) Say(text string, options ...Option) Message {
 // Edit changes the text or caption of one of the phone's messages.
 func (s *Server) Edit(message Message, text string) Message {
 	s.t.Helper()
+	return s.revise(message, func(m *Message) { m.setText(typed(text)) })
+}
+
+// Move updates one of the phone's live locations.
+func (s *Server) Move(message Message, to models.Location) Message {
+	s.t.Helper()
+	return s.revise(message, func(m *Message) { m.wire.Location = &to })
+}
+
+func (s *Server) revise(message Message, change func(*Message)) Message {
+	s.t.Helper()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	m := s.stored(message)
-	m.setText(typed(text))
+	change(m)
 	m.Edits++
 	m.wire.EditDate = now()
 	m.Update = s.queue.push(models.AllowedUpdateEditedMessage, &models.Update{EditedMessage: new(m.wire)})
