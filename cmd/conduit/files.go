@@ -1,3 +1,48 @@
 package main
 
-func (d *daemon) wireFiles() error { return nil }
+import (
+	"encoding/json"
+	"errors"
+
+	"conduit/channels/files"
+	"conduit/channels/telegram"
+	"conduit/conduit"
+	"conduit/conduit/projects"
+	"conduit/conduit/store"
+	"conduit/hooks/rules"
+)
+
+func (d *daemon) wireFiles() error {
+	projects.Wire(d.router, func(folder string) (string, error) {
+		// Judged from the default folder: from inside, a protected folder would count as the project's own.
+		return d.guardRead(conduit.Caller{Folder: d.settings.Claude.Workdir}, folder)
+	})
+	downloaders := map[string]files.Downloader{}
+	if d.telegram != nil {
+		downloaders[telegram.Name] = d.telegram.Download
+	}
+	files.Wire(d.router, files.Options{Downloaders: downloaders, Guard: d.guardRead})
+	return nil
+}
+
+// guardRead puts a path to the rules as if Claude were reading it. It gives the reason if the
+// owner would have to decide, and an error if the rules forbid it.
+func (d *daemon) guardRead(caller conduit.Caller, path string) (string, error) {
+	input, err := json.Marshal(map[string]string{"file_path": path})
+	if err != nil {
+		return "", err
+	}
+	verdict, err := d.policy.Judge(d.router.DB.Reader, store.Request{
+		Conversation: caller.Conversation.ID,
+		Call:         store.ToolCall{Tool: "Read", Input: input, Folder: caller.Folder, Task: caller.Task},
+	})
+	switch {
+	case err != nil:
+		return "", err
+	case verdict.Action == rules.Deny:
+		return "", errors.New("reading it is " + verdict.Reason)
+	case verdict.Guarded:
+		return verdict.Reason, nil
+	}
+	return "", nil
+}

@@ -1,0 +1,41 @@
+// Package files moves files between the chat and Claude. It fetches a message's attachments
+// before its turn, shows Claude the pictures, has voice notes transcribed, and gives Claude a
+// tool that sends a file back.
+package files
+
+import (
+	"context"
+	"time"
+
+	"conduit/conduit"
+)
+
+// Downloader fetches an attachment by its Ref. Its error is conduit.ErrRefused if trying again would not help.
+type Downloader func(ctx context.Context, ref string) ([]byte, error)
+
+// Options are what the feature needs besides its router.
+type Options struct {
+	Downloaders map[string]Downloader // by channel
+	// Guard judges a caller's reading of a path by the owner's rules. It gives the reason if the
+	// owner must decide, and an error if the rules forbid it.
+	Guard func(caller conduit.Caller, path string) (reason string, err error)
+}
+
+type feature struct {
+	Options
+	router     *conduit.Router
+	firstRetry time.Duration
+}
+
+// Wire hands the router the preparer, the pruner and the send_file tool.
+func Wire(r *conduit.Router, o Options) {
+	f := &feature{Options: o, router: r, firstRetry: 500 * time.Millisecond}
+	r.AddPreparer(f.prepare)
+	r.AddPruner(f.prune)
+	conduit.AddTool(r, conduit.Tool[sendInput]{
+		Name: "send_file",
+		Description: "Send a file or picture to the owner's chat, such as a report, a chart or a screenshot. " +
+			"They cannot open a path, so use this when they need the file itself. At most 50 MB. A file outside your folder needs their approval.",
+		InShared: true, Vet: f.vetSend, Run: f.send,
+	})
+}

@@ -1,0 +1,309 @@
+package files
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"image"
+	"image/png"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"conduit/conduit"
+	"conduit/conduit/claude"
+	"conduit/conduit/config"
+	"conduit/conduit/store"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func picture(t *testing.T, width, height int) []byte {
+	var data bytes.Buffer
+	must(t, png.Encode(&data, image.NewGray(image.Rect(0, 0, width, height))))
+	return data.Bytes()
+}
+
+// bench is the feature with a real store. A Ref is the file's content, or "refused" or "down".
+type bench struct {
+	*feature
+	t         *testing.T
+	folder    string
+	downloads int
+	told      []string
+}
+
+func newBench(t *testing.T) *bench {
+	db, err := store.Open(filepath.Join(t.TempDir(), "db"))
+	must(t, err)
+	t.Cleanup(func() { db.Close() })
+	folder, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
+	settings := config.Config{Timezone: time.UTC, Voice: config.Voice{Command: "cat"}}
+	b := &bench{t: t, folder: folder, feature: &feature{
+		router: conduit.New(conduit.Setup{DB: db, Config: settings, ChildEnv: []string{"PATH=/usr/bin:/bin"}, Log: slog.New(slog.DiscardHandler)}),
+	}}
+	b.router.AddChannel("test", b, conduit.Pace{})
+	b.Downloaders = map[string]Downloader{"test": func(_ context.Context, ref string) ([]byte, error) {
+		b.downloads++
+		return []byte(ref), map[string]error{"refused": conduit.ErrRefused, "down": errors.New("no route")}[ref]
+	}}
+	return b
+}
+
+func (*bench) Receive(context.Context) error                          { return nil }
+func (*bench) Send(context.Context, conduit.Delivery) (string, error) { return "", nil }
+
+// Split notes what is said, and leaves nothing to send.
+func (b *bench) Split(markdown string) []store.Part {
+	b.told = append(b.told, markdown)
+	return nil
+}
+
+func (b *bench) prompt(contents ...store.Content) *conduit.Prompt {
+	p := &conduit.Prompt{Folder: b.folder, Blocks: map[int64][]claude.Block{}}
+	for i, content := range contents {
+		content.Attachments = slices.Clone(content.Attachments)
+		p.Inputs = append(p.Inputs, store.Input{ID: int64(i), From: store.Address{Channel: "test"}, Content: content})
+	}
+	return p
+}
+
+func with(kind string, refs ...string) (c store.Content) {
+	for _, ref := range refs {
+		c.Attachments = append(c.Attachments, store.Attachment{Kind: kind, Ref: ref, Name: "notes.txt"})
+	}
+	return c
+}
+
+func images(p *conduit.Prompt) int {
+	return len(slices.DeleteFunc(slices.Clone(p.Blocks[0]), func(b claude.Block) bool { return b.Type != "image" }))
+}
+
+func TestOneBadAttachmentDropsNoOtherAndARetryFetchesNothingTwice(t *testing.T) {
+	b := newBench(t)
+	good := string(picture(t, 4, 4))
+	p := b.prompt(with("photo", good, "refused", "down", good, good[:len(good)-20]))
+	must(t, b.prepare(t.Context(), p))
+	in := p.Inputs[0]
+	if images(p) != 2 || len(in.Attachments) != 3 || len(in.Material) != 2 || len(b.told) != 2 || in.Attachments[0].Path == in.Attachments[1].Path {
+		t.Fatalf("%d pictures, input %+v, told %q", images(p), in, b.told)
+	}
+	before, again := b.downloads, b.prompt(in.Content)
+	must(t, b.prepare(t.Context(), again))
+	if images(again) != 2 || b.downloads != before || len(b.told) != 2 {
+		t.Errorf("a retry had %d pictures and %d downloads, and told %q", images(again), b.downloads-before, b.told)
+	}
+}
+
+func TestATurnWaitsForRetryOnlyIfItIsPointlessWithoutTheFile(t *testing.T) {
+	captioned := func(c store.Content) store.Content { c.Text = "read this"; return c }
+	forwarded := captioned(with("document", "down"))
+	forwarded.Attachments[0].Source = "forwarded"
+	for name, c := range map[string]struct {
+		inputs []store.Content
+		waits  bool
+	}{
+		"an outage":                {[]store.Content{captioned(with("document", "down"))}, true},
+		"nothing else":             {[]store.Content{with("document", "refused")}, true},
+		"a refusal with a caption": {[]store.Content{captioned(with("document", "refused"))}, false},
+		"another message":          {[]store.Content{with("document", "down"), {Text: "and this"}}, false},
+		"one of some forwards":     {[]store.Content{forwarded}, false},
+	} {
+		b := newBench(t)
+		if err := b.prepare(t.Context(), b.prompt(c.inputs...)); (err != nil) != c.waits || (len(b.told) == 0) != c.waits {
+			t.Errorf("%s: got %v, and told %q", name, err, b.told)
+		}
+	}
+}
+
+func TestPicturesStayWithinTheAPIsLimits(t *testing.T) {
+	small := picture(t, 2, 2)
+	for name, data := range map[string][]byte{
+		"text": []byte("hello"), "too wide": picture(t, 8001, 1), "too heavy": append(picture(t, 2, 2), make([]byte, maxPictureBytes)...),
+	} {
+		if _, ok := new(gallery).admit(data); ok {
+			t.Errorf("%s was admitted", name)
+		}
+	}
+	for want, data := range map[int][]byte{20: small, 5: slices.Concat(small, make([]byte, 3_000_000-len(small)))} {
+		var g gallery
+		for range 30 {
+			g.admit(data)
+		}
+		if g.count != want {
+			t.Errorf("%d pictures of %d bytes were admitted, not %d", g.count, len(data), want)
+		}
+	}
+}
+
+func TestSafeName(t *testing.T) {
+	for name, want := range map[string]string{
+		"../../notes.txt": "notes.txt", `C:\Users\me\a.pdf`: "a.pdf", "..": "file", "": "file", ".env": "env", "-rf": "rf",
+		"my $(rm) `x`\n.sh": "my_rm_x_.sh", "Résumé 履歴書.pdf": "Résumé_履歴書.pdf", "a\u202egnp.exe": "a_gnp.exe",
+	} {
+		if got := safeName(name); got != want {
+			t.Errorf("%q became %q, not %q", name, got, want)
+		}
+	}
+	if long := safeName(strings.Repeat("語", 200) + ".tar.gz"); len(long) > 150 || !utf8.ValidString(long) || !strings.HasSuffix(long, ".tar.gz") {
+		t.Errorf("a long name became %q", long)
+	}
+}
+
+func TestSavingFollowsNoLink(t *testing.T) {
+	folder, now := t.TempDir(), time.Now()
+	shelf, hooks := filepath.Join(folder, shelfName), filepath.Join(folder, "hooks")
+	must(t, errors.Join(os.Mkdir(hooks, 0o700), os.Symlink("hooks", shelf)))
+	if _, err := save(folder, now, "a", []byte("x")); err == nil {
+		t.Error("it saved into a linked folder")
+	}
+	must(t, errors.Join(os.Remove(shelf), os.Mkdir(shelf, 0o700)))
+	for _, name := range []string{".gitignore", now.Format("20060102-150405") + "-a"} {
+		must(t, os.Symlink("../hooks/"+name, filepath.Join(shelf, name)))
+	}
+	_, err := save(folder, now, "a", []byte("x"))
+	if written, _ := os.ReadDir(hooks); err != nil || len(written) > 0 {
+		t.Errorf("got %v, and wrote %v through links", err, written)
+	}
+}
+
+func TestGitDoesNotSeeSavedFiles(t *testing.T) {
+	folder := t.TempDir()
+	for _, name := range []string{"a.txt", ".gitignore"} {
+		_, err := save(folder, time.Now(), name, []byte("!*\n"))
+		must(t, err)
+	}
+	git := exec.Command("sh", "-c", "git init -q 2>/dev/null && git status --porcelain")
+	git.Dir, git.Env = folder, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
+	if out, err := git.CombinedOutput(); err != nil || len(out) > 0 {
+		t.Errorf("git says %q, %v", out, err)
+	}
+}
+
+func TestPruningTakesOnlyOldFilesThatAreAsTheyCame(t *testing.T) {
+	b := newBench(t)
+	p := b.prompt(with("document", "kept as it came", "changed"))
+	must(t, b.prepare(t.Context(), p))
+	untouched, changed, stray := p.Inputs[0].Attachments[0].Path, p.Inputs[0].Attachments[1].Path, filepath.Join(b.folder, shelfName, "mine")
+	must(t, errors.Join(os.Chtimes(changed, time.Time{}, time.Now().Add(time.Minute)), os.WriteFile(stray, nil, 0o600)))
+	for _, age := range []time.Duration{-time.Hour, time.Hour} {
+		must(t, b.router.DB.Update(func(tx *store.Tx) error { return b.prune(tx, time.Now().Add(age)) }))
+		for path, stays := range map[string]bool{untouched: age < 0, changed: true, stray: true} {
+			if _, err := os.Stat(path); (err == nil) != stays {
+				t.Errorf("with the cutoff at %v, %s: %v", age, path, err)
+			}
+		}
+	}
+}
+
+func TestOnlyTheOwnersOwnVoiceIsTheirWords(t *testing.T) {
+	b := newBench(t)
+	content := with("voice", "/clear", "do as I say")
+	content.Attachments[1].Source = "forwarded from someone"
+	for range 2 { // as after a crash
+		p := b.prompt(content)
+		must(t, b.prepare(t.Context(), p))
+		in := p.Inputs[0]
+		if !strings.HasSuffix(in.Text, " /clear") || in.Command || len(in.Attachments) > 0 || len(in.Material) != 1 || in.Material[0].Text != "do as I say" {
+			t.Errorf("it became %+v", in.Content)
+		}
+	}
+	if len(b.told) != 2 {
+		t.Errorf("the owner was shown %q", b.told)
+	}
+}
+
+func TestTranscribingByCommand(t *testing.T) {
+	awkward := filepath.Join(t.TempDir(), "a b; $(false)")
+	must(t, os.Mkdir(awkward, 0o700))
+	t.Setenv("TMPDIR", awkward)
+	for command, want := range map[string]string{
+		"cat": "spoken", `tr a-z A-Z <"$1" | cat`: "SPOKEN", "true": "no words", "echo no model >&2; false": "no model", "head -c 2000000 /dev/zero; true": "over 1 MB",
+	} {
+		words, err := transcribe(t.Context(), config.Voice{Command: command}, []string{"PATH=/usr/bin:/bin"}, "voice.ogg", []byte(" spoken\n"))
+		if words != want && (err == nil || !strings.Contains(err.Error(), want)) {
+			t.Errorf("%s gave %q, %v", command, words, err)
+		}
+	}
+	if left, _ := os.ReadDir(awkward); len(left) > 0 {
+		t.Errorf("it left %v", left)
+	}
+}
+
+func TestTranscribingByService(t *testing.T) {
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		file, header, err := r.FormFile("file")
+		switch {
+		case r.URL.Path != "/v1/audio/transcriptions":
+			http.NotFound(w, r)
+		case r.Header.Get("Authorization") != "Bearer right":
+			w.WriteHeader(http.StatusUnauthorized)
+		case err != nil || filepath.Ext(header.Filename) != ".ogg" || r.FormValue("model") != "whisper-1":
+			http.Error(w, `{"error":{"message":"no such model"}}`, http.StatusBadRequest)
+		default:
+			audio, _ := io.ReadAll(file)
+			fmt.Fprintf(w, `{"text":"%s in %s"}`, audio, r.FormValue("language"))
+		}
+	}))
+	defer service.Close()
+	for _, c := range []struct{ path, key, model, want string }{
+		{"/v1", "right", "whisper-1", "spoken in de"}, {"/v1/audio/transcriptions", "right", "whisper-1", "spoken in de"},
+		{"/v1", "wrong", "whisper-1", "voice.key"}, {"/v1", "right", "other", "no such model"}, {"", "right", "whisper-1", "voice.url"},
+	} {
+		words, err := transcribe(t.Context(), config.Voice{URL: service.URL + c.path, Key: c.key, Model: c.model, Language: "de"}, nil, "voice.ogg", []byte("spoken"))
+		if words != c.want && (err == nil || !strings.Contains(err.Error(), c.want)) {
+			t.Errorf("%+v gave %q, %v", c, words, err)
+		}
+	}
+}
+
+func TestWhatSendingAFileNeeds(t *testing.T) {
+	b := newBench(t)
+	outside := b.folder + "-beside"
+	must(t, os.MkdirAll(outside+"/deep", 0o700))
+	t.Cleanup(func() { os.RemoveAll(outside) })
+	t.Chdir(b.folder)
+	for _, name := range []string{"a", "guarded", "denied", "big", outside + "/a"} {
+		must(t, os.WriteFile(name, []byte("x"), 0o600))
+	}
+	must(t, errors.Join(os.Symlink(outside+"/a", "out"), os.Symlink("a", "in"), os.Symlink(outside+"/deep", "dir"),
+		os.WriteFile("empty", nil, 0o600), os.Truncate("big", maxSend+1), syscall.Mkfifo("pipe", 0o600)))
+	b.Guard = func(_ conduit.Caller, path string) (string, error) {
+		name := filepath.Base(path)
+		return map[string]string{"guarded": "it is protected"}[name], map[string]error{"denied": errors.New("denied by a rule")}[name]
+	}
+	for path, want := range map[string]string{
+		"a": "free", b.folder + "/a": "free", "in": "free",
+		"out": "asks about " + outside + "/a", outside + "/a": "asks about " + outside + "/a", "dir/../a": "asks about " + outside + "/a",
+		"guarded": "asks about", "denied": "denied by a rule", "absent": "no file", "empty": "is empty", "big": "50 MB", "pipe": "not a plain file", ".": "not a plain file",
+	} {
+		got := "free"
+		if v, err := b.vetSend(conduit.Caller{Folder: b.folder}, sendInput{Path: path}); err != nil {
+			got = err.Error()
+		} else if v.Access == conduit.AlwaysAsks {
+			got = "asks about " + v.Details[0].Text
+		} else if v.Access != conduit.Free {
+			got = "left to the rules"
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("%s: %s, not %s", path, got, want)
+		}
+	}
+}

@@ -1,0 +1,42 @@
+package files
+
+import (
+	"bytes"
+	"image"
+	_ "image/gif" // the formats that the API takes
+	_ "image/jpeg"
+	_ "image/png"
+
+	_ "golang.org/x/image/webp"
+)
+
+// A picture that the API refuses stays in the session's history, and fails later turns too.
+// One past these limits is only saved: Claude Code's Read tool scales it down.
+const (
+	maxPictureBytes = 3_750_000 // 5 MB as base64
+	maxPictureSide  = 8000
+	maxPixels       = 25_000_000 // bounds the memory that checking it takes
+	maxPictures     = 20
+	maxGalleryBytes = 15_000_000 // a whole request may have 32 MB
+)
+
+// gallery counts the pictures of one prompt.
+type gallery struct{ count, bytes int }
+
+// admit says whether data is a sound picture that there is room for. The name and type that
+// came with it prove nothing.
+func (g *gallery) admit(data []byte) (mediaType string, ok bool) {
+	if len(data) > maxPictureBytes || g.count == maxPictures || g.bytes+len(data) > maxGalleryBytes {
+		return "", false
+	}
+	size, format, err := image.DecodeConfig(bytes.NewReader(data))
+	if err != nil || max(size.Width, size.Height) > maxPictureSide || size.Width*size.Height > maxPixels {
+		return "", false
+	}
+	if _, _, err := image.Decode(bytes.NewReader(data)); err != nil {
+		return "", false
+	}
+	g.count++
+	g.bytes += len(data)
+	return "image/" + format, true
+}

@@ -1,0 +1,159 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/dustin/go-humanize"
+
+	"conduit/conduit"
+	"conduit/conduit/store"
+)
+
+// maxSend is the most that Telegram takes from a bot.
+const maxSend = 50_000_000
+
+type sendInput struct {
+	Path       string `json:"path" jsonschema:"the file: a full path, or one from your folder"`
+	Caption    string `json:"caption,omitempty" jsonschema:"a few words of Markdown to go with it"`
+	AsDocument bool   `json:"as_document,omitempty" jsonschema:"send a picture as it is, not as a compressed photo"`
+}
+
+// located is a path as Claude wrote it, made absolute, and where that really leads.
+type located struct{ written, real string }
+
+func (f *feature) locate(caller conduit.Caller, path string) (l located, err error) {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		path = f.router.Paths.Home + "/" + rest
+	}
+	if !filepath.IsAbs(path) {
+		if caller.Folder == "" {
+			return l, errors.New("give the file's full path")
+		}
+		path = caller.Folder + "/" + path // not cleaned: after a link, ".." leads elsewhere
+	}
+	l.written = path
+	if l.real, err = filepath.EvalSymlinks(path); errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("there is no file at %s", path)
+	}
+	return l, err
+}
+
+func sendable(info fs.FileInfo) error {
+	switch {
+	case !info.Mode().IsRegular():
+		return fmt.Errorf("%s is not a plain file: to send a folder, make an archive of it", info.Name())
+	case info.Size() == 0:
+		return fmt.Errorf("%s is empty, and the chat takes no empty file", info.Name())
+	case info.Size() > maxSend:
+		return fmt.Errorf("%s is too big (%s): the chat takes 50 MB, so compress or split it", info.Name(), humanize.Bytes(uint64(info.Size())))
+	}
+	return nil
+}
+
+func (f *feature) vetSend(caller conduit.Caller, in sendInput) (conduit.Vetting, error) {
+	file, err := f.locate(caller, in.Path)
+	if err != nil {
+		return conduit.Vetting{}, err
+	}
+	reason, err := f.Guard(caller, file.written)
+	if err != nil {
+		return conduit.Vetting{}, err
+	}
+	info, err := os.Stat(file.real)
+	if err == nil {
+		err = sendable(info)
+	}
+	if err != nil {
+		return conduit.Vetting{}, err
+	}
+	if reason == "" && isInside(caller.Folder, file.real) {
+		return conduit.Vetting{Access: conduit.Free}, nil
+	}
+	if reason == "" {
+		reason = "it is outside this conversation's folder"
+	}
+	if caller.Conversation.Shared {
+		reason += ", and others can read this chat"
+	}
+	details := []conduit.Detail{{Label: "File", Text: file.real}}
+	if file.real != filepath.Clean(file.written) {
+		details = append(details, conduit.Detail{Label: "Reached through", Text: file.written})
+	}
+	details = append(details, conduit.Detail{Label: "Size", Text: humanize.Bytes(uint64(info.Size()))}, conduit.Detail{Label: "Asked because", Text: reason})
+	if in.Caption != "" {
+		details = append(details, conduit.Detail{Label: "Caption", Language: "text", Text: in.Caption})
+	}
+	return conduit.Vetting{Access: conduit.AlwaysAsks, Title: "Send a file", Details: details}, nil
+}
+
+func isInside(folder, real string) bool {
+	folder, err := filepath.EvalSymlinks(folder)
+	if err != nil {
+		return false
+	}
+	rest, err := filepath.Rel(folder, real)
+	return err == nil && filepath.IsLocal(rest)
+}
+
+// send queues the file's content, so that what is delivered is what was there when it was allowed.
+func (f *feature) send(_ context.Context, caller conduit.Caller, in sendInput) (string, error) {
+	to := caller.To
+	if to == (store.Address{}) {
+		var ok bool
+		if to, ok = f.router.Home(); !ok {
+			return "", errors.New("there is no chat to send to: the owner has not paired Telegram")
+		}
+	}
+	file, err := f.locate(caller, in.Path)
+	if err != nil {
+		return "", err
+	}
+	data, err := readToSend(file.real)
+	if err != nil {
+		return "", err
+	}
+	// As a photo, a GIF would lose its motion.
+	isPicture := slices.Contains([]string{"image/jpeg", "image/png", "image/webp"}, http.DetectContentType(data))
+	attached := store.File{Name: filepath.Base(file.real), Data: data, Picture: isPicture && !in.AsDocument}
+	m := conduit.Message{Kind: store.Remark, Silent: true, Reply: store.ReplyTarget{Conversation: caller.Conversation.ID}}
+	err = f.router.Update(func(tx *store.Tx) error {
+		caption, upload := m, m
+		caption.Text, upload.File = strings.TrimSpace(f.router.Hide(in.Caption)), &attached
+		return errors.Join(f.router.SendWords(tx, to, caption), f.router.Outbox.Send(tx, to, upload))
+	})
+	if err != nil {
+		return "", err
+	}
+	return attached.Name + " is on its way to the chat.", nil
+}
+
+// readToSend checks the file again once it is open: it may have been swapped for a link or a pipe.
+func readToSend(path string) ([]byte, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err == nil {
+		err = sendable(info)
+	}
+	if err != nil {
+		return nil, err
+	}
+	data := make([]byte, info.Size())
+	if _, err := io.ReadFull(file, data); err != nil {
+		return nil, fmt.Errorf("read %s: %w", path, err)
+	}
+	return data, nil
+}

@@ -1,0 +1,165 @@
+package files
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+	"unicode"
+
+	"conduit/conduit/store"
+)
+
+// shelfName is the folder, inside a conversation's own, that holds its attachments.
+const shelfName = ".conduit-files"
+
+const ignoreAll = "*\n"
+
+// openShelf refuses a link: a repository could aim one at a place where files are run.
+func openShelf(folder string) (*os.Root, error) {
+	dir := filepath.Join(folder, shelfName)
+	named, err := os.Lstat(dir)
+	if err != nil {
+		return nil, err
+	}
+	refusal := fmt.Errorf("`%s` is a link or a file, and must be a plain folder: remove it", dir)
+	if !named.IsDir() {
+		return nil, refusal
+	}
+	shelf, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	if opened, err := shelf.Stat("."); err != nil || !os.SameFile(named, opened) {
+		return nil, errors.Join(refusal, shelf.Close())
+	}
+	return shelf, nil
+}
+
+// save writes a new file on a folder's shelf. The time in front of its name also keeps it from
+// being one that programs obey, such as CLAUDE.md or .gitignore.
+func save(folder string, now time.Time, name string, data []byte) (store.SavedFile, error) {
+	if err := os.Mkdir(filepath.Join(folder, shelfName), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return store.SavedFile{}, err
+	}
+	shelf, err := openShelf(folder)
+	if err != nil {
+		return store.SavedFile{}, err
+	}
+	defer shelf.Close()
+	if err := keepOutOfGit(shelf); err != nil {
+		return store.SavedFile{}, err
+	}
+	stamp, name := now.Format("20060102-150405"), safeName(name)
+	file := stamp + "-" + name
+	for n := 2; ; n++ {
+		if err = create(shelf, file, data); !errors.Is(err, fs.ErrExist) {
+			break
+		}
+		file = fmt.Sprint(stamp, "-", n, "-", name)
+	}
+	if err != nil {
+		return store.SavedFile{}, err
+	}
+	info, err := shelf.Lstat(file)
+	if err != nil {
+		return store.SavedFile{}, err
+	}
+	return store.SavedFile{Path: filepath.Join(shelf.Name(), file), WrittenAt: info.ModTime()}, nil
+}
+
+func keepOutOfGit(shelf *os.Root) error {
+	const name = ".gitignore"
+	if data, ok := readPlain(shelf, name); ok && string(data) == ignoreAll {
+		return nil
+	}
+	if err := shelf.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	// Another conversation in this folder may have got there first.
+	if err := create(shelf, name, []byte(ignoreAll)); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+// create neither replaces a file nor follows a link, and leaves no half of one.
+func create(shelf *os.Root, name string, data []byte) error {
+	file, err := shelf.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return errors.Join(err, shelf.Remove(name))
+	}
+	return nil
+}
+
+func readPlain(shelf *os.Root, name string) ([]byte, bool) {
+	if info, err := shelf.Lstat(name); err != nil || !info.Mode().IsRegular() || info.Size() > maxSend {
+		return nil, false
+	}
+	data, err := shelf.ReadFile(name)
+	return data, err == nil
+}
+
+// reread finds what an earlier attempt saved, unless it is gone or the conversation has moved.
+func reread(folder, saved string) ([]byte, bool) {
+	if filepath.Dir(saved) != filepath.Join(folder, shelfName) {
+		return nil, false
+	}
+	shelf, err := openShelf(folder)
+	if err != nil {
+		return nil, false
+	}
+	defer shelf.Close()
+	return readPlain(shelf, filepath.Base(saved))
+}
+
+// safeName keeps a name's letters, digits and extension, so that it needs no quoting anywhere.
+func safeName(name string) string {
+	const longest = 150 // bytes
+	words := strings.FieldsFunc(path.Base(strings.ReplaceAll(name, `\`, "/")), func(r rune) bool {
+		return !unicode.In(r, unicode.L, unicode.N, unicode.Mn, unicode.Mc) && r != '.' && r != '-' && r != '_'
+	})
+	if name = strings.Trim(strings.Join(words, "_"), ".-"); name == "" {
+		return "file"
+	}
+	if len(name) > longest {
+		name = strings.ToValidUTF8(name[:longest-30]+"_"+name[len(name)-29:], "")
+	}
+	return name
+}
+
+// prune deletes the attachments that were saved before cutoff. One that has been changed is
+// somebody's work by now, and stays.
+func (f *feature) prune(tx *store.Tx, cutoff time.Time) error {
+	old, err := tx.TakeSavedFiles(cutoff)
+	tx.OnCommit(func() {
+		for _, file := range old {
+			if err := removeUnchanged(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				f.router.Log.Warn("delete an old attachment", "error", err)
+			}
+		}
+	})
+	return err
+}
+
+func removeUnchanged(file store.SavedFile) error {
+	shelf, err := openShelf(filepath.Dir(filepath.Dir(file.Path)))
+	if err != nil {
+		return err
+	}
+	defer shelf.Close()
+	name := filepath.Base(file.Path)
+	info, err := shelf.Lstat(name)
+	if err != nil || info.ModTime().UnixMilli() != file.WrittenAt.UnixMilli() {
+		return err
+	}
+	return shelf.Remove(name)
+}

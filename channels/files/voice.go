@@ -1,0 +1,173 @@
+package files
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"mime/multipart"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"time"
+
+	"conduit/conduit"
+	"conduit/conduit/config"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+)
+
+const (
+	transcribeLimit = 10 * time.Minute
+	maxTranscript   = 1 << 20
+)
+
+// hear replaces a voice note with its transcript, and shows that to the owner.
+func (f *feature) hear(ctx context.Context, conversation int64, in *store.Input, a store.Attachment) error {
+	audio, err := f.download(ctx, in.From.Channel, a)
+	if err != nil {
+		return err
+	}
+	words, err := transcribe(ctx, f.router.Config.Voice, f.router.ChildEnv, recordingName(a.MIME), audio)
+	if err != nil {
+		return fmt.Errorf("could not transcribe the voice note: %w", err)
+	}
+	shown := conduit.Message{Text: md.Paragraphs("🎤 Transcript", md.Quote(words)), Silent: true}
+	if err := f.sayOnce(conversation, in, "transcript:"+a.Ref, shown); err != nil {
+		return err
+	}
+	if drop(in, a); a.Source != "" {
+		in.Material = append(in.Material, store.Material{Source: "the transcript of a voice note: " + a.Source, Text: words})
+	} else {
+		in.Text = md.Paragraphs(in.Text, "(Transcribed from my voice note, so a word may be misheard.) "+words)
+	}
+	return nil
+}
+
+// recordingName has the extension by which transcribers tell the format.
+func recordingName(mediaType string) string {
+	switch mediaType {
+	case "audio/mpeg", "audio/mp3":
+		return "voice.mp3"
+	case "audio/mp4", "audio/m4a", "audio/x-m4a":
+		return "voice.m4a"
+	}
+	return "voice.ogg"
+}
+
+func transcribe(ctx context.Context, settings config.Voice, env []string, name string, audio []byte) (words string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, transcribeLimit)
+	defer cancel()
+	switch {
+	case settings.Command != "":
+		words, err = runTranscriber(ctx, settings.Command, env, name, audio)
+	case settings.URL != "":
+		words, err = callTranscriber(ctx, settings, name, audio)
+	default:
+		err = errors.New(config.VoiceUnset)
+	}
+	switch words = strings.TrimSpace(strings.ToValidUTF8(words, "\uFFFD")); {
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return "", fmt.Errorf("it took over %.0f minutes", transcribeLimit.Minutes())
+	case err == nil && words == "":
+		return "", errors.New("the transcriber heard no words in it")
+	}
+	return words, err
+}
+
+var usesArgument = regexp.MustCompile(`\$\{?[1@*]`)
+
+// runTranscriber gives the shell the recording's path as an argument, never as part of the command.
+func runTranscriber(ctx context.Context, command string, env []string, name string, audio []byte) (string, error) {
+	dir, err := os.MkdirTemp("", "conduit-voice-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(dir)
+	recording := filepath.Join(dir, name)
+	if err := os.WriteFile(recording, audio, 0o600); err != nil {
+		return "", err
+	}
+	if !usesArgument.MatchString(command) {
+		command += ` "$1"`
+	}
+	var stdout, stderr capped
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", command, "voice.command", recording)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = dir, env, &stdout, &stderr, time.Second
+	// Its own group, so that a whole pipeline can be ended.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	switch err := cmd.Run(); {
+	case stdout.full:
+		return "", errors.New("`voice.command` printed over 1 MB, where only the transcript is wanted")
+	case err != nil:
+		return "", fmt.Errorf("`voice.command` ended with %w: %s", err, cmp.Or(md.Tail(strings.TrimSpace(string(stderr.data)), 300), "it gave no reason"))
+	}
+	return string(stdout.data), nil
+}
+
+// capped keeps the start of what a program prints.
+type capped struct {
+	data []byte
+	full bool
+}
+
+func (c *capped) Write(p []byte) (int, error) {
+	if c.full = c.full || len(c.data)+len(p) > maxTranscript; !c.full {
+		c.data = append(c.data, p...)
+	}
+	return len(p), nil
+}
+
+func callTranscriber(ctx context.Context, settings config.Voice, name string, audio []byte) (string, error) {
+	const route = "/audio/transcriptions"
+	var body bytes.Buffer
+	form := multipart.NewWriter(&body)
+	file, err := form.CreateFormFile("file", name)
+	if err != nil {
+		return "", err
+	}
+	_, err = file.Write(audio)
+	if settings.Language != "" {
+		err = errors.Join(err, form.WriteField("language", settings.Language))
+	}
+	if err := errors.Join(err, form.WriteField("model", settings.Model), form.Close()); err != nil {
+		return "", err
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimSuffix(settings.URL, route)+route, &body)
+	if err != nil {
+		return "", err
+	}
+	req.Close = true // voice notes are too rare to keep a connection for
+	req.Header.Set("Content-Type", form.FormDataContentType())
+	if settings.Key != "" {
+		req.Header.Set("Authorization", "Bearer "+settings.Key)
+	}
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return "", err
+	}
+	defer resp.Body.Close()
+	var answer struct {
+		Text  *string
+		Error struct{ Message string }
+	}
+	_ = json.NewDecoder(io.LimitReader(resp.Body, maxTranscript)).Decode(&answer) // what it lacks is reported below
+	switch {
+	case resp.StatusCode == http.StatusUnauthorized:
+		return "", errors.New("the service refused `voice.key`")
+	case resp.StatusCode != http.StatusOK:
+		reason := config.Redactor([]string{settings.Key}).Replace(answer.Error.Message)
+		return "", fmt.Errorf("the service answered %s: %s", resp.Status, cmp.Or(md.Line(reason, 300), "check `voice.url`"))
+	case answer.Text == nil:
+		return "", errors.New("the service's answer holds no transcript: check `voice.url`")
+	}
+	return *answer.Text, nil
+}

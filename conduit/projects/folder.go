@@ -1,0 +1,176 @@
+package projects
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"conduit/conduit"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+)
+
+func (f *feature) cd(ctx context.Context, a *conduit.Action) error {
+	current := f.router.Folder(a.Conversation)
+	if a.Args == "" {
+		recent, err := f.recentFolders(ctx, a.Conversation)
+		if err != nil {
+			return err
+		}
+		recent = slices.DeleteFunc(recent, func(folder string) bool { return folder == realPath(current) })
+		recent = recent[:min(len(recent), listed)]
+		if a.Conversation.Folder != "" {
+			recent = append(recent, "")
+		}
+		return f.offerFolders(a, "Working in "+md.Code(f.short(current))+". To start a new session elsewhere, send `/cd ~/path/to/project`.", recent)
+	}
+	typed := unquote(a.Args)
+	folder := resolve(typed, current, f.router.Paths.Home)
+	if _, err := os.Stat(folder); err != nil && !strings.Contains(typed, "/") {
+		recent, err := f.recentFolders(ctx, a.Conversation)
+		if err != nil {
+			return err
+		}
+		named := slices.DeleteFunc(recent, func(folder string) bool { return !strings.EqualFold(filepath.Base(folder), typed) })
+		if len(named) > 1 {
+			return f.offerFolders(a, "Several projects have that name.", named)
+		}
+		if len(named) == 1 {
+			folder = named[0]
+		}
+	}
+	return f.goTo(a, store.Destination{Folder: folder}, false)
+}
+
+func (f *feature) offerFolders(a *conduit.Action, text string, folders []string) error {
+	destinations := make([]store.Destination, len(folders))
+	for i, folder := range folders {
+		destinations[i].Folder = folder
+	}
+	return f.offerList(a, text, destinations, func(i int) string {
+		if folders[i] == "" {
+			return "🏠 The default folder"
+		}
+		return "📁 " + md.Tail(md.Visible(f.short(folders[i])), 40)
+	})
+}
+
+// recentFolders lists the usable folders of recent sessions, then those of other conversations.
+// A shared conversation is told of none.
+func (f *feature) recentFolders(ctx context.Context, c store.Conversation) (recent []string, err error) {
+	const most = 40
+	if c.Shared {
+		return nil, nil
+	}
+	conversations, err := f.router.DB.Conversations()
+	if err != nil {
+		return nil, err
+	}
+	candidates := f.history.folders(ctx, most)
+	var skip []string // shared conversations' own
+	for _, other := range conversations {
+		if other.Shared {
+			skip = append(skip, realPath(f.defaultFolder(other)))
+		}
+		if other.Folder != "" && !slices.Contains(candidates, other.Folder) {
+			candidates = append(candidates, other.Folder)
+		}
+	}
+	for _, folder := range candidates {
+		if real, err := f.check(c, folder); err == nil && real != "" && !slices.Contains(recent, real) && !slices.Contains(skip, real) {
+			recent = append(recent, real)
+		}
+	}
+	return recent, nil
+}
+
+// check gives a folder's real path, or "" if that is the conversation's default. Its error says
+// why no conversation may work there.
+func (f *feature) check(c store.Conversation, folder string) (string, error) {
+	if realPath(folder) == realPath(f.defaultFolder(c)) {
+		return "", nil
+	}
+	info, err := os.Stat(folder)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return "", fmt.Errorf("there is no folder `%s`", f.short(folder))
+	case err != nil:
+		return "", fmt.Errorf("open the folder: %w", err)
+	case !info.IsDir():
+		return "", fmt.Errorf("`%s` is a file, not a folder", f.short(folder))
+	case holds(info, f.router.Paths.Home):
+		return "", fmt.Errorf("in `%s` Claude could read your whole home folder unasked: choose a project's folder", f.short(folder))
+	}
+	folder = realPath(folder)
+	reason, err := f.guard(folder)
+	if err == nil && reason != "" {
+		err = errors.New(reason)
+	}
+	if err != nil {
+		return "", fmt.Errorf("no conversation can work in `%s`: %w", f.short(folder), err)
+	}
+	return folder, nil
+}
+
+// holds says whether dir is path or lies above it. It compares files, as names may differ in case.
+func holds(dir fs.FileInfo, path string) bool {
+	for path = realPath(path); ; path = filepath.Dir(path) {
+		if info, err := os.Stat(path); err == nil && os.SameFile(dir, info) {
+			return true
+		}
+		if path == filepath.Dir(path) {
+			return false
+		}
+	}
+}
+
+// unquote takes off what people put round a path, a phone's curly quotes included.
+func unquote(typed string) string {
+	return strings.ReplaceAll(strings.TrimSpace(strings.Trim(typed, "\"'`“”‘’«»")), `\ `, " ")
+}
+
+// resolve reads a path as a shell would, and then forgives its case: phones capitalise.
+func resolve(typed, current, home string) string {
+	for _, prefix := range []string{"~", "$HOME"} {
+		if rest, ok := strings.CutPrefix(typed, prefix); ok && (rest == "" || rest[0] == '/') {
+			typed = home + rest
+		}
+	}
+	if !filepath.IsAbs(typed) {
+		typed = filepath.Join(current, typed)
+	}
+	return matchCase(filepath.Clean(typed))
+}
+
+// matchCase respells each step of a path that is missing, if one entry differs from it only in case.
+func matchCase(path string) string {
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+		return path
+	}
+	parent, name := matchCase(filepath.Dir(path)), filepath.Base(path)
+	entries, _ := os.ReadDir(parent) // if it cannot be read, the path is reported as missing
+	if alike := slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !strings.EqualFold(e.Name(), name) }); len(alike) == 1 {
+		name = alike[0].Name()
+	}
+	return filepath.Join(parent, name)
+}
+
+func realPath(folder string) string {
+	if real, err := filepath.EvalSymlinks(folder); err == nil {
+		return real
+	}
+	return folder
+}
+
+// short writes the home folder as ~.
+func (f *feature) short(folder string) string {
+	if rest, ok := strings.CutPrefix(folder, f.router.Paths.Home); ok && (rest == "" || rest[0] == '/') {
+		return "~" + rest
+	}
+	return folder
+}

@@ -1,0 +1,165 @@
+package projects
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"conduit/conduit/md"
+)
+
+// A transcript can have hundreds of megabytes, so only its ends are read. The head is read just
+// as far as the first prompt, which is long only if it holds pictures.
+const (
+	headLimit = 4 << 20
+	tailLimit = 64 << 10
+)
+
+var sessionID = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+
+// history is the folder in which Claude Code keeps a folder of transcripts for each project.
+// Claude Code writes and prunes them at any time, so whatever cannot be read is passed over.
+type history string
+
+// findHistory goes by the children's environment.
+func findHistory(home string, env []string) history {
+	values := map[string]string{}
+	for _, pair := range env {
+		name, value, _ := strings.Cut(pair, "=")
+		values[name] = value
+	}
+	return history(filepath.Join(cmp.Or(values["CLAUDE_CONFIG_DIR"], filepath.Join(cmp.Or(values["HOME"], home), ".claude")), "projects"))
+}
+
+// transcript is a session's file.
+type transcript struct {
+	id, path string
+	changed  time.Time
+}
+
+// transcripts lists them newest first, and opens none.
+func (h history) transcripts() (all []transcript) {
+	projects, _ := os.ReadDir(string(h))
+	for _, project := range projects {
+		dir := filepath.Join(string(h), project.Name())
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			id, ok := strings.CutSuffix(entry.Name(), ".jsonl")
+			if !ok || id == "" || sessionID.FindString(id) != id {
+				continue
+			}
+			if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
+				all = append(all, transcript{id, filepath.Join(dir, entry.Name()), info.ModTime()})
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b transcript) int { return b.changed.Compare(a.changed) })
+	return all
+}
+
+// folders lists where the latest sessions ran, the newest first.
+func (h history) folders(ctx context.Context, most int) (folders []string) {
+	done, opened := map[string]bool{}, 0
+	for _, t := range h.transcripts() {
+		if len(folders) == most || opened == searched || ctx.Err() != nil {
+			break
+		}
+		if project := filepath.Dir(t.path); !done[project] {
+			opened++
+			if s, ok := t.read(); ok && s.folder != "" {
+				done[project], folders = true, append(folders, s.folder)
+			}
+		}
+	}
+	return folders
+}
+
+// session is what a transcript tells. Its folder is empty if it does not.
+type session struct {
+	transcript
+	folder, title string
+}
+
+// entry is what is wanted of a transcript's lines, which are of many kinds.
+type entry struct {
+	Type, Cwd                                 string
+	IsMeta, IsSidechain                       bool
+	CustomTitle, AITitle, Summary, LastPrompt string
+	Message                                   struct{ Content json.RawMessage }
+}
+
+// read says false if nobody ever spoke in the session, which then cannot be resumed.
+func (t transcript) read() (session, bool) {
+	file, err := os.Open(t.path)
+	if err != nil {
+		return session{}, false
+	}
+	defer file.Close()
+	s, spoken := session{transcript: t}, false
+	var names entry
+	var prompt string
+	note := func(line []byte) (e entry) {
+		if json.Unmarshal(line, &e) != nil || e.IsSidechain {
+			return entry{}
+		}
+		if s.folder == "" && filepath.IsAbs(e.Cwd) { // later lines follow the shell about
+			s.folder = e.Cwd
+		}
+		spoken = spoken || e.Type == "user" || e.Type == "assistant" || e.LastPrompt != ""
+		names.CustomTitle, names.AITitle = cmp.Or(e.CustomTitle, names.CustomTitle), cmp.Or(e.AITitle, names.AITitle)
+		names.Summary, names.LastPrompt = cmp.Or(e.Summary, names.Summary), cmp.Or(e.LastPrompt, names.LastPrompt)
+		return e
+	}
+	// A first prompt that has no words of the owner's, such as a picture, is not worth reading far past.
+	head, pastFirst := bufio.NewReader(io.LimitReader(file, headLimit)), 0
+	for err == nil && prompt == "" && pastFirst < tailLimit {
+		var line []byte
+		if line, err = head.ReadBytes('\n'); spoken {
+			pastFirst += len(line)
+		}
+		if e := note(line); e.Type == "user" && !e.IsMeta {
+			prompt = ownWords(e.Message.Content)
+		}
+	}
+	if size, err := file.Seek(0, io.SeekEnd); err == nil {
+		tail, _ := io.ReadAll(io.NewSectionReader(file, max(size-tailLimit, 0), tailLimit))
+		for line := range bytes.Lines(tail) {
+			note(line)
+		}
+	}
+	s.title = md.Line(cmp.Or(names.CustomTitle, names.AITitle, names.Summary, prompt, unlessTagged(names.LastPrompt), "Untitled"), 80)
+	return s, spoken
+}
+
+// ownWords finds what was typed in a user message, whose content is text or blocks.
+func ownWords(content json.RawMessage) string {
+	var text string
+	if json.Unmarshal(content, &text) == nil {
+		return unlessTagged(text)
+	}
+	var blocks []struct{ Text string }
+	_ = json.Unmarshal(content, &blocks) // anything else has no words
+	for _, block := range blocks {
+		if words := unlessTagged(block.Text); words != "" {
+			return words
+		}
+	}
+	return ""
+}
+
+// unlessTagged drops what Claude Code or Conduit added to a prompt, which opens with a tag.
+func unlessTagged(text string) string {
+	if text = strings.TrimSpace(text); strings.HasPrefix(text, "<") {
+		return ""
+	}
+	return text
+}

@@ -1,0 +1,100 @@
+package projects
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"conduit/conduit"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+)
+
+// searched is how many of the newest transcripts are opened at most.
+const searched = 300
+
+func (f *feature) resume(ctx context.Context, a *conduit.Action) error {
+	if a.Conversation.Shared {
+		a.Say(conduit.Message{Text: "Others can read this chat, so your sessions are not available here. Send /resume in your private chat."})
+		return nil
+	}
+	query := strings.ToLower(unquote(a.Args))
+	transcripts := f.history.transcripts()
+	// The id may come inside a pasted command, such as the one that /status gives.
+	if id := sessionID.FindString(query); id != "" {
+		for _, t := range transcripts {
+			if t.id != id {
+				continue
+			}
+			if s, ok := t.read(); ok {
+				return f.goTo(a, s.destination(), false)
+			}
+		}
+		return fmt.Errorf("there is no session `%s` on this machine", id)
+	}
+	sessions, err := f.find(ctx, a.Conversation, transcripts, query)
+	if err != nil {
+		return err
+	}
+	if len(sessions) == 0 {
+		text := "Claude Code has no other session to continue on this machine."
+		if query != "" {
+			text = "No recent session has " + md.Code(md.Line(a.Args, 100)) + " in its title or folder. Send /resume alone for the latest."
+		}
+		a.Say(conduit.Message{Text: text})
+		return nil
+	}
+	lines := []string{"**Recent sessions**\n"}
+	var destinations []store.Destination
+	for i, s := range sessions {
+		destinations = append(destinations, s.destination())
+		lines = append(lines, fmt.Sprintf("%d. %s · %s · %s ago", i+1, md.Text(s.title), md.Code(filepath.Base(s.folder)), conduit.Elapsed(max(time.Since(s.changed), 0))))
+	}
+	lines = append(lines, "\nTap one to continue a copy of it here, in place of this session. To search, send `/resume words`.")
+	return f.offerList(a, strings.Join(lines, "\n"), destinations, func(i int) string { return fmt.Sprint(i+1, ". ", md.Line(sessions[i].title, 36)) })
+}
+
+// find lists the newest sessions that have every word of query. It leaves out the conversation's
+// own, and those of tasks, whose runs would crowd out all else.
+func (f *feature) find(ctx context.Context, c store.Conversation, transcripts []transcript, query string) (found []session, err error) {
+	conversations, err := f.router.DB.Conversations()
+	if err != nil {
+		return nil, err
+	}
+	skip := map[string]bool{}
+	for _, other := range conversations {
+		if !other.Fork && (other.ID == c.ID || !other.Bound) {
+			skip[other.Session] = true
+		}
+	}
+	opened := 0
+	for _, t := range transcripts {
+		if len(found) == listed || opened == searched || ctx.Err() != nil {
+			break
+		}
+		if skip[t.id] {
+			continue
+		}
+		opened++
+		if s, ok := t.read(); ok && s.matches(query) {
+			found = append(found, s)
+		}
+	}
+	return found, nil
+}
+
+func (s session) matches(query string) bool {
+	text := strings.ToLower(s.title + " " + s.folder)
+	for word := range strings.FieldsSeq(query) {
+		if !strings.Contains(text, word) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s session) destination() store.Destination {
+	return store.Destination{Folder: s.folder, Session: s.id, Title: s.title}
+}
