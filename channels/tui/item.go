@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -19,6 +20,7 @@ const kindTool = "tool"
 type item struct {
 	protocol.Out
 	tool    protocol.Tool
+	draft   *markdown // set while it is streamed text that no entry has replaced
 	removed bool
 	asked   bool // it has had buttons
 
@@ -95,7 +97,7 @@ func (it *item) layOut(width int) []string {
 	if it.Kind == protocol.KindOwn {
 		return ownLines(it.Text, width, bold)
 	}
-	lines := new(markdown).lines(it.Text, width)
+	lines := cmp.Or(it.draft, new(markdown)).lines(it.Text, width)
 	if f := it.File; f != nil {
 		lines = append(lines, wrap(fmt.Sprintf("📎 %s (%s)", oneLine(f.Name), humanize.Bytes(uint64(f.Size))), width)...)
 		if len(f.Data) > 0 {

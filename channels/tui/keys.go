@@ -32,7 +32,7 @@ func (m *model) key(k tea.KeyPressMsg) tea.Cmd {
 		m.replyTo = nil
 	case name == "esc" && m.top != nil:
 		m.top = nil
-	case name == "esc" && m.turn != nil, name == "ctrl+x":
+	case name == "esc" && (m.turn != nil || len(m.journal.Unsent) > 0), name == "ctrl+x":
 		m.sendNow(protocol.In{Type: protocol.Cancel})
 	case name == "ctrl+s":
 		m.joinTurn()

@@ -28,7 +28,6 @@ type model struct {
 	turn       *protocol.Turn
 	turnState  string
 	turnBegan  time.Time
-	writing    liveText
 
 	// What the owner is doing.
 	width, height int
@@ -44,14 +43,6 @@ type model struct {
 	incognito     bool
 	mouseOff      bool
 	ticking       bool
-}
-
-// liveText is the block that Claude is writing.
-type liveText struct {
-	text     string
-	markdown markdown
-	width    int // that lines are for; zero once text has changed
-	lines    []string
 }
 
 type tick struct{}
@@ -83,7 +74,8 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case connected:
 		m.connect(msg)
 	case disconnected:
-		m.line, m.retryAt, m.behind, m.turn, m.writing = nil, msg.retryAt, 0, nil, liveText{}
+		m.line, m.retryAt, m.behind, m.turn = nil, msg.retryAt, 0, nil
+		m.transcript.dropWriting() // it is sent again from its start
 	case protocol.Out:
 		cmd = m.receive(msg)
 	}
@@ -127,9 +119,9 @@ func (m *model) receive(e protocol.Out) tea.Cmd {
 	case protocol.Status:
 		m.status(e)
 	case protocol.Text:
-		m.writing.text, m.writing.width = m.writing.text+e.Text, 0
+		m.transcript.write(e.Text)
 	case protocol.TextEnd:
-		m.writing = liveText{}
+		m.transcript.writing = nil
 	case protocol.Info:
 		m.describe(e.Conversation)
 	case protocol.Fetched:
@@ -166,7 +158,11 @@ func (m *model) entry(e protocol.Out) tea.Cmd {
 func (m *model) status(e protocol.Out) {
 	if e.Turn == nil {
 		m.turn = nil
+		m.transcript.endTurn()
 		return
+	}
+	if m.turn != nil && m.turn.ID != e.Turn.ID {
+		m.transcript.endTurn()
 	}
 	if m.turn == nil || m.turn.ID != e.Turn.ID {
 		m.turnBegan = m.now().Add(-time.Duration(e.Turn.Seconds) * time.Second)

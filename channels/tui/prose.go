@@ -37,22 +37,55 @@ func proseLines(n ast.Node, source []byte, width int) []string {
 	if len(asWritten) > largestProse {
 		return wrap(asWritten, width)
 	}
+	if n.Kind() == extension.KindTable {
+		width = min(width, tableWidth(n, source))
+	}
 	literal := literal{from: source}
 	literal.rewrite(n)
 	document := ast.NewDocument()
 	document.AppendChild(document, n)
-	styled := glamour.NewRenderer(glamour.Options{WordWrap: width, PreserveNewLines: true, InlineTableLinks: true, Styles: proseStyles()})
-	var out bytes.Buffer
-	if err := renderer.NewRenderer(renderer.WithNodeRenderers(util.Prioritized(styled, 1))).Render(&out, literal.to, document); err != nil {
+	out, err := render(document, literal.to, width)
+	if table, ok := n.(*extension.Table); ok && strings.Count(out, "…") > bytes.Count(literal.to, []byte("…")) {
+		// Headings are cut to fit, but an ordinary row is wrapped.
+		header, row := table.FirstChild(), extension.NewTableRow(table.Alignments)
+		for _, cell := range children(header) {
+			row.AppendChild(row, cell)
+		}
+		table.ReplaceChild(table, header, row)
+		out, err = render(document, literal.to, width)
+	}
+	if err != nil {
 		return wrap(asWritten, width)
 	}
 	var lines []string
-	for line := range strings.SplitSeq(ansi.Hardwrap(out.String(), width, true), "\n") {
+	for line := range strings.SplitSeq(ansi.Hardwrap(out, width, true), "\n") {
 		if strings.TrimSpace(ansi.Strip(line)) != "" {
 			lines = append(lines, strings.TrimRight(line, " "))
 		}
 	}
 	return lines
+}
+
+// tableWidth is enough for a table with no cell wrapped. Glamour stretches one to the width it is given.
+func tableWidth(table ast.Node, source []byte) (width int) {
+	const padding = 3
+	widest := map[int]int{}
+	for _, row := range children(table) {
+		for i, cell := range children(row) {
+			widest[i] = max(widest[i], ansi.StringWidth(written(cell, source)), 1)
+		}
+	}
+	for _, cells := range widest {
+		width += cells + padding
+	}
+	return width
+}
+
+func render(document ast.Node, source []byte, width int) (string, error) {
+	styled := glamour.NewRenderer(glamour.Options{WordWrap: width, PreserveNewLines: true, InlineTableLinks: true, Styles: proseStyles()})
+	var out strings.Builder
+	err := renderer.NewRenderer(renderer.WithNodeRenderers(util.Prioritized(styled, 1))).Render(&out, source, document)
+	return out.String(), err
 }
 
 // literal gives a block's text a new source that Glamour reads as it was meant. Left alone,

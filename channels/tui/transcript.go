@@ -2,8 +2,10 @@ package tui
 
 import (
 	"slices"
+	"strings"
 
 	"conduit/channels/websocket/protocol"
+	"conduit/conduit"
 )
 
 // mostItems bounds the memory of a client that is left open for weeks.
@@ -11,15 +13,61 @@ const mostItems = 5000
 
 // transcript is the conversation as the daemon has told it.
 type transcript struct {
-	items []*item
-	byID  map[string]*item
+	items   []*item
+	byID    map[string]*item
+	writing *item // the block that Claude is writing
 }
 
 // apply takes in an entry, and returns the item that it made or changed.
 func (t *transcript) apply(e protocol.Out) *item {
+	if t.byID[e.ID] == nil && (e.Kind == protocol.KindAnswer || e.Kind == protocol.KindRemark) {
+		t.replaceDrafts(e)
+	}
 	it := t.item(e.ID)
 	it.Out, it.removed, it.asked, it.width = e, e.Type == protocol.Remove, it.asked || len(e.Actions) > 0, 0
 	return it
+}
+
+// write adds to the text that is being streamed.
+func (t *transcript) write(text string) {
+	if t.writing == nil {
+		id := conduit.NewID()
+		t.writing = t.item(id)
+		t.writing.ID, t.writing.Kind, t.writing.draft = id, protocol.KindRemark, new(markdown)
+	}
+	t.writing.Text, t.writing.width = t.writing.Text+text, 0
+}
+
+func (t *transcript) dropWriting() {
+	if t.writing != nil {
+		t.writing.removed, t.writing = true, nil
+	}
+}
+
+// replaceDrafts gives an entry the place of the streamed text that it holds. A few words
+// before a tool call never become an entry, so those stay.
+func (t *transcript) replaceDrafts(e protocol.Out) {
+	var first *item
+	trailing := true
+	for _, it := range slices.Backward(t.items) {
+		switch {
+		case it.draft != nil && !it.removed && (trailing || strings.Contains(e.Text, strings.TrimSpace(it.Text))):
+			first, it.removed = it, true
+			delete(t.byID, it.ID)
+		case it.Kind == kindTool && !it.tool.Subagent, it.Kind == protocol.KindCard:
+			trailing = false
+		}
+	}
+	if t.writing = nil; first != nil {
+		first.draft, t.byID[e.ID] = nil, first
+	}
+}
+
+// endTurn keeps what is left of the streamed text, such as that of a stopped turn.
+func (t *transcript) endTurn() {
+	for _, it := range t.items {
+		it.draft = nil
+	}
 }
 
 func (t *transcript) applyTool(tool protocol.Tool) {
@@ -39,10 +87,13 @@ func (t *transcript) item(id string) *item {
 	return t.byID[id]
 }
 
-// forget drops the first n items, but no card that waits, nor what belongs to it.
+// forget drops the first n items, but no card that waits, and no text that is being written.
 func (t *transcript) forget(n int) {
 	if i := slices.IndexFunc(t.items, (*item).waits); i >= 0 {
 		n = min(n, t.cardStart(i))
+	}
+	if i := slices.Index(t.items, t.writing); i >= 0 {
+		n = min(n, i)
 	}
 	for _, it := range t.items[:n] {
 		delete(t.byID, it.ID)
@@ -56,7 +107,7 @@ func (t *transcript) cardStart(i int) int {
 		switch {
 		case it.Kind == protocol.KindCard && !it.asked:
 			i = j
-		case it.Kind != kindTool:
+		case it.Kind != kindTool && it.draft == nil:
 			return i
 		}
 	}

@@ -69,12 +69,6 @@ func (m *model) liveLines(width int) (lines []string) {
 			lines = append(append(lines, ""), more...)
 		}
 	}
-	if w := &m.writing; w.text != "" {
-		if w.width != width {
-			w.width, w.lines = width, hang("● ", "  ", w.markdown.lines(w.text, width-2))
-		}
-		add(w.lines)
-	}
 	if m.turn != nil {
 		add(append(todoLines(m.turn.Todos, width), fit(m.turnLine(), width)))
 	}
