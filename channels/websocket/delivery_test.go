@@ -244,3 +244,13 @@ func TestAttachingByTitle(t *testing.T) {
 	g.ask(store.Request{Source: "from the phone", Conversation: row.ID, To: []store.Address{topic}})
 	c.expect(protocol.Request, "from the phone")
 }
+
+func TestAScriptHearsThatAnotherClientStoppedItsTurn(t *testing.T) {
+	g := newRig(t)
+	script := g.join(protocol.In{Thread: "a"})
+	script.send(protocol.In{Type: protocol.Message, ID: "mine", Text: "hi"})
+	script.await(protocol.Result)
+	g.post("main", conduit.Message{Text: "another's", Kind: store.Cancelled, Ends: []string{"other"}})
+	g.post("main", conduit.Message{Text: "its own", Kind: store.Cancelled, Ends: []string{"stop", "mine"}})
+	script.expect(protocol.Cancelled, "its own")
+}

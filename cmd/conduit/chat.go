@@ -30,7 +30,7 @@ type chatCommand struct {
 	Name       string   `short:"n" xor:"seat" placeholder:"NAME" help:"The conversation (main, or script for one question)."`
 	Telegram   bool     `short:"t" xor:"seat" help:"Carry on the conversation of your private Telegram chat."`
 	Attach     string   `xor:"seat" placeholder:"TITLE" help:"Carry on the conversation of a Telegram group or topic."`
-	Host       string   `placeholder:"URL" help:"A daemon on another machine (else CONDUIT_URL)."`
+	Host       string   `placeholder:"URL" help:"A daemon on another machine (else CONDUIT_URL, or the one from conduit connect)."`
 	Token      string   `placeholder:"TOKEN" help:"Its token (else TUI_AUTH_TOKEN, which other users of this machine cannot see)."`
 	PrintToken bool     `help:"Print the token of this machine's daemon, for use on another."`
 }
@@ -84,22 +84,18 @@ func (m *machine) localDaemon() tui.Daemon {
 }
 
 func (c chatCommand) daemon(m *machine) (tui.Daemon, error) {
-	host := cmp.Or(c.Host, strings.TrimSpace(os.Getenv("CONDUIT_URL")))
-	if host == "" {
-		if c.Token != "" {
-			return tui.Daemon{}, errors.New("--token is for a daemon on another machine: give its address with --host")
-		}
-		return m.localDaemon(), nil
+	settings, err := m.settings()
+	if err != nil {
+		return tui.Daemon{}, err
 	}
-	token := c.Token
-	if token == "" {
-		settings, err := m.settings()
-		if err != nil {
-			return tui.Daemon{}, err
-		}
-		if token = settings.Chat.Token; token == "" {
-			return tui.Daemon{}, errors.New("that daemon's token is needed: run `conduit chat --print-token` on its machine, and give the result in TUI_AUTH_TOKEN or with --token")
-		}
+	host, token := cmp.Or(c.Host, settings.AFK.URL), cmp.Or(c.Token, settings.Chat.Token)
+	switch {
+	case host == "" && c.Token != "":
+		return tui.Daemon{}, errors.New("--token is for a daemon on another machine: give its address with --host")
+	case host == "":
+		return m.localDaemon(), nil
+	case token == "":
+		return tui.Daemon{}, fmt.Errorf("the daemon at %s needs its token: run `conduit chat --print-token` there, and give the result in TUI_AUTH_TOKEN or with --token", host)
 	}
 	return tui.Remote(host, token)
 }

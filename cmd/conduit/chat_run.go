@@ -55,7 +55,7 @@ func (m *machine) serveBehind(ctx context.Context) (stop func(), err error) {
 		_ = daemon.Wait() // its log says more than its status
 		exited()
 	}()
-	stop = func() {
+	end := func() {
 		_ = daemon.Process.Signal(syscall.SIGTERM) // it may have gone already
 		<-running.Done()
 	}
@@ -63,11 +63,11 @@ func (m *machine) serveBehind(ctx context.Context) (stop func(), err error) {
 		switch _, err := m.chatToken(ctx); {
 		case err == nil:
 			return func() {
-				stop()
+				end()
 				fmt.Fprintf(m.out, "Conduit has stopped, and its log is in %s.\nTo keep it running, use `conduit service install`.\n", log.Name())
 			}, nil
 		case ctx.Err() != nil:
-			stop()
+			end()
 			return nil, err
 		}
 	}

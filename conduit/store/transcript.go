@@ -41,10 +41,14 @@ func (tx *Tx) AddEntry(e Entry) error {
 		e.Chat, e.Thread, e.Source, e.Message, e.Op, asJSON{e.Part}, millis{&e.At}, data)
 }
 
-// EntriesAfter lists the next few entries of a chat or, if thread is set, of that part of it.
+// EntriesAfter lists the next few entries of a chat or, if thread is set, those in that
+// part of it and those that end one of its messages, as a stop from elsewhere does.
 func (r Reader) EntriesAfter(chat, thread string, seq int64, limit int) ([]Entry, error) {
 	return all(r, "read a transcript", (*Entry).fields,
-		`SELECT `+entryColumns+` FROM transcript WHERE chat = ? AND ? IN ('', thread) AND seq > ? ORDER BY seq LIMIT ?`, chat, thread, seq, limit)
+		`SELECT `+entryColumns+` FROM transcript t WHERE chat = ?1 AND seq > ?3 AND (?2 IN ('', thread) OR EXISTS (
+			SELECT 1 FROM json_each(t.part, '$.ends') e CROSS JOIN transcript own
+			WHERE own.chat = ?1 AND own.message = e.value AND own.thread = ?2))
+		 ORDER BY seq LIMIT ?4`, chat, thread, seq, limit)
 }
 
 // LatestEntry is a message as it now stands.
