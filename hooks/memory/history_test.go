@@ -34,6 +34,7 @@ func TestSearchFindsOpensAndDeletesAnExchange(t *testing.T) {
 	g.has(found.Body, "You: what did the plumber say?", `\*\*boiler\*\* was quoted at 900.`)
 	g.lacks(found.Body, "roofer", "closest")
 	g.has(g.command("/search boiler zeppelin").Body, "closest", "plumber")
+	g.has(g.command("/search that long talk one rainy evening last spring about the plumber").Body, "closest", "plumber")
 	g.has(g.command("/search unseen").Body, "No past exchange")
 	g.has(g.call("search_history", args{"query": "plumber"}), `source="past exchanges"`, "Exchange 1")
 	g.has(g.call("search_history", args{"open": 1}), strings.Repeat("padding ", 300)+"The **boiler**")

@@ -72,7 +72,7 @@ func (l listing) keyboard(name string, found page, entries []store.Button) [][]s
 
 func (p page) caveat() string {
 	if p.loose {
-		return "Nothing holds all of those words. These come closest."
+		return "These come closest, and may lack some of the words."
 	}
 	return ""
 }
@@ -139,8 +139,8 @@ func (m *memory) showFacts(tx *store.Tx, a *conduit.Action, l listing) error {
 	text := []string{"🧠 **Saved facts**", found.caveat()}
 	var buttons []store.Button
 	for _, f := range facts {
-		// Eight of this length fit one message, even if each character counts double.
-		text = append(text, fmt.Sprintf("**%d** · %s\n%s", f.ID, m.date(f.SavedAt), md.Text(md.Head(md.Visible(f.Text), 220))))
+		const room = 1760 // fits one message, even if each character counts double
+		text = append(text, fmt.Sprintf("**%d** · %s\n%s", f.ID, m.date(f.SavedAt), md.Text(md.Head(md.Visible(f.Text), room/len(facts)))))
 		buttons = append(buttons, button(fmt.Sprint("🗑 ", f.ID), factsButton, l.search, l.below, f.ID))
 	}
 	switch {

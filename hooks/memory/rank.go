@@ -62,21 +62,27 @@ func rank(db store.Reader, in store.Index, span store.Span, words []string, limi
 type page struct {
 	ids   []int64
 	older int64 // where the next page starts, or zero
-	loose bool  // no entry holds every word, so these are the closest
+	loose bool  // these are the closest, and may lack some of the words
 }
 
-// find lists the entries that hold every word, newest first, from below an id if that is not zero.
+// find lists the entries that hold every word, newest first, from below an id if that is
+// not zero. If there are none it lists the closest. So it does for a long query, which
+// describes more than it quotes, and would take a walk through the whole index to rule out.
 func find(db store.Reader, in store.Index, words []string, below int64, limit int) (page, error) {
-	ids, err := db.HoldersOfAll(in, words, cmp.Or(below, math.MaxInt64), limit+1)
-	switch {
-	case len(ids) > limit:
-		return page{ids: ids[:limit], older: ids[limit-1]}, nil
-	case err != nil || len(ids) > 0 || below != 0:
-		return page{ids: ids}, err
+	const long = 6
+	if len(words) <= long || below != 0 {
+		ids, err := db.HoldersOfAll(in, words, cmp.Or(below, math.MaxInt64), limit+1)
+		switch {
+		case len(ids) > limit:
+			return page{ids: ids[:limit], older: ids[limit-1]}, nil
+		case err != nil || len(ids) > 0 || below != 0:
+			return page{ids: ids}, err
+		}
 	}
 	span, err := db.Span(in)
-	if err == nil {
-		ids, err = rank(db, in, span, words, limit)
+	if err != nil {
+		return page{}, err
 	}
+	ids, err := rank(db, in, span, words, limit)
 	return page{ids: ids, loose: len(ids) > 0}, err
 }

@@ -156,7 +156,7 @@ func BenchmarkSearch(b *testing.B) {
 			return tx.IndexExchanges()
 		}))
 	}
-	for _, query := range [][2]string{{"ordinary", "w40 w9000"}, {"common", wordRange(0, 5)}, {"many common", wordRange(0, maxWords)}} {
+	for _, query := range [][2]string{{"ordinary", "w40 w9000"}, {"common", wordRange(20, 6)}, {"many common", wordRange(0, maxWords)}} {
 		b.Run(query[0], func(b *testing.B) {
 			measure(b, func() {
 				must(b, db.Update(func(tx *store.Tx) error {
