@@ -97,7 +97,12 @@ func TestTheMCPCommandOutlastsTheDaemon(t *testing.T) {
 	}
 
 	w.start()
-	w.until("the tools to be announced", func() bool { return len(changed) > 0 })
+	w.until("the tools to be announced", func() bool {
+		listed, err := session.ListTools(t.Context(), nil)
+		w.must(err)
+		// They are added one by one, in the order of their names.
+		return len(changed) > 0 && slices.ContainsFunc(listed.Tools, func(tool *mcp.Tool) bool { return tool.Name == "search_history" })
+	})
 	w.contains(<-save(t.Context(), "first"), "Saved as fact 1")
 	w.contains(<-call(t.Context(), "search_history", nil), "No past exchange") // from now on, saving asks
 
