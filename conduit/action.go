@@ -107,6 +107,10 @@ func (a *Action) run(ctx context.Context, handler Handler) error {
 		return err // not handled, so the source keeps it
 	case errors.Is(err, ErrSettled):
 		a.unsaid, a.toast = nil, "That is already settled."
+		// A crash can leave a copy of a card that was never recorded, and so is never redrawn.
+		if _, err := a.r.DB.SentMessage(a.From, a.Message); errors.Is(err, store.ErrNotFound) && a.Own == "" {
+			a.Disarm()
+		}
 	default:
 		a.unsaid = nil
 		a.Say(Message{Text: "⚠️ " + Sentence(err), Kind: store.Failure})

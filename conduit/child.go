@@ -45,6 +45,7 @@ type launch struct {
 	folder       string
 	shared       bool
 	instructions string
+	tools        string // their names
 	// What an errand asks for. The owner's own turns get a child without.
 	task     string
 	maxTurns int
@@ -70,6 +71,9 @@ func (c *conversation) wantedLaunch(errand *store.Errand) (launch, error) {
 	l := launch{
 		program: fmt.Sprint(path, info.Size(), info.ModTime()), folder: c.r.Folder(c.row), shared: c.row.Shared,
 		instructions: strings.TrimSpace(string(instructions)),
+	}
+	for _, t := range c.r.offeredTools(c.row.Shared) {
+		l.tools += t.Name + " "
 	}
 	if errand != nil {
 		l.task, l.maxTurns, l.env = errand.Task, errand.MaxTurns, strings.Join(errand.Env, "\x00")

@@ -3,6 +3,7 @@ package conduit
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"conduit/conduit/claude"
@@ -68,6 +69,7 @@ func (c *conversation) follow(t *turn, event claude.Event) {
 	case claude.ToolCalled:
 		t.retrying = ""
 		t.called(e)
+		t.hasMaterial = t.hasMaterial || readsOutside(e.Tool)
 		if !e.Subagent {
 			c.todos.called(e.Call)
 			c.sendRemark(t)
@@ -91,6 +93,11 @@ func (c *conversation) follow(t *turn, event claude.Event) {
 			t.resetsAt = time.Unix(e.ResetsAt, 0)
 		}
 	}
+}
+
+// readsOutside is true of tools that bring in strangers' text. Conduit's own say so themselves.
+func readsOutside(tool string) bool {
+	return tool == "WebFetch" || tool == "WebSearch" || strings.HasPrefix(tool, "mcp__") && !strings.HasPrefix(tool, claude.ToolPrefix)
 }
 
 func (c *conversation) sendRemark(t *turn) {

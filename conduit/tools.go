@@ -66,6 +66,9 @@ type Tool[In any] struct {
 	Name, Description string
 	// InShared offers it in conversations that others can read.
 	InShared bool
+	// Offered, if set, says whether its feature is set up. It must be quick. An idle child
+	// is replaced when the answer changes.
+	Offered func() bool
 	// Material, if set, names the source of its output, which is then marked as material.
 	Material string
 	// Access applies if there is no Vet.
@@ -79,6 +82,7 @@ type Tool[In any] struct {
 type agentTool struct {
 	*mcp.Tool
 	inShared bool
+	offered  func() bool
 	material string
 	vet      func(Caller, json.RawMessage) (Vetting, error)
 	run      func(context.Context, Caller, json.RawMessage) (string, error)
@@ -103,7 +107,7 @@ func AddTool[In any](r *Router, t Tool[In]) {
 	}
 	r.tools = append(r.tools, agentTool{
 		Tool:     &mcp.Tool{Name: t.Name, Description: t.Description, InputSchema: schema, Meta: mcp.Meta{"anthropic/alwaysLoad": true}},
-		inShared: t.InShared, material: t.Material,
+		inShared: t.InShared, offered: t.Offered, material: t.Material,
 		vet: func(caller Caller, input json.RawMessage) (Vetting, error) {
 			in, err := decode(input)
 			switch {
@@ -132,6 +136,10 @@ func (r *Router) tool(name string) (agentTool, bool) {
 	return agentTool{}, false
 }
 
+func (r *Router) offeredTools(shared bool) []agentTool {
+	return slices.DeleteFunc(slices.Clone(r.tools), func(t agentTool) bool { return shared && !t.inShared || t.offered != nil && !t.offered() })
+}
+
 // admission is what is known of a call as it reaches the server.
 type admission struct {
 	Caller
@@ -146,10 +154,7 @@ func (r *Router) ToolServer(caller Caller) *mcp.Server {
 
 func (r *Router) toolServer(shared bool, admit func(agentTool, json.RawMessage) (admission, error)) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: claude.ToolServer, Version: "1"}, nil)
-	for _, t := range r.tools {
-		if shared && !t.inShared {
-			continue
-		}
+	for _, t := range r.offeredTools(shared) {
 		server.AddTool(t.Tool, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			var output string
 			a, err := admit(t, req.Params.Arguments)
@@ -209,7 +214,7 @@ func (r *Router) Decide(ctx context.Context, q store.Request, vetting *Vetting) 
 // childTools serves one child, or is nil if there is nothing to offer it.
 func (c *conversation) childTools() *mcp.Server {
 	r, id, shared := c.r, c.id, c.row.Shared
-	if !slices.ContainsFunc(r.tools, func(t agentTool) bool { return t.inShared || !shared }) {
+	if len(r.offeredTools(shared)) == 0 {
 		return nil
 	}
 	return r.toolServer(shared, func(t agentTool, input json.RawMessage) (a admission, err error) {

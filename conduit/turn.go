@@ -186,10 +186,10 @@ func (c *conversation) sendNext() {
 		return
 	}
 	if ch := c.child; wanted != ch.launch {
-		// A new child would end the background work. That is too much for an upgrade, or
+		// A new child would end the background work. That is too much for an upgrade or new tools, or
 		// for instructions, which can travel with the input.
 		busy, rest := c.turn != nil || len(ch.jobs)+len(ch.asks) > 0, wanted
-		if rest.program, rest.instructions = ch.program, ch.instructions; !busy || rest != ch.launch {
+		if rest.program, rest.tools, rest.instructions = ch.program, ch.tools, ch.instructions; !busy || rest != ch.launch {
 			c.stopChild(cause{"the conversation's settings changed", false})
 			return
 		}
