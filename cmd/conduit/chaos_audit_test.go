@@ -22,6 +22,7 @@ type chaosEvidence struct {
 // chaosVerdict counts what happened, and lists the promises that were broken.
 type chaosVerdict struct {
 	answered, notices, repeats, toolRuns int
+	stale                                int // messages that still show buttons, as Telegram took them but their ids never came back
 	broken                               []string
 }
 
@@ -55,6 +56,9 @@ func (e chaosEvidence) judgeChat(v *chaosVerdict) {
 	answers, ended, replies := map[string]int{}, map[string]bool{}, map[string]bool{}
 	latest := map[chaosPlace]string{}
 	for _, m := range e.chat {
+		if !m.Deleted && len(m.Buttons) > 0 {
+			v.stale++
+		}
 		if !chaosLasting(m) {
 			continue
 		}

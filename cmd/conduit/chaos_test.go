@@ -55,9 +55,9 @@ func TestChaos(t *testing.T) {
 	c.stop()
 
 	v := chaosEvidence{c.plan, c.phone.Messages(), c.read("ledger"), c.survivors()}.judge()
-	t.Logf("seed %d, %s: %d messages, %d lost, %d answers repeated; %d kills (%d of the daemon, %d of a child); %d Telegram faults; %d notices, %d taps, %d tool runs",
+	t.Logf("seed %d, %s: %d messages, %d lost, %d answers repeated; %d kills (%d of the daemon, %d of a child); %d Telegram faults; %d notices, %d taps, %d tool runs, %d messages left with buttons",
 		seed, time.Since(began).Round(time.Second), c.sent, c.sent-v.answered, v.repeats,
-		c.daemonKills+c.childKills, c.daemonKills, c.childKills, c.faults, v.notices, c.taps, v.toolRuns)
+		c.daemonKills+c.childKills, c.daemonKills, c.childKills, c.faults, v.notices, c.taps, v.toolRuns, v.stale)
 	if len(v.broken) > 0 {
 		t.Errorf("%s\n\nthe chat:\n%s", strings.Join(v.broken, "\n"), c.wholeChat())
 	}
