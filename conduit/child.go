@@ -87,6 +87,9 @@ func (c *conversation) startChild(l launch) error {
 		return err
 	}
 	env := slices.Concat(c.r.ChildEnv, strings.FieldsFunc(l.env, func(r rune) bool { return r == 0 }))
+	if l.task != "" { // work that outlasted the run would escape its limits
+		env = append(env, claude.NoBackgroundWork)
+	}
 	process, err := c.r.launcher.Start(claude.Options{
 		Program: settings.Program, Dir: l.folder, Env: env, Resume: c.row.Session, Fork: c.row.Fork,
 		Model: cmp.Or(c.row.Model, settings.Model), Mode: c.r.Mode(c.row), AllowBypass: settings.Mode == claude.ModeBypass,

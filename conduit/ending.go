@@ -53,6 +53,8 @@ func (c *conversation) finish(t *turn, e claude.Result) {
 		c.answer(t, t.answer(e.Text))
 	case !t.stoppedAt.IsZero(), aborted(e) && len(t.inputs) == 0:
 		c.closeTurn(t, store.Stopped, nil)
+	case !t.overdueAt.IsZero():
+		c.timeOut(t)
 	case t.failure == claude.FailedLogin || t.failure == claude.FailedLimit || t.failure == claude.FailedBilling:
 		c.holdBack(t, e.Text)
 	case e.OutOfTurns:

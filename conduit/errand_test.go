@@ -10,26 +10,43 @@ import (
 	"conduit/conduit/store"
 )
 
+func (g *rig) enqueue(content store.Content) {
+	g.Helper()
+	conversation, err := g.ConversationAt(conduit.Origin{From: g.here})
+	g.must(err)
+	g.must(g.Update(func(tx *store.Tx) error {
+		return g.Enqueue(tx, store.Input{Conversation: conversation.ID, From: g.here, Content: content})
+	}))
+}
+
 // Scenario 11, in part: many resumes leave one child, and one history.
 func TestManyResumesKeepOneChildAndTheWholeHistory(t *testing.T) {
 	g := newRig(t)
 	g.run()
-	conversation, err := g.ConversationAt(conduit.Origin{From: g.here})
-	g.must(err)
 	const resumes = 10
 	for i := range resumes {
 		name := strings.Repeat("n", i+1)
 		// Each errand asks for another limit, which needs a new child.
 		content := store.Content{Text: claudetest.Mark(name), Errand: &store.Errand{Feature: "test", MaxTurns: 10 + i}}
-		g.must(g.Update(func(tx *store.Tx) error {
-			return g.Enqueue(tx, store.Input{Conversation: conversation.ID, From: g.here, Content: content})
-		}))
+		g.enqueue(content)
 		g.see(claudetest.Answer(name))
 	}
 	children, err := g.DB.Children()
 	g.must(err)
 	if marks := g.model.Requests()[resumes-1].Marks; len(children) != 1 || len(marks) != resumes {
 		t.Errorf("%d children are left, and the model saw %v", len(children), marks)
+	}
+}
+
+func TestATasksSubagentFinishesWithinItsRun(t *testing.T) {
+	g := newRig(t)
+	g.run()
+	agent := claudetest.Tool("Agent", map[string]any{"description": "Look", "prompt": claudetest.Mark("sub"), "subagent_type": "general-purpose"})
+	report := func(r *claudetest.Reply) { claudetest.Say("Report: " + r.Latest)(r) }
+	content := store.Content{Text: g.model.Script("task", agent, report), Errand: &store.Errand{Feature: "test", Task: "t"}}
+	g.enqueue(content)
+	if answer := g.see("Report: ").Body; !strings.Contains(answer, claudetest.Answer("sub")) {
+		t.Errorf("the run ended without its subagent's result: %s", answer)
 	}
 }
 
@@ -41,12 +58,8 @@ func TestAnErrandIsEndedAtItsTimeLimitAndTheOwnersTurnIsNot(t *testing.T) {
 		return nil
 	})
 	g.run()
-	conversation, err := g.ConversationAt(conduit.Origin{From: g.here})
-	g.must(err)
 	content := store.Content{Text: g.model.Script("slow", claudetest.Pause(nil)), Errand: &store.Errand{Feature: "test", Task: "t", TimeLimit: time.Second}}
-	g.must(g.Update(func(tx *store.Tx) error {
-		return g.Enqueue(tx, store.Input{Conversation: conversation.ID, From: g.here, Content: content})
-	}))
+	g.enqueue(content)
 	g.see("time limit")
 	g.say(g.model.Script("slow") + g.model.Script("own", claudetest.Bash("sleep 1.5")))
 	g.see(claudetest.Answer("own"))

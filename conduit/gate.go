@@ -63,6 +63,10 @@ func (c *conversation) newUse(call claude.Call, cwd string) *toolUse {
 	if c.turn != nil {
 		use.Turn, use.To[0] = c.turn.ID, c.turn.To
 	}
+	// Others may have joined the chat since a private task's run began there.
+	if there, err := c.r.DB.ConversationAt(use.To[0]); err == nil && there.Shared && !c.row.Shared {
+		use.To[0], _ = c.r.Home()
+	}
 	c.child.calls[call.ID] = use
 	return use
 }

@@ -33,6 +33,7 @@ type turn struct {
 	remarks      []string      // an errand's, which are kept for its answer
 	worked       time.Duration // not counting waits
 	workingSince time.Time
+	overdueAt    time.Time // when it was interrupted for its time limit
 
 	shown     Progress
 	calmUntil time.Time // silence before then is no sign of a hang

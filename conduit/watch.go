@@ -7,9 +7,11 @@ import (
 	"conduit/conduit/store"
 )
 
+// How long a child has to obey an interrupt.
+const stopLimit = 3 * time.Second
+
 // watch names a turn that has gone silent as hung, and later ends it. It says when to look again.
 func (c *conversation) watch() time.Duration {
-	const stopLimit = 3 * time.Second
 	turns, ch := c.turns(), c.child
 	if len(turns) == 0 || !turns[0].sent || ch.stopping {
 		return longestWait
@@ -60,7 +62,19 @@ func (c *conversation) limitTime() time.Duration {
 	if left := t.errand().TimeLimit - t.worked; left > 0 {
 		return min(left, time.Second)
 	}
+	// An interrupt comes first, as only a result says what the turn has cost.
+	if t.overdueAt.IsZero() {
+		t.overdueAt = time.Now()
+		c.child.Interrupt()
+	}
+	if time.Since(t.overdueAt) < stopLimit {
+		return stopLimit / 6
+	}
+	c.timeOut(t)
+	return longestWait
+}
+
+func (c *conversation) timeOut(t *turn) {
 	c.stopChild(cause{"it reached its time limit", false})
 	c.fail(t, "It was stopped at its time limit of "+Elapsed(t.errand().TimeLimit)+".")
-	return longestWait
 }
