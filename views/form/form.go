@@ -22,8 +22,10 @@ import (
 const (
 	maxFields  = 20
 	maxOptions = 50
-	maxLabel   = 200 // characters
+	maxLabel   = 200     // characters
+	maxTag     = 4 << 10 // bytes, from "<" to ">"
 	maxBody    = 16 << 10
+	maxTries   = 200 // tags outside code that are looked at
 )
 
 // Kind is a field's type attribute.
@@ -54,12 +56,13 @@ type Form struct {
 	source string
 }
 
-type patterns struct{ open, close, attribute, bullet, id *regexp.Regexp }
+type patterns struct{ start, open, close, attribute, bullet, id *regexp.Regexp }
 
 var syntax = sync.OnceValue(func() patterns {
 	const attribute = `\s+([\w-]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"'>/]+)))?`
 	return patterns{
-		open:      regexp.MustCompile(`(?i)<action((?:` + attribute + `)+)\s*/?>`),
+		start:     regexp.MustCompile(`<(?i:action)\s`),
+		open:      regexp.MustCompile(`^(?i)<action((?:` + attribute + `)+)\s*/?>`),
 		close:     regexp.MustCompile(`(?i)</action\s*>`),
 		attribute: regexp.MustCompile(attribute),
 		bullet:    regexp.MustCompile(`^(?:[-*+•]|\d+[.)])\s+(?:\[[ xX]\]\s+)?`),
@@ -70,31 +73,37 @@ var syntax = sync.OnceValue(func() patterns {
 // Parse finds the fields of a reply. Tags in code, and malformed ones, are just text.
 func Parse(markdown string) Form {
 	f := Form{source: markdown}
-	if !strings.Contains(markdown, "<") || !strings.Contains(strings.ToLower(markdown), "<action") {
+	if !strings.Contains(markdown, "<") {
+		return f
+	}
+	tags := syntax().start.FindAllStringIndex(markdown, -1)
+	if tags == nil {
 		return f
 	}
 	code := findCode(markdown)
-	tags := slices.DeleteFunc(syntax().open.FindAllStringSubmatchIndex(markdown, -1), func(tag []int) bool {
-		return code.holds(tag[0]) || strings.HasSuffix(markdown[:tag[0]], `\`)
-	})
-	for i, tag := range tags {
-		body, end := "", tag[1]
-		if !strings.HasSuffix(markdown[:end], "/>") {
-			limit := min(len(markdown), end+maxBody)
-			if i+1 < len(tags) {
-				limit = min(limit, tags[i+1][0])
-			}
-			closing := syntax().close.FindStringIndex(markdown[end:limit])
+	tags = slices.DeleteFunc(tags, func(tag []int) bool { return code.holds(tag[0]) || strings.HasSuffix(markdown[:tag[0]], `\`) })
+	for i, tag := range tags[:min(len(tags), maxTries)] {
+		start, limit := tag[0], len(markdown)
+		if i+1 < len(tags) {
+			limit = tags[i+1][0]
+		}
+		opening := syntax().open.FindStringSubmatch(markdown[start:min(limit, start+maxTag)])
+		if opening == nil {
+			continue
+		}
+		body, end := "", start+len(opening[0])
+		if !strings.HasSuffix(opening[0], "/>") {
+			closing := syntax().close.FindStringIndex(markdown[end:min(limit, end+maxBody)])
 			if closing == nil || code.holds(end+closing[0]) {
 				continue
 			}
 			body, end = markdown[end:end+closing[0]], end+closing[1]
 		}
-		field, ok := read(markdown[tag[2]:tag[3]], body)
+		field, ok := read(opening[1], body)
 		if !ok {
 			continue
 		}
-		field.start, field.end, field.ID = tag[0], end, f.distinct(field.ID)
+		field.start, field.end, field.ID = start, end, f.distinct(field.ID)
 		if f.Fields = append(f.Fields, field); len(f.Fields) == maxFields {
 			break
 		}

@@ -26,7 +26,7 @@ func renderDiff(diff string) string {
 			open, shown = " open", shown+len(file.Lines)
 		}
 		folder, name := path.Split(cmp.Or(file.Name, "diff"))
-		fmt.Fprintf(&out, `<details class="diff"%s><summary><span class="name"><span class="folder">%s</span>%s</span>`,
+		fmt.Fprintf(&out, `<details class="diff"%s><summary><span class="name"><span class="folder">%s</span><wbr>%s</span>`,
 			open, html.EscapeString(folder), html.EscapeString(name))
 		if file.State != "" {
 			fmt.Fprintf(&out, `<span class="badge">%s</span>`, file.State)

@@ -2,9 +2,7 @@ package page
 
 import (
 	"bytes"
-	"fmt"
 	"html"
-	"net/url"
 	"strings"
 	"time"
 
@@ -37,6 +35,7 @@ func renderBody(p Page) (*body, error) {
 	b.source = []byte(showDirection(b.form.Replace(func(i int, _ form.Field) string { return "<" + fieldMark(i) + ">" })))
 	root := md.Parse(b.source)
 	b.contents = b.listContents(root)
+	rationLinks(root, len(b.source)+64<<10)
 	var out bytes.Buffer
 	err := renderer.NewRenderer(renderer.WithNodeRenderers(
 		util.Prioritized(markdownhtml.NewRenderer(markdownhtml.WithHardWraps()), 1000),
@@ -153,118 +152,4 @@ func (b *body) codeSpan(n ast.Node) string {
 		text = strings.ReplaceAll(text, `\|`, "|")
 	}
 	return "<code>" + html.EscapeString(text) + "</code>"
-}
-
-func (b *body) autoLink(n ast.Node) string {
-	auto := n.(*ast.AutoLink)
-	target := string(auto.URL(b.source))
-	if i, ok := b.markedField(target); ok {
-		return b.control(i)
-	}
-	label := html.EscapeString(string(auto.Label(b.source)))
-	if auto.AutoLinkType == ast.AutoLinkEmail {
-		target = "mailto:" + target
-	}
-	if !isLive(target) {
-		return "&lt;" + label + "&gt;"
-	}
-	before, after := link(n, target)
-	return before + label + after
-}
-
-// definition is shown, since it may be a list of sources or a line such as "[warning]: deprecated".
-func definition(n ast.Node) string {
-	d := n.(*ast.LinkReferenceDefinition)
-	text := "[" + resolve(d.Label) + "]: " + resolve(d.Destination) + " " + resolve(d.Title)
-	return `<p class="definition">` + html.EscapeString(strings.TrimSpace(text)) + "</p>\n"
-}
-
-// resolve applies backslash escapes and character references.
-func resolve(raw []byte) string {
-	return string(util.ResolveEntityNames(util.ResolveNumericReferences(util.UnescapePunctuations(raw))))
-}
-
-// A reference link repeats its target at each use, so these bound the page's size.
-const (
-	longestLink   = 2000
-	longestTarget = 300
-)
-
-// link makes a link only of what is on the web or is mail. Any other target is shown after the label.
-func link(n ast.Node, target string) (before, after string) {
-	switch {
-	case target == "" || within(n, ast.KindLink) || within(n, ast.KindImage):
-		return "", ""
-	case !isLive(target) || len(target) > longestLink:
-		return "", ` <span class="target">(` + html.EscapeString(md.Head(target, longestTarget)) + ")</span>"
-	}
-	href := html.EscapeString(string(util.URLEscape([]byte(target), false)))
-	return `<a href="` + href + `" target="_blank" rel="noopener noreferrer">`, "</a>"
-}
-
-func isLive(target string) bool {
-	u, err := url.Parse(target)
-	return err == nil && ((u.Scheme == "https" || u.Scheme == "http") && u.Host != "" || u.Scheme == "mailto")
-}
-
-// entry is a line of the contents.
-type entry struct {
-	ID, Text string
-	Inner    bool
-}
-
-// listContents lists a long page's top two levels of headings, less its title, and gives them ids.
-func (b *body) listContents(root ast.Node) (contents []entry) {
-	const longPage, fewest, most = 3000, 3, 200
-	var headings []*ast.Heading
-	for n := root.FirstChild(); n != nil; n = n.NextSibling() {
-		if h, ok := n.(*ast.Heading); ok {
-			headings = append(headings, h)
-		}
-	}
-	if len(b.source) < longPage || len(headings) < fewest {
-		return nil
-	}
-	top := headings[1].Level
-	for _, h := range headings[1:] {
-		top = min(top, h.Level)
-	}
-	if headings[0].Level < top {
-		headings = headings[1:]
-	}
-	for _, h := range headings {
-		if h.Level <= top+1 && len(contents) < most {
-			id := fmt.Sprint("s", len(contents)+1)
-			h.SetAttributeString("id", []byte(id))
-			contents = append(contents, entry{id, b.page.Redact.Replace(md.Line(Words(h, b.source), 200)), h.Level > top})
-		}
-	}
-	return contents
-}
-
-// Words is the text of a node, without its markup.
-func Words(n ast.Node, source []byte) string {
-	var words strings.Builder
-	_ = ast.Walk(n, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
-		if !entering {
-			return ast.WalkContinue, nil
-		}
-		switch n := n.(type) {
-		case *ast.Text:
-			if text := n.Segment.Value(source); n.IsRaw() {
-				words.Write(text)
-			} else {
-				words.WriteString(resolve(text))
-			}
-			if n.SoftLineBreak() || n.HardLineBreak() {
-				words.WriteByte('\n')
-			}
-		case *ast.AutoLink:
-			words.Write(n.Label(source))
-		case *ast.RawHTML:
-			words.Write(n.Segments.Value(source))
-		}
-		return ast.WalkContinue, nil
-	})
-	return words.String()
 }

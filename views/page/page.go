@@ -58,11 +58,16 @@ func (p Page) Render() ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("render a page: %w", err)
 	}
+	heading, text := "", p.Redact.Replace(body.html)
+	if end := strings.Index(text, "</h1>"); strings.HasPrefix(text, "<h1") { // the contents go under it
+		heading, text = text[:end+len("</h1>")], text[end+len("</h1>"):]
+	}
 	var out bytes.Buffer
 	err = layout().Execute(&out, map[string]any{
 		"Page": p, "Policy": Policy(),
 		"Style": template.HTML("<style>" + style + "</style>"), "Script": template.HTML("<script>" + script + "</script>"),
-		"Body": template.HTML(p.Redact.Replace(body.html)), "Contents": body.contents, "Form": body.form, "Locked": p.View == "" || p.Sent != nil,
+		"Heading": template.HTML(heading), "Contents": body.contents, "Body": template.HTML(text),
+		"Form": body.form, "Locked": p.View == "" || p.Sent != nil,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("render a page: %w", err)

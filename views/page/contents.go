@@ -1,0 +1,75 @@
+package page
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+
+	"github.com/yuin/goldmark/ast"
+
+	"conduit/conduit/md"
+)
+
+// entry is a line of the contents.
+type entry struct {
+	ID, Text string
+	Inner    bool
+}
+
+// listContents lists a long page's top two levels of headings, less its title, and gives them ids.
+func (b *body) listContents(root ast.Node) (contents []entry) {
+	const longPage, fewest, most = 3000, 3, 200
+	var headings []*ast.Heading
+	for n := root.FirstChild(); n != nil; n = n.NextSibling() {
+		if h, ok := n.(*ast.Heading); ok {
+			headings = append(headings, h)
+		}
+	}
+	if len(b.source) < longPage || len(headings) < fewest {
+		return nil
+	}
+	top := headings[1].Level
+	for _, h := range headings[1:] {
+		top = min(top, h.Level)
+	}
+	if headings[0].Level < top {
+		headings = headings[1:]
+	}
+	for _, h := range headings {
+		if h.Level <= top+1 && len(contents) < most {
+			id := fmt.Sprint("s", len(contents)+1)
+			h.SetAttributeString("id", []byte(id))
+			contents = append(contents, entry{id, b.page.Redact.Replace(md.Line(Words(h, b.source), 200)), h.Level > top})
+		}
+	}
+	return contents
+}
+
+// Words is the text of a node, without its markup.
+func Words(n ast.Node, source []byte) string {
+	var words strings.Builder
+	_ = ast.Walk(n, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
+		if !entering {
+			return ast.WalkContinue, nil
+		}
+		switch n := n.(type) {
+		case *ast.Text:
+			if text := n.Segment.Value(source); n.IsRaw() {
+				words.Write(text)
+			} else {
+				words.WriteString(resolve(text))
+			}
+			if n.SoftLineBreak() || n.HardLineBreak() {
+				words.WriteByte('\n')
+			}
+		case *ast.AutoLink:
+			if label := n.Label(source); !bytes.HasPrefix(label, []byte(fieldScheme)) {
+				words.Write(label)
+			}
+		case *ast.RawHTML:
+			words.Write(n.Segments.Value(source))
+		}
+		return ast.WalkContinue, nil
+	})
+	return words.String()
+}

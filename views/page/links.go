@@ -1,0 +1,75 @@
+package page
+
+import (
+	"html"
+	"net/url"
+	"strings"
+
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/util"
+)
+
+func (b *body) autoLink(n ast.Node) string {
+	auto := n.(*ast.AutoLink)
+	target := string(auto.URL(b.source))
+	if i, ok := b.markedField(target); ok {
+		return b.control(i)
+	}
+	label := html.EscapeString(string(auto.Label(b.source)))
+	if auto.AutoLinkType == ast.AutoLinkEmail {
+		target = "mailto:" + target
+	}
+	if !isLive(target) {
+		return "&lt;" + label + "&gt;"
+	}
+	before, after := link(n, target)
+	return before + label + after
+}
+
+// definition is shown, since it may be a list of sources or a line such as "[warning]: deprecated".
+func definition(n ast.Node) string {
+	d := n.(*ast.LinkReferenceDefinition)
+	text := "[" + resolve(d.Label) + "]: " + resolve(d.Destination) + " " + resolve(d.Title)
+	return `<p class="definition">` + html.EscapeString(strings.TrimSpace(text)) + "</p>\n"
+}
+
+// resolve applies backslash escapes and character references.
+func resolve(raw []byte) string {
+	return string(util.ResolveEntityNames(util.ResolveNumericReferences(util.UnescapePunctuations(raw))))
+}
+
+// rationLinks bounds the page's size, as a reference link repeats its target at each use.
+// Those past the bound are bare labels, and their definition still shows.
+func rationLinks(root ast.Node, bytes int) {
+	spend := func(target *[]byte) {
+		if bytes -= len(*target); bytes < 0 {
+			*target = nil
+		}
+	}
+	_ = ast.Walk(root, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
+		if link, ok := n.(*ast.Link); ok && entering {
+			spend(&link.Destination)
+		}
+		if image, ok := n.(*ast.Image); ok && entering {
+			spend(&image.Destination)
+		}
+		return ast.WalkContinue, nil
+	})
+}
+
+// link makes a link only of what is on the web or is mail. Any other target is shown after the label.
+func link(n ast.Node, target string) (before, after string) {
+	switch {
+	case target == "" || within(n, ast.KindLink) || within(n, ast.KindImage):
+		return "", ""
+	case !isLive(target):
+		return "", ` <span class="target">(` + html.EscapeString(target) + ")</span>"
+	}
+	href := html.EscapeString(string(util.URLEscape([]byte(target), false)))
+	return `<a href="` + href + `" target="_blank" rel="noopener noreferrer">`, "</a>"
+}
+
+func isLive(target string) bool {
+	u, err := url.Parse(target)
+	return err == nil && ((u.Scheme == "https" || u.Scheme == "http") && u.Host != "" || u.Scheme == "mailto")
+}
