@@ -224,14 +224,16 @@ func TestInABrowser(t *testing.T) {
 		b.click(".submit")
 		b.holds(b.outcome("refused"), "something first")
 		b.click(`[value="Production"]`)
-		b.do(chromedp.KeyEvent("\r")) // which must not press the form's first button
 		b.click(`[value="Run the tests"]`)
 		b.click(`[value="Tag the commit"]`)
 		b.do(chromedp.SendKeys(chromedp.CSS("textarea"), "Fixes <login>"))
-		b.click(".submit")
+		b.do(chromedp.SendKeys(chromedp.CSS(`[value="Production"]`), "\r"))
 		b.outcome("sent")
 		b.picture("mini-app")
 		b.answered(`"Production"`, `"Run the tests", "Tag the commit"`, `"Fixes <login>"`)
+		if strings.Contains(b.answered().Text, "Not today") {
+			t.Error("Enter pressed one of the model's buttons")
+		}
 		b.is(of("fieldset")+".disabled", "true")
 		b.value(`Telegram.WebView.receiveEvent("theme_changed", {theme_params: {bg_color: "#fafafa"}})`)
 		b.is("["+background+", document.documentElement.dataset.theme]", "rgb(250, 250, 250),light")

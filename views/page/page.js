@@ -110,10 +110,6 @@ function connectForm(form, initData) {
   // A field's name hides the form's own property of that name, so those are left alone.
   const fields = /** @type {HTMLFieldSetElement} */ (document.querySelector("fieldset"));
   const output = /** @type {HTMLOutputElement} */ (document.querySelector("output"));
-  // Enter on an option would press the form's first button, whatever that says.
-  fields.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && event.target instanceof HTMLInputElement) event.preventDefault();
-  });
   document.addEventListener("submit", async (event) => {
     event.preventDefault();
     /** @type {Map<string, string[]>} */

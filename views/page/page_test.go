@@ -83,7 +83,7 @@ func TestNoSourceMakesLiveMarkup(t *testing.T) {
 		`<action id="a">`, `<action id="a">Go</action>`, `<action type="text" placeholder='`, `'>`, `<action type="select">`, "</action>", "<conduit-field:0>",
 	}
 	elements := strings.Fields("html head meta title style body main nav footer script noscript form fieldset output label input textarea button " +
-		"h1 h2 h3 h4 h5 h6 p br hr a em strong del mark span code pre ul ol li blockquote div table thead tbody tr th td figure figcaption details summary")
+		"h1 h2 h3 h4 h5 h6 p br wbr hr a em strong del mark span code pre ul ol li blockquote div table thead tbody tr th td figure figcaption details summary")
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 500 {
 		var source strings.Builder
