@@ -12,6 +12,9 @@ import (
 	"conduit/conduit/md"
 )
 
+// colouredBytes is for each block. Some lexers do all their work before the first token, out of a deadline's reach.
+const colouredBytes = 32 << 10
+
 func (b *body) codeBlock(n ast.Node) string {
 	code, language := string(n.Lines().Value(b.source)), ""
 	if fenced, ok := n.(*ast.FencedCodeBlock); ok {
@@ -29,17 +32,22 @@ func (b *body) codeBlock(n ast.Node) string {
 
 // colour writes as much of code as there is time to colour, and returns the remainder.
 // Chroma's patterns backtrack, so size says little about how long it takes.
-func (b *body) colour(out *strings.Builder, language, code string) string {
+func (b *body) colour(out *strings.Builder, language, code string) (plain string) {
 	if language == "" || b.colourFor <= 0 {
 		return code
 	}
 	deadline := time.Now().Add(b.colourFor)
-	defer func() { b.colourFor = time.Until(deadline) }()
+	defer func() {
+		b.colourFor = time.Until(deadline)
+		if recover() != nil { // which is how chroma's iterators report an error
+			plain = code
+		}
+	}()
 	lexer := lexers.Get(language)
 	if lexer == nil {
 		return code
 	}
-	next, err := lexer.Tokenise(&chroma.TokeniseOptions{State: "root"}, code)
+	next, err := lexer.Tokenise(&chroma.TokeniseOptions{State: "root"}, code[:min(len(code), colouredBytes)])
 	if err != nil {
 		return code
 	}

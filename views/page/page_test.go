@@ -55,6 +55,17 @@ func TestCodeIsPlainOnceTheTimeForColourIsUsed(t *testing.T) {
 	}
 }
 
+func TestColourChangesNoCharacter(t *testing.T) {
+	for _, language := range []string{"go", "php", "erb", "markdown", "console", "html", "make", "no-such"} {
+		code := "<?php $a = \"é\" ?> # one\n\tx: <%= 'b\r' %>\n" + strings.Repeat("é", colouredBytes/2) + "\n"
+		_, block, _ := strings.Cut(render(t, "```"+language+"\n"+code+"```", time.Second), "<code>")
+		block, _, _ = strings.Cut(block, "</code>")
+		if got := regexp.MustCompile(`</?span[^>]*>`).ReplaceAllString(block, ""); html.UnescapeString(got) != code {
+			t.Errorf("%s gave %.200q", language, got)
+		}
+	}
+}
+
 func TestOnlyALongPageHasContents(t *testing.T) {
 	const headings = "# Title\n## One\n### Inner\n#### Deep\n## Two `<b>`\n"
 	if strings.Contains(render(t, headings, 0), "<nav>") {
