@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -216,13 +217,24 @@ func BenchmarkLongReply(b *testing.B) {
 			b.Run(fmt.Sprintf("%s/%dkB", kind.name, size/1000), func(b *testing.B) {
 				g := newRig(b)
 				m := conduit.Message{Text: "<action id=\"a\">Go</action>\n\n" + kind.start + strings.Repeat(kind.unit, size/len(kind.unit))}
+				before := cpuTime(b)
 				for b.Loop() {
 					g.must(g.router.Update(func(tx *store.Tx) error {
 						_, err := g.filter(tx, private, m)
 						return err
 					}))
 				}
+				b.ReportMetric(float64((cpuTime(b)-before).Milliseconds())/float64(b.N), "cpu-ms/op")
 			})
 		}
 	}
+}
+
+// cpuTime, unlike the clock, does not grow with a machine's other work.
+func cpuTime(b *testing.B) time.Duration {
+	var used syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &used); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
 }
