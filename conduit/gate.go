@@ -2,8 +2,6 @@ package conduit
 
 import (
 	"cmp"
-	"encoding/json"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -110,13 +108,25 @@ func (c *conversation) toolStarting(e claude.ToolStarting) {
 		c.child.Screen(e.RequestID, screening, Refusal(use.Request))
 		return
 	}
-	if t := c.turn; t != nil {
-		t.LastTool = strings.TrimSpace(ToolName(e.Tool) + " " + md.Line(Subject(e.Input), 200))
-		if !c.r.insist(c.r.closing, func(tx *store.Tx) error { return tx.PutTurn(t.Turn) }) {
-			screening, by = claude.Forbid, "Conduit could not record this call, so it did not run."
-		}
+	if !c.recordStart(use.Call) {
+		screening, by = claude.Forbid, unrecorded
 	}
 	c.child.Screen(e.RequestID, screening, by)
+}
+
+const unrecorded = "Conduit could not record this call, so it did not run."
+
+func (c *conversation) recordStart(call store.ToolCall) bool {
+	t := c.turn
+	if t != nil {
+		t.LastTool = strings.TrimSpace(ToolName(call.Tool) + " " + md.Line(Subject(call.Input), 200))
+	}
+	return c.r.insist(c.r.closing, func(tx *store.Tx) error {
+		if err := c.absorbLateAnswers(tx, call); err != nil || t == nil {
+			return err
+		}
+		return tx.PutTurn(t.Turn)
+	})
 }
 
 func (c *conversation) permissionAsked(e claude.PermissionAsked) {
@@ -124,11 +134,16 @@ func (c *conversation) permissionAsked(e claude.PermissionAsked) {
 		c.child.Deny(e.RequestID, "The owner stopped this turn.")
 		return
 	}
-	use := c.child.calls[e.ID]
-	if use == nil {
+	use, seen := c.child.calls[e.ID]
+	if !seen {
 		use = c.newUse(e.Call, "")
 	}
+	screened := use.Call
 	use.Call.Tool, use.Call.Input = e.Tool, e.Input // another hook may have rewritten it
+	if (!seen || !sameCall(screened, use.Call)) && !c.recordStart(use.Call) {
+		c.child.Deny(e.RequestID, unrecorded)
+		return
+	}
 	vetting, err := c.vet(use.Call)
 	if err != nil {
 		c.child.Deny(e.RequestID, err.Error())
@@ -246,36 +261,3 @@ func (c *conversation) toolEnded(e claude.ToolEnded) {
 	}
 }
 
-func (c *conversation) takeGrant(call store.ToolCall) (store.Grant, bool) {
-	if t := c.turn; t != nil {
-		if i := slices.IndexFunc(t.grants, func(g store.Grant) bool { return sameCall(g.Call, call) }); i >= 0 {
-			grant := t.grants[i]
-			t.grants = slices.Delete(t.grants, i, i+1)
-			return grant, true
-		}
-	}
-	return store.Grant{}, false
-}
-
-// sameCall says whether approving one call is approving the other. A built-in tool's
-// description is only a label; an MCP tool's may be what it writes.
-func sameCall(a, b store.ToolCall) bool {
-	var x, y map[string]any
-	if a.Tool != b.Tool || a.Folder != b.Folder || decodeExactly(a.Input, &x) != nil || decodeExactly(b.Input, &y) != nil {
-		return false
-	}
-	if _, runsInShell := x["command"]; runsInShell && a.Cwd != b.Cwd {
-		return false
-	}
-	if !strings.HasPrefix(a.Tool, "mcp__") {
-		delete(x, "description")
-		delete(y, "description")
-	}
-	return reflect.DeepEqual(x, y)
-}
-
-func decodeExactly(data json.RawMessage, v any) error {
-	decoder := json.NewDecoder(strings.NewReader(string(data)))
-	decoder.UseNumber()
-	return decoder.Decode(v)
-}

@@ -73,16 +73,7 @@ func (rs *Requests) Open(q store.Request, settled func(store.Request)) (string, 
 	rs.mu.Lock()
 	rs.callers[q.ID] = settled
 	rs.mu.Unlock()
-	err := rs.r.Update(func(tx *store.Tx) error {
-		// Two live cards for one call could run it twice.
-		if err := rs.endLapsed(tx, "a newer card", func(old store.Request) bool {
-			return old.Conversation == q.Conversation && sameCall(old.Call, q.Call)
-		}); err != nil {
-			return err
-		}
-		return rs.save(tx, q, nil)
-	})
-	if err != nil {
+	if err := rs.r.Update(func(tx *store.Tx) error { return rs.save(tx, q, nil) }); err != nil {
 		rs.takeCaller(q.ID)
 		return "", err
 	}

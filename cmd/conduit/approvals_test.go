@@ -339,3 +339,24 @@ func TestRulesCommandsWorkWithNoDaemon(t *testing.T) {
 		t.Errorf("the rules are %+v", saved)
 	}
 }
+
+func TestALateAllowThatCrossesContinueDoesNotRunTheCallAgain(t *testing.T) {
+	w := newWorld(t)
+	w.start()
+	call, release := claudetest.Bash("echo ran >> runs"), make(chan struct{})
+	w.ask("a", call, claudetest.Together(claudetest.Pause(release), call))
+	w.card("Allow", "runs")
+	w.phone.Say("/help")
+	w.see("/stop") // so the card before it is on record, and is edited after the crash
+	w.crash()
+	w.start()
+	w.press("Continue", "Interrupted")
+	w.model.WaitSaw(t, "was cut short")
+	w.press("Allow and continue", "runs")
+	close(release)
+	w.answered("a")
+	w.chat("b")
+	if _, told := w.model.Saw("It has not run"); told || w.read("runs") != "ran\n" {
+		t.Errorf("told to run it again: %v; the runs were %q", told, w.read("runs"))
+	}
+}
