@@ -24,6 +24,8 @@ type Command struct {
 	Aliases []string
 	Help    string // a short line, for the menu and /help
 	Run     Handler
+	// Unlisted keeps it out of Telegram's menu, for a feature that can be set up without a restart.
+	Unlisted bool
 }
 
 // Action is one command, tap or reply being handled.

@@ -260,4 +260,3 @@ func (c *conversation) toolEnded(e claude.ToolEnded) {
 		c.log(use)
 	}
 }
-

@@ -95,7 +95,9 @@ func (c *Channel) Receive(ctx context.Context) error {
 func (c *Channel) registerMenu(ctx context.Context) {
 	var menu []models.BotCommand
 	for _, command := range c.router.Commands() {
-		menu = append(menu, models.BotCommand{Command: command.Name, Description: command.Help})
+		if !command.Unlisted {
+			menu = append(menu, models.BotCommand{Command: command.Name, Description: command.Help})
+		}
 	}
 	for failures := 1; ; failures++ {
 		err := c.call(ctx, func(ctx context.Context) error {

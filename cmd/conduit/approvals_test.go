@@ -344,17 +344,18 @@ func TestALateAllowThatCrossesContinueDoesNotRunTheCallAgain(t *testing.T) {
 	w := newWorld(t)
 	w.start()
 	call, release := claudetest.Bash("echo ran >> runs"), make(chan struct{})
-	w.ask("a", call, claudetest.Together(claudetest.Pause(release), call))
+	w.ask("a", call)
 	w.card("Allow", "runs")
 	w.phone.Say("/help")
 	w.see("/stop") // so the card before it is on record, and is edited after the crash
+	w.waitTranscript("echo ran")
 	w.crash()
 	w.start()
+	w.model.Script("a", claudetest.Together(claudetest.Pause(release), call)) // not sooner: a dying child may take one more step
 	w.press("Continue", "Interrupted")
 	w.model.WaitSaw(t, "was cut short")
 	w.press("Allow and continue", "runs")
 	close(release)
-	w.answered("a")
 	w.chat("b")
 	if _, told := w.model.Saw("It has not run"); told || w.read("runs") != "ran\n" {
 		t.Errorf("told to run it again: %v; the runs were %q", told, w.read("runs"))

@@ -23,7 +23,7 @@ func feature(path string) string {
 func TestImportsPointInwardAndNoFakeIsShipped(t *testing.T) {
 	t.Parallel()
 	// A client shares its server's protocol, and the terminal hooks share the policy and its cards.
-	allowed := map[[2]string]bool{{"channels/tui", "channels/websocket"}: true, {"hooks/terminal", "hooks"}: true}
+	allowed := map[[2]string]bool{{"channels/tui", "channels/websocket"}: true, {"hooks/terminal", "hooks"}: true, {"hooks/opencode", "hooks/terminal"}: true}
 	out, err := exec.Command("go", "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, ".").Output()
 	if err != nil {
 		t.Fatal(err)
