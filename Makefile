@@ -3,14 +3,20 @@ OPENCODE_VERSION := 1.19.5
 TYPESCRIPT_VERSION := 7.1.2
 LINT_VERSION := v2.15.0
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PREFIX ?= $(HOME)/.local
+BINARY ?= bin/conduit
+# The tests mostly wait on other processes, so more run at once than there are cores.
+PARALLEL ?= 4
 
 TSC := .tools/typescript/node_modules/.bin/tsc
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build run demo test lint typecheck chaos help pinned-claude pinned-opencode pinned-typescript
+.PHONY: build binary run demo install completions dist test lint typecheck chaos bench help pinned-claude pinned-opencode pinned-typescript
 
-build: ## Build bin/conduit
-	CGO_ENABLED=0 go build -trimpath -ldflags "-X main.version=$(VERSION)" -o bin/conduit ./cmd/conduit
+build: binary ## Build bin/conduit
+
+binary:
+	CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$(VERSION)" -o "$(BINARY)" ./cmd/conduit
 
 run: build ## Build, set up on first use, and serve
 	@bin/conduit setup --if-needed
@@ -19,8 +25,29 @@ run: build ## Build, set up on first use, and serve
 demo: build pinned-claude ## Try it with no account and no bot
 	go run ./cmd/demo
 
+# A shell that is not bash leaves the tilde in PREFIX=~/.local.
+prefix = $(DESTDIR)$(patsubst ~%,$(HOME)%,$(PREFIX))
+
+install: build ## Install the program and its shell completions under PREFIX (~/.local)
+	@$(MAKE) -s completions
+	mkdir -p "$(prefix)/bin"
+	install -m 755 bin/conduit "$(prefix)/bin/conduit"
+	@case ":$$PATH:" in *":$(prefix)/bin:"*) ;; *) echo "Add $(prefix)/bin to your PATH.";; esac
+	@echo "Next: conduit setup, then conduit service install (or, after an upgrade, conduit service restart)."
+
+completions:
+	share="$(prefix)/share"; mkdir -p "$$share/bash-completion/completions" "$$share/zsh/site-functions" "$$share/fish/vendor_completions.d"
+	bin/conduit completion bash > "$(prefix)/share/bash-completion/completions/conduit"
+	bin/conduit completion zsh > "$(prefix)/share/zsh/site-functions/_conduit"
+	bin/conduit completion fish > "$(prefix)/share/fish/vendor_completions.d/conduit.fish"
+
+dist: build ## Build release archives, Debian packages and checksums into dist/
+	.ci/dist "$(VERSION)"
+
 test: pinned-claude pinned-opencode ## Run every test (needs Node, but no account); TESTFLAGS go to go test
-	go test $(TESTFLAGS) -timeout 40m ./...
+	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null || command -v google-chrome >/dev/null || \
+		echo "There is no Chromium on PATH, so pages are not tested in a browser."
+	go test $(TESTFLAGS) -parallel $(PARALLEL) -timeout 40m ./...
 
 lint: $(LINT) typecheck ## Run gofmt, go vet, golangci-lint and the TypeScript checker
 	@unformatted=$$(find . -name '.?*' -prune -o -name '*.go' -exec gofmt -l {} +) || exit 1; \
@@ -35,8 +62,11 @@ typecheck: pinned-typescript
 chaos: pinned-claude ## Run the long crash and outage test
 	CONDUIT_CHAOS=full go test -run TestChaos -v -timeout 90m ./cmd/conduit
 
+bench: build pinned-claude ## Measure the built program against Claude Code alone (Linux)
+	CONDUIT_TEST_PROGRAM="$(CURDIR)/bin/conduit" go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./cmd/conduit
+
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-6s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-8s %s\n", $$1, $$2 }' Makefile
 
 # $(call pin,FOLDER,PACKAGE,VERSION,PROGRAM) installs one npm package under .tools, unless it is there.
 pin = @if ! { test -x .tools/$(1)/node_modules/.bin/$(4) && grep -qF '"version": "$(3)"' .tools/$(1)/node_modules/$(2)/package.json; }; then \

@@ -10,24 +10,26 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	"github.com/willabides/kongplete"
 )
 
 // version is set by the linker.
 var version = "dev"
 
 type commandLine struct {
-	Upkeep   upkeepCommands `embed:""`
-	Serve    serveCommand   `cmd:"" help:"Run the daemon in the foreground."`
-	Status   statusCommand  `cmd:"" help:"Show conversations, queues, pending requests and usage."`
-	Rules    rulesCommand   `cmd:"" help:"See and change what runs unasked."`
-	Terminal chatCommands   `embed:""`
-	Tasks    taskCommands   `embed:""`
-	Away     afkCommands    `embed:""`
-	Memory   memoryCommands `embed:""`
-	Mail     googleCommands `embed:""`
-	Places   placeCommands  `embed:""`
-	Outside  edgeCommands   `embed:""`
-	Version  versionCommand `cmd:"" help:"Print the version."`
+	Upkeep     upkeepCommands    `embed:""`
+	Serve      serveCommand      `cmd:"" help:"Run the daemon in the foreground."`
+	Status     statusCommand     `cmd:"" help:"Show conversations, queues, pending requests and usage."`
+	Rules      rulesCommand      `cmd:"" help:"See and change what runs unasked."`
+	Terminal   chatCommands      `embed:""`
+	Tasks      taskCommands      `embed:""`
+	Away       afkCommands       `embed:""`
+	Memory     memoryCommands    `embed:""`
+	Mail       googleCommands    `embed:""`
+	Places     placeCommands     `embed:""`
+	Outside    edgeCommands      `embed:""`
+	Completion completionCommand `cmd:"" help:"Print a shell's completion script."`
+	Version    versionCommand    `cmd:"" help:"Print the version."`
 }
 
 func main() { os.Exit(run(os.Args[1:])) }
@@ -41,6 +43,7 @@ func run(args []string) int {
 	parser := kong.Must(new(commandLine), kong.Name("conduit"), kong.Description("Talk to your own Claude Code from Telegram or a terminal."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}), kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.BindSingletonProvider(findMachine))
+	kongplete.Complete(parser) // exits, if it is a shell that asks
 	chosen, err := parser.Parse(args)
 	if err != nil {
 		err = fmt.Errorf("%w (see `conduit --help`)", err)

@@ -26,7 +26,7 @@ import (
 // world is one scratch machine: its own home, the real program and the real Claude Code,
 // a fake Telegram and a scripted model. Nothing is inherited from the machine's environment.
 type world struct {
-	*testing.T
+	testing.TB
 	phone *telegramtest.Server
 	model *claudetest.API
 	env   map[string]string // may be changed before each start
@@ -37,9 +37,11 @@ type world struct {
 }
 
 // newWorld makes the test parallel.
-func newWorld(t *testing.T) *world {
+func newWorld(t testing.TB) *world {
 	t.Helper()
-	t.Parallel()
+	if test, ok := t.(*testing.T); ok {
+		test.Parallel()
+	}
 	root, err := os.MkdirTemp("", "cw") // short, for the socket's sake
 	if err == nil {
 		root, err = filepath.EvalSymlinks(root)
@@ -48,7 +50,7 @@ func newWorld(t *testing.T) *world {
 		t.Fatal(err)
 	}
 	w := &world{
-		T: t, phone: telegramtest.New(t), model: claudetest.New(t),
+		TB: t, phone: telegramtest.New(t), model: claudetest.New(t),
 		root: root, home: filepath.Join(root, "home"), work: filepath.Join(root, "project"), state: filepath.Join(root, "state"),
 	}
 	t.Cleanup(w.cleanUp)

@@ -3,8 +3,8 @@
 //
 // Each table has a file that declares its settings. Parsing, error text and the
 // commented template all follow from those declarations. To add a setting, add
-// a field and a declaration there, and a row to docs/settings.md. To add a
-// table, also list it in Config and in Config.tables.
+// a field and a declaration there, and run this package's tests with -update to
+// rewrite docs/settings.md. To add a table, also list it in Config and in Config.tables.
 package config
 
 import (

@@ -1,28 +1,48 @@
 package config
 
 import (
+	"flag"
+	"fmt"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
 )
 
-func TestDocsMatchTheDeclarations(t *testing.T) {
-	page := read(t, "../../docs/settings.md")
-	code := func(text string) string {
-		if text == "" {
-			return ""
-		}
-		return "`" + text + "`"
-	}
+const (
+	docsPath  = "../../docs/settings.md"
+	tableHead = "| Key | Default | Variable | Meaning |\n|---|---|---|---|\n"
+)
 
-	var documented, declared []string
-	for _, row := range regexp.MustCompile("(?m)^\\| (`[a-z][^|]*)\\|([^|]*)\\|([^|]*)\\|").FindAllStringSubmatch(page, -1) {
-		documented = append(documented, strings.Join(strings.Fields(row[1]+"|"+row[2]+"|"+row[3]), ""))
+var update = flag.Bool("update", false, "rewrite the table of keys in docs/settings.md")
+
+func code(text string) string {
+	if text == "" {
+		return ""
 	}
+	return "`" + text + "`"
+}
+
+func declaredRows() string {
+	var rows []string
+	escape := strings.NewReplacer("|", `\|`, "<", `\<`, "*", `\*`).Replace
 	for _, s := range settingsOf(new(Config).tables("")) {
-		declared = append(declared, code(s.key)+"|"+code(s.fallback)+"|"+code(s.variable))
+		rows = append(rows, fmt.Sprintf("| %s | %s | %s | %s Takes %s. |", code(s.key), code(s.fallback), code(s.variable), escape(s.help), escape(s.value.expected)))
 	}
-	same(t, documented, declared)
+	return strings.Join(rows, "\n")
+}
+
+func TestDocsMatchTheDeclarations(t *testing.T) {
+	page := read(t, docsPath)
+	before, rest, _ := strings.Cut(page, tableHead)
+	table, after, _ := strings.Cut(rest, "\n\n")
+	if *update {
+		if err := os.WriteFile(docsPath, []byte(before+tableHead+declaredRows()+"\n\n"+after), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	} else if table != declaredRows() {
+		t.Error("the table of keys is out of date: run `go test ./conduit/config -run Docs -update`")
+	}
 
 	_, children, _ := strings.Cut(page, "## Claude's environment")
 	for _, name := range secretVariables() {
