@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -196,15 +197,15 @@ func (c afkCommand) runConnected(ctx context.Context, m *machine, settings confi
 			return err
 		}
 	}
-	client, now := m.hookClient(settings), terminal.Result{}
-	if err := client.Post(ctx, request, &now); err != nil {
+	now, err := m.postHook(ctx, settings, request)
+	if err != nil {
 		return err
 	}
 	if c.switches() {
 		if request.Prompt = c.Mode; c.toggles() {
 			request.Prompt = string(terminal.Mode(now.Answer).Toggled())
 		}
-		if err := client.Post(ctx, request, &now); err != nil {
+		if now, err = m.postHook(ctx, settings, request); err != nil {
 			return err
 		}
 	}
@@ -212,7 +213,7 @@ func (c afkCommand) runConnected(ctx context.Context, m *machine, settings confi
 	if c.JSON {
 		return m.printJSON(map[string]any{"mode": mode})
 	}
-	fmt.Fprintf(m.out, "Mode of %s:%s: %s\n", client.Host, request.Folder, mode.Describe())
+	fmt.Fprintf(m.out, "Mode of %s: %s\n", cmp.Or(c.Target, "this machine"), mode.Describe())
 	if !c.switches() {
 		return nil
 	}

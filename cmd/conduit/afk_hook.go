@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"strings"
 	"sync"
@@ -15,6 +14,7 @@ import (
 
 	"golang.org/x/term"
 
+	"conduit/channels/tui"
 	"conduit/conduit"
 	"conduit/conduit/config"
 	"conduit/hooks/opencode"
@@ -22,13 +22,24 @@ import (
 )
 
 // hookClient reaches the daemon that `conduit connect` has named, or else this machine's.
-func (m *machine) hookClient(settings config.Config) terminal.Client {
+func (m *machine) hookClient(settings config.Config) (terminal.Client, error) {
 	if settings.AFK.URL == "" {
-		return terminal.Client{HTTP: m.socketClient(), URL: "http://conduit"}
+		return terminal.Client{HTTP: m.socketClient(), URL: "http://conduit"}, nil
 	}
+	// The address is read as `conduit chat` reads it, and its client sends no token over the internet unencrypted.
+	remote, err := tui.Remote(settings.AFK.URL, "")
+	base := "http" + strings.TrimSuffix(strings.TrimPrefix(remote.URL, "ws"), "/ws")
 	host, _ := os.Hostname() // the daemon has a name for a machine with none
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return terminal.Client{HTTP: &http.Client{CheckRedirect: stay}, URL: settings.AFK.URL, Token: settings.AFK.Token, Host: host, Home: m.paths.Home}
+	return terminal.Client{HTTP: remote.Client, URL: base, Token: settings.AFK.Token, Host: host, Home: m.paths.Home}, err
+}
+
+// postHook sends one request of a script's or of Conduit's own.
+func (m *machine) postHook(ctx context.Context, settings config.Config, e terminal.Event) (result terminal.Result, err error) {
+	client, err := m.hookClient(settings)
+	if err == nil {
+		err = client.Post(ctx, e, &result)
+	}
+	return result, err
 }
 
 type hookCommand struct {
@@ -67,12 +78,16 @@ func (c hookCommand) relay(ctx context.Context) (wake string, err error) {
 		return "", err
 	}
 	settings, _ := m.settings() // a mistake made since the daemon started must not cut it off from its socket
+	client, err := m.hookClient(settings)
+	if err != nil {
+		return "", err
+	}
 	ctx, stop := untilOrphaned(ctx)
 	defer stop()
 	if c.Agent == "opencode" {
-		return "", opencode.Relay(ctx, m.hookClient(settings), os.Stdin, m.out)
+		return "", opencode.Relay(ctx, client, os.Stdin, m.out)
 	}
-	return m.hookClient(settings).Hook(ctx, os.Stdin, m.out, os.Getenv)
+	return client.Hook(ctx, os.Stdin, m.out, os.Getenv)
 }
 
 // untilOrphaned ends when the parent process does. An agent that is killed cannot end its hooks.
@@ -136,7 +151,7 @@ func (c connectCommand) Run(ctx context.Context, m *machine) error {
 }
 
 func (m *machine) reachConnected(ctx context.Context, settings config.Config) error {
-	if err := m.hookClient(settings).Post(ctx, terminal.Event{Name: terminal.ModeRequest, Folder: "/"}, new(terminal.Result)); err != nil {
+	if _, err := m.postHook(ctx, settings, terminal.Event{Name: terminal.ModeRequest, Folder: "/"}); err != nil {
 		return fmt.Errorf("reach %s: %w", settings.AFK.URL, err)
 	}
 	return nil

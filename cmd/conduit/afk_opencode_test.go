@@ -86,7 +86,7 @@ func (w *world) startOpencode(model *opencodeModel, name string) *opencodeServer
 	cmd.Dir, cmd.WaitDelay, cmd.Env = folder, time.Second, claudetest.Environ(map[string]string{
 		"HOME": w.home, "TMPDIR": w.home, "PATH": "/usr/bin:/bin", "SHELL": "/bin/bash", "GORACE": "atexit_sleep_ms=0",
 		"XDG_DATA_HOME": filepath.Join(w.home, name), "XDG_STATE_HOME": filepath.Join(w.home, name),
-		"npm_config_registry":         model.URL, // it would fetch the plugin API's types
+		"npm_config_registry":         model.URL, // so that nothing leaves the machine
 		"OPENCODE_DISABLE_AUTOUPDATE": "1", "OPENCODE_DISABLE_MODELS_FETCH": "1", "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
 		"OPENCODE_DISABLE_LSP_DOWNLOAD": "1", "OPENCODE_ENABLE_QUESTION_TOOL": "1",
 		"OPENCODE_CONFIG_CONTENT": `{"model": "mock/m", "enabled_providers": ["mock"], "permission": {"bash": "ask", "edit": "ask"}, "provider": {"mock": {
@@ -121,13 +121,14 @@ func (o *opencodeServer) call(method, path string, body, answer any) {
 	}
 }
 
-func (o *opencodeServer) prompt(script ...opencodeCall) {
+func (o *opencodeServer) prompt(script ...opencodeCall) (id string) {
 	o.Helper()
 	var session struct{ ID string }
 	o.call(http.MethodPost, "/session", map[string]string{"title": "Tidy up"}, &session)
 	text, err := json.Marshal(script)
 	o.must(err)
 	o.call(http.MethodPost, "/session/"+session.ID+"/prompt_async", map[string]any{"parts": []any{map[string]string{"type": "text", "text": string(text)}}}, nil)
+	return session.ID
 }
 
 // answerItself answers its one permission prompt as its own terminal would.
@@ -150,6 +151,9 @@ func TestOpencodeIsAnsweredFromThePhoneOrItsOwnPrompt(t *testing.T) {
 	shell := func(command string) opencodeCall {
 		return opencodeCall{"bash", `{"command": "` + command + `", "description": "A step", "workdir": "sub"}`}
 	}
+	// With these, opencode does not try to fetch the plugin API's types.
+	w.write(filepath.Join(w.home, ".config/opencode/package-lock.json"), `{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}`)
+	w.must(os.Mkdir(filepath.Join(w.home, ".config/opencode/node_modules"), 0o700))
 	one, two := w.startOpencode(model, "one"), w.startOpencode(model, "two")
 	w.must(errors.Join(os.Mkdir(filepath.Join(one.Dir, "sub"), 0o700), os.Mkdir(filepath.Join(two.Dir, "sub"), 0o700)))
 	one.prompt(shell("echo tapped-$((6*7))"), opencodeCall{"write", `{"filePath": "new.txt", "content": "a new line"}`}, opencodeCall{"question", `{"questions": [
@@ -178,6 +182,16 @@ func TestOpencodeIsAnsweredFromThePhoneOrItsOwnPrompt(t *testing.T) {
 
 	two.answerItself()
 	closes(card)
+
+	session := one.prompt(shell("echo interrupted"))
+	card = w.card("Allow", "echo interrupted")
+	one.call(http.MethodPost, "/session/"+session+"/abort", nil, nil)
+	closes(card)
+	one.prompt(shell("echo killed"))
+	card = w.card("Allow", "echo killed")
+	w.must(one.Process.Kill())
+	closes(card)
+
 	w.card("Allow", "echo alone")
 	w.stop()
 	two.answerItself()

@@ -76,8 +76,7 @@ func (m *machine) postScript(ctx context.Context, e terminal.Event) (result term
 	if !filepath.IsAbs(e.Cwd) {
 		e.Cwd, _ = projectFolder(e.Cwd) // a script can outlive its folder, and then names none
 	}
-	err = m.hookClient(settings).Post(ctx, e, &result)
-	return result, err
+	return m.postHook(ctx, settings, e)
 }
 
 type notifyCommand struct {

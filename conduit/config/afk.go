@@ -64,9 +64,18 @@ func (a *AFK) table(string) table {
 		{
 			key:      "url",
 			variable: "CONDUIT_URL",
-			help:     "The daemon that this machine's hooks and scripts use, if it is on another machine. `conduit connect` fills it in.",
+			help:     "The daemon that this machine's hooks, scripts and `conduit chat` use, if it is on another machine. `conduit connect` fills it in.",
 			example:  "https://conduit.example.com",
-			value:    optional(&a.URL, baseURL(&a.URL)),
+			value: optional(&a.URL, value{
+				expected: `an address such as "https://conduit.example.com" or "192.168.1.5:8099"`,
+				parse: func(text string) error {
+					if strings.ContainsAny(text, " \t\r\n@?#") {
+						return errUnexpected
+					}
+					a.URL = strings.TrimRight(text, "/")
+					return nil
+				},
+			}),
 		}, {
 			key:      "token",
 			variable: "CONDUIT_HOOK_TOKEN",

@@ -140,7 +140,12 @@ func (s *Service) msgCommand(_ context.Context, a *conduit.Action) error {
 	if len(sessions) == 0 {
 		return errors.New("no terminal session is running. Sessions appear once `conduit hooks install` has been run")
 	}
-	words, named := a.Args, sessions
+	modes, err := LoadModes(s.router.DB.Reader)
+	if err != nil {
+		return err
+	}
+	words := a.Args
+	named := slices.DeleteFunc(slices.Clone(sessions), func(other store.TerminalSession) bool { return modes.of(other) != Remote })
 	// Fewer characters could be a word, such as "add".
 	if end := strings.IndexFunc(a.Args+" ", unicode.IsSpace); end >= 4 {
 		prefix := strings.ToLower(a.Args[:end])
@@ -150,6 +155,8 @@ func (s *Service) msgCommand(_ context.Context, a *conduit.Action) error {
 		}
 	}
 	switch {
+	case len(named) == 0:
+		return errors.New("no terminal session is in remote mode: send /afk on first")
 	case words == "":
 		for _, session := range named[:min(len(named), mostListed)] {
 			a.Say(conduit.Message{Text: "Reply to this to write to " + md.Text(sessionLabel(session)) + ".", Silent: true, WantsReply: len(named) == 1, Reply: replyTo(session.ID)})

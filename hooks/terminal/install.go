@@ -54,7 +54,7 @@ func (in Installation) entry(event string) hookEntry {
 }
 
 // ourCommand also knows a hook that was written by hand, or by a copy of Conduit since moved.
-var ourCommand = regexp.MustCompile(`^(exec (env .+ )?)?('[^']*/conduit[^/']*'|(\S*/)?conduit[^/\s]*) hook$`)
+var ourCommand = regexp.MustCompile(`^(exec (/usr/bin/env .+ )?)?('[^']*/conduit[^/']*'|(\S*/)?conduit[^/\s]*) hook$`)
 
 func (in Installation) isOurs(command string) bool {
 	return command == in.command() || ourCommand.MatchString(command)

@@ -50,7 +50,8 @@ func (s *Service) started(ctx context.Context, c *call) (Output, error) {
 func (s *Service) ended(_ context.Context, c *call) (Output, error) {
 	s.withdraw(c.session.ID, errEnded, anyWait)
 	s.forgetTurn(c.session.ID)
-	if err := s.router.Update(s.returnStranded); err != nil {
+	// Its own mode ends with it, or it would come back with a resume at the desk.
+	if err := s.apply(Switch{Mode: Inherit, Session: c.session.ID}); err != nil {
 		return Output{}, err
 	}
 	return Output{}, s.notify(c, s.settings.NotifyEnd && !c.Headless, quietNotice(c, "⏹", "Session ended", strings.ReplaceAll(c.Reason, "_", " ")))

@@ -144,7 +144,8 @@ func (s *Service) takeAnswered(c *call, match func(store.Request) bool) (q store
 	s.withTurn(c.session.ID, func(t *turn) {
 		i := slices.IndexFunc(t.answered, func(q store.Request) bool { return c.isCall(q.Call.Desk.Agent, q.Call.Tool, q.Call.Input) && match(q) })
 		if found = i >= 0; found {
-			q, t.answered = t.answered[i], slices.Delete(t.answered, i, i+1)
+			q = t.answered[i]
+			t.answered = slices.Delete(t.answered, i, i+1)
 		}
 	})
 	return q, found

@@ -46,8 +46,9 @@ func Wire(r *conduit.Router, policy *hooks.Policy, diff DiffFunc) *Service {
 	r.AddButton(whichButton, s.pressWhich)
 	r.AddReply(sessionRoute, s.repliedToNotice)
 	r.AddIntercept(s.askWhichClaude)
-	r.AddCommand(conduit.Command{Name: "afk", Help: "Answer your terminal sessions from here", Run: s.afkCommand})
-	r.AddCommand(conduit.Command{Name: "msg", Help: "Write to a terminal session", Run: s.msgCommand})
+	unused := !s.hasBeenUsed()
+	r.AddCommand(conduit.Command{Name: "afk", Help: "Answer your terminal sessions from here", Run: s.afkCommand, Unlisted: unused})
+	r.AddCommand(conduit.Command{Name: "msg", Help: "Write to a terminal session", Run: s.msgCommand, Unlisted: unused})
 	r.AddListing(s.listing)
 	r.AddPruner(s.prune)
 	r.AddService(func(ctx context.Context) error {
@@ -55,6 +56,13 @@ func Wire(r *conduit.Router, policy *hooks.Policy, diff DiffFunc) *Service {
 		return nil
 	})
 	return s
+}
+
+// hasBeenUsed says whether a mode has ever been set, or a session is on record.
+func (s *Service) hasBeenUsed() bool {
+	var modes *Modes
+	sessions, err := s.router.DB.TerminalSessions()
+	return errors.Join(err, s.router.DB.Var(modesVar, &modes)) != nil || modes != nil || len(sessions) > 0
 }
 
 func (s *Service) stopping() bool {
