@@ -196,6 +196,7 @@ func BenchmarkHook(b *testing.B) {
 		b.Fatalf("%v: %s", err, out)
 	}
 	env := []string{"HOME=" + home, "CONDUIT_HOME=" + home + "/s", "CONDUIT_CLAUDE=" + claudetest.Program(b), fmt.Sprint("VIEW_PORT=", freePort(b))}
+	var spent time.Duration
 	run := func(stdin string, args ...string) string {
 		cmd := exec.Command(built, args...)
 		cmd.Env, cmd.Stdin = env, strings.NewReader(stdin)
@@ -203,12 +204,15 @@ func BenchmarkHook(b *testing.B) {
 		if err != nil {
 			b.Fatalf("%v: %s", err, out)
 		}
+		spent += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 		return string(out)
 	}
 	measure := func(b *testing.B) {
+		spent = 0
 		for b.Loop() {
 			run(hookEvent("PreToolUse", home, makeDeploy), "hook")
 		}
+		b.ReportMetric(spent.Seconds()*1000/float64(b.N), "cpu-ms/op") // which holds on a busy machine too
 	}
 	b.Run("no daemon", measure)
 
