@@ -18,6 +18,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -62,11 +63,13 @@ func sessionOf(name string) string {
 }
 
 // travels says whether a path in the config folder belongs in a backup. Hidden files, such
-// as Claude's credentials, do not; nor do the daemon's own, which CONDUIT_HOME puts there.
+// as Claude's credentials, do not; nor do those of the state folder, which CONDUIT_HOME puts there.
 // Some file systems ignore case.
 func travels(name string) bool {
 	name = strings.ToLower(name)
-	return !strings.Contains("/"+name, "/.") && !strings.HasPrefix(name, databaseName) && name != "conduit.lock" && name != "conduit.sock"
+	top, _, _ := strings.Cut(name, "/")
+	isState := strings.HasPrefix(top, databaseName) || slices.Contains([]string{"conduit.lock", "conduit.sock", "run.log", "chat"}, top)
+	return !isState && !strings.Contains("/"+name, "/.")
 }
 
 func belongs(name string) bool {

@@ -76,6 +76,7 @@ func usedPlace(t *testing.T) (Place, []byte) {
 	write(t, "LOGIN", p.ClaudeDir, ".credentials.json")
 	write(t, "LOGIN", p.ConfigDir, ".credentials.json")
 	write(t, "", p.Lock())
+	write(t, "not yet sent", p.StateDir, "chat/journal")
 	login := filepath.Join(p.ClaudeDir, ".credentials.json")
 	must(t, errors.Join(os.Symlink(filepath.Join(p.Home, "dotfiles/instructions.md"), p.Instructions()),
 		os.Symlink(login, filepath.Join(p.ConfigDir, "link")), os.Symlink(login, filepath.Join(p.projects(), "-project", session, "link"))))
