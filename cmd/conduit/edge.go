@@ -1,5 +1,115 @@
 package main
 
-type edgeCommands struct{}
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
 
-func (d *daemon) wireEdge() error { return nil }
+	"conduit/channels/edge"
+	"conduit/conduit/config"
+	"conduit/systemd"
+)
+
+type edgeCommands struct {
+	Edge edgeCommand `cmd:"" help:"Relay the public to your daemon, from a public host. Its secret is in EDGE_API_SECRET."`
+}
+
+type edgeCommand struct {
+	Domain  string `placeholder:"NAME" help:"Serve HTTPS under this name, with a certificate from Let's Encrypt, whose terms you thereby accept. Without it, serve plain HTTP for a proxy in front."`
+	Listen  string `placeholder:"[HOST:]PORT" help:"Where to listen (:443 with --domain, else 127.0.0.1:8098)."`
+	CertDir string `type:"path" placeholder:"FOLDER" help:"Where to keep the certificate (conduit-edge in your cache folder)."`
+	Email   string `placeholder:"ADDRESS" help:"A contact for the certificate authority."`
+	ACME    string `name:"acme" placeholder:"URL" help:"The ACME directory of another certificate authority."`
+}
+
+// Run takes no machine: the edge's host has no settings and no state.
+func (c edgeCommand) Run(ctx context.Context) error {
+	secret, err := config.EdgeSecret(os.Getenv)
+	if err != nil {
+		return exitError{systemd.ExitBadSettings, err}
+	}
+	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
+	secure, err := c.tls(ctx, log)
+	if err != nil {
+		return exitError{systemd.ExitBadSettings, err}
+	}
+	listener, err := net.Listen("tcp", c.address())
+	if errors.Is(err, os.ErrPermission) {
+		return fmt.Errorf("%w: a port below 1024 needs root, or CAP_NET_BIND_SERVICE", err)
+	}
+	if err != nil {
+		return err
+	}
+	log.Info("the edge is listening", "version", version, "address", listener.Addr(), "https", secure != nil)
+	return edge.NewRelay(secret, log).Serve(ctx, listener, secure)
+}
+
+// address keeps plain HTTP on loopback unless a host is named.
+func (c edgeCommand) address() string {
+	host, port := "127.0.0.1", "8098"
+	if c.Domain != "" {
+		host, port = "", "443"
+	}
+	if listen := strings.TrimSpace(c.Listen); strings.Contains(listen, ":") {
+		return listen
+	} else if listen != "" {
+		port = listen
+	}
+	return net.JoinHostPort(host, port)
+}
+
+// tls is nil behind a proxy.
+func (c edgeCommand) tls(ctx context.Context, log *slog.Logger) (*tls.Config, error) {
+	if c.Domain == "" {
+		if cmp.Or(c.CertDir, c.Email, c.ACME) != "" {
+			return nil, errors.New("--cert-dir, --email and --acme are for a certificate: give its name with --domain")
+		}
+		return nil, nil
+	}
+	if c.CertDir == "" {
+		cache, err := os.UserCacheDir()
+		if err != nil {
+			return nil, fmt.Errorf("give a folder for the certificate with --cert-dir: %w", err)
+		}
+		c.CertDir = filepath.Join(cache, "conduit-edge")
+	}
+	return edge.Certificate{Domain: c.Domain, Folder: c.CertDir, Authority: c.ACME, Email: c.Email}.TLS(ctx, log)
+}
+
+func checkOutside(settings config.Config) error {
+	return errors.Join(settings.Edge.Check(), settings.Tunnel.Check(settings.HTTP))
+}
+
+func (d *daemon) wireEdge() error {
+	if err := checkOutside(d.settings); err != nil {
+		return exitError{systemd.ExitBadSettings, err}
+	}
+	d.waysIn = edge.NewWays(d.router.Log, d.learn)
+	d.learn("")
+	if d.settings.Edge.URL != "" {
+		serve := func(ctx context.Context, visitors net.Listener) error { return serveHTTP(visitors, d.public)(ctx) }
+		d.router.AddService(edge.NewDialler(d.settings.Edge, d.waysIn.Add("edge"), serve).Run)
+	}
+	if d.settings.Tunnel.On() {
+		d.router.AddService(edge.NewTunnel(d.settings.Tunnel, d.settings.HTTP, d.router.ChildEnv, d.waysIn.Add("tunnel")).Run)
+	}
+	return nil
+}
+
+// learn takes the address of the best way in that is up, or "". The configured address
+// then serves, unless it is only the name of a way that is down.
+func (d *daemon) learn(address string) {
+	s := d.settings
+	if address == "" && s.HTTP.BaseURL != s.Edge.URL && s.HTTP.BaseURL != s.Tunnel.Address(s.HTTP) {
+		d.learnt.Store(nil)
+		return
+	}
+	d.learnt.Store(&address)
+}

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"time"
 
+	"conduit/channels/edge"
 	"conduit/conduit"
 	"conduit/systemd"
 )
@@ -17,6 +18,9 @@ type health struct {
 	StartedAt   time.Time `json:"started_at"`
 	MemoryBytes uint64    `json:"memory_bytes"`
 	Problem     string    `json:"problem,omitempty"`
+	// A way in that is down is no Problem: the daemon works without it.
+	PublicAddress string       `json:"public_address,omitempty"`
+	WaysIn        []edge.State `json:"ways_in,omitempty"`
 }
 
 func (d *daemon) wireHealth() error {
@@ -40,6 +44,7 @@ func (d *daemon) health(ctx context.Context) health {
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
 	h := health{Version: version, StartedAt: d.startedAt, MemoryBytes: memory.Sys - memory.HeapReleased}
+	h.WaysIn, h.PublicAddress = d.waysIn.States(), d.publicAddress()
 	if err := d.problem(ctx); err != nil {
 		h.Problem = err.Error()
 	}

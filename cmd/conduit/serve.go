@@ -15,6 +15,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"conduit/channels/edge"
 	"conduit/channels/telegram"
 	"conduit/conduit"
 	"conduit/conduit/claude"
@@ -38,6 +39,7 @@ type daemon struct {
 	telegram  *telegram.Channel // nil with no token
 	local     *http.ServeMux    // on the Unix socket, which only the owner can open
 	public    *http.ServeMux    // on TCP, where each route authenticates by itself
+	waysIn    *edge.Ways        // the edge and the tunnel, where set up
 	startedAt time.Time
 	// learnt is the public address that an edge or a tunnel gives, while there is one.
 	learnt atomic.Pointer[string]
@@ -126,7 +128,7 @@ func (d *daemon) checkRestart(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := checkClaude(next); err != nil {
+	if err := errors.Join(checkClaude(next), checkOutside(next)); err != nil {
 		return err
 	}
 	if _, err := os.Stat(d.executable); err != nil {

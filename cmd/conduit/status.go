@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"text/tabwriter"
 	"time"
@@ -67,6 +68,7 @@ func (s status) print(m *machine) error {
 		if h.Problem != "" {
 			fmt.Fprintln(out, "Problem:", cell(h.Problem))
 		}
+		h.printOutside(out)
 	}
 	if s.Hold.ID != "" {
 		fmt.Fprintf(out, "Messages are held until %s: %s\n", s.Hold.Until.Local().Format("Mon 15:04"), cell(s.Hold.Detail))
@@ -91,6 +93,19 @@ func (s status) print(m *machine) error {
 		fmt.Fprintf(out, "%s %s\t%d\t%d\t%s\n", q.Chat.Channel, cell(q.Chat.Chat), q.Waiting, q.Failed, cell(q.Failure))
 	}
 	return out.Flush()
+}
+
+func (h health) printOutside(out io.Writer) {
+	if h.PublicAddress != "" {
+		fmt.Fprintln(out, "Public address:", cell(h.PublicAddress))
+	}
+	for _, way := range h.WaysIn {
+		if lasted := conduit.Elapsed(time.Since(way.Since)); way.Address != "" {
+			fmt.Fprintf(out, "The %s has been up for %s, at %s\n", way.Name, lasted, cell(way.Address))
+		} else {
+			fmt.Fprintf(out, "The %s has been down for %s: %s\n", way.Name, lasted, cell(way.Problem))
+		}
+	}
 }
 
 // cell makes outside text safe for one line of a terminal.

@@ -27,8 +27,8 @@ EMPTY = ""`, variables{"PATH": "/bin"})
 }
 
 func TestSecrets(t *testing.T) {
-	c := load(t, "telegram.token = '"+otherToken+"'", variables{"TELEGRAM_BOT_TOKEN": botFather, "EDGE_API_SECRET": " edge\n"})
-	same(t, c.Secrets(), []string{token, otherToken, "edge"})
+	c := load(t, "telegram.token = '"+otherToken+"'", variables{"TELEGRAM_BOT_TOKEN": botFather, "EDGE_API_SECRET": " " + edgeSecret + "\n"})
+	same(t, c.Secrets(), []string{token, otherToken, edgeSecret})
 	same(t, Config{Telegram: Telegram{Token: token}}.Secrets(), []string{token})
 	same(t, len(load(t, "", nil).Secrets()), 0)
 }

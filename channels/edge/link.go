@@ -1,0 +1,44 @@
+package edge
+
+import (
+	"context"
+	"io"
+	"net"
+	"time"
+
+	"github.com/coder/websocket"
+	"github.com/hashicorp/yamux"
+)
+
+// This file has what the two ends of the link agree on.
+
+const (
+	linkPath = "/edge/link"
+	// linkProtocol changes when an old end could no longer talk to a new one.
+	linkProtocol = "conduit-edge.1"
+	// startedHeader says when the daemon started, in Unix nanoseconds. With it, two daemons
+	// that share a secret do not take the edge from each other for ever.
+	startedHeader = "Conduit-Started"
+)
+
+// pulse is how each end notices a link that has died without a word.
+type pulse struct{ every, patience time.Duration }
+
+func usualPulse() pulse { return pulse{every: 15 * time.Second, patience: 30 * time.Second} }
+
+// multiplex runs yamux.Client or yamux.Server over conn, which closes with the session.
+func (p pulse) multiplex(conn *websocket.Conn, side func(io.ReadWriteCloser, *yamux.Config) (*yamux.Session, error)) (*yamux.Session, error) {
+	c := yamux.DefaultConfig()
+	c.KeepAliveInterval, c.ConnectionWriteTimeout = p.every, p.patience
+	c.LogOutput = io.Discard // what matters comes back as an error
+	return side(websocket.NetConn(context.Background(), conn, websocket.MessageBinary), c)
+}
+
+// stream closes as net/http expects. Yamux closes only the writing half, and would leave
+// a reader waiting on the other end's good will.
+type stream struct{ net.Conn }
+
+func (s stream) Close() error {
+	_ = s.SetReadDeadline(time.Now()) // cannot fail
+	return s.Conn.Close()
+}
