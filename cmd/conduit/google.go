@@ -1,5 +1,204 @@
 package main
 
-type googleCommands struct{}
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"time"
 
-func (d *daemon) wireGoogle() error { return nil }
+	"conduit/channels/email"
+	"conduit/channels/email/google"
+	"conduit/conduit/config"
+	"conduit/conduit/md"
+)
+
+type googleCommands struct {
+	Google struct {
+		Login  googleLogin  `cmd:"" help:"Let Conduit use your Gmail and Google Calendar."`
+		Status googleStatus `cmd:"" help:"Show which account is logged in, and check that it works."`
+		Logout googleLogout `cmd:"" help:"Withdraw Conduit's access, and delete its token."`
+	} `cmd:"" help:"Set up mail triage and the mail and calendar tools."`
+}
+
+const googleSteps = `the first login needs an OAuth client of your own. At https://console.cloud.google.com:
+  1. Create a project, and enable the Gmail API and the Google Calendar API in it.
+  2. Under Google Auth Platform, set up an app, and publish it under Audience.
+  3. Under Clients, create one of the type "Desktop app", and download its JSON.
+Then run: conduit google login PATH-TO-THAT-FILE`
+
+func (m *machine) hasGoogleLogin() bool {
+	_, err := os.Stat(m.paths.GoogleLogin())
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+func (d *daemon) wireGoogle() error {
+	wired := d.hasGoogleLogin()
+	var triage *email.Triage
+	d.local.HandleFunc("POST /google/changed", answerJSON(func(*http.Request) (any, error) {
+		if triage != nil {
+			triage.Wake()
+		}
+		return wired, nil
+	}))
+	if !wired {
+		return nil
+	}
+	account, err := google.Open(d.paths.GoogleLogin(), d.settings.Google.APIURL)
+	if err != nil {
+		return err
+	}
+	d.router.AddService(func(ctx context.Context) error {
+		<-ctx.Done()
+		account.Close()
+		return nil
+	})
+	if triage, err = email.Wire(d.router, account); triage != nil && d.settings.Google.PushAccount != "" {
+		d.public.HandleFunc("POST "+email.PushPath, triage.PushHandler(d.publicAddress))
+	}
+	return err
+}
+
+func (m *machine) withGoogle(use func(config.Google, *google.Account) error) error {
+	settings, err := m.settings()
+	if err != nil {
+		return err
+	}
+	account, err := google.Open(m.paths.GoogleLogin(), settings.Google.APIURL)
+	if err != nil {
+		return err
+	}
+	defer account.Close()
+	return use(settings.Google, account)
+}
+
+type googleLogin struct {
+	File string `arg:"" optional:"" type:"path" help:"The JSON file of your OAuth desktop client. Only the first login needs it."`
+}
+
+func (c googleLogin) client(account *google.Account) (google.Client, error) {
+	if c.File != "" {
+		return google.ReadClient(c.File)
+	}
+	old, err := account.Login()
+	if errors.Is(err, google.ErrNoLogin) {
+		err = errors.New(googleSteps)
+	}
+	return old.Client, err
+}
+
+func (c googleLogin) Run(ctx context.Context, m *machine) error {
+	return m.withGoogle(func(settings config.Google, account *google.Account) error {
+		client, err := c.client(account)
+		if err != nil {
+			return err
+		}
+		if err := m.paths.Create(); err != nil {
+			return err
+		}
+		pasted := make(chan string)
+		go func() { // a read of the terminal cannot be cancelled, so this ends with the process
+			for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+				pasted <- lines.Text()
+			}
+		}()
+		login, err := account.Consent(ctx, client, m.out, pasted)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(m.out, "\nLogged in as %s.\n", md.Visible(login.Address))
+		if settings.Triage {
+			if err := email.WriteRules(m.paths.MailRules()); err != nil {
+				return fmt.Errorf("write the mail rules: %w", err)
+			}
+			fmt.Fprintf(m.out, "Claude will read and label each new mail, by the rules in %s, which you can edit.\n", m.paths.MailRules())
+		}
+		fmt.Fprintln(m.out, m.googleNextStep(ctx))
+		return nil
+	})
+}
+
+// googleNextStep tells the daemon of a login. Tools are fixed when it starts, so the first login needs a restart.
+func (m *machine) googleNextStep(ctx context.Context) string {
+	var wired bool
+	switch err := m.callDaemon(ctx, http.MethodPost, "/google/changed", nil, &wired); {
+	case errors.Is(err, errNoDaemon):
+		return "It takes effect when the daemon starts: run `conduit service start`, or `conduit serve`."
+	case wired:
+		return "The daemon has taken it up. There is nothing more to do."
+	}
+	return "One step is left: restart the daemon. Send /restart to your bot, or run `conduit service restart`."
+}
+
+type googleStatus struct{}
+
+func (googleStatus) Run(ctx context.Context, m *machine) error {
+	if !m.hasGoogleLogin() {
+		return google.ErrNoLogin
+	}
+	detail, err := m.checkGoogle(ctx)
+	if err == nil {
+		fmt.Fprintln(m.out, detail)
+	}
+	return err
+}
+
+// checkGoogle tries the login on both APIs. It has nothing to say if Google is not set up.
+func (m *machine) checkGoogle(ctx context.Context) (detail string, err error) {
+	if !m.hasGoogleLogin() {
+		return "", nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	err = m.withGoogle(func(settings config.Google, account *google.Account) error {
+		profile, err := account.Gmail.Users.GetProfile(google.Me).Context(ctx).Do()
+		if err != nil {
+			return withGoogleFix(google.Explain("open the mailbox", err), "Gmail API")
+		}
+		if _, err := account.Calendar.Events.List(google.Primary).MaxResults(1).Context(ctx).Do(); err != nil {
+			return withGoogleFix(google.Explain("open the calendar", err), "Google Calendar API")
+		}
+		detail = md.Visible(profile.EmailAddress) + ": mail and calendar work; triage "
+		switch {
+		case !settings.Triage:
+			detail += "is off"
+			return nil
+		case settings.PushTopic != "":
+			detail += "is by push"
+		default:
+			detail += "is by polling"
+		}
+		_, err = email.ReadRules(m.paths.MailRules())
+		return errors.Join(err, email.CheckPush(settings))
+	})
+	return detail, err
+}
+
+func withGoogleFix(err error, api string) error {
+	switch {
+	case errors.Is(err, google.ErrRevoked):
+		return err
+	case google.Refused(err):
+		return fmt.Errorf("%w (enable the %s in your Google Cloud project, or run `conduit google login` again)", err, api)
+	}
+	return fmt.Errorf("%w (check the network, and try again)", err)
+}
+
+type googleLogout struct{}
+
+func (googleLogout) Run(ctx context.Context, m *machine) error {
+	return m.withGoogle(func(_ config.Google, account *google.Account) error {
+		withdrawn, err := account.Logout(ctx)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintln(m.out, "Logged out: the token is deleted, and no more mail is read.")
+		if !withdrawn {
+			fmt.Fprintln(m.out, "Google did not confirm it, so also remove the app at https://myaccount.google.com/connections.")
+		}
+		return nil
+	})
+}

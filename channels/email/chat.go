@@ -1,0 +1,138 @@
+package email
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"conduit/conduit"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+)
+
+// The names of buttons and reply routes. Sent messages hold them, so they cannot change.
+const (
+	replyRoute    = "mail"
+	digestRoute   = "mails"
+	undoButton    = "mail-undo"
+	undoAllButton = "mail-undo-all"
+)
+
+func (t *Triage) addHandlers() {
+	t.router.AddCommand(conduit.Command{Name: "mail", Help: "See how mail triage is doing, and check now", Run: t.status})
+	t.router.AddReply(replyRoute, t.replyToAlert)
+	t.router.AddReply(digestRoute, t.replyToDigest)
+	t.router.AddButton(undoButton, t.pressUndo)
+	t.router.AddButton(undoAllButton, t.pressUndoAll)
+}
+
+func (t *Triage) status(_ context.Context, a *conduit.Action) error {
+	if a.Conversation.Shared {
+		return errors.New("others can read this chat, so ask in your private one")
+	}
+	login, err := t.account.Login()
+	if err != nil {
+		return err
+	}
+	waiting, err := t.router.DB.OpenMails("")
+	if err != nil {
+		return err
+	}
+	now, checked, how := t.shown.Load(), "not yet", "polling every "+conduit.Elapsed(t.settings.PollEvery)
+	if !now.polled.IsZero() {
+		checked = conduit.Elapsed(t.now().Sub(now.polled)) + " ago"
+	}
+	if t.settings.PushTopic != "" {
+		how = "push, and " + how
+	}
+	text := fmt.Sprintf("📬 %s, by %s.\nLast checked: %s. Waiting: %s.\nRules: %s",
+		md.Code(login.Address), how, checked, md.Count(waiting, "mail"), md.Code(t.router.Paths.MailRules()))
+	for _, problem := range now.problems {
+		if problem != nil {
+			text = md.Paragraphs(text, "⚠️ "+conduit.Sentence(problem))
+		}
+	}
+	a.Say(conduit.Message{Text: text})
+	t.Wake()
+	return nil
+}
+
+func (t *Triage) replyToAlert(_ context.Context, a *conduit.Action) error {
+	m, err := t.router.DB.Mail(a.Args)
+	if errors.Is(err, store.ErrNotFound) {
+		return conduit.ErrPass // the alert is then quoted, like any message
+	}
+	if err != nil {
+		return err
+	}
+	return t.discuss(a, "the mail that the owner is replying about; mail_read gives all of it", "Id: "+m.ID+"\n"+m.Excerpt)
+}
+
+func (t *Triage) replyToDigest(_ context.Context, a *conduit.Action) error {
+	const most = 100
+	mails, err := t.router.DB.MailsInBatch(a.Args)
+	if err != nil {
+		return err
+	}
+	var lines []string
+	for _, m := range mails {
+		if m.Excerpt != "" && len(lines) < most {
+			lines = append(lines, fmt.Sprintf("Id: %s; from: %s; subject: %s", m.ID, m.From, m.Subject))
+		}
+	}
+	if len(lines) == 0 {
+		return conduit.ErrPass
+	}
+	return t.discuss(a, "the mails in the digest that the owner is replying to; mail_read gives each", strings.Join(lines, "\n"))
+}
+
+// discuss gives Claude the owner's reply, with the mail that it is about.
+func (t *Triage) discuss(a *conduit.Action, source, text string) error {
+	return a.Update(func(tx *store.Tx) error {
+		return t.router.Enqueue(tx, store.Input{
+			Conversation: a.Conversation.ID, From: a.From, Message: a.Own,
+			Content: store.Content{Text: a.Words, Material: []store.Material{{Source: source, Text: text}}},
+		})
+	})
+}
+
+func (t *Triage) pressUndo(_ context.Context, a *conduit.Action) error {
+	return t.orderUndo(a, func(tx *store.Tx) ([]store.Mail, error) {
+		m, err := tx.Mail(a.Args)
+		if errors.Is(err, store.ErrNotFound) {
+			return nil, nil
+		}
+		return []store.Mail{m}, err
+	})
+}
+
+func (t *Triage) pressUndoAll(_ context.Context, a *conduit.Action) error {
+	return t.orderUndo(a, func(tx *store.Tx) ([]store.Mail, error) { return tx.MailsInBatch(a.Args) })
+}
+
+// orderUndo only records the wish, as a tap must not wait for Google.
+func (t *Triage) orderUndo(a *conduit.Action, find func(*store.Tx) ([]store.Mail, error)) error {
+	return a.Update(func(tx *store.Tx) error {
+		mails, err := find(tx)
+		if err != nil {
+			return err
+		}
+		if len(mails) == 0 {
+			return errors.New("that was too long ago to undo here: delete the event in your calendar")
+		}
+		ordered := 0
+		for _, m := range mails {
+			if m.State == store.MailDone && m.Event != nil && m.Event.Added {
+				m.State, ordered = store.MailUndoing, ordered+1
+				err = errors.Join(err, tx.SaveMail(m))
+			}
+		}
+		if ordered == 0 {
+			return conduit.ErrSettled
+		}
+		a.Toast("Removing " + md.Count(ordered, "event") + ".")
+		tx.OnCommit(t.Wake)
+		return err
+	})
+}

@@ -1,0 +1,130 @@
+package google
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/oauth2"
+	"google.golang.org/api/gmail/v1"
+)
+
+const consentPrompt = `Open this address in a browser, and allow all that it asks for:
+
+%s
+
+If the browser is on another machine, it ends on a page that cannot load.
+Copy that page's address, and paste it here.
+`
+
+// Consent runs Google's loopback flow with PKCE, and saves the login. The answer comes
+// from the browser, or as a line on pasted.
+func (a *Account) Consent(ctx context.Context, client Client, out io.Writer, pasted <-chan string) (Login, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return Login{}, fmt.Errorf("listen for the browser: %w", err)
+	}
+	config, state, verifier := client.config("http://"+listener.Addr().String()), rand.Text(), oauth2.GenerateVerifier()
+	fmt.Fprintf(out, consentPrompt, config.AuthCodeURL(state, oauth2.AccessTypeOffline, oauth2.ApprovalForce, oauth2.S256ChallengeOption(verifier)))
+	answer, err := awaitAnswer(ctx, listener, state, out, pasted)
+	if err != nil {
+		return Login{}, err
+	}
+	if refusal := answer.Get("error"); refusal != "" {
+		return Login{}, fmt.Errorf("access was not given (%q): run `conduit google login` again, and allow it", refusal)
+	}
+	token, err := config.Exchange(a.through(ctx), answer.Get("code"), oauth2.VerifierOption(verifier))
+	if err != nil {
+		return Login{}, Explain("finish the login", err)
+	}
+	granted, _ := token.Extra("scope").(string)
+	for _, scope := range config.Scopes {
+		if !slices.Contains(strings.Fields(granted), scope) {
+			return Login{}, fmt.Errorf("the permission %s was not given: run `conduit google login` again, and tick every box", scope)
+		}
+	}
+	return a.adopt(ctx, client, token)
+}
+
+// adopt saves a grant that works. One that does not leaves the old login in place.
+func (a *Account) adopt(ctx context.Context, client Client, token *oauth2.Token) (Login, error) {
+	service, err := gmail.NewService(ctx, options(newClient(&oauth2.Transport{Source: oauth2.StaticTokenSource(token), Base: a.plain.Transport}))...)
+	if err != nil {
+		return Login{}, fmt.Errorf("make Google's client: %w", err)
+	}
+	profile, err := service.Users.GetProfile(Me).Context(ctx).Do()
+	if err != nil {
+		return Login{}, Explain("open the mailbox", err)
+	}
+	login := Login{Client: client, RefreshToken: token.RefreshToken, Address: profile.EmailAddress, Since: time.Now()}
+	if old, err := a.Login(); err == nil && old.Address == login.Address {
+		login.Since = old.Since
+	}
+	return login, a.save(login)
+}
+
+func awaitAnswer(ctx context.Context, listener net.Listener, state string, out io.Writer, pasted <-chan string) (url.Values, error) {
+	answers := make(chan url.Values, 1)
+	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		answer, err := readAnswer(req.URL.String(), state)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		fmt.Fprintln(w, "Conduit has Google's answer. Close this page, and look at the terminal.")
+		select {
+		case answers <- answer:
+		default:
+		}
+	})}
+	var serving sync.WaitGroup
+	serving.Go(func() { _ = server.Serve(listener) }) // pasting works without it
+	defer func() {
+		grace, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		if server.Shutdown(grace) != nil {
+			server.Close()
+		}
+		serving.Wait()
+	}()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil, fmt.Errorf("wait for Google's answer: %w", ctx.Err())
+		case answer := <-answers:
+			return answer, nil
+		case line := <-pasted:
+			if line = strings.Trim(line, " \t\r\n\"'<>"); line == "" {
+				continue
+			}
+			answer, err := readAnswer(line, state)
+			if err == nil {
+				return answer, nil
+			}
+			fmt.Fprintf(out, "Not yet: %v.\n", err)
+		}
+	}
+}
+
+// readAnswer needs only the query, as a browser may leave the scheme out of what is copied.
+func readAnswer(address, state string) (url.Values, error) {
+	_, query, _ := strings.Cut(address, "?")
+	query, _, _ = strings.Cut(query, "#")
+	answer, _ := url.ParseQuery(query) // what it cannot read is missed below
+	switch {
+	case answer.Get("code") == "" && answer.Get("error") == "":
+		return nil, errors.New("the address must be the whole of the last page's, which starts with http://127.0.0.1 and holds code=")
+	case answer.Get("state") != state:
+		return nil, errors.New("that address is from another try, so open the newest link")
+	}
+	return answer, nil
+}

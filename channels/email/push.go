@@ -1,0 +1,88 @@
+package email
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+	"time"
+
+	"google.golang.org/api/gmail/v1"
+
+	"conduit/channels/email/google"
+	"conduit/conduit/config"
+	"conduit/conduit/store"
+)
+
+const (
+	// PushPath is where Pub/Sub delivers.
+	PushPath = "/api/gmail-push"
+	watchVar = "mail.watch"
+	// A watch lapses within a week, and Google advises renewing it daily.
+	renewEvery = 24 * time.Hour
+)
+
+// watch is Gmail's standing order to publish.
+type watch struct {
+	Topic   string    `json:"topic"`
+	Login   time.Time `json:"login"`
+	Renewed time.Time `json:"renewed"`
+}
+
+// CheckPush says what the push settings lack.
+func CheckPush(settings config.Google) error {
+	if (settings.PushTopic == "") != (settings.PushAccount == "") {
+		return errors.New("push needs both google.push_topic and google.push_account: set the other in config.toml")
+	}
+	return nil
+}
+
+// keepWatch starts, renews or stops the watch. Polling goes on if it cannot.
+func (t *Triage) keepWatch(ctx context.Context) error {
+	var old watch
+	if err := t.router.DB.Var(watchVar, &old); err != nil {
+		return err
+	}
+	next := watch{t.settings.PushTopic, t.login.Since, t.now()}
+	current := next.Topic == old.Topic && (next.Topic == "" || next.Login.Equal(old.Login) && next.Renewed.Sub(old.Renewed) < renewEvery)
+	err := CheckPush(t.settings)
+	switch {
+	case err != nil:
+	case current || t.now().Before(t.watchAt):
+		return nil
+	case next.Topic == "":
+		err = google.Explain("stop watching the mailbox", t.account.Gmail.Users.Stop(google.Me).Context(ctx).Do())
+	default:
+		// Its answer has a history id, which must not move our cursor.
+		order := &gmail.WatchRequest{TopicName: next.Topic, LabelIds: []string{labelInbox}, LabelFilterBehavior: "include"}
+		_, err = t.account.Gmail.Users.Watch(google.Me, order).Context(ctx).Do()
+		err = google.Explain("watch the mailbox", err)
+	}
+	if t.pushing = err; err == nil {
+		t.mended(aboutPush)
+		return t.router.Update(func(tx *store.Tx) error { return tx.SetVar(watchVar, next) })
+	}
+	if t.watchAt = t.now().Add(10 * time.Minute); google.Refused(err) || CheckPush(t.settings) != nil {
+		t.report(aboutPush, "Gmail's push is not working, so new mail is found by polling alone.", err)
+	}
+	return nil
+}
+
+// PushHandler takes Pub/Sub's deliveries. One is only a reason to poll, so its body is
+// not read, and losing it loses no mail.
+func (t *Triage) PushHandler(publicAddress func() string) http.HandlerFunc {
+	return func(w http.ResponseWriter, req *http.Request) {
+		audience := t.settings.PushAudience
+		if base := publicAddress(); audience == "" && base != "" {
+			audience = base + PushPath
+		}
+		token := strings.TrimPrefix(req.Header.Get("Authorization"), "Bearer ")
+		if err := t.account.CheckPush(req.Context(), token, audience, t.settings.PushAccount); err != nil {
+			t.router.Log.Debug("refused a Gmail push", "reason", err) // strangers must not fill the log
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		t.Wake()
+		w.WriteHeader(http.StatusNoContent)
+	}
+}

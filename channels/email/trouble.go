@@ -1,0 +1,117 @@
+package email
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"conduit/channels/email/google"
+	"conduit/conduit"
+	"conduit/conduit/claude"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+)
+
+const (
+	// patience is how long a failure that may pass goes unreported.
+	patience = time.Hour
+	// maxFaults server errors over one mail take about two hours.
+	maxFaults = 8
+)
+
+// The subjects on which the owner is told once, until things work again.
+const (
+	aboutLogin    = "login"
+	aboutGoogle   = "google"
+	aboutJudging  = "judging"
+	aboutPush     = "push"
+	aboutLabels   = "labels"
+	aboutCalendar = "calendar"
+)
+
+// spell is a run of failures that is no mail's fault.
+type spell struct {
+	cause        error
+	failures     int
+	since, until time.Time
+}
+
+func (s *spell) extend(cause error, now time.Time, first, limit time.Duration) {
+	if s.failures++; s.failures == 1 {
+		s.since = now
+	}
+	s.cause, s.until = cause, now.Add(conduit.Backoff(s.failures, first, limit))
+}
+
+// stall stops all work for a while, and says for how long.
+func (t *Triage) stall(cause error) time.Duration {
+	const waits = "Mail is not being triaged. None is lost: it is caught up on afterwards."
+	now := t.now()
+	if errors.Is(cause, google.ErrNoLogin) || errors.Is(cause, google.ErrRevoked) {
+		// Trying again calls nobody until the login file changes, so Wake may do it at once.
+		if t.google = (spell{cause: cause}); errors.Is(cause, google.ErrRevoked) {
+			t.report(aboutLogin, waits, cause)
+		}
+		return t.settings.PollEvery
+	}
+	t.router.Log.Warn("triage mail", "error", cause)
+	t.google.extend(cause, now, 2*time.Second, 5*time.Minute)
+	if wait, _ := google.Throttled(cause); now.Add(wait).After(t.google.until) {
+		t.google.until = now.Add(min(wait, time.Hour))
+	}
+	if google.Refused(cause) || now.Sub(t.google.since) >= patience {
+		t.report(aboutGoogle, waits, cause)
+	}
+	return t.google.until.Sub(now)
+}
+
+// holdJudging has new mail wait until Claude, or the rules file, can be used again.
+func (t *Triage) holdJudging(cause error) {
+	t.router.Log.Warn("mail waits", "error", cause)
+	t.judging.extend(cause, t.now(), 15*time.Second, 10*time.Minute)
+	const waits = "New mail waits to be triaged, and none is lost."
+	switch unusable, ok := errors.AsType[*claude.UnusableError](cause); {
+	case ok && unusable.Kind == claude.FailedLimit: // it ends by itself
+		if unusable.Until.After(t.judging.until) {
+			t.judging.until = unusable.Until
+		}
+	case ok && unusable.Kind == claude.FailedLogin:
+		t.report(aboutJudging, waits, errors.New("run `claude auth login` on Conduit's machine, as Claude Code is not logged in"))
+	default:
+		t.report(aboutJudging, waits, cause)
+	}
+}
+
+// report tells the owner of a problem, unless they know.
+func (t *Triage) report(subject, effect string, cause error) {
+	t.setReported(subject, true, conduit.Message{Text: md.Paragraphs("⚠️ "+effect, conduit.Sentence(cause))})
+}
+
+// mended makes the next problem on a subject news again.
+func (t *Triage) mended(subject string) { t.setReported(subject, false, conduit.Message{}) }
+
+func (t *Triage) setReported(subject string, reported bool, m conduit.Message) {
+	name, was := "mail.reported."+subject, false
+	err := t.router.DB.Var(name, &was)
+	if err == nil && was != reported {
+		err = t.router.Update(func(tx *store.Tx) error {
+			return errors.Join(tx.SetVar(name, reported), t.router.Outbox.Tell(tx, m))
+		})
+	}
+	if err != nil {
+		t.router.Log.Error("note a problem with mail", "error", err)
+	}
+}
+
+// stopsAll says whether a call failed for a cause that would fail any other mail's too.
+func stopsAll(err error) bool {
+	return errors.Is(err, context.Canceled) || err != nil && !google.Refused(err) && !google.Uncertain(err)
+}
+
+// postpone puts a mail off after a server's or the network's error, so that it holds up no other.
+// It says false when that has been done often enough.
+func (t *Triage) postpone(m *store.Mail) bool {
+	m.Faults++
+	m.NotBefore = t.now().Add(conduit.Backoff(m.Faults, 30*time.Second, time.Hour))
+	return m.Faults <= maxFaults
+}

@@ -1,0 +1,103 @@
+package store
+
+import "time"
+
+// MailState is where the triage of a mail stands.
+type MailState string
+
+// A mail is new, then judged, then done once Gmail and the calendar show the result.
+// It is undoing while its event is to be taken out again.
+const (
+	MailNew     MailState = "new"
+	MailJudged  MailState = "judged"
+	MailUndoing MailState = "undoing"
+	MailDone    MailState = "done"
+)
+
+// Mail is a mail under triage.
+type Mail struct {
+	ID       string
+	State    MailState
+	Batch    string // the backlog whose digest reports it, if any
+	Attempts int    // at judging it
+	Faults   int    // of a server, in its present state
+	Reading
+	NotBefore time.Time
+	SeenAt    time.Time
+}
+
+// Reading is what triage has made of a mail.
+type Reading struct {
+	From    string `json:"from,omitempty"`
+	Subject string `json:"subject,omitempty"`
+	// Excerpt is kept only if the owner is told of the mail, and so can reply.
+	Excerpt string       `json:"excerpt,omitempty"`
+	Labels  []string     `json:"labels,omitempty"` // with no prefix, the category first
+	Alert   string       `json:"alert,omitempty"`  // why it needs the owner, if it does
+	Failure string       `json:"failure,omitempty"`
+	Event   *Appointment `json:"event,omitempty"`
+}
+
+// Appointment is an event that was found in a mail.
+type Appointment struct {
+	Title  string    `json:"title"`
+	Place  string    `json:"place,omitempty"`
+	Start  time.Time `json:"start"`
+	End    time.Time `json:"end"`
+	AllDay bool      `json:"all_day,omitempty"`
+	UID    string    `json:"uid,omitempty"`   // of the mail's invitation
+	Added  bool      `json:"added,omitempty"` // Conduit has put it in the calendar
+}
+
+const mailColumns = `id, state, batch, attempts, faults, reading, not_before, seen_at`
+
+func (m *Mail) fields() []any {
+	return []any{&m.ID, &m.State, &m.Batch, &m.Attempts, &m.Faults, asJSON{&m.Reading}, millis{&m.NotBefore}, millis{&m.SeenAt}}
+}
+
+// AddMail records a new mail, unless it is known.
+func (tx *Tx) AddMail(id string, seenAt time.Time) error {
+	fields := (&Mail{ID: id, State: MailNew, SeenAt: seenAt}).fields()
+	return tx.exec("record a mail", `INSERT OR IGNORE INTO mails (`+mailColumns+`) VALUES `+marks(len(fields)), fields...)
+}
+
+// SaveMail writes m back.
+func (tx *Tx) SaveMail(m Mail) error {
+	return tx.rewrite("save a mail", "mails", mailColumns, m.fields())
+}
+
+// Mail finds a mail by Gmail's id.
+func (r Reader) Mail(id string) (Mail, error) {
+	return one(r, "find a mail", (*Mail).fields, `SELECT `+mailColumns+` FROM mails WHERE id = ?`, id)
+}
+
+// NextMail is the mail to work on: what is half done first, and a backlog last.
+func (r Reader) NextMail(now time.Time, includeNew bool) (Mail, error) {
+	return one(r, "find the next mail", (*Mail).fields, `SELECT `+mailColumns+` FROM mails INDEXED BY mails_open
+		WHERE state != 'done' AND not_before <= ? AND (state != 'new' OR ?) ORDER BY state = 'new', batch != '', rowid LIMIT 1`,
+		now.UnixMilli(), includeNew)
+}
+
+// OpenMails counts the unfinished mails of a batch or, if that is empty, all of them.
+func (r Reader) OpenMails(batch string) (int, error) {
+	return one(r, "count the waiting mails", scalar[int],
+		`SELECT count(*) FROM mails INDEXED BY mails_open WHERE state != 'done' AND ? IN ('', batch)`, batch)
+}
+
+// BatchMails puts the new mails that are in no batch into this one, if there are more
+// than least. It says whether it did.
+func (tx *Tx) BatchMails(batch string, least int) (bool, error) {
+	const loose = `state != 'done' AND state = 'new' AND batch = ''` // the first term lets the index serve
+	n, err := tx.count("gather a backlog", `UPDATE mails SET batch = ? WHERE `+loose+` AND (SELECT count(*) FROM mails WHERE `+loose+`) > ?`, batch, least)
+	return n > 0, err
+}
+
+// MailsInBatch lists a batch, in the order in which it was found.
+func (r Reader) MailsInBatch(batch string) ([]Mail, error) {
+	return all(r, "list a backlog", (*Mail).fields, `SELECT `+mailColumns+` FROM mails WHERE batch = ? AND batch != '' ORDER BY rowid`, batch)
+}
+
+// PruneMails deletes the finished mails that were seen before cutoff, except those of one batch.
+func (tx *Tx) PruneMails(cutoff time.Time, keep string) error {
+	return tx.exec("prune finished mails", `DELETE FROM mails WHERE state = 'done' AND seen_at < ? AND (batch = '' OR batch != ?)`, cutoff.UnixMilli(), keep)
+}
