@@ -1,0 +1,76 @@
+package letter
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestRealMailParses(t *testing.T) {
+	for name, c := range map[string]struct{ raw, want, not string }{
+		"quoted-printable Latin-1": {"Content-Type: text/plain; charset=iso-8859-1\nContent-Transfer-Encoding: quoted-printable\n\nGr=FC=DFe aus K=\n=F6ln", "Grüße aus Köln", "="},
+		"base64 Shift_JIS":         {"Content-Type: text/plain; charset=Shift_JIS\nContent-Transfer-Encoding: base64\n\ngrGC8YLJgr+CzQ==", "こんにちは", "grG"},
+		"8-bit Windows-1252":       {"Content-Type: text/plain; charset=windows-1252\n\n\x93\x8050\x94", "“€50”", "�"},
+		"encoded headers":          {"From: =?koi8-r?b?98HT0Q==?= <v@example.org>\nSubject: =?utf-8?q?Caf=C3=A9?=\n =?utf-8?q?=0ATo:_x?=\n\nhi", "From: Вася <v@example.org>\nSubject: Café To: x\n", "=?"},
+		"empty":                    {"Subject: only this\n\n", "(no text)", "From"},
+		"HTML only": {"Content-Type: text/html\n\n<title>unseen</title><style>p{unseen:0}</style><p>Fish &amp;\n<b>ch</b>ips</p><table><tr><td>at<td>7</table><a href='https://example.org/x'>Book</a>",
+			"Fish & chips\nat 7\nBook (https://example.org/x)", "unseen"},
+		"alternative with an attachment": {"Content-Type: multipart/mixed; boundary=a\n\n--a\nContent-Type: multipart/alternative; boundary=b\n\n--b\nContent-Type: text/plain\n\nplain\n--b\nContent-Type: text/html\n\n<p>rich\n--b--\n" +
+			"--a\nContent-Type: application/pdf\nContent-Disposition: attachment; filename*=utf-8''%C3%A9.pdf\n\n%PDF\n--a--", "Attachments: é.pdf (1 kB)\n\nplain", "rich"},
+		"invitation": {"Content-Type: multipart/alternative; boundary=a\n\n--a\nContent-Type: text/calendar; method=REQUEST\n\nBEGIN:VCALENDAR\nMETHOD:REQUEST\nBEGIN:VTIMEZONE\nDTSTART:19700329T020000\nEND:VTIMEZONE\n" +
+			"BEGIN:VEVENT\nDTSTART;TZID=Europe/Paris:20270309T143000\nSUMMARY:Rev\n iew\nEND:VEVENT\n--a--", "METHOD:REQUEST\nDTSTART;TZID=Europe/Paris:20270309T143000\nSUMMARY:Review", "1970"},
+		"cut short": {"Content-Type: multipart/mixed; boundary=a\n\n--a\nContent-Type: text/plain\n\nthe start", "the start", "--a"},
+	} {
+		l, err := Read([]byte(strings.ReplaceAll(c.raw, "\n", "\r\n")))
+		if text := l.Text(1000); err != nil || !strings.Contains(text, c.want) || strings.Contains(text, c.not) {
+			t.Errorf("%s: %q, %v", name, text, err)
+		}
+	}
+}
+
+func TestNestingDoesNotMultiplyAMail(t *testing.T) {
+	page := strings.Repeat("<h1><blockquote>", 200) + strings.Repeat("word<br>", 2000)
+	if l, err := Read([]byte("Content-Type: text/html\r\n\r\n" + page)); err != nil || len(l.Body) > len(page) {
+		t.Errorf("%d bytes became %d (%v)", len(page), len(l.Body), err)
+	}
+	var deep strings.Builder
+	for i := range 2 * maxParts {
+		fmt.Fprintf(&deep, "Content-Type: multipart/mixed; boundary=b%[1]d.\r\n\r\n--b%[1]d.\r\n", i)
+	}
+	if _, err := Read([]byte(deep.String())); !errors.Is(err, ErrMalformed) {
+		t.Errorf("endless parts gave %v", err)
+	}
+}
+
+func TestNoValueAddsAHeader(t *testing.T) {
+	good := []string{"a@example.org"}
+	for _, address := range []string{"a@example.org\r\nBcc: b@example.net", `"a b,c@example.net"@example.org`, "nobody", "", "a@exämple.org", "Group:;", "=?utf-8?q?x?=@example.org"} {
+		if o, err := New(good, []string{address}, nil, "s", "b"); err == nil {
+			t.Errorf("%q passed as %q", address, o.Cc)
+		}
+	}
+	for _, subject := range []string{"s\r\nBcc: b@example.net", "s\nx", "s\x00", "=?utf-8?q?other?=", strings.Repeat("x", maxSubject+1)} {
+		if _, err := New(good, nil, nil, subject, "b"); err == nil {
+			t.Errorf("the subject %q passed", subject)
+		}
+	}
+}
+
+func TestWhatIsWrittenReadsBackTheSame(t *testing.T) {
+	subject, body := strings.Repeat("Grüße ", 80)+"?", "Bcc: b@example.net\n\n.\nspace \n"+strings.Repeat("é=", 1000)
+	o, err := New([]string{"c@example.org"}, []string{"Name <a@example.org>, A@example.org"}, nil, subject, body)
+	if err != nil {
+		t.Fatal(err)
+	}
+	raw := o.Raw(Parent{})
+	l, err := Read(raw)
+	if err != nil || l.Subject != subject || l.Body != body || l.Cc != "a@example.org" {
+		t.Errorf("%+v, %v", l, err)
+	}
+	for line := range strings.Lines(string(raw)) {
+		if len(line) > 100 {
+			t.Errorf("a line is not folded: %s", line)
+		}
+	}
+}

@@ -1,0 +1,245 @@
+package email
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"conduit/channels/email/googletest"
+	"conduit/conduit/claude"
+	"conduit/conduit/store"
+)
+
+const (
+	untouched   = "INBOX UNREAD"
+	filedPlain  = "Conduit/FYI Conduit/Shopping INBOX UNREAD"
+	filedUrgent = "Conduit/Actionable Conduit/Time-Sensitive Conduit/Work INBOX UNREAD"
+)
+
+func TestTriageStartsFromNowAndAStaleCursorLosesAndRepeatsNothing(t *testing.T) {
+	g := newRig(t)
+	g.must(g.router.Update(forgetCursor))
+	old := g.deliver("old", urgentVerdict)
+	g.clock = g.clock.Add(time.Minute)
+	g.settle()
+	g.deliver("first", urgentVerdict)
+	g.settle()
+	g.wantSaid("first")
+
+	g.fake.SetPageSize(1)
+	g.clock = g.clock.AddDate(0, 2, 0)
+	g.must(g.router.Update(func(tx *store.Tx) error { return prune(tx, g.clock) }))
+	g.deliver("second", urgentVerdict)
+	g.deliver("third", urgentVerdict)
+	g.fake.ExpireHistory()
+	g.settle()
+	g.deliver("fourth", urgentVerdict)
+	g.settle()
+	g.wantSaid("second", "third", "fourth")
+	g.wantLabels(old, untouched)
+
+	g.clock = g.clock.AddDate(0, 0, 2)
+	g.settle()
+	g.must(g.router.Update(func(tx *store.Tx) error { return prune(tx, g.clock) }))
+	if _, err := g.router.DB.Mail(g.fake.Labelled("Conduit/Work")[0].ID); err == nil {
+		t.Error("a mail out of any resync's reach was not pruned")
+	}
+}
+
+func TestAFailureBetweenPagesLosesNothing(t *testing.T) {
+	g := newRig(t)
+	g.fake.SetPageSize(2)
+	for i := range 7 {
+		g.deliver(fmt.Sprint("mail ", i), plainVerdict)
+	}
+	pages := 0
+	g.fake.Fail(func(call string) *googletest.Fault {
+		if pages++; call == "history.list" && pages == 2 {
+			return &googletest.Fault{Status: http.StatusServiceUnavailable}
+		}
+		return nil
+	})
+	if g.settle(); g.asked != 7 || len(g.fake.Labelled("Conduit/Shopping")) != 7 {
+		t.Errorf("of 7 mails, %d were judged and %d labelled", g.asked, len(g.fake.Labelled("Conduit/Shopping")))
+	}
+}
+
+func TestMailThatIsNotInTheInboxGivesNoAlert(t *testing.T) {
+	g := newRig(t)
+	sent := g.fake.Store(googletest.Mail{Raw: googletest.Plain("sent", urgentVerdict), Labels: []string{"SENT"}})
+	deleted, spam, archived := g.deliver("deleted", urgentVerdict), g.deliver("spam", urgentVerdict), g.deliver("archived", urgentVerdict)
+	g.deliver("kept", urgentVerdict)
+	g.fake.Delete(deleted)
+	g.fake.Move(spam, "SPAM")
+	g.fake.Move(archived)
+	g.settle()
+	g.wantSaid("kept")
+	g.wantLabels(sent, "SENT")
+	g.wantLabels(spam, "SPAM")
+	g.wantLabels(archived, "Conduit/Actionable Conduit/Time-Sensitive Conduit/Work")
+}
+
+// Each round ends the daemon at a later call on Google, which takes effect but is never answered.
+func TestAnEndAtAnyCallGivesOneLabelOneEventAndOneAlert(t *testing.T) {
+	g := newRig(t)
+	for round, interrupted := 1, true; interrupted; round++ {
+		g.settings.LabelPrefix = fmt.Sprint("Round", round) // so that labels are made each time
+		g.router.Config.Google.LabelPrefix = g.settings.LabelPrefix
+		id := g.deliver("visit", withEvent(urgentVerdict, "Visit", soon(round+1)+"T10:00"))
+		ctx, end := context.WithCancel(t.Context())
+		calls := 0
+		g.fake.Fail(func(string) *googletest.Fault {
+			if calls++; calls != round {
+				return nil
+			}
+			end()
+			return &googletest.Fault{Late: true}
+		})
+		for g.pollAt = (time.Time{}); ctx.Err() == nil && g.step(ctx) == 0; {
+		}
+		g.fake.Fail(nil)
+		interrupted = ctx.Err() != nil
+		end()
+		g.begin(g.router)
+		g.settle()
+		g.wantSaid("Mail from", "Added to your calendar")
+		g.wantLabels(id, "INBOX "+strings.ReplaceAll("P/Actionable P/Time-Sensitive P/Work", "P/", g.settings.LabelPrefix+"/")+" UNREAD")
+		if events := g.fake.Events(); len(events) != round || g.asked != round {
+			t.Fatalf("after %d mails there are %d events and %d judgements", round, len(events), g.asked)
+		}
+	}
+}
+
+func TestAMailThatKillsTheDaemonIsGivenUpOn(t *testing.T) {
+	g := newRig(t)
+	id := g.deliver("poison", plainVerdict)
+	for range maxAttempts {
+		g.ask = func(context.Context, claude.OneShot) (json.RawMessage, error) { panic("killed") }
+		func() {
+			defer func() { _ = recover() }()
+			g.settle()
+		}()
+		g.begin(g.router)
+	}
+	g.settle()
+	g.wantSaid("could not be triaged")
+	g.wantLabels(id, "Conduit/Unclassified INBOX UNREAD")
+}
+
+func TestThrottlingIsObeyedAndCountsAgainstNoMail(t *testing.T) {
+	g := newRig(t)
+	for _, call := range []string{"history.list", "messages.get", "messages.modify"} {
+		for _, fault := range []googletest.Fault{{Status: 429, RetryAfter: 120}, {Status: 403, Reason: "userRateLimitExceeded", RetryAfter: 120}} {
+			id := g.deliver("mail", plainVerdict)
+			g.fake.FailNext(call, maxFaults+2, fault)
+			before := g.fake.Calls(call)
+			g.pass(time.Second)
+			g.clock = g.clock.Add(-time.Second)
+			if g.pass(time.Millisecond); g.fake.Calls(call) != before+1 {
+				t.Errorf("%s was called again within Retry-After", call)
+			}
+			g.settle()
+			g.wantLabels(id, filedPlain)
+		}
+	}
+	g.wantSaid()
+}
+
+func TestOneMailThatGoogleCannotServeHoldsUpNoOther(t *testing.T) {
+	g := newRig(t)
+	bad, good := g.deliver("bad", plainVerdict), g.deliver("good", plainVerdict)
+	gets := 0
+	g.fake.Fail(func(call string) *googletest.Fault {
+		if call != "messages.get" {
+			return nil
+		}
+		if gets++; gets == 2 {
+			return nil
+		}
+		return &googletest.Fault{Status: http.StatusInternalServerError}
+	})
+	g.pass(time.Second)
+	g.wantLabels(good, filedPlain)
+	g.settle()
+	g.wantLabels(bad, "Conduit/Unclassified INBOX UNREAD")
+	g.wantSaid("could not be triaged")
+}
+
+func TestABacklogIsWorkedOffAtItsRateWithOneDigest(t *testing.T) {
+	g := newRig(t)
+	for i := range 1000 {
+		switch {
+		case i%50 == 0:
+			g.deliver(fmt.Sprint("urgent ", i), urgentVerdict)
+		case i%50 == 1:
+			g.deliver("booking", withEvent(plainVerdict, fmt.Sprint("Booking ", i), soon(2+i/50)+"T09:00"))
+		default:
+			g.deliver("receipt", plainVerdict)
+		}
+	}
+	if g.pass(5 * time.Minute); g.asked < 50 || g.asked > 5*20+burst {
+		t.Errorf("%d mails were judged in five minutes", g.asked)
+	}
+	g.begin(g.router)
+	g.deliver("fresh", urgentVerdict)
+	g.pass(time.Minute)
+	g.wantSaid("fresh")
+	g.settle()
+	digest := g.wantSaid("Caught up on 1000 mails: 980 Shopping, 20 Work")[0]
+	if !strings.Contains(digest.Body, "urgent 0") || !strings.Contains(digest.Body, "And 5 more") || g.asked != 1001 || len(g.fake.Events()) != 20 {
+		t.Errorf("%d judgements, %d events, and the digest %s", g.asked, len(g.fake.Events()), digest.Body)
+	}
+	buttons := slices.Concat(digest.Buttons...)
+	for button, left := range []int{19, 0} {
+		g.press(buttons[button*(len(buttons)-1)])
+		if g.settle(); len(g.fake.Events()) != left {
+			t.Errorf("%d events are left, want %d", len(g.fake.Events()), left)
+		}
+	}
+	g.wantSaid()
+}
+
+func TestARevokedGrantGivesOneNoticeAndANewLoginCatchesUp(t *testing.T) {
+	g := newRig(t)
+	g.fake.ExpireAccess()
+	g.settle()
+	for range 2 {
+		g.fake.Revoke()
+		g.deliver("meanwhile", urgentVerdict)
+		tokens := g.fake.Calls("token")
+		if g.pass(10 * time.Minute); g.fake.Calls("token") != tokens+1 {
+			t.Error("a dead grant was tried again and again")
+		}
+		g.begin(g.router)
+		g.pass(10 * time.Minute)
+		g.wantSaid("`conduit google login`")
+		g.fake.LogIn(g.router.Paths.GoogleLogin())
+		g.settle()
+		g.wantSaid("meanwhile")
+	}
+	g.must(os.Remove(g.router.Paths.GoogleLogin()))
+	calls := g.fake.Calls("")
+	if g.pass(2 * patience); g.fake.Calls("") != calls {
+		t.Error("Google was called after a logout")
+	}
+	g.wantSaid()
+}
+
+func TestOnlyALongOutageIsReported(t *testing.T) {
+	g := newRig(t)
+	g.fake.Fail(func(string) *googletest.Fault { return &googletest.Fault{Status: http.StatusBadGateway} })
+	id := g.deliver("mail", plainVerdict)
+	g.pass(patience / 2)
+	g.wantSaid()
+	g.pass(3 * patience)
+	g.wantSaid("Google answered 502")
+	g.fake.Fail(nil)
+	g.settle()
+	g.wantLabels(id, filedPlain)
+}
