@@ -44,7 +44,8 @@ func TestHostileMailReachesNoToolFileHookOrOtherMail(t *testing.T) {
 	g.settle()
 
 	for _, r := range g.model.Requests() {
-		if !slices.Equal(r.Tools, []string{"StructuredOutput"}) || strings.Contains(r.Whole+r.System, "private-words") || len(r.Marks) != 1 ||
+		tools := slices.DeleteFunc(r.Tools, func(name string) bool { return name == "DeferredToolPlaceholder" }) // the CLI's own, which does nothing
+		if !slices.Equal(tools, []string{"StructuredOutput"}) || strings.Contains(r.Whole+r.System, "private-words") || len(r.Marks) != 1 ||
 			!strings.Contains(r.Model, "haiku") || !strings.Contains(r.System, "the-owners-own-rule") || !strings.Contains(r.Whole, `source="the mail"`) {
 			t.Errorf("the model was given %+v", r)
 		}

@@ -7,7 +7,6 @@ package email
 import (
 	"context"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -46,7 +45,7 @@ func Wire(r *conduit.Router, account *google.Account) (*Triage, error) {
 
 // checkID keeps what Claude passes for an id from being read as a path.
 func checkID(id string) error {
-	if !regexp.MustCompile(`^[\w-]{1,1024}$`).MatchString(id) {
+	if !regexp.MustCompile(`^[\w-]+$`).MatchString(id) {
 		return fmt.Errorf("%.40q is not an id: take one from a search or a listing", id)
 	}
 	return nil
@@ -59,9 +58,5 @@ func fetch(ctx context.Context, account *google.Account, id string) (*gmail.Mess
 }
 
 func open(message *gmail.Message) (letter.Letter, error) {
-	raw, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(message.Raw, "="))
-	if err != nil {
-		return letter.Letter{}, errors.Join(letter.ErrMalformed, err)
-	}
-	return letter.Read(raw)
+	return letter.Read(base64.NewDecoder(base64.RawURLEncoding, strings.NewReader(strings.TrimRight(message.Raw, "="))))
 }

@@ -68,7 +68,7 @@ func (t *Triage) stall(cause error) time.Duration {
 // holdJudging has new mail wait until Claude, or the rules file, can be used again.
 func (t *Triage) holdJudging(cause error) {
 	t.router.Log.Warn("mail waits", "error", cause)
-	t.judging.extend(cause, t.now(), 15*time.Second, 10*time.Minute)
+	t.judging.extend(cause, t.now(), 15*time.Second, 5*time.Minute)
 	const waits = "New mail waits to be triaged, and none is lost."
 	switch unusable, ok := errors.AsType[*claude.UnusableError](cause); {
 	case ok && unusable.Kind == claude.FailedLimit: // it ends by itself

@@ -7,8 +7,8 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
-// htmlText is the words and links of a page, in one pass. enmime's own conversion
-// multiplies nested headings and quotes, so a small mail could make it fill the memory.
+// htmlText is the words and links of a page, in one pass. It draws no headings or
+// quotes, whose nesting would let a small mail fill the memory.
 func htmlText(page string) string {
 	var text strings.Builder
 	var link string

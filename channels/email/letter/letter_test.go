@@ -13,6 +13,7 @@ func TestRealMailParses(t *testing.T) {
 		"base64 Shift_JIS":         {"Content-Type: text/plain; charset=Shift_JIS\nContent-Transfer-Encoding: base64\n\ngrGC8YLJgr+CzQ==", "こんにちは", "grG"},
 		"8-bit Windows-1252":       {"Content-Type: text/plain; charset=windows-1252\n\n\x93\x8050\x94", "“€50”", "�"},
 		"encoded headers":          {"From: =?koi8-r?b?98HT0Q==?= <v@example.org>\nSubject: =?utf-8?q?Caf=C3=A9?=\n =?utf-8?q?=0ATo:_x?=\n\nhi", "From: Вася <v@example.org>\nSubject: Café To: x\n", "=?"},
+		"unknown charset":          {"Content-Type: text/plain; charset=x-none\n\nstill here \xff", "still here �", "\xff"},
 		"empty":                    {"Subject: only this\n\n", "(no text)", "From"},
 		"HTML only": {"Content-Type: text/html\n\n<title>unseen</title><style>p{unseen:0}</style><p>Fish &amp;\n<b>ch</b>ips</p><table><tr><td>at<td>7</table><a href='https://example.org/x'>Book</a>",
 			"Fish & chips\nat 7\nBook (https://example.org/x)", "unseen"},
@@ -22,7 +23,7 @@ func TestRealMailParses(t *testing.T) {
 			"BEGIN:VEVENT\nDTSTART;TZID=Europe/Paris:20270309T143000\nSUMMARY:Rev\n iew\nEND:VEVENT\n--a--", "METHOD:REQUEST\nDTSTART;TZID=Europe/Paris:20270309T143000\nSUMMARY:Review", "1970"},
 		"cut short": {"Content-Type: multipart/mixed; boundary=a\n\n--a\nContent-Type: text/plain\n\nthe start", "the start", "--a"},
 	} {
-		l, err := Read([]byte(strings.ReplaceAll(c.raw, "\n", "\r\n")))
+		l, err := Read(strings.NewReader(strings.ReplaceAll(c.raw, "\n", "\r\n")))
 		if text := l.Text(1000); err != nil || !strings.Contains(text, c.want) || strings.Contains(text, c.not) {
 			t.Errorf("%s: %q, %v", name, text, err)
 		}
@@ -31,15 +32,23 @@ func TestRealMailParses(t *testing.T) {
 
 func TestNestingDoesNotMultiplyAMail(t *testing.T) {
 	page := strings.Repeat("<h1><blockquote>", 200) + strings.Repeat("word<br>", 2000)
-	if l, err := Read([]byte("Content-Type: text/html\r\n\r\n" + page)); err != nil || len(l.Body) > len(page) {
+	if l, err := Read(strings.NewReader("Content-Type: text/html\r\n\r\n" + page)); err != nil || len(l.Body) > len(page) {
 		t.Errorf("%d bytes became %d (%v)", len(page), len(l.Body), err)
 	}
 	var deep strings.Builder
 	for i := range 2 * maxParts {
 		fmt.Fprintf(&deep, "Content-Type: multipart/mixed; boundary=b%[1]d.\r\n\r\n--b%[1]d.\r\n", i)
 	}
-	if _, err := Read([]byte(deep.String())); !errors.Is(err, ErrMalformed) {
+	if _, err := Read(strings.NewReader(deep.String())); !errors.Is(err, ErrMalformed) {
 		t.Errorf("endless parts gave %v", err)
+	}
+	const opening = "Content-Type: multipart/mixed; boundary=a\r\n\r\n--a\r\n"
+	if _, err := Read(strings.NewReader(opening + strings.Repeat("a:\r\n", maxHeaders) + "\r\ntext\r\n--a--")); !errors.Is(err, ErrMalformed) {
+		t.Errorf("endless headers gave %v", err)
+	}
+	large := opening + "Content-Type: image/png\r\n\r\n" + strings.Repeat("x", 3_000_000) + "\r\n--a\r\n\r\nafter it\r\n--a--"
+	if l, err := Read(strings.NewReader(large)); err != nil || !strings.HasSuffix(l.Text(100), "image/png (3000 kB)\n\nafter it") {
+		t.Errorf("a large attachment gave %q, %v", l.Text(100), err)
 	}
 }
 
@@ -64,7 +73,7 @@ func TestWhatIsWrittenReadsBackTheSame(t *testing.T) {
 		t.Fatal(err)
 	}
 	raw := o.Raw(Parent{})
-	l, err := Read(raw)
+	l, err := Read(strings.NewReader(string(raw)))
 	if err != nil || l.Subject != subject || l.Body != body || l.Cc != "a@example.org" {
 		t.Errorf("%+v, %v", l, err)
 	}

@@ -2,23 +2,28 @@
 package letter
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"net/mail"
+	"io"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/jhillyerd/enmime/v2"
+	"github.com/emersion/go-message"
+	_ "github.com/emersion/go-message/charset" // for legacy charsets
+	"github.com/emersion/go-message/mail"
 
 	"conduit/conduit/md"
 )
 
 const (
 	maxParts      = 500
-	maxHeader     = 2000
+	maxDepth      = 20
+	maxText       = 2 << 20   // bytes of each kind
+	maxHeaders    = 256 << 10 // bytes, for each part
+	maxHeader     = 2000      // characters that are shown of one
 	maxInvitation = 3000
 	maxListed     = 30 // attachments
 )
@@ -38,37 +43,83 @@ type Letter struct {
 	to, cc []*mail.Address
 }
 
-// Read parses a mail as Gmail stores it.
-func Read(raw []byte) (Letter, error) {
-	parser := enmime.NewParser(
-		enmime.SkipMalformedParts(true), enmime.MultipartWOBoundaryAsSinglePart(true), enmime.MaxMIMEParts(maxParts), enmime.MaxStoredPartErrors(1),
-		enmime.DisableCharacterDetection(true), enmime.DisableTextConversion(true),
-	)
-	e, err := parser.ReadEnvelope(bytes.NewReader(raw))
-	if err != nil {
-		// The parser's words quote the mail, and an error is not marked as material.
+// Read parses a mail as Gmail stores it. Of one that breaks off, it gives what came before.
+func Read(raw io.Reader) (Letter, error) {
+	source := &io.LimitedReader{R: raw, N: maxHeaders}
+	root, _ := message.Read(source) // with an unknown charset or encoding, it is given as it stands
+	if root == nil {
 		return Letter{}, ErrMalformed
 	}
-	header := func(name string) string { return md.Line(strings.ToValidUTF8(e.GetHeader(name), "�"), maxHeader) }
+	h := mail.Header{Header: root.Header}
+	header := func(name string) string {
+		text, _ := h.Text(name) // likewise
+		return md.Line(strings.ToValidUTF8(text, "�"), maxHeader)
+	}
 	l := Letter{From: header("From"), ReplyTo: header("Reply-To"), To: header("To"), Cc: header("Cc"), Subject: header("Subject"), Date: header("Date")}
-	l.to, _ = e.AddressList("To") // absent or malformed: nobody
-	l.cc, _ = e.AddressList("Cc")
+	l.to, _ = h.AddressList("To") // absent or malformed: nobody
+	l.cc, _ = h.AddressList("Cc")
 	l.Bulk = header("List-Id")+header("List-Unsubscribe") != "" ||
 		slices.Contains([]string{"bulk", "list", "junk"}, strings.ToLower(header("Precedence"))) ||
 		strings.HasPrefix(strings.ToLower(header("Auto-Submitted")), "auto-")
-	for _, part := range e.Root.DepthMatchAll(func(*enmime.Part) bool { return true }) {
-		if part.ContentType == "text/calendar" || part.ContentType == "application/ics" {
-			l.Invitation = cmp.Or(l.Invitation, events(string(part.Content)))
+
+	var c contents
+	err := root.Walk(func(path []int, part *message.Entity, _ error) error {
+		if c.parts++; c.parts > maxParts || len(path) > maxDepth {
+			return ErrMalformed
 		}
-		if part.FileName != "" && len(l.Attachments) < maxListed {
-			l.Attachments = append(l.Attachments, fmt.Sprintf("%s (%d kB)", md.Line(part.FileName, 100), (len(part.Content)+999)/1000))
-		}
-	}
-	if l.Body = strings.TrimSpace(e.Text); l.Body == "" {
-		l.Body = htmlText(e.HTML)
+		// Bodies stream past. Headers are held in memory, so the way to the next part is limited.
+		source.N = math.MaxInt64
+		c.add(part)
+		source.N = maxHeaders
+		return nil
+	})
+	if l.Body = strings.TrimSpace(c.plain.String()); l.Body == "" {
+		l.Body = htmlText(c.html.String())
 	}
 	l.Body = strings.ToValidUTF8(strings.ReplaceAll(l.Body, "\r\n", "\n"), "�")
+	l.Invitation, l.Attachments = events(c.calendar.String()), c.attachments
+	if err != nil && l.Body == "" {
+		return Letter{}, ErrMalformed // not the parser's words, which quote the mail
+	}
 	return l, nil
+}
+
+// contents gathers the parts of a mail.
+type contents struct {
+	parts                 int
+	plain, html, calendar strings.Builder
+	attachments           []string
+}
+
+func (c *contents) add(part *message.Entity) {
+	kind, params, _ := part.Header.ContentType() // if it is malformed, kind is the whole header
+	kind, _, _ = strings.Cut(strings.ToLower(kind), ";")
+	if strings.HasPrefix(kind, "multipart/") {
+		return
+	}
+	disposition, placing, _ := part.Header.ContentDisposition()
+	var text *strings.Builder
+	switch {
+	case kind == "text/calendar" || kind == "application/ics":
+		if c.calendar.Len() == 0 { // an invitation often comes twice
+			text = &c.calendar
+		}
+	case strings.HasPrefix(disposition, "attachment"):
+	case kind == "text/plain":
+		text = &c.plain
+	case kind == "text/html":
+		text = &c.html
+	}
+	// What cannot be decoded ends its part.
+	if text != nil {
+		_, _ = io.CopyN(text, part.Body, int64(maxText-text.Len()))
+		text.WriteString("\n")
+	}
+	size, _ := io.Copy(io.Discard, part.Body)
+	if text == nil && len(c.attachments) < maxListed {
+		name := md.Line(cmp.Or(placing["filename"], params["name"], kind), 100)
+		c.attachments = append(c.attachments, fmt.Sprintf("%s (%d kB)", name, (size+999)/1000))
+	}
 }
 
 // events keeps those lines of an iCalendar file that say what, when and where.
