@@ -9,6 +9,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"regexp"
+	"runtime/debug"
 	"strings"
 
 	"google.golang.org/api/gmail/v1"
@@ -57,6 +58,13 @@ func fetch(ctx context.Context, account *google.Account, id string) (*gmail.Mess
 	return message, google.Explain("read the mail", err)
 }
 
+// open drops the raw text once it is read. Fetching a large mail takes several times its
+// size, which an idle daemon would be slow to give back.
 func open(message *gmail.Message) (letter.Letter, error) {
+	const large = 2 << 20
+	if len(message.Raw) > large {
+		defer debug.FreeOSMemory()
+	}
+	defer func() { message.Raw = "" }()
 	return letter.Read(base64.NewDecoder(base64.RawURLEncoding, strings.NewReader(strings.TrimRight(message.Raw, "="))))
 }

@@ -78,7 +78,6 @@ func (t *Triage) read(ctx context.Context, rules string, message *gmail.Message,
 	if err != nil {
 		return err
 	}
-	message.Raw = "" // it may be tens of megabytes, and the model takes its time
 	*r = store.Reading{From: inert(l.From, 120), Subject: inert(l.Subject, 200), Excerpt: l.Text(excerptLength)}
 	answer, err := t.ask(ctx, t.question(rules, l, time.UnixMilli(message.InternalDate)))
 	if err != nil {

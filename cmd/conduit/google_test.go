@@ -149,5 +149,4 @@ func TestAMailGetsItsLabelEventAndAlertAndThenAnApprovedReply(t *testing.T) {
 	if len(fake.Events()) > 0 || len(w.shown("Asks you to confirm lunch.")) != 1 {
 		t.Error("the event is still there, or the alert came twice")
 	}
-	t.Log(w.phone.Transcript())
 }

@@ -4,9 +4,11 @@
 package google
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -91,6 +93,14 @@ func options(client *http.Client) []option.ClientOption {
 // sign makes a request with an access token. One that is refused with 401 has had no
 // effect, so it is made once more with a fresh token, which also finds out a revoked grant.
 func (a *Account) sign(req *http.Request) (*http.Response, error) {
+	var body []byte // kept here, as the call that sends mail has no GetBody
+	if req.Body != nil {
+		defer req.Body.Close()
+		var err error
+		if body, err = io.ReadAll(req.Body); err != nil {
+			return nil, err
+		}
+	}
 	var refused *oauth2.Token
 	for {
 		token, err := a.accessToken(req.Context(), refused)
@@ -99,10 +109,8 @@ func (a *Account) sign(req *http.Request) (*http.Response, error) {
 		}
 		signed := req.Clone(req.Context())
 		token.SetAuthHeader(signed)
-		if refused != nil && req.GetBody != nil {
-			if signed.Body, err = req.GetBody(); err != nil {
-				return nil, err
-			}
+		if len(body) > 0 {
+			signed.Body = io.NopCloser(bytes.NewReader(body))
 		}
 		resp, err := a.plain.Transport.RoundTrip(signed)
 		if err != nil || resp.StatusCode != http.StatusUnauthorized || refused != nil {
