@@ -18,7 +18,7 @@ import (
 
 // withFakeGoogle points every Google client of the program at a stand-in.
 func (w *world) withFakeGoogle() *googletest.Server {
-	fake := googletest.New(w.T)
+	fake := googletest.New(w.TB)
 	w.env["CONDUIT_GOOGLE_URL"] = fake.URL
 	w.Cleanup(func() {
 		if strings.Contains(w.output.String(), googletest.TokenMark) {
