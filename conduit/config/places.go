@@ -1,6 +1,30 @@
 package config
 
-// Places is the [places] table.
-type Places struct{}
+import "regexp"
 
-func (p *Places) table(string) table { return table{name: "places"} }
+// Places is the [places] table.
+type Places struct {
+	OwnTracksPassword string // empty while OwnTracks is off
+}
+
+var ownTracksPasswordPattern = regexp.MustCompile(`^\PC{12,512}$`)
+
+func (p *Places) table(string) table {
+	return table{name: "places", settings: []setting{{
+		key:      "owntracks_password",
+		variable: "OWNTRACKS_PASSWORD",
+		help:     "The password that the OwnTracks app sends to POST /owntracks. Setting it turns that route on, and it opens nothing else.",
+		secret:   true,
+		value: optional(&p.OwnTracksPassword, value{
+			expected: "12 to 512 characters that cannot be guessed",
+			parse: func(text string) error {
+				if !ownTracksPasswordPattern.MatchString(text) {
+					return errUnexpected
+				}
+				p.OwnTracksPassword = text
+				return nil
+			},
+			canonical: func() string { return p.OwnTracksPassword },
+		}),
+	}}}
+}

@@ -1,0 +1,115 @@
+package location
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	"conduit/conduit"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+)
+
+const (
+	hereButton = "here"
+	namingHint = "To name it, say “call this place home”."
+)
+
+// Share is a location that the owner has sent in a chat.
+type Share struct {
+	Latitude, Longitude float64
+	Accuracy            float64 // in metres; zero if the app gave none
+	Time                time.Time
+	Live                bool // updates may follow
+	Update              bool // it moves a live location, and is not a new message
+
+	Key     string // the same if it is delivered again
+	From    store.Address
+	Message string // the id of the owner's message
+	Shared  bool   // others may be able to read From
+}
+
+// Take records a location from a chat, and answers it if it is a new message. Where
+// others can read, it says nothing, and returns conduit.ErrPass for a new message.
+func (t *Tracker) Take(s Share) error {
+	f := store.Fix{At: s.Time, Point: store.Point{Latitude: s.Latitude, Longitude: s.Longitude}, Accuracy: s.Accuracy, Source: store.FromTelegram}
+	if !s.Live && !s.Update && s.Accuracy == 0 {
+		f.Source = store.FromPin
+	}
+	if s.Shared && !s.Update {
+		if f.Source == store.FromPin { // meant for the others
+			return conduit.ErrPass
+		}
+		// With no receipt, which would stop the message from going on.
+		if err := t.router.Update(func(tx *store.Tx) error { return t.record(tx, &f) }); err != nil {
+			return err
+		}
+		return conduit.ErrPass
+	}
+	return t.router.Update(func(tx *store.Tx) error {
+		if isNew, err := tx.AddReceipt(s.Key); err != nil || !isNew {
+			return err
+		}
+		if err := t.record(tx, &f); err != nil || s.Update {
+			return err
+		}
+		m, err := acknowledge(tx.Reader, f, s.Live)
+		if err != nil {
+			return err
+		}
+		m.Ends, m.Silent = []string{s.Message}, true
+		return t.router.Outbox.Send(tx, s.From, m)
+	})
+}
+
+func acknowledge(db store.Reader, f store.Fix, live bool) (conduit.Message, error) {
+	if f.Source == store.FromPin {
+		return conduit.Message{
+			Text:    "📍 Got the pin. " + namingHint,
+			Buttons: conduit.Row(conduit.Button("I am here", hereButton, strconv.FormatInt(f.ID, 10))),
+		}, nil
+	}
+	text := "📍 Got your location. "
+	if live {
+		text = "📍 Following your live location. "
+	}
+	places, err := db.Places()
+	var at []store.Place
+	for _, p := range places {
+		if isAt(p, f) {
+			at = append(at, p)
+		}
+	}
+	if len(at) == 0 {
+		return conduit.Message{Text: text + namingHint}, err
+	}
+	return conduit.Message{Text: text + "You are at " + md.Text(names(at)) + "."}, nil
+}
+
+// pressHere takes a pin as the owner's position. Some apps send that with no accuracy too.
+func (t *Tracker) pressHere(_ context.Context, a *conduit.Action) error {
+	id, err := strconv.ParseInt(a.Args, 10, 64)
+	if err != nil || a.Conversation.Shared {
+		return conduit.ErrSettled
+	}
+	return a.Update(func(tx *store.Tx) error {
+		pin, err := tx.Fix(id)
+		if errors.Is(err, store.ErrNotFound) || err == nil && (pin.Source != store.FromPin || t.now().Sub(pin.At) > freshFor) {
+			a.Toast("That pin is too old. Share your location again.")
+			a.Disarm()
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		// Fixes come in whole seconds, so a finer time would put the next one out of order.
+		f := store.Fix{At: t.now().Truncate(time.Second), Point: pin.Point, Source: store.FromTelegram}
+		if err := t.record(tx, &f); err != nil {
+			return err
+		}
+		m, err := acknowledge(tx.Reader, f, false)
+		a.Revise(m)
+		return err
+	})
+}
