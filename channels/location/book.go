@@ -38,7 +38,9 @@ type Draft struct {
 
 func sameName(a, b string) bool { return strings.EqualFold(cleanName(a), cleanName(b)) }
 
-func cleanName(name string) string { return norm.NFC.String(strings.ReplaceAll(tidy(name), "’", "'")) }
+func cleanName(name string) string {
+	return norm.NFC.String(strings.ReplaceAll(tidy(name), "’", "'"))
+}
 
 // Find looks a place up by its name, whatever the case and spacing.
 func Find(db store.Reader, name string) (store.Place, error) {
