@@ -131,8 +131,10 @@ func Save(tx *store.Tx, d Draft, now time.Time) (string, error) {
 		}
 	}
 	said := fmt.Sprintf("Added %q, with a radius of %s.", p.Name, length(p.Radius))
-	if was.ID != 0 {
-		said = fmt.Sprintf("Changed %q: it moved by %s, and has a radius of %s.", p.Name, length(distance(was.Point, p.Point)), length(p.Radius))
+	if p.Point == was.Point {
+		said = fmt.Sprintf("%q stays where it was, with a radius of %s.", p.Name, length(p.Radius))
+	} else if was.ID != 0 {
+		said = fmt.Sprintf("Moved %q by %s. Its radius is %s.", p.Name, length(distance(was.Point, p.Point)), length(p.Radius))
 	}
 	return said, tx.SavePlace(&p)
 }
@@ -180,7 +182,7 @@ func AddTrigger(tx *store.Tx, place string, t store.PlaceTrigger) (string, error
 	err = tx.AddPlaceTrigger(&t)
 	said := "Saved " + describeTrigger(p, t)
 	if p.Presence == store.Inside && !t.Leaving {
-		said += "\nThe last position is inside it, so this waits for the next arrival."
+		said += "\nThe last position is inside it, so this waits for the next visit."
 	}
 	return said, err
 }

@@ -101,9 +101,15 @@ func (t *Tracker) record(tx *store.Tx, f *store.Fix) error {
 	if err != nil {
 		return err
 	}
+	// Silence from OwnTracks means that the phone lies still. From a chat, it means nothing.
+	lostTrack := last.Source == store.FromTelegram && f.At.Sub(last.At) > seedsFor
 	for _, p := range places {
-		presence, fires := step(p.Presence, side(p, *f), now.Sub(f.At) > timely)
-		if presence == p.Presence {
+		was := p.Presence
+		if lostTrack && was == store.Inside {
+			was = store.SlippedOut
+		}
+		presence, fires := step(was, side(p, *f), now.Sub(f.At) > timely)
+		if presence == p.Presence && !fires {
 			continue
 		}
 		p.Presence = presence

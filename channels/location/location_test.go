@@ -102,6 +102,19 @@ func TestABacklogLosesNothingThatStillHolds(t *testing.T) {
 	g.expect(left)
 }
 
+func TestALongSilenceEndsAVisitOnlyInAChat(t *testing.T) {
+	g := watchedShop(t)
+	for day := range 2 {
+		g.clock = g.clock.Add(24 * time.Hour)
+		g.must(g.Take(Share{Latitude: shop.Latitude, Longitude: shop.Longitude, Time: g.clock, Key: fmt.Sprint(day), Update: true}))
+		g.expect(arrived)
+	}
+	g.walk(0)
+	g.clock = g.clock.Add(24 * time.Hour)
+	g.walk(0)
+	g.expect()
+}
+
 func TestOneWildFixDoesNotRepeatAnArrival(t *testing.T) {
 	g := newRig(t, password)
 	g.addShop(store.PlaceTrigger{Text: "in", Repeats: true})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -29,7 +30,7 @@ type placeCommands struct {
 		Run    placeRun    `cmd:"" help:"Run a task on arriving at a place, or on leaving it."`
 		Cancel placeCancel `cmd:"" help:"Take a reminder or a task off a place."`
 		Forget placeForget `cmd:"" help:"Delete the history of your positions."`
-	} `cmd:"" aliases:"places" help:"Name places, and act on arriving or leaving."`
+	} `cmd:"" help:"Name places, and act on arriving or leaving."`
 }
 
 func (d *daemon) wirePlaces() error {
@@ -73,6 +74,10 @@ func (s *signedText) Decode(ctx *kong.DecodeContext) error {
 		return errors.New("it needs a value")
 	}
 	*s = signedText(token.String())
+	// Unquoted, the end of "70.6 W" or "2 km" would become part of the name.
+	if slices.Contains([]string{"n", "s", "e", "w", "m", "km", "ft", "mi"}, strings.ToLower(ctx.Scan.Peek().String())) {
+		*s += signedText(ctx.Scan.Pop().String())
+	}
 	return nil
 }
 

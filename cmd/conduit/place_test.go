@@ -51,10 +51,10 @@ func TestPlacesFromTheCommandLineFireOnceThroughACrash(t *testing.T) {
 	w := newWorld(t)
 	const password = "made-up-phone-password"
 	w.env["OWNTRACKS_PASSWORD"] = password
-	w.cli("place", "add", "Corner", "shop", "--lat", "-33.8568", "--lng", "70,6483 W", "--radius", "0.2km")
+	w.cli("place", "add", "Corner", "shop", "--lat", "-33.8568", "--lng", "70,6483", "W", "--radius", "0.2", "km")
 	w.cli("place", "add", "home", "--at", "-33.9, -70.7")
 	w.cli("place", "remind", "corner  SHOP", "Buy", "milk", "--every")
-	w.contains(w.cli("places"), "Corner shop: 200 m around -33.85680, -70.64830", `#1: each time you arrive at "Corner shop"`)
+	w.contains(w.cli("place"), "Corner shop: 200 m around -33.85680, -70.64830", `#1: each time you arrive at "Corner shop"`)
 	w.contains(w.refused("place", "remind", "shop", "x"), `"Corner shop", "home"`)
 	w.contains(w.refused("place", "add", "gym", "48.1", "11.5"), "--lat")
 	post := func(lat, lon float64) {

@@ -16,7 +16,7 @@ const (
 	Unplaced Presence = "unknown"
 	Inside   Presence = "inside"
 	Outside  Presence = "outside"
-	// SlippedOut is outside, on the word of fixes that came too late to fire anything.
+	// SlippedOut follows Inside when a departure may have gone by without firing anything.
 	SlippedOut Presence = "slipped_out"
 )
 
