@@ -127,6 +127,9 @@ func (c *conversation) halt(by string, a *Action, notice string, also func(*stor
 			var err error
 			if i == 0 {
 				err = errors.Join(moveInputs(tx, t.inputs, store.Done, t.ID), c.r.conclude(tx, t.Turn, t.inputs, Message{}))
+				if ends := messageIDs(t.inputs); err == nil && len(ends) > 0 && (t.To.Channel != a.From.Channel || t.To.Chat != a.From.Chat) {
+					err = c.r.Outbox.Send(tx, t.To, Message{Text: "Stopped from another chat.", Kind: store.Cancelled, Silent: true, Ends: ends})
+				}
 			} else { // it only waited behind the first
 				err = moveInputs(tx, t.inputs, store.Queued, t.ID)
 			}
@@ -197,7 +200,7 @@ func (c *conversation) sendNow(a *Action) error {
 		a.Toast("Nothing is queued.")
 		return nil
 	}
-	if c.turn == nil || c.child.stopping || queue[0].Command || queue[0].Errand != nil {
+	if c.turn == nil || c.child.stopping || queue[0].Command || queue[0].Errand != nil || queue[0].From != c.turn.To {
 		a.Toast("This cannot join the running turn. It goes next.")
 		return nil
 	}

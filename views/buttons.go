@@ -68,6 +68,9 @@ func spell(f form.Field) string {
 	return text + "\n"
 }
 
+// WithoutTags is a reply as the chat shows it, for a place that has none of its buttons.
+func WithoutTags(reply string) string { return chatText(form.Parse(reply)) }
+
 // chatText is a reply without its tags.
 func chatText(f form.Form) string { return strings.TrimSpace(f.Replace(describer(f))) }
 
