@@ -148,7 +148,7 @@ func (b *Book) cron(spec, zoneName string) (Cron, error) {
 }
 
 // following is when something that was due runs again, or zero if it does not repeat.
-func (b *Book) following(spec, zone string, due, now time.Time) (time.Time, error) {
+func (b *Book) following(spec, zone string, beat, now time.Time) (time.Time, error) {
 	if spec == "" {
 		return time.Time{}, nil
 	}
@@ -156,5 +156,5 @@ func (b *Book) following(spec, zone string, due, now time.Time) (time.Time, erro
 	if err != nil {
 		return time.Time{}, err
 	}
-	return c.following(due, now), nil
+	return c.following(beat, now), nil
 }

@@ -65,6 +65,22 @@ func TestARepeatingReminderOutlivesDoneAndSnooze(t *testing.T) {
 	g.holds(g.press(home, list, "#1").Plain, "nothing to do")
 }
 
+func TestASnoozeDoesNotShiftAnInterval(t *testing.T) {
+	g := newRig(t, monday)
+	g.call(g.caller(home), "add_reminder", args{"text": "pills", "cron": "@every 8h"})
+	g.reach(moment(t, "2027-01-04T15:00:00-05:00"))
+	g.press(home, g.last(), "1 hour")
+	g.reach(moment(t, "2027-01-04T16:00:00-05:00"))
+	snoozed := g.last()
+	g.holds(g.say(home, "/todo").Plain, "next today 23:00")
+
+	// An old message is snoozed before the first time of a new interval.
+	g.call(g.caller(home), "change_reminder", args{"id": 1, "cron": "@every 6h"})
+	g.press(home, snoozed, "1 hour")
+	g.reach(moment(t, "2027-01-04T17:00:00-05:00"))
+	g.holds(g.say(home, "/todo").Plain, "next today 22:00")
+}
+
 func TestATriggersReminderStaysOutOfSharedChats(t *testing.T) {
 	g := newRig(t, monday)
 	g.caller(club)

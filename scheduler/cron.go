@@ -175,12 +175,15 @@ func (c Cron) nextInAnyHour(after time.Time) time.Time {
 	}
 }
 
-// following is the first run after now, for one that was due. An interval keeps its beat.
-func (c Cron) following(due, now time.Time) time.Time {
-	if c.every != 0 {
-		return due.Add((now.Sub(due)/c.every + 1) * c.every)
+// following is the first run after now. An interval keeps to beat, which is one of its times.
+func (c Cron) following(beat, now time.Time) time.Time {
+	switch {
+	case c.every == 0:
+		return c.Next(now)
+	case beat.After(now):
+		return beat
 	}
-	return c.Next(now)
+	return beat.Add((now.Sub(beat)/c.every + 1) * c.every)
 }
 
 // Upcoming lists the next runs after a time.

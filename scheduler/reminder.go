@@ -46,7 +46,7 @@ func (s *Scheduler) fireReminder(tx *store.Tx, id int64, now time.Time) error {
 	if s.isLate(m.NextAt, now) {
 		remark = s.lateMark(m.NextAt)
 	}
-	if m.NextAt, err = s.following(m.Cron, m.Zone, m.NextAt, now); err != nil {
+	if m.NextAt, err = s.following(m.Cron, m.Zone, m.FirstAt, now); err != nil {
 		remark += "\n⚠️ It will not repeat. " + conduit.Sentence(err)
 	}
 	m.UpdatedAt = now
@@ -165,7 +165,9 @@ func (b *Book) applyReminder(m *store.Reminder, d reminderDraft) error {
 		if err != nil {
 			return err
 		}
-		m.Cron, m.NextAt, m.Done = c.String(), c.Next(now), false
+		m.Cron, m.Done = c.String(), false
+		m.FirstAt = c.Next(now)
+		m.NextAt = m.FirstAt
 	case m.ID == 0 && !m.Todo:
 		return errors.New("a reminder needs a time or a cron schedule")
 	}

@@ -9,18 +9,22 @@ type Reminder struct {
 	Todo       bool // it stays listed until it is done
 	MadeIn     MadeIn
 	Cron, Zone string    // set if it repeats; Zone is empty for the owner's
+	FirstAt    time.Time // if it repeats, the first of its times: an interval is counted from it
 	NextAt     time.Time // zero if nothing is to be delivered
 	Done       bool
 	UpdatedAt  time.Time
 }
 
 const (
-	reminderColumns = `id, text, todo, made_in, shared, cron, zone, next_at, done, updated_at`
+	reminderColumns = `id, text, todo, made_in, shared, cron, zone, first_at, next_at, done, updated_at`
 	isOpenReminder  = `NOT done AND (todo OR next_at != 0)`
 )
 
 func (m *Reminder) fields() []any {
-	return []any{&m.ID, &m.Text, &m.Todo, &m.MadeIn.Conversation, &m.MadeIn.Shared, &m.Cron, &m.Zone, millis{&m.NextAt}, &m.Done, millis{&m.UpdatedAt}}
+	return []any{
+		&m.ID, &m.Text, &m.Todo, &m.MadeIn.Conversation, &m.MadeIn.Shared, &m.Cron, &m.Zone,
+		millis{&m.FirstAt}, millis{&m.NextAt}, &m.Done, millis{&m.UpdatedAt},
+	}
 }
 
 // Reminder finds one by id.

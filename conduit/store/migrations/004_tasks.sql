@@ -44,6 +44,7 @@ CREATE TABLE reminders (
     shared     INTEGER NOT NULL,
     cron       TEXT NOT NULL,
     zone       TEXT NOT NULL,
+    first_at   INTEGER NOT NULL, -- of one that repeats, which a snooze does not move
     next_at    INTEGER NOT NULL,
     done       INTEGER NOT NULL,
     updated_at INTEGER NOT NULL
