@@ -38,7 +38,7 @@ type Draft struct {
 	Name            *string  `json:"name,omitempty" jsonschema:"A short title. A new task needs one."`
 	Prompt          *string  `json:"prompt,omitempty" jsonschema:"What to do at each run. It must stand alone: the run does not see this conversation. A new task needs one."`
 	Cron            *string  `json:"cron,omitempty" jsonschema:"To repeat: five cron fields (0 8 * * mon-fri), @daily, or @every 90m."`
-	At              *string  `json:"at,omitempty" jsonschema:"To run once: 2027-01-05 08:00, or in 20m."`
+	At              *string  `json:"at,omitempty" jsonschema:"To run once: a full date and time (2027-01-05 08:00), or a delay (in 20m)."`
 	OnDemand        bool     `json:"on_demand,omitempty" jsonschema:"No schedule: it runs only when the owner or a trigger starts it."`
 	Zone            *string  `json:"timezone,omitempty" jsonschema:"An IANA zone, if not the owner's."`
 	Notify          *string  `json:"notify,omitempty" jsonschema:"always (default), never, or auto: each run decides by what the prompt says is worth telling."`

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"conduit/conduit"
 	"conduit/conduit/md"
@@ -111,8 +112,22 @@ func (s *Scheduler) plan(db store.Reader, caller conduit.Caller, key *taskKey, d
 			return was, p, err
 		}
 	}
-	p, err = s.Apply(db, was, d)
+	if p, err = s.Apply(db, was, d); err == nil && given(d.At) {
+		err = checkDated(*d.At, p.At)
+	}
 	return was, p, err
+}
+
+// checkDated refuses a time such as "tomorrow 9:00". It is read again when its card is
+// allowed, and by then could mean another day than the card shows.
+func checkDated(typed string, at time.Time) error {
+	if _, isDelay := delayIn(typed); isDelay {
+		return nil // its card says that it counts from the tap
+	}
+	if later, err := ParseTime(typed, at.Add(day)); err != nil || !later.Equal(at) {
+		return fmt.Errorf("the time %q needs its full date, as the owner may answer on another day: today it means %s", typed, at.Format("2006-01-02 15:04"))
+	}
+	return nil
 }
 
 func (s *Scheduler) checkTrust(caller conduit.Caller, folder string) error {

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -68,6 +69,20 @@ func TestBadTasksAreRefusedBeforeAnyCard(t *testing.T) {
 	}
 	if cards := g.shown(""); len(cards) > 0 {
 		t.Errorf("the owner was shown %+v", cards)
+	}
+}
+
+func TestACardsTimeMeansTheSameWheneverItIsAllowed(t *testing.T) {
+	g := newRig(t, monday)
+	vet := func(at string) error {
+		_, err := g.vetPlan(g.caller(home), nil, newTask{Draft: Draft{Name: new("job"), Prompt: new("work"), At: &at, Zone: new("Asia/Tokyo")}}, nil)
+		return err
+	}
+	for _, at := range []string{"9:00", "tomorrow 9am", "tuesday 9:00", "5 Jan 9:00"} {
+		g.holds(fmt.Sprint(vet(at)), "needs its full date", "2027-01-05 09:00")
+	}
+	for _, at := range []string{"2027-01-05 09:00", "5 Jan 2027 9am", "2027-01-05T09:00:00Z", "in 20m"} {
+		g.must(vet(at))
 	}
 }
 
