@@ -41,6 +41,8 @@ func TestWhoHearsOfARun(t *testing.T) {
 		{"always", hush, store.TaskRun{}, store.Answered, true},
 		{"auto", hush, store.TaskRun{}, store.Answered, false},
 		{"auto", "Fine.\n`<NOTIFY> False </NOTIFY>`", store.TaskRun{}, store.Answered, false},
+		{"auto", "Fine.\n```xml\n<notify>false</notify>\n```", store.TaskRun{}, store.Answered, false},
+		{"auto", "Fine.\n```\nok\n```\n<notify>false</notify>\n```\nok\n```", store.TaskRun{}, store.Answered, false},
 		{"auto", "Red. <notify>true</notify>", store.TaskRun{}, store.Answered, true},
 		{"auto", "No tag.", store.TaskRun{}, store.Answered, true},
 		{"auto", "Odd. <notify>maybe</notify>", store.TaskRun{}, store.Answered, true},
@@ -73,7 +75,11 @@ func TestAPrivateRunsOutputAvoidsAChatThatOthersHaveJoinedMeanwhile(t *testing.T
 }
 
 func TestTheHiderLeavesOtherTextAlone(t *testing.T) {
-	for _, text := range []string{"while i<n", "<nav> and <notification>", "the <notify> tag decides, they say"} {
+	const quoted = "The job has:\n```xml\n<job>\n  <notify>false</notify>\n</job>\n```"
+	if asksForSilence(quoted) {
+		t.Error("a tag in quoted code silences a run")
+	}
+	for _, text := range []string{quoted, "while i<n", "<nav> and <notification>", "the <notify> tag decides, they say"} {
 		if got := hideNotify(text); got != text {
 			t.Errorf("%q became %q", text, got)
 		}

@@ -110,6 +110,7 @@ func (s *Scheduler) readFile(path, folder string) (string, error) {
 }
 
 var (
+	fenced    = regexp.MustCompile("(?s)```[^`\n]*\n(.*?)```")
 	notifyTag = regexp.MustCompile("(?i)`<notify>\\s*(\\w*)\\s*</notify>`|<notify>\\s*(\\w*)\\s*</notify>")
 	// What has been written so far of a tag.
 	notifyStart = regexp.MustCompile(`(?i)<notif(y(>\s*\w*\s*(<[/a-z]*)?)?)?$`)
@@ -119,11 +120,36 @@ func hideNotify(text string) string {
 	if !strings.Contains(text, "<n") && !strings.Contains(text, "<N") {
 		return text
 	}
-	return notifyStart.ReplaceAllString(notifyTag.ReplaceAllString(text, ""), "")
+	text, _ = cutNotify(text)
+	return notifyStart.ReplaceAllString(text, "")
+}
+
+// cutNotify takes the tags out of text, and gives the word in each. One in a block among
+// other code stays: it is part of some file or log, and not Claude's decision.
+func cutNotify(text string) (rest string, words []string) {
+	cut := func(text string) string {
+		for _, tag := range notifyTag.FindAllStringSubmatch(text, -1) {
+			words = append(words, tag[1]+tag[2])
+		}
+		return notifyTag.ReplaceAllString(text, "")
+	}
+	var out strings.Builder
+	from := 0
+	for _, at := range fenced.FindAllStringSubmatchIndex(text, -1) {
+		out.WriteString(cut(text[from:at[0]]))
+		if code := strings.TrimSpace(text[at[2]:at[3]]); code != "" && notifyTag.FindString(code) == code {
+			cut(code)
+		} else {
+			out.WriteString(text[at[0]:at[1]])
+		}
+		from = at[1]
+	}
+	out.WriteString(cut(text[from:]))
+	return out.String(), words
 }
 
 // asksForSilence is true only if every tag says so: a missed alarm is worse than a spare message.
 func asksForSilence(answer string) bool {
-	tags := notifyTag.FindAllStringSubmatch(answer, -1)
-	return len(tags) > 0 && !slices.ContainsFunc(tags, func(tag []string) bool { return !strings.EqualFold(tag[1]+tag[2], "false") })
+	_, words := cutNotify(answer)
+	return len(words) > 0 && !slices.ContainsFunc(words, func(word string) bool { return !strings.EqualFold(word, "false") })
 }
