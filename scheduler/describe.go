@@ -130,6 +130,10 @@ func (b *Book) details(db store.Reader, p Plan) []conduit.Detail {
 	if p.DailyCap > 0 {
 		spending = money(p.DailyCap) + " in 24 hours"
 	}
+	memory := "changes ask first"
+	if p.SkipMemoryHooks {
+		memory = "read-only, with no hooks"
+	}
 	answersIn := "your private chat"
 	if chat, err := db.Conversation(p.MadeIn.Conversation); err == nil && (p.MadeIn.Shared || !chat.Shared) {
 		if answersIn = cmp.Or(chat.Title, "the chat where it was made"); chat.Shared {
@@ -151,7 +155,7 @@ func (b *Book) details(db store.Reader, p Plan) []conduit.Detail {
 		{Label: "Spending cap", Text: spending},
 		lines("Context files", p.ContextFiles, "none"),
 		{Label: "Memory query", Text: cmp.Or(p.MemoryQuery, "the prompt")},
-		{Label: "Memory hooks", Text: map[bool]string{false: "on", true: "off"}[p.SkipMemoryHooks]},
+		{Label: "Memory", Text: memory},
 		lines("Runs unasked", p.Rules, "only what your rules allow everywhere"),
 	}
 }

@@ -47,7 +47,7 @@ type Draft struct {
 	Folder          *string  `json:"folder,omitempty" jsonschema:"Where it works, if not this conversation's folder."`
 	ContextFiles    []string `json:"context_files,omitempty" jsonschema:"Text files to read afresh for each run. Replaces the list."`
 	MemoryQuery     *string  `json:"memory_query,omitempty" jsonschema:"What to search the memory for, in place of the prompt."`
-	SkipMemoryHooks *bool    `json:"skip_memory_hooks,omitempty" jsonschema:"Do not run the memory hooks (Cairn)."`
+	SkipMemoryHooks *bool    `json:"skip_memory_hooks,omitempty" jsonschema:"Make the memory read-only: its runs can recall facts, but save nothing, are not kept for search, and do not run Cairn's hooks."`
 	MaxTurns        *int     `json:"max_turns,omitempty" jsonschema:"The most model calls in one run."`
 	TimeLimit       *string  `json:"time_limit,omitempty" jsonschema:"The longest that one run may work, such as 10m."`
 	DailyCap        *float64 `json:"daily_cap_usd,omitempty" jsonschema:"It is paused once it has used this much in 24 hours. 0 is no cap."`

@@ -35,7 +35,7 @@ func TestClaudeManagesATaskThroughCards(t *testing.T) {
 		"max_turns": 7, "time_limit": "5m", "daily_cap_usd": 0.5, "allow": []string{"Bash(gh run list *)"},
 	}, "New task")
 	g.holds(card, "CI check", "look at CI", "every weekday at 08:00", "Europe/London", "Tue 5 Jan 2027 08:00 GMT", "Wed 6 Jan", "Thu 7 Jan", "auto", "resume",
-		"haiku", project+"/notes.md", "builds", "Memory hooks: `off`", "7 turns, 5 minutes", "$0.50", "Bash(gh run list *)")
+		"haiku", project+"/notes.md", "builds", "read-only, with no hooks", "7 turns, 5 minutes", "$0.50", "Bash(gh run list *)")
 	g.holds(result, "Saved the task ci-check", "next tomorrow 03:00")
 
 	card, _ = g.approve(home, "change_task", args{"id": "ci CHECK", "prompt": "look harder", "enabled": false}, "Change the task")

@@ -13,6 +13,7 @@ import (
 
 	"conduit/channels/telegram/telegramtest"
 	"conduit/conduit/claude/claudetest"
+	"conduit/conduit/store"
 )
 
 // installCairn puts a stand-in where Cairn would be, and in Claude Code's own settings as
@@ -35,20 +36,65 @@ func (w *world) installCairn() string {
 	return dir
 }
 
+// cairnCalls waits for n of "prompt ID", "stop ID" and "restop ID". It also says whether a
+// hook has run with Cairn switched off.
+func (w *world) cairnCalls(dir string, n int) (calls []string, switchedOff bool) {
+	w.Helper()
+	w.until(fmt.Sprint(n, " hook calls"), func() bool {
+		data, _ := os.ReadFile(filepath.Join(dir, "calls"))
+		lines := strings.Split(string(data), "\n")
+		switchedOff = slices.Contains(lines, "off")
+		calls = slices.DeleteFunc(lines, func(line string) bool { return line == "off" || line == "" })
+		return len(calls) >= n
+	})
+	return calls, switchedOff
+}
+
+func TestATasksMemoryQueryAndSkippedHooks(t *testing.T) {
+	w := newWorld(t)
+	dir := w.installCairn()
+	w.withStore(func(db *store.DB) error {
+		return db.Update(func(tx *store.Tx) error {
+			return errors.Join(tx.AddFact(&store.Fact{Text: "The boiler is a Vaillant"}), tx.AddFact(&store.Fact{Text: "Heating oil is from Pat"}))
+		})
+	})
+	w.start()
+	run := func(name, prompt string, flags ...string) claudetest.Request {
+		w.cli(append([]string{"task", "add", "--name", name, "--on-demand", "--memory-query", "boiler", prompt}, flags...)...)
+		w.cli("task", "run", name)
+		saw := w.model.WaitSaw(t, claudetest.Mark(name))
+		if w.contains(saw.Whole, "Vaillant"); strings.Contains(saw.Whole, "Heating oil") {
+			t.Error("the prompt was matched as well as the query")
+		}
+		return saw
+	}
+	save := memoryTool("remember", "fact", "The pressure is low")
+
+	if saw := run("reader", "heating "+w.model.Script("reader", save), "--skip-memory-hooks"); strings.Contains(saw.Whole, "kettle") {
+		t.Error("Cairn's context reached a task that skips it")
+	}
+	w.answered("reader")
+	w.model.WaitSaw(t, "the memory is read-only")
+
+	// The stand-in fails on CRASH, so it has been given the query in the prompt's place.
+	w.contains(run("writer", "heating CRASH "+w.model.Script("writer", save)).Whole, "kettle")
+	w.press("Allow", "The pressure is low")
+	w.card("Undo", "The pressure is low")
+	w.answered("writer")
+	w.phone.Say("/search heating")
+	if found := w.card("Open 1", "Task: heating CRASH"); strings.Contains(found.Text, "reader") {
+		t.Errorf("a read-only run was recorded:\n%s", found.Text)
+	}
+	// Stop hooks run in order, so any for the first run would have come by now.
+	calls, _ := w.cairnCalls(dir, 2)
+	if id := strings.TrimPrefix(calls[0], "prompt"); !slices.Equal(calls, []string{"prompt" + id, "stop" + id}) {
+		t.Errorf("the calls were %q", calls)
+	}
+}
+
 func TestCairnRunsOnceAroundEachPrivateTurn(t *testing.T) {
 	w := newWorld(t)
 	dir := w.installCairn()
-	var calls []string // "prompt ID", "stop ID" and "restop ID"
-	var switchedOff bool
-	awaitCalls := func(n int) {
-		w.until(fmt.Sprint(n, " hook calls"), func() bool {
-			data, _ := os.ReadFile(filepath.Join(dir, "calls"))
-			lines := strings.Split(string(data), "\n")
-			switchedOff = slices.Contains(lines, "off")
-			calls = slices.DeleteFunc(lines, func(line string) bool { return line == "off" || line == "" })
-			return len(calls) >= n
-		})
-	}
 	say := func(text, need string) claudetest.Step {
 		return claudetest.Say(text + "\n\n" + `[cm]: # '{"e":[],"ok":true,"ctx":"` + need + `"}'`)
 	}
@@ -59,11 +105,11 @@ func TestCairnRunsOnceAroundEachPrivateTurn(t *testing.T) {
 	w.write(filepath.Join(dir, "gate"), "") // only now can the stop hook end
 	w.see("It is on Friday.")
 	w.contains(w.model.WaitSaw(t, "the meeting moved").Whole, "the kettle is blue")
-	awaitCalls(3)
+	w.cairnCalls(dir, 3)
 
 	w.ask("b", claudetest.Say("No block here."), claudetest.Say("Amended, and still none."))
 	w.see("No block here.")
-	awaitCalls(6)
+	w.cairnCalls(dir, 6)
 
 	w.phone.SetMemberCount(telegramtest.Group, 3)
 	w.chat("c", telegramtest.InChat(telegramtest.Group))
@@ -75,7 +121,7 @@ func TestCairnRunsOnceAroundEachPrivateTurn(t *testing.T) {
 	w.phone.Say("CRASH " + w.model.Script("d", say("Still here.", "s")))
 	w.see("Still here.")
 	w.see("the index is corrupt")
-	awaitCalls(7)
+	calls, switchedOff := w.cairnCalls(dir, 7)
 
 	id := strings.TrimPrefix(calls[0], "prompt")
 	want := []string{"prompt" + id, "stop" + id, "restop" + id, "prompt" + id, "stop" + id, "restop" + id}

@@ -8,7 +8,6 @@ import (
 	"conduit/channels/telegram/telegramtest"
 	"conduit/conduit/claude"
 	"conduit/conduit/claude/claudetest"
-	"conduit/conduit/store"
 )
 
 func memoryTool(name string, pairs ...any) claudetest.Step {
@@ -67,21 +66,4 @@ func TestApprovedInstructionsReachTheNextTurn(t *testing.T) {
 	w.answered("a")
 	w.chat("b")
 	w.contains(w.model.WaitSaw(t, claudetest.Mark("b")).System, "Answer in Welsh.")
-}
-
-func TestATaskSharesTheMemoryAndAsksBeforeChangingIt(t *testing.T) {
-	w := newWorld(t)
-	w.withStore(func(db *store.DB) error {
-		return db.Update(func(tx *store.Tx) error { return tx.AddFact(&store.Fact{Text: "The boiler is a Vaillant"}) })
-	})
-	w.start()
-	prompt := "check the heating " + w.model.Script("a", memoryTool("remember", "fact", "The pressure is low"))
-	w.cli("task", "add", "--name", "heating", "--cron", "@yearly", "--memory-query", "boiler", prompt)
-	w.cli("task", "run", "heating")
-	w.contains(w.model.WaitSaw(t, claudetest.Mark("a")).Whole, "Vaillant")
-	w.press("Allow", "The pressure is low")
-	w.card("Undo", "The pressure is low")
-	w.answered("a")
-	w.phone.Say("/search heating")
-	w.card("Open 1", "Task: check the heating")
 }

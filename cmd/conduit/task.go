@@ -51,7 +51,7 @@ type taskFlags struct {
 	Folder          *string  `placeholder:"DIR" help:"Where it works, if not the default folder. Naming one trusts it."`
 	ContextFile     []string `sep:"none" placeholder:"FILE" help:"A file to read for each run. Repeat it for more. An empty one clears the list."`
 	MemoryQuery     *string  `placeholder:"TEXT" help:"What to search the memory for, in place of the prompt."`
-	SkipMemoryHooks *bool    `help:"Do not run Cairn's hooks. Undo it with =false."`
+	SkipMemoryHooks *bool    `help:"Make the memory read-only: its runs recall facts, but save nothing, are not kept for /search, and do not run Cairn's hooks. Undo it with =false."`
 	MaxTurns        *int     `placeholder:"N" help:"The most model calls in one run."`
 	TimeLimit       *string  `placeholder:"LENGTH" help:"The longest that one run may work, such as 10m."`
 	DailyCap        *string  `placeholder:"DOLLARS" help:"Pause it once it has used this much in 24 hours. 0 is no cap."`
