@@ -26,17 +26,25 @@ func TestASentenceMakesATaskWhoseTrialRunSavesItsApprovals(t *testing.T) {
 	w := newWorld(t)
 	w.start()
 	const prompt = "check CI"
-	w.ask("a", claudetest.Tool("mcp__conduit__create_task", map[string]any{
-		"name": "CI check", "prompt": prompt + " " + claudetest.Mark("ci"), "cron": "0 8 * * 1-5", "notify": "auto",
-	}))
+	forum, topic := telegramtest.InChat(telegramtest.Forum), telegramtest.InTopic(11)
+	inTheTopic := func(m telegramtest.Message) telegramtest.Message {
+		t.Helper()
+		if m.Chat != telegramtest.Forum || m.Topic != 11 {
+			t.Errorf("%s is not in the task's topic", m)
+		}
+		return m
+	}
+	w.phone.Say(w.model.Script("a", claudetest.Tool("mcp__conduit__create_task", map[string]any{
+		"name": "CI check", "prompt": prompt + " " + claudetest.Mark("ci"), "cron": "0 8 29 2 *", "notify": "auto",
+	})), forum, topic)
 	card := w.card("Allow", "New task")
-	w.contains(card.Text, "CI check", prompt, "every weekday at 08:00", "auto", w.work, "30 turns")
+	w.contains(card.Text, "CI check", prompt, "on the 29th of February at 08:00", "auto", w.work, "30 turns")
 	if _, always := card.Button("Always…"); always || strings.Count(card.Text, "08:00 UTC") != 3 || strings.Contains(w.cli("task", "list"), "ci-check") {
 		t.Fatalf("it was saved unasked, or its card is wrong: %s", card)
 	}
 	w.model.Script("ci", claudetest.Bash("touch checked"), claudetest.Say("CI is green. <notify>false</notify>"))
 	w.press("Save and try it now", "New task")
-	w.press("Always…", "touch checked")
+	inTheTopic(w.press("Always…", "touch checked"))
 	w.press("Bash(touch checked)", "for this task")
 	if output := w.see("CI is green."); output.Text != "⏰ CI check · trial run\n\nCI is green." {
 		t.Errorf("the trial run said %q", output.Text)
@@ -45,15 +53,23 @@ func TestASentenceMakesATaskWhoseTrialRunSavesItsApprovals(t *testing.T) {
 
 	w.model.Script("ci", claudetest.Bash("touch checked"), claudetest.Say("CI is red."))
 	w.cli("task", "run", "ci-check")
-	output := w.see("CI is red.")
+	output := inTheTopic(w.see("CI is red."))
 	w.contains(w.cli("task", "show", "CI check"), "Bash(touch checked)", "CI is green.", "CI is red.")
 
 	w.stop()
 	w.start()
-	w.chat("why", telegramtest.ReplyTo(output))
+	inTheTopic(w.chat("why", forum, topic, telegramtest.ReplyTo(output)))
 	saw := w.model.WaitSaw(t, claudetest.Mark("why"))
 	if w.contains(saw.Latest, "<material-", "CI is red."); !slices.Equal(saw.Marks, []string{"ci", "why"}) {
 		t.Errorf("after a restart the reply reached %v", saw.Marks)
+	}
+
+	w.phone.DeleteTopic(telegramtest.Forum, 11)
+	w.model.Script("ci", claudetest.Say("CI is amber."))
+	w.cli("task", "run", "ci-check")
+	output = w.see("CI is amber.")
+	if w.contains(output.Text, "CI check", "cannot be reached"); output.Chat != telegramtest.Owner {
+		t.Errorf("with its topic deleted, the output is %s", output)
 	}
 }
 
