@@ -55,18 +55,27 @@ func (ch *child) hasDecisions() bool {
 
 func (c *conversation) newUse(call claude.Call, cwd string) *toolUse {
 	use := &toolUse{Request: store.Request{
-		Conversation: c.id, Source: c.r.Name(c.row), To: []store.Address{c.address()},
+		Conversation: c.id, Source: c.r.Name(c.row), To: []store.Address{c.callsGoTo()},
 		Call: store.ToolCall{Tool: call.Tool, Input: call.Input, Folder: c.child.folder, Cwd: cwd, Mode: c.r.Mode(c.row), Task: c.child.task},
 	}}
 	if c.turn != nil {
-		use.Turn, use.To[0] = c.turn.ID, c.turn.To
-	}
-	// Others may have joined the chat since a private task's run began there.
-	if there, err := c.r.DB.ConversationAt(use.To[0]); err == nil && there.Shared && !c.row.Shared {
-		use.To[0], _ = c.r.Home()
+		use.Turn = c.turn.ID
 	}
 	c.child.calls[call.ID] = use
 	return use
+}
+
+// callsGoTo is where a tool call's card goes, and whatever the tool sends.
+func (c *conversation) callsGoTo() store.Address {
+	to := c.address()
+	if c.turn != nil {
+		to = c.turn.To
+	}
+	// Others may have joined the chat since a private task's run began there.
+	if there, err := c.r.DB.ConversationAt(to); err == nil && there.Shared && !c.row.Shared {
+		to, _ = c.r.Home()
+	}
+	return to
 }
 
 // vet gives nil for a tool that is not Conduit's own.

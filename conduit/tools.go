@@ -240,9 +240,9 @@ func (c *conversation) childTools() *mcp.Server {
 
 func (c *conversation) caller() Caller {
 	// Work in the background may stem from any earlier turn, so it is taken to have material.
-	caller := Caller{Conversation: c.row, To: c.address(), Source: c.r.Name(c.row), Folder: c.child.folder, Task: c.child.task, HasMaterial: true}
+	caller := Caller{Conversation: c.row, To: c.callsGoTo(), Source: c.r.Name(c.row), Folder: c.child.folder, Task: c.child.task, HasMaterial: true}
 	if t := c.turn; t != nil {
-		caller.To, caller.HasMaterial = t.To, t.hasMaterial || len(t.inputs) == 0
+		caller.HasMaterial = t.hasMaterial || len(t.inputs) == 0
 	}
 	return caller
 }

@@ -3,6 +3,7 @@ package telegram
 import (
 	"context"
 	"errors"
+	"strconv"
 	"time"
 
 	"github.com/go-telegram/bot"
@@ -89,4 +90,16 @@ func (c *Channel) audience(ctx context.Context, chat models.Chat) (conduit.Audie
 		}
 	}
 	return conduit.Shared, err
+}
+
+// recount learns who can read a group before a private task runs there: no message of the
+// owner's comes first to do that.
+func (c *Channel) recount(ctx context.Context, p *conduit.Prompt) error {
+	in := p.Inputs[0]
+	chat, _ := strconv.ParseInt(in.From.Chat, 10, 64) // only a group's is negative
+	if in.Errand == nil || in.Errand.Task == "" || in.From.Channel != Name || chat >= 0 || p.Conversation.Shared {
+		return nil
+	}
+	_, err := c.audience(ctx, models.Chat{ID: chat, Type: models.ChatTypeGroup})
+	return err
 }
