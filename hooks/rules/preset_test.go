@@ -145,6 +145,7 @@ func TestNoPresetCovers(t *testing.T) {
 		touch ../x
 		cp main.go ../../outside/
 		rm main.go
+		mv main.go /dev/null
 		sudo ls
 		./ls
 		ssh host ls

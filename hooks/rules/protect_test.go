@@ -88,6 +88,8 @@ func TestNoRuleWritesWhatRunsLater(t *testing.T) {
 	write(t, p.Folder, "dotfiles/zshrc")
 	must(t, os.Symlink(p.Folder+"/dotfiles/zshrc", p.Home+"/.zshrc"))
 	must(t, os.Symlink(".git/hooks", p.Folder+"/hooks"))
+	write(t, p.Folder, "old/src/keep")
+	must(t, os.Symlink(p.Home+"/.bashrc", p.Folder+"/old/src/app.py"))
 	expect(t, everything(t), p, "guard", edit(".git/hooks/pre-commit"), edit("hooks/pre-commit"), edit("sub/.GIT/config"),
 		edit(".claude/settings.json"), edit(".mcp.json"), edit("~/.bashrc"), edit("dotfiles/zshrc"),
 		edit("~/.config/systemd/user/a.service"), edit("~/.claude/settings.json"), edit("~/.claude/plans/../settings.json"),
@@ -97,6 +99,7 @@ func TestNoRuleWritesWhatRunsLater(t *testing.T) {
 		tee -a ~/.bashrc
 		cp notes.txt hooks/pre-commit
 		cp src/.mcp.json .
+		cp -r src old
 		mkdir new && cp src/.mcp.json new
 		cd .git && touch config
 		sed -i s/a/b/ .git/config

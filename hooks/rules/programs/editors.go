@@ -20,10 +20,14 @@ func transfer(name string, args []shell.Word) (Use, bool) {
 		return Use{}, false
 	}
 	sources, target := operands[:len(operands)-1], operands[len(operands)-1]
+	if name == "mv" && strings.HasPrefix(target.Text, "/dev/") { // it would replace the device
+		return Use{}, false
+	}
 	paths := slices.Concat(
 		// A link in a source would be out of sight under its new name.
 		each(sources, Access{Write: name == "mv", Depth: Contents, Follows: true}),
-		each(sources, Access{Write: true, Depth: Contents, Into: target.Text}),
+		// cp writes through the links that it meets in the target.
+		each(sources, Access{Write: true, Depth: Contents, Follows: true, Into: target.Text}),
 		[]Access{{Word: target, Write: true}},
 	)
 	return Use{Level: Builds, Paths: paths}, true
