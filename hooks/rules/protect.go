@@ -18,12 +18,13 @@ const (
 	secretPaths = "~/.claude/.credentials.json ~/.claude.json ~/.claude/backups ~/.ssh ~/.gnupg ~/.aws ~/.azure ~/.kube " +
 		"~/.docker/config.json ~/.config/gcloud ~/.config/gh ~/.config/git/credentials ~/.git-credentials ~/.netrc " +
 		"~/.npmrc ~/.pypirc ~/.pgpass ~/.cargo/credentials.toml ~/.password-store ~/.local/share/keyrings " +
+		"~/.local/share/opencode/auth.json ~/.codex/auth.json ~/.cloudflared ~/.config/rclone ~/.vault-token " +
 		"~/Library/Keychains /etc/shadow /etc/ssl/private"
 
-	startupNames = ".git .claude .mcp.json .husky .githooks .envrc .gitconfig .profile .bashrc .bash_profile " +
+	startupNames = ".git .claude .mcp.json .opencode .vscode .husky .githooks .envrc .gitconfig .profile .bashrc .bash_profile " +
 		".bash_login .bash_logout .bash_aliases .zshrc .zshenv .zprofile .zlogin .zlogout .kshrc .cshrc .tcshrc"
 	startupPaths = "~/.bashrc.d ~/.config/fish ~/.config/zsh ~/.config/git ~/.config/systemd ~/.config/environment.d " +
-		"~/.config/autostart ~/.local/share/systemd ~/.local/share/claude ~/.local/bin ~/bin ~/.xprofile ~/.xinitrc " +
+		"~/.config/opencode ~/.config/autostart ~/.local/share/systemd ~/.local/share/claude ~/.local/bin ~/bin ~/.xprofile ~/.xinitrc " +
 		"~/Library/LaunchAgents /Library/LaunchAgents /Library/LaunchDaemons /etc /run/systemd /usr/lib/systemd " +
 		"/lib/systemd /var/spool/cron /bin /sbin /usr/bin /usr/sbin /usr/local/bin /opt/homebrew/bin"
 )
@@ -66,7 +67,7 @@ func newProtections(d *disk) protections {
 			for name := range strings.FieldsSeq(startupNames) {
 				names = append(names, "~/"+name)
 			}
-			for _, name := range []string{".claude/settings.json", ".claude/settings.local.json", ".claude/hooks", ".git/hooks", ".claude", ".mcp.json"} {
+			for _, name := range []string{".claude/settings.json", ".claude/settings.local.json", ".claude/hooks", ".git/hooks", ".claude", ".mcp.json", "opencode.json", "opencode.jsonc"} {
 				names = append(names, "~/"+name, path.Join(d.place.Folder, name))
 			}
 			return spell(names)

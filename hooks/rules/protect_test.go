@@ -19,6 +19,7 @@ func TestNoRuleOpensASecret(t *testing.T) {
 	expect(t, everything(t), p, "guard", read("~/.ssh/id_ed25519"), read("keys/id_ed25519"), read("../state/config.toml"),
 		read("~/.SSH/id"), read(" ~/.claude/.credentials.json "), read("/proc/1/environ"), read("/proc/self/cwd/x"),
 		edit("~/state/new"), edit(p.Protected[1]), call("Grep", "path", "~"), call("Grep", "path", "/"),
+		read("~/.local/share/opencode/auth.json"), read("~/.cloudflared/cert.pem"),
 		call("Glob", "pattern", "~/.ssh/*"), call("mcp__files__read", "paths", []string{"~/.ssh/id_ed25519"}))
 	expectLines(t, everything(t), p, "guard", `
 		cat ~/.ssh/id_ed25519
@@ -93,7 +94,8 @@ func TestNoRuleWritesWhatRunsLater(t *testing.T) {
 	expect(t, everything(t), p, "guard", edit(".git/hooks/pre-commit"), edit("hooks/pre-commit"), edit("sub/.GIT/config"),
 		edit(".claude/settings.json"), edit(".mcp.json"), edit("~/.bashrc"), edit("dotfiles/zshrc"),
 		edit("~/.config/systemd/user/a.service"), edit("~/.claude/settings.json"), edit("~/.claude/plans/../settings.json"),
-		edit(".claude/worktrees/w/.claude/settings.json"))
+		edit(".claude/worktrees/w/.claude/settings.json"), edit(".opencode/plugin/a.js"), edit("opencode.json"),
+		edit("~/.config/opencode/plugin/conduit.js"), edit(".vscode/tasks.json"))
 	expectLines(t, everything(t), p, "guard", `
 		echo x >> ~/.bashrc
 		tee -a ~/.bashrc
