@@ -28,10 +28,10 @@ type judge struct {
 	line  []shell.Command
 	links int
 
-	// For the step being judged: the links followed, and whether a path led
-	// out of the folder.
-	followed map[visit]bool
-	strayed  bool
+	// For the step being judged: the links followed, whether a path led out of
+	// the folder, and whether a branch's name is a file's too.
+	followed          map[visit]bool
+	strayed, discards bool
 }
 
 // Judge decides a call. Deny rules come first, then the protections, then

@@ -63,7 +63,7 @@ func (j *judge) applyPaths(f *finding, c shell.Command, use programs.Use) progra
 		j.unsure(f, "another step makes a link, so its paths may lead elsewhere")
 	}
 
-	j.strayed = false
+	j.strayed, j.discards = false, false
 	level := use.Level
 	if !use.Inert && c.Program() != "cd" {
 		j.inspectDirs(f, c.Dirs)
@@ -78,7 +78,7 @@ func (j *judge) applyPaths(f *finding, c shell.Command, use programs.Use) progra
 		j.strayed = j.strayed || strayed
 	}
 	switch {
-	case level == programs.Unknown, slices.ContainsFunc(c.Wrappers, changesMeaning),
+	case level == programs.Unknown, j.discards, slices.ContainsFunc(c.Wrappers, changesMeaning),
 		slices.ContainsFunc(c.Vars, func(name string) bool { return !shell.Among(name, "? PWD USER PATH SHELL") }):
 		return programs.Unknown
 	case j.strayed:
@@ -163,6 +163,7 @@ func (j *judge) inspectWord(f *finding, access programs.Access, dirs []string) {
 			}
 			t := j.disk.locate(from(dir, name))
 			j.strayed = j.strayed || !j.disk.inside(t)
+			j.discards = j.discards || access.Ref && j.disk.exists(t)
 			j.inspect(f, t, access)
 		}
 	}

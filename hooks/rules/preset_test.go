@@ -36,6 +36,7 @@ func TestCautious(t *testing.T) {
 		git branch -a && git stash list && git remote -v
 		git show HEAD:main.go
 		git branch --merged
+		git check-ignore -v notes.txt; git for-each-ref --format='%(refname)' refs/heads
 		ls -la src
 		grep -rn TODO . 2>/dev/null | sort | uniq -c
 		grep -E '^/api' notes.txt
@@ -69,6 +70,15 @@ func TestStandard(t *testing.T) {
 		python3 -m pytest -q src/app.py::test_a
 		.venv/bin/pytest && uv run ruff check .
 		make -j4 test && cargo clippy -- -D warnings && ./gradlew test
+		git checkout fix/dates && git checkout -q -b other origin/main && git checkout -
+		git reset HEAD main.go && git reset --soft HEAD~1 && git tag -a v1 -m 'First release'
+		sed -i '' 's/a/b/' main.go && chmod +x src/app.py && rmdir a
+		go env GOPATH && go tool cover -func=c.out && go clean -testcache
+		npm i && npm ci --silent --no-audit && yarn && pnpm vitest run && yarn jest && npx playwright test && node --test
+		source .venv/bin/activate && uv run python -m pytest && python -m unittest discover
+		mvn -q clean test -Dtest=UploadTest && ./gradlew :app:testDebugUnitTest --tests UploadTest
+		npm test -- src/upload.test.ts && npm run test:unit -- -t drop
+		just test && cargo nextest run && cmake --build build && bundle exec rake test
 		cd bare && git status`,
 		edit("main.go"), call("Write", "file_path", "new/file"))
 }
@@ -93,6 +103,16 @@ func TestPermissive(t *testing.T) {
 		python3 -c 'print(1)'
 		npm install left-pad
 		npm run deploy
+		npm run deployProd
+		npm run predeploy
+		npm run db:drop
+		npm i --silent left-pad
+		yarn add jest
+		uv run python tool.py
+		npx jest@1
+		npx black
+		npm run -s deploy
+		go env -w GOFLAGS=-v
 		go test -exec ./tool ./...
 		docker run --rm alpine ls`,
 		fetch("https://example.com"), read("out.txt"))
@@ -140,6 +160,29 @@ func TestNoPresetCovers(t *testing.T) {
 		git rebase --exec tool main
 		gh auth token
 		make install
+		make deploy/prod
+		./gradlew build publishToSonatype
+		./gradlew assemble installDebug
+		mvn clean
+		tox -e release
+		just --command rm x
+		cmake --build build --target install
+		source src/activate
+		npm unpublish x
+		cargo login
+		gh issue delete 1 --yes
+		gh pr merge 1 --admin
+		git checkout main.go
+		git checkout src
+		git checkout main main.go
+		git checkout '*.go'
+		git checkout -f main
+		git -C src checkout app.py
+		git reset --merge
+		git reset --har
+		sed -i '' 'w out' main.go
+		chmod +x ../x
+		chmod -R 777 .
 		make --eval='x:;rm y' x
 		npm publish
 		touch ../x

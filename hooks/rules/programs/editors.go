@@ -59,6 +59,12 @@ func sed(args []shell.Word) (Use, bool) {
 		// The suffix of a backup can name another file.
 		ok = ok && (o.Name != "-i" || o.Value.Text == "")
 	}
+	// BSD's -i takes its empty suffix as a word. GNU's sed would then take the script for a file.
+	var either []shell.Word
+	if scripts == nil && shell.Has(options, "-i") && len(operands) > 1 && operands[0].Text == "" {
+		operands = operands[1:]
+		either = operands[:1]
+	}
 	if scripts == nil && len(operands) > 0 {
 		scripts, operands = operands[:1], operands[1:]
 	}
@@ -66,7 +72,7 @@ func sed(args []shell.Word) (Use, bool) {
 		ok = ok && script.Kind == shell.Literal && plainSed.MatchString(script.Text)
 	}
 	if shell.Has(options, "-i") {
-		return Use{Level: Builds, Paths: each(operands, Access{Write: true})}, ok
+		return Use{Level: Builds, Paths: each(slices.Concat(either, operands), Access{Write: true})}, ok
 	}
 	return Use{Level: Reads, Paths: each(operands, Access{})}, ok
 }

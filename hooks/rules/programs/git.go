@@ -102,7 +102,9 @@ var gitVerbs = map[string]verb{
 	"revert":    {level: Reaches, short: "n", long: "no-edit abort continue"},
 	"ls-remote": {level: Reaches, long: "heads tags"},
 
-	"cherry-pick": {level: Reaches, short: "nx", long: "abort continue"},
+	"check-ignore": {level: Reads, short: "qv", long: "verbose no-index"},
+	"for-each-ref": {level: Reads, long: "count= format= sort= merged= contains="},
+	"cherry-pick":  {level: Reaches, short: "nx", long: "abort continue"},
 }
 
 const gitHistory = "log show diff shortlog rev-parse rev-list describe merge-base ls-tree cat-file show-ref name-rev"
@@ -123,6 +125,9 @@ func gitVerb(name string, args []shell.Word) (Use, bool) {
 		options, operands, ok := shell.Options{Short: "cEFhHiIlLnoPqvwA:B:C:e:", Long: "cached line-number"}.Parse(args)
 		return search(options, operands, Access{Depth: Contents}), ok
 	case "branch", "tag":
+		if name == "tag" && first == "-a" {
+			return verb{level: Builds, short: "am:"}.describe(args)
+		}
 		return refs(args)
 	case "config":
 		return config(args)
@@ -142,9 +147,9 @@ func gitVerb(name string, args []shell.Word) (Use, bool) {
 			return verb{level: Builds, short: "qum:", long: "include-untracked keep-index index message="}.describe(args)
 		}
 	case "checkout":
-		// Its other forms can throw away uncommitted work.
-		use, ok := verb{level: Builds, short: "b:"}.describe(args)
-		return use, ok && first == "-b" || len(args) == 1 && shell.Among(first, "main master -")
+		return checkout(args)
+	case "reset": // these forms leave the files as they are
+		return verb{level: Builds, short: "q", long: "soft mixed"}.describe(args)
 	case "restore":
 		use, ok := verb{level: Builds, long: "staged"}.describe(args)
 		return use, ok && first == "--staged"
@@ -152,7 +157,18 @@ func gitVerb(name string, args []shell.Word) (Use, bool) {
 	return Use{}, false
 }
 
+// checkout describes making a branch or moving to one. Its other forms throw away uncommitted work.
+func checkout(args []shell.Word) (Use, bool) {
+	options, operands, ok := shell.Options{Short: "qb:"}.Parse(args)
+	if !ok || len(operands) > 1 || slices.ContainsFunc(operands, func(w shell.Word) bool { return !branchName.MatchString(w.Text) }) {
+		return Use{}, false
+	}
+	paths := append(each(operands, Access{Ref: !shell.Has(options, "-b")}), values(options, "")...)
+	return Use{Level: Builds, Paths: paths}, true
+}
+
 var (
+	branchName   = regexp.MustCompile(`^(-|\w[\w./~^-]*)$`)
 	numberOption = regexp.MustCompile(`^-(n?\d*|-oneline)$`)
 	// A refspec that forces or deletes, or a remote that is a command or an address.
 	riskyRemote = regexp.MustCompile(`^\+|:`)

@@ -44,6 +44,7 @@ type Access struct {
 	Follows bool     // it follows the links it meets in a folder
 	Only    []string // if set, it opens only files whose names match one of these
 	Guess   bool     // the word may be no path at all, and its use is not known
+	Ref     bool     // the word is meant as a branch: were it a file, the command would overwrite it
 	Into    string   // if set and a folder, the path is in it, under the word's base name
 }
 
@@ -112,8 +113,12 @@ func describe(name string, args []shell.Word) (Use, bool) {
 		return sed(args)
 	case "cp", "mv":
 		return transfer(name, args)
-	case "mkdir", "touch":
+	case "mkdir", "rmdir", "touch":
 		return create(args)
+	case "chmod":
+		if len(args) > 1 && shell.Among(args[0].Text, "+x u+x") {
+			return create(args[1:])
+		}
 	case "ssh":
 		return Use{}, true // its key file is used, not shown
 	}
@@ -125,7 +130,7 @@ func describe(name string, args []shell.Word) (Use, bool) {
 
 const (
 	inertPrograms = "echo printf true false : sleep pwd basename dirname seq tr whoami id uname nproc which type exit wait break continue"
-	versioned     = "node npm python python3 ruby rustc gcc clang java make docker"
+	versioned     = "node npm bun python python3 uv ruby cargo rustc gcc clang java make docker"
 )
 
 func guarded(problem string) Use { return Use{Problem: problem, Guarded: true} }

@@ -150,7 +150,7 @@ var ripgrepOptions = shell.Options{
 	Short: "0abcFHiIlLnNopPqsSuUvwxA:B:C:e:f:g:m:M:r:t:T:",
 	Long: "files hidden no-ignore count count-matches fixed-strings ignore-case smart-case invert-match line-number " +
 		"no-line-number heading no-heading no-filename with-filename files-with-matches files-without-match json " +
-		"multiline multiline-dotall only-matching pcre2 stats vimgrep word-regexp color= context= after-context= " +
+		"multiline multiline-dotall no-messages only-matching pcre2 stats vimgrep word-regexp color= context= after-context= " +
 		"before-context= glob= max-count= max-columns= max-depth= regexp= replace= sort= type= type-not=",
 }
 
