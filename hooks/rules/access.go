@@ -62,7 +62,9 @@ func clip(text string) string {
 func (j *judge) inspect(f *finding, t target, use programs.Access) {
 	// A guessed word that names no file is most likely no path.
 	if !use.Guess || use.Write || j.disk.exists(t) {
-		for _, b := range j.bans() {
+		bans := j.bans()
+		for i := range bans {
+			b := &bans[i]
 			if !slices.ContainsFunc(t.names, b.catches) {
 				continue
 			}

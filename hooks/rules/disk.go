@@ -26,6 +26,7 @@ type disk struct {
 	place        Place
 	folder, home string // with links resolved
 	entries      map[string]entry
+	listings     map[string]*listing
 	lookups      int
 }
 
@@ -43,7 +44,7 @@ func newDisk(place Place) *disk {
 	if place.Cwd == "" {
 		place.Cwd = place.Folder
 	}
-	d := &disk{place: place, entries: map[string]entry{}}
+	d := &disk{place: place, entries: map[string]entry{}, listings: map[string]*listing{}}
 	d.folder, d.home = d.real(place.Folder), d.real(place.Home)
 	return d
 }

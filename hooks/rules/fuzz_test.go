@@ -2,6 +2,8 @@ package rules_test
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"testing"
 
 	"conduit/hooks/rules"
@@ -56,33 +58,37 @@ func FuzzParse(f *testing.F) {
 // BenchmarkJudge uses 1,000 rules, with those that fit placed last.
 func BenchmarkJudge(b *testing.B) {
 	place := newPlace(b)
-	set := rules.Set{Presets: []rules.Preset{rules.Cautious}}
-	add := func(list *[]rules.Rule, n int, format string) {
+	many := func(n int, formats ...string) (all []rules.Rule) {
 		for i := range n {
-			*list = append(*list, parse(b, fmt.Sprintf(format, i))...)
+			all = append(all, parse(b, fmt.Sprintf(formats[i%len(formats)], i))...)
 		}
+		return all
 	}
-	add(&set.Allow, 597, "Bash(git task%d *)")
-	add(&set.Allow, 200, "Edit(module%d/**)")
-	add(&set.Allow, 100, "WebFetch(domain:host%d.example.com)")
-	add(&set.Deny, 80, "Bash(tool%d * --force *)")
-	add(&set.Deny, 10, "Read(*.key%d)")
-	add(&set.Deny, 10, "Edit(locked%d/**)")
-	set.Allow = append(set.Allow, parse(b, "Bash(go test *)", "Bash(git commit *)", "Edit(src/**)")...)
-	for _, c := range []struct {
-		name string
-		call rules.Call
-	}{
-		{"command", bash("git commit -m 'Fix the parser'")},
-		{"chain", bash("cd api && go test ./... 2>&1 | tail -20 && git status")},
-		{"edit", edit("src/app.py")},
-	} {
-		b.Run(c.name, func(b *testing.B) {
-			for b.Loop() {
-				if v := set.Judge(place, c.call); v.Action != rules.Allow {
-					b.Fatal(v.Reason)
+	needed := parse(b, "Bash(go test *)", "Bash(git commit *)", "Edit(src/**)")
+	paths := []string{"Read(*.key%d)", "Edit(locked%d/**)", "Read(~/private%d/**)", "Read(/srv%d/*.pem)"}
+	sets := map[string]rules.Set{
+		"mixed": {
+			Allow: slices.Concat(many(597, "Bash(git task%d *)"), many(200, "Edit(module%d/**)"), many(100, "WebFetch(domain:host%d.example.com)"), needed),
+			Deny:  slices.Concat(many(80, "Bash(tool%d * --force *)"), many(20, paths...)),
+		},
+		"paths": {Allow: needed, Deny: many(997, paths...)},
+	}
+	calls := map[string]rules.Call{
+		"command": bash("git commit -m 'Fix the parser'"),
+		"chain":   bash("cd api && go test ./... 2>&1 | tail -20 && git status"),
+		"edit":    edit("src/app.py"),
+	}
+	for _, kind := range slices.Sorted(maps.Keys(sets)) {
+		set := sets[kind]
+		set.Presets = []rules.Preset{rules.Cautious}
+		for _, name := range slices.Sorted(maps.Keys(calls)) {
+			b.Run(kind+"/"+name, func(b *testing.B) {
+				for b.Loop() {
+					if v := set.Judge(place, calls[name]); v.Action != rules.Allow {
+						b.Fatal(v.Reason)
+					}
 				}
-			}
-		})
+			})
+		}
 	}
 }

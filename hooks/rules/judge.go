@@ -39,14 +39,7 @@ type judge struct {
 func (s Set) Judge(place Place, call Call) Verdict {
 	j := &judge{Set: s, disk: newDisk(place), followed: map[visit]bool{}}
 	j.protect = newProtections(j.disk)
-	j.bans = sync.OnceValue(func() (bans []ban) {
-		for _, r := range s.Deny {
-			if r.path.anchor != anywhere || r.tool == "Read" || r.tool == "Edit" {
-				bans = append(bans, j.disk.ban(r))
-			}
-		}
-		return bans
-	})
+	j.bans = sync.OnceValue(func() []ban { return j.disk.bans(s.Deny) })
 	v := j.call(toolOf(call), parseInput(call.Input))
 	if j.disk.exhausted() && v.Action != Deny {
 		v.Action, v.Reason = Ask, "the files it reaches are too many or too deep to check"
@@ -84,8 +77,8 @@ func runsShell(tool string, in input) bool {
 }
 
 func (j *judge) call(tool string, in input) Verdict {
-	for _, r := range j.Deny {
-		if (r.spec == "" || r.command.open && r.command.body == "") && r.names(tool) {
+	for i := range j.Deny {
+		if r := &j.Deny[i]; (r.spec == "" || r.command.open && r.command.body == "") && r.names(tool) {
 			return Verdict{Action: Deny, Reason: "denied by " + r.String()}
 		}
 	}

@@ -48,11 +48,13 @@ type protections struct {
 
 func newProtections(d *disk) protections {
 	spell := func(names []string) (all []string) {
+		home := d.start(d.place.Home)
 		for _, name := range names {
-			if rest, ok := strings.CutPrefix(name, "~/"); ok && d.place.Home != "" {
-				name = path.Join(d.place.Home, rest)
+			if rest, ok := strings.CutPrefix(name, "~/"); ok {
+				all = append(all, home.spell(rest)...)
+			} else {
+				all = append(all, d.spellings(name)...)
 			}
-			all = append(all, d.spellings(name)...)
 		}
 		return all
 	}

@@ -1,6 +1,7 @@
 package rules_test
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -102,6 +103,26 @@ func TestPathDenyRules(t *testing.T) {
 		grep -rn --include=*.go KEY .
 		git commit -m "Ignore .env"
 		git diff && go test ./...`)
+}
+
+// Past a few rules in one folder, links are found from a listing of it.
+func TestManyPathDenyRulesStillFollowLinks(t *testing.T) {
+	p := newPlace(t)
+	write(t, p.Folder, "store/a/key", "store/b/key", "store/c/key", "Vault/key", "certs/x.pem.old")
+	must(t, os.Symlink("store/a", p.Folder+"/Linked"))
+	must(t, os.Symlink("../store/b", p.Folder+"/api/deep"))
+	must(t, os.Symlink("project/store/c", p.Home+"/mine"))
+	var set rules.Set
+	for i := range 40 {
+		for _, format := range []string{"Read(none%d/**)", "Read(api/none%d)", "Read(~/none%d)", "Read(/none%d)"} {
+			set.Deny = append(set.Deny, parse(t, fmt.Sprintf(format, i))...)
+		}
+	}
+	set.Deny = append(set.Deny, parse(t, "Read(Linked/**)", "Read(/api/deep/key)", "Read(~/mine/*)", "Read(./vault)",
+		"Read(../../outside/**)", "Read(**/certs/*.{pem,crt}.*)", "Read(**/Secrets/**)")...)
+	expect(t, set, p, "deny", read("store/a/key"), read("store/b/key"), read("store/c/key"), read("Vault/key"), read("none39/x"),
+		read("/none39"), read("../../outside/data.txt"), read("certs/x.pem.old"), read("secrets"), read("api/secrets/x"))
+	expect(t, set, p, "ask", read("store/d"), read("api/server.go"), read("none40/x"))
 }
 
 func TestWebRules(t *testing.T) {

@@ -1,0 +1,94 @@
+package rules
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+	"unicode/utf8"
+)
+
+// start is a folder that patterns begin at.
+type start struct {
+	disk       *disk
+	name, real string
+	spellings  []string
+}
+
+func (d *disk) start(name string) start { return start{d, name, d.real(name), d.spellings(name)} }
+
+// spell is disk.spellings for a clean path from the folder. It is quicker where there are many.
+func (s start) spell(rest string) []string {
+	if s.name == "" {
+		return nil
+	}
+	if rest == "" || !s.disk.surelyDirect(strings.TrimSuffix(s.real, "/"), rest) {
+		return s.disk.spellings(path.Join(s.name, rest))
+	}
+	names := make([]string, len(s.spellings))
+	for i, folder := range s.spellings {
+		names[i] = strings.TrimSuffix(folder, "/") + "/" + strings.ToLower(rest)
+	}
+	return names
+}
+
+// surelyDirect reports that a path from a real folder passes no link and no "..".
+func (d *disk) surelyDirect(dir, rest string) bool {
+	// File systems differ on which spellings of other letters are the same name.
+	if strings.Contains(rest, "..") || !isASCII(rest) {
+		return false
+	}
+	for {
+		step, below, more := strings.Cut(rest, "/")
+		kinds := d.kinds(dir)
+		kind := kinds[strings.ToLower(step)]
+		switch {
+		case kinds == nil, kind&fs.ModeSymlink != 0:
+			return false
+		case !more || !kind.IsDir():
+			return true
+		}
+		dir, rest = dir+"/"+step, below
+	}
+}
+
+func isASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
+}
+
+// listing is what is known of a folder that rules and protections lead through.
+type listing struct {
+	asked int
+	kinds map[string]fs.FileMode
+}
+
+// kinds gives the types of a folder's entries, by their names in lower case, or nil. Listing a
+// folder pays only once many names in it are wanted, and only if it is not huge.
+func (d *disk) kinds(dir string) map[string]fs.FileMode {
+	const worthListing, mostEntries = 8, 500
+	l := d.listings[dir]
+	if l == nil {
+		l = new(listing)
+		d.listings[dir] = l
+	}
+	if l.asked++; l.asked != worthListing || d.place.Elsewhere || !isDir(dir+"/") {
+		return l.kinds
+	}
+	folder, err := os.Open(dir + "/")
+	if err != nil {
+		return nil
+	}
+	defer folder.Close()
+	entries, err := folder.ReadDir(mostEntries)
+	// A part of a listing would hide links, so its end must have been seen.
+	if _, end := folder.ReadDir(1); err != nil || !errors.Is(end, io.EOF) {
+		return nil
+	}
+	l.kinds = make(map[string]fs.FileMode, len(entries))
+	for _, e := range entries {
+		l.kinds[strings.ToLower(e.Name())] |= e.Type()
+	}
+	return l.kinds
+}
