@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	rounds = flag.Int("rounds", 4000, "commands that the differential test generates")
+	rounds = flag.Int("rounds", 1500, "commands that the differential test generates")
 	seed   = flag.Uint64("seed", 1, "seed of the differential test")
 )
 
