@@ -27,6 +27,7 @@ func (e closedError) Error() string { return string(e) }
 const (
 	errNoForm   closedError = "This form does not exist, or is no longer kept."
 	errExpired  closedError = "This form has expired. Write your answer in the chat."
+	errShared   closedError = "Others can now read this chat, so this form is closed."
 	errAnswered closedError = "This form has already been answered."
 	errPestered closedError = "This form has had too many unconfirmed answers. Answer it in the chat."
 )
@@ -57,10 +58,17 @@ func (vs *Views) openForm(tx *store.Tx, id string) (*sheet, error) {
 	case v.Answer.Sent != nil:
 		return nil, errAnswered
 	}
-	if _, err := tx.Conversation(v.Conversation); errors.Is(err, store.ErrNotFound) {
+	maker, err := tx.Conversation(v.Conversation)
+	if errors.Is(err, store.ErrNotFound) {
 		return nil, errExpired
 	} else if err != nil {
 		return nil, err
+	}
+	// What was begun in private is not carried on where others now read.
+	if here, err := tx.ConversationAt(v.To); err != nil && !errors.Is(err, store.ErrNotFound) {
+		return nil, err
+	} else if here.Shared && (!v.Shared || !maker.Shared) {
+		return nil, errShared
 	}
 	return &sheet{View: v, form: form.Parse(v.Source), vs: vs}, nil
 }

@@ -70,7 +70,7 @@ func (vs *Views) sendPage(_ context.Context, a *conduit.Action) error {
 		return err
 	}
 	if a.Conversation.Shared && (!v.Shared || v.To != a.From) {
-		return errors.New("others can read this chat, so open that page from /views in your private chat")
+		return errPrivate
 	}
 	m := conduit.Message{Silent: true, Reply: store.ReplyTarget{Conversation: v.Conversation}}
 	if !vs.hasPages(a.From) {

@@ -22,6 +22,8 @@ const (
 	surelyLong  = 64 << 10 // not worth asking whether it fits
 )
 
+var errPrivate = errors.New("others can read this chat, so open that page from /views in your private chat")
+
 // filter turns a reply into its opening, page and form, if it needs any.
 func (vs *Views) filter(tx *store.Tx, to store.Address, m conduit.Message) ([]conduit.Message, error) {
 	source := vs.redact.Replace(m.Text)
@@ -124,6 +126,9 @@ func (vs *Views) showRest(_ context.Context, a *conduit.Action) error {
 		}
 		if err != nil {
 			return err
+		}
+		if a.Conversation.Shared && !v.Shared {
+			return errPrivate
 		}
 		if v.Rest == "" || left != fmt.Sprint(len(v.Rest)) {
 			a.Toast("That is already in the chat.")

@@ -121,6 +121,29 @@ func TestShowTheRestPostsEverythingOnceAndInHelpings(t *testing.T) {
 	}
 }
 
+func TestWhatWasMadeInPrivateClosesWhenOthersJoin(t *testing.T) {
+	g := newRig(t)
+	g.address = public
+	own, err := g.router.ConversationAt(conduit.Origin{From: group, Audience: conduit.Private})
+	g.must(err)
+	sent := g.during(func() {
+		m := conduit.Message{Text: longReply(40) + "\n\nA secret.\n\n<action id=\"go\">Go on</action>", Reply: store.ReplyTarget{Conversation: own.ID}}
+		g.must(g.router.Update(func(tx *store.Tx) error { return g.router.SendWords(tx, group, m) }))
+	})
+	g.say(group, "/views", "")
+
+	added, _ := g.tap(sent[0], "Show the rest")
+	if len(added) != 1 || strings.Contains(added[0].Body, "A secret") {
+		t.Errorf("the group got %+v", added)
+	}
+	_, toast := g.tap(sent[1], "Go on")
+	g.holds(toast, "closed")
+	status := g.post(g.viewID(sent[0]), "", map[string][]string{"go": {"Go on"}})
+	if inputs := g.inputs(group); status != http.StatusConflict || len(inputs) > 0 {
+		t.Errorf("the page answered %d, and Claude was given %+v", status, inputs)
+	}
+}
+
 func TestAPageExpiresAndItsTextOutlivesIt(t *testing.T) {
 	g := newRig(t)
 	g.address = public
