@@ -90,6 +90,11 @@ func (r *Router) Receive(ctx context.Context, in Inbound) error {
 				return err
 			}
 		}
+		if !plain && target.Conversation == 0 && slices.Contains(r.wordsOnly, name) {
+			a.unsaid = append(a.unsaid, func(tx *store.Tx) error {
+				return r.Outbox.Send(tx, in.From, Message{Text: "Only typed text can answer that message, so this goes to this chat's own Claude."})
+			})
+		}
 		// What was begun in private is not carried on where others now read.
 		if other, err := r.DB.Conversation(target.Conversation); err == nil && (other.Shared || !a.Conversation.Shared) {
 			conversation = other.ID

@@ -46,7 +46,7 @@ type Requests struct {
 
 func newRequests(r *Router) *Requests {
 	rs := &Requests{r: r, presenters: map[string]Presenter{}, changed: make(chan struct{}, 1), callers: map[string]func(store.Request){}}
-	r.AddReply("request", rs.replied)
+	r.AddWordsReply("request", rs.replied)
 	return rs
 }
 

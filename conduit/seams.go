@@ -13,6 +13,7 @@ type seams struct {
 	commands   []Command
 	buttons    map[string]Handler
 	replies    map[string]Handler
+	wordsOnly  []string // the reply routes that AddWordsReply added
 	intercepts []Handler
 	services   []func(context.Context) error
 	gate       Gate
@@ -48,6 +49,13 @@ func (r *Router) AddButton(name string, h Handler) { r.buttons[name] = h }
 
 // AddReply handles replies to messages whose route has this name.
 func (r *Router) AddReply(name string, h Handler) { r.replies[name] = h }
+
+// AddWordsReply is AddReply for messages that are from somebody other than the chat's own Claude.
+// A reply with a file or a voice note still goes to that Claude, and the owner is told so.
+func (r *Router) AddWordsReply(name string, h Handler) {
+	r.AddReply(name, h)
+	r.wordsOnly = append(r.wordsOnly, name)
+}
 
 // AddIntercept offers h each message that is only typed words, and no command or reply.
 // The words are in Action.Words. It returns ErrPass for those that it does not want.

@@ -44,7 +44,7 @@ func Wire(r *conduit.Router, policy *hooks.Policy, diff DiffFunc) *Service {
 	r.AddButton(kindFollowUp, s.pressFollowUp)
 	r.AddButton(modeButton, s.afkCommand)
 	r.AddButton(whichButton, s.pressWhich)
-	r.AddReply(sessionRoute, s.repliedToNotice)
+	r.AddWordsReply(sessionRoute, s.repliedToNotice)
 	r.AddIntercept(s.askWhichClaude)
 	unused := !s.hasBeenUsed()
 	r.AddCommand(conduit.Command{Name: "afk", Help: "Answer your terminal sessions from here", Run: s.afkCommand, Unlisted: unused})
