@@ -52,6 +52,9 @@ func (it *item) choices() (all []choice) {
 // waits says whether the item is a card that can still be answered.
 func (it *item) waits() bool { return it.Kind == protocol.KindCard && len(it.choices()) > 0 }
 
+// approves says whether the item is a waiting card that takes a yes or a no.
+func (it *item) approves() bool { return it.waits() && strings.HasPrefix(it.Actions[0].Label, "✅") }
+
 // lines start with the gap above the item. selected is a choice, or -1.
 func (it *item) lines(width int, focused bool, selected int) []string {
 	if it.removed {
@@ -130,7 +133,8 @@ func buttonLines(choices []choice, width int, focused bool, selected int) (lines
 			label += " (copy the link)"
 		}
 		if focused && i < 9 {
-			label, s = fmt.Sprint(i+1, ": ", label), bold
+			// A question's options come numbered.
+			label, s = fmt.Sprint(i+1, ": ", strings.TrimPrefix(label, fmt.Sprint(i+1, ". "))), bold
 		}
 		if focused && i == selected {
 			s = reversed

@@ -269,3 +269,15 @@ func TestStreamedTextKeepsItsPlaceAndIsShownOnce(t *testing.T) {
 		t.Errorf("the screen is\n%s", d.screen())
 	}
 }
+
+func TestQuestionsAreAnsweredInTheirOrder(t *testing.T) {
+	d := newDesk(t)
+	d.card("old", "touch it")
+	for _, id := range []string{"first", "second"} {
+		d.entry(protocol.Out{Type: protocol.Request, ID: id, Kind: protocol.KindCard, Text: id, Actions: []protocol.Action{{Label: "1. Teal", Data: id}}})
+	}
+	d.press("tab")
+	d.shows("[1: Teal]", true)
+	d.press("1", "tab", "1", "tab", "1")
+	d.sent("press first", "press second", "press old allow")
+}

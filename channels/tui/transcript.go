@@ -115,12 +115,19 @@ func (t *transcript) cardStart(i int) int {
 }
 
 // targets are what Tab goes through: the cards that wait, then whatever else has buttons.
-// Both are newest first, as that is what the screen shows.
+// Both are newest first, as that is what the screen shows, but questions that stand
+// together keep their order.
 func (t *transcript) targets() (cards, others []*item) {
+	questions := 0 // how many of them end cards
 	for _, it := range slices.Backward(t.items) {
+		if it.Kind != protocol.KindCard || it.approves() {
+			questions = 0
+		}
 		switch {
-		case it.waits():
+		case it.approves():
 			cards = append(cards, it)
+		case it.waits():
+			cards, questions = slices.Insert(cards, len(cards)-questions, it), questions+1
 		case len(it.choices()) > 0:
 			others = append(others, it)
 		}

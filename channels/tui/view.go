@@ -144,7 +144,7 @@ func (m *model) hint() (string, style) {
 		return "", plain
 	case it != nil && it.waits() && !m.buttonsInView():
 		return "There is more: Space goes on · End goes to the buttons · Esc back", cyan
-	case it != nil && it.waits() && strings.HasPrefix(it.Actions[0].Label, "✅"):
+	case it != nil && it.approves():
 		return "y yes · n no · a number, or ← → Enter · r reply · Tab next · Esc back", cyan
 	case it != nil:
 		return "A number, or ← → Enter · r reply · Tab next · Esc back", cyan
