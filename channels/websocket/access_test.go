@@ -11,6 +11,8 @@ import (
 	"conduit/channels/websocket"
 	"conduit/channels/websocket/protocol"
 	"conduit/conduit"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
 )
 
 func TestOnlyTheTokenOpensAChat(t *testing.T) {
@@ -91,5 +93,20 @@ func TestANewerClientReplacesTheOlderButAScriptDoesNot(t *testing.T) {
 	g.join(protocol.In{UserID: "desk"})
 	if code, _ := first.closed(); code != protocol.CloseReplaced {
 		t.Errorf("closed with %d", code)
+	}
+}
+
+func TestNoSecretReachesAClient(t *testing.T) {
+	const token = "a_made_up*token_for_this"
+	g := newRig(t, func(o *websocket.Options) { o.Token = token })
+	c := g.join(protocol.In{})
+	g.deliver("main", conduit.Delivery{Progress: &conduit.Progress{Turn: "t", Text: token, Tools: []conduit.ToolLine{{Subject: token}}}})
+	if subject := c.await(protocol.Status).Turn.Tools[0].Subject; subject != "‹secret›" {
+		t.Errorf("a tool line shows %q", subject)
+	}
+	c.expect(protocol.Text, "‹secret›")
+	g.deliver("main", conduit.Delivery{Part: store.Part{Body: token + " " + md.Text(token), Kind: store.Card, File: &store.File{Data: []byte(token)}}})
+	if file := c.expect(protocol.Request, "‹secret› ‹secret›").File; string(file.Data) != "‹secret›" {
+		t.Errorf("a file holds %q", file.Data)
 	}
 }

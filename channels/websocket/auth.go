@@ -62,7 +62,7 @@ func (s *session) seat(in protocol.In) error {
 		}
 		s.at, s.conversation, s.attached = Address(fmt.Sprint(attachedPrefix, row.ID)), row.ID, true
 		s.at.Thread = in.Thread
-		return s.c.recap(s)
+		return s.recap()
 	}
 	name := cmp.Or(strings.ToLower(strings.Join(strings.Fields(in.UserID), " ")), protocol.DefaultName)
 	if utf8.RuneCountInString(name) > longestName || strings.HasPrefix(name, attachedPrefix) || md.Visible(name) != name {

@@ -254,3 +254,20 @@ func TestAScriptHearsThatAnotherClientStoppedItsTurn(t *testing.T) {
 	g.post("main", conduit.Message{Text: "its own", Kind: store.Cancelled, Ends: []string{"stop", "mine"}})
 	script.expect(protocol.Cancelled, "its own")
 }
+
+func TestAPendingCardIsRestoredHoweverShortTheHistory(t *testing.T) {
+	g := newRig(t)
+	c := g.join(protocol.In{})
+	g.ask(store.Request{Source: "waiting", To: []store.Address{websocket.Address("main")}})
+	c.await(protocol.Request)
+	g.must(g.router.Update(func(tx *store.Tx) error { // a recap keeps the time of what it copies
+		return tx.AddEntry(store.Entry{Chat: "main", Source: "old", Op: store.Posted, Part: store.Part{Body: "old"}, At: time.Now().Add(-time.Hour)})
+	}))
+	g.deliver("main", answer(1000, "newest"))
+	newest := c.await(protocol.Result)
+	_ = c.conn.Close(ws.StatusNormalClosure, "")
+	g.awaitMark(newest.Seq)
+	if first := g.join(protocol.In{History: 1}).next(); first.Text != "waiting" {
+		t.Errorf("the history starts with %+v", first)
+	}
+}

@@ -13,12 +13,18 @@ import (
 )
 
 // feed writes the transcript from cursor on, and the running turn whenever it has caught up.
-func (s *session) feed(ctx context.Context, cursor int64) error {
+func (s *session) feed(ctx context.Context, cursor int64) (err error) {
 	const batch = 32
-	var shown liveTurn
+	var shown, mirrored liveTurn
 	for {
 		// Taken first, so that a turn is never seen to end before its answer has been written.
 		turn := s.c.turnAt(s.at)
+		if mirrored, err = s.mirror(mirrored); err != nil {
+			return err
+		}
+		if turn.Turn == "" {
+			turn = mirrored
+		}
 		entries, err := s.c.router.DB.EntriesAfter(s.at.Chat, s.at.Thread, cursor, batch)
 		if err != nil {
 			return err
@@ -43,8 +49,9 @@ func (s *session) feed(ctx context.Context, cursor int64) error {
 		}
 		select {
 		case <-s.news:
+		case <-s.nextLook(mirrored):
 		case <-s.missed:
-			if err := s.c.recap(s); err != nil {
+			if err := s.recap(); err != nil {
 				return err
 			}
 		case <-ctx.Done():

@@ -5,15 +5,16 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"conduit/conduit"
-	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
 
 // This file follows the owner between the desk and the phone.
+
+// lookEvery is how often to look for what other channels do not report.
+const lookEvery = 500 * time.Millisecond
 
 // join sends away the client that had the chat. Scripts neither replace nor are replaced.
 func (c *Channel) join(s *session) {
@@ -72,7 +73,7 @@ func (c *Channel) followOwner(ctx context.Context) {
 		// Nothing tells this channel of a request that was opened in another.
 		again = nil
 		if err != nil || starting || len(expected) > 0 || slices.ContainsFunc(present, func(s *session) bool { return s.attached }) {
-			again = time.After(500 * time.Millisecond)
+			again = time.After(lookEvery)
 		}
 	}
 }
@@ -120,39 +121,4 @@ func (c *Channel) passOn(q store.Request) error {
 		return nil
 	}
 	return err
-}
-
-func (c *Channel) turnEndedElsewhere(conversation int64) {
-	present, _ := c.seats()
-	for _, s := range present {
-		if s.attached && s.conversation == conversation {
-			signal(s.missed)
-		}
-	}
-}
-
-// recap copies the latest of what was said in a conversation's own chat to the one attached to it.
-func (c *Channel) recap(s *session) error {
-	const most = 10
-	if s.at.Thread != "" {
-		return nil
-	}
-	exchanges, err := c.router.DB.ExchangesElsewhere(s.conversation, s.at, most)
-	if err != nil {
-		return err
-	}
-	return c.router.Update(func(tx *store.Tx) error {
-		for _, x := range exchanges {
-			for _, part := range []store.Part{
-				{Kind: ownKind, Body: md.Head(x.Asked, longestEcho)}, {Kind: store.Answer, Body: strings.TrimSpace(c.router.Hide(x.Answer)), Silent: true},
-			} {
-				if id := string(part.Kind) + "-" + x.Turn; part.Body != "" {
-					if err := tx.AddEntry(store.Entry{Chat: s.at.Chat, Source: id, Message: id, Op: store.Posted, Part: part, At: x.At}); err != nil {
-						return err
-					}
-				}
-			}
-		}
-		return nil
-	})
 }

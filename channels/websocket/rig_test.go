@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http/httptest"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -42,7 +43,7 @@ func newRig(t *testing.T, change ...func(*websocket.Options)) *rig {
 	g.must(err)
 	t.Cleanup(func() { db.Close() })
 	g.router = conduit.New(conduit.Setup{DB: db, Config: settings, Paths: paths, Log: slog.New(slog.DiscardHandler)})
-	options := websocket.Options{PublicAddress: func() string { return "https://conduit.example.com" }, AuthWithin: time.Minute}
+	options := websocket.Options{PublicAddress: func() string { return "https://conduit.example.com" }, AuthWithin: time.Minute, WithoutTags: strings.NewReplacer("<tag>", "").Replace}
 	for _, f := range change {
 		f(&options)
 	}

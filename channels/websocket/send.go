@@ -39,7 +39,7 @@ func (c *Channel) Send(_ context.Context, d conduit.Delivery) (string, error) {
 	case d.Op == conduit.Typing, d.Op == conduit.Acknowledge:
 		return "", nil // the status and the ack say as much
 	case d.Progress != nil:
-		c.showTurn(liveTurn{*d.Progress, d.To, actionsOf(d.Part)})
+		c.showTurn(liveTurn{c.redactProgress(*d.Progress), d.To, actionsOf(d.Part)})
 		return statusPrefix + d.Progress.Turn, nil
 	case isStatus:
 		c.changeTurns(d.To.Chat, func() { c.turns = slices.DeleteFunc(c.turns, func(t liveTurn) bool { return t.Turn == turn }) })
@@ -74,6 +74,7 @@ func (c *Channel) entryFor(d conduit.Delivery) (store.Entry, error) {
 	if e.Part.Plain = ""; e.Part.Body == "" { // it may have been written for another channel
 		e.Part.Body = md.Text(d.Part.Plain)
 	}
+	e.Part = c.redactPart(e.Part)
 	if e.Message = e.Source; d.Message == "" {
 		return e, nil
 	}

@@ -16,7 +16,6 @@ import (
 	"github.com/coder/websocket"
 
 	"conduit/conduit"
-	"conduit/conduit/config"
 	"conduit/conduit/store"
 )
 
@@ -35,7 +34,9 @@ func Address(name string) store.Address { return store.Address{Channel: Name, Ch
 type Options struct {
 	Token         string        // generated and kept, if empty
 	PublicAddress func() string // the one named site whose pages may connect, or empty
-	AuthWithin    time.Duration // how long a socket may stay unauthenticated
+	// WithoutTags takes the buttons and forms out of an answer that was given in another chat.
+	WithoutTags func(string) string
+	AuthWithin  time.Duration // how long a socket may stay unauthenticated
 	// Grace is how long a chat's client may be away before its requests go to the owner's
 	// private chat. It covers a reconnection.
 	Grace time.Duration
@@ -71,7 +72,7 @@ func New(r *conduit.Router, o Options) (*Channel, error) {
 		}
 	}
 	c := &Channel{
-		router: r, options: o, redact: config.Redactor(append(r.Config.Secrets(), o.Token)), started: time.Now(),
+		router: r, options: o, redact: redactor(append(r.Config.Secrets(), o.Token)), started: time.Now(),
 		changed: make(chan struct{}, 1), sessions: map[*session]bool{}, leftAt: map[string]time.Time{},
 	}
 	r.AddPruner((*store.Tx).PruneTranscripts)

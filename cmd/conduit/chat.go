@@ -18,6 +18,7 @@ import (
 	"conduit/channels/websocket"
 	"conduit/channels/websocket/protocol"
 	"conduit/conduit"
+	"conduit/views"
 )
 
 type chatCommands struct {
@@ -124,7 +125,8 @@ func (c chatCommand) ask(ctx context.Context, m *machine, seat tui.Seat) error {
 
 func (d *daemon) wireChat() error {
 	channel, err := websocket.New(d.router, websocket.Options{
-		Token: d.settings.Chat.Token, PublicAddress: d.publicAddress, AuthWithin: 10 * time.Second, Grace: 3 * time.Second,
+		Token: d.settings.Chat.Token, PublicAddress: d.publicAddress, WithoutTags: views.WithoutTags,
+		AuthWithin: 10 * time.Second, Grace: 3 * time.Second,
 	})
 	if err != nil {
 		return err

@@ -102,6 +102,27 @@ func TestChatCarriesOnATelegramConversation(t *testing.T) {
 	if marks := w.model.WaitSaw(t, claudetest.Mark("c")).Marks; len(marks) != 3 {
 		t.Errorf("the model saw %v", marks)
 	}
+
+	release := make(chan struct{})
+	w.ask("d", claudetest.Together(claudetest.Say("So far"), claudetest.Pause(release), claudetest.Say(" so good. <action id=\"x\">Go on</action>")))
+	s.see("So far")
+	s.keys(claudetest.Mark("desk") + "\r")
+	w.contains(w.phone.Tap(w.card("Send now", "1 queued"), "Send now").Toast(), "It goes next.") // or Telegram would get its answer
+	close(release)
+	s.see(claudetest.Answer("desk"))
+	s.until("the answer in place of its draft", func(screen string) bool {
+		return strings.Contains(screen, "So far so good.") && !strings.Contains(screen, "<action") && !strings.Contains(screen, "Esc stops")
+	})
+	if screen := s.text(); strings.Count(screen, "So far") != 1 || strings.Index(screen, claudetest.Mark("d")) > strings.Index(screen, "So far") {
+		t.Errorf("the question does not stand before its one answer:\n%s", screen)
+	}
+
+	script := w.spawn(w.model.Script("e", claudetest.Pause(nil)), "chat", "--telegram")
+	w.model.WaitSaw(t, claudetest.Mark("e"))
+	w.phone.Say("/stop")
+	if status := w.wait(script); status != 1 {
+		t.Errorf("a script that was stopped from Telegram gave status %d", status)
+	}
 }
 
 func TestChatInAPipe(t *testing.T) {

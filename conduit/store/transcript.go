@@ -69,10 +69,10 @@ func (r Reader) SeqBeforeLast(chat string, n int) (int64, error) {
 		`SELECT coalesce((SELECT seq FROM transcript WHERE chat = ? ORDER BY seq DESC LIMIT 1 OFFSET ?), 0)`, chat, n)
 }
 
-// SeqBeforeTime is the place that a chat's entries from t on follow.
+// SeqBeforeTime is the place that a chat's entries from t on follow. A later entry may have an earlier time.
 func (r Reader) SeqBeforeTime(chat string, t time.Time) (int64, error) {
 	return one(r, "find a place in a transcript", scalar[int64],
-		`SELECT coalesce((SELECT seq FROM transcript WHERE chat = ? AND written_at < ? ORDER BY seq DESC LIMIT 1), 0)`, chat, millis{&t})
+		`SELECT coalesce(min(seq) FILTER (WHERE written_at >= ?) - 1, max(seq), 0) FROM transcript WHERE chat = ?`, millis{&t}, chat)
 }
 
 // ReadMark is how far a chat's clients are known to have read.
@@ -93,16 +93,11 @@ func (tx *Tx) PruneTranscripts(cutoff time.Time) error {
 		AND (thread != '' OR seq <= (SELECT seq FROM transcript_marks m WHERE m.chat = transcript.chat))`, cutoff.UnixMilli())
 }
 
-// Exchange is an answered turn, as someone who was not there would read it.
-type Exchange struct {
-	Turn, Asked, Answer string
-	At                  time.Time
-}
-
-// ExchangesElsewhere lists the latest few that a conversation had outside a chat, oldest first.
-func (r Reader) ExchangesElsewhere(conversation int64, here Address, limit int) ([]Exchange, error) {
-	return all(r, "list the latest turns", func(e *Exchange) []any { return []any{&e.Turn, &e.Asked, &e.Answer, millis{&e.At}} },
-		`SELECT id, coalesce((SELECT group_concat(content ->> 'text', char(10)) FROM inbox WHERE turn = t.id AND content ->> 'continuation' IS NULL), ''), answer, started_at
-		 FROM (SELECT * FROM turns WHERE conversation = ? AND outcome = ? AND NOT (channel = ? AND chat = ?) ORDER BY started_at DESC LIMIT ?) t
-		 ORDER BY started_at`, conversation, Answered, here.Channel, here.Chat, limit)
+// TurnsElsewhere lists the latest few that a conversation has had outside a chat, oldest
+// first. Errands are left out: only their feature knows whether they were shown.
+func (r Reader) TurnsElsewhere(conversation int64, here Address, limit int) ([]Turn, error) {
+	return all(r, "list the latest turns", (*Turn).fields, `SELECT * FROM (
+		SELECT `+turnColumns+` FROM turns t WHERE conversation = ? AND outcome != ? AND NOT (channel = ? AND chat = ?)
+		AND NOT EXISTS (SELECT 1 FROM inbox WHERE turn = t.id AND content ->> 'errand' IS NOT NULL)
+		ORDER BY started_at DESC LIMIT ?) ORDER BY started_at`, conversation, Retried, here.Channel, here.Chat, limit)
 }
