@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 
 	"conduit/conduit/config"
+	"conduit/conduit/md"
 	"conduit/conduit/store"
 	"conduit/hooks"
 )
@@ -48,6 +50,22 @@ func (m *machine) withStore(use func(*store.DB) error) error {
 	}
 	defer db.Close()
 	return use(db)
+}
+
+// change writes to the database itself, so it needs no daemon. One that runs is told, at route.
+func (m *machine) change(ctx context.Context, route string, change func(*store.Tx) (said string, err error)) error {
+	var said string
+	err := m.withStore(func(db *store.DB) error {
+		return db.Update(func(tx *store.Tx) (err error) {
+			said, err = change(tx)
+			return err
+		})
+	})
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(m.out, md.Visible(said))
+	return m.nudge(ctx, route)
 }
 
 func (m *machine) ruleBook(settings config.Config) *hooks.Book {

@@ -18,7 +18,7 @@ import (
 	"conduit/conduit/store"
 )
 
-const placesChanged = "/places/changed"
+const placesChanged = "/places/changed" // the first place gives Claude its tools
 
 type placeCommands struct {
 	Place struct {
@@ -45,23 +45,6 @@ func (d *daemon) wirePlaces() error {
 		d.telegram.OnLocation(func(_ context.Context, f telegram.Fix) error { return tracker.Take(location.Share(f)) })
 	}
 	return nil
-}
-
-// changePlaces writes to the database itself, so it needs no daemon. One that runs is
-// told, as the first place gives Claude its tools.
-func changePlaces(ctx context.Context, m *machine, change func(*store.Tx) (said string, err error)) error {
-	var said string
-	err := m.withStore(func(db *store.DB) error {
-		return db.Update(func(tx *store.Tx) (err error) {
-			said, err = change(tx)
-			return err
-		})
-	})
-	if err != nil {
-		return err
-	}
-	fmt.Fprintln(m.out, md.Visible(said))
-	return m.nudge(ctx, placesChanged)
 }
 
 // signedText is a flag's value that may start with a minus, which kong would take for another flag.
@@ -113,7 +96,7 @@ func (c placeAdd) Run(ctx context.Context, m *machine) (err error) {
 	if err != nil {
 		return err
 	}
-	return changePlaces(ctx, m, func(tx *store.Tx) (string, error) { return location.Save(tx, d, time.Now()) })
+	return m.change(ctx, placesChanged, func(tx *store.Tx) (string, error) { return location.Save(tx, d, time.Now()) })
 }
 
 type placeList struct {
@@ -143,7 +126,7 @@ type placeRemove struct {
 }
 
 func (c placeRemove) Run(ctx context.Context, m *machine) error {
-	return changePlaces(ctx, m, func(tx *store.Tx) (string, error) { return location.Remove(tx, strings.Join(c.Name, " ")) })
+	return m.change(ctx, placesChanged, func(tx *store.Tx) (string, error) { return location.Remove(tx, strings.Join(c.Name, " ")) })
 }
 
 type placeWhere struct {
@@ -187,7 +170,7 @@ type placeRemind struct {
 
 func (c placeRemind) Run(ctx context.Context, m *machine) error {
 	trigger := store.PlaceTrigger{Text: strings.Join(c.Text, " "), Todo: c.Todo, Leaving: c.Leaving, Repeats: c.Every}
-	return changePlaces(ctx, m, func(tx *store.Tx) (string, error) { return location.AddTrigger(tx, c.Name, trigger) })
+	return m.change(ctx, placesChanged, func(tx *store.Tx) (string, error) { return location.AddTrigger(tx, c.Name, trigger) })
 }
 
 type placeRun struct {
@@ -202,7 +185,7 @@ func (c placeRun) Run(ctx context.Context, m *machine) error {
 	if err != nil {
 		return err
 	}
-	return changePlaces(ctx, m, func(tx *store.Tx) (string, error) {
+	return m.change(ctx, placesChanged, func(tx *store.Tx) (string, error) {
 		task, err := m.taskBook(settings).Find(tx.Reader, strings.Join(c.Task, " "))
 		if err != nil {
 			return "", err
@@ -220,13 +203,13 @@ func (c placeCancel) Run(ctx context.Context, m *machine) error {
 	if err != nil {
 		return errors.New("give a number from `conduit place list`")
 	}
-	return changePlaces(ctx, m, func(tx *store.Tx) (string, error) { return location.Cancel(tx, id) })
+	return m.change(ctx, placesChanged, func(tx *store.Tx) (string, error) { return location.Cancel(tx, id) })
 }
 
 type placeForget struct{}
 
 func (placeForget) Run(ctx context.Context, m *machine) error {
-	return changePlaces(ctx, m, func(tx *store.Tx) (string, error) {
+	return m.change(ctx, placesChanged, func(tx *store.Tx) (string, error) {
 		return "The history of your positions is deleted. The places stay.", tx.ForgetFixes()
 	})
 }

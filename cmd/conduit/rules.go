@@ -27,30 +27,16 @@ type rulesCommand struct {
 	Log    rulesLog    `cmd:"" help:"Show the latest decisions, and who or what made each."`
 }
 
-const rulesOrigin = "the command line"
+const (
+	rulesOrigin  = "the command line"
+	rulesChanged = "/rules/changed" // for the sake of the cards that wait
+)
 
 func (d *daemon) wireRules() error {
-	d.local.HandleFunc("POST /rules/changed", answerJSON(func(*http.Request) (any, error) {
+	d.local.HandleFunc("POST "+rulesChanged, answerJSON(func(*http.Request) (any, error) {
 		return nil, d.router.Update(d.policy.Reconsider)
 	}))
 	return nil
-}
-
-// changeRules writes to the database itself, so it needs no daemon. One that runs is
-// told, for the sake of the cards that wait.
-func changeRules(ctx context.Context, m *machine, change func(*store.Tx) (said string, err error)) error {
-	var said string
-	err := m.withStore(func(db *store.DB) error {
-		return db.Update(func(tx *store.Tx) (err error) {
-			said, err = change(tx)
-			return err
-		})
-	})
-	if err != nil {
-		return err
-	}
-	fmt.Fprintln(m.out, md.Visible(said))
-	return m.nudge(ctx, "/rules/changed")
 }
 
 type rulesList struct {
@@ -94,7 +80,7 @@ func (c rulesAdd) Run(ctx context.Context, m *machine) (err error) {
 			return err
 		}
 	}
-	return changeRules(ctx, m, func(tx *store.Tx) (string, error) {
+	return m.change(ctx, rulesChanged, func(tx *store.Tx) (string, error) {
 		err := hooks.AddRule(tx, &rule)
 		return fmt.Sprintf("Rule %d: %s %s %s.", rule.ID, rule.Effect, rule.Text, hooks.Reach(rule)), err
 	})
@@ -105,7 +91,7 @@ type rulesRemove struct {
 }
 
 func (c rulesRemove) Run(ctx context.Context, m *machine) error {
-	return changeRules(ctx, m, func(tx *store.Tx) (string, error) {
+	return m.change(ctx, rulesChanged, func(tx *store.Tx) (string, error) {
 		saved, err := tx.Rules()
 		if err != nil {
 			return "", err
@@ -137,7 +123,7 @@ func (c rulesPreset) Run(ctx context.Context, m *machine) error {
 		fmt.Fprintf(m.out, "%-11s Only your own rules apply.\n", hooks.NoPreset)
 		return nil
 	}
-	return changeRules(ctx, m, func(tx *store.Tx) (string, error) {
+	return m.change(ctx, rulesChanged, func(tx *store.Tx) (string, error) {
 		said := "No preset applies."
 		if preset, err := rules.ParsePreset(c.Name); err == nil {
 			said = fmt.Sprintf("The preset is %s. %s", preset, preset.Describe())

@@ -102,7 +102,7 @@ func (w *wizard) introduce(bot chosenBot) error {
 		return nil
 	}
 	if !bot.user.HasTopicsEnabled {
-		w.say("\nFor several conversations side by side, turn on topics: in @BotFather, choose Open,\nthen @%s, Bot Settings and Threaded Mode.", bot.user.Username)
+		w.say("\n%s", telegram.TopicsHelp)
 	}
 	pairing, err := telegram.LoadPairing(w.db, w.settings.Telegram.OwnerID)
 	if err != nil {
