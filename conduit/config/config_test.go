@@ -73,6 +73,13 @@ func TestDefaults(t *testing.T) {
 		},
 		Approvals: Approvals{Timeout: time.Hour, OnTimeout: "deny"},
 		HTTP:      HTTP{Listen: "127.0.0.1", Port: 8099},
+		Views:     Views{LongReplies: true, ExpireAfter: 7 * day},
+		Voice:     Voice{Model: "whisper-1"},
+		Tasks:     Tasks{MaxTurns: 30, TimeLimit: 30 * time.Minute, DailyCap: 10},
+		Memory:    Memory{KeepExchanges: 365 * day, CairnWait: 10 * time.Second},
+		Tunnel:    Tunnel{Program: "cloudflared"},
+		AFK:       AFK{ContextMessages: 3, FollowUp: 6 * time.Hour, WaitAtStop: true, NotifyFinish: true, NotifyStart: true, ShowDiff: true},
+		Google:    Google{Triage: true, Model: "haiku", PollEvery: time.Minute, PerMinute: 20, LabelPrefix: "Conduit", AddEvents: true},
 		Storage:   Storage{KeepFinished: 30 * day},
 		Env:       map[string]string{},
 	}

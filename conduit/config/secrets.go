@@ -9,7 +9,7 @@ import (
 // secretVariables names the variables that hold Conduit's own secrets. They are
 // kept from children whether or not the feature that reads them is set up.
 func secretVariables() []string {
-	names := []string{"TUI_AUTH_TOKEN", "CONDUIT_HOOK_TOKEN", "EDGE_API_SECRET", "CLOUDFLARE_TUNNEL_TOKEN", "OWNTRACKS_PASSWORD"}
+	var names []string
 	for _, s := range settingsOf(new(Config).tables("")) {
 		if s.secret && s.variable != "" {
 			names = append(names, s.variable)
