@@ -67,11 +67,12 @@ func (c *Claude) workdir(home string) value {
 	}}
 }
 
-var modelPattern = regexp.MustCompile(`^\w[!-~]*$`)
+// A name may end in a bracket, as "opus[1m]" does, but not in a sentence's punctuation.
+var modelPattern = regexp.MustCompile(`^\w([!-~]*[\w\]])?$`)
 
 func modelName(field *string) value {
 	return value{
-		expected: `a model's name with no spaces, such as "sonnet" or "opus"`,
+		expected: `a model's name with no spaces or final punctuation, such as "sonnet" or "opus"`,
 		parse: func(text string) error {
 			if !modelPattern.MatchString(text) {
 				return errUnexpected

@@ -233,3 +233,14 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
+
+func TestWhatComesAlongWithAPasteIsNamed(t *testing.T) {
+	for file, want := range map[string]string{
+		"```toml\n[log]\ndebug = true\n```\n": "line 1: this is a code fence",
+		"[claude]\nmodel = 'sonnet.'":         "line 2: claude.model: expected",
+	} {
+		_, err := Load(withFile(t, file), variables{}.get)
+		wantError(t, err, want)
+	}
+	same(t, load(t, "[claude]\nmodel = 'opus[1m]'", nil).Claude.Model, "opus[1m]")
+}

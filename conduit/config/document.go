@@ -180,6 +180,8 @@ func (d document) syntaxProblem(err error) error {
 		advice = "this line has a non-breaking space, as pasted from a web page; type its spaces again"
 	case strings.Contains(line, "\r"):
 		advice = "lines end in CR alone; save the file with LF or CRLF line ends"
+	case strings.HasPrefix(line, "```"):
+		advice = "this is a code fence, as pasted from a page or a chat; remove each line of backticks"
 	case strings.HasPrefix(line, "["):
 		advice = "expected a table's name in brackets, alone on its line, such as [telegram]"
 	case known && s.value.bare:
