@@ -41,17 +41,20 @@ type Tasks interface {
 
 // Tracker takes fixes, and acts on them.
 type Tracker struct {
-	router   *conduit.Router
-	tasks    Tasks
-	password string
-	now      func() time.Time // in the owner's zone
-	inUse    atomic.Bool      // spares each turn a query while the feature is off
+	router *conduit.Router
+	tasks  Tasks
+	gate   *gate            // nil while OwnTracks is off
+	now    func() time.Time // in the owner's zone
+	inUse  atomic.Bool      // spares each turn a query while the feature is off
 }
 
 // Wire makes the tracker, and hands the router its tools, button and prompt context.
 // password is that of OwnTracks, or empty.
 func Wire(r *conduit.Router, tasks Tasks, password string, now func() time.Time) (*Tracker, error) {
-	t := &Tracker{router: r, tasks: tasks, password: password, now: now}
+	t := &Tracker{router: r, tasks: tasks, now: now}
+	if password != "" {
+		t.gate = newGate(password)
+	}
 	r.AddPreparer(t.prepare)
 	r.AddPruner((*store.Tx).PruneFixes)
 	r.AddButton(hereButton, t.pressHere)
@@ -62,7 +65,7 @@ func Wire(r *conduit.Router, tasks Tasks, password string, now func() time.Time)
 // Refresh turns the feature on if another process has added a place. It stays on until a restart.
 func (t *Tracker) Refresh() error {
 	used, err := t.router.DB.HasPlacesOrFixes()
-	if used || t.password != "" {
+	if used || t.gate != nil {
 		t.inUse.Store(true)
 	}
 	return err

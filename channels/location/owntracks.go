@@ -1,8 +1,6 @@
 package location
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,16 +17,11 @@ const largestReport = 1 << 20
 // ServeOwnTracks takes one message of the app's HTTP mode. The app resends whatever gets
 // no 2xx, ahead of all that is newer, so what can never be used is accepted and dropped.
 func (t *Tracker) ServeOwnTracks(w http.ResponseWriter, req *http.Request) {
-	if t.password == "" {
+	if t.gate == nil {
 		http.NotFound(w, req)
 		return
 	}
-	_, password, _ := req.BasicAuth()
-	// Hashed, so that not even the length shows in the time taken.
-	given, wanted := sha256.Sum256([]byte(strings.TrimSpace(password))), sha256.Sum256([]byte(t.password))
-	if subtle.ConstantTimeCompare(given[:], wanted[:]) != 1 {
-		w.Header().Set("WWW-Authenticate", `Basic realm="owntracks", charset="UTF-8"`)
-		http.Error(w, "The password is wrong.", http.StatusUnauthorized)
+	if !t.gate.admit(w, req, t.now()) {
 		return
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, req.Body, largestReport))
