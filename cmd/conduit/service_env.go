@@ -100,7 +100,8 @@ func (m *machine) describeService(settings config.Config) (systemd.Service, erro
 		env[claudeVariable] = program
 	}
 	for name, value := range parseEnvironment(os.Environ()) {
-		if value != "" && recordedVariable.MatchString(name) && !strings.Contains(value, "@") { // a proxy's password
+		hasPassword := strings.HasSuffix(strings.ToLower(name), "_proxy") && strings.Contains(value, "@")
+		if value != "" && recordedVariable.MatchString(name) && !hasPassword {
 			env[name] = value
 		}
 	}

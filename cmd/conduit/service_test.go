@@ -56,6 +56,7 @@ func TestTheServiceWorksOnWhatInstallRecorded(t *testing.T) {
 	w.standIn("claude", `exec node "$@"`)
 	delete(w.env, "CONDUIT_CLAUDE")
 	w.env["SSH_AUTH_SOCK"], w.env["HTTPS_PROXY"] = filepath.Join(w.root, "agent"), strings.Replace(w.phone.URL, "//", "//me:hunter2@", 1)
+	w.env["CLAUDE_CONFIG_DIR"] = filepath.Join(w.home, "me@corp")
 	w.contains(w.refused("service", "start"), "conduit service install")
 
 	complaint := w.refused("service", "install")
@@ -68,6 +69,7 @@ func TestTheServiceWorksOnWhatInstallRecorded(t *testing.T) {
 	w.must(err)
 	w.contains(w.read("calls"), "systemctl --user enable "+manager.Path(), "systemctl --user restart conduit.service")
 	unit, _ := os.ReadFile(manager.Path())
+	w.contains(string(unit), "me@corp")
 	for _, secret := range []string{telegramtest.Token, "made-up-key", "hunter2"} {
 		if strings.Contains(string(unit), secret) {
 			t.Errorf("the unit holds %q", secret)
