@@ -52,7 +52,7 @@ func (c serviceInstall) install(ctx context.Context, m *machine, manager *system
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(checkClaude(inShell), m.checkNoRivalDaemon(ctx, manager)); err != nil {
+	if err := errors.Join(checkClaude(inShell), checkOutside(inShell), m.checkNoRivalDaemon(ctx, manager)); err != nil {
 		return err
 	}
 	service, err := m.describeService(inShell)
@@ -143,7 +143,11 @@ func (m *machine) checkStartable(ctx context.Context, manager *systemd.Manager) 
 		return err
 	}
 	if err == nil { // else it has been edited by hand, and is its owner's to judge
-		if _, err := serviceEnvironment(service).view(); err != nil {
+		view, err := serviceEnvironment(service).view()
+		if err == nil {
+			err = checkOutside(view.settings)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -104,9 +104,11 @@ func TestTheServiceWorksOnWhatInstallRecorded(t *testing.T) {
 	w.contains(w.doctorFinds("claude")["claude"], "node-that-was-removed")
 
 	w.must(os.Remove(filepath.Join(w.work, "calls")))
-	w.configure("[http]\nprot = 1\n")
-	if w.contains(w.refused("service", "restart"), "prot"); strings.Contains(w.read("calls"), "restart") {
-		t.Error("bad settings stopped a running service")
+	for file, cause := range map[string]string{"[http]\nprot = 1\n": "prot", "[edge]\nurl = '" + w.phone.URL + "'\n": "edge.secret"} {
+		w.configure(file)
+		if w.contains(w.refused("service", "restart"), cause); strings.Contains(w.read("calls"), "restart") {
+			t.Error("bad settings stopped a running service")
+		}
 	}
 	w.configure(string(settings))
 	for _, verb := range []string{"restart", "stop", "start"} {
