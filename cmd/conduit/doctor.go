@@ -65,6 +65,7 @@ func (e *examination) checks() []check {
 		{"daemon", e.checkDaemon},
 		{"port", e.checkPort},
 	}
+	checks = append(checks, e.featureChecks()...)
 	if e.SendTest {
 		checks = append(checks, check{"test message", e.sendTest})
 	}

@@ -49,7 +49,7 @@ func (e *examination) checkSettings(context.Context) (string, error) {
 
 func (e *examination) checkModes(context.Context) (string, error) {
 	var open []string
-	for _, path := range slices.Compact([]string{e.paths.ConfigDir, e.paths.StateDir, e.paths.Config(), e.paths.Database()}) {
+	for _, path := range slices.Compact([]string{e.paths.ConfigDir, e.paths.StateDir, e.paths.Config(), e.paths.Database(), e.paths.GoogleLogin()}) {
 		switch info, err := os.Stat(path); {
 		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:
@@ -92,6 +92,9 @@ func (e *examination) checkDatabase(context.Context) (string, error) {
 }
 
 func (e *examination) checkToken(ctx context.Context) (string, error) {
+	if e.settings.Telegram.Token == "" && e.settings.AFK.URL != "" {
+		return "", skipped("this machine uses the daemon at " + e.settings.AFK.URL)
+	}
 	if e.settings.Telegram.Token == "" {
 		err := errors.New("there is no bot token: run `conduit setup` in a terminal")
 		var choices setupChoices

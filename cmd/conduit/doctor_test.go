@@ -22,7 +22,10 @@ func TestDoctorPassesAHealthyDaemonAndRemovesAWebhookOnlyWhenAsked(t *testing.T)
 	if files, _ := os.ReadDir(w.state); len(files) > 0 {
 		t.Errorf("looking created %v", files)
 	}
-	w.doctorFinds("", "--remove-webhook")
+	found := w.doctorFinds("", "--remove-webhook")
+	if said := found["outside"] + found["hooks"] + found["google"] + found["cairn"]; said != "" {
+		t.Errorf("it speaks of features that are off: %s", said)
+	}
 
 	w.start()
 	w.answered("waiting")
@@ -65,4 +68,30 @@ func TestDoctorGivesAFixForEachFailure(t *testing.T) {
 	w.env["TELEGRAM_BOT_TOKEN"] = telegramtest.Token
 	w.phone.Outage(telegramtest.Scope{}, 502)
 	w.contains(w.doctorFinds("file modes, database, token, claude, folder, port")["token"], "check the network")
+}
+
+func TestDoctorChecksTheFeaturesThatAreSetUp(t *testing.T) {
+	w := newWorld(t)
+	w.emptyPath()
+	w.withFakeGoogle()
+	w.env["CONDUIT_CLAUDE"] = "absent" // which spares running it
+	w.configure("[edge]\nurl = '" + w.phone.URL + "'\n[tunnel]\nquick = true\n[memory]\ncairn_dir = '~/cairn'\n")
+	w.write(filepath.Join(w.state, "google.json"), "{")
+	found := w.doctorFinds("claude, outside, google, cairn")
+	w.contains(found["outside"], "edge.secret", "install cloudflared")
+	w.contains(found["cairn"], "memory.cairn_dir")
+
+	w.env["EDGE_API_SECRET"] = strings.Repeat("0123456789abcdef", 2)
+	w.standIn("cloudflared", "")
+	w.must(os.MkdirAll(filepath.Join(w.home, "cairn/.venv/bin"), 0o700))
+	w.must(os.Symlink("/bin/sh", filepath.Join(w.home, "cairn/.venv/bin/python3")))
+	w.cli("hooks", "install")
+	found = w.doctorFinds("claude, google")
+	w.contains(found["outside"], "the edge at", filepath.Join(w.root, "bin", "cloudflared"))
+	w.contains(found["hooks"], "settings.json")
+
+	// A client of another machine's daemon needs no bot, but does need that daemon.
+	delete(w.env, "TELEGRAM_BOT_TOKEN")
+	w.env["CONDUIT_URL"] = w.url("")
+	w.contains(w.doctorFinds("claude, hooks, google")["hooks"], "conduit connect")
 }

@@ -70,9 +70,8 @@ func (e environment) view() (v daemonView, err error) {
 	return v, err
 }
 
-// claude searches the view's own PATH, which exec.LookPath cannot.
-func (v daemonView) claude() (claude.Installation, error) {
-	program := v.settings.Claude.Program
+// lookPath searches the view's own PATH, which exec.LookPath cannot.
+func (v daemonView) lookPath(program string) (path string, found bool) {
 	candidates := []string{program}
 	if !filepath.IsAbs(program) {
 		candidates = nil
@@ -81,9 +80,17 @@ func (v daemonView) claude() (claude.Installation, error) {
 		}
 	}
 	for _, path := range candidates {
-		if _, err := claude.Find(path); filepath.IsAbs(path) && err == nil {
-			return claude.Installation{Path: path, Env: v.settings.ChildEnv(v.env.pairs())}, nil
+		if _, err := exec.LookPath(path); filepath.IsAbs(path) && err == nil {
+			return path, true
 		}
+	}
+	return "", false
+}
+
+func (v daemonView) claude() (claude.Installation, error) {
+	program := v.settings.Claude.Program
+	if path, found := v.lookPath(program); found {
+		return claude.Installation{Path: path, Env: v.settings.ChildEnv(v.env.pairs())}, nil
 	}
 	return claude.Installation{}, fmt.Errorf("the Claude Code program %q was not found: run `conduit setup` to install it, or give its path as claude.program in config.toml", program)
 }
