@@ -33,6 +33,9 @@ func (c backupCommand) Run(ctx context.Context, m *machine) error {
 	if len(contents.LeftOut) > 0 {
 		fmt.Fprintf(m.out, "Claude's credentials stay here, so its config.toml has no value for %s.\n", strings.Join(contents.LeftOut, " or "))
 	}
+	if contents.Google {
+		fmt.Fprintln(m.out, "Your Google login stays here too.")
+	}
 	if names, err := m.shellSettings(); err == nil && len(names) > 0 {
 		fmt.Fprintf(m.out, "It lacks what only your environment sets: %s.\n", variableNames(names))
 	}
@@ -96,6 +99,9 @@ func (c restoreCommand) restore(ctx context.Context, m *machine) error {
 		if claude.CheckFolder(folder) != nil {
 			fmt.Fprintf(m.out, "A conversation works in %s, which is not here: copy it over.\n", cell(folder))
 		}
+	}
+	if staged.Google && !m.hasGoogleLogin() {
+		fmt.Fprintln(m.out, "Mail and the calendar are off until you run `conduit google login`.")
 	}
 	fmt.Fprintln(m.out, "Stop Conduit on the old machine, as a bot serves only one. Then run `conduit doctor`, and `conduit service install`.")
 	return nil

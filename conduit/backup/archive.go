@@ -42,6 +42,7 @@ type manifest struct {
 	Format int       `json:"format"`
 	Made   time.Time `json:"made"`
 	Home   string    `json:"home"`
+	Google bool      `json:"google,omitempty"` // there was a login, which stayed behind
 }
 
 // Place is where a machine keeps what a backup holds.
@@ -64,12 +65,14 @@ func sessionOf(name string) string {
 
 // travels says whether a path in the config folder belongs in a backup. Hidden files, such
 // as Claude's credentials, do not; nor do those of the state folder, which CONDUIT_HOME puts there.
+// An editor's copy of the settings would have the credentials that the settings lose.
 // Some file systems ignore case.
 func travels(name string) bool {
 	name = strings.ToLower(name)
 	top, _, _ := strings.Cut(name, "/")
-	isState := strings.HasPrefix(top, databaseName) || slices.Contains([]string{"conduit.lock", "conduit.sock", "run.log", "chat"}, top)
-	return !isState && !strings.Contains("/"+name, "/.")
+	isState := strings.HasPrefix(top, databaseName) || slices.Contains([]string{"conduit.lock", "conduit.sock", "run.log", "chat", "google.json"}, top)
+	isCopy := top != settingsName && strings.Contains(top, settingsName)
+	return !isState && !isCopy && !strings.Contains("/"+name, "/.")
 }
 
 func belongs(name string) bool {

@@ -75,6 +75,8 @@ func usedPlace(t *testing.T) (Place, []byte) {
 	write(t, "unrelated", p.projects(), "-project/memory/MEMORY.md")
 	write(t, "LOGIN", p.ClaudeDir, ".credentials.json")
 	write(t, "LOGIN", p.ConfigDir, ".credentials.json")
+	write(t, "LOGIN", p.GoogleLogin())
+	write(t, "LOGIN", p.Config()+"~")
 	write(t, "", p.Lock())
 	write(t, "not yet sent", p.StateDir, "chat/journal")
 	login := filepath.Join(p.ClaudeDir, ".credentials.json")
@@ -85,7 +87,7 @@ func usedPlace(t *testing.T) (Place, []byte) {
 	for range 2 { // the second replaces the first, and does not hold it
 		contents, err := Create(t.Context(), p, file)
 		must(t, err)
-		if contents.Transcripts != 1 || !slices.Equal(contents.LeftOut, []string{"ANTHROPIC_API_KEY"}) {
+		if contents.Transcripts != 1 || !contents.Google || !slices.Equal(contents.LeftOut, []string{"ANTHROPIC_API_KEY"}) {
 			t.Errorf("it reports %+v", contents)
 		}
 	}
@@ -134,7 +136,7 @@ func TestABackupHoldsWhatConversationsNeedAndNoLogin(t *testing.T) {
 	var names []string
 	for _, e := range entries(t, archive) {
 		if names = append(names, e.Name); strings.Contains(e.text, "LOGIN") {
-			t.Errorf("%s holds Claude's login", e.Name)
+			t.Errorf("%s holds a login", e.Name)
 		}
 	}
 	want := []string{"manifest.json", "conduit.db", "config/config.toml", "config/instructions.md",

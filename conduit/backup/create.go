@@ -26,6 +26,7 @@ import (
 type Contents struct {
 	ConfigFiles, Transcripts int
 	LeftOut                  []string // the variables of [env] that held Claude's credentials
+	Google                   bool     // there is a login, which stays behind
 }
 
 // Create writes a backup, while a daemon runs or not. The file appears only once it is whole.
@@ -126,7 +127,8 @@ type packer struct {
 }
 
 func (p *packer) pack(snapshot string, sessions map[string]bool) error {
-	data, err := json.Marshal(manifest{Format: format, Made: time.Now(), Home: p.place.Home})
+	p.Google = size(p.place.GoogleLogin()) > 0
+	data, err := json.Marshal(manifest{Format: format, Made: time.Now(), Home: p.place.Home, Google: p.Google})
 	if err != nil {
 		return err
 	}

@@ -25,7 +25,9 @@ import (
 // that has changed nothing yet.
 type Staged struct {
 	Made time.Time
-	// Folders are those that its conversations have chosen, as they are called here.
+	// Google says that its machine had a login, which a backup does not hold.
+	Google bool
+	// Folders are those that its conversations and tasks have chosen, as they are called here.
 	Folders []string
 
 	paths config.Paths
@@ -60,7 +62,7 @@ func (s *Staged) prepare(ctx context.Context, archive io.Reader) error {
 	if err != nil {
 		return err
 	}
-	s.Made, s.names = m.Made, names
+	s.Made, s.Google, s.names = m.Made, m.Google, names
 	// The store would make a new database of a missing or empty file.
 	if info, err := os.Stat(s.Paths().Database()); err != nil || info.Size() == 0 {
 		return damaged(errors.New("it has no database"))
