@@ -8,11 +8,14 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"conduit/conduit/backup"
 	"conduit/conduit/claude"
 	"conduit/conduit/config"
 	"conduit/conduit/md"
+	"conduit/conduit/store"
+	"conduit/scheduler"
 )
 
 type backupCommand struct {
@@ -81,6 +84,18 @@ func (c restoreCommand) restore(ctx context.Context, m *machine) error {
 	}
 	// A setting that is wrong only on this machine must not keep the rest from its owner.
 	settings, settingsErr := config.Load(staged.Paths(), os.Getenv)
+	var book *scheduler.Book
+	if settingsErr == nil {
+		book = m.taskBook(settings)
+	}
+	var overdue []store.Task
+	err = staged.Update(func(tx *store.Tx) (err error) {
+		overdue, err = skipOverdue(tx, book)
+		return err
+	})
+	if err != nil {
+		return err
+	}
 	kept, err := staged.Install(m.transcriptHome(settings))
 	if kept != "" {
 		fmt.Fprintf(m.out, "The state that was here is kept in %s.\n", kept)
@@ -97,7 +112,13 @@ func (c restoreCommand) restore(ctx context.Context, m *machine) error {
 	}
 	for _, folder := range staged.Folders {
 		if claude.CheckFolder(folder) != nil {
-			fmt.Fprintf(m.out, "A conversation works in %s, which is not here: copy it over.\n", cell(folder))
+			fmt.Fprintf(m.out, "A conversation or a task works in %s, which is not here: copy it over.\n", cell(folder))
+		}
+	}
+	for _, t := range overdue {
+		fmt.Fprintf(m.out, "The task %s was due, and may have run since the backup. If not, use `conduit task run %[1]s`.\n", cell(t.ID))
+		if t.Paused != "" && t.Cron != "" {
+			fmt.Fprintf(m.out, "It is paused until `conduit task enable %s`.\n", cell(t.ID))
 		}
 	}
 	if staged.Google && !m.hasGoogleLogin() {
@@ -105,6 +126,32 @@ func (c restoreCommand) restore(ctx context.Context, m *machine) error {
 	}
 	fmt.Fprintln(m.out, "Stop Conduit on the old machine, as a bot serves only one. Then run `conduit doctor`, and `conduit service install`.")
 	return nil
+}
+
+// skipOverdue keeps tasks from catching up, as the daemon that a backup came from may have
+// run them. One that repeats goes on at its next time, unless there is no book to work that out.
+func skipOverdue(tx *store.Tx, book *scheduler.Book) (skipped []store.Task, err error) {
+	tasks, err := tx.Tasks()
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range tasks {
+		overdue := !t.NextAt.IsZero() && t.NextAt.Before(time.Now())
+		if !overdue && !t.Requested {
+			continue
+		}
+		if t.Requested = false; overdue {
+			t.Paused, t.NextAt = "by a restore, as it may have run since the backup", time.Time{}
+		}
+		if err = tx.SaveTask(t); err == nil && overdue && t.Cron != "" && book != nil {
+			err = book.Enable(tx, &t, true)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("reschedule the task %s: %w", t.ID, err)
+		}
+		skipped = append(skipped, t)
+	}
+	return skipped, nil
 }
 
 var errDaemonRuns = errors.New("the daemon is running: stop it first, with `conduit service stop` or Ctrl-C")

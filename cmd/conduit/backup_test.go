@@ -1,12 +1,16 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"conduit/conduit/claude/claudetest"
+	"conduit/conduit/store"
 )
 
 func TestARestoredConversationGoesOnWithItsHistoryOnANewMachine(t *testing.T) {
@@ -56,4 +60,38 @@ func TestARestoredConversationGoesOnWithItsHistoryOnANewMachine(t *testing.T) {
 	w.model.Script("b", claudetest.Say("Taken up again."))
 	w.press("Continue", "1 unfinished message")
 	w.see("Taken up again.")
+}
+
+func TestARestoreRunsNoTaskThatMayHaveRunSince(t *testing.T) {
+	w := newWorld(t)
+	w.cli("task", "add", "--name", "pay", "--at", "in 2h", "Pay the invoice")
+	w.cli("task", "add", "--name", "digest", "--cron", "@every 24h", "Send the digest")
+	w.cli("task", "add", "--name", "later", "--at", "in 2h", "Not yet")
+	w.cli("task", "add", "--name", "asked", "--on-demand", "By hand")
+	w.cli("task", "run", "asked")
+	w.withStore(func(db *store.DB) error {
+		pay, err1 := db.Task("pay")
+		digest, err2 := db.Task("digest")
+		pay.At = time.Now().Add(-time.Hour)
+		pay.NextAt, digest.NextAt = pay.At, pay.At
+		return errors.Join(err1, err2, db.Update(func(tx *store.Tx) error { return errors.Join(tx.SaveTask(pay), tx.SaveTask(digest)) }))
+	})
+	file := filepath.Join(w.root, "conduit.tar.gz")
+	w.write(filepath.Join(w.state, "google.json"), "{}")
+	w.contains(w.cli("backup", file), "Google login stays here")
+	w.must(os.RemoveAll(w.state))
+
+	said := w.cli("restore", file)
+	if w.contains(said, "task run pay", "task run digest", "task run asked", "conduit google login"); strings.Contains(said, "later") {
+		t.Errorf("a task that is not due was touched: %s", said)
+	}
+	w.withStore(func(db *store.DB) error {
+		now, err1 := db.DueTasks(time.Now())
+		soon, err2 := db.DueTasks(time.Now().Add(48 * time.Hour))
+		if len(now) != 0 || len(soon) != 2 {
+			t.Errorf("the tasks %v are due, and %v will be; want none, and digest and later", now, soon)
+		}
+		return errors.Join(err1, err2)
+	})
+	w.cli("task", "run", "pay")
 }

@@ -59,7 +59,11 @@ func usedPlace(t *testing.T) (Place, []byte) {
 	must(t, err)
 	defer db.Close()
 	must(t, db.Update(func(tx *store.Tx) error {
+		desk := store.TerminalSession{Name: "desk", State: store.TerminalWorking}
 		return errors.Join(
+			tx.PutTerminalSession(&desk),
+			tx.AddTerminalMessage(&store.TerminalMessage{Session: desk.ID, Text: "deploy it", From: store.Address{Channel: "telegram", Chat: "1"}}),
+			tx.AddTask(&store.Task{ID: "news", TaskSettings: store.TaskSettings{Folder: p.Home + "/news", ContextFiles: []string{p.Home + "/feeds", "/etc/motd"}}}),
 			tx.AddConversation(&store.Conversation{Bound: true, Session: session, Folder: p.Home + "/code"}),
 			tx.AddConversation(&store.Conversation{Folder: p.Home + "-of-another/code"}),
 			tx.AddRule(&store.Rule{Effect: store.Allow, Text: "Bash(make *)", Scope: p.Home}),
@@ -181,7 +185,16 @@ func TestRestoreFitsTheStateToANewHome(t *testing.T) {
 		if request.State.Open() {
 			t.Error("a call that may have run since can be approved again")
 		}
-		return errors.Join(err1, err2, err3, err4, err5)
+		task, err6 := db.Task("news")
+		if task.Folder != p.Home+"/news" || !slices.Equal(task.ContextFiles, []string{p.Home + "/feeds", "/etc/motd"}) || !slices.Contains(staged.Folders, task.Folder) {
+			t.Errorf("the task is %+v, and the folders to copy %q", task, staged.Folders)
+		}
+		waiting, err7 := db.TerminalMessages()
+		notices, err8 := db.ChatQueues()
+		if len(waiting) > 0 || len(notices) != 1 {
+			t.Errorf("terminal sessions are still to get %v, and the owner is told in %v", waiting, notices)
+		}
+		return errors.Join(err1, err2, err3, err4, err5, err6, err7, err8)
 	}))
 }
 

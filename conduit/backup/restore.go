@@ -16,7 +16,6 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"conduit/conduit"
 	"conduit/conduit/config"
 	"conduit/conduit/store"
 )
@@ -83,17 +82,9 @@ func (s *Staged) prepare(ctx context.Context, archive io.Reader) error {
 	return os.WriteFile(s.Paths().Config(), settings, 0o600)
 }
 
-func (s *Staged) fitDatabase(tx *store.Tx, oldHome string) error {
-	if err := errors.Join(tx.Rehome(oldHome, s.paths.Home), conduit.SettleRestored(tx)); err != nil {
-		return err
-	}
-	conversations, err := tx.Conversations()
-	for _, c := range conversations {
-		if c.Bound && c.Folder != "" && !slices.Contains(s.Folders, c.Folder) {
-			s.Folders = append(s.Folders, c.Folder)
-		}
-	}
-	return err
+// Update changes the staged database.
+func (s *Staged) Update(change func(*store.Tx) error) error {
+	return withStore(s.Paths().Database(), func(db *store.DB) error { return db.Update(change) })
 }
 
 // under lists the archive's files in one of its folders, by their names inside that.

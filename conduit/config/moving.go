@@ -65,6 +65,14 @@ func WithoutLogin(path string) (file []byte, names []string, err error) {
 	return file, names, nil
 }
 
+// MovePath is a path in one home folder, moved to another. Any other text stays as it is.
+func MovePath(path, from, to string) string {
+	if rest, ok := strings.CutPrefix(path, from); ok && (rest == "" || rest[0] == '/') {
+		return to + rest
+	}
+	return path
+}
+
 // Rehomed is a settings file with its paths in one home folder moved to another.
 func Rehomed(path, from, to string) ([]byte, error) {
 	doc, err := readDocument(path)
@@ -72,12 +80,7 @@ func Rehomed(path, from, to string) ([]byte, error) {
 		return nil, err
 	}
 	encode := value{}.encode
-	move := func(text string) string {
-		if rest, ok := strings.CutPrefix(text, from); ok && (rest == "" || rest[0] == '/') {
-			return to + rest
-		}
-		return text
-	}
+	move := func(text string) string { return MovePath(text, from, to) }
 	file := doc.data
 	for _, e := range slices.Backward(doc.entries) {
 		encoded, changed := encode(move(e.text)), move(e.text) != e.text

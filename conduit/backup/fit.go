@@ -1,0 +1,58 @@
+package backup
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"conduit/conduit"
+	"conduit/conduit/config"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+)
+
+// fitDatabase readies a database for this machine, and for a world that has gone on without it.
+func (s *Staged) fitDatabase(tx *store.Tx, oldHome string) error {
+	err := errors.Join(tx.Rehome(oldHome, s.paths.Home), s.rehomeTasks(tx, oldHome), conduit.SettleRestored(tx), returnTerminalMessages(tx))
+	if err != nil {
+		return err
+	}
+	conversations, err := tx.Conversations()
+	for _, c := range conversations {
+		if c.Bound {
+			s.needFolder(c.Folder)
+		}
+	}
+	return err
+}
+
+func (s *Staged) needFolder(folder string) {
+	if folder != "" && !slices.Contains(s.Folders, folder) {
+		s.Folders = append(s.Folders, folder)
+	}
+}
+
+// rehomeTasks moves the paths that have no column of their own.
+func (s *Staged) rehomeTasks(tx *store.Tx, oldHome string) error {
+	tasks, err := tx.Tasks()
+	for _, t := range tasks {
+		t.Folder = config.MovePath(t.Folder, oldHome, s.paths.Home)
+		for i, file := range t.ContextFiles {
+			t.ContextFiles[i] = config.MovePath(file, oldHome, s.paths.Home)
+		}
+		s.needFolder(t.Folder)
+		err = errors.Join(err, tx.SaveTask(t))
+	}
+	return err
+}
+
+// returnTerminalMessages keeps a terminal session from being given an instruction twice.
+func returnTerminalMessages(tx *store.Tx) error {
+	waiting, err := tx.TerminalMessages()
+	for _, m := range waiting {
+		notice := store.Part{Plain: "Conduit was restored from a backup in which a message waited for a terminal session. " +
+			"It may have been delivered since, so it is not sent again. It begins: " + md.Line(m.Text, 120)}
+		err = errors.Join(err, tx.RemoveTerminalMessage(m.ID), tx.AddOutgoing(&store.Outgoing{To: m.From, Part: notice, QueuedAt: time.Now()}))
+	}
+	return err
+}
