@@ -193,7 +193,7 @@ func (s *Scheduler) entry(t Summary) string {
 
 func controls(t Summary, n string, page int) []store.Button {
 	run, pause := taskButton("▶️ Run"+n, verbRun, t.Task, page), taskButton("⏸ Pause"+n, verbDisable, t.Task, page)
-	if t.LastRun.ID != 0 && t.LastRun.Outcome == "" {
+	if t.Running {
 		run = taskButton("⏹ Stop run"+n, verbStop, t.Task, page)
 	}
 	if t.Paused != "" {

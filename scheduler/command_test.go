@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -32,6 +33,26 @@ func TestTheTaskListAndItsButtons(t *testing.T) {
 	g.add("*Morning* run", Draft{})
 	g.press(home, confirm, "Delete")
 	g.task("morning-run") // a stale button does not reach a namesake
+}
+
+func TestTheListOffersStopJustWhileThereIsARunToStop(t *testing.T) {
+	g := newRig(t, monday)
+	task, chat := g.add("job", Draft{}), g.caller(topic).Conversation
+	for _, c := range []struct {
+		outcome store.Outcome
+		state   store.InputState
+		want    string
+	}{
+		{"", store.Held, "Run 1"},                   // the owner stopped the turn that it waited behind
+		{store.Failed, store.Running, "Stop run 1"}, // after Retry
+	} {
+		g.must(g.db.Update(func(tx *store.Tx) error {
+			run := store.TaskRun{Task: task.Serial, Conversation: chat.ID, Outcome: c.outcome}
+			err := tx.AddTaskRun(&run)
+			return errors.Join(err, tx.AddInput(&store.Input{Conversation: chat.ID, State: c.state, Content: store.Content{Errand: new(errandOf(run))}}))
+		}))
+		g.holds(g.say(home, "/tasks").Buttons[0][0].Label, c.want)
+	}
 }
 
 func TestAReminderCanBeSnoozedAndDone(t *testing.T) {

@@ -100,6 +100,7 @@ func (b *Book) Result(run store.TaskRun) string {
 // Summary is a task as a listing shows it.
 type Summary struct {
 	store.Task
+	Running  bool          `json:"running"` // or queued
 	LastRun  store.TaskRun `json:"last_run,omitzero"`
 	WeekCost float64       `json:"cost_7_days_usd"`
 }
@@ -110,10 +111,11 @@ func (b *Book) Summarise(db store.Reader, tasks []store.Task) ([]Summary, error)
 	for i, t := range tasks {
 		last, err1 := lastRun(db, t)
 		cost, err2 := db.TaskCost(t.Serial, b.Now().Add(-costSpan))
-		if err := cmp.Or(err1, err2); err != nil {
+		running, err3 := db.TaskIsBusy(t.Serial)
+		if err := cmp.Or(err1, err2, err3); err != nil {
 			return nil, err
 		}
-		summaries[i] = Summary{t, last, cost}
+		summaries[i] = Summary{t, running, last, cost}
 	}
 	return summaries, nil
 }
