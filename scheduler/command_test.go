@@ -148,4 +148,5 @@ func TestTheTodoList(t *testing.T) {
 	}
 	g.call(caller, "delete_reminder", args{"id": 1})
 	g.holds(g.say(home, "/todo").Plain, "nothing to do")
+	g.holds(g.say(home, "/todo Remind me to call at 5pm").Plain, "Added", "It has no reminder.")
 }

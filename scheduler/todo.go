@@ -23,6 +23,7 @@ var (
 	firstWord = regexp.MustCompile(`(?s)^(\S*)\s*(.*)$`)
 	// An address such as a@b.example has no space before its sign.
 	withTime    = regexp.MustCompile(`(?s)^(.*\S)\s+@\s*(.+)$`)
+	remindMe    = regexp.MustCompile(`(?i)^remind\s+me\b`)
 	todoNumbers = regexp.MustCompile(`^#?\d+([\s,]+#?\d+)*$`)
 	digits      = regexp.MustCompile(`\d+`)
 )
@@ -63,6 +64,8 @@ func (s *Scheduler) addTodo(tx *store.Tx, a *conduit.Action, text string) error 
 		} else {
 			d = reminderDraft{Text: match[1], At: match[2]}
 		}
+	} else if remindMe.MatchString(text) {
+		caveat = "It has no reminder. A time goes after an @, as in `/todo call Sam @ 5pm`."
 	}
 	if err := s.applyReminder(&m, d); err != nil {
 		return err
