@@ -255,9 +255,13 @@ func TestSchedulesFollowTheOwnerToANewZone(t *testing.T) {
 
 func TestARunEndsAtItsLimits(t *testing.T) {
 	g := newRig(t, monday)
-	g.add("chatty", Draft{MaxTurns: new(1)})
-	g.model.Script("chatty", claudetest.Bash("pwd"), claudetest.Bash("pwd"))
-	g.holds(g.runNext("chatty").Problem, "limit of 1 turn")
+	g.add("chatty", Draft{MaxTurns: new(2)})
+	g.model.Script("chatty", claudetest.Tool("Bash", args{"command": "pwd", "run_in_background": true}), claudetest.Bash("pwd"), claudetest.Bash("pwd"))
+	run := g.runNext("chatty")
+	if g.holds(run.Problem, "limit of 2 turns"); run.Cost == 0 {
+		t.Error("a run that reached its limit cost nothing")
+	}
+	g.holds(g.model.Requests()[1].Latest, "unexpected parameter `run_in_background`") // that would outlast the limits
 	g.say(home, "/task chatty delete")
 
 	g.add("stuck", Draft{TimeLimit: new("1s")})
