@@ -94,6 +94,8 @@ func TestTheServiceWorksOnWhatInstallRecorded(t *testing.T) {
 	w.env["HOME"], w.env["TMPDIR"], w.env["VIEW_PORT"] = w.home, w.home, shell["VIEW_PORT"]
 	w.start()
 	w.chat("a")
+	w.env = map[string]string{"HOME": w.home, "CONDUIT_HOME": w.state} // as under cron
+	w.contains(w.cli("backup", filepath.Join(w.root, "conduit.tar.gz")), "1 transcript")
 	w.env = shell
 	w.contains(w.refused("service", "start"), "outside the service")
 	w.write(filepath.Join(w.work, "active"), "")
