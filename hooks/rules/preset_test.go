@@ -164,6 +164,7 @@ func TestNoPresetCovers(t *testing.T) {
 		./gradlew build publishToSonatype
 		./gradlew assemble installDebug
 		mvn clean
+		mvn test exec:exec -Dexec.executable=tool
 		tox -e release
 		just --command rm x
 		cmake --build build --target install

@@ -54,11 +54,14 @@ var (
 	// Options that swap in another program or reach beyond the project.
 	buildEscape = regexp.MustCompile(`^--?(exec|toolexec|vettool|ldflags|gcflags|eval|config|script-shell|node-options|` +
 		`global|location|registry)(=|$)|^-g$|^[A-Z_]+[:+?!]?=|://|.@|^(npm|jsr):`)
-	// These hand make or just a recipe that is not in the project's files.
+	// These hand a tool a recipe or plugin that is not in the project's files.
 	recipeEscape = map[string]*regexp.Regexp{
 		"make": regexp.MustCompile(`^-[a-zA-Z]*[Ef]|^--(ev|fi|ma)|^[^-].*=`),
+		"mvn":  mavenPlugin,
+		"mvnw": mavenPlugin,
 		"just": regexp.MustCompile(`[^\w:-]|^-`),
 	}
+	mavenPlugin = regexp.MustCompile(`^[^-].*:`)
 	// Targets that, by their name, act on the world and not on the folder.
 	outwardTarget = regexp.MustCompile(`(^|[^a-z])(pre|post|re|un)?(install|deploy|publish|release|push|upload|destroy|drop|migrate)($|[^a-z])`)
 	camelHump     = regexp.MustCompile(`([a-z])([A-Z])`)
