@@ -35,7 +35,7 @@ func (t *Triage) status(_ context.Context, a *conduit.Action) error {
 	if err != nil {
 		return err
 	}
-	waiting, err := t.router.DB.OpenMails("")
+	waiting, err := t.router.DB.OpenMails()
 	if err != nil {
 		return err
 	}

@@ -89,7 +89,7 @@ func (t *Triage) sendDigest() error {
 	if err := t.router.DB.Var(batchVar, &batch); err != nil || batch == "" {
 		return err
 	}
-	if waiting, err := t.router.DB.OpenMails(batch); err != nil || waiting > 0 {
+	if waiting, err := t.router.DB.HasOpenMail(batch); err != nil || waiting {
 		return err
 	}
 	return t.router.Update(func(tx *store.Tx) error {

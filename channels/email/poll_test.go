@@ -172,27 +172,29 @@ func TestOneMailThatGoogleCannotServeHoldsUpNoOther(t *testing.T) {
 }
 
 func TestABacklogIsWorkedOffAtItsRateWithOneDigest(t *testing.T) {
-	g := newRig(t)
+	g := newRig(t, "poll_every = '1h'")
 	for i := range 1000 {
 		switch {
 		case i%50 == 0:
 			g.deliver(fmt.Sprint("urgent ", i), urgentVerdict)
 		case i%50 == 1:
 			g.deliver("booking", withEvent(plainVerdict, fmt.Sprint("Booking ", i), soon(2+i/50)+"T09:00"))
-		default:
+		case i < 100:
 			g.deliver("receipt", plainVerdict)
+		default: // which keeps the test short
+			g.fake.Delete(g.deliver("deleted", plainVerdict))
 		}
 	}
-	if g.pass(5 * time.Minute); g.asked < 50 || g.asked > 5*20+burst {
-		t.Errorf("%d mails were judged in five minutes", g.asked)
+	if g.pass(2 * time.Minute); g.asked < 2*20 || g.asked > 2*20+burst {
+		t.Errorf("%d mails were judged in two minutes", g.asked)
 	}
 	g.begin(g.router)
 	g.deliver("fresh", urgentVerdict)
 	g.pass(time.Minute)
 	g.wantSaid("fresh")
 	g.settle()
-	digest := g.wantSaid("Caught up on 1000 mails: 980 Shopping, 20 Work")[0]
-	if !strings.Contains(digest.Body, "urgent 0") || !strings.Contains(digest.Body, "And 5 more") || g.asked != 1001 || len(g.fake.Events()) != 20 {
+	digest := g.wantSaid("Caught up on 1000 mails: 116 Shopping, 20 Work, 864 deleted or spam")[0]
+	if !strings.Contains(digest.Body, "urgent 0") || !strings.Contains(digest.Body, "And 5 more") || g.asked != 137 || len(g.fake.Events()) != 20 {
 		t.Errorf("%d judgements, %d events, and the digest %s", g.asked, len(g.fake.Events()), digest.Body)
 	}
 	buttons := slices.Concat(digest.Buttons...)

@@ -67,7 +67,6 @@ func newRig(t *testing.T, settings ...string) *rig {
 	t.Cleanup(func() { db.Close() })
 	r := conduit.New(conduit.Setup{DB: db, Config: loaded, Paths: paths, ChildEnv: claudetest.Environ(env), Log: slog.New(slog.NewTextHandler(t.Output(), nil))})
 	r.AddChannel(home.Channel, g.chat, conduit.Pace{StatusAfter: time.Hour})
-	r.SetHome(home)
 	g.begin(r)
 	g.addHandlers()
 	serving, done := make(chan struct{}), make(chan error)
@@ -75,6 +74,7 @@ func newRig(t *testing.T, settings ...string) *rig {
 	go func() { done <- r.Run(t.Context()) }()
 	t.Cleanup(func() { g.must(<-done) })
 	<-serving
+	r.SetHome(home) // any sooner, and the router would start a Claude Code for it
 	g.settle()
 	return g
 }
@@ -115,18 +115,18 @@ func (g *rig) settle() {
 	g.pollAt = time.Time{}
 	for end := g.clock.Add(6 * time.Hour); g.clock.Before(end); {
 		wait := g.step(g.Context())
-		if wait > 0 && g.google.cause == nil && g.waiting() == 0 {
+		if wait > 0 && g.google.cause == nil && !g.waiting() {
 			return
 		}
 		g.clock = g.clock.Add(wait)
 	}
-	g.Fatalf("%d mails still wait: %v", g.waiting(), g.shown.Load().problems)
+	g.Fatalf("mail still waits: %v", g.shown.Load().problems)
 }
 
-func (g *rig) waiting() int {
-	n, err := g.router.DB.OpenMails("")
+func (g *rig) waiting() bool {
+	open, err := g.router.DB.HasOpenMail("")
 	g.must(err)
-	return n
+	return open
 }
 
 // deliver has a mail arrive a second later, by the rig's clock.

@@ -118,8 +118,8 @@ func (t *Triage) work(ctx context.Context) (time.Duration, error) {
 	now := t.now()
 	m, err := t.router.DB.NextMail(now, !now.Before(t.judging.until) && t.limiter.TokensAt(now) >= 1)
 	if errors.Is(err, store.ErrNotFound) {
-		waiting, err := t.router.DB.OpenMails("")
-		if waiting > 0 {
+		waiting, err := t.router.DB.HasOpenMail("")
+		if waiting {
 			return min(t.pollAt.Sub(now), glance, time.Minute/time.Duration(t.settings.PerMinute)), err
 		}
 		return t.pollAt.Sub(now), err

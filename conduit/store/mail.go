@@ -74,14 +74,19 @@ func (r Reader) Mail(id string) (Mail, error) {
 // NextMail is the mail to work on: what is half done first, and a backlog last.
 func (r Reader) NextMail(now time.Time, includeNew bool) (Mail, error) {
 	return one(r, "find the next mail", (*Mail).fields, `SELECT `+mailColumns+` FROM mails INDEXED BY mails_open
-		WHERE state != 'done' AND not_before <= ? AND (state != 'new' OR ?) ORDER BY state = 'new', batch != '', rowid LIMIT 1`,
+		WHERE state != 'done' AND not_before <= ? AND (state = 'new') <= ? ORDER BY state = 'new', batch != '', rowid LIMIT 1`,
 		now.UnixMilli(), includeNew)
 }
 
-// OpenMails counts the unfinished mails of a batch or, if that is empty, all of them.
-func (r Reader) OpenMails(batch string) (int, error) {
-	return one(r, "count the waiting mails", scalar[int],
-		`SELECT count(*) FROM mails INDEXED BY mails_open WHERE state != 'done' AND ? IN ('', batch)`, batch)
+// OpenMails counts the unfinished mails.
+func (r Reader) OpenMails() (int, error) {
+	return one(r, "count the waiting mails", scalar[int], `SELECT count(*) FROM mails INDEXED BY mails_open WHERE state != 'done'`)
+}
+
+// HasOpenMail says whether a mail is unfinished in a batch or, if that is empty, at all.
+func (r Reader) HasOpenMail(batch string) (bool, error) {
+	return one(r, "look for a waiting mail", scalar[bool],
+		`SELECT EXISTS (SELECT 1 FROM mails INDEXED BY mails_open WHERE state != 'done' AND ? IN ('', batch))`, batch)
 }
 
 // BatchMails puts the new mails that are in no batch into this one, if there are more

@@ -9,5 +9,6 @@ CREATE TABLE mails (
     not_before INTEGER NOT NULL,
     seen_at    INTEGER NOT NULL
 ) STRICT;
-CREATE INDEX mails_open ON mails (state) WHERE state != 'done';
+-- In the order of work, so that finding the next mail costs the same in any backlog.
+CREATE INDEX mails_open ON mails (state = 'new', batch != '') WHERE state != 'done';
 CREATE INDEX mails_batch ON mails (batch) WHERE batch != '';
