@@ -6,11 +6,9 @@ package email
 
 import (
 	"context"
-	"encoding/base64"
 	"fmt"
+	"io"
 	"regexp"
-	"runtime/debug"
-	"strings"
 
 	"google.golang.org/api/gmail/v1"
 
@@ -52,19 +50,12 @@ func checkID(id string) error {
 	return nil
 }
 
-// fetch gets a mail with its text, which open reads.
-func fetch(ctx context.Context, account *google.Account, id string) (*gmail.Message, error) {
-	message, err := account.Gmail.Users.Messages.Get(google.Me, id).Format("raw").Context(ctx).Do()
-	return message, google.Explain("read the mail", err)
-}
-
-// open drops the raw text once it is read. Fetching a large mail takes several times its
-// size, which an idle daemon would be slow to give back.
-func open(message *gmail.Message) (letter.Letter, error) {
-	const large = 2 << 20
-	if len(message.Raw) > large {
-		defer debug.FreeOSMemory()
+// fetch reads a mail. With letter.ErrMalformed it still gives the message, and any headers.
+func fetch(ctx context.Context, account *google.Account, id string) (*gmail.Message, letter.Letter, error) {
+	l, unreadable := letter.Letter{}, letter.ErrMalformed
+	message, err := account.ReadMail(ctx, id, func(raw io.Reader) { l, unreadable = letter.Read(raw) })
+	if err != nil {
+		return nil, letter.Letter{}, err
 	}
-	defer func() { message.Raw = "" }()
-	return letter.Read(base64.NewDecoder(base64.RawURLEncoding, strings.NewReader(strings.TrimRight(message.Raw, "="))))
+	return message, l, unreadable
 }

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"google.golang.org/api/gmail/v1"
-
 	"conduit/channels/email/google"
+	"conduit/channels/email/letter"
 	"conduit/conduit"
 	"conduit/conduit/claude"
 	"conduit/conduit/store"
@@ -31,63 +30,75 @@ func (t *Triage) judge(ctx context.Context, m store.Mail) error {
 	if m.Attempts >= maxAttempts {
 		return t.giveUp(m, errors.New("the daemon ended each time that it was being read"))
 	}
-	message, err := fetch(ctx, t.account, m.ID)
-	switch {
-	case stopsAll(err):
-		return err
-	case google.Gone(err), err == nil && (slices.Contains(message.LabelIds, labelSpam) || slices.Contains(message.LabelIds, labelTrash)):
-		return t.advance(m, store.MailDone)
-	case err != nil && !google.Refused(err) && t.postpone(&m):
-		return t.save(m)
-	case err != nil:
-		return t.giveUp(m, err)
-	}
 	// The attempt is counted first, so that a mail that kills the daemon does not do so for ever.
+	// Every way out saves m, which takes that back.
 	counted := m
 	counted.Attempts++
 	if err := t.save(counted); err != nil {
 		return err
 	}
-	err = t.read(ctx, rules, message, &m.Reading)
-	unusable, notItsFault := errors.AsType[*claude.UnusableError](err)
+	message, l, err := fetch(ctx, t.account, m.ID)
+	if google.Gone(err) || message != nil && (slices.Contains(message.LabelIds, labelSpam) || slices.Contains(message.LabelIds, labelTrash)) {
+		m.Reading = store.Reading{}
+		return t.advance(m, store.MailDone)
+	}
+	if message != nil {
+		m.Reading = store.Reading{From: inert(l.From, 120), Subject: inert(l.Subject, 200), Excerpt: l.Text(excerptLength)}
+	}
 	switch {
 	case err == nil:
+		return t.classify(ctx, m, t.question(rules, l, time.UnixMilli(message.InternalDate)), l, slices.Contains(message.LabelIds, labelInbox))
+	case errors.Is(err, letter.ErrMalformed):
+		return t.giveUp(m, err)
+	case stopsAll(err):
+		return errors.Join(err, t.save(m))
+	case google.Refused(err):
+		return t.fail(m, err)
+	}
+	return t.tryLater(m, err)
+}
+
+// classify asks the model. A mail that has left the inbox gives no alert: the owner has dealt with it.
+func (t *Triage) classify(ctx context.Context, m store.Mail, question claude.OneShot, l letter.Letter, inInbox bool) error {
+	answer, err := t.ask(ctx, question)
+	if err == nil {
+		err = t.interpret(answer, l, &m.Reading)
+	}
+	switch unusable, notItsFault := errors.AsType[*claude.UnusableError](err); {
+	case err == nil:
+		if !inInbox {
+			m.Alert = ""
+		}
 		t.judging = spell{}
 		t.mended(aboutJudging)
 		return t.conclude(m)
 	case ctx.Err() != nil:
-	case notItsFault && unusable.Kind != claude.FailedServer:
-		t.holdJudging(err)
-	case notItsFault:
-		if !t.postpone(&m) {
-			return t.giveUp(m, err)
-		}
-	default:
-		t.router.Log.Warn("judge a mail", "mail", m.ID, "error", err)
-		if m.Attempts++; m.Attempts >= maxAttempts {
-			return t.giveUp(m, err)
-		}
-		m.NotBefore = t.now().Add(conduit.Backoff(m.Attempts, 20*time.Second, time.Minute))
+		return t.save(m)
+	case !notItsFault:
+		return t.fail(m, err)
+	case unusable.Kind == claude.FailedServer:
+		return t.tryLater(m, err)
 	}
+	t.holdJudging(err)
 	return t.save(m)
 }
 
-// read fills r in as far as it gets.
-func (t *Triage) read(ctx context.Context, rules string, message *gmail.Message, r *store.Reading) error {
-	l, err := open(message)
-	if err != nil {
-		return err
+// fail spends one of a mail's attempts.
+func (t *Triage) fail(m store.Mail, cause error) error {
+	t.router.Log.Warn("judge a mail", "mail", m.ID, "error", cause)
+	if m.Attempts++; m.Attempts >= maxAttempts {
+		return t.giveUp(m, cause)
 	}
-	*r = store.Reading{From: inert(l.From, 120), Subject: inert(l.Subject, 200), Excerpt: l.Text(excerptLength)}
-	answer, err := t.ask(ctx, t.question(rules, l, time.UnixMilli(message.InternalDate)))
-	if err != nil {
-		return err
+	m.NotBefore = t.now().Add(conduit.Backoff(m.Attempts, 20*time.Second, time.Minute))
+	return t.save(m)
+}
+
+// tryLater spends no attempt, as a server has failed.
+func (t *Triage) tryLater(m store.Mail, cause error) error {
+	if !t.postpone(&m) {
+		return t.giveUp(m, cause)
 	}
-	err = t.interpret(answer, l, r)
-	if !slices.Contains(message.LabelIds, labelInbox) { // the owner has dealt with it
-		r.Alert = ""
-	}
-	return err
+	return t.save(m)
 }
 
 func (t *Triage) giveUp(m store.Mail, cause error) error {

@@ -141,11 +141,7 @@ func (t mailTools) read(ctx context.Context, _ conduit.Caller, in readInput) (st
 	if err := checkID(in.ID); err != nil {
 		return "", err
 	}
-	message, err := fetch(ctx, t.account, in.ID)
-	if err != nil {
-		return "", err
-	}
-	l, err := open(message)
+	_, l, err := fetch(ctx, t.account, in.ID)
 	if err != nil {
 		return "", err
 	}

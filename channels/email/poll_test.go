@@ -245,3 +245,18 @@ func TestOnlyALongOutageIsReported(t *testing.T) {
 	g.settle()
 	g.wantLabels(id, filedPlain)
 }
+
+func TestOneRefusalDoesNotLeaveAMailUnclassified(t *testing.T) {
+	g := newRig(t)
+	g.fake.FailNext("messages.get", maxAttempts-1, googletest.Fault{Status: http.StatusBadRequest, Reason: "failedPrecondition"})
+	g.wantLabels(g.deliverSettled(plainVerdict), filedPlain)
+	g.wantSaid()
+}
+
+func TestTheNoticeOfAMalformedMailNamesIt(t *testing.T) {
+	g := newRig(t)
+	id := g.deliver("the broken one", "no parts", "Content-Type: multipart/mixed; boundary=b")
+	g.settle()
+	g.wantLabels(id, "Conduit/Unclassified INBOX UNREAD")
+	g.wantSaid("the broken one")
+}

@@ -44,6 +44,7 @@ type Letter struct {
 }
 
 // Read parses a mail as Gmail stores it. Of one that breaks off, it gives what came before.
+// With ErrMalformed it still gives the headers, if it could read them.
 func Read(raw io.Reader) (Letter, error) {
 	source := &io.LimitedReader{R: raw, N: maxHeaders}
 	root, _ := message.Read(source) // with an unknown charset or encoding, it is given as it stands
@@ -79,7 +80,7 @@ func Read(raw io.Reader) (Letter, error) {
 	l.Body = strings.ToValidUTF8(strings.ReplaceAll(l.Body, "\r\n", "\n"), "�")
 	l.Invitation, l.Attachments = events(c.calendar.String()), c.attachments
 	if err != nil && l.Body == "" {
-		return Letter{}, ErrMalformed // not the parser's words, which quote the mail
+		return l, ErrMalformed // not the parser's words, which quote the mail
 	}
 	return l, nil
 }
