@@ -75,22 +75,30 @@ func TestThreeRunsWithNoAnswerLeaveAMailUnclassified(t *testing.T) {
 	g.wantSaid("could not be triaged")
 }
 
-func TestMailWaitsOutALostLoginALimitAndAnOutage(t *testing.T) {
+func TestMailWaitsOutALoginInSettingsAWrongModelALimitAndAnOutage(t *testing.T) {
 	g := newRig(t)
 	g.useClaude()
 	id := g.deliver("mail", "hello")
-	g.model.Always(claudetest.Fail(http.StatusUnauthorized, "authentication_error", "bad token"))
-	g.pass(20 * time.Second)
-	g.wantSaid("`claude auth login`")
-
-	resets := time.Now().Add(2 * time.Hour).Truncate(time.Second)
-	g.model.Always(claudetest.UsageLimit(resets))
-	if g.pass(time.Hour); !g.judging.until.Equal(resets) {
-		t.Errorf("it waits until %v, want %v", g.judging.until, resets)
+	// try makes one run, whose notice is news.
+	try := func(step claudetest.Step) {
+		g.model.Always(step)
+		g.judging = spell{}
+		g.mended(aboutJudging)
+		g.pass(time.Second)
 	}
-	g.clock = resets
-	g.model.Always(claudetest.Fail(529, "overloaded_error", "Overloaded"))
-	g.pass(time.Second)
+	env, settings := g.router.ChildEnv, filepath.Join(g.router.Paths.Home, ".claude", "settings.json")
+	g.must(os.MkdirAll(filepath.Dir(settings), 0o700))
+	g.must(os.WriteFile(settings, []byte(`{"apiKeyHelper":"echo made-up-key","env":{"ANTHROPIC_API_KEY":"made-up-key"}}`), 0o600))
+	g.router.ChildEnv = slices.DeleteFunc(slices.Clone(env), func(pair string) bool { return strings.HasPrefix(pair, "CLAUDE_CODE_OAUTH_TOKEN=") })
+	try(answers(plainVerdict))
+	g.wantSaid("`apiKeyHelper`")
+	g.router.ChildEnv = env
+
+	try(claudetest.Fail(http.StatusNotFound, "not_found_error", "model: haiku"))
+	g.wantSaid("`google.model`")
+	try(claudetest.UsageLimit(time.Now().AddDate(0, 0, 3)))
+	g.wantSaid("New mail waits")
+	try(claudetest.Fail(529, "overloaded_error", "Overloaded"))
 	if m, err := g.router.DB.Mail(id); err != nil || m.Attempts != 0 {
 		t.Errorf("%d attempts were counted (%v)", m.Attempts, err)
 	}

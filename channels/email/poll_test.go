@@ -260,3 +260,22 @@ func TestTheNoticeOfAMalformedMailNamesIt(t *testing.T) {
 	g.wantLabels(id, "Conduit/Unclassified INBOX UNREAD")
 	g.wantSaid("the broken one")
 }
+
+func TestAShortUsageLimitIsTriedHourlyInSilence(t *testing.T) {
+	g := newRig(t, "poll_every = '1h'")
+	answer, resets, tries := g.ask, g.clock.Add(5*time.Hour), 0
+	g.ask = func(context.Context, claude.OneShot) (json.RawMessage, error) {
+		tries++
+		return nil, &claude.UnusableError{Kind: claude.FailedLimit, Until: resets}
+	}
+	id := g.deliver("mail", plainVerdict)
+	g.pass(time.Second)
+	g.clock = g.clock.Add(patience / 2)
+	g.pass(time.Second)
+	g.clock, g.ask = g.clock.Add(patience/2), answer
+	if g.pass(time.Second); tries != 1 {
+		t.Errorf("it was tried %d times within the hour", tries)
+	}
+	g.wantLabels(id, filedPlain)
+	g.wantSaid()
+}

@@ -3,6 +3,7 @@ package email
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"conduit/channels/email/google"
@@ -17,7 +18,13 @@ const (
 	patience = time.Hour
 	// maxFaults server errors over one mail take about two hours.
 	maxFaults = 8
+	// A usage limit that lasts longer is a week's, too long to wait out in silence.
+	shortLimit = 6 * time.Hour
 )
+
+var errNoClaudeLogin = errors.New("run `claude auth login` on Conduit's machine, as Claude Code is not logged in for reading mail. " +
+	"Mail is read without Claude's `settings.json`. If your login is there (`env` or `apiKeyHelper`), " +
+	"put its variables, such as `ANTHROPIC_API_KEY`, under `[env]` in `config.toml`, and send /restart")
 
 // The subjects on which the owner is told once, until things work again.
 const (
@@ -68,15 +75,24 @@ func (t *Triage) stall(cause error) time.Duration {
 // holdJudging has new mail wait until Claude, or the rules file, can be used again.
 func (t *Triage) holdJudging(cause error) {
 	t.router.Log.Warn("mail waits", "error", cause)
-	t.judging.extend(cause, t.now(), 15*time.Second, 5*time.Minute)
+	now := t.now()
+	t.judging.extend(cause, now, 15*time.Second, 5*time.Minute)
 	const waits = "New mail waits to be triaged, and none is lost."
 	switch unusable, ok := errors.AsType[*claude.UnusableError](cause); {
-	case ok && unusable.Kind == claude.FailedLimit: // it ends by itself
-		if unusable.Until.After(t.judging.until) {
-			t.judging.until = unusable.Until
+	case ok && unusable.Kind == claude.FailedLimit:
+		// The owner may lift a limit long before it resets.
+		if wait := min(unusable.Until.Sub(now), patience); now.Add(wait).After(t.judging.until) {
+			t.judging.until = now.Add(wait)
+		}
+		if max(unusable.Until.Sub(t.judging.since), now.Sub(t.judging.since)) > shortLimit {
+			t.report(aboutJudging, waits, cause)
 		}
 	case ok && unusable.Kind == claude.FailedLogin:
-		t.report(aboutJudging, waits, errors.New("run `claude auth login` on Conduit's machine, as Claude Code is not logged in"))
+		t.judging.cause = errNoClaudeLogin
+		t.report(aboutJudging, waits, t.judging.cause)
+	case ok && unusable.Kind == claude.FailedModel:
+		t.judging.cause = fmt.Errorf("your Claude login has no model `%s`: change `google.model` in `config.toml`, and send /restart", t.settings.Model)
+		t.report(aboutJudging, waits, t.judging.cause)
 	default:
 		t.report(aboutJudging, waits, cause)
 	}

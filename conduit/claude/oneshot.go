@@ -27,7 +27,7 @@ type OneShot struct {
 
 // UnusableError says that a run failed for a cause that has nothing to do with its input.
 type UnusableError struct {
-	Kind   string // FailedLogin, FailedLimit, FailedBilling, FailedServer or FailedStart
+	Kind   string // FailedLogin, FailedLimit, FailedBilling, or one of those below
 	Detail string
 	Until  time.Time // when a limit resets, if that is known
 }
@@ -35,6 +35,7 @@ type UnusableError struct {
 // More kinds of UnusableError.
 const (
 	FailedServer = "server_error"
+	FailedModel  = "model_not_found"
 	FailedStart  = "start"
 )
 
@@ -108,7 +109,7 @@ func (r *oneShotRun) outcome() (json.RawMessage, error) {
 		return nil, errors.New("the model gave no answer in the form asked for")
 	}
 	switch r.failure {
-	case FailedLogin, FailedLimit, FailedBilling, FailedServer:
+	case FailedLogin, FailedLimit, FailedBilling, FailedServer, FailedModel:
 		return nil, &UnusableError{Kind: r.failure, Detail: r.result.Text, Until: r.resetsAt}
 	}
 	return nil, fmt.Errorf("the run failed: %s", cmp.Or(r.result.Text, r.result.Reason))
