@@ -279,3 +279,12 @@ func TestAShortUsageLimitIsTriedHourlyInSilence(t *testing.T) {
 	g.wantLabels(id, filedPlain)
 	g.wantSaid()
 }
+
+func TestAProblemFromBeforePairingIsReportedAfterIt(t *testing.T) {
+	g := newUnpairedRig(t)
+	g.fake.Revoke()
+	g.pass(time.Second)
+	g.router.SetHome(home)
+	g.pass(time.Second)
+	g.wantSaid("`conduit google login`")
+}

@@ -50,6 +50,12 @@ func withEvent(verdict, title, start string) string {
 func soon(days int) string { return time.Now().AddDate(0, 0, days).Format(time.DateOnly) }
 
 func newRig(t *testing.T, settings ...string) *rig {
+	g := newUnpairedRig(t, settings...)
+	g.router.SetHome(home) // any sooner, and the router would start a Claude Code for it
+	return g
+}
+
+func newUnpairedRig(t *testing.T, settings ...string) *rig {
 	t.Parallel()
 	dir := t.TempDir()
 	g := &rig{T: t, fake: googletest.New(t), model: claudetest.New(t), clock: time.Now(), chat: &chat{changed: make(chan struct{})}}
@@ -74,7 +80,6 @@ func newRig(t *testing.T, settings ...string) *rig {
 	go func() { done <- r.Run(t.Context()) }()
 	t.Cleanup(func() { g.must(<-done) })
 	<-serving
-	r.SetHome(home) // any sooner, and the router would start a Claude Code for it
 	g.settle()
 	return g
 }

@@ -100,6 +100,9 @@ func (t *Triage) holdJudging(cause error) {
 
 // report tells the owner of a problem, unless they know.
 func (t *Triage) report(subject, effect string, cause error) {
+	if _, paired := t.router.Home(); !paired { // it stays news until somebody can hear it
+		return
+	}
 	t.setReported(subject, true, conduit.Message{Text: md.Paragraphs("⚠️ "+effect, conduit.Sentence(cause))})
 }
 
