@@ -110,6 +110,7 @@ type Ending struct {
 
 // AddTurnEnded has ended run in the transaction that closes each turn, also in recovery.
 // The transaction may be retried, so anything outside it belongs in tx.OnCommit.
+// If ended fails, what it did is undone, and the turn closes without it.
 func (r *Router) AddTurnEnded(ended func(*store.Tx, *Ending) error) {
 	r.turnEnded = append(r.turnEnded, ended)
 }
@@ -118,6 +119,7 @@ func (r *Router) AddTurnEnded(ended func(*store.Tx, *Ending) error) {
 type ReplyFilter func(tx *store.Tx, to store.Address, m Message) ([]Message, error)
 
 // AddReplyFilter has filter see Claude's answers and remarks, and never a card.
+// If it fails, the message goes as it is.
 func (r *Router) AddReplyFilter(filter ReplyFilter) { r.filters = append(r.filters, filter) }
 
 // AddPruner has prune run at the start and hourly. It is given the time before which
@@ -155,9 +157,16 @@ func (r *Router) SendWords(tx *store.Tx, to store.Address, m Message) error {
 	for _, filter := range r.filters {
 		var filtered []Message
 		for _, m := range messages {
-			out, err := filter(tx, to, m)
+			var out []Message
+			done, err := r.tryFeature(tx, "filter a reply", func() (err error) {
+				out, err = filter(tx, to, m)
+				return err
+			})
 			if err != nil {
 				return err
+			}
+			if !done {
+				out = []Message{m}
 			}
 			filtered = append(filtered, out...)
 		}
@@ -180,14 +189,29 @@ func (r *Router) conclude(tx *store.Tx, t store.Turn, inputs []store.Input, repl
 	reply.Reply.Conversation, reply.Ends = t.Conversation, messageIDs(inputs)
 	e := Ending{conversation, t, inputs, reply}
 	for _, ended := range r.turnEnded {
-		if err := ended(tx, &e); err != nil {
+		before := e
+		done, err := r.tryFeature(tx, "tell a feature that a turn has ended", func() error { return ended(tx, &e) })
+		if err != nil {
 			return err
+		}
+		if !done {
+			e = before
 		}
 	}
 	if t.Outcome == store.Answered {
 		return r.SendWords(tx, t.To, e.Reply)
 	}
 	return r.Outbox.Send(tx, t.To, e.Reply)
+}
+
+// tryFeature undoes and logs a step that fails by a fault of its own. That would otherwise
+// lose an answer, and then fail again in the recovery of each start.
+func (r *Router) tryFeature(tx *store.Tx, action string, step func() error) (done bool, err error) {
+	if err = tx.Try(step); err == nil || store.IsFault(err) {
+		return err == nil, err
+	}
+	r.Log.Error(action, "error", err)
+	return false, nil
 }
 
 func messageIDs(inputs []store.Input) (ids []string) {

@@ -106,6 +106,20 @@ func (db *DB) Update(change func(*Tx) error) error {
 // OnCommit runs f once the transaction is durable, and never if it fails.
 func (tx *Tx) OnCommit(f func()) { tx.committed = append(tx.committed, f) }
 
+// Try runs step and, if that fails, undoes it alone. After a fault the whole transaction is lost.
+func (tx *Tx) Try(step func() error) error {
+	if _, err := tx.tx.Exec(`SAVEPOINT step`); err != nil {
+		return fmt.Errorf("begin a step: %w", err)
+	}
+	before, end := len(tx.committed), `RELEASE step`
+	failure := step()
+	if failure != nil {
+		tx.committed, end = tx.committed[:before], `ROLLBACK TO step; RELEASE step`
+	}
+	_, err := tx.tx.Exec(end)
+	return errors.Join(failure, err)
+}
+
 // Check fails if the database cannot be read, or if a write is stuck.
 func (db *DB) Check(ctx context.Context) error {
 	var n int
