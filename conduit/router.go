@@ -107,19 +107,31 @@ func (r *Router) Run(ctx context.Context) error {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	for _, serve := range append(r.services, r.Requests.watchDeadlines, r.keepHouse, r.awaitRestart) {
+	for _, serve := range append(r.services, r.Requests.watchDeadlines, r.keepHouse, r.awaitRestart, r.endTurns) {
 		group.Go(func() error { return serve(ctx) })
 	}
 	return group.Wait()
 }
 
-func (r *Router) shutDown() {
+// endTurns does not wait for intake to stop: a command may be waiting on a conversation,
+// and that on a full disk.
+func (r *Router) endTurns(ctx context.Context) error {
+	<-ctx.Done()
 	grace, cancel := context.WithTimeout(context.Background(), turnGrace)
 	defer cancel()
 	r.drain(grace)
+	r.closeLoops()
+	return nil
+}
+
+func (r *Router) closeLoops() {
 	r.mu.Lock() // so that post starts no loop once we wait
+	defer r.mu.Unlock()
 	r.close()
-	r.mu.Unlock()
+}
+
+func (r *Router) shutDown() {
+	r.closeLoops() // in case recovery has failed
 	r.loops.Wait()
 	r.Outbox.flush(flushGrace)
 	if err := r.DB.Update(r.noteCleanExit); err != nil {
