@@ -11,9 +11,14 @@ import (
 
 // Update runs a transaction. A failure is reported to the owner, once for each spell of them.
 func (r *Router) Update(change func(*store.Tx) error) error {
-	err := r.DB.Update(change)
+	var wrote bool // a full disk does not refuse an empty transaction
+	err := r.DB.Update(func(tx *store.Tx) error {
+		err := change(tx)
+		wrote = tx.Wrote()
+		return err
+	})
 	switch {
-	case err == nil:
+	case err == nil && wrote:
 		r.alarmed.Store(false)
 	case store.IsFault(err):
 		r.Log.Error("write to the database", "error", err)

@@ -57,6 +57,7 @@ func (tx *Tx) count(action, query string, args ...any) (int, error) {
 		return 0, fmt.Errorf("%s: %w", action, err)
 	}
 	n, err := result.RowsAffected()
+	tx.wrote = tx.wrote || n > 0
 	return int(n), err
 }
 
@@ -67,6 +68,7 @@ func (tx *Tx) insert(action, table, columns string, fields []any) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", action, err)
 	}
+	tx.wrote = true
 	*fields[0].(*int64), err = result.LastInsertId()
 	return err
 }

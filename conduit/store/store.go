@@ -49,6 +49,7 @@ type Tx struct {
 	Reader
 	tx        *sql.Tx
 	committed []func()
+	wrote     bool
 }
 
 // Open opens or creates the database and brings its schema up to date.
@@ -105,6 +106,9 @@ func (db *DB) Update(change func(*Tx) error) error {
 
 // OnCommit runs f once the transaction is durable, and never if it fails.
 func (tx *Tx) OnCommit(f func()) { tx.committed = append(tx.committed, f) }
+
+// Wrote says whether the transaction has changed any row.
+func (tx *Tx) Wrote() bool { return tx.wrote }
 
 // Try runs step and, if that fails, undoes it alone. After a fault the whole transaction is lost.
 func (tx *Tx) Try(step func() error) error {
