@@ -147,7 +147,21 @@ func (c *conversation) refresh() {
 		c.r.Log.Error("read a conversation", "conversation", c.id, "error", err)
 		return
 	}
-	c.row, c.queue, c.stale = row, queue, false
+	c.row, c.queue, c.stale = row, continuationsFirst(queue), false
+}
+
+// continuationsFirst gives a turn's continuation the place of the inputs that it stands for.
+// Behind what the owner has written since, it would overrule that.
+func continuationsFirst(queue []store.Input) []store.Input {
+	var first, rest []store.Input
+	for _, in := range queue {
+		if in.Continuation && in.Turn != "" {
+			first = append(first, in)
+		} else {
+			rest = append(rest, in)
+		}
+	}
+	return append(first, rest...)
 }
 
 // arrived notes a new input. One that has to wait is acknowledged.

@@ -253,6 +253,7 @@ func TestScenario14ALostLoginAfterAToolContinuesWithoutReplay(t *testing.T) {
 	w.start()
 	w.ask("a", claudetest.Bash("echo once >> runs"))
 	card := w.card("Allow", "runs")
+	w.ask("later")
 	w.model.Always(claudetest.Fail(http.StatusUnauthorized, "authentication_error", "expired"))
 	w.phone.Tap(card, "Allow")
 	notice := w.card("Retry", "claude auth login")
@@ -261,6 +262,9 @@ func TestScenario14ALostLoginAfterAToolContinuesWithoutReplay(t *testing.T) {
 	w.answered("a")
 	if seen := w.model.WaitSaw(t, "was cut short"); strings.Count(seen.Whole, claudetest.Mark("a")) != 1 || w.read("runs") != "once\n" {
 		t.Errorf("the input was replayed:\n%s", seen.Whole)
+	}
+	if latest := w.model.WaitSaw(t, claudetest.Mark("later")).Latest; strings.Index(latest, "was cut short") > strings.Index(latest, claudetest.Mark("later")) {
+		t.Errorf("the order to continue came after what the owner wrote since:\n%s", latest)
 	}
 }
 
