@@ -200,11 +200,11 @@ func (c *conversation) sendNow(a *Action) error {
 		a.Toast("Nothing is queued.")
 		return nil
 	}
-	if c.turn == nil || c.child.stopping || queue[0].Command || queue[0].Errand != nil || queue[0].From != c.turn.To {
+	batch := c.joinable(nextBatch(queue))
+	if len(batch) == 0 {
 		a.Toast("This cannot join the running turn. It goes next.")
 		return nil
 	}
-	batch := nextBatch(queue)
 	a.Toast("Sent. Claude reads it at its next step.")
 	if answered, err := c.answerCards(batch); answered || err != nil {
 		return err
@@ -223,6 +223,20 @@ func (c *conversation) sendNow(a *Action) error {
 	return nil
 }
 
+// joinable is as much of a batch as the running turn can take. That has one place to answer
+// in, and it takes up a late approval by itself, which on its way in could be used twice.
+func (c *conversation) joinable(batch []store.Input) []store.Input {
+	if c.turn == nil || c.child.stopping {
+		return nil
+	}
+	for i, in := range batch {
+		if in.Command || in.Errand != nil || in.Continuation || in.From != c.turn.To {
+			return batch[:i]
+		}
+	}
+	return batch
+}
+
 // answerCards gives queued words to the oldest waiting card, and says whether it took
 // them. Anything but plain words denies the card, and follows as a message.
 func (c *conversation) answerCards(batch []store.Input) (bool, error) {
@@ -232,7 +246,7 @@ func (c *conversation) answerCards(batch []store.Input) (bool, error) {
 	}
 	var words []string
 	for _, in := range batch {
-		if len(in.Material)+len(in.Attachments) > 0 || in.Continuation {
+		if len(in.Material)+len(in.Attachments) > 0 {
 			return false, c.r.Update(func(tx *store.Tx) error {
 				return c.r.Requests.End(tx, c.child.asks[i].request, store.Denied, ByOwner)
 			})
@@ -244,7 +258,8 @@ func (c *conversation) answerCards(batch []store.Input) (bool, error) {
 		if err := c.r.Requests.reply(tx, c.child.asks[i].request, -1, strings.Join(words, "\n\n")); err != nil {
 			return err
 		}
-		return moveInputs(tx, batch, store.Done, c.turn.ID)
+		tx.OnCommit(func() { c.turn.inputs = append(c.turn.inputs, batch...) }) // so that its answer ends them
+		return moveInputs(tx, batch, store.Running, c.turn.ID)
 	})
 	if errors.Is(err, ErrSettled) {
 		return false, nil
