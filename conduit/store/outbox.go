@@ -83,12 +83,25 @@ func (tx *Tx) AddOutgoing(o *Outgoing) error {
 			return err
 		}
 	}
-	return tx.insert("queue a message", "outbox", outgoingColumns, o.fields())
+	row := o.withoutData()
+	err := tx.insert("queue a message", "outbox", outgoingColumns, row.fields())
+	if o.ID = row.ID; err != nil || o.Part.File == nil {
+		return err
+	}
+	return tx.exec("queue a file", `INSERT INTO outbox_files VALUES (?, ?)`, o.ID, o.Part.File.Data)
 }
 
-// SaveOutgoing writes o back, unless it has been dropped meanwhile.
+// withoutData is o as its own row holds it.
+func (o Outgoing) withoutData() *Outgoing {
+	if file := o.Part.File; file != nil {
+		o.Part.File = &File{Name: file.Name, Picture: file.Picture}
+	}
+	return &o
+}
+
+// SaveOutgoing writes o back, but for its file's data, unless it has been dropped meanwhile.
 func (tx *Tx) SaveOutgoing(o Outgoing) error {
-	return tx.rewrite("save a queued message", "outbox", outgoingColumns, o.fields())
+	return tx.rewrite("save a queued message", "outbox", outgoingColumns, o.withoutData().fields())
 }
 
 // DeleteOutgoing takes a row out of the outbox.
@@ -98,8 +111,14 @@ func (tx *Tx) DeleteOutgoing(id int64) error {
 
 // NextOutgoing is the oldest row that waits for a chat.
 func (r Reader) NextOutgoing(channel, chat string) (Outgoing, error) {
-	return one(r, "read the outbox", (*Outgoing).fields,
-		`SELECT `+outgoingColumns+` FROM outbox WHERE channel = ? AND chat = ? AND failure = '' ORDER BY id LIMIT 1`, channel, chat)
+	var data []byte
+	o, err := one(r, "read the outbox", func(o *Outgoing) []any { return append(o.fields(), &data) },
+		`SELECT `+outgoingColumns+`, data FROM outbox LEFT JOIN outbox_files USING (id)
+		 WHERE channel = ? AND chat = ? AND failure = '' ORDER BY id LIMIT 1`, channel, chat)
+	if o.Part.File != nil {
+		o.Part.File.Data = data
+	}
+	return o, err
 }
 
 // CardsUndelivered says whether any part of a request's cards is still in the outbox.

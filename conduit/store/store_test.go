@@ -129,3 +129,19 @@ func TestANewerRowUnderATagDropsTheStaleOne(t *testing.T) {
 		check(t, db.Update(func(tx *Tx) error { return tx.DeleteOutgoing(row.ID) }))
 	}
 }
+
+func TestAQueuedFileIsKeptOnceAndGoesWithItsRow(t *testing.T) {
+	db, _ := openScratch(t)
+	row := Outgoing{Part: Part{File: &File{Name: "big", Data: make([]byte, 1<<20)}}}
+	check(t, db.Update(func(tx *Tx) error { return errors.Join(tx.AddOutgoing(&row), tx.SaveOutgoing(row)) }))
+	size, err := one(db.Reader, "measure", scalar[int], "SELECT length(part) FROM outbox")
+	check(t, err)
+	next, err := db.NextOutgoing("", "")
+	if check(t, err); size > 100 || len(next.Part.File.Data) != 1<<20 {
+		t.Errorf("the row holds %d bytes, and its file %d", size, len(next.Part.File.Data))
+	}
+	check(t, db.Update(func(tx *Tx) error { return tx.DeleteOutgoing(row.ID) }))
+	if left, err := one(db.Reader, "count", scalar[int], "SELECT count(*) FROM outbox_files"); left != 0 || err != nil {
+		t.Errorf("%d files are left (%v)", left, err)
+	}
+}

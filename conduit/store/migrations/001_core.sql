@@ -79,6 +79,12 @@ CREATE TABLE outbox (
 CREATE INDEX outbox_chat ON outbox (channel, chat, failure);
 CREATE INDEX outbox_tag ON outbox (tag) WHERE tag != '';
 
+-- Apart from its row, which is read and rewritten often.
+CREATE TABLE outbox_files (
+    id   INTEGER PRIMARY KEY REFERENCES outbox ON DELETE CASCADE,
+    data BLOB
+) STRICT;
+
 CREATE TABLE sent (
     channel      TEXT NOT NULL,
     chat         TEXT NOT NULL,
