@@ -33,6 +33,7 @@ func (r *Router) addOwnCommands() {
 	r.AddButton("stop", r.onTurn((*conversation).stop))
 	r.AddButton("now", r.onTurn((*conversation).sendNow))
 	r.AddButton("resume", r.resume)
+	r.AddButton("resend", r.Outbox.resend)
 	r.AddButton("unhold", r.hold.retry)
 	r.AddButton("model", r.chooseModel)
 	r.AddButton("mode", r.chooseMode)

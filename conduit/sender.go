@@ -24,6 +24,8 @@ type sender struct {
 	casual   []Delivery
 
 	failures   int
+	trying     int64     // the row that is first in line
+	firstTry   time.Time // of that row
 	quietUntil time.Time // nothing is sent before then
 	lastStatus time.Time
 }
@@ -89,7 +91,7 @@ func (s *sender) sendNextRow() bool {
 		return false
 	}
 	if err == nil {
-		err = s.deliver(row)
+		err = s.deliverOrSetAside(row)
 	}
 	if err == nil {
 		s.failures = 0
@@ -143,9 +145,8 @@ func (s *sender) deliver(row store.Outgoing) error {
 
 // send returns the id of the message that now shows the row, if any does.
 func (s *sender) send(row store.Outgoing, d *Delivery) (string, error) {
-	hasContent := row.Part.Body != "" || row.Part.Plain != "" || row.Part.File != nil
 	if s.channel.Channel == nil {
-		if !hasContent {
+		if !hasContent(row.Part) {
 			return "", nil
 		}
 		return "", fmt.Errorf("%w: the %s channel is not set up", ErrRefused, s.chat.Channel)
@@ -161,7 +162,7 @@ func (s *sender) send(row store.Outgoing, d *Delivery) (string, error) {
 		}
 		d.To, d.Message = row.To, ""
 	}
-	if !hasContent {
+	if !hasContent(row.Part) {
 		return "", nil
 	}
 	if row.Doubt {
@@ -169,6 +170,8 @@ func (s *sender) send(row store.Outgoing, d *Delivery) (string, error) {
 	}
 	return s.channel.Send(s.o.ctx, *d)
 }
+
+func hasContent(p store.Part) bool { return p.Body != "" || p.Plain != "" || p.File != nil }
 
 // record holds up the chat until change is stored: going on would send the row again.
 func (s *sender) record(change func(*store.Tx) error) error {
@@ -204,6 +207,11 @@ func (o *Outbox) refused(tx *store.Tx, row store.Outgoing, why error) error {
 		tx.OnCommit(func() { o.wake(home) })
 		return tx.SaveOutgoing(row)
 	}
+	return o.keep(tx, row, why)
+}
+
+// keep takes a row that cannot be delivered out of the way of the others.
+func (o *Outbox) keep(tx *store.Tx, row store.Outgoing, why error) error {
 	row.Failure = why.Error()
 	if err := tx.SaveOutgoing(row); err != nil || row.Request == "" {
 		return err

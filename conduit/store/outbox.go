@@ -58,6 +58,7 @@ type Outgoing struct {
 	Doubt   bool   // an earlier try may have arrived
 	// Failure is why it could not be delivered. Such a row is kept, and holds up no other.
 	Failure  string
+	Aside    bool // a failure that only its own Retry button tries again
 	QueuedAt time.Time
 }
 
@@ -67,12 +68,12 @@ type ReplyTarget struct {
 	Route        string // a reply handler and its arguments, tried first
 }
 
-const outgoingColumns = `id, channel, chat, thread, tag, message, remove, part, conversation, route, request, doubt, failure, queued_at`
+const outgoingColumns = `id, channel, chat, thread, tag, message, remove, part, conversation, route, request, doubt, failure, aside, queued_at`
 
 func (o *Outgoing) fields() []any {
 	return []any{
 		&o.ID, &o.To.Channel, &o.To.Chat, &o.To.Thread, &o.Tag, &o.Message, &o.Remove, asJSON{&o.Part},
-		&o.Reply.Conversation, &o.Reply.Route, &o.Request, &o.Doubt, &o.Failure, millis{&o.QueuedAt},
+		&o.Reply.Conversation, &o.Reply.Route, &o.Request, &o.Doubt, &o.Failure, &o.Aside, millis{&o.QueuedAt},
 	}
 }
 
@@ -148,7 +149,13 @@ func (tx *Tx) DoubtFirstOutgoing() error {
 		`UPDATE outbox SET doubt = 1 WHERE id IN (SELECT min(id) FROM outbox WHERE failure = '' GROUP BY channel, chat)`)
 }
 
-// RetryFailed queues a chat's failed rows again, and says how many there were.
+// RetryAside queues a row that was set aside again, and says whether the chat has it.
+func (tx *Tx) RetryAside(channel, chat string, id int64) (bool, error) {
+	n, err := tx.count("queue a message again", `UPDATE outbox SET failure = '', aside = 0 WHERE channel = ? AND chat = ? AND id = ? AND aside`, channel, chat, id)
+	return n == 1, err
+}
+
+// RetryFailed queues a chat's refused rows again, and says how many there were.
 func (tx *Tx) RetryFailed(channel, chat string) (int, error) {
-	return tx.count("queue failed messages again", `UPDATE outbox SET failure = '' WHERE channel = ? AND chat = ? AND failure != ''`, channel, chat)
+	return tx.count("queue failed messages again", `UPDATE outbox SET failure = '' WHERE channel = ? AND chat = ? AND failure != '' AND NOT aside`, channel, chat)
 }

@@ -74,6 +74,7 @@ CREATE TABLE outbox (
     request      TEXT NOT NULL,
     doubt        INTEGER NOT NULL,
     failure      TEXT NOT NULL,
+    aside        INTEGER NOT NULL, -- whether it waits for its own Retry button
     queued_at    INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX outbox_chat ON outbox (channel, chat, failure);
