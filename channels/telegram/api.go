@@ -1,12 +1,16 @@
 package telegram
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptrace"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -92,7 +96,10 @@ type attempt struct {
 	status  int
 }
 
-type attemptKey struct{}
+type (
+	attemptKey struct{}
+	answerKey  struct{} // for a buffer that gets a copy of the answer
+)
 
 type statusRecorder struct{ *http.Transport }
 
@@ -101,11 +108,36 @@ func (t statusRecorder) RoundTrip(req *http.Request) (*http.Response, error) {
 	if at, ok := req.Context().Value(attemptKey{}).(*attempt); ok && err == nil {
 		at.status = resp.StatusCode
 	}
+	if answer, ok := req.Context().Value(answerKey{}).(*bytes.Buffer); ok && err == nil {
+		resp.Body = struct {
+			io.Reader
+			io.Closer
+		}{io.TeeReader(resp.Body, answer), resp.Body}
+	}
 	return resp, err
 }
 
 func (a *API) call(ctx context.Context, do func(context.Context) error) error {
 	return a.callWithin(ctx, callLimit, do)
+}
+
+// create makes a call that posts a message, and returns its id. It reads that for itself:
+// the library fails on any field that it cannot decode, and the message would be sent again.
+func (a *API) create(ctx context.Context, limit time.Duration, send func(context.Context) (*models.Message, error)) (string, error) {
+	var answer bytes.Buffer
+	err := a.callWithin(context.WithValue(ctx, answerKey{}, &answer), limit, func(ctx context.Context) error {
+		_, err := send(ctx)
+		return err
+	})
+	var made struct {
+		Result struct {
+			ID int `json:"message_id"`
+		} `json:"result"`
+	}
+	if json.Unmarshal(answer.Bytes(), &made) != nil || made.Result.ID == 0 {
+		return "", err
+	}
+	return strconv.Itoa(made.Result.ID), nil
 }
 
 // callWithin makes one call, and gives its failure in the terms of package conduit.

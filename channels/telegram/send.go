@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"html"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/go-telegram/bot"
@@ -31,6 +31,21 @@ func (a *API) Split(markdown string) []store.Part {
 
 // Send makes one delivery.
 func (a *API) Send(ctx context.Context, d conduit.Delivery) (string, error) {
+	id, err := a.send(ctx, d)
+	if !refusesLink(err) {
+		return id, err
+	}
+	var buttons [][]store.Button
+	for _, row := range d.Part.Buttons {
+		if row = slices.DeleteFunc(slices.Clone(row), func(b store.Button) bool { return b.URL != "" }); len(row) > 0 {
+			buttons = append(buttons, row)
+		}
+	}
+	d.Part.Buttons, d.Part.Note = buttons, strings.TrimSpace(d.Part.Note+" A link is left out, as Telegram refuses its address.")
+	return a.send(ctx, d)
+}
+
+func (a *API) send(ctx context.Context, d conduit.Delivery) (string, error) {
 	if d.Op == conduit.Show && d.Message == "" {
 		return a.post(ctx, d)
 	}
@@ -80,19 +95,14 @@ func (a *API) post(ctx context.Context, d conduit.Delivery) (string, error) {
 		return a.upload(ctx, d, *d.Part.File)
 	}
 	for _, w := range a.wordings(d.Part) {
-		var sent *models.Message
-		err := a.call(ctx, func(ctx context.Context) (err error) {
-			sent, err = a.bot.SendMessage(ctx, &bot.SendMessageParams{
+		id, err := a.create(ctx, callLimit, func(ctx context.Context) (*models.Message, error) {
+			return a.bot.SendMessage(ctx, &bot.SendMessageParams{
 				ChatID: d.To.Chat, MessageThreadID: number(d.To.Thread), Text: w.text, ParseMode: w.mode,
 				LinkPreviewOptions: noPreview(), DisableNotification: d.Part.Silent, ReplyMarkup: a.keyboard(d),
 			})
-			return err
 		})
-		if err == nil {
-			return strconv.Itoa(sent.ID), nil
-		}
 		if !refusesContent(err) {
-			return "", err
+			return id, err
 		}
 	}
 	return a.upload(ctx, d, store.File{Name: "message.txt", Data: []byte(d.Part.Plain)})
@@ -102,28 +112,22 @@ func (a *API) post(ctx context.Context, d conduit.Delivery) (string, error) {
 func (a *API) upload(ctx context.Context, d conduit.Delivery, file store.File) (id string, err error) {
 	data := a.redact.Replace(string(file.Data))
 	asPhoto := file.Picture && len(data) <= maxPhoto
-	send := func(ctx context.Context) (err error) {
-		var sent *models.Message
+	send := func(ctx context.Context) (*models.Message, error) {
 		content := &models.InputFileUpload{Filename: a.redact.Replace(file.Name), Data: strings.NewReader(data)}
 		if asPhoto {
-			sent, err = a.bot.SendPhoto(ctx, &bot.SendPhotoParams{
+			return a.bot.SendPhoto(ctx, &bot.SendPhotoParams{
 				ChatID: d.To.Chat, MessageThreadID: number(d.To.Thread), Caption: d.Part.Note, Photo: content,
 				DisableNotification: d.Part.Silent, ReplyMarkup: a.keyboard(d),
 			})
-		} else {
-			sent, err = a.bot.SendDocument(ctx, &bot.SendDocumentParams{
-				ChatID: d.To.Chat, MessageThreadID: number(d.To.Thread), Caption: d.Part.Note, Document: content,
-				DisableNotification: d.Part.Silent, ReplyMarkup: a.keyboard(d),
-			})
 		}
-		if err == nil {
-			id = strconv.Itoa(sent.ID)
-		}
-		return err
+		return a.bot.SendDocument(ctx, &bot.SendDocumentParams{
+			ChatID: d.To.Chat, MessageThreadID: number(d.To.Thread), Caption: d.Part.Note, Document: content,
+			DisableNotification: d.Part.Silent, ReplyMarkup: a.keyboard(d),
+		})
 	}
-	if err = a.callWithin(ctx, uploadLimit, send); asPhoto && refusesContent(err) {
+	if id, err = a.create(ctx, uploadLimit, send); asPhoto && refusesContent(err) {
 		asPhoto = false
-		err = a.callWithin(ctx, uploadLimit, send)
+		return a.create(ctx, uploadLimit, send)
 	}
 	return id, err
 }
@@ -162,9 +166,13 @@ func (a *API) replace(ctx context.Context, d conduit.Delivery) error {
 	return err
 }
 
-// refusesContent is false where the trouble is the chat, which no other wording would mend.
+// refusesLink is true of a button's address, such as one whose host has no dot.
+func refusesLink(err error) bool { return refusedFor(err, "button URL", "Web App URL", "BUTTON_URL") }
+
+// refusesContent is false where the trouble is the chat or a link, which no other wording would mend.
 func refusesContent(err error) bool {
-	return errors.Is(err, conduit.ErrRefused) && !refusedFor(err, "Forbidden", "chat not found", "thread not found", "TOPIC_", "not enough rights")
+	return errors.Is(err, conduit.ErrRefused) && !refusesLink(err) &&
+		!refusedFor(err, "Forbidden", "chat not found", "thread not found", "TOPIC_", "not enough rights")
 }
 
 // refusedFor matches substrings, as Telegram's wording drifts.
