@@ -113,7 +113,7 @@ func (s *sender) sendTyping(st *status) {
 }
 
 func (s *sender) sendStatus(st *status, p Progress) {
-	p.Text = s.o.r.Hide(p.Text)
+	p.Text = s.o.r.hideInDraft(p.Text)
 	part := s.channel.Split(p.markdown(time.Now()))[0]
 	part.Buttons, part.Silent = p.buttons(), true
 	id, err := s.sendCasually(Delivery{To: st.to, Message: st.message, Part: part, Progress: &p})

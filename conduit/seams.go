@@ -24,6 +24,7 @@ type seams struct {
 	briefs     []func(store.Conversation) string
 	preparers  []func(context.Context, *Prompt) error
 	hiders     []func(string) string
+	drafters   []func(string) string
 	turnEnded  []func(*store.Tx, *Ending) error
 	filters    []ReplyFilter
 	pruners    []func(*store.Tx, time.Time) error
@@ -98,6 +99,9 @@ func (r *Router) AddPreparer(prepare func(context.Context, *Prompt) error) {
 // and hide a block that is not closed yet.
 func (r *Router) AddHider(hide func(string) string) { r.hiders = append(r.hiders, hide) }
 
+// AddDraftHider is AddHider for the status alone. It is for markup that a reply filter needs to see.
+func (r *Router) AddDraftHider(hide func(string) string) { r.drafters = append(r.drafters, hide) }
+
 // Ending is a turn that has ended, and will not be run again by itself.
 type Ending struct {
 	Conversation store.Conversation
@@ -143,6 +147,15 @@ func (r *Router) quietNow() time.Time {
 // Hide takes the features' own markup out of something that Claude wrote.
 func (r *Router) Hide(text string) string {
 	for _, hide := range r.hiders {
+		text = hide(text)
+	}
+	return text
+}
+
+// hideInDraft is Hide for text that is still being written.
+func (r *Router) hideInDraft(text string) string {
+	text = r.Hide(text)
+	for _, hide := range r.drafters {
 		text = hide(text)
 	}
 	return text

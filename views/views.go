@@ -14,6 +14,7 @@ import (
 	"conduit/conduit"
 	"conduit/conduit/config"
 	"conduit/conduit/store"
+	"conduit/views/form"
 	"conduit/views/page"
 )
 
@@ -66,6 +67,7 @@ type Views struct {
 func Wire(r *conduit.Router, o Options) *Views {
 	vs := &Views{router: r, options: o, redact: config.Redactor(r.Config.Secrets()), now: time.Now}
 	r.AddReplyFilter(vs.filter)
+	r.AddDraftHider(form.HideInDraft)
 	r.AddBrief(func(store.Conversation) string { return brief })
 	r.AddCommand(conduit.Command{Name: "diff", Help: "Show this folder's uncommitted changes", Run: vs.diffCommand})
 	r.AddCommand(conduit.Command{Name: "views", Help: "List recent pages", Run: vs.listCommand})

@@ -92,13 +92,16 @@ func TestTheStatusShowsTheWorkAndGoesWhenTheAnswerComes(t *testing.T) {
 		claudetest.Together(claudetest.Say("Let me look."), claudetest.Tool("TaskCreate", map[string]any{"subject": "Fix the build", "description": "d"})),
 		claudetest.Tool("TaskUpdate", map[string]any{"taskId": "1", "status": "completed"}),
 		claudetest.Together(claudetest.Say(finding), claudetest.Tool("Read", map[string]any{"file_path": filepath.Join(w.work, "src", "main.go")})),
-		claudetest.Together(claudetest.Say("So <far> so good"), claudetest.Pause(release), claudetest.Say(", and done.")))
+		claudetest.Together(claudetest.Say(`So <far> so good <action id="x">Go`), claudetest.Pause(release), claudetest.Say("</action> and done.")))
 	status := w.card("Stop", "So <far> so good")
+	if strings.Contains(status.Text, "<action") {
+		t.Errorf("the status shows a tag: %v", status)
+	}
 	w.contains(status.Text, "Working", "✓ Read src/main.go", "☑ Fix the build")
 	w.phone.WaitCalls("sendChatAction", 1)
 	close(release)
 
-	answer, remark := w.see("so good, and done."), w.see("I found three things.")
+	answer, remark := w.see("and done."), w.see("I found three things.")
 	w.phone.WaitChange(status, "the status to go", func(m telegramtest.Message) bool { return m.Deleted })
 	if !status.Silent || !remark.Silent || answer.Silent || answer.ID == status.ID || answer.LinkPreview {
 		t.Errorf("only the answer should ring, as a new message:\n%s", w.phone.Transcript())
