@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-telegram/bot/models"
 
@@ -298,5 +299,25 @@ func TestDownloadSaysWhetherToTryAgainAndKeepsTheToken(t *testing.T) {
 			t.Errorf("an outage gave %v", err)
 		}
 		fault.Clear()
+	}
+}
+
+func TestAReplyCarriesOnAPrivateConversationOnlyInPrivate(t *testing.T) {
+	d := newDesk(t)
+	d.run()
+	group := telegram.Address(tg.Supergroup)
+	private := store.Conversation{Address: group, ActiveAt: time.Now()}
+	d.must(d.router.Update(func(tx *store.Tx) error {
+		err := tx.AddConversation(&private)
+		return errors.Join(err, d.router.Outbox.Send(tx, group, conduit.Message{Text: "a task's result", Reply: store.ReplyTarget{Conversation: private.ID}}))
+	}))
+	result := d.phone.WaitText("a task's result")
+	if in := d.input(d.phone.Say("go on", tg.ReplyTo(result))); in.Conversation != private.ID {
+		t.Errorf("in private, the reply reached conversation %d, not %d", in.Conversation, private.ID)
+	}
+	d.phone.SetMemberCount(tg.Supergroup, 3)
+	reached, err := d.router.DB.Conversation(d.input(d.phone.Say("and again", tg.ReplyTo(result))).Conversation)
+	if d.must(err); !reached.Shared {
+		t.Errorf("where others read, the reply reached %+v", reached)
 	}
 }

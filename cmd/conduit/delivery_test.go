@@ -237,3 +237,28 @@ func TestADayOfDowntimeIsToldAndACrashLoopOnlyOnce(t *testing.T) {
 		t.Errorf("each should be said once:\n%s", w.phone.Transcript())
 	}
 }
+
+func TestScenario18ALongReplyArrivesWholeInValidParts(t *testing.T) {
+	w := newWorld(t)
+	w.configure("[views]\nlong_replies = false\n")
+	w.start()
+	code := strings.Repeat("if a < b && c { 👩\u200d🔬 }\n", 400)
+	table := "| Name | Note |\n|-|-|\n| first | " + strings.Repeat("wide ", 20) + "|"
+	w.ask("a", claudetest.Say(strings.Repeat("🙂", 5000)+"\n\n```go\n"+code+"```\n\n"+table+"\n\nTHE-END"))
+	last := w.see("THE-END")
+	var whole string
+	for _, m := range w.phone.Shown(telegramtest.Owner) {
+		if _, isStatus := m.Button("Stop"); isStatus {
+			continue
+		}
+		// The fake refuses what is too long or badly formed, which would then come with no HTML.
+		if whole += m.Text; m.HTML == "" || m.Silent == (m.ID == last.ID) || strings.Contains(m.Text, "if a") != strings.Contains(m.HTML, "language-go") {
+			t.Errorf("a part came as %v", m)
+		}
+	}
+	for piece, want := range map[string]int{"🙂": 5000, "if a < b && c { 👩\u200d🔬 }": 400, "wide": 20, "|": 0} {
+		if got := strings.Count(whole, piece); got != want {
+			t.Errorf("%q arrived %d times, not %d", piece, got, want)
+		}
+	}
+}
