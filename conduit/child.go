@@ -65,8 +65,8 @@ func (c *conversation) wantedLaunch(errand *store.Errand) (launch, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return launch{}, fmt.Errorf("read your instructions: %w", err)
 	}
-	if len(instructions) > maxInstructions {
-		return launch{}, fmt.Errorf("the file %s is over %d kB: shorten it", c.r.Paths.Instructions(), maxInstructions/1000)
+	if len(instructions) > MaxInstructions {
+		return launch{}, fmt.Errorf("the file %s is over %d kB: shorten it", c.r.Paths.Instructions(), MaxInstructions/1000)
 	}
 	l := launch{
 		program: fmt.Sprint(path, info.Size(), info.ModTime()), folder: c.r.Folder(c.row), shared: c.row.Shared,

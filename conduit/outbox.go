@@ -66,6 +66,11 @@ func (o *Outbox) Disarm(tx *store.Tx, tag string) error {
 	return o.add(tx, store.Outgoing{To: sent.At, Message: sent.Message})
 }
 
+// SetButtons replaces the buttons of a message that has been sent, and leaves its text.
+func (o *Outbox) SetButtons(tx *store.Tx, at store.Address, message string, buttons [][]store.Button) error {
+	return o.add(tx, store.Outgoing{To: at, Message: message, Part: store.Part{Buttons: buttons}})
+}
+
 // queue adds rows like the given one. The last has the buttons, and only it makes a sound.
 func (o *Outbox) queue(tx *store.Tx, like store.Outgoing, m Message) error {
 	var parts []store.Part

@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	maxInstructions = 200_000
+	// MaxInstructions is the size in bytes past which instructions.md keeps a child from starting.
+	MaxInstructions = 200_000
 	timeLayout      = "Monday 2006-01-02 15:04 MST"
 )
 

@@ -136,6 +136,13 @@ func (r *Router) tool(name string) (agentTool, bool) {
 	return agentTool{}, false
 }
 
+// GivesMaterial says whether an agent tool's output is material. Whoever serves ToolServer
+// uses it to keep Caller.HasMaterial true.
+func (r *Router) GivesMaterial(tool string) bool {
+	t, _ := r.tool(claude.ToolPrefix + tool)
+	return t.material != ""
+}
+
 func (r *Router) offeredTools(shared bool) []agentTool {
 	return slices.DeleteFunc(slices.Clone(r.tools), func(t agentTool) bool { return shared && !t.inShared || t.offered != nil && !t.offered() })
 }

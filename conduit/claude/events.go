@@ -44,7 +44,6 @@ type ToolStarting struct {
 	Call
 	RequestID string
 	Cwd       string
-	Subagent  bool
 }
 
 // PermissionAsked waits for Allow or Deny.

@@ -162,10 +162,9 @@ func (l *wireLine) control() Event {
 			Input json.RawMessage `json:"tool_input"`
 			ID    string          `json:"tool_use_id"`
 			Cwd   string          `json:"cwd"`
-			Agent string          `json:"agent_id"`
 		}
 		if json.Unmarshal(r.Input, &hook) == nil {
-			return ToolStarting{Call{hook.ID, hook.Tool, hook.Input}, l.RequestID, hook.Cwd, hook.Agent != ""}
+			return ToolStarting{Call{hook.ID, hook.Tool, hook.Input}, l.RequestID, hook.Cwd}
 		}
 	}
 	return nil
