@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"conduit/conduit"
 	"conduit/conduit/md"
@@ -18,6 +19,8 @@ import (
 const (
 	fitsCard = 1800
 	fitsChat = 7000
+	// A message has room for only so many pieces of code, however short.
+	detailsOnCard = 50
 )
 
 // toolCard is the state of a request to run a tool.
@@ -70,14 +73,14 @@ func (toolPresenter) Draw(q store.Request) []conduit.Message {
 	case size > fitsChat:
 		file := &store.File{Name: "request.txt", Data: []byte(card.Sheet.plain())}
 		messages = append(messages, conduit.Message{File: file, Silent: true})
-		body = fmt.Sprintf("This is too long for the chat. All of it (%d characters) is in `request.txt`, above.", size)
-	case size > fitsCard:
+		body = fmt.Sprintf("This is too long for the chat. All of it (%d characters) is in `request.txt`, above.", utf8.RuneCount(file.Data))
+	case size > fitsCard, len(card.Sheet) > detailsOnCard:
 		messages = append(messages, conduit.Message{Text: md.Paragraphs(head, body), Silent: true})
 		body = "This is too long for one card. All of it is above."
 	}
 	text := []string{head, body, card.checklist(q)}
 	if q.State.Open() && card.Warning != "" {
-		text = append(text, "⚠️ "+md.Text(md.Visible(md.Line(card.Warning, 200))))
+		text = append(text, "⚠️ "+md.Text(md.Line(md.Visible(card.Warning), 200)))
 	}
 	if q.State == store.Pending && card.ShowsLadder {
 		text = append(text, card.ladderText(q))

@@ -1,0 +1,140 @@
+package hooks
+
+import (
+	"encoding/json"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"conduit/channels/telegram/tghtml"
+	"conduit/conduit"
+	"conduit/conduit/config"
+	"conduit/conduit/store"
+)
+
+type fields = map[string]any
+
+// rig is a policy on a router that does not run. Its cards are drawn straight from their rows.
+type rig struct {
+	*testing.T
+	*Policy
+	project string
+}
+
+func newRig(t *testing.T) *rig {
+	t.Parallel()
+	root, err := filepath.EvalSymlinks(t.TempDir())
+	g := &rig{T: t, project: filepath.Join(root, "shop")}
+	g.must(err)
+	paths := config.Paths{Home: root, ConfigDir: filepath.Join(root, "state"), StateDir: filepath.Join(root, "state")}
+	g.must(paths.Create())
+	g.must(os.Mkdir(g.project, 0o700))
+	settings, err := config.Load(paths, func(string) string { return "" })
+	g.must(err)
+	db, err := store.Open(paths.Database())
+	g.must(err)
+	t.Cleanup(func() { db.Close() })
+	r := conduit.New(conduit.Setup{DB: db, Config: settings, Paths: paths, Log: slog.New(slog.DiscardHandler)})
+	g.Policy = Wire(r, NewBook(root, []string{paths.StateDir}))
+	return g
+}
+
+func (g *rig) must(err error) {
+	g.Helper()
+	if err != nil {
+		g.Fatal(err)
+	}
+}
+
+func (g *rig) write(name, text string) string {
+	g.Helper()
+	path := filepath.Join(g.project, name)
+	g.must(os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+func (g *rig) call(tool string, input any) store.ToolCall {
+	g.Helper()
+	data, err := json.Marshal(input)
+	g.must(err)
+	return store.ToolCall{Tool: tool, Input: data, Folder: g.project, Cwd: g.project}
+}
+
+// review makes a call's request, which must need a card.
+func (g *rig) review(call store.ToolCall) store.Request {
+	g.Helper()
+	q := store.Request{ID: conduit.NewID(), Source: "shop", Call: call}
+	if g.must(g.Review(&q, nil)); q.State != "" {
+		g.Fatalf("it was %s with no card", q.State)
+	}
+	q.State = store.Pending
+	return q
+}
+
+// open stores a call's request, with no address, so that nothing is sent.
+func (g *rig) open(call store.ToolCall) string {
+	g.Helper()
+	q := g.review(call)
+	g.must(g.router.Update(func(tx *store.Tx) error { return tx.PutRequest(q) }))
+	return q.ID
+}
+
+func (g *rig) request(id string) store.Request {
+	g.Helper()
+	q, err := g.router.DB.Request(id)
+	g.must(err)
+	return q
+}
+
+// button finds the data of the button whose label ends so.
+func (g *rig) button(id, label string) string {
+	g.Helper()
+	for _, m := range draw(g.request(id)) {
+		for _, b := range slices.Concat(m.Buttons...) {
+			if strings.HasSuffix(b.Label, label) {
+				return b.Data
+			}
+		}
+	}
+	g.Fatalf("there is no button %q in %+v", label, draw(g.request(id)))
+	return ""
+}
+
+func (g *rig) press(data string) {
+	g.Helper()
+	origin := conduit.Origin{Keys: []string{conduit.NewID()}, From: store.Address{Channel: "test", Chat: "1"}}
+	_, err := g.router.Press(g.Context(), conduit.Tap{Origin: origin, Data: data})
+	g.must(err)
+}
+
+func draw(q store.Request) []conduit.Message {
+	return map[string]conduit.Presenter{kindTool: toolPresenter{}, kindQuestion: questionPresenter{}, kindPlan: planPresenter{}}[q.Kind].Draw(q)
+}
+
+// seen is all that Telegram shows of a request, its files included.
+func seen(q store.Request) string {
+	var texts []string
+	for _, m := range draw(q) {
+		for _, part := range tghtml.Render(m.Text) {
+			texts = append(texts, part.Plain)
+		}
+		if m.File != nil {
+			texts = append(texts, string(m.File.Data))
+		}
+	}
+	return strings.Join(texts, "\n")
+}
+
+func (g *rig) shows(call store.ToolCall, pieces ...string) string {
+	g.Helper()
+	text := seen(g.review(call))
+	for _, piece := range pieces {
+		if !strings.Contains(text, piece) {
+			g.Errorf("%.300q is missing from %.1000q", piece, text)
+		}
+	}
+	return text
+}
