@@ -16,9 +16,7 @@ type planPresenter struct{}
 
 // Draw keeps the plan, which is Claude's own Markdown, apart from the card.
 func (planPresenter) Draw(q store.Request) []conduit.Message {
-	var input struct{ Plan string }
-	_ = json.Unmarshal(q.Call.Input, &input) // with no plan written, the input is empty
-	plan := conduit.Message{Text: cmp.Or(strings.TrimSpace(input.Plan), "Claude wrote no plan."), Silent: true}
+	messages := planMessages(q.Call.Input)
 
 	approved := "Approved"
 	if q.Decision.Mode == claude.ModeAcceptEdits {
@@ -32,7 +30,28 @@ func (planPresenter) Draw(q store.Request) []conduit.Message {
 			{button("✅ Approve and accept edits", kindPlan, q, claude.ModeAcceptEdits)},
 		}
 	}
-	return []conduit.Message{plan, card}
+	return append(messages, card)
+}
+
+// planMessages show the plan, and whatever else its approval would approve.
+func planMessages(input json.RawMessage) []conduit.Message {
+	const longest = 20_000 // for the chat
+	var args arguments
+	_ = json.Unmarshal(input, &args) // what is no object holds no plan
+	plan, _ := args.take("plan")
+	args.take("planFilePath") // only where Claude Code keeps it
+	plan = cmp.Or(strings.TrimSpace(legible(plan)), "Claude wrote no plan.")
+	rest := args.rest()
+	more := rest.markdown()
+	if width(plan)+width(more) > longest {
+		file := &store.File{Name: "plan.md", Data: []byte(md.Paragraphs(plan, rest.plain()))}
+		return []conduit.Message{{File: file, Silent: true}}
+	}
+	messages := []conduit.Message{{Text: plan, Silent: true}}
+	if len(rest) > 0 {
+		messages = append(messages, conduit.Message{Text: md.Paragraphs("With the plan comes:", more), Silent: true})
+	}
+	return messages
 }
 
 func (p *Policy) pressPlan(_ context.Context, a *conduit.Action) error {

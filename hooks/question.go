@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"conduit/conduit"
 	"conduit/conduit/md"
@@ -17,6 +18,8 @@ import (
 const (
 	mostQuestions = 20
 	mostOptions   = 50
+	// Questions cannot go as a file, as their messages change with each tap.
+	longestQuestions = 40_000
 )
 
 // questionCard is the state of an AskUserQuestion call.
@@ -53,12 +56,18 @@ func newQuestionCard(input json.RawMessage, quickReplies []string) (questionCard
 	}
 	// Only the owner fills these in.
 	card.QuickReplies = quickReplies
+	size := 0
 	for i := range card.Questions {
 		qu := &card.Questions[i]
+		size += utf8.RuneCountInString(qu.Text)
 		qu.Typing, qu.Answer = false, nil
-		for j := range qu.Options {
+		for j, o := range qu.Options {
 			qu.Options[j].Ticked = false
+			size += utf8.RuneCountInString(o.Label + o.Description + o.Preview)
 		}
+	}
+	if size > longestQuestions {
+		return card, fmt.Errorf("a request's questions take at most %d characters", longestQuestions)
 	}
 	return card, nil
 }
@@ -123,7 +132,7 @@ func (questionPresenter) Draw(q store.Request) []conduit.Message {
 		if n > 1 {
 			title += fmt.Sprintf(" (%d/%d)", i+1, n)
 		}
-		text := []string{Heading("❓", title, q.Source), md.Text(qu.Text), qu.optionsText()}
+		text := []string{Heading("❓", title, q.Source), md.Text(legible(qu.Text)), qu.optionsText()}
 		if i == 0 {
 			text = slices.Insert(text, 1, recentText(q.Call.Desk))
 		}
@@ -147,9 +156,14 @@ func (questionPresenter) Draw(q store.Request) []conduit.Message {
 func (qu question) optionsText() string {
 	var lines []string
 	for i, o := range qu.Options {
-		line := fmt.Sprintf("%d\\. %s", i+1, md.Bold(o.Label))
+		// The label is the answer, so all of it is shown.
+		label := md.Code(o.Label)
+		if text := legible(o.Label); text != "" && md.Line(text, 200) == text {
+			label = md.Bold(text)
+		}
+		line := fmt.Sprintf("%d\\. %s", i+1, label)
 		if o.Description != "" {
-			line += ": " + md.Text(o.Description)
+			line += ": " + md.Text(legible(o.Description))
 		}
 		if o.Preview != "" {
 			line += "\n" + md.Block("", o.Preview)
@@ -171,7 +185,7 @@ func (c questionCard) buttons(q store.Request, i int) (rows [][]store.Button) {
 		if o.Ticked {
 			label, verb = "☑ ", "untick"
 		}
-		rows = append(rows, []store.Button{press(label+md.Line(o.Label, 60), verb, j)})
+		rows = append(rows, []store.Button{press(label+md.Line(legible(o.Label), 60), verb, j)})
 	}
 	var quick, last []store.Button
 	if qu.takesWords() {
