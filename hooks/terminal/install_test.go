@@ -67,7 +67,8 @@ func TestUninstallingRestoresEveryByte(t *testing.T) {
 
 func TestSettingsThatCannotBeReadAreLeftAlone(t *testing.T) {
 	for settings, reason := range map[string]string{
-		"{\n\"a\": }": "line 2", `{"a": 1,}`: "trailing comma", `[]`: "not a JSON object", `{"hooks": []}`: "not an object", `{"hooks": {"Stop": {}}}`: "not a list",
+		"{\n\"a\": }": "line 2", `{"a": 1,}`: "trailing comma", "{\n\n// mine\n}": "line 3",
+		`[]`: "not a JSON object", `{"hooks": []}`: "not an object", `{"hooks": {"Stop": {}}}`: "not a list",
 	} {
 		in := installationWith(t, settings)
 		if _, err := in.Install(); err == nil || !strings.Contains(err.Error(), reason) || contents(t, in.Settings) != settings {

@@ -26,8 +26,10 @@ func parseSettings(data []byte) (*settingsFile, error) {
 	if f.root, err = hujson.Parse(text); err != nil {
 		return nil, fmt.Errorf("it is not valid JSON: %s", strings.TrimPrefix(err.Error(), "hujson: "))
 	}
-	if !f.root.IsStandard() {
-		return nil, errors.New("it is not valid JSON: it has a comment or a trailing comma")
+	// Hujson takes more than Claude Code does.
+	if strict, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
+		line := 1 + bytes.Count(text[:strict.Offset], []byte("\n"))
+		return nil, fmt.Errorf("it is not valid JSON: there is a comment or a trailing comma at or before line %d", line)
 	}
 	var isObject bool
 	if f.top, isObject = f.root.Value.(*hujson.Object); !isObject {
