@@ -95,6 +95,9 @@ func (c afkCommand) Run(ctx context.Context, m *machine) error {
 	if err != nil {
 		return err
 	}
+	if strings.EqualFold(c.Target, "all") { // as in the chat; a folder of that name is ./all
+		c.All, c.Target = true, ""
+	}
 	if c.All && c.Target != "" {
 		return errors.New("--all is for the global mode, and takes no project or session")
 	}
