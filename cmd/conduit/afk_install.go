@@ -112,7 +112,7 @@ func (c hooksInstall) install(m *machine) error {
 	case err != nil:
 		return err
 	case changed:
-		fmt.Fprintf(m.out, "Installed in %s. Restart any session that is running. Nothing changes for it until `conduit afk on`.\n", path)
+		fmt.Fprintf(m.out, "Installed in %s. Restart any session that is running. The hooks act only in remote and read-only mode: see `conduit afk status`.\n", path)
 	default:
 		fmt.Fprintf(m.out, "Already installed in %s.\n", path)
 	}
