@@ -87,16 +87,20 @@ func (d *desk) enter(line string) {
 
 func TestATerminalSessionIsAnsweredFromThePhoneOrTheDesk(t *testing.T) {
 	w := newWorld(t)
-	w.configure("[afk]\ngate = 'Read'\n")
+	w.configure("[afk]\ngate = 'Read'\nwait_at_start = true\n")
 	w.write(filepath.Join(w.work, "notes.txt"), "gated words")
 	w.start()
-	w.cli("hooks", "install")
+	w.contains(w.cli("afk"), "Mode: remote", "keyboard back", "Installed in")
 	d := w.sitAtDesk()
+
+	// Its first instruction comes from the phone.
+	w.phone.Say("begin "+claudetest.Mark("first"), telegramtest.ReplyTo(w.card("Finish", "Session started")))
+	w.card("Finish", claudetest.Answer("first"))
+	w.phone.Say("/afk off")
+	w.see("Mode: local")
+	d.shows(claudetest.Answer("first"))
 	d.enter("/afk on")
 	d.shows("this session is remote")
-	if len(w.model.Requests()) > 0 {
-		t.Error("/afk reached the model")
-	}
 
 	question := map[string]any{"questions": []any{map[string]any{"question": "Which colour?", "header": "Colour", "multiSelect": false,
 		"options": []any{map[string]string{"label": "Red", "description": "warm"}, map[string]string{"label": "Blue", "description": "cold"}}}}}
@@ -146,15 +150,9 @@ func TestATerminalSessionIsAnsweredFromThePhoneOrTheDesk(t *testing.T) {
 	w.phone.WaitChange(card, "the notice to close", func(m telegramtest.Message) bool { return len(m.Labels()) == 0 })
 	d.enter("/afk:off")
 	d.shows("this session is local")
-}
-
-func TestANewTerminalSessionTakesItsFirstInstructionFromThePhone(t *testing.T) {
-	w := newWorld(t)
-	w.configure("[afk]\nwait_at_start = true\n")
-	w.start()
-	w.contains(w.cli("afk"), "Mode: remote", "keyboard back", "Installed in")
-	d := w.sitAtDesk()
-	w.phone.Say("begin "+claudetest.Mark("a"), telegramtest.ReplyTo(w.card("Finish", "Session started")))
-	w.press("Finish", claudetest.Answer("a"))
-	d.shows(claudetest.Answer("a"))
+	for _, request := range w.model.Requests() {
+		if strings.Contains(request.Whole, "should have handled this command") {
+			t.Fatal("/afk reached the model")
+		}
+	}
 }
