@@ -109,7 +109,7 @@ func (c *conversation) startChild(l launch) error {
 }
 
 func (c *conversation) childRecord() store.Child {
-	return store.Child{Family: c.child.Family(), To: c.address(), Jobs: c.child.jobs}
+	return store.Child{Family: c.child.Family(), To: c.safeAddress(c.address()), Jobs: c.child.jobs}
 }
 
 func (c *conversation) recordChild() {

@@ -242,7 +242,7 @@ func (c *conversation) edit(change func(*store.Conversation)) {
 // relay sends something that Claude wrote outside an answer.
 func (c *conversation) relay(to store.Address, m Message) {
 	m.Text, m.Reply.Conversation = strings.TrimSpace(c.r.Hide(m.Text)), c.id
-	c.save(func(tx *store.Tx) error { return c.r.SendWords(tx, to, m) })
+	c.save(func(tx *store.Tx) error { return c.r.SendWords(tx, c.safeAddress(to), m) })
 }
 
 func (c *conversation) say(to store.Address, m Message) {

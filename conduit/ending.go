@@ -83,7 +83,7 @@ func (c *conversation) answer(t *turn, text string) {
 			return err
 		}
 		if err := c.r.hold.lift(tx); err != nil || !t.stoppedAt.IsZero() { // a stopped turn has been concluded
-			return errors.Join(err, c.r.SendWords(tx, t.To, reply))
+			return errors.Join(err, c.r.SendWords(tx, c.safeAddress(t.To), reply))
 		}
 		return c.r.conclude(tx, t.Turn, t.inputs, reply)
 	})
@@ -139,7 +139,7 @@ func (c *conversation) fail(t *turn, reason string) {
 		if errandOf(t.inputs) != nil {
 			written.Text = "" // its feature has it
 		}
-		return errors.Join(c.r.SendWords(tx, t.To, written), c.r.setAside(tx, t.Turn, t.inputs, "⚠️ "+reason))
+		return errors.Join(c.r.SendWords(tx, c.safeAddress(t.To), written), c.r.setAside(tx, t.Turn, t.inputs, "⚠️ "+reason))
 	})
 }
 

@@ -67,15 +67,10 @@ func (c *conversation) newUse(call claude.Call, cwd string) *toolUse {
 
 // callsGoTo is where a tool call's card goes, and whatever the tool sends.
 func (c *conversation) callsGoTo() store.Address {
-	to := c.address()
 	if c.turn != nil {
-		to = c.turn.To
+		return c.safeAddress(c.turn.To)
 	}
-	// Others may have joined the chat since a private task's run began there.
-	if there, err := c.r.DB.ConversationAt(to); err == nil && there.Shared && !c.row.Shared {
-		to, _ = c.r.Home()
-	}
-	return to
+	return c.safeAddress(c.address())
 }
 
 // vet gives nil for a tool that is not Conduit's own.

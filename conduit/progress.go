@@ -113,6 +113,10 @@ func (s *sender) sendTyping(st *status) {
 }
 
 func (s *sender) sendStatus(st *status, p Progress) {
+	if from, err := s.o.r.DB.Conversation(p.Conversation); err != nil || s.o.r.safeAddress(s.o.r.DB.Reader, from, st.to) != st.to {
+		st.given = true
+		return
+	}
 	p.Text = s.o.r.hideInDraft(p.Text)
 	part := s.channel.Split(p.markdown(time.Now()))[0]
 	part.Buttons, part.Silent = p.buttons(), true

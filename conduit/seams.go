@@ -211,10 +211,11 @@ func (r *Router) conclude(tx *store.Tx, t store.Turn, inputs []store.Input, repl
 			e = before
 		}
 	}
+	to := r.safeAddress(tx.Reader, conversation, t.To)
 	if t.Outcome == store.Answered {
-		return r.SendWords(tx, t.To, e.Reply)
+		return r.SendWords(tx, to, e.Reply)
 	}
-	return r.Outbox.Send(tx, t.To, e.Reply)
+	return r.Outbox.Send(tx, to, e.Reply)
 }
 
 // tryFeature undoes and logs a step that fails by a fault of its own. That would otherwise

@@ -62,6 +62,7 @@ func errandOf(inputs []store.Input) *store.Errand {
 
 func (c *conversation) newTurn(to store.Address) *turn {
 	now := time.Now()
+	to = c.safeAddress(to)
 	c.last = to
 	c.todos.dropIfDone()
 	return &turn{Turn: store.Turn{ID: NewID(), Conversation: c.id, To: to, StartedAt: now}, calmUntil: now}

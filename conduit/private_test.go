@@ -1,0 +1,40 @@
+package conduit_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"conduit/conduit"
+	"conduit/conduit/claude/claudetest"
+	"conduit/conduit/store"
+)
+
+func TestAPrivateConversationSaysNothingInAChatThatOthersHaveJoined(t *testing.T) {
+	g := newRig(t)
+	g.run()
+	group := store.Address{Channel: "test", Chat: "group"}
+	private := store.Conversation{Address: group, ActiveAt: time.Now()} // as of a task's run
+	g.must(g.Update(func(tx *store.Tx) error { return tx.AddConversation(&private) }))
+	reply := func(text string) {
+		g.must(g.Update(func(tx *store.Tx) error {
+			return g.Enqueue(tx, store.Input{Conversation: private.ID, From: group, Content: store.Content{Text: text}})
+		}))
+	}
+	release := make(chan struct{})
+	reply(g.model.Script("running", claudetest.Together(claudetest.Pause(release), claudetest.Say("secret\nremark"), claudetest.Bash("ls"))))
+	g.model.WaitSaw(t, claudetest.Mark("running"))
+	reply(claudetest.Mark("queued"))
+	_, err := g.ConversationAt(conduit.Origin{From: group, Audience: conduit.Shared})
+	g.must(err)
+	close(release)
+	for _, text := range []string{"secret", claudetest.Answer("running"), claudetest.Answer("queued")} {
+		g.see(text)
+		g.mu.Lock()
+		if slices.ContainsFunc(g.sent, func(d conduit.Delivery) bool { return d.To != g.here && strings.Contains(d.Part.Body, text) }) {
+			t.Errorf("the group was told %q", text)
+		}
+		g.mu.Unlock()
+	}
+}
