@@ -15,6 +15,9 @@ linters:
     - unparam
   settings:
     # misspell has no locale here, so British and American spellings both pass.
+    modernize:
+      # For the few lines of a message, a builder only obscures.
+      disable: [stringsbuilder]
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -2,6 +2,8 @@ package hooks
 
 import (
 	"path"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -27,11 +29,9 @@ func (b *Book) Judge(db store.Reader, q store.Request, extra ...store.Rule) (rul
 		return rules.Verdict{}, err
 	}
 	var set rules.Set
-	for _, row := range append(saved, extra...) {
-		if applies(row, q) {
-			if err := b.include(&set, row); err != nil {
-				return rules.Verdict{}, err
-			}
+	for _, row := range applicable(append(saved, extra...), q) {
+		if err := b.include(&set, row); err != nil {
+			return rules.Verdict{}, err
 		}
 	}
 	// Planning only reads, whatever is allowed at other times.
@@ -47,11 +47,24 @@ func (b *Book) Judge(db store.Reader, q store.Request, extra ...store.Rule) (rul
 	return set.Judge(b.place(q.Call), ruleCall(q.Call)), nil
 }
 
-// applies keeps what the owner allowed while at work in a project from the tasks that
+// applicable keeps what the owner allowed while at work in a project from the tasks that
 // run there unattended. What they denied there still holds.
-func applies(rule store.Rule, q store.Request) bool {
-	inScope := rule.Scope == "" || rule.Scope == scopeOf(q.Call) || rule.Effect == store.Deny && rule.Scope == q.Call.Folder
-	return inScope && (rule.Conversation == 0 || rule.Conversation == q.Conversation && q.Call.Task == "")
+func applicable(saved []store.Rule, q store.Request) []store.Rule {
+	if !elsewhere(q.Call) {
+		q.Call.Folder = realScope(q.Call.Folder)
+	}
+	return slices.DeleteFunc(saved, func(rule store.Rule) bool {
+		inScope := rule.Scope == "" || rule.Scope == scopeOf(q.Call) || rule.Effect == store.Deny && rule.Scope == q.Call.Folder
+		return !inScope || rule.Conversation != 0 && (rule.Conversation != q.Conversation || q.Call.Task != "")
+	})
+}
+
+// realScope makes a project the same project by whatever link it is reached.
+func realScope(scope string) string {
+	if real, err := filepath.EvalSymlinks(scope); err == nil && filepath.IsAbs(scope) {
+		return real
+	}
+	return scope
 }
 
 func scopeOf(call store.ToolCall) string {
@@ -100,7 +113,7 @@ func AddRule(tx *store.Tx, rule *store.Rule) error {
 	if err != nil {
 		return err
 	}
-	rule.Text = parsed.String()
+	rule.Text, rule.Scope = parsed.String(), realScope(rule.Scope)
 	return tx.AddRule(rule)
 }
 

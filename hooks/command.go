@@ -63,7 +63,7 @@ func (p *Policy) changeRules(a *conduit.Action, page int, change func(*store.Tx)
 		}
 		if a.Conversation.Shared { // others read this, so it names no other project
 			here := store.Request{Conversation: a.Conversation.ID, Call: store.ToolCall{Folder: p.router.Folder(a.Conversation)}}
-			saved = slices.DeleteFunc(saved, func(rule store.Rule) bool { return !applies(rule, here) })
+			saved = applicable(saved, here)
 		}
 		a.Revise(rulesPage(saved, page))
 		return p.Reconsider(tx)

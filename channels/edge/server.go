@@ -2,6 +2,7 @@ package edge
 
 import (
 	"context"
+	"errors"
 	"crypto/tls"
 	"fmt"
 	"log/slog"
@@ -47,7 +48,9 @@ func (r *Relay) Serve(ctx context.Context, listener net.Listener, secure *tls.Co
 	grace, cancel := context.WithTimeout(serving, 2*time.Second)
 	defer cancel()
 	_ = server.Shutdown(grace) // what is left is closed
-	<-failed
+	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
 	return nil
 }
 

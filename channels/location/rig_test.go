@@ -69,17 +69,15 @@ func (g *rig) must(err error) {
 	}
 }
 
-func (g *rig) change(change func(*store.Tx) (string, error)) (said string, err error) {
-	err = g.db.Update(func(tx *store.Tx) (err error) {
-		said, err = change(tx)
+func (g *rig) change(change func(*store.Tx) (string, error)) error {
+	return g.db.Update(func(tx *store.Tx) error {
+		_, err := change(tx)
 		return err
 	})
-	return said, err
 }
 
 func (g *rig) save(d Draft) error {
-	_, err := g.change(func(tx *store.Tx) (string, error) { return Save(tx, d, g.clock) })
-	return err
+	return g.change(func(tx *store.Tx) (string, error) { return Save(tx, d, g.clock) })
 }
 
 // addShop names the shop, with a radius of 100 m, and puts triggers on it.
@@ -87,7 +85,7 @@ func (g *rig) addShop(triggers ...store.PlaceTrigger) {
 	g.Helper()
 	g.must(g.save(Draft{Name: "shop", Centre: &shop}))
 	for _, trigger := range triggers {
-		_, err := g.change(func(tx *store.Tx) (string, error) { return AddTrigger(tx, "shop", trigger) })
+		err := g.change(func(tx *store.Tx) (string, error) { return AddTrigger(tx, "shop", trigger) })
 		g.must(err)
 	}
 }

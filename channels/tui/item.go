@@ -76,8 +76,8 @@ func (it *item) lines(width int, focused bool, selected int) []string {
 
 // margin is two cells that no message can draw for itself, so none can pass for a card.
 func (it *item) margin(focused bool) (first, rest string) {
-	switch {
-	case it.Kind == protocol.KindCard:
+	switch it.Kind {
+	case protocol.KindCard:
 		bar := faint.on("│ ")
 		if it.waits() {
 			bar = yellow.on("┃ ")
@@ -86,11 +86,11 @@ func (it *item) margin(focused bool) (first, rest string) {
 			bar = cyan.on("█ ")
 		}
 		return bar, bar
-	case it.Kind == protocol.KindOwn:
+	case protocol.KindOwn:
 		return cyan.on("> "), "  "
-	case it.Kind == protocol.KindFailure:
+	case protocol.KindFailure:
 		return red.on("! "), "  "
-	case it.Kind == protocol.KindAnswer, it.Kind == protocol.KindRemark:
+	case protocol.KindAnswer, protocol.KindRemark:
 		return "● ", "  "
 	}
 	return faint.on("· "), "  "

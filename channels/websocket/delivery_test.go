@@ -29,7 +29,7 @@ func (g *rig) awaitMark(seq int64) {
 
 func TestAPlainClientGetsWhatItHasNotRead(t *testing.T) {
 	g := newRig(t)
-	g.deliver("main", answer(1, "one"))
+	g.deliver(answer(1, "one"))
 	lost := g.join(protocol.In{}) // it answers no ping, and is then cut off
 	g.must(lost.conn.CloseNow())
 
@@ -37,15 +37,15 @@ func TestAPlainClientGetsWhatItHasNotRead(t *testing.T) {
 	one := c.expect(protocol.Result, "one")
 	_ = c.conn.Close(ws.StatusNormalClosure, "")
 	g.awaitMark(one.Seq)
-	g.deliver("main", answer(2, "two"))
+	g.deliver(answer(2, "two"))
 	g.join(protocol.In{}).expect(protocol.Result, "two")
 }
 
 func TestACursorOrHistorySaysWhereToStart(t *testing.T) {
 	g := newRig(t)
 	for i, text := range []string{"one", "two", "three"} {
-		g.deliver("main", answer(int64(i+1), text))
-		g.deliver("main", answer(int64(i+1), text)) // the outbox may try a row again
+		g.deliver(answer(int64(i+1), text))
+		g.deliver(answer(int64(i+1), text)) // the outbox may try a row again
 	}
 	c := g.join(protocol.In{After: new(int64(0))})
 	one, _, three := c.expect(protocol.Result, "one"), c.expect(protocol.Result, "two"), c.expect(protocol.Result, "three")
@@ -112,7 +112,7 @@ func TestAClientThatDoesNotReadHoldsUpNobody(t *testing.T) {
 	slow := g.join(protocol.In{})
 	const rows = 12 // more than the system's buffers take
 	for row := range int64(rows) {
-		g.deliver("main", answer(1000+row, strings.Repeat("x", 1<<20)))
+		g.deliver(answer(1000+row, strings.Repeat("x", 1<<20)))
 	}
 	script := g.join(protocol.In{Thread: "a"})
 	script.send(protocol.In{Type: protocol.Message, Text: "hi"})
@@ -127,7 +127,7 @@ func TestTextIsSentAsItGrowsAndEndsBeforeItsResult(t *testing.T) {
 	g := newRig(t)
 	c := g.join(protocol.In{})
 	progress := func(text string) string {
-		return g.deliver("main", conduit.Delivery{Progress: &conduit.Progress{Turn: "t", State: "Working", Text: text}})
+		return g.deliver(conduit.Delivery{Progress: &conduit.Progress{Turn: "t", State: "Working", Text: text}})
 	}
 	expect := func(kind, text string) {
 		t.Helper()
@@ -143,36 +143,36 @@ func TestTextIsSentAsItGrowsAndEndsBeforeItsResult(t *testing.T) {
 	status := progress("Bye")
 	expect(protocol.TextEnd, "")
 	expect(protocol.Text, "Bye")
-	g.deliver("main", answer(1, "Bye."))
+	g.deliver(answer(1, "Bye."))
 	expect(protocol.TextEnd, "")
 	expect(protocol.Result, "Bye.")
-	g.deliver("main", conduit.Delivery{Op: conduit.Remove, Message: status})
+	g.deliver(conduit.Delivery{Op: conduit.Remove, Message: status})
 	expect(protocol.Status, "")
 }
 
 func TestChangesAndFiles(t *testing.T) {
 	g := newRig(t)
 	c := g.join(protocol.In{})
-	id := g.deliver("main", conduit.Delivery{Row: 1, Part: store.Part{Body: "failed", Kind: store.Failure, Buttons: conduit.Row(conduit.ResumeButton("Retry", "t"))}})
+	id := g.deliver(conduit.Delivery{Row: 1, Part: store.Part{Body: "failed", Kind: store.Failure, Buttons: conduit.Row(conduit.ResumeButton("Retry", "t"))}})
 	if got := c.expect(protocol.Error, "failed"); len(got.Actions) != 1 {
 		t.Errorf("got %+v", got)
 	}
-	g.deliver("main", conduit.Delivery{Row: 2, Message: id})
+	g.deliver(conduit.Delivery{Row: 2, Message: id})
 	if got := c.expect(protocol.Update, "failed"); got.ID != id || got.Kind != protocol.KindFailure || got.Actions != nil {
 		t.Errorf("disarmed, it is %+v", got)
 	}
-	g.deliver("main", conduit.Delivery{Row: 3, Message: id, Op: conduit.Remove})
+	g.deliver(conduit.Delivery{Row: 3, Message: id, Op: conduit.Remove})
 	c.await(protocol.Remove)
 	if _, err := g.channel.Send(t.Context(), conduit.Delivery{To: websocket.Address("main"), Row: 4, Message: id}); !errors.Is(err, conduit.ErrGone) {
 		t.Errorf("changing what was removed gave %v", err)
 	}
 
 	file := &store.File{Name: "a.txt", Data: []byte("content")}
-	g.deliver("main", conduit.Delivery{Row: 5, Part: store.Part{File: file, Kind: store.Card}})
+	g.deliver(conduit.Delivery{Row: 5, Part: store.Part{File: file, Kind: store.Card}})
 	if got := c.await(protocol.Request).File; string(got.Data) != "content" {
 		t.Errorf("a card's file is %+v", got)
 	}
-	id = g.deliver("main", conduit.Delivery{Row: 6, Part: store.Part{File: file}})
+	id = g.deliver(conduit.Delivery{Row: 6, Part: store.Part{File: file}})
 	if got := c.await(protocol.Notice).File; got.Data != nil || got.Size != 7 {
 		t.Errorf("another file is %+v", got)
 	}
@@ -184,8 +184,8 @@ func TestChangesAndFiles(t *testing.T) {
 
 func TestPruningKeepsWhatIsUnread(t *testing.T) {
 	g := newRig(t)
-	g.deliver("main", answer(1, "read"))
-	g.deliver("main", answer(2, "unread"))
+	g.deliver(answer(1, "read"))
+	g.deliver(answer(2, "unread"))
 	g.must(g.router.Update(func(tx *store.Tx) error {
 		return errors.Join(tx.AdvanceReadMark("main", 1), tx.PruneTranscripts(time.Now().Add(time.Hour)))
 	}))
@@ -263,7 +263,7 @@ func TestAPendingCardIsRestoredHoweverShortTheHistory(t *testing.T) {
 	g.must(g.router.Update(func(tx *store.Tx) error { // a recap keeps the time of what it copies
 		return tx.AddEntry(store.Entry{Chat: "main", Source: "old", Op: store.Posted, Part: store.Part{Body: "old"}, At: time.Now().Add(-time.Hour)})
 	}))
-	g.deliver("main", answer(1000, "newest"))
+	g.deliver(answer(1000, "newest"))
 	newest := c.await(protocol.Result)
 	_ = c.conn.Close(ws.StatusNormalClosure, "")
 	g.awaitMark(newest.Seq)

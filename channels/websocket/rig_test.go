@@ -86,9 +86,9 @@ func (g *rig) post(chat string, m conduit.Message) {
 }
 
 // deliver is the outbox's own call, so the entry is stored when it returns.
-func (g *rig) deliver(chat string, d conduit.Delivery) string {
+func (g *rig) deliver(d conduit.Delivery) string {
 	g.Helper()
-	d.To = websocket.Address(chat)
+	d.To = websocket.Address("main")
 	id, err := g.channel.Send(g.Context(), d)
 	g.must(err)
 	return id

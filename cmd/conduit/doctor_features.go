@@ -5,8 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"path/filepath"
 	"strings"
+
+	"conduit/hooks/memory/cairn"
 )
 
 // This file has doctor's checks of the features that are off until they are set up.
@@ -48,7 +49,7 @@ func (e *examination) checkWaysIn(context.Context) (string, error) {
 }
 
 func (e *examination) checkCairn(context.Context) (string, error) {
-	python := filepath.Join(e.settings.Memory.CairnDir, ".venv", "bin", "python3")
+	python := cairn.Python(e.settings.Memory.CairnDir)
 	if _, err := exec.LookPath(python); err != nil {
 		return "", fmt.Errorf("there is no Python at %s: run Cairn's installer again, or correct memory.cairn_dir in config.toml", python)
 	}

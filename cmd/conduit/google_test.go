@@ -29,7 +29,7 @@ func (w *world) withFakeGoogle() *googletest.Server {
 }
 
 // googleLogin runs the login, and has answer act on the address that it prints.
-func (w *world) googleLogin(answer func(address string, terminal io.Writer), args ...string) (status int, output string) {
+func (w *world) googleLogin(answer func(address string, terminal io.Writer), args ...string) (output string) {
 	w.Helper()
 	p := &process{Cmd: w.command(append([]string{"google", "login"}, args...)...)}
 	p.Stdout, p.Stderr = &p.stdout, &p.stdout
@@ -39,11 +39,12 @@ func (w *world) googleLogin(answer func(address string, terminal io.Writer), arg
 	defer p.Process.Kill() //nolint:errcheck // it has exited, unless the test has failed
 	w.until("the consent address", func() bool { return strings.Contains(p.stdout.String(), "paste it here") })
 	answer(regexp.MustCompile(`https://\S+`).FindString(p.stdout.String()), terminal)
-	return w.wait(p), p.stdout.String()
+	w.wait(p)
+	return p.stdout.String()
 }
 
 func pasteLines(terminal io.Writer, lines ...string) {
-	_, _ = io.WriteString(terminal, strings.Join(lines, "\r\n")+"\r\n") // a failure shows in the exit status
+	_, _ = io.WriteString(terminal, strings.Join(lines, "\r\n")+"\r\n") // a failure shows in its output
 }
 
 func TestGoogleLoginByPasteAndByBrowser(t *testing.T) {
@@ -59,13 +60,13 @@ func TestGoogleLoginByPasteAndByBrowser(t *testing.T) {
 		t.Errorf("with no login there are the tools %v and %d calls", tools, fake.Calls(""))
 	}
 
-	_, output := w.googleLogin(func(address string, terminal io.Writer) {
+	output := w.googleLogin(func(address string, terminal io.Writer) {
 		pasteLines(terminal, fake.Allow(address, "calendar.freebusy"))
 	}, client)
 	w.contains(output, "tick every box")
 	w.contains(w.refused("google", "status"), "conduit google login")
 
-	_, output = w.googleLogin(func(address string, terminal io.Writer) {
+	output = w.googleLogin(func(address string, terminal io.Writer) {
 		answer := fake.Allow(address)
 		pasteLines(terminal, "what?", strings.Replace(answer, "state=", "state=old", 1), " "+strings.TrimPrefix(answer, "http://")+" ")
 	}, client)
@@ -80,7 +81,7 @@ func TestGoogleLoginByPasteAndByBrowser(t *testing.T) {
 	w.stop()
 	w.start()
 	w.see("expired or been revoked")
-	_, output = w.googleLogin(func(address string, _ io.Writer) {
+	output = w.googleLogin(func(address string, _ io.Writer) {
 		resp, err := http.Get(fake.Allow(address))
 		w.must(err)
 		resp.Body.Close()

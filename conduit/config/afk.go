@@ -23,8 +23,6 @@ type AFK struct {
 	Token string // empty to use the one that `conduit hooks token` generates
 }
 
-var hookTokenPattern = regexp.MustCompile(`^[!-~]{16,512}$`)
-
 func (a *AFK) table(string) table {
 	flag := func(key string, field *bool, fallback, help string) setting {
 		return setting{key: key, help: help, fallback: fallback, value: boolean(field)}
@@ -81,17 +79,7 @@ func (a *AFK) table(string) table {
 			variable: "CONDUIT_HOOK_TOKEN",
 			help:     "The token for POST /hook, which can ask but never answer. Without it, `conduit hooks token` generates one.",
 			secret:   true,
-			value: optional(&a.Token, value{
-				expected: "16 to 512 characters that cannot be guessed, with no spaces",
-				parse: func(text string) error {
-					if !hookTokenPattern.MatchString(text) {
-						return errUnexpected
-					}
-					a.Token = text
-					return nil
-				},
-				canonical: func() string { return a.Token },
-			}),
+			value:    optional(&a.Token, password(&a.Token, 16)),
 		},
 	}}
 }

@@ -1,31 +1,17 @@
 package config
 
-import "regexp"
-
 // Chat is the [chat] table.
 type Chat struct {
 	Token string // empty to use the one that the daemon generates
 }
 
 // The token is all that guards a shell, and a stranger may guess at it all day.
-var chatTokenPattern = regexp.MustCompile(`^\S{16,512}$`)
-
 func (c *Chat) table(string) table {
 	return table{name: "chat", settings: []setting{{
 		key:      "token",
 		variable: "TUI_AUTH_TOKEN",
 		help:     "The token for terminal clients on other machines. Without it the daemon generates one, which `conduit chat --print-token` shows.",
 		secret:   true,
-		value: value{
-			expected: "16 to 512 characters that cannot be guessed, with no spaces",
-			parse: func(text string) error {
-				if !chatTokenPattern.MatchString(text) {
-					return errUnexpected
-				}
-				c.Token = text
-				return nil
-			},
-			canonical: func() string { return c.Token },
-		},
+		value:    password(&c.Token, 16),
 	}}}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -29,8 +28,6 @@ func (e *Edge) table(string) table {
 }
 
 // Whoever guesses the secret takes the daemon's place, and is handed its clients' tokens.
-var edgeSecretPattern = regexp.MustCompile(`^[!-~]{32,512}$`)
-
 func (e *Edge) secretSetting() setting {
 	const leastVariety = 8
 	return setting{
@@ -41,7 +38,7 @@ func (e *Edge) secretSetting() setting {
 		value: value{
 			expected: "32 to 512 random ASCII characters with no spaces, such as `openssl rand -hex 32` prints",
 			parse: func(text string) error {
-				if !edgeSecretPattern.MatchString(text) || len(slices.Compact(slices.Sorted(slices.Values([]byte(text))))) < leastVariety {
+				if !isPassword(text, 32) || len(slices.Compact(slices.Sorted(slices.Values([]byte(text))))) < leastVariety {
 					return errUnexpected
 				}
 				e.Secret = text

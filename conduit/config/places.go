@@ -1,13 +1,15 @@
 package config
 
-import "regexp"
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
 
 // Places is the [places] table.
 type Places struct {
 	OwnTracksPassword string // empty while OwnTracks is off
 }
-
-var ownTracksPasswordPattern = regexp.MustCompile(`^\PC{12,512}$`)
 
 func (p *Places) table(string) table {
 	return table{name: "places", settings: []setting{{
@@ -18,7 +20,7 @@ func (p *Places) table(string) table {
 		value: optional(&p.OwnTracksPassword, value{
 			expected: "12 to 512 characters that cannot be guessed",
 			parse: func(text string) error {
-				if !ownTracksPasswordPattern.MatchString(text) {
+				if n := utf8.RuneCountInString(text); n < 12 || n > longestPassword || strings.ContainsFunc(text, unicode.IsControl) {
 					return errUnexpected
 				}
 				p.OwnTracksPassword = text

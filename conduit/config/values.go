@@ -63,6 +63,27 @@ func oneOf(field *string, choices ...string) value {
 	}
 }
 
+const longestPassword = 512
+
+// password is a secret that travels in an HTTP header.
+func password(field *string, shortest int) value {
+	return value{
+		expected: strconv.Itoa(shortest) + " to 512 ASCII characters that cannot be guessed, with no spaces",
+		parse: func(text string) error {
+			if !isPassword(text, shortest) {
+				return errUnexpected
+			}
+			*field = text
+			return nil
+		},
+		canonical: func() string { return *field },
+	}
+}
+
+func isPassword(text string, shortest int) bool {
+	return shortest <= len(text) && len(text) <= longestPassword && !strings.ContainsFunc(text, func(r rune) bool { return r < '!' || r > '~' })
+}
+
 // texts is a list of phrases. One phrase needs no brackets.
 func texts(field *[]string) value {
 	parseList := func(items []string) {

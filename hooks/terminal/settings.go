@@ -149,9 +149,9 @@ func nameOf(m hujson.ObjectMember) string { return m.Name.Value.(hujson.Literal)
 func deleteMembers(object *hujson.Object, doomed func(name string, v hujson.ValueTrimmed) bool) (emptied bool) {
 	had := len(object.Members)
 	object.Members = slices.DeleteFunc(object.Members, func(m hujson.ObjectMember) bool { return doomed(nameOf(m), m.Value.Value) })
-	switch left := len(object.Members); {
-	case left == had:
-	case left == 0:
+	switch left := len(object.Members); left {
+	case had:
+	case 0:
 		object.AfterExtra = nil
 		return true
 	default:

@@ -77,7 +77,7 @@ func New(t testing.TB) *Server {
 		t: t, key: sync.OnceValue(NewKey), changed: make(chan struct{}), pageSize: 500, latest: 1000,
 		codes: map[string]consent{}, grants: map[string]string{}, accesses: map[string]string{},
 	}
-	for _, name := range strings.Fields("INBOX UNREAD SENT DRAFT SPAM TRASH STARRED IMPORTANT") {
+	for name := range strings.FieldsSeq("INBOX UNREAD SENT DRAFT SPAM TRASH STARRED IMPORTANT") {
 		s.labels = append(s.labels, &gmail.Label{Id: name, Name: name, Type: "system"})
 	}
 	mux := http.NewServeMux()

@@ -50,7 +50,7 @@ const (
 const (
 	// DefaultName is the conversation of a client that names none.
 	DefaultName = "main"
-	// AttachHome, as In.Attach, is the owner's private chat.
+	// AttachHome is the In.Attach that names the owner's private chat.
 	AttachHome = "telegram"
 	// PingEvery is the longest that the daemon stays silent.
 	PingEvery = 30 * time.Second

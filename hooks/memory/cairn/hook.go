@@ -43,7 +43,7 @@ func (h *hook) run(ctx context.Context, input map[string]any) (output, error) {
 	ctx, cancel := context.WithTimeout(ctx, h.limit)
 	defer cancel()
 	var stdout, stderr capped
-	cmd := exec.CommandContext(ctx, filepath.Join(h.dir, ".venv", "bin", "python3"), filepath.Join(h.dir, "hooks", h.name+"_hook.py"))
+	cmd := exec.CommandContext(ctx, Python(h.dir), filepath.Join(h.dir, "hooks", h.name+"_hook.py"))
 	cmd.Dir, cmd.Env = h.dir, h.env
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(data), &stdout, &stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -92,3 +92,6 @@ func (c *capped) lastWords() error {
 	}
 	return nil
 }
+
+// Python is the interpreter that Cairn's installer leaves in its folder.
+func Python(dir string) string { return filepath.Join(dir, ".venv", "bin", "python3") }
