@@ -103,7 +103,7 @@ func (a *Action) Update(change func(*store.Tx) error) error {
 func (a *Action) run(ctx context.Context, handler Handler) error {
 	limited, cancel := context.WithTimeout(ctx, actionLimit)
 	defer cancel()
-	switch err := handler(limited, a); {
+	switch err := a.r.contain(func() error { return handler(limited, a) }); {
 	case err == nil:
 	case errors.Is(err, ErrPass), store.IsFault(err), ctx.Err() != nil:
 		return err // not handled, so the source keeps it

@@ -49,7 +49,6 @@ type launch struct {
 	// What an errand asks for. The owner's own turns get a child without.
 	task     string
 	maxTurns int
-	env      string // joined by NULs
 }
 
 func (c *conversation) wantedLaunch(errand *store.Errand) (launch, error) {
@@ -76,7 +75,7 @@ func (c *conversation) wantedLaunch(errand *store.Errand) (launch, error) {
 		l.tools += t.Name + " "
 	}
 	if errand != nil {
-		l.task, l.maxTurns, l.env = errand.Task, errand.MaxTurns, strings.Join(errand.Env, "\x00")
+		l.task, l.maxTurns = errand.Task, errand.MaxTurns
 	}
 	return l, nil
 }
@@ -86,7 +85,7 @@ func (c *conversation) startChild(l launch) error {
 	if err := c.r.makeFolder(c.row); err != nil {
 		return err
 	}
-	env := slices.Concat(c.r.ChildEnv, strings.FieldsFunc(l.env, func(r rune) bool { return r == 0 }))
+	env := slices.Clip(c.r.ChildEnv)
 	if l.task != "" { // work that outlasted the run would escape its limits
 		env = append(env, claude.NoBackgroundWork)
 	}

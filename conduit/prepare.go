@@ -25,7 +25,7 @@ func (c *conversation) prepare(inputs []store.Input, done func(*Prompt, error)) 
 		err := r.makeFolder(p.Conversation)
 		for _, prepare := range r.preparers {
 			if err == nil && !p.Inputs[0].Command {
-				err = prepare(ctx, p)
+				err = r.contain(func() error { return prepare(ctx, p) })
 			}
 		}
 		r.post(p.Conversation.ID, func(c *conversation) {

@@ -2,6 +2,8 @@ package conduit
 
 import (
 	"context"
+	"errors"
+	"runtime/debug"
 	"time"
 
 	"conduit/conduit/claude"
@@ -136,6 +138,18 @@ func (r *Router) AddPruner(prune func(tx *store.Tx, cutoff time.Time) error) {
 // gives zero outside them. A task's cards are silent until then, and their time-out starts then.
 func (r *Router) SetQuietHours(until func(time.Time) time.Time) { r.quietUntil = until }
 
+// contain turns a feature's panic into an error. Whatever caused it would be delivered
+// again after a crash, and so end every later daemon too.
+func (r *Router) contain(feature func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			r.Log.Error("a feature failed", "cause", cause, "stack", string(debug.Stack()))
+			err = errors.New("this met a bug in Conduit: see `conduit service logs`")
+		}
+	}()
+	return feature()
+}
+
 // quietNow says when the present quiet hours end, or gives zero.
 func (r *Router) quietNow() time.Time {
 	if r.quietUntil == nil {
@@ -221,7 +235,7 @@ func (r *Router) conclude(tx *store.Tx, t store.Turn, inputs []store.Input, repl
 // tryFeature undoes and logs a step that fails by a fault of its own. That would otherwise
 // lose an answer, and then fail again in the recovery of each start.
 func (r *Router) tryFeature(tx *store.Tx, action string, step func() error) (done bool, err error) {
-	if err = tx.Try(step); err == nil || store.IsFault(err) {
+	if err = tx.Try(func() error { return r.contain(step) }); err == nil || store.IsFault(err) {
 		return err == nil, err
 	}
 	r.Log.Error(action, "error", err)

@@ -118,11 +118,20 @@ func AddTool[In any](r *Router, t Tool[In]) {
 			case t.Vet == nil:
 				return Vetting{Access: t.Access}, nil
 			}
-			return t.Vet(caller, in)
+			var vetting Vetting
+			err = r.contain(func() (err error) {
+				vetting, err = t.Vet(caller, in)
+				return err
+			})
+			return vetting, err
 		},
-		run: func(ctx context.Context, caller Caller, input json.RawMessage) (string, error) {
+		run: func(ctx context.Context, caller Caller, input json.RawMessage) (output string, err error) {
 			in, _ := decode(input) // vet has passed it
-			return t.Run(ctx, caller, in)
+			err = r.contain(func() (err error) {
+				output, err = t.Run(ctx, caller, in)
+				return err
+			})
+			return output, err
 		},
 	})
 }

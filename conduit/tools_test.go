@@ -119,3 +119,16 @@ func TestAToolKnowsWhenItsTurnHoldsMaterial(t *testing.T) {
 		t.Error("only the call before the mail should have run")
 	}
 }
+
+func TestAFeaturesPanicEndsVisiblyAndTheDaemonGoesOn(t *testing.T) {
+	g := newRig(t)
+	g.AddCommand(conduit.Command{Name: "broken", Run: func(context.Context, *conduit.Action) error { panic("in a command") }})
+	conduit.AddTool(g.Router, conduit.Tool[struct{}]{Name: "broken", Access: conduit.Free,
+		Run: func(context.Context, conduit.Caller, struct{}) (string, error) { panic("in a tool") }})
+	g.run()
+	g.say("/broken")
+	g.see("a bug in Conduit")
+	g.say(g.model.Script("a", claudetest.Tool("mcp__conduit__broken", struct{}{})))
+	g.model.WaitSaw(t, "a bug in Conduit")
+	g.see(claudetest.Answer("a"))
+}

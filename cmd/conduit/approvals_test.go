@@ -15,9 +15,9 @@ import (
 )
 
 // decided waits for a card to show an outcome and no buttons.
-func (w *world) decided(card telegramtest.Message, outcome string) telegramtest.Message {
+func (w *world) decided(card telegramtest.Message, outcome string) {
 	w.Helper()
-	return w.phone.WaitChange(card, "the card to say "+outcome, func(m telegramtest.Message) bool {
+	w.phone.WaitChange(card, "the card to say "+outcome, func(m telegramtest.Message) bool {
 		return len(m.Buttons) == 0 && strings.Contains(m.Text, outcome)
 	})
 }

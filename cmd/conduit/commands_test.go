@@ -123,9 +123,9 @@ func TestOtherCommandsGoToClaudeAloneAndPathsAreNotCommands(t *testing.T) {
 func TestRestartChecksTheSettingsAndLetsTheTurnEnd(t *testing.T) {
 	w := newWorld(t)
 	w.start()
-	w.configure("[claude]\nmodle = \"haiku\"")
+	w.configure("[claude]\nmodell = \"haiku\"")
 	w.phone.Say("/restart")
-	w.contains(w.see("was not restarted").Text, "line 2", "modle")
+	w.contains(w.see("was not restarted").Text, "line 2", "modell")
 
 	w.configure("[claude]\nmodel = \"haiku\"\n[env]\nSSH_AUTH_SOCK = \"/run/agent\"")
 	release := make(chan struct{})

@@ -65,7 +65,9 @@ func serveHTTP(listener net.Listener, handler http.Handler) func(context.Context
 		if server.Shutdown(grace) != nil {
 			server.Close()
 		}
-		<-failed
+		if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+			return fmt.Errorf("serve %s: %w", listener.Addr(), err)
+		}
 		return nil
 	}
 }

@@ -27,7 +27,7 @@ const (
 	ModeBypass      = "bypassPermissions"
 )
 
-// NoBackgroundWork, in a child's environment, makes it finish commands and subagents within their turn.
+// NoBackgroundWork is the variable that makes a child finish commands and subagents within their turn.
 const NoBackgroundWork = "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1"
 
 // Options say how to start a child.

@@ -48,7 +48,6 @@ type Errand struct {
 	Task      string        `json:"task,omitempty"`
 	MaxTurns  int           `json:"max_turns,omitempty"`
 	TimeLimit time.Duration `json:"time_limit,omitempty"` // not counting waits for the owner or a slot
-	Env       []string      `json:"env,omitempty"`        // more for its child
 	// Recall is what to search the memory for, in place of the input's text.
 	Recall          string `json:"recall,omitempty"`
 	SkipMemoryHooks bool   `json:"skip_memory_hooks,omitempty"`
