@@ -78,9 +78,11 @@ func (tx *Tx) put(action, table, columns string, fields []any) error {
 	return tx.exec(action, `INSERT OR REPLACE INTO `+table+` (`+columns+`) VALUES `+marks(len(fields)), fields...)
 }
 
-// rewrite changes the row whose id is the first field.
+// rewrite changes the row whose id is the first field. It leaves the id out: setting it,
+// even to itself, has SQLite search every table that refers to it.
 func (tx *Tx) rewrite(action, table, columns string, fields []any) error {
-	return tx.exec(action, `UPDATE `+table+` SET (`+columns+`) = `+marks(len(fields))+` WHERE id = ?1`, fields...)
+	_, rest, _ := strings.Cut(columns, ",")
+	return tx.exec(action, `UPDATE `+table+` SET (`+rest+`) = `+marks(len(fields)-1)+` WHERE id = ?`, append(fields[1:], fields[0])...)
 }
 
 func marks(n int) string { return "(?" + strings.Repeat(", ?", n-1) + ")" }
