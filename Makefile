@@ -62,8 +62,11 @@ typecheck: pinned-typescript
 chaos: pinned-claude ## Run the long crash and outage test
 	CONDUIT_CHAOS=full go test -run TestChaos -v -timeout 90m ./cmd/conduit
 
+BENCH = CONDUIT_TEST_PROGRAM="$(CURDIR)/bin/conduit" go test ./cmd/conduit -timeout 30m -run '^$$' -bench
+
 bench: build pinned-claude ## Measure the built program against Claude Code alone (Linux)
-	CONDUIT_TEST_PROGRAM="$(CURDIR)/bin/conduit" go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./cmd/conduit
+	$(BENCH) 'Turn|Conversations' -benchtime 1x
+	$(BENCH) 'Hook|TenThousandTasks' -benchtime 40x
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-8s %s\n", $$1, $$2 }' Makefile

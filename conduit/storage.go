@@ -10,9 +10,14 @@ import (
 )
 
 // Update runs a transaction. A failure is reported to the owner, once for each spell of them.
-func (r *Router) Update(change func(*store.Tx) error) error {
+func (r *Router) Update(change func(*store.Tx) error) error { return r.update(r.DB.Update, change) }
+
+// committer is one of the store's ways to run a transaction.
+type committer func(func(*store.Tx) error) error
+
+func (r *Router) update(commit committer, change func(*store.Tx) error) error {
 	var wrote bool // a full disk does not refuse an empty transaction
-	err := r.DB.Update(func(tx *store.Tx) error {
+	err := commit(func(tx *store.Tx) error {
 		err := change(tx)
 		wrote = tx.Wrote()
 		return err
@@ -41,8 +46,12 @@ func (r *Router) StorageFault() error {
 // insist is for what must not be lost, such as an answer: it retries change while the
 // disk refuses it and ctx lasts. change must therefore alter nothing outside its transaction.
 func (r *Router) insist(ctx context.Context, change func(*store.Tx) error) bool {
+	return r.insistWith(ctx, r.DB.Update, change)
+}
+
+func (r *Router) insistWith(ctx context.Context, commit committer, change func(*store.Tx) error) bool {
 	for failures := 1; ; failures++ {
-		err := r.Update(change)
+		err := r.update(commit, change)
 		if err == nil {
 			return true
 		}

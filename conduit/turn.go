@@ -137,7 +137,9 @@ func (c *conversation) take(t *turn, inputs []store.Input) bool {
 		inputs[i].State, inputs[i].Turn = store.Running, t.ID
 		inputs[i].Attempts++
 	}
-	saved := c.save(func(tx *store.Tx) error {
+	// If a power cut undoes this, the inputs are still queued. No tool can have run, as that is committed in full.
+	c.stale = true
+	saved := c.r.insistWith(c.r.closing, c.r.DB.UpdateUnsynced, func(tx *store.Tx) error {
 		for _, in := range inputs {
 			if err := tx.SaveInput(in); err != nil {
 				return err

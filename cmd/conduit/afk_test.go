@@ -191,14 +191,10 @@ func TestInstallingRegistersTheAgentToolsWithClaudeCode(t *testing.T) {
 // BenchmarkHook times a whole `conduit hook` process that has nothing to wait for.
 func BenchmarkHook(b *testing.B) {
 	home := b.TempDir()
-	built := filepath.Join(home, "conduit")
-	if out, err := exec.Command("go", "build", "-o", built, ".").CombinedOutput(); err != nil {
-		b.Fatalf("%v: %s", err, out)
-	}
 	env := []string{"HOME=" + home, "CONDUIT_HOME=" + home + "/s", "CONDUIT_CLAUDE=" + claudetest.Program(b), fmt.Sprint("VIEW_PORT=", freePort(b))}
 	var spent time.Duration
 	run := func(stdin string, args ...string) string {
-		cmd := exec.Command(built, args...)
+		cmd := exec.Command(program, args...)
 		cmd.Env, cmd.Stdin = env, strings.NewReader(stdin)
 		out, err := cmd.CombinedOutput()
 		if err != nil {
@@ -216,7 +212,7 @@ func BenchmarkHook(b *testing.B) {
 	}
 	b.Run("no daemon", measure)
 
-	daemon := exec.Command(built, "serve")
+	daemon := exec.Command(program, "serve")
 	daemon.Env = env
 	if err := daemon.Start(); err != nil {
 		b.Fatal(err)

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -73,6 +74,9 @@ func serve(ctx context.Context, m *machine) error {
 	}
 	defer db.Close()
 
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50) // the heap is small, so collecting often costs little and saves megabytes
+	}
 	log := newLogger(settings)
 	slog.SetDefault(log) // for libraries
 	d := &daemon{machine: m, settings: settings, local: http.NewServeMux(), public: http.NewServeMux(), startedAt: time.Now()}

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"sync"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
@@ -42,6 +43,9 @@ type Reader struct{ q querier }
 type DB struct {
 	Reader
 	read, write *sql.DB
+
+	writing  sync.Mutex // keeps a transaction with the setting that it asked for
+	unsynced bool
 }
 
 // Tx is a write transaction.
@@ -75,7 +79,7 @@ func Open(path string) (*DB, error) {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), write.Close())
 	}
 	read.SetMaxOpenConns(2)
-	db := &DB{Reader{read}, read, write}
+	db := &DB{Reader: Reader{read}, read: read, write: write}
 	if err := db.migrate(migrations); err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
 	}
@@ -86,23 +90,47 @@ func Open(path string) (*DB, error) {
 func (db *DB) Close() error { return errors.Join(db.read.Close(), db.write.Close()) }
 
 // Update runs change in a transaction. change must not call Update: there is one writer.
-func (db *DB) Update(change func(*Tx) error) error {
+func (db *DB) Update(change func(*Tx) error) error { return db.update(false, change) }
+
+// UpdateUnsynced is Update without the wait for the disk. It survives any crash but a
+// power cut, and the next Update makes it survive that too. It is for a change on which
+// nothing rests until then.
+func (db *DB) UpdateUnsynced(change func(*Tx) error) error { return db.update(true, change) }
+
+func (db *DB) update(unsynced bool, change func(*Tx) error) error {
+	committed, err := db.transact(unsynced, change)
+	for _, f := range committed {
+		f()
+	}
+	return err
+}
+
+func (db *DB) transact(unsynced bool, change func(*Tx) error) (committed []func(), err error) {
+	db.writing.Lock()
+	defer db.writing.Unlock()
+	if unsynced != db.unsynced {
+		level := "FULL"
+		if unsynced {
+			level = "NORMAL"
+		}
+		if _, err := db.write.Exec("PRAGMA synchronous = " + level); err != nil {
+			return nil, fmt.Errorf("begin a write: %w", err)
+		}
+		db.unsynced = unsynced
+	}
 	inner, err := db.write.Begin()
 	if err != nil {
-		return fmt.Errorf("begin a write: %w", err)
+		return nil, fmt.Errorf("begin a write: %w", err)
 	}
 	defer inner.Rollback() //nolint:errcheck // does nothing after a commit
 	tx := &Tx{Reader: Reader{inner}, tx: inner}
 	if err := change(tx); err != nil {
-		return err
+		return nil, err
 	}
 	if err := inner.Commit(); err != nil {
-		return fmt.Errorf("commit a write: %w", err)
+		return nil, fmt.Errorf("commit a write: %w", err)
 	}
-	for _, f := range tx.committed {
-		f()
-	}
-	return nil
+	return tx.committed, nil
 }
 
 // OnCommit runs f once the transaction is durable, and never if it fails.

@@ -30,6 +30,8 @@ func check(t *testing.T, err error) {
 // The driver ignores a pragma that is misspelt.
 func TestCommitsAreDurableAndTheFileIsPrivate(t *testing.T) {
 	db, path := openScratch(t)
+	check(t, db.UpdateUnsynced(func(tx *Tx) error { return tx.SetVar("x", 1) }))
+	check(t, db.Update(func(tx *Tx) error { return tx.SetVar("x", 2) })) // which must set it back
 	for pragma, want := range map[string]string{"journal_mode": "wal", "synchronous": "2", "foreign_keys": "1", "busy_timeout": "5000"} {
 		if got, err := one(Reader{db.write}, "read", scalar[string], "PRAGMA "+pragma); got != want {
 			t.Errorf("%s is %q (%v), not %q", pragma, got, err, want)
