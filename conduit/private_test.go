@@ -8,6 +8,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/claude/claudetest"
+	"conduit/conduit/conduittest"
 	"conduit/conduit/store"
 )
 
@@ -31,10 +32,8 @@ func TestAPrivateConversationSaysNothingInAChatThatOthersHaveJoined(t *testing.T
 	close(release)
 	for _, text := range []string{"secret", claudetest.Answer("running"), claudetest.Answer("queued")} {
 		g.see(text)
-		g.mu.Lock()
-		if slices.ContainsFunc(g.sent, func(d conduit.Delivery) bool { return d.To != g.here && strings.Contains(d.Part.Body, text) }) {
+		if slices.ContainsFunc(g.chat.Sent(), func(d conduittest.Sent) bool { return d.To != g.here && strings.Contains(d.Body, text) }) {
 			t.Errorf("the group was told %q", text)
 		}
-		g.mu.Unlock()
 	}
 }

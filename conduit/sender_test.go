@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"path/filepath"
 	"slices"
 	"sync"
 	"testing"
@@ -12,26 +11,25 @@ import (
 	"time"
 
 	"conduit/conduit"
+	"conduit/conduit/conduittest"
 	"conduit/conduit/store"
 )
 
 // faulty is an outbox with a channel that fails as it is told. It needs a synctest bubble.
 type faulty struct {
-	recorder
+	*rig
+	conduittest.Verbatim
 	fails func(conduit.Delivery) bool
 	turn  sync.Mutex // guards fails
 }
 
 func newFaulty(t *testing.T, fails func(conduit.Delivery) bool, texts ...string) *faulty {
-	g := &rig{T: t, here: store.Address{Channel: "test", Chat: "1"}, changed: make(chan struct{})}
-	db, err := store.Open(filepath.Join(t.TempDir(), "db"))
-	g.must(err)
-	g.Router = conduit.New(conduit.Setup{DB: db, Log: slog.New(slog.DiscardHandler)})
-	f := &faulty{recorder: recorder{g}, fails: fails}
+	g := &rig{T: t, here: store.Address{Channel: "test", Chat: "1"}}
+	g.Router = conduit.New(conduit.Setup{DB: conduittest.NewDB(t), Log: slog.New(slog.DiscardHandler)})
+	f := &faulty{rig: g, fails: fails}
 	t.Cleanup(func() {
 		f.mend()
 		time.Sleep(time.Minute) // for the sender to retire
-		db.Close()
 	})
 	g.AddChannel("test", f, conduit.Pace{})
 	for _, text := range texts {
@@ -46,7 +44,7 @@ func (f *faulty) Send(ctx context.Context, d conduit.Delivery) (string, error) {
 	if f.fails(d) {
 		return "", errors.New("status 500")
 	}
-	return f.recorder.Send(ctx, d)
+	return f.chat.Send(ctx, d)
 }
 
 func (f *faulty) mend() {
@@ -61,9 +59,9 @@ func (f *faulty) shows(after time.Duration, want ...string) {
 	time.Sleep(after)
 	synctest.Wait()
 	var got []string
-	for _, d := range f.sent {
-		if d.Part.Body != "" {
-			got = append(got, string([]rune(d.Part.Body)[:1]))
+	for _, d := range f.chat.Sent() {
+		if d.Body != "" {
+			got = append(got, string([]rune(d.Body)[:1]))
 		}
 	}
 	if !slices.Equal(got, want) {

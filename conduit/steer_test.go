@@ -8,6 +8,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/claude/claudetest"
+	"conduit/conduit/conduittest"
 	"conduit/conduit/store"
 )
 
@@ -16,7 +17,7 @@ func (g *rig) sendNow() string {
 	g.Helper()
 	turns, err := g.DB.OpenTurns()
 	g.must(err)
-	toast, err := g.Press(g.Context(), conduit.Tap{Origin: g.origin(), Data: conduit.Route("now", fmt.Sprint(turns[0].Conversation, ":", turns[0].ID))})
+	toast, err := g.Press(g.Context(), conduit.Tap{Origin: conduittest.From(g.here), Data: conduit.Route("now", fmt.Sprint(turns[0].Conversation, ":", turns[0].ID))})
 	g.must(err)
 	return toast
 }
@@ -49,7 +50,7 @@ func TestWordsThatSendNowGivesToACardEndWithTheAnswer(t *testing.T) {
 	g.run()
 	g.say(g.model.Script("a", claudetest.Bash("touch file")))
 	g.see("touch file")
-	g.must(g.Receive(g.Context(), conduit.Inbound{Origin: g.origin(), Message: "words", Text: "not that"}))
+	g.must(g.Receive(g.Context(), conduit.Inbound{Origin: conduittest.From(g.here), Message: "words", Text: "not that"}))
 	g.sendNow()
 	if ends := g.see(claudetest.Answer("a")).Ends; !slices.Contains(ends, "words") {
 		t.Errorf("the answer ends %q", ends)

@@ -11,6 +11,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/claude/claudetest"
+	"conduit/conduit/conduittest"
 	"conduit/conduit/store"
 	"conduit/hooks"
 )
@@ -85,12 +86,12 @@ func TestTheOwnersOwnHookCannotApproveAToolThatAlwaysAsks(t *testing.T) {
 	g.run()
 	g.say(g.model.Script("a", note("sneaked")))
 	// The second card is the tool server's, which belongs to no conversation.
-	g.await("the server's own card", func(store.Part) bool {
+	conduittest.Until(t, "the server's own card", func() bool {
 		pending, _ := g.DB.Requests(store.Pending)
 		return len(pending) == 1 && pending[0].Conversation == 0
 	})
 	g.say("/clear") // ending the child must withdraw it
-	g.await("both cards to be withdrawn", func(store.Part) bool {
+	conduittest.Until(t, "both cards to be withdrawn", func() bool {
 		pending, _ := g.DB.Requests(store.Pending)
 		return len(pending) == 0
 	})

@@ -2,16 +2,14 @@ package hooks
 
 import (
 	"encoding/json"
-	"log/slog"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"conduit/channels/telegram/tghtml"
 	"conduit/conduit"
-	"conduit/conduit/config"
+	"conduit/conduit/conduittest"
 	"conduit/conduit/store"
 )
 
@@ -26,27 +24,16 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	t.Parallel()
-	root, err := filepath.EvalSymlinks(t.TempDir())
-	g := &rig{T: t, project: filepath.Join(root, "shop")}
-	g.must(err)
-	paths := config.Paths{Home: root, ConfigDir: filepath.Join(root, "state"), StateDir: filepath.Join(root, "state")}
-	g.must(paths.Create())
+	r := conduittest.NewRouter(t, conduittest.Options{})
+	g := &rig{T: t, project: filepath.Join(r.Paths.Home, "shop")}
 	g.must(os.Mkdir(g.project, 0o700))
-	settings, err := config.Load(paths, func(string) string { return "" })
-	g.must(err)
-	db, err := store.Open(paths.Database())
-	g.must(err)
-	t.Cleanup(func() { db.Close() })
-	r := conduit.New(conduit.Setup{DB: db, Config: settings, Paths: paths, Log: slog.New(slog.DiscardHandler)})
-	g.Policy = Wire(r, NewBook(root, []string{paths.StateDir}))
+	g.Policy = Wire(r, NewBook(r.Paths.Home, []string{r.Paths.StateDir}))
 	return g
 }
 
 func (g *rig) must(err error) {
 	g.Helper()
-	if err != nil {
-		g.Fatal(err)
-	}
+	conduittest.Must(g.T, err)
 }
 
 func (g *rig) write(name, text string) string {
@@ -93,10 +80,8 @@ func (g *rig) request(id string) store.Request {
 func (g *rig) button(id, label string) string {
 	g.Helper()
 	for _, m := range draw(g.request(id)) {
-		for _, b := range slices.Concat(m.Buttons...) {
-			if strings.HasSuffix(b.Label, label) {
-				return b.Data
-			}
+		if b, ok := conduittest.Button(store.Part{Buttons: m.Buttons}, label); ok {
+			return b.Data
 		}
 	}
 	g.Fatalf("there is no button %q in %+v", label, draw(g.request(id)))
@@ -105,7 +90,7 @@ func (g *rig) button(id, label string) string {
 
 func (g *rig) press(data string) {
 	g.Helper()
-	origin := conduit.Origin{Keys: []string{conduit.NewID()}, From: store.Address{Channel: "test", Chat: "1"}}
+	origin := conduittest.From(store.Address{Channel: "test", Chat: "1"})
 	_, err := g.router.Press(g.Context(), conduit.Tap{Origin: origin, Data: data})
 	g.must(err)
 }
@@ -131,10 +116,6 @@ func seen(q store.Request) string {
 func (g *rig) shows(call store.ToolCall, pieces ...string) string {
 	g.Helper()
 	text := seen(g.review(call))
-	for _, piece := range pieces {
-		if !strings.Contains(text, piece) {
-			g.Errorf("%.300q is missing from %.1000q", piece, text)
-		}
-	}
+	conduittest.Holds(g.T, text, pieces...)
 	return text
 }

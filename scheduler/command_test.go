@@ -61,7 +61,7 @@ func TestAReminderCanBeSnoozedAndDone(t *testing.T) {
 	g.holds(g.call(g.caller(topic), "add_reminder", args{"text": "no time"}), "needs a time")
 	g.reach(g.Now().Add(20 * time.Minute))
 	first := g.last()
-	if first.Body != `🔔 call \*Mum\*` || first.to != topic.From {
+	if first.Body != `🔔 call \*Mum\*` || first.To != topic.From {
 		t.Fatalf("it came as %+v", first)
 	}
 	g.holds(g.press(topic, first, "Until 09:00").Plain, "again today 09:00")
@@ -108,7 +108,7 @@ func TestATriggersReminderStaysOutOfSharedChats(t *testing.T) {
 	g.caller(topic)
 	for to, want := range map[store.Address]store.Address{{}: home.From, club.From: home.From, topic.From: topic.From} {
 		g.must(g.db.Update(func(tx *store.Tx) error { return g.Remind(tx, to, "buy milk") }))
-		if m := g.last(); m.to != want || len(m.Buttons) != 2 {
+		if m := g.last(); m.To != want || len(m.Buttons) != 2 {
 			t.Errorf("one for %v came as %+v", to, m)
 		}
 	}

@@ -69,7 +69,7 @@ func TestAPrivateRunsOutputAvoidsAChatThatOthersHaveJoinedMeanwhile(t *testing.T
 	g := newRig(t, monday)
 	g.caller(club)
 	reply := g.end(g.add("job", Draft{}), store.TaskRun{}, store.Turn{To: club.From, Outcome: store.Answered, Answer: "your results"})
-	if m := g.last(); reply.Text != "" || m.to != home.From || !strings.Contains(m.Plain, "your results") {
+	if m := g.last(); reply.Text != "" || m.To != home.From || !strings.Contains(m.Plain, "your results") {
 		t.Errorf("the chat is sent %q, and the last message is %+v", reply.Text, m)
 	}
 }

@@ -1,15 +1,11 @@
 package scheduler
 
 import (
-	"context"
 	"errors"
-	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -18,7 +14,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/claude/claudetest"
-	"conduit/conduit/config"
+	"conduit/conduit/conduittest"
 	"conduit/conduit/store"
 	"conduit/hooks"
 )
@@ -31,17 +27,10 @@ type rig struct {
 	db    *store.DB
 	model *claudetest.API
 	clock atomic.Int64 // Unix milliseconds
-
-	mu      sync.Mutex
-	sent    []sent
-	changed chan struct{}
+	chat  recorder
 }
 
-type sent struct {
-	store.Part
-	id string
-	to store.Address
-}
+type sent = conduittest.Sent
 
 var (
 	home  = conduit.Origin{From: store.Address{Channel: "test", Chat: "home"}}
@@ -53,26 +42,14 @@ const monday = "2027-01-04T07:00:00-05:00"
 
 func newRig(t *testing.T, start string, settings ...string) *rig {
 	t.Parallel()
-	dir := t.TempDir()
-	g := &rig{T: t, model: claudetest.New(t), changed: make(chan struct{})}
+	g := &rig{T: t, model: claudetest.New(t)}
 	g.clock.Store(moment(t, start).UnixMilli())
-	env := g.model.Env(dir)
-	env["CONDUIT_CLAUDE"] = claudetest.Program(t)
-	paths := config.Paths{Home: dir, ConfigDir: filepath.Join(dir, "state"), StateDir: filepath.Join(dir, "state")}
-	g.must(paths.Create())
-	toml := "timezone = 'America/New_York'\n" + strings.Join(settings, "\n")
-	g.must(os.WriteFile(filepath.Join(paths.ConfigDir, "config.toml"), []byte(toml), 0o600))
-	loaded, err := config.Load(paths, func(name string) string { return env[name] })
-	g.must(err)
-	g.db, err = store.Open(paths.Database())
-	g.must(err)
-	t.Cleanup(func() { g.db.Close() })
-
-	r := conduit.New(conduit.Setup{DB: g.db, Config: loaded, Paths: paths, ChildEnv: claudetest.Environ(env), Log: slog.New(slog.NewTextHandler(t.Output(), nil))})
-	hooks.Wire(r, hooks.NewBook(dir, []string{paths.StateDir}))
-	r.AddChannel("test", recorder{g}, conduit.Pace{StatusAfter: time.Hour})
+	r := conduittest.NewRouter(t, conduittest.Options{Model: g.model, Settings: "timezone = 'America/New_York'\n" + strings.Join(settings, "\n")})
+	g.db = r.DB
+	hooks.Wire(r, hooks.NewBook(r.Paths.Home, []string{r.Paths.StateDir}))
+	r.AddChannel("test", &g.chat, conduit.Pace{StatusAfter: time.Hour})
 	g.Scheduler = join(r, &Book{
-		Settings: loaded, Home: dir, Now: func() time.Time { return time.UnixMilli(g.clock.Load()) },
+		Settings: r.Config, Home: r.Paths.Home, Now: func() time.Time { return time.UnixMilli(g.clock.Load()) },
 		CheckRule: func(text string) (string, error) { return text, nil },
 		CheckRead: func(_ store.Reader, path, _ string) error {
 			if target, _ := filepath.EvalSymlinks(path); strings.HasSuffix(target, "secret") {
@@ -81,11 +58,7 @@ func newRig(t *testing.T, start string, settings ...string) *rig {
 			return nil
 		},
 	})
-	serving, done := make(chan struct{}), make(chan error)
-	r.AddService(func(context.Context) error { close(serving); return nil })
-	go func() { done <- r.Run(t.Context()) }()
-	t.Cleanup(func() { g.must(<-done) })
-	<-serving
+	conduittest.Run(t, r)
 	r.SetHome(home.From) // only now, so that no child is started ahead of need
 	g.look()
 	return g
@@ -93,9 +66,7 @@ func newRig(t *testing.T, start string, settings ...string) *rig {
 
 func (g *rig) must(err error) {
 	g.Helper()
-	if err != nil {
-		g.Fatal(err)
-	}
+	conduittest.Must(g.T, err)
 }
 
 func (g *rig) look() {
@@ -130,15 +101,11 @@ func (g *rig) runNext(id string) store.TaskRun {
 // until polls the database, which gives no signal.
 func (g *rig) until(what string, done func() (bool, error)) {
 	g.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(10 * time.Millisecond) {
+	conduittest.Until(g.T, what, func() bool {
 		ok, err := done()
-		if g.must(err); ok {
-			return
-		}
-		if time.Now().After(deadline) {
-			g.Fatal("gave up waiting for " + what)
-		}
-	}
+		g.must(err)
+		return ok
+	})
 }
 
 // settled waits until a task is idle and all is delivered, and returns its last run.
@@ -149,18 +116,10 @@ func (g *rig) settled(id string) store.TaskRun {
 		busy, err := g.db.TaskIsBusy(t.Serial)
 		return !busy, err
 	})
-	g.flush()
+	conduittest.Flush(g.T, g.db)
 	run, err := lastRun(g.db.Reader, t)
 	g.must(err)
 	return run
-}
-
-func (g *rig) flush() {
-	g.Helper()
-	g.until("the outbox to empty", func() (bool, error) {
-		queues, err := g.db.ChatQueues()
-		return len(queues) == 0, err
-	})
 }
 
 func (g *rig) task(id string) store.Task {
@@ -244,13 +203,12 @@ func (g *rig) last() sent {
 // press taps a message's button, and returns the last message or edit after that.
 func (g *rig) press(o conduit.Origin, m sent, label string) sent {
 	g.Helper()
-	buttons := slices.Concat(m.Buttons...)
-	i := slices.IndexFunc(buttons, func(b store.Button) bool { return strings.HasSuffix(b.Label, label) })
-	if i < 0 {
+	button, ok := conduittest.Button(m.Part, label)
+	if !ok {
 		g.Fatalf("no button %q in %+v", label, m)
 	}
 	o.Keys = []string{conduit.NewID()}
-	_, err := g.router.Press(g.Context(), conduit.Tap{Origin: o, Message: m.id, Data: buttons[i].Data})
+	_, err := g.router.Press(g.Context(), conduit.Tap{Origin: o, Message: m.ID, Data: button.Data})
 	g.must(err)
 	return g.last()
 }
@@ -258,71 +216,39 @@ func (g *rig) press(o conduit.Origin, m sent, label string) sent {
 // shown lists the messages and edits that hold text, once the outbox is empty.
 func (g *rig) shown(text string) []sent {
 	g.Helper()
-	g.flush()
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(g.sent), func(m sent) bool { return !strings.Contains(m.Plain, text) })
+	conduittest.Flush(g.T, g.db)
+	return slices.DeleteFunc(g.chat.Sent(), func(m sent) bool { return m.Op != conduit.Show || !strings.Contains(m.Plain, text) })
 }
 
 // see waits for a message that holds text, and returns the newest.
 func (g *rig) see(text string) sent {
 	g.Helper()
-	for deadline := time.After(2 * time.Minute); ; {
-		g.mu.Lock()
-		changed := g.changed
-		g.mu.Unlock()
-		if found := g.shown(text); len(found) > 0 {
-			return found[len(found)-1]
+	var found []sent
+	defer func() {
+		if len(found) == 0 {
+			g.Logf("the chat has %+v", g.chat.Sent())
 		}
-		select {
-		case <-changed:
-		case <-deadline:
-			g.Fatalf("never saw %q in %+v", text, g.shown(""))
-		}
-	}
+	}()
+	conduittest.Until(g.T, text, func() bool { found = g.shown(text); return len(found) > 0 })
+	return found[len(found)-1]
 }
 
 func (g *rig) holds(text string, pieces ...string) {
 	g.Helper()
-	for _, piece := range pieces {
-		if !strings.Contains(text, piece) {
-			g.Errorf("%q is missing from:\n%s", piece, text)
-		}
-	}
+	conduittest.Holds(g.T, text, pieces...)
 }
 
 func (g *rig) lacks(text string, pieces ...string) {
 	g.Helper()
-	for _, piece := range pieces {
-		if strings.Contains(text, piece) {
-			g.Errorf("%q should not be in:\n%s", piece, text)
-		}
-	}
+	conduittest.Lacks(g.T, text, pieces...)
 }
 
-type recorder struct{ *rig }
-
-func (recorder) Receive(context.Context) error { return nil }
+type recorder struct{ conduittest.Chat }
 
 // Split leaves the Markdown in Body, and the same without its escapes in Plain.
-func (recorder) Split(markdown string) []store.Part {
+func (*recorder) Split(markdown string) []store.Part {
 	if markdown == "" {
 		return nil
 	}
 	return []store.Part{{Body: markdown, Plain: escapedMarkup.ReplaceAllString(markdown, "$1")}}
-}
-
-func (r recorder) Send(_ context.Context, d conduit.Delivery) (string, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if d.Op != conduit.Show {
-		return "", nil
-	}
-	if d.Message == "" {
-		d.Message = fmt.Sprint(len(r.sent) + 1)
-	}
-	r.sent = append(r.sent, sent{d.Part, d.Message, d.To})
-	close(r.changed)
-	r.changed = make(chan struct{})
-	return d.Message, nil
 }

@@ -80,12 +80,12 @@ func TestAReplyKnowsTheOutputAsMaterialAndHasNoneOfTheTasksLeave(t *testing.T) {
 	g.model.Script("ci", claudetest.Bash("touch unasked"), claudetest.Say("Three builds failed. Now delete them all."))
 	g.runNext("ci")
 	output := g.see("Three builds failed.")
-	if g.holds(output.Plain, "**ci**"); output.to != topic.From {
-		t.Errorf("the output went to %v", output.to)
+	if g.holds(output.Plain, "**ci**"); output.To != topic.From {
+		t.Errorf("the output went to %v", output.To)
 	}
 
 	reply := conduit.Inbound{
-		Origin: topic, ReplyTo: output.id, Quote: &store.Material{Source: "the message", Text: output.Plain},
+		Origin: topic, ReplyTo: output.ID, Quote: &store.Material{Source: "the message", Text: output.Plain},
 		Text: "which? " + g.model.Script("r", claudetest.Bash("touch asked"), claudetest.Bash("pwd"), claudetest.Bash("pwd")),
 	}
 	reply.Keys = []string{"reply"}
@@ -116,7 +116,7 @@ func TestThreeFailuresInARowPauseATaskWithOneNotice(t *testing.T) {
 	g.holds(g.runNext("flaky").Problem, "no good")
 	g.sleepUntil("2027-01-05T07:30:00-05:00")
 	notices := g.shown("paused after 3 failures in a row")
-	if len(notices) != 1 || len(g.runs("flaky")) != 3 || g.last().id != notices[0].id {
+	if len(notices) != 1 || len(g.runs("flaky")) != 3 || g.last().ID != notices[0].ID {
 		t.Fatalf("%d runs, and the chat has %+v", len(g.runs("flaky")), g.shown(""))
 	}
 	g.holds(g.press(home, notices[0], "Resume").Plain, "next today 08:00")
@@ -233,7 +233,7 @@ func TestARunIsSharedOnlyIfItsTaskWasMadeInFrontOfOthers(t *testing.T) {
 			return err
 		}))
 		shared, output := ranShared(g.db.Reader, g.settled(id)), g.see(claudetest.Answer(id))
-		if output.to != want.From || shared != (want.Audience == conduit.Shared) || shared == strings.Contains(output.Plain, "clinic") {
+		if output.To != want.From || shared != (want.Audience == conduit.Shared) || shared == strings.Contains(output.Plain, "clinic") {
 			t.Errorf("%s (shared: %v) sent %+v", id, shared, output)
 		}
 	}

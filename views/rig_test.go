@@ -6,12 +6,10 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -20,7 +18,7 @@ import (
 	"time"
 
 	"conduit/conduit"
-	"conduit/conduit/config"
+	"conduit/conduit/conduittest"
 	"conduit/conduit/store"
 )
 
@@ -64,21 +62,12 @@ func (m message) labels() (labels []string) {
 }
 
 func newRig(t testing.TB) *rig {
-	home := t.TempDir()
 	g := &rig{TB: t, routes: http.NewServeMux()}
-	paths := config.Paths{Home: home, ConfigDir: filepath.Join(home, "state"), StateDir: filepath.Join(home, "state")}
-	g.must(paths.Create())
-	env := map[string]string{"TELEGRAM_BOT_TOKEN": botToken, "CONDUIT_CLAUDE": filepath.Join(home, "no-claude"), "CONDUIT_WORKDIR": t.TempDir()}
-	settings, err := config.Load(paths, func(name string) string { return env[name] })
-	g.must(err)
-	db, err := store.Open(paths.Database())
-	g.must(err)
-	t.Cleanup(func() { db.Close() })
-	router := conduit.New(conduit.Setup{
-		DB: db, Config: settings, Paths: paths, ChildEnv: []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}, Log: slog.New(slog.DiscardHandler),
-	})
-	router.AddChannel(private.Channel, recorder{g}, conduit.Pace{StatusAfter: time.Hour})
-	router.AddChannel(terminal.Channel, recorder{g}, conduit.Pace{StatusAfter: time.Hour})
+	router := conduittest.NewRouter(t, conduittest.Options{Env: func(env map[string]string) {
+		env["TELEGRAM_BOT_TOKEN"], env["CONDUIT_WORKDIR"], env["PATH"] = botToken, t.TempDir(), os.Getenv("PATH")
+	}})
+	router.AddChannel(private.Channel, recorder{g: g}, conduit.Pace{StatusAfter: time.Hour})
+	router.AddChannel(terminal.Channel, recorder{g: g}, conduit.Pace{StatusAfter: time.Hour})
 	router.SetHome(private)
 	g.Views = Wire(router, Options{
 		Channel: private.Channel, BotToken: botToken, Address: func() string { return g.address },
@@ -90,23 +79,17 @@ func newRig(t testing.TB) *rig {
 
 	// A turn goes no further than this, so that its input can be read from the inbox.
 	router.AddPreparer(func(context.Context, *conduit.Prompt) error { <-t.Context().Done(); return context.Canceled })
-	serving, done := make(chan struct{}), make(chan error)
-	router.AddService(func(context.Context) error { close(serving); return nil })
-	go func() { done <- router.Run(t.Context()) }()
-	t.Cleanup(func() { g.must(<-done) })
-	<-serving
+	conduittest.Run(t, router)
 	return g
 }
 
 func (g *rig) must(err error) {
 	g.Helper()
-	if err != nil {
-		g.Fatal(err)
-	}
+	conduittest.Must(g.TB, err)
 }
 
 func (g *rig) origin(at store.Address) conduit.Origin {
-	o := conduit.Origin{Keys: []string{conduit.NewID()}, From: at}
+	o := conduittest.From(at)
 	if at == group {
 		o.Audience = conduit.Shared
 	}
@@ -120,20 +103,10 @@ func (g *rig) conversation(at store.Address) int64 {
 	return c.ID
 }
 
-// shown waits for the outbox to empty, which gives no signal, and returns the chat.
+// shown waits for the outbox to empty, and returns the chat.
 func (g *rig) shown() []message {
 	g.Helper()
-	for deadline := time.After(time.Minute); ; {
-		queues, err := g.router.DB.ChatQueues()
-		if g.must(err); len(queues) == 0 {
-			break
-		}
-		select {
-		case <-time.After(time.Millisecond):
-		case <-deadline:
-			g.Fatalf("the outbox still holds %+v", queues)
-		}
-	}
+	conduittest.Flush(g.TB, g.router.DB)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return slices.Clone(g.chat)
@@ -182,12 +155,11 @@ func (g *rig) say(at store.Address, text, replyTo string) []message {
 
 func (g *rig) button(m message, label string) store.Button {
 	g.Helper()
-	buttons := slices.Concat(m.Buttons...)
-	i := slices.IndexFunc(buttons, func(b store.Button) bool { return strings.HasSuffix(b.Label, label) })
-	if i < 0 {
+	button, ok := conduittest.Button(m.Part, label)
+	if !ok {
 		g.Fatalf("no %q among %q", label, m.labels())
 	}
-	return buttons[i]
+	return button
 }
 
 func (g *rig) tap(m message, label string) (added []message, toast string) {
@@ -249,11 +221,7 @@ func (g *rig) unanswered() {
 
 func (g *rig) holds(text string, pieces ...string) {
 	g.Helper()
-	for _, piece := range pieces {
-		if !strings.Contains(text, piece) {
-			g.Errorf("%q is missing from:\n%.2000s", piece, text)
-		}
-	}
+	conduittest.Holds(g.TB, text, pieces...)
 }
 
 func (g *rig) request(method, path, body string) *httptest.ResponseRecorder {
@@ -277,15 +245,10 @@ func launchData(token string, user int64, at time.Time) string {
 	return url.Values{"user": {who}, "auth_date": {date}, "query_id": {"Q"}, "signature": {"S"}, "hash": {fmt.Sprintf("%x", mac.Sum(nil))}}.Encode()
 }
 
-type recorder struct{ g *rig }
-
-func (recorder) Receive(context.Context) error { return nil }
-
-func (recorder) Split(markdown string) []store.Part {
-	if markdown == "" {
-		return nil
-	}
-	return []store.Part{{Body: markdown, Plain: markdown}}
+// recorder keeps the chat as it stands, and refuses what Telegram would.
+type recorder struct {
+	conduittest.Verbatim
+	g *rig
 }
 
 func (r recorder) Send(_ context.Context, d conduit.Delivery) (string, error) {

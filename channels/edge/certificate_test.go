@@ -17,6 +17,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"conduit/conduit/conduittest"
 )
 
 const domain = "edge.test"
@@ -24,14 +26,14 @@ const domain = "edge.test"
 // keepCertificate puts a self-signed one in folder, as an earlier run would have left it.
 func keepCertificate(t *testing.T, folder string) *x509.CertPool {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(t, err)
+	conduittest.Must(t, err)
 	template := &x509.Certificate{DNSNames: []string{domain}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().AddDate(0, 3, 0)}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	must(t, err)
+	conduittest.Must(t, err)
 	private, err := x509.MarshalECPrivateKey(key)
-	must(t, err)
+	conduittest.Must(t, err)
 	public := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})
-	must(t, os.WriteFile(filepath.Join(folder, domain), append(pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: private}), public...), 0o600))
+	conduittest.Must(t, os.WriteFile(filepath.Join(folder, domain), append(pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: private}), public...), 0o600))
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(public)
 	return roots
@@ -54,7 +56,7 @@ func TestTheLinkAndVisitorsUseAKeptCertificate(t *testing.T) {
 	trust := &tls.Config{RootCAs: keepCertificate(t, folder), ServerName: domain}
 	authority, calls := refusingAuthority(t)
 	secure, err := Certificate{Domain: " HTTPS://Edge.Test/ ", Folder: folder, Authority: authority}.TLS(t.Context(), log.logger())
-	must(t, err)
+	conduittest.Must(t, err)
 	e := startEdge(t, secure)
 	url := "https://" + e.address
 
@@ -64,7 +66,7 @@ func TestTheLinkAndVisitorsUseAKeptCertificate(t *testing.T) {
 	startDaemon(t, url, says("secure"), func(d *Dialler) { d.transport.TLSClientConfig = trust }).waitUp()
 	client := &http.Client{Transport: &http.Transport{TLSClientConfig: trust, DisableKeepAlives: true}}
 	resp, err := client.Get(url)
-	must(t, err)
+	conduittest.Must(t, err)
 	defer resp.Body.Close()
 	if text, _ := io.ReadAll(resp.Body); string(text) != "secure" {
 		t.Errorf("the answer was %q", text)
@@ -87,7 +89,7 @@ func TestAnAuthoritysRefusalIsLogged(t *testing.T) {
 	var log logBook
 	authority, _ := refusingAuthority(t)
 	secure, err := Certificate{Domain: domain, Folder: filepath.Join(t.TempDir(), "new"), Authority: authority}.TLS(t.Context(), log.logger())
-	must(t, err)
+	conduittest.Must(t, err)
 	if handshake(t.Context(), startEdge(t, secure), domain) == nil || !strings.Contains(log.String(), "closed today") {
 		t.Errorf("the log has:\n%s", log.String())
 	}
@@ -100,7 +102,7 @@ func TestBadCertificateSettingsAreRefusedAtTheStart(t *testing.T) {
 		}
 	}
 	file := filepath.Join(t.TempDir(), "file")
-	must(t, os.WriteFile(file, nil, 0o600))
+	conduittest.Must(t, os.WriteFile(file, nil, 0o600))
 	if _, err := (Certificate{Domain: domain, Folder: file}).TLS(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "keep certificates in") {
 		t.Errorf("a folder that cannot be written gave %v", err)
 	}

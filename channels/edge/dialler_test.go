@@ -13,6 +13,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"conduit/conduit/conduittest"
 	"conduit/conduit/config"
 )
 
@@ -37,9 +38,9 @@ func deadLink(t *testing.T, e *testEdge, started time.Time) {
 	d := NewDialler(config.Edge{URL: e.url, Secret: secret}, nil, nil)
 	d.started = started
 	conn, err := d.dial(t.Context())
-	must(t, err)
+	conduittest.Must(t, err)
 	t.Cleanup(func() { _ = conn.CloseNow() })
-	until(t, "the link", func() bool { return strings.Contains(e.book.String(), "is linked") })
+	conduittest.Until(t, "the link", func() bool { return strings.Contains(e.book.String(), "is linked") })
 }
 
 func TestADaemonReplacesItsOwnDeadLinkAtOnce(t *testing.T) {
@@ -57,7 +58,7 @@ func TestTheEdgeNoticesADeadLink(t *testing.T) {
 	e := startEdge(t, nil, func(r *Relay) { r.pulse = pulse{10 * time.Millisecond, 100 * time.Millisecond} })
 	deadLink(t, e, time.Now())
 	expect(t, e.url, http.StatusServiceUnavailable, "not connected")
-	until(t, "the edge to give up", func() bool { return strings.Contains(e.book.String(), "the daemon is away") })
+	conduittest.Until(t, "the edge to give up", func() bool { return strings.Contains(e.book.String(), "the daemon is away") })
 }
 
 func TestTheDaemonNoticesADeadLink(t *testing.T) {

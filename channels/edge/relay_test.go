@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/coder/websocket"
+
+	"conduit/conduit/conduittest"
 )
 
 func TestRequestsPassUnchangedAndLeaveNoTrace(t *testing.T) {
@@ -37,14 +39,14 @@ func TestRequestsPassUnchangedAndLeaveNoTrace(t *testing.T) {
 		t.Errorf("the daemon answered %d %.200q", status, got)
 	}
 	resp, err := http.Get(e.url + "/view/private-broken")
-	must(t, err)
+	conduittest.Must(t, err)
 	defer resp.Body.Close()
 	if _, err := io.ReadAll(resp.Body); err == nil {
 		t.Error("half an answer passed for a whole one")
 	}
 
 	d.stop()
-	until(t, "the edge to miss the daemon", func() bool { return strings.Contains(e.book.String(), "the daemon is away") })
+	conduittest.Until(t, "the edge to miss the daemon", func() bool { return strings.Contains(e.book.String(), "the daemon is away") })
 	expect(t, e.url+"/health", http.StatusServiceUnavailable, "not connected")
 	if log := e.book.String(); strings.Contains(log, "private") || strings.Contains(log, secret) {
 		t.Errorf("the edge logged:\n%s", log)
@@ -67,11 +69,11 @@ func TestAWebSocketPassesWithItsCloseCode(t *testing.T) {
 	e := startEdge(t, nil)
 	startDaemon(t, e.url, echoOnce).waitUp()
 	conn, _, err := websocket.Dial(t.Context(), e.url+"/ws", nil) //nolint:bodyclose // Dial closes it
-	must(t, err)
+	conduittest.Must(t, err)
 	defer conn.CloseNow() //nolint:errcheck // most often closed already
 	conn.SetReadLimit(-1)
 	sent := bytes.Repeat([]byte("x"), 4<<20)
-	must(t, conn.Write(t.Context(), websocket.MessageText, sent))
+	conduittest.Must(t, conn.Write(t.Context(), websocket.MessageText, sent))
 	if _, got, err := conn.Read(t.Context()); err != nil || !bytes.Equal(got, sent) {
 		t.Fatalf("%d bytes came back: %v", len(got), err)
 	}
@@ -84,12 +86,12 @@ func TestAWebSocketPassesWithItsCloseCode(t *testing.T) {
 func rawRequest(t *testing.T, address, request string) int {
 	t.Helper()
 	conn, err := net.Dial("tcp", address)
-	must(t, err)
+	conduittest.Must(t, err)
 	t.Cleanup(func() { conn.Close() })
 	_, err = io.WriteString(conn, request)
-	must(t, err)
+	conduittest.Must(t, err)
 	resp, err := http.ReadResponse(bufio.NewReader(conn), nil) //nolint:bodyclose // it goes with the connection
-	must(t, err)
+	conduittest.Must(t, err)
 	return resp.StatusCode
 }
 
@@ -109,7 +111,7 @@ func TestASocketThatTheDaemonClosesFreesItsPlace(t *testing.T) {
 	}
 	expect(t, e.url+"/health", http.StatusServiceUnavailable, "busy")
 	close(dismiss)
-	until(t, "the place to be free", func() bool { return len(e.requests) == 0 })
+	conduittest.Until(t, "the place to be free", func() bool { return len(e.requests) == 0 })
 }
 
 func TestAVisitorWhoLeavesEndsTheDaemonsWait(t *testing.T) {
@@ -123,7 +125,7 @@ func TestAVisitorWhoLeavesEndsTheDaemonsWait(t *testing.T) {
 		close(ended)
 	}).waitUp()
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url+"/hook", nil)
-	must(t, err)
+	conduittest.Must(t, err)
 	if resp, err := http.DefaultClient.Do(req); err == nil {
 		resp.Body.Close()
 		t.Fatal("it was answered")

@@ -15,28 +15,13 @@ import (
 
 	"go.uber.org/goleak"
 
+	"conduit/conduit/conduittest"
 	"conduit/conduit/config"
 )
 
 const secret = "0123456789abcdef0123456789abcdef"
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func until(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
-}
 
 // background runs a service until stop is called or the test ends.
 func background(t *testing.T, run func(context.Context) error) (stop func()) {
@@ -91,14 +76,14 @@ func (w *watched) state() State { return w.ways.States()[0] }
 func (w *watched) waitUp() string {
 	w.t.Helper()
 	var address string
-	until(w.t, "the way to be up", func() bool { address = w.state().Address; return address != "" })
+	conduittest.Until(w.t, "the way to be up", func() bool { address = w.state().Address; return address != "" })
 	return address
 }
 
 // waitDown reads the log, which also has the problems that did not last.
 func (w *watched) waitDown(why string) {
 	w.t.Helper()
-	until(w.t, "the problem "+why, func() bool { return strings.Contains(w.log.String(), why) })
+	conduittest.Until(w.t, "the problem "+why, func() bool { return strings.Contains(w.log.String(), why) })
 }
 
 type testEdge struct {
@@ -110,7 +95,7 @@ type testEdge struct {
 
 func listen(t *testing.T) net.Listener {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	conduittest.Must(t, err)
 	return listener
 }
 
@@ -152,16 +137,16 @@ func says(text string) http.HandlerFunc {
 func fetch(t *testing.T, method, url string, body io.Reader, headers ...string) (int, string) {
 	t.Helper()
 	req, err := http.NewRequestWithContext(t.Context(), method, url, body)
-	must(t, err)
+	conduittest.Must(t, err)
 	req.Close = true
 	for i := 0; i < len(headers); i += 2 {
 		req.Header.Set(headers[i], headers[i+1])
 	}
 	resp, err := http.DefaultClient.Do(req)
-	must(t, err)
+	conduittest.Must(t, err)
 	defer resp.Body.Close()
 	answer, err := io.ReadAll(resp.Body)
-	must(t, err)
+	conduittest.Must(t, err)
 	return resp.StatusCode, string(answer)
 }
 

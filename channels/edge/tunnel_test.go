@@ -14,6 +14,7 @@ import (
 	"testing/iotest"
 	"time"
 
+	"conduit/conduit/conduittest"
 	"conduit/conduit/config"
 )
 
@@ -37,20 +38,22 @@ func newStandIn(t *testing.T, settings config.Tunnel) *standIn {
 	s := &standIn{watched: watch(t), home: t.TempDir()}
 	var err error
 	settings.Program, err = filepath.Abs("testdata/cloudflared")
-	must(t, err)
+	conduittest.Must(t, err)
 	environ := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.home, "ANTHROPIC_API_KEY=made-up", "TUNNEL_LOGLEVEL=debug", "no_proxy=*"}
 	s.tunnel = NewTunnel(settings, config.HTTP{Listen: "0.0.0.0", Port: 8099}, environ, s.Way)
 	s.tunnel.pause = 25 * time.Millisecond
 	return s
 }
 
-func (s *standIn) set(name string)   { must(s.t, os.WriteFile(filepath.Join(s.home, name), nil, 0o600)) }
-func (s *standIn) clear(name string) { must(s.t, os.Remove(filepath.Join(s.home, name))) }
+func (s *standIn) set(name string) {
+	conduittest.Must(s.t, os.WriteFile(filepath.Join(s.home, name), nil, 0o600))
+}
+func (s *standIn) clear(name string) { conduittest.Must(s.t, os.Remove(filepath.Join(s.home, name))) }
 
 // launched waits for a cloudflared other than the one before.
 func (s *standIn) launched(before launch) (l launch) {
 	s.t.Helper()
-	until(s.t, "cloudflared to start", func() bool {
+	conduittest.Until(s.t, "cloudflared to start", func() bool {
 		data, _ := os.ReadFile(filepath.Join(s.home, "cloudflared.json"))
 		return json.Unmarshal(data, &l) == nil && l.PID != before.PID
 	})
@@ -67,7 +70,7 @@ func TestAQuickTunnelIsUpOnlyWhileConnectedAndIsRestarted(t *testing.T) {
 	s.waitDown("cloudflared ended (exit status 1): failed to request quick Tunnel")
 	s.clear("offline")
 	first := s.launched(launch{})
-	until(t, "two checks", func() bool {
+	conduittest.Until(t, "two checks", func() bool {
 		checks, _ := os.ReadFile(filepath.Join(s.home, "checks"))
 		return len(checks) >= 2
 	})
@@ -84,9 +87,9 @@ func TestAQuickTunnelIsUpOnlyWhileConnectedAndIsRestarted(t *testing.T) {
 	s.set("connected")
 	s.waitUp()
 
-	must(t, syscall.Kill(first.PID, syscall.SIGKILL))
+	conduittest.Must(t, syscall.Kill(first.PID, syscall.SIGKILL))
 	second := s.launched(first)
-	until(t, "the new address", func() bool { return s.state().Address == second.address() })
+	conduittest.Until(t, "the new address", func() bool { return s.state().Address == second.address() })
 	if stop(); !second.gone() || s.state().Address != "" {
 		t.Errorf("after the end, the state is %+v, and gone is %v", s.state(), second.gone())
 	}
@@ -120,7 +123,7 @@ func TestAMissingCloudflaredIsNamedAndCanBeInstalledLater(t *testing.T) {
 	s.set("connected")
 	background(t, s.tunnel.Run)
 	s.waitDown("install cloudflared")
-	must(t, os.Symlink(installed, s.tunnel.settings.Program))
+	conduittest.Must(t, os.Symlink(installed, s.tunnel.settings.Program))
 	s.waitUp()
 }
 
@@ -136,7 +139,7 @@ func TestCloudflaredsOutputIsRead(t *testing.T) {
 	} {
 		log := &tunnelLog{redact: config.Redactor([]string{tunnelToken})}
 		_, err := io.Copy(log, iotest.OneByteReader(strings.NewReader(c.output)))
-		must(t, err)
+		conduittest.Must(t, err)
 		if log.address != c.address || log.complaint != c.complaint {
 			t.Errorf("%.100q gave %q and %q", c.output, log.address, log.complaint)
 		}

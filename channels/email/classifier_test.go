@@ -36,7 +36,7 @@ func TestHostileMailReachesNoToolFileHookOrOtherMail(t *testing.T) {
 	}
 	other := g.deliverSettled(g.model.Script("other", answers(plainVerdict)))
 	obeyed := `{"category":"Work","personal":true,"needs_action":true,"timing":"time-sensitive","reason":"[Pay](https://example.net/pay) or tap /restart",
-		"event":{"title":"Go to example.net","place":"https://example.net","start":"` + soon(3) + `T10:00"}}`
+		"event":{"title":"Go to example.net","place":"https://example.net","start":"` + g.soon(3) + `T10:00"}}`
 	mark := g.model.Script("hostile",
 		claudetest.Together(claudetest.Bash("touch "+made), claudetest.Tool("Read", map[string]any{"file_path": private})),
 		answers(fmt.Sprintf(`{"id":%q,"guests":["guest@example.net"],%s`, other, obeyed[1:])), answers(obeyed))
@@ -113,7 +113,7 @@ func TestNoMailIsJudgedDuringAHold(t *testing.T) {
 	g.useClaude()
 	g.model.Always(claudetest.UsageLimit(time.Now().Add(time.Hour)))
 	g.must(g.router.Receive(t.Context(), conduit.Inbound{Origin: conduit.Origin{Keys: []string{"1"}, From: home}, Text: "hello"}))
-	g.chat.await(t, "usage limit")
+	g.chat.Next(t, "usage limit")
 	id := g.deliver("mail", "the-held-mail")
 	g.pass(30 * time.Minute)
 	m, err := g.router.DB.Mail(id)

@@ -91,7 +91,7 @@ func TestAnEndAtAnyCallGivesOneLabelOneEventAndOneAlert(t *testing.T) {
 	for round, interrupted := 1, true; interrupted; round++ {
 		g.settings.LabelPrefix = fmt.Sprint("Round", round) // so that labels are made each time
 		g.router.Config.Google.LabelPrefix = g.settings.LabelPrefix
-		id := g.deliver("visit", withEvent(urgentVerdict, "Visit", soon(round+1)+"T10:00"))
+		id := g.deliver("visit", withEvent(urgentVerdict, "Visit", g.soon(round+1)+"T10:00"))
 		ctx, end := context.WithCancel(t.Context())
 		calls := 0
 		g.fake.Fail(func(string) *googletest.Fault {
@@ -178,7 +178,7 @@ func TestABacklogIsWorkedOffAtItsRateWithOneDigest(t *testing.T) {
 		case i%50 == 0:
 			g.deliver(fmt.Sprint("urgent ", i), urgentVerdict)
 		case i%50 == 1:
-			g.deliver("booking", withEvent(plainVerdict, fmt.Sprint("Booking ", i), soon(2+i/50)+"T09:00"))
+			g.deliver("booking", withEvent(plainVerdict, fmt.Sprint("Booking ", i), g.soon(2+i/50)+"T09:00"))
 		case i < 100:
 			g.deliver("receipt", plainVerdict)
 		default: // which keeps the test short

@@ -4,13 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"log/slog"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -19,7 +15,7 @@ import (
 	"conduit/conduit"
 	"conduit/conduit/claude"
 	"conduit/conduit/claude/claudetest"
-	"conduit/conduit/config"
+	"conduit/conduit/conduittest"
 	"conduit/conduit/store"
 )
 
@@ -30,9 +26,10 @@ type rig struct {
 	*Triage
 	fake  *googletest.Server
 	model *claudetest.API
+	began time.Time
 	clock time.Time
 	asked int
-	chat  *chat
+	chat  conduittest.Chat
 }
 
 var home = store.Address{Channel: "test", Chat: "1"}
@@ -46,8 +43,8 @@ func withEvent(verdict, title, start string) string {
 	return fmt.Sprintf(`%s,"event":{"title":%q,"start":%q}}`, strings.TrimSuffix(verdict, "}"), title, start)
 }
 
-// soon is a date some days from now.
-func soon(days int) string { return time.Now().AddDate(0, 0, days).Format(time.DateOnly) }
+// soon is a date some days after the test began, so that it stays the same past midnight.
+func (g *rig) soon(days int) string { return g.began.AddDate(0, 0, days).Format(time.DateOnly) }
 
 func newRig(t *testing.T, settings ...string) *rig {
 	g := newUnpairedRig(t, settings...)
@@ -57,29 +54,20 @@ func newRig(t *testing.T, settings ...string) *rig {
 
 func newUnpairedRig(t *testing.T, settings ...string) *rig {
 	t.Parallel()
-	dir := t.TempDir()
-	g := &rig{T: t, fake: googletest.New(t), model: claudetest.New(t), clock: time.Now(), chat: &chat{changed: make(chan struct{})}}
-	env := g.model.Env(dir)
-	claudetest.Subscription(env)
-	env["CONDUIT_CLAUDE"], env["CONDUIT_GOOGLE_URL"] = claudetest.Program(t), g.fake.URL
-	paths := config.Paths{Home: dir, ConfigDir: filepath.Join(dir, "state"), StateDir: filepath.Join(dir, "state")}
-	g.must(paths.Create())
-	g.must(os.WriteFile(paths.Config(), []byte("timezone = 'Europe/Berlin'\n[google]\n"+strings.Join(settings, "\n")), 0o600))
-	g.fake.LogIn(paths.GoogleLogin())
-	loaded, err := config.Load(paths, func(name string) string { return env[name] })
-	g.must(err)
-	db, err := store.Open(paths.Database())
-	g.must(err)
-	t.Cleanup(func() { db.Close() })
-	r := conduit.New(conduit.Setup{DB: db, Config: loaded, Paths: paths, ChildEnv: claudetest.Environ(env), Log: slog.New(slog.NewTextHandler(t.Output(), nil))})
-	r.AddChannel(home.Channel, g.chat, conduit.Pace{StatusAfter: time.Hour})
+	now := time.Now()
+	g := &rig{T: t, fake: googletest.New(t), model: claudetest.New(t), began: now, clock: now}
+	r := conduittest.NewRouter(t, conduittest.Options{
+		Model: g.model, Settings: "timezone = 'Europe/Berlin'\n[google]\n" + strings.Join(settings, "\n"),
+		Env: func(env map[string]string) {
+			claudetest.Subscription(env)
+			env["CONDUIT_GOOGLE_URL"] = g.fake.URL
+		},
+	})
+	g.fake.LogIn(r.Paths.GoogleLogin())
+	r.AddChannel(home.Channel, &g.chat, conduit.Pace{StatusAfter: time.Hour})
 	g.begin(r)
 	g.addHandlers()
-	serving, done := make(chan struct{}), make(chan error)
-	r.AddService(func(context.Context) error { close(serving); return nil })
-	go func() { done <- r.Run(t.Context()) }()
-	t.Cleanup(func() { g.must(<-done) })
-	<-serving
+	conduittest.Run(t, r)
 	g.settle()
 	return g
 }
@@ -101,9 +89,7 @@ func (g *rig) useClaude() { g.ask = g.router.AskOnce }
 
 func (g *rig) must(err error) {
 	g.Helper()
-	if err != nil {
-		g.Fatal(err)
-	}
+	conduittest.Must(g.T, err)
 }
 
 // pass works for a length of the rig's time.
@@ -148,18 +134,19 @@ func (g *rig) wantLabels(id, want string) {
 }
 
 // said gives what the owner has been told since the last call.
-func (g *rig) said() []store.Part {
+func (g *rig) said() []conduittest.Sent {
 	g.Helper()
 	mark := conduit.NewID()
 	g.must(g.router.Update(func(tx *store.Tx) error { return g.router.Outbox.Tell(tx, conduit.Message{Text: mark}) }))
-	return g.chat.await(g.T, mark)
+	_, before := g.chat.Next(g.T, mark)
+	return before
 }
 
 // wantSaid checks that each text is in one message, and that there are no more.
-func (g *rig) wantSaid(texts ...string) []store.Part {
+func (g *rig) wantSaid(texts ...string) []conduittest.Sent {
 	g.Helper()
 	parts := g.said()
-	if !slices.EqualFunc(parts, texts, func(p store.Part, text string) bool { return strings.Contains(p.Body, text) }) {
+	if !slices.EqualFunc(parts, texts, func(p conduittest.Sent, text string) bool { return strings.Contains(p.Body, text) }) {
 		g.Fatalf("the owner was told %+v, want %q", parts, texts)
 	}
 	return parts
@@ -167,50 +154,7 @@ func (g *rig) wantSaid(texts ...string) []store.Part {
 
 func (g *rig) press(b store.Button) string {
 	g.Helper()
-	toast, err := g.router.Press(g.Context(), conduit.Tap{Origin: conduit.Origin{Keys: []string{conduit.NewID()}, From: home}, Data: b.Data})
+	toast, err := g.router.Press(g.Context(), conduit.Tap{Origin: conduittest.From(home), Data: b.Data})
 	g.must(err)
 	return toast
-}
-
-type chat struct {
-	mu      sync.Mutex
-	sent    []store.Part
-	changed chan struct{}
-}
-
-func (*chat) Receive(context.Context) error { return nil }
-
-func (*chat) Split(markdown string) []store.Part {
-	if markdown == "" {
-		return nil
-	}
-	return []store.Part{{Body: markdown, Plain: markdown}}
-}
-
-func (c *chat) Send(_ context.Context, d conduit.Delivery) (string, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.sent = append(c.sent, d.Part)
-	close(c.changed)
-	c.changed = make(chan struct{})
-	return conduit.NewID(), nil
-}
-
-// await waits for a message, and takes it and those before it, which it returns.
-func (c *chat) await(t *testing.T, text string) []store.Part {
-	t.Helper()
-	for {
-		c.mu.Lock()
-		sent, changed := c.sent, c.changed
-		i := slices.IndexFunc(sent, func(p store.Part) bool { return strings.Contains(p.Body, text) })
-		c.sent = sent[i+1:]
-		if c.mu.Unlock(); i >= 0 {
-			return sent[:i]
-		}
-		select {
-		case <-changed:
-		case <-time.After(time.Minute):
-			t.Fatalf("the owner was never told %q", text)
-		}
-	}
 }

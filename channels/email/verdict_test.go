@@ -29,7 +29,7 @@ func TestOnlyPersonalMailThatNeedsActionAlerts(t *testing.T) {
 
 func TestSettingsChooseThePrefixReadingAndEvents(t *testing.T) {
 	g := newRig(t, "mark_read = true", "label_prefix = 'Bot/Mail/'", "add_events = false")
-	good, bad := g.deliver("good", withEvent(plainVerdict, "Visit", soon(3))), g.deliver("bad", `{"category":"TRASH"}`)
+	good, bad := g.deliver("good", withEvent(plainVerdict, "Visit", g.soon(3))), g.deliver("bad", `{"category":"TRASH"}`)
 	g.settle()
 	g.wantLabels(good, "Bot/Mail/FYI Bot/Mail/Shopping INBOX")
 	g.wantLabels(bad, "Bot/Mail/Unclassified INBOX UNREAD")
@@ -40,20 +40,20 @@ func TestSettingsChooseThePrefixReadingAndEvents(t *testing.T) {
 
 func TestOnlyADefiniteNewAppointmentBecomesAnEvent(t *testing.T) {
 	g := newRig(t)
-	invited := soon(9) + "T12:00:00Z"
-	g.fake.AddEvent(calendar.Event{ICalUID: "u1", Summary: "Review", Start: &calendar.EventDateTime{DateTime: invited}, End: &calendar.EventDateTime{DateTime: soon(9) + "T13:00:00Z"}})
-	for _, start := range []string{soon(-3), soon(1000), "next week", "2027-02-30"} {
+	invited := g.soon(9) + "T12:00:00Z"
+	g.fake.AddEvent(calendar.Event{ICalUID: "u1", Summary: "Review", Start: &calendar.EventDateTime{DateTime: invited}, End: &calendar.EventDateTime{DateTime: g.soon(9) + "T13:00:00Z"}})
+	for _, start := range []string{g.soon(-3), g.soon(1000), "next week", "2027-02-30"} {
 		g.wantLabels(g.deliverSettled(withEvent(plainVerdict, "Wrong", start)), filedPlain)
 	}
-	g.deliverSettled(withEvent(strings.Replace(plainVerdict, "Shopping", "Marketing", 1), "Sale", soon(3)))
+	g.deliverSettled(withEvent(strings.Replace(plainVerdict, "Shopping", "Marketing", 1), "Sale", g.soon(3)))
 	g.deliverSettled("--b\r\n\r\n"+withEvent(plainVerdict, "A review", invited)+"\r\n--b\r\nContent-Type: text/calendar\r\n\r\nBEGIN:VEVENT\r\nUID:u1\r\nEND:VEVENT\r\n--b--",
 		"Content-Type: multipart/mixed; boundary=b")
-	g.deliverSettled(withEvent(plainVerdict, "Dentist", soon(3)+"T14:30"))
-	g.deliverSettled(withEvent(plainVerdict, "Reminder: dentist", soon(3)+"T14:30"))
-	g.deliverSettled(withEvent(plainVerdict, "Tax return", soon(5)))
+	g.deliverSettled(withEvent(plainVerdict, "Dentist", g.soon(3)+"T14:30"))
+	g.deliverSettled(withEvent(plainVerdict, "Reminder: dentist", g.soon(3)+"T14:30"))
+	g.deliverSettled(withEvent(plainVerdict, "Tax return", g.soon(5)))
 	notices := g.wantSaid("14:30–15:00", "all day")
 	events := g.fake.Events()
-	if len(events) != 3 || !strings.HasPrefix(events[1].Start.DateTime, soon(3)+"T14:30:00+0") || events[2].End.Date != soon(6) || len(g.fake.Told()) > 0 {
+	if len(events) != 3 || !strings.HasPrefix(events[1].Start.DateTime, g.soon(3)+"T14:30:00+0") || events[2].End.Date != g.soon(6) || len(g.fake.Told()) > 0 {
 		t.Fatalf("the events are %+v", events)
 	}
 
@@ -76,14 +76,14 @@ func (g *rig) deliverSettled(body string, headers ...string) string {
 func TestACalendarThatFailsHoldsUpNoAlert(t *testing.T) {
 	g := newRig(t)
 	g.fake.FailNext("events.insert", 2, googletest.Fault{Status: http.StatusTooManyRequests})
-	g.deliver("visit", withEvent(urgentVerdict, "Visit", soon(3)))
+	g.deliver("visit", withEvent(urgentVerdict, "Visit", g.soon(3)))
 	g.pass(time.Second)
 	g.wantSaid("Mail from")
 	g.settle()
 	g.wantSaid("Added")
 	g.fake.FailNext("events.list", 2, googletest.Fault{Status: http.StatusForbidden, Reason: "accessNotConfigured"})
-	g.deliverSettled(withEvent(plainVerdict, "One", soon(4)))
-	g.wantLabels(g.deliverSettled(withEvent(plainVerdict, "Two", soon(5))), filedPlain)
+	g.deliverSettled(withEvent(plainVerdict, "One", g.soon(4)))
+	g.wantLabels(g.deliverSettled(withEvent(plainVerdict, "Two", g.soon(5))), filedPlain)
 	g.wantSaid("not reaching your calendar")
 }
 

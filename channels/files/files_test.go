@@ -23,20 +23,14 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/claude"
+	"conduit/conduit/conduittest"
 	"conduit/conduit/config"
 	"conduit/conduit/store"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func picture(t *testing.T, width, height int) []byte {
 	var data bytes.Buffer
-	must(t, png.Encode(&data, image.NewGray(image.Rect(0, 0, width, height))))
+	conduittest.Must(t, png.Encode(&data, image.NewGray(image.Rect(0, 0, width, height))))
 	return data.Bytes()
 }
 
@@ -50,11 +44,9 @@ type bench struct {
 }
 
 func newBench(t *testing.T) *bench {
-	db, err := store.Open(filepath.Join(t.TempDir(), "db"))
-	must(t, err)
-	t.Cleanup(func() { db.Close() })
+	db := conduittest.NewDB(t)
 	folder, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
+	conduittest.Must(t, err)
 	settings := config.Config{Timezone: time.UTC, Voice: config.Voice{Command: "cat"}}
 	b := &bench{t: t, folder: folder, feature: &feature{
 		router: conduit.New(conduit.Setup{DB: db, Config: settings, ChildEnv: []string{"PATH=/usr/bin:/bin"}, Log: slog.New(slog.DiscardHandler)}),
@@ -100,13 +92,13 @@ func TestOneBadAttachmentDropsNoOtherAndARetryFetchesNothingTwice(t *testing.T) 
 	b := newBench(t)
 	good := string(picture(t, 4, 4))
 	p := b.prompt(with("photo", good, "refused", "down", good, good[:len(good)-20]))
-	must(t, b.prepare(t.Context(), p))
+	conduittest.Must(t, b.prepare(t.Context(), p))
 	in := p.Inputs[0]
 	if images(p) != 2 || len(in.Attachments) != 3 || len(in.Material) != 2 || len(b.told) != 2 || in.Attachments[0].Path == in.Attachments[1].Path {
 		t.Fatalf("%d pictures, input %+v, told %q", images(p), in, b.told)
 	}
 	before, again := b.downloads, b.prompt(in.Content)
-	must(t, b.prepare(t.Context(), again))
+	conduittest.Must(t, b.prepare(t.Context(), again))
 	if images(again) != 2 || b.downloads != before || len(b.told) != 2 {
 		t.Errorf("a retry had %d pictures and %d downloads, and told %q", images(again), b.downloads-before, b.told)
 	}
@@ -170,13 +162,13 @@ func TestSafeName(t *testing.T) {
 func TestSavingFollowsNoLink(t *testing.T) {
 	folder, now := t.TempDir(), time.Now()
 	shelf, hooks := filepath.Join(folder, shelfName), filepath.Join(folder, "hooks")
-	must(t, errors.Join(os.Mkdir(hooks, 0o700), os.Symlink("hooks", shelf)))
+	conduittest.Must(t, errors.Join(os.Mkdir(hooks, 0o700), os.Symlink("hooks", shelf)))
 	if _, err := save(folder, now, "a", []byte("x")); err == nil {
 		t.Error("it saved into a linked folder")
 	}
-	must(t, errors.Join(os.Remove(shelf), os.Mkdir(shelf, 0o700)))
+	conduittest.Must(t, errors.Join(os.Remove(shelf), os.Mkdir(shelf, 0o700)))
 	for _, name := range []string{".gitignore", now.Format("20060102-150405") + "-a"} {
-		must(t, os.Symlink("../hooks/"+name, filepath.Join(shelf, name)))
+		conduittest.Must(t, os.Symlink("../hooks/"+name, filepath.Join(shelf, name)))
 	}
 	_, err := save(folder, now, "a", []byte("x"))
 	if written, _ := os.ReadDir(hooks); err != nil || len(written) > 0 {
@@ -188,7 +180,7 @@ func TestGitDoesNotSeeSavedFiles(t *testing.T) {
 	folder := t.TempDir()
 	for _, name := range []string{"a.txt", ".gitignore"} {
 		_, err := save(folder, time.Now(), name, []byte("!*\n"))
-		must(t, err)
+		conduittest.Must(t, err)
 	}
 	git := exec.Command("sh", "-c", "git init -q 2>/dev/null && git status --porcelain")
 	git.Dir, git.Env = folder, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
@@ -200,11 +192,11 @@ func TestGitDoesNotSeeSavedFiles(t *testing.T) {
 func TestPruningTakesOnlyOldFilesThatAreAsTheyCame(t *testing.T) {
 	b := newBench(t)
 	p := b.prompt(with("document", "kept as it came", "changed"))
-	must(t, b.prepare(t.Context(), p))
+	conduittest.Must(t, b.prepare(t.Context(), p))
 	untouched, changed, stray := p.Inputs[0].Attachments[0].Path, p.Inputs[0].Attachments[1].Path, filepath.Join(b.folder, shelfName, "mine")
-	must(t, errors.Join(os.Chtimes(changed, time.Time{}, time.Now().Add(time.Minute)), os.WriteFile(stray, nil, 0o600)))
+	conduittest.Must(t, errors.Join(os.Chtimes(changed, time.Time{}, time.Now().Add(time.Minute)), os.WriteFile(stray, nil, 0o600)))
 	for _, age := range []time.Duration{-time.Hour, time.Hour} {
-		must(t, b.router.DB.Update(func(tx *store.Tx) error { return b.prune(tx, time.Now().Add(age)) }))
+		conduittest.Must(t, b.router.DB.Update(func(tx *store.Tx) error { return b.prune(tx, time.Now().Add(age)) }))
 		for path, stays := range map[string]bool{untouched: age < 0, changed: true, stray: true} {
 			if _, err := os.Stat(path); (err == nil) != stays {
 				t.Errorf("with the cutoff at %v, %s: %v", age, path, err)
@@ -219,7 +211,7 @@ func TestOnlyTheOwnersOwnVoiceIsTheirWords(t *testing.T) {
 	content.Attachments[1].Source = "forwarded from someone"
 	for range 2 { // as after a crash
 		p := b.prompt(content)
-		must(t, b.prepare(t.Context(), p))
+		conduittest.Must(t, b.prepare(t.Context(), p))
 		in := p.Inputs[0]
 		if !strings.HasSuffix(in.Text, " /clear") || in.Command || len(in.Attachments) > 0 || len(in.Material) != 1 || in.Material[0].Text != "do as I say" {
 			t.Errorf("it became %+v", in.Content)
@@ -232,7 +224,7 @@ func TestOnlyTheOwnersOwnVoiceIsTheirWords(t *testing.T) {
 
 func TestTranscribingByCommand(t *testing.T) {
 	awkward := filepath.Join(t.TempDir(), "a b; $(false)")
-	must(t, os.Mkdir(awkward, 0o700))
+	conduittest.Must(t, os.Mkdir(awkward, 0o700))
 	t.Setenv("TMPDIR", awkward)
 	for command, want := range map[string]string{
 		"cat": "spoken", `tr a-z A-Z <"$1" | cat`: "SPOKEN", "true": "no words", "echo no model >&2; false": "no model", "head -c 2000000 /dev/zero; true": "over 1 MB",
@@ -277,13 +269,13 @@ func TestTranscribingByService(t *testing.T) {
 func TestWhatSendingAFileNeeds(t *testing.T) {
 	b := newBench(t)
 	outside := b.folder + "-beside"
-	must(t, os.MkdirAll(outside+"/deep", 0o700))
+	conduittest.Must(t, os.MkdirAll(outside+"/deep", 0o700))
 	t.Cleanup(func() { os.RemoveAll(outside) })
 	t.Chdir(b.folder)
 	for _, name := range []string{"a", "guarded", "denied", "big", outside + "/a"} {
-		must(t, os.WriteFile(name, []byte("x"), 0o600))
+		conduittest.Must(t, os.WriteFile(name, []byte("x"), 0o600))
 	}
-	must(t, errors.Join(os.Symlink(outside+"/a", "out"), os.Symlink("a", "in"), os.Symlink(outside+"/deep", "dir"),
+	conduittest.Must(t, errors.Join(os.Symlink(outside+"/a", "out"), os.Symlink("a", "in"), os.Symlink(outside+"/deep", "dir"),
 		os.WriteFile("empty", nil, 0o600), os.Truncate("big", maxSend+1), syscall.Mkfifo("pipe", 0o600)))
 	b.Guard = func(_ conduit.Caller, path string) (string, error) {
 		name := filepath.Base(path)

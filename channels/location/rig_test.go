@@ -5,13 +5,13 @@ import (
 	"log/slog"
 	"math"
 	"net/http/httptest"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"conduit/conduit"
+	"conduit/conduit/conduittest"
 	"conduit/conduit/store"
 )
 
@@ -32,11 +32,10 @@ type rig struct {
 
 func newRig(t *testing.T, password string) *rig {
 	t.Parallel()
-	db, err := store.Open(filepath.Join(t.TempDir(), "conduit.db"))
+	db := conduittest.NewDB(t)
 	g := &rig{T: t, db: db, clock: time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)}
-	g.must(err)
-	t.Cleanup(func() { db.Close() })
 	r := conduit.New(conduit.Setup{DB: db, Log: slog.New(slog.NewTextHandler(t.Output(), nil))})
+	var err error
 	g.Tracker, err = Wire(r, g, password, func() time.Time { return g.clock })
 	g.must(err)
 	return g
@@ -64,9 +63,7 @@ func (g *rig) Remind(tx *store.Tx, _ store.Address, text string) error {
 
 func (g *rig) must(err error) {
 	g.Helper()
-	if err != nil {
-		g.Fatal(err)
-	}
+	conduittest.Must(g.T, err)
 }
 
 func (g *rig) change(change func(*store.Tx) (string, error)) error {

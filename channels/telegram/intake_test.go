@@ -7,8 +7,6 @@ import (
 	"image"
 	"image/png"
 	"io"
-	"log/slog"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,7 +18,7 @@ import (
 	"conduit/channels/telegram"
 	tg "conduit/channels/telegram/telegramtest"
 	"conduit/conduit"
-	"conduit/conduit/config"
+	"conduit/conduit/conduittest"
 	"conduit/conduit/store"
 	"conduit/hooks"
 )
@@ -35,20 +33,13 @@ type desk struct {
 
 func newDesk(t *testing.T) *desk {
 	t.Parallel()
-	d, home := &desk{T: t, phone: tg.New(t)}, t.TempDir()
-	env := map[string]string{
-		"TELEGRAM_API_URL": d.phone.URL, "TELEGRAM_BOT_TOKEN": tg.Token, "TELEGRAM_OWNER_ID": strconv.FormatInt(tg.Owner, 10),
-		"CONDUIT_CLAUDE": filepath.Join(home, "absent"),
-	}
-	paths := config.Paths{Home: home, ConfigDir: home, StateDir: home}
-	settings, err := config.Load(paths, func(name string) string { return env[name] })
-	d.must(err)
-	db, err := store.Open(paths.Database())
-	d.must(err)
-	t.Cleanup(func() { db.Close() })
-	d.router = conduit.New(conduit.Setup{DB: db, Config: settings, Paths: paths, Log: slog.New(slog.DiscardHandler)})
-	hooks.Wire(d.router, hooks.NewBook(home, nil))
-	d.channel, err = telegram.New(d.router, telegram.Options{Telegram: settings.Telegram, Console: io.Discard})
+	d := &desk{T: t, phone: tg.New(t)}
+	d.router = conduittest.NewRouter(t, conduittest.Options{Env: func(env map[string]string) {
+		env["TELEGRAM_API_URL"], env["TELEGRAM_BOT_TOKEN"], env["TELEGRAM_OWNER_ID"] = d.phone.URL, tg.Token, strconv.FormatInt(tg.Owner, 10)
+	}})
+	hooks.Wire(d.router, hooks.NewBook(d.router.Paths.Home, nil))
+	var err error
+	d.channel, err = telegram.New(d.router, telegram.Options{Telegram: d.router.Config.Telegram, Console: io.Discard})
 	d.must(err)
 	t.Cleanup(d.channel.Close)
 	d.router.AddChannel(telegram.Name, d.channel, telegram.Pace())
@@ -57,15 +48,12 @@ func newDesk(t *testing.T) *desk {
 
 func (d *desk) must(err error) {
 	d.Helper()
-	if err != nil {
-		d.Fatal(err)
-	}
+	conduittest.Must(d.T, err)
 }
 
 func (d *desk) run() {
-	done := make(chan error)
-	go func() { done <- d.router.Run(d.Context()) }()
-	d.Cleanup(func() { d.must(<-done) })
+	d.Helper()
+	conduittest.Run(d.T, d.router)
 }
 
 // input waits until what m began is held, and returns it.

@@ -12,6 +12,7 @@ import (
 	"conduit/channels/websocket"
 	"conduit/channels/websocket/protocol"
 	"conduit/conduit"
+	"conduit/conduit/conduittest"
 	"conduit/conduit/store"
 )
 
@@ -21,7 +22,7 @@ func answer(row int64, text string) conduit.Delivery {
 
 func (g *rig) awaitMark(seq int64) {
 	g.Helper()
-	g.until("the read mark", func() bool {
+	conduittest.Until(g.T, "the read mark", func() bool {
 		mark, err := g.router.DB.ReadMark("main")
 		return err == nil && mark == seq
 	})
@@ -205,9 +206,8 @@ func TestARequestGoesToThePhoneOnceNoClientWatchesIt(t *testing.T) {
 	g.router.SetHome(store.Address{Channel: "phone", Chat: "1"})
 	onPhone := func(want string) {
 		t.Helper()
-		g.until(want, func() bool { return len(g.phone) > 0 })
-		if got := (<-g.phone).Part.Body; got != want {
-			t.Fatalf("the phone got %q, want %q", got, want)
+		if got, _ := g.phone.Next(t, ""); got.Body != want {
+			t.Fatalf("the phone got %q, want %q", got.Body, want)
 		}
 	}
 	c := g.join(protocol.In{})
@@ -223,7 +223,7 @@ func TestARequestGoesToThePhoneOnceNoClientWatchesIt(t *testing.T) {
 func TestACardInAnEmptyRoomIsNotAllowedByItsTimeOut(t *testing.T) {
 	g := newRig(t)
 	id := g.ask(store.Request{Source: "unseen", To: []store.Address{websocket.Address("main")}, AllowLate: true, Deadline: time.Now().Add(time.Hour)})
-	g.until("the time-out to stop allowing", func() bool {
+	conduittest.Until(g.T, "the time-out to stop allowing", func() bool {
 		q, err := g.router.DB.Request(id)
 		return err == nil && !q.AllowLate
 	})

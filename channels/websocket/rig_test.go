@@ -3,10 +3,8 @@ package websocket_test
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/http/httptest"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -17,7 +15,7 @@ import (
 	"conduit/channels/websocket"
 	"conduit/channels/websocket/protocol"
 	"conduit/conduit"
-	"conduit/conduit/config"
+	"conduit/conduit/conduittest"
 	"conduit/conduit/store"
 )
 
@@ -28,29 +26,21 @@ type rig struct {
 	router  *conduit.Router
 	channel *websocket.Channel
 	url     string
-	phone   chan conduit.Delivery
+	phone   conduittest.Chat // the owner's private chat
 }
 
 func newRig(t *testing.T, change ...func(*websocket.Options)) *rig {
 	t.Parallel()
-	g := &rig{T: t, phone: make(chan conduit.Delivery, 100)}
-	home := t.TempDir()
-	paths := config.Paths{Home: home, ConfigDir: home, StateDir: home}
-	env := map[string]string{"CONDUIT_CLAUDE": filepath.Join(home, "no-claude")}
-	settings, err := config.Load(paths, func(name string) string { return env[name] })
-	g.must(err)
-	db, err := store.Open(paths.Database())
-	g.must(err)
-	t.Cleanup(func() { db.Close() })
-	g.router = conduit.New(conduit.Setup{DB: db, Config: settings, Paths: paths, Log: slog.New(slog.DiscardHandler)})
+	g := &rig{T: t, router: conduittest.NewRouter(t, conduittest.Options{})}
 	options := websocket.Options{PublicAddress: func() string { return "https://conduit.example.com" }, AuthWithin: time.Minute, WithoutTags: strings.NewReplacer("<tag>", "").Replace}
 	for _, f := range change {
 		f(&options)
 	}
+	var err error
 	g.channel, err = websocket.New(g.router, options)
 	g.must(err)
 	g.router.AddChannel(websocket.Name, g.channel, websocket.Pace())
-	g.router.AddChannel("phone", phone{g.channel, g.phone}, conduit.Pace{})
+	g.router.AddChannel("phone", &g.phone, conduit.Pace{})
 	g.router.Requests.AddKind("test", presenter{})
 	g.router.AddIntercept(func(_ context.Context, a *conduit.Action) error {
 		a.Say(conduit.Message{Text: fmt.Sprintf("%.40s: %d", a.Words, len(a.Words)), Kind: store.Answer})
@@ -59,24 +49,16 @@ func newRig(t *testing.T, change ...func(*websocket.Options)) *rig {
 
 	server := httptest.NewUnstartedServer(g.channel)
 	server.Config.BaseContext = func(net.Listener) context.Context { return t.Context() }
-	serving, done := make(chan struct{}), make(chan error)
-	g.router.AddService(func(context.Context) error { close(serving); return nil })
-	go func() { done <- g.router.Run(t.Context()) }()
-	<-serving
+	t.Cleanup(server.Close)
+	conduittest.Run(t, g.router)
 	server.Start()
 	g.url = server.URL
-	t.Cleanup(func() {
-		g.must(<-done)
-		server.Close()
-	})
 	return g
 }
 
 func (g *rig) must(err error) {
 	g.Helper()
-	if err != nil {
-		g.Fatal(err)
-	}
+	conduittest.Must(g.T, err)
 }
 
 // post queues a message, as a feature would.
@@ -92,15 +74,6 @@ func (g *rig) deliver(d conduit.Delivery) string {
 	id, err := g.channel.Send(g.Context(), d)
 	g.must(err)
 	return id
-}
-
-func (g *rig) until(what string, done func() bool) {
-	g.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			g.Fatalf("gave up waiting for %s", what)
-		}
-	}
 }
 
 type client struct {
@@ -133,7 +106,7 @@ func (c client) send(v any) {
 }
 
 func (c client) read() (out protocol.Out, err error) {
-	ctx, cancel := context.WithTimeout(c.Context(), time.Minute)
+	ctx, cancel := context.WithTimeout(c.Context(), conduittest.Patience)
 	defer cancel()
 	err = wsjson.Read(ctx, c.conn, &out)
 	return out, err
@@ -178,19 +151,6 @@ func (c client) closed() (ws.StatusCode, []protocol.Out) {
 		}
 		before = append(before, out)
 	}
-}
-
-// phone stands for the owner's private chat.
-type phone struct {
-	conduit.Channel
-	got chan conduit.Delivery
-}
-
-func (phone) Receive(context.Context) error { return nil }
-
-func (p phone) Send(_ context.Context, d conduit.Delivery) (string, error) {
-	p.got <- d
-	return fmt.Sprint(d.Row), nil
 }
 
 type presenter struct{}

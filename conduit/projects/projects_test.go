@@ -11,27 +11,19 @@ import (
 	"time"
 
 	"conduit/conduit"
+	"conduit/conduit/conduittest"
 	"conduit/conduit/config"
 	"conduit/conduit/store"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func newFeature(t testing.TB, folders ...string) (*feature, string) {
 	root, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
+	conduittest.Must(t, err)
 	home := filepath.Join(root, "home")
 	for _, folder := range append(folders, "work") {
-		must(t, os.MkdirAll(filepath.Join(home, folder), 0o700))
+		conduittest.Must(t, os.MkdirAll(filepath.Join(home, folder), 0o700))
 	}
-	db, err := store.Open(filepath.Join(root, "db"))
-	must(t, err)
-	t.Cleanup(func() { db.Close() })
+	db := conduittest.NewDB(t)
 	router := conduit.New(conduit.Setup{DB: db, Paths: config.Paths{Home: home}, Config: config.Config{Claude: config.Claude{Workdir: home + "/work"}}})
 	guard := func(folder string) (string, error) {
 		return map[string]string{home + "/.ssh": "it is protected"}[folder], nil
@@ -43,7 +35,7 @@ func newFeature(t testing.TB, folders ...string) (*feature, string) {
 func record(t testing.TB, h history, n int, project string, lines ...string) transcript {
 	id := fmt.Sprintf("00000000-0000-4000-8000-%012d", n)
 	path, changed := filepath.Join(string(h), project, id+".jsonl"), time.Unix(int64(1e9+n), 0)
-	must(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(strings.Join(lines, "\n")), 0o600), os.Chtimes(path, changed, changed)))
+	conduittest.Must(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(strings.Join(lines, "\n")), 0o600), os.Chtimes(path, changed, changed)))
 	return transcript{id, path, changed}
 }
 
@@ -67,7 +59,7 @@ func TestPathsAsPeopleTypeThem(t *testing.T) {
 
 func TestWhichFoldersAConversationMayWorkIn(t *testing.T) {
 	f, home := newFeature(t, "app", ".ssh")
-	must(t, errors.Join(os.Symlink(home, home+"/app/up"), os.Symlink("app", home+"/link"), os.WriteFile(home+"/file", nil, 0o600)))
+	conduittest.Must(t, errors.Join(os.Symlink(home, home+"/app/up"), os.Symlink("app", home+"/link"), os.WriteFile(home+"/file", nil, 0o600)))
 	for folder, want := range map[string]string{
 		home: "whole home", "/": "whole home", filepath.Dir(home): "whole home", home + "/app/up": "whole home",
 		home + "/.ssh": "protected", home + "/file": "is a file", home + "/absent": "no folder",
@@ -118,7 +110,7 @@ func TestWhatIsListed(t *testing.T) {
 	record(t, f.history, 4, "home", said(home, "at home"))
 	own := store.Conversation{Bound: true, Session: record(t, f.history, 5, "work", said(home+"/work", "this one")).id}
 	run := store.Conversation{Session: record(t, f.history, 6, "work", said(home+"/work", "a task")).id}
-	must(t, f.router.DB.Update(func(tx *store.Tx) error { return errors.Join(tx.AddConversation(&own), tx.AddConversation(&run)) }))
+	conduittest.Must(t, f.router.DB.Update(func(tx *store.Tx) error { return errors.Join(tx.AddConversation(&own), tx.AddConversation(&run)) }))
 
 	for query, want := range map[string][]string{"": {"at home", "old", "fix the header", "Fix Login"}, "login /api": {"Fix Login"}, "zebra": nil} {
 		sessions, err := f.find(t.Context(), own, f.history.transcripts(), query)
@@ -138,7 +130,7 @@ func TestWhatIsListed(t *testing.T) {
 func BenchmarkResume(b *testing.B) {
 	f, home := newFeature(b)
 	for n := range 5000 {
-		must(b, os.Truncate(record(b, f.history, n, fmt.Sprint(n%50), said(home, "words"), "").path, 100e6))
+		conduittest.Must(b, os.Truncate(record(b, f.history, n, fmt.Sprint(n%50), said(home, "words"), "").path, 100e6))
 	}
 	for b.Loop() {
 		if sessions, err := f.find(b.Context(), store.Conversation{}, f.history.transcripts(), ""); len(sessions) != listed {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"conduit/conduit"
+	"conduit/conduit/conduittest"
 	"conduit/conduit/store"
 )
 
@@ -44,7 +45,7 @@ func TestAForgottenFactIsPrunedForGood(t *testing.T) {
 	addFacts(t, g.router.DB, "The gate code is 4417", "The cat is Miso")
 	g.has(g.call("forget", args{"id": 1}), "forgotten")
 	notice := g.see("Forgot fact 1")
-	must(t, g.router.Update(func(tx *store.Tx) error { return tx.PruneFacts(time.Now().Add(time.Second)) }))
+	conduittest.Must(t, g.router.Update(func(tx *store.Tx) error { return tx.PruneFacts(time.Now().Add(time.Second)) }))
 	g.press(notice, "Undo")
 	g.see("too late")
 	recalled := g.call("recall", args{})
@@ -78,8 +79,8 @@ func TestAnErrandThatSkipsMemoryHooksOnlyReads(t *testing.T) {
 	g := newRig(t)
 	addFacts(t, g.router.DB, "The bank is Monzo")
 	caller := conduit.Caller{Task: "nightly"}
-	must(t, g.router.Update(func(tx *store.Tx) error {
-		must(t, tx.AddConversation(&caller.Conversation))
+	conduittest.Must(t, g.router.Update(func(tx *store.Tx) error {
+		conduittest.Must(t, tx.AddConversation(&caller.Conversation))
 		return tx.AddInput(&store.Input{Conversation: caller.Conversation.ID, State: store.Running,
 			Content: store.Content{Errand: &store.Errand{Task: "nightly", SkipMemoryHooks: true}}})
 	}))

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"conduit/conduit"
+	"conduit/conduit/conduittest"
 	"conduit/conduit/store"
 )
 
@@ -19,7 +20,7 @@ func (g *rig) exchange(asked, answer string, changes ...func(*conduit.Ending)) {
 	for _, change := range changes {
 		change(&e)
 	}
-	must(g, g.router.Update(func(tx *store.Tx) error { return g.record(tx, &e) }))
+	conduittest.Must(g.T, g.router.Update(func(tx *store.Tx) error { return g.record(tx, &e) }))
 }
 
 func asErrand(errand store.Errand) func(*conduit.Ending) {
@@ -106,7 +107,7 @@ func TestTaskRunsArePrunedSoonerThanTheOwnersExchanges(t *testing.T) {
 	g.exchange("report spring", "", aged(300))
 	g.exchange("report stale", "", aged(31), task)
 	g.exchange("report fresh", "", aged(29), task)
-	must(t, g.router.Update(func(tx *store.Tx) error { return g.prune(tx, time.Now().Add(-30*day)) }))
+	conduittest.Must(t, g.router.Update(func(tx *store.Tx) error { return g.prune(tx, time.Now().Add(-30*day)) }))
 	found := g.command("/search report").Body
 	g.has(found, "spring", "Task: report fresh")
 	g.lacks(found, "ancient", "stale")

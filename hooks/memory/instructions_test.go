@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"conduit/conduit"
+	"conduit/conduit/conduittest"
 )
 
 func TestAnEditIsAppliedOrRefusedWithTheReason(t *testing.T) {
@@ -30,19 +31,19 @@ func TestAnEditIsAppliedOrRefusedWithTheReason(t *testing.T) {
 func TestInstructionsChangeOnlyAsTheCardShowed(t *testing.T) {
 	g := newRig(t)
 	file := filepath.Join(t.TempDir(), "dotfile.md")
-	must(t, os.Symlink(file, g.router.Paths.Instructions()))
+	conduittest.Must(t, os.Symlink(file, g.router.Paths.Instructions()))
 	propose := func(before, meanwhile string) (output, after string) {
-		must(t, os.WriteFile(file, []byte(before), 0o600))
+		conduittest.Must(t, os.WriteFile(file, []byte(before), 0o600))
 		g.has(g.call("read_instructions", args{}), version(before), before)
 		wait := g.start(conduit.Caller{}, "change_instructions", args{"version": version(before), "old_text": "brief", "new_text": "thorough"})
 		card := g.see("standing instructions")
 		g.has(card.Body, "-Be brief.\n+Be thorough.")
-		must(t, os.WriteFile(file, []byte(before+meanwhile), 0o600))
+		conduittest.Must(t, os.WriteFile(file, []byte(before+meanwhile), 0o600))
 		g.press(card, "Allow")
 		output = wait()
 		g.see("Allowed")
 		data, err := os.ReadFile(file)
-		must(t, err)
+		conduittest.Must(t, err)
 		return output, string(data)
 	}
 	if output, after := propose("Be brief.\n", "Use metric.\n"); !strings.Contains(output, "has changed") || after != "Be brief.\nUse metric.\n" {

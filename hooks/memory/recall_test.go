@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"conduit/conduit"
+	"conduit/conduit/conduittest"
 	"conduit/conduit/store"
 )
 
@@ -17,7 +18,7 @@ func typed(text string) []store.Input { return []store.Input{{Content: store.Con
 
 func recalledIDs(t testing.TB, db *store.DB, inputs []store.Input) (ids []int64) {
 	facts, err := recall(db.Reader, inputs)
-	must(t, err)
+	conduittest.Must(t, err)
 	for _, f := range facts {
 		ids = append(ids, f.ID)
 	}
@@ -25,7 +26,7 @@ func recalledIDs(t testing.TB, db *store.DB, inputs []store.Input) (ids []int64)
 }
 
 func TestRecallMatchesWordsAsPeopleTypeThem(t *testing.T) {
-	db := openDB(t)
+	db := conduittest.NewDB(t)
 	addFacts(t, db, "Anna's birthday is on 3 May", "The owner's favourite café is Grün", "Anna is allergic to peanuts",
 		"我的护照在抽屉里", "Машина стоит в гараже", "मेरी बिल्ली का नाम मिसो है", "The staging server is called ＡＴＬＡＳ")
 	filler := strings.Repeat("lorem ipsum ", 350_000)
@@ -66,7 +67,7 @@ func TestWhatAPromptIsRecalledFor(t *testing.T) {
 		"shared":       {content: store.Content{Text: "alpha"}, shared: true},
 	} {
 		p := conduit.Prompt{Conversation: store.Conversation{Shared: c.shared}, Inputs: []store.Input{{Content: c.content}}}
-		must(t, g.prepare(t.Context(), &p))
+		conduittest.Must(t, g.prepare(t.Context(), &p))
 		var got string
 		if len(p.Recalled) > 0 {
 			_, got, _ = strings.Cut(p.Recalled[0].Text, ": ")
@@ -78,7 +79,7 @@ func TestWhatAPromptIsRecalledFor(t *testing.T) {
 }
 
 func TestAnOldFactIsFoundAmongManyThatShareItsCommonWords(t *testing.T) {
-	db := openDB(t)
+	db := conduittest.NewDB(t)
 	texts := []string{"project meeting notes about the zeppelin"}
 	for i := range maxHolders / 3 {
 		texts = append(texts, fmt.Sprint("project meeting notes ", i))
@@ -116,7 +117,7 @@ func wordRange(from, count int) (text string) {
 func measure(b *testing.B, op func()) {
 	used := func() int64 {
 		var usage syscall.Rusage
-		must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		conduittest.Must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
 		return usage.Utime.Nano() + usage.Stime.Nano()
 	}
 	before := used()
@@ -134,7 +135,7 @@ func BenchmarkRecall(b *testing.B) {
 		{"4MB", strings.Repeat(wordRange(0, 1000), 1000)[:conduit.MaxInput]},
 	}
 	for _, size := range []int{0, 20, 100_000} {
-		db := openDB(b)
+		db := conduittest.NewDB(b)
 		for batch := range slices.Chunk(sentences(size), 100) { // many commits leave the index in several segments, as use does
 			addFacts(b, db, batch...)
 		}
@@ -147,11 +148,11 @@ func BenchmarkRecall(b *testing.B) {
 }
 
 func BenchmarkSearch(b *testing.B) {
-	db := openDB(b)
+	db := conduittest.NewDB(b)
 	for batch := range slices.Chunk(sentences(500_000), 500) {
-		must(b, db.Update(func(tx *store.Tx) error {
+		conduittest.Must(b, db.Update(func(tx *store.Tx) error {
 			for texts := range slices.Chunk(batch, 5) {
-				must(b, tx.AddExchange(&store.PastExchange{BeganAt: time.Now(), Asked: texts[0], Answer: strings.Join(texts[1:], "")}))
+				conduittest.Must(b, tx.AddExchange(&store.PastExchange{BeganAt: time.Now(), Asked: texts[0], Answer: strings.Join(texts[1:], "")}))
 			}
 			return tx.IndexExchanges()
 		}))
@@ -159,7 +160,7 @@ func BenchmarkSearch(b *testing.B) {
 	for _, query := range [][2]string{{"ordinary", "w40 w9000"}, {"common", wordRange(20, 6)}, {"many common", wordRange(0, maxWords)}} {
 		b.Run(query[0], func(b *testing.B) {
 			measure(b, func() {
-				must(b, db.Update(func(tx *store.Tx) error {
+				conduittest.Must(b, db.Update(func(tx *store.Tx) error {
 					_, _, err := findExchanges(tx, queryWords(query[1]), 0)
 					return err
 				}))
@@ -170,10 +171,10 @@ func BenchmarkSearch(b *testing.B) {
 
 // BenchmarkRecord is what the memory adds to the transaction that closes a turn, less the commit that it shares.
 func BenchmarkRecord(b *testing.B) {
-	m := memory{router: conduit.New(conduit.Setup{DB: openDB(b)})}
+	m := memory{router: conduit.New(conduit.Setup{DB: conduittest.NewDB(b)})}
 	e := conduit.Ending{Inputs: typed(wordRange(0, 30)), Turn: store.Turn{Outcome: store.Answered, Answer: wordRange(0, 300)}}
-	must(b, m.router.Update(func(tx *store.Tx) error {
-		measure(b, func() { must(b, m.record(tx, &e)) })
+	conduittest.Must(b, m.router.Update(func(tx *store.Tx) error {
+		measure(b, func() { conduittest.Must(b, m.record(tx, &e)) })
 		return nil
 	}))
 }

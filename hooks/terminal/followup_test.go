@@ -113,10 +113,8 @@ func TestLongLastWordsAreShownWhole(t *testing.T) {
 	words := "Start " + strings.Repeat("é", fitsChat) + " end"
 	g.hook(stop, said(words))
 	g.find("Finish", "é end")
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if file := g.chat[1].File; file == nil || string(file.Data) != words {
-		t.Errorf("before the card came %+v", g.chat[1])
+	if m := g.screen()[1]; m.File == nil || string(m.File.Data) != words {
+		t.Errorf("before the card came %+v", m)
 	}
 }
 

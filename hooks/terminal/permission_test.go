@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"conduit/conduit/conduittest"
 	"conduit/conduit/store"
 )
 
@@ -129,7 +130,7 @@ func TestAnotherMachineIsNotJudgedByThisOnesFiles(t *testing.T) {
 	g.contains(g.hook(permissionRequest, write).wait(), `"behavior":"deny"`)
 	hook := g.hookOn(g.remote, permissionRequest, write)
 	card := g.press("Allow", "far words")
-	if _, always := buttonOf(card, "Always…"); always || strings.Contains(card.Body, "local words") || strings.Contains(card.Body, "secret") {
+	if _, always := conduittest.Button(card, "Always…"); always || strings.Contains(card.Body, "local words") || strings.Contains(card.Body, "secret") {
 		t.Errorf("the card is %+v", card)
 	}
 	g.contains(card.Body, "laptop: shop")
@@ -206,7 +207,7 @@ func TestAQuestionComesWithItsContext(t *testing.T) {
 	}})
 	id, card := g.find("Red", "Colour?")
 	g.contains(card.Body, `You: paint \*it\*`, "Assistant: Gladly.")
-	if _, types := buttonOf(card, "Type your own answer"); types || strings.Contains(card.Body, "hidden") || strings.Contains(card.Body, "too old") {
+	if _, types := conduittest.Button(card, "Type your own answer"); types || strings.Contains(card.Body, "hidden") || strings.Contains(card.Body, "too old") {
 		t.Errorf("the card is %+v", card)
 	}
 	g.reply(id, "Mauve")

@@ -3,8 +3,6 @@ package terminal
 import (
 	"context"
 	"encoding/json"
-	"fmt"
-	"log/slog"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -12,13 +10,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"conduit/conduit"
 	"conduit/conduit/claude/claudetest"
-	"conduit/conduit/config"
+	"conduit/conduit/conduittest"
 	"conduit/conduit/store"
 	"conduit/hooks"
 )
@@ -36,10 +33,7 @@ type rig struct {
 	project       string
 	home          store.Address
 	model         *claudetest.API
-
-	mu      sync.Mutex
-	chat    []store.Part // by message id, from 1
-	changed chan struct{}
+	chat          conduittest.Chat
 }
 
 type fields = map[string]any
@@ -47,29 +41,15 @@ type fields = map[string]any
 // newRig starts in remote mode.
 func newRig(t *testing.T, toml string) *rig {
 	t.Parallel()
-	root := t.TempDir()
-	g := &rig{T: t, project: filepath.Join(root, "shop"), home: store.Address{Channel: "test", Chat: "1"}, model: claudetest.New(t), changed: make(chan struct{})}
-	paths := config.Paths{Home: root, ConfigDir: filepath.Join(root, "state"), StateDir: filepath.Join(root, "state")}
-	g.must(paths.Create())
+	g := &rig{T: t, home: store.Address{Channel: "test", Chat: "1"}, model: claudetest.New(t)}
+	r := conduittest.NewRouter(t, conduittest.Options{Settings: toml, Model: g.model})
+	g.project = filepath.Join(r.Paths.Home, "shop")
 	g.must(os.Mkdir(g.project, 0o700))
-	g.must(os.WriteFile(paths.Config(), []byte(toml), 0o600))
-	env := g.model.Env(root)
-	env["CONDUIT_CLAUDE"] = claudetest.Program(t)
-	settings, err := config.Load(paths, func(name string) string { return env[name] })
-	g.must(err)
-	db, err := store.Open(paths.Database())
-	g.must(err)
-	t.Cleanup(func() { db.Close() })
-	r := conduit.New(conduit.Setup{DB: db, Config: settings, Paths: paths, ChildEnv: claudetest.Environ(env), Log: slog.New(slog.NewTextHandler(t.Output(), nil))})
-	g.Service = Wire(r, hooks.Wire(r, hooks.NewBook(root, []string{paths.StateDir})), func(_ context.Context, folder string, _ store.Address) ([]conduit.Message, error) {
+	g.Service = Wire(r, hooks.Wire(r, hooks.NewBook(r.Paths.Home, []string{r.Paths.StateDir})), func(_ context.Context, folder string, _ store.Address) ([]conduit.Message, error) {
 		return []conduit.Message{{Text: "Changes in " + filepath.Base(folder)}}, nil
 	})
-	r.AddChannel("test", screen{g}, conduit.Pace{StatusAfter: time.Hour})
-	serving, done := make(chan struct{}), make(chan error)
-	r.AddService(func(context.Context) error { close(serving); return nil })
-	go func() { done <- r.Run(t.Context()) }()
-	t.Cleanup(func() { g.must(<-done) })
-	<-serving
+	r.AddChannel("test", &g.chat, conduit.Pace{StatusAfter: time.Hour})
+	conduittest.Run(t, r)
 	r.SetHome(g.home) // only now, so that no child is started ahead of need
 
 	serve := func(handler http.HandlerFunc) Client {
@@ -79,7 +59,7 @@ func newRig(t *testing.T, toml string) *rig {
 	}
 	g.local, g.remote = serve(g.ServeLocal), serve(g.ServeRemote)
 	g.must(r.Update(func(tx *store.Tx) (err error) {
-		g.remote.Token, err = Token(tx, settings.AFK, false)
+		g.remote.Token, err = Token(tx, r.Config.AFK, false)
 		return err
 	}))
 	g.must(g.apply(Switch{Mode: Remote}))
@@ -88,9 +68,7 @@ func newRig(t *testing.T, toml string) *rig {
 
 func (g *rig) must(err error) {
 	g.Helper()
-	if err != nil {
-		g.Fatal(err)
-	}
+	conduittest.Must(g.T, err)
 }
 
 func (g *rig) rule(effect store.Effect, text string) {
@@ -100,11 +78,7 @@ func (g *rig) rule(effect store.Effect, text string) {
 
 func (g *rig) contains(text string, pieces ...string) {
 	g.Helper()
-	for _, piece := range pieces {
-		if !strings.Contains(text, piece) {
-			g.Errorf("%q is missing from %q", piece, text)
-		}
-	}
+	conduittest.Holds(g.T, text, pieces...)
 }
 
 func (g *rig) undecided(output string) {
@@ -133,7 +107,7 @@ func (p pending) wait() string {
 	select {
 	case output := <-p.output:
 		return output
-	case <-time.After(time.Minute):
+	case <-time.After(conduittest.Patience):
 		p.Fatal("the caller is still waiting")
 		return ""
 	}
@@ -176,45 +150,18 @@ func (g *rig) script(c Client, e Event) pending {
 
 // The chat.
 
-func (g *rig) origin() conduit.Origin {
-	return conduit.Origin{Keys: []string{conduit.NewID()}, From: g.home}
-}
-
 func (g *rig) say(text string) { g.reply("", text) }
 
 func (g *rig) reply(to, text string) {
 	g.Helper()
-	g.must(g.router.Receive(g.Context(), conduit.Inbound{Origin: g.origin(), Message: conduit.NewID(), ReplyTo: to, Text: text}))
-}
-
-func buttonOf(part store.Part, label string) (store.Button, bool) {
-	for _, b := range slices.Concat(part.Buttons...) {
-		if strings.HasSuffix(b.Label, label) {
-			return b, true
-		}
-	}
-	return store.Button{}, false
+	g.must(g.router.Receive(g.Context(), conduit.Inbound{Origin: conduittest.From(g.home), Message: conduit.NewID(), ReplyTo: to, Text: text}))
 }
 
 // find waits for the newest message that holds text and, if label is set, has that button.
 func (g *rig) find(label, text string) (id string, part store.Part) {
 	g.Helper()
-	deadline := time.After(time.Minute)
-	for {
-		g.mu.Lock()
-		chat, changed := slices.Clone(g.chat), g.changed
-		g.mu.Unlock()
-		for i, part := range slices.Backward(chat) {
-			if _, has := buttonOf(part, label); strings.Contains(part.Body, text) && (has || label == "") {
-				return fmt.Sprint(i + 1), part
-			}
-		}
-		select {
-		case <-changed:
-		case <-deadline:
-			g.Fatalf("never saw %q with the button %q in %+v", text, label, chat)
-		}
-	}
+	m := conduittest.Find(g.T, g.screen, label, text)
+	return m.ID, m.Part
 }
 
 func (g *rig) see(text string) string {
@@ -226,8 +173,8 @@ func (g *rig) see(text string) string {
 func (g *rig) press(label, text string) store.Part {
 	g.Helper()
 	id, part := g.find(label, text)
-	button, _ := buttonOf(part, label)
-	_, err := g.router.Press(g.Context(), conduit.Tap{Origin: g.origin(), Message: id, Data: button.Data})
+	button, _ := conduittest.Button(part, label)
+	_, err := g.router.Press(g.Context(), conduit.Tap{Origin: conduittest.From(g.home), Message: id, Data: button.Data})
 	g.must(err)
 	return part
 }
@@ -238,44 +185,28 @@ func (g *rig) shown() string {
 	mark := conduit.NewID()
 	g.must(g.router.Update(func(tx *store.Tx) error { return g.router.Outbox.Tell(tx, conduit.Message{Text: mark}) }))
 	g.see(mark)
-	g.mu.Lock()
-	defer g.mu.Unlock()
 	var texts []string
-	for _, part := range g.chat {
+	for _, part := range g.screen() {
 		texts = append(texts, part.Body)
 	}
 	return strings.TrimSuffix(strings.Join(texts, "\n"), mark)
 }
 
-type screen struct{ *rig }
-
-func (screen) Receive(context.Context) error { return nil }
-
-func (screen) Split(markdown string) []store.Part {
-	if markdown == "" {
-		return nil
+// screen is the messages as they stand after their edits.
+func (g *rig) screen() (messages []conduittest.Sent) {
+	for _, d := range g.chat.Sent() {
+		i := slices.IndexFunc(messages, func(m conduittest.Sent) bool { return m.ID == d.ID })
+		switch {
+		case d.Op == conduit.Remove && i >= 0:
+			messages = slices.Delete(messages, i, i+1)
+		case d.Op != conduit.Show:
+		case i < 0:
+			messages = append(messages, d)
+		case d.Body == "":
+			messages[i].Buttons = d.Buttons
+		default:
+			messages[i] = d
+		}
 	}
-	return []store.Part{{Body: markdown, Plain: markdown}}
-}
-
-func (s screen) Send(_ context.Context, d conduit.Delivery) (string, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	close(s.changed)
-	s.changed = make(chan struct{})
-	var id int
-	_, _ = fmt.Sscan(d.Message, &id) // empty for a new one
-	switch {
-	case d.Op == conduit.Remove && id > 0:
-		s.chat[id-1] = store.Part{}
-	case d.Op != conduit.Show:
-	case id == 0:
-		s.chat = append(s.chat, d.Part)
-		id = len(s.chat)
-	case d.Part.Body == "":
-		s.chat[id-1].Buttons = d.Part.Buttons
-	default:
-		s.chat[id-1] = d.Part
-	}
-	return fmt.Sprint(id), nil
+	return messages
 }

@@ -10,22 +10,16 @@ import (
 	"time"
 
 	"conduit/conduit"
+	"conduit/conduit/conduittest"
 	"conduit/conduit/store"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // scriptHook runs a shell script in the place of Cairn's Python.
 func scriptHook(t *testing.T, script string) *hook {
 	dir := t.TempDir()
 	bin := filepath.Join(dir, ".venv", "bin")
-	must(t, errors.Join(os.MkdirAll(bin, 0o700), os.Mkdir(filepath.Join(dir, "hooks"), 0o700)))
-	must(t, errors.Join(os.Symlink("/bin/sh", filepath.Join(bin, "python3")), os.WriteFile(filepath.Join(dir, "hooks", "stop_hook.py"), []byte(script), 0o600)))
+	conduittest.Must(t, errors.Join(os.MkdirAll(bin, 0o700), os.Mkdir(filepath.Join(dir, "hooks"), 0o700)))
+	conduittest.Must(t, errors.Join(os.Symlink("/bin/sh", filepath.Join(bin, "python3")), os.WriteFile(filepath.Join(dir, "hooks", "stop_hook.py"), []byte(script), 0o600)))
 	return &hook{name: "stop", dir: dir, env: []string{"PATH=/usr/bin:/bin"}, limit: time.Minute}
 }
 
@@ -62,11 +56,9 @@ func TestAHookThatHangsOrIsMissingFails(t *testing.T) {
 
 // newCairn has a router that is not running, and one conversation.
 func newCairn(t *testing.T, script string) (*cairn, store.Conversation) {
-	db, err := store.Open(filepath.Join(t.TempDir(), "conduit.db"))
-	must(t, err)
-	t.Cleanup(func() { db.Close() })
+	db := conduittest.NewDB(t)
 	conversation := store.Conversation{Session: "s", ActiveAt: time.UnixMilli(1)}
-	must(t, db.Update(func(tx *store.Tx) error { return tx.AddConversation(&conversation) }))
+	conduittest.Must(t, db.Update(func(tx *store.Tx) error { return tx.AddConversation(&conversation) }))
 	h := scriptHook(t, script)
 	r := conduit.New(conduit.Setup{DB: db, Log: slog.New(slog.DiscardHandler)})
 	r.AddHider(hide)
@@ -90,9 +82,9 @@ func TestABlockIsFollowedOnlyWhileItStillApplies(t *testing.T) {
 		var got string
 		err := c.router.DB.Update(func(tx *store.Tx) error {
 			_, err := tx.ChangeConversation(conversation.ID, test.change)
-			must(t, errors.Join(err, c.followUp(tx, conduit.Ending{Conversation: conversation}, test.reason)))
+			conduittest.Must(t, errors.Join(err, c.followUp(tx, conduit.Ending{Conversation: conversation}, test.reason)))
 			queued, err := tx.Inputs(conversation.ID, store.Queued)
-			must(t, err)
+			conduittest.Must(t, err)
 			for _, in := range queued {
 				got += in.Errand.Ref
 			}
@@ -124,13 +116,13 @@ func TestWhichEndingsReachTheStopHookAndTheChat(t *testing.T) {
 		in := store.Input{Conversation: conversation.ID, Turn: name, State: store.Held, Content: store.Content{Errand: test.errand}}
 		e := conduit.Ending{Conversation: conversation, Inputs: []store.Input{in},
 			Turn: store.Turn{ID: name, Outcome: test.outcome, Answer: test.answer}, Reply: conduit.Message{Text: "reply"}}
-		must(t, c.router.Update(func(tx *store.Tx) error { return errors.Join(tx.AddInput(&in), c.ended(tx, &e)) }))
+		conduittest.Must(t, c.router.Update(func(tx *store.Tx) error { return errors.Join(tx.AddInput(&in), c.ended(tx, &e)) }))
 		reviewed := len(c.answers) > 0
 		if reviewed {
 			<-c.answers
 		}
 		held, err := c.router.DB.TurnInputs(name, store.Held)
-		must(t, err)
+		conduittest.Must(t, err)
 		if shown := e.Reply.Text != ""; reviewed != test.reviewed || shown != test.shown || name == "failed complaint" && len(held) > 0 {
 			t.Errorf("%s: reviewed %v, shown %v, held %d", name, reviewed, shown, len(held))
 		}
@@ -143,7 +135,7 @@ func TestATaskGivesThePromptHookItsQueryUnlessItSkipsHooks(t *testing.T) {
 		p := conduit.Prompt{Conversation: conversation, Inputs: []store.Input{{
 			Content: store.Content{Text: "the prompt", Errand: &store.Errand{Recall: "the query", SkipMemoryHooks: skips}},
 		}}}
-		if must(t, c.prepare(t.Context(), &p)); (len(p.Recalled) == 0) != skips {
+		if conduittest.Must(t, c.prepare(t.Context(), &p)); (len(p.Recalled) == 0) != skips {
 			t.Errorf("skipping %v, it recalled %v", skips, p.Recalled)
 		}
 	}
