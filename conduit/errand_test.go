@@ -19,7 +19,6 @@ func (g *rig) enqueue(content store.Content) {
 	}))
 }
 
-// Scenario 11, in part: many resumes leave one child, and one history.
 func TestManyResumesKeepOneChildAndTheWholeHistory(t *testing.T) {
 	g := newRig(t)
 	g.run()

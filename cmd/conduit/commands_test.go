@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"conduit/channels/telegram/telegramtest"
 	"conduit/conduit/claude/claudetest"
@@ -22,7 +23,7 @@ func TestCommandsActAtOnceDuringATurn(t *testing.T) {
 	for command, answer := range map[string]string{
 		" /Status ":                         "claude --resume",
 		"/context":                          "% used",
-		"/usage":                            "Today: $0.0",
+		"/usage":                            "Last 7 days: $0.0",
 		"/sessions":                         "project: working",
 		"/help@" + telegramtest.BotUsername: "/clear · ",
 		"/mode bypassPermissions":           "config.toml",
@@ -138,7 +139,7 @@ func TestRestartChecksTheSettingsAndLetsTheTurnEnd(t *testing.T) {
 		t.Errorf("the turn did not end first:\n%s", w.phone.Transcript())
 	}
 
-	// Scenario 1: a redelivered restart command does not restart it again.
+	// A redelivered restart command does not restart it again.
 	w.phone.Redeliver(restart.Update)
 	w.ask("b", claudetest.Bash("echo $SSH_AUTH_SOCK > agent"))
 	w.press("Allow", "agent")
@@ -173,11 +174,12 @@ func TestServeNamesWhatKeepsItFromStarting(t *testing.T) {
 func TestStatusWorksWithNoDaemon(t *testing.T) {
 	w := newWorld(t)
 	w.start()
+	day := time.Now().UTC().Day()
 	w.chat("a")
 	w.stop()
 	var s status
 	w.must(json.Unmarshal([]byte(w.cli("status", "--json")), &s))
-	if s.Daemon != nil || len(s.Conversations) != 1 || s.Conversations[0].State != "stored" || s.UsageToday.Output == 0 {
+	if s.Daemon != nil || len(s.Conversations) != 1 || s.Conversations[0].State != "stored" || s.UsageToday.Output == 0 && time.Now().UTC().Day() == day {
 		t.Errorf("status gave %+v", s)
 	}
 }
