@@ -90,7 +90,7 @@ func (p *Policy) Review(q *store.Request, v *conduit.Vetting) error {
 	}
 	card := toolCard{Title: v.Title, Sheet: v.Details, Variants: v.Variants, AlwaysAsks: v.Access == conduit.AlwaysAsks}
 	if card.decide(q, verdict) {
-		return nil
+		return p.tellAllowed(*q)
 	}
 	if card.Sheet == nil {
 		card.Sheet = describe(q.Call)
@@ -99,6 +99,20 @@ func (p *Policy) Review(q *store.Request, v *conduit.Vetting) error {
 	q.AllowLate = p.settings.OnTimeout == config.OnTimeoutAllow && !verdict.Guarded && !card.AlwaysAsks && !elsewhere(q.Call)
 	p.follow(&card, *q, verdict)
 	return setCard(q, card)
+}
+
+// tellAllowed reports a call that the rules have spared a card, if the owner has asked for that.
+func (p *Policy) tellAllowed(q store.Request) error {
+	if !p.settings.ShowAllowed || q.State != store.Allowed || len(q.To) == 0 {
+		return nil
+	}
+	text := Heading("✅", conduit.ToolName(q.Call.Tool), q.Source) + " · allowed by your rules"
+	if subject := conduit.Subject(q.Call.Input); subject != "" {
+		text += "\n" + md.Code(md.Visible(md.Line(subject, 300)))
+	}
+	return p.router.Update(func(tx *store.Tx) error {
+		return p.router.Outbox.Send(tx, q.To[0], conduit.Message{Text: text, Silent: true})
+	})
 }
 
 // Ended adds a tool's result to its card, if the owner has asked for that.

@@ -361,3 +361,18 @@ func TestALateAllowThatCrossesContinueDoesNotRunTheCallAgain(t *testing.T) {
 		t.Errorf("told to run it again: %v; the runs were %q", told, w.read("runs"))
 	}
 }
+
+func TestWhatARuleAllowsIsShownIfAskedFor(t *testing.T) {
+	w := newWorld(t)
+	w.configure("[approvals]\nshow_allowed = true")
+	w.cli("rules", "add", "Bash(touch *)")
+	w.cli("rules", "add", "--deny", "Bash(mkdir *)")
+	w.start()
+	w.ask("a", claudetest.Bash("touch made"), claudetest.Bash("mkdir never"))
+	w.answered("a")
+	notices := w.shown("allowed by your rules")
+	if len(notices) != 1 || !notices[0].Silent || !w.exists("made") {
+		t.Fatalf("the notices are %v", notices)
+	}
+	w.contains(notices[0].Text, "touch made")
+}

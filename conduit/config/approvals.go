@@ -14,6 +14,7 @@ type Approvals struct {
 	Timeout      time.Duration
 	OnTimeout    string
 	ShowResults  bool
+	ShowAllowed  bool
 	QuickReplies []string
 }
 
@@ -33,6 +34,11 @@ func (a *Approvals) table() table {
 		help:     "Whether to show you the result of each tool that you allowed.",
 		fallback: "false",
 		value:    boolean(&a.ShowResults),
+	}, {
+		key:      "show_allowed",
+		help:     "Whether you are told, without a sound, of each call that your rules allow.",
+		fallback: "false",
+		value:    boolean(&a.ShowAllowed),
 	}, {
 		key:     "quick_replies",
 		help:    "Extra one-tap answers, offered with every question that Claude asks.",
