@@ -26,6 +26,8 @@ type Command struct {
 	Run     Handler
 	// Unlisted keeps it out of Telegram's menu, for a feature that can be set up without a restart.
 	Unlisted bool
+
+	section string // its heading in /help
 }
 
 // Action is one command, tap or reply being handled.

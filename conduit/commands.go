@@ -56,8 +56,13 @@ func (r *Router) command(name string) (Command, bool) {
 }
 
 func (r *Router) showHelp(_ context.Context, a *Action) error {
-	lines := []string{"Write to talk to Claude Code on your machine. What you send while it works is queued for its next turn.\n"}
+	lines := []string{"Write to talk to Claude Code on your machine. What you send while it works is queued for its next turn."}
+	section := ""
 	for _, c := range r.commands {
+		if c.section != section {
+			section = c.section
+			lines = append(lines, "\n"+md.Bold(section))
+		}
 		lines = append(lines, "/"+c.Name+" · "+md.Text(c.Help))
 	}
 	lines = append(lines, "\nAny other command, such as /compact or a skill, goes to Claude.")

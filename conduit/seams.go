@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"conduit/conduit/claude"
@@ -46,6 +47,17 @@ func (r *Router) AddService(serve func(context.Context) error) {
 
 // AddCommand adds a chat command on every channel.
 func (r *Router) AddCommand(c Command) { r.commands = append(r.commands, c) }
+
+// ArrangeCommands moves those of the named commands that exist to the end of the menu, and puts them under a heading in /help.
+func (r *Router) ArrangeCommands(heading string, names ...string) {
+	for _, name := range names {
+		if i := slices.IndexFunc(r.commands, func(c Command) bool { return c.Name == name }); i >= 0 {
+			c := r.commands[i]
+			c.section = heading
+			r.commands = append(slices.Delete(r.commands, i, i+1), c)
+		}
+	}
+}
 
 // AddButton handles the buttons made under name. Their arguments may be forged or stale.
 func (r *Router) AddButton(name string, h Handler) { r.buttons[name] = h }

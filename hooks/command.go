@@ -28,9 +28,12 @@ func (p *Policy) rulesCommand(_ context.Context, a *conduit.Action) error {
 		case "deny":
 			return AddRule(tx, &store.Rule{Effect: store.Deny, Text: rest, Origin: "/rules"})
 		case "preset":
+			if rest == "" {
+				return nil // the list has a button for each
+			}
 			return SetPreset(tx, rest, "/rules")
 		}
-		return errors.New("send `/rules`, `/rules allow Bash(make *)`, `/rules deny Bash(rm *)` or `/rules preset cautious`")
+		return errors.New("send `/rules allow Bash(make *)`, `/rules deny Bash(rm *)` or `/rules preset cautious`. /rules alone lists them, with a button to remove each")
 	})
 }
 

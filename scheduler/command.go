@@ -31,7 +31,7 @@ const (
 	// alone stands for the page of a message that shows one task.
 	alone = -1
 
-	taskUsage = "write `/task ID` to see a task, and add `run`, `stop`, `enable`, `disable` or `delete` to act on it; /tasks lists the ids"
+	taskUsage = "write `/task ID` to see a task, and add `run`, `stop`, `enable`, `disable` or `delete` to act on it; /tasks lists the ids. To make or change one, ask Claude"
 )
 
 func taskButton(label, verb string, t store.Task, page int) store.Button {

@@ -117,6 +117,7 @@ func TestATriggersReminderStaysOutOfSharedChats(t *testing.T) {
 func TestTheTodoList(t *testing.T) {
 	g := newRig(t, monday)
 	for _, c := range [][2]string{
+		{"/todo Help", "shows the list"},
 		{"/todo", "nothing to do"},
 		{"/todo ADD milk @ tomorrow 9am", "**#1** milk · 🔔 tomorrow 09:00"},
 		{"/todo write to a@b.example", "**#2** write to a@b.example"},

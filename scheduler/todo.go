@@ -40,6 +40,9 @@ func (s *Scheduler) todoCommand(_ context.Context, a *conduit.Action) error {
 		switch {
 		case verb == "", verb == "list" && rest == "":
 			return s.showTodos(tx, a, 0)
+		case verb == "help" && rest == "":
+			a.Say(conduit.Message{Text: "/todo shows the list. Write " + todoUsage + "."})
+			return nil
 		case verb == "add":
 			return s.addTodo(tx, a, rest)
 		case verb == "done":

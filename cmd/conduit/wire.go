@@ -18,6 +18,10 @@ func (d *daemon) wire() error {
 			return err
 		}
 	}
+	d.router.ArrangeCommands("This conversation", "stop", "clear", "status", "model", "mode", "context")
+	d.router.ArrangeCommands("Projects and sessions", "cd", "resume", "diff", "views", "sessions", "afk", "msg")
+	d.router.ArrangeCommands("Tasks and memory", "tasks", "todo", "memory", "search", "mail")
+	d.router.ArrangeCommands("Conduit", "rules", "usage", "restart", "help")
 	return nil
 }
 
