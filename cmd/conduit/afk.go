@@ -19,16 +19,6 @@ import (
 	"conduit/systemd"
 )
 
-type afkCommands struct {
-	AFK     afkCommand     `cmd:"" name:"afk" help:"Answer your own terminal sessions from Telegram, or stop doing so."`
-	Hooks   hooksCommand   `cmd:"" help:"Put the hooks for Claude Code or opencode in place."`
-	Hook    hookCommand    `cmd:"" help:"The hook program, which Claude Code and opencode run."`
-	Ask     askCommand     `cmd:"" help:"Ask for a decision, from any script."`
-	Notify  notifyCommand  `cmd:"" help:"Send yourself text or a file, from any script."`
-	Connect connectCommand `cmd:"" help:"Use a daemon on another machine."`
-	Menubar menubarCommand `cmd:"" help:"Print a menu for SwiftBar, xbar or Argos."`
-}
-
 func (d *daemon) wireAFK() error {
 	service := terminal.Wire(d.router, d.policy, d.diffMessages)
 	d.local.HandleFunc("POST /hook", service.ServeLocal)

@@ -21,11 +21,6 @@ import (
 	"conduit/views"
 )
 
-type chatCommands struct {
-	Chat chatCommand  `cmd:"" help:"Talk to Claude in this terminal, or pipe in one question."`
-	Open startCommand `cmd:"" name:"run" hidden:"" help:"Serve, and with no bot token, chat in this terminal too."`
-}
-
 type chatCommand struct {
 	Question   []string `arg:"" optional:"" help:"Print the answer to this and exit. Anything piped in is then material for it."`
 	Name       string   `short:"n" xor:"seat" placeholder:"NAME" help:"The conversation (main, or script for one question)."`

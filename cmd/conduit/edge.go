@@ -17,10 +17,6 @@ import (
 	"conduit/systemd"
 )
 
-type edgeCommands struct {
-	Edge edgeCommand `cmd:"" help:"Relay the public to your daemon, from a public host. Its secret is in EDGE_API_SECRET."`
-}
-
 type edgeCommand struct {
 	Domain  string `placeholder:"NAME" help:"Serve HTTPS under this name, with a certificate from Let's Encrypt, whose terms you thereby accept. Without it, serve plain HTTP for a proxy in front."`
 	Listen  string `placeholder:"[HOST:]PORT" help:"Where to listen (:443 with --domain, else 127.0.0.1:8098)."`

@@ -16,12 +16,10 @@ import (
 	"conduit/conduit/md"
 )
 
-type googleCommands struct {
-	Google struct {
-		Login  googleLogin  `cmd:"" help:"Let Conduit use your Gmail and Google Calendar."`
-		Status googleStatus `cmd:"" help:"Show which account is logged in, and check that it works."`
-		Logout googleLogout `cmd:"" help:"Withdraw Conduit's access, and delete its token."`
-	} `cmd:"" help:"Set up mail triage and the mail and calendar tools."`
+type googleCommand struct {
+	Login  googleLogin  `cmd:"" help:"Let Conduit use your Gmail and Google Calendar."`
+	Status googleStatus `cmd:"" help:"Show which account is logged in, and check that it works."`
+	Logout googleLogout `cmd:"" help:"Withdraw Conduit's access, and delete its token."`
 }
 
 const googleSteps = `the first login needs an OAuth client of your own. At https://console.cloud.google.com:

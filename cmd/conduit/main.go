@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -16,20 +18,36 @@ import (
 // version is set by the linker.
 var version = "dev"
 
+// commandLine has the subcommands in the order of --help.
 type commandLine struct {
-	Upkeep     upkeepCommands    `embed:""`
-	Serve      serveCommand      `cmd:"" help:"Run the daemon in the foreground."`
-	Status     statusCommand     `cmd:"" help:"Show conversations, queues, pending requests and usage."`
-	Rules      rulesCommand      `cmd:"" help:"See and change what runs unasked."`
-	Terminal   chatCommands      `embed:""`
-	Tasks      taskCommands      `embed:""`
-	Away       afkCommands       `embed:""`
-	Memory     memoryCommands    `embed:""`
-	Mail       googleCommands    `embed:""`
-	Places     placeCommands     `embed:""`
-	Outside    edgeCommands      `embed:""`
-	Completion completionCommand `cmd:"" help:"Print a shell's completion script."`
-	Version    versionCommand    `cmd:"" help:"Print the version."`
+	Setup   setupCommand   `cmd:"" group:"Start" help:"Find Claude Code, add a bot and pair your phone."`
+	Serve   serveCommand   `cmd:"" group:"Start" help:"Run the daemon in the foreground."`
+	Service serviceCommand `cmd:"" group:"Start" help:"Run the daemon as a user service."`
+	Chat    chatCommand    `cmd:"" group:"Start" help:"Talk to Claude in this terminal, or pipe in one question."`
+	Run     startCommand   `cmd:"" group:"Start" hidden:"" help:"Serve, and with no bot token, chat in this terminal too."`
+
+	Status statusCommand `cmd:"" group:"Every day" help:"Show conversations, queues, pending requests and usage."`
+	Rules  rulesCommand  `cmd:"" group:"Every day" help:"See and change what runs unasked."`
+	Task   taskCommand   `cmd:"" group:"Every day" help:"Schedule work for Claude."`
+	Place  placeCommand  `cmd:"" group:"Every day" help:"Name places, and act on arriving or leaving."`
+	Google googleCommand `cmd:"" group:"Every day" help:"Set up mail triage and the mail and calendar tools."`
+
+	AFK     afkCommand     `cmd:"" group:"Your own sessions and scripts" name:"afk" help:"Answer your terminal sessions from Telegram, or stop."`
+	Hooks   hooksCommand   `cmd:"" group:"Your own sessions and scripts" help:"Put the hooks for Claude Code or opencode in place."`
+	Menubar menubarCommand `cmd:"" group:"Your own sessions and scripts" help:"Print or install a menu for SwiftBar, xbar or Argos."`
+	Ask     askCommand     `cmd:"" group:"Your own sessions and scripts" help:"Ask for a decision, from any script."`
+	Notify  notifyCommand  `cmd:"" group:"Your own sessions and scripts" help:"Send yourself text or a file, from any script."`
+	MCP     mcpCommand     `cmd:"" group:"Your own sessions and scripts" name:"mcp" help:"Serve Conduit's agent tools to a session, over stdio."`
+	Hook    hookCommand    `cmd:"" group:"Your own sessions and scripts" help:"The program that the installed hooks run."`
+
+	Connect connectCommand `cmd:"" group:"Other machines" help:"Use a daemon on another machine."`
+	Edge    edgeCommand    `cmd:"" group:"Other machines" help:"On a public host, relay to your daemon. Needs EDGE_API_SECRET."`
+
+	Doctor     doctorCommand     `cmd:"" group:"Upkeep" help:"Check everything, and say how to mend what fails."`
+	Backup     backupCommand     `cmd:"" group:"Upkeep" help:"Save the database, settings and transcripts to a file."`
+	Restore    restoreCommand    `cmd:"" group:"Upkeep" help:"Bring up a backup on this machine."`
+	Completion completionCommand `cmd:"" group:"Upkeep" help:"Print a shell's completion script."`
+	Version    versionCommand    `cmd:"" group:"Upkeep" help:"Print the version."`
 }
 
 func main() { os.Exit(run(os.Args[1:])) }
@@ -37,16 +55,13 @@ func main() { os.Exit(run(os.Args[1:])) }
 func run(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	if len(args) == 0 {
-		args = []string{"--help"}
-	}
 	parser := kong.Must(new(commandLine), kong.Name("conduit"), kong.Description("Talk to your own Claude Code from Telegram or a terminal."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}), kong.BindTo(ctx, (*context.Context)(nil)),
-		kong.BindSingletonProvider(findMachine))
+		kong.BindSingletonProvider(findMachine), kong.PostBuild(ungroupSubcommands))
 	kongplete.Complete(parser) // exits, if it is a shell that asks
-	chosen, err := parser.Parse(args)
+	chosen, err := parser.Parse(respell(args))
 	if err != nil {
-		err = fmt.Errorf("%w (see `conduit --help`)", err)
+		err = fmt.Errorf("%w (see `%s --help`)", err, commandMeant(err))
 	} else if err = chosen.Run(); err == nil {
 		return 0
 	}
@@ -58,6 +73,42 @@ func run(args []string) int {
 		fmt.Fprintln(os.Stderr, "conduit:", err)
 	}
 	return status
+}
+
+// ungroupSubcommands keeps the headings of the main help out of each command's own.
+func ungroupSubcommands(k *kong.Kong) error {
+	for _, command := range k.Model.Children {
+		for _, sub := range command.Children {
+			sub.Group = &kong.Group{Key: "commands", Title: "Commands:"}
+		}
+	}
+	return nil
+}
+
+// respell takes the usual other ways to ask for help or the version.
+func respell(args []string) []string {
+	switch {
+	case len(args) == 0:
+		return []string{"--help"}
+	case args[0] == "help":
+		return slices.Concat(args[1:], []string{"--help"})
+	case args[0] == "--version":
+		return []string{"version"}
+	}
+	return args
+}
+
+// commandMeant names the subcommand that parsing had reached.
+func commandMeant(err error) string {
+	words := []string{"conduit"}
+	if failed, ok := errors.AsType[*kong.ParseError](err); ok && failed.Context != nil {
+		for _, step := range failed.Context.Path {
+			if step.Command != nil {
+				words = append(words, step.Command.Name)
+			}
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 // exitError sets the exit status. With no error inside, nothing is printed.

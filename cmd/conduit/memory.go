@@ -5,10 +5,6 @@ import (
 	"conduit/hooks/memory/cairn"
 )
 
-type memoryCommands struct {
-	MCP mcpCommand `cmd:"" name:"mcp" help:"Serve Conduit's agent tools to a terminal session, over stdio."`
-}
-
 func (d *daemon) wireMemory() error {
 	cairn.Wire(d.router) // first, so that the turns it hides are not recorded
 	memory.Wire(d.router)

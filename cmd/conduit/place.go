@@ -20,17 +20,15 @@ import (
 
 const placesChanged = "/places/changed" // the first place gives Claude its tools
 
-type placeCommands struct {
-	Place struct {
-		List   placeList   `cmd:"" default:"withargs" aliases:"ls" help:"List the places, with their reminders and tasks."`
-		Add    placeAdd    `cmd:"" help:"Name a place, or move or resize one."`
-		Remove placeRemove `cmd:"" aliases:"rm,delete" help:"Remove a place, with its reminders and task triggers."`
-		Where  placeWhere  `cmd:"" help:"Show your last known position."`
-		Remind placeRemind `cmd:"" help:"Be reminded on arriving at a place, or on leaving it."`
-		Run    placeRun    `cmd:"" help:"Run a task on arriving at a place, or on leaving it."`
-		Cancel placeCancel `cmd:"" help:"Take a reminder or a task off a place."`
-		Forget placeForget `cmd:"" help:"Delete the history of your positions."`
-	} `cmd:"" help:"Name places, and act on arriving or leaving."`
+type placeCommand struct {
+	List   placeList   `cmd:"" default:"withargs" aliases:"ls" help:"List the places, with their reminders and tasks."`
+	Add    placeAdd    `cmd:"" help:"Name a place, or move or resize one."`
+	Remove placeRemove `cmd:"" aliases:"rm,delete" help:"Remove a place, with its reminders and task triggers."`
+	Where  placeWhere  `cmd:"" help:"Show your last known position."`
+	Remind placeRemind `cmd:"" help:"Be reminded on arriving at a place, or on leaving it."`
+	Run    placeRun    `cmd:"" help:"Run a task on arriving at a place, or on leaving it."`
+	Cancel placeCancel `cmd:"" help:"Take a reminder or a task off a place."`
+	Forget placeForget `cmd:"" help:"Delete the history of your positions."`
 }
 
 func (d *daemon) wirePlaces() error {

@@ -103,7 +103,10 @@ func (c rulesRemove) Run(ctx context.Context, m *machine) error {
 		saved = slices.DeleteFunc(saved, func(rule store.Rule) bool {
 			return strconv.FormatInt(rule.ID, 10) != strings.TrimSpace(c.Rule) && rule.Text != wanted && rule.Text != c.Rule
 		})
-		if len(saved) != 1 {
+		if len(saved) == 0 {
+			return "", fmt.Errorf("there is no rule %q: give an id from `conduit rules list`", c.Rule)
+		}
+		if len(saved) > 1 {
 			return "", fmt.Errorf("%s match %q: give an id from `conduit rules list`", md.Count(len(saved), "rule"), c.Rule)
 		}
 		rule, err := tx.RemoveRule(saved[0].ID)
@@ -135,6 +138,7 @@ func (c rulesPreset) Run(ctx context.Context, m *machine) error {
 type rulesCheck struct {
 	Allow   []string `sep:"none" placeholder:"RULE" help:"An allow rule to try, besides the saved ones."`
 	Deny    []string `sep:"none" placeholder:"RULE" help:"A deny rule to try, besides the saved ones."`
+	JSON    bool     `help:"Print JSON."`
 	Command []string `arg:"" help:"The command, after --. Quote it to keep your shell out of it."`
 }
 
@@ -158,6 +162,13 @@ func (c rulesCheck) Run(m *machine) error {
 		if err != nil {
 			return err
 		}
+		if c.JSON {
+			steps := []map[string]string{}
+			for _, step := range verdict.Steps {
+				steps = append(steps, map[string]string{"command": step.Text, "action": step.Action.String(), "reason": step.Reason})
+			}
+			return m.printJSON(map[string]any{"action": verdict.Action.String(), "reason": verdict.Reason, "steps": steps})
+		}
 		fmt.Fprintf(m.out, "%s  %s\n", verdict.Action, cell(verdict.Reason))
 		for i, step := range verdict.Steps {
 			fmt.Fprintf(m.out, "  %d. %-5s  %s\n            %s\n", i+1, step.Action, cell(step.Text), cell(step.Reason))
@@ -179,6 +190,10 @@ func (c rulesLog) Run(m *machine) error {
 		}
 		if c.JSON {
 			return printList(m, decisions)
+		}
+		if len(decisions) == 0 {
+			fmt.Fprintln(m.out, "Nothing has been decided yet.")
+			return nil
 		}
 		out := tabwriter.NewWriter(m.out, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(out, "TIME\tWHERE\tOUTCOME\tBY\tCALL")

@@ -17,14 +17,6 @@ import (
 	"conduit/hooks/rules"
 )
 
-type upkeepCommands struct {
-	Setup   setupCommand   `cmd:"" help:"Find Claude Code, add a bot and pair your phone."`
-	Service serviceCommand `cmd:"" help:"Run the daemon as a user service."`
-	Doctor  doctorCommand  `cmd:"" help:"Check everything, and say how to mend what fails."`
-	Backup  backupCommand  `cmd:"" help:"Save the database, settings and transcripts to a file."`
-	Restore restoreCommand `cmd:"" help:"Bring up a backup on this machine."`
-}
-
 type setupCommand struct {
 	IfNeeded bool `xor:"mode" help:"Do nothing if Conduit is set up already."`
 	Pair     bool `xor:"mode" help:"Only show a pairing link, forgetting any paired owner."`

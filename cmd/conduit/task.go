@@ -20,18 +20,16 @@ import (
 	"conduit/scheduler"
 )
 
-type taskCommands struct {
-	Task struct {
-		List    taskList    `cmd:"" default:"withargs" help:"List the tasks."`
-		Add     taskAdd     `cmd:"" help:"Schedule a prompt."`
-		Show    taskShow    `cmd:"" help:"Show a task's settings, and its latest runs with their output."`
-		Edit    taskEdit    `cmd:"" help:"Change a task."`
-		Run     taskRun     `cmd:"" help:"Run a task now."`
-		Enable  taskEnable  `cmd:"" help:"Resume a task."`
-		Disable taskDisable `cmd:"" help:"Pause a task."`
-		Delete  taskDelete  `cmd:"" help:"Delete a task, with its rules and runs."`
-		Next    taskNext    `cmd:"" help:"Print the next times of a schedule."`
-	} `cmd:"" help:"Schedule work for Claude."`
+type taskCommand struct {
+	List    taskList    `cmd:"" default:"withargs" help:"List the tasks."`
+	Add     taskAdd     `cmd:"" help:"Schedule a prompt."`
+	Show    taskShow    `cmd:"" help:"Show a task's settings, and its latest runs with their output."`
+	Edit    taskEdit    `cmd:"" help:"Change a task."`
+	Run     taskRun     `cmd:"" help:"Run a task now."`
+	Enable  taskEnable  `cmd:"" help:"Resume a task."`
+	Disable taskDisable `cmd:"" help:"Pause a task."`
+	Delete  taskDelete  `cmd:"" help:"Delete a task, with its rules and runs."`
+	Next    taskNext    `cmd:"" help:"Print the next times of a schedule."`
 }
 
 type taskKey struct {
@@ -282,6 +280,7 @@ type taskNext struct {
 	TZ    string `name:"tz" placeholder:"ZONE" help:"Its time zone, if not yours."`
 	From  string `placeholder:"TIME" help:"Start after this time, and not now."`
 	Count int    `short:"n" default:"5" help:"How many to print."`
+	JSON  bool   `help:"Print JSON."`
 }
 
 func (c taskNext) Run(m *machine) error {
@@ -305,7 +304,11 @@ func (c taskNext) Run(m *machine) error {
 	if err != nil {
 		return err
 	}
-	for _, t := range schedule.Upcoming(from, c.Count) {
+	times := schedule.Upcoming(from, c.Count)
+	if c.JSON {
+		return printList(m, times)
+	}
+	for _, t := range times {
 		fmt.Fprintf(m.out, "%s  %s\n", t.Format(time.RFC3339), t.Format("Monday MST"))
 	}
 	return nil
