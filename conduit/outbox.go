@@ -147,8 +147,10 @@ func (o *Outbox) acknowledge(at store.Address, message string) {
 // alarm reaches the owner when the database cannot hold a row.
 func (o *Outbox) alarm(markdown string) {
 	if home, ok := o.r.Home(); ok {
+		o.mu.Lock()
+		defer o.mu.Unlock()
 		for _, part := range o.channels[home.Channel].Split(markdown) {
-			o.running.Go(func() { o.sendUnrecorded(Delivery{To: home, Part: part}) })
+			o.start(func() { o.sendUnrecorded(Delivery{To: home, Part: part}) })
 		}
 	}
 }
@@ -179,21 +181,34 @@ func (o *Outbox) with(chat store.Address, change func(*sender)) {
 	defer o.mu.Unlock()
 	s := o.senders[chat]
 	if s == nil {
-		if o.ctx.Err() != nil {
+		s = &sender{o: o, chat: chat, channel: o.channels[chat.Channel], woken: make(chan struct{}, 1)}
+		if !o.start(s.run) {
 			return
 		}
-		s = &sender{o: o, chat: chat, channel: o.channels[chat.Channel], woken: make(chan struct{}, 1)}
 		o.senders[chat] = s
-		o.running.Go(s.run)
 	}
 	change(s)
 	signal(s.woken)
+}
+
+// start needs the lock. It starts nothing once flush waits: a request that outlives
+// intake may still queue a row, and that is left for the next daemon.
+func (o *Outbox) start(run func()) bool {
+	select {
+	case <-o.flushing:
+		return false
+	default:
+		o.running.Go(run)
+		return true
+	}
 }
 
 // flush delivers what it can in the time given. The rest stays for the next daemon.
 func (o *Outbox) flush(within time.Duration) {
 	defer o.giveUp()
 	defer time.AfterFunc(within, o.giveUp).Stop()
+	o.mu.Lock()
 	close(o.flushing)
+	o.mu.Unlock()
 	o.running.Wait()
 }

@@ -18,8 +18,11 @@ func TestScenario01MessagesAreHandledOnceAndInOrderThroughACrash(t *testing.T) {
 	w.start()
 	w.chat("warm")
 	w.ask("running", claudetest.Pause(nil))
+	w.model.WaitSaw(t, claudetest.Mark("running"))
 	status := w.card("Stop", "")
 	queued := w.ask("queued")
+	// The chat's one sender reacts only after it has recorded the status.
+	w.phone.WaitChange(queued, "a reaction", func(m telegramtest.Message) bool { return len(m.Reactions) > 0 })
 	w.phone.WaitConfirmed(queued.Update)
 	w.crash()
 	w.ask("down")
