@@ -1,9 +1,9 @@
 package conduit
 
 import (
-	"path/filepath"
 	"slices"
 
+	"conduit/conduit/disk"
 	"conduit/conduit/store"
 )
 
@@ -15,21 +15,14 @@ const trustedVar = "trusted_folders"
 func (r *Router) Trusts(folder string) (bool, error) {
 	trusted := []string{}
 	err := r.DB.Var(trustedVar, &trusted)
-	return slices.Contains(append(trusted, realPath(r.Config.Claude.Workdir)), realPath(folder)), err
+	return slices.Contains(append(trusted, disk.RealPath(r.Config.Claude.Workdir)), disk.RealPath(folder)), err
 }
 
 // Trust records that agreement. It needs no running Router.
 func Trust(tx *store.Tx, folder string) error {
 	var trusted []string
-	if err := tx.Var(trustedVar, &trusted); err != nil || slices.Contains(trusted, realPath(folder)) {
+	if err := tx.Var(trustedVar, &trusted); err != nil || slices.Contains(trusted, disk.RealPath(folder)) {
 		return err
 	}
-	return tx.SetVar(trustedVar, append(trusted, realPath(folder)))
-}
-
-func realPath(folder string) string {
-	if resolved, err := filepath.EvalSymlinks(folder); err == nil {
-		return resolved
-	}
-	return filepath.Clean(folder)
+	return tx.SetVar(trustedVar, append(trusted, disk.RealPath(folder)))
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"conduit/conduit/claude"
+	"conduit/conduit/disk"
 	"conduit/conduit/store"
 	"conduit/hooks/rules"
 )
@@ -61,8 +62,8 @@ func applicable(saved []store.Rule, q store.Request) []store.Rule {
 
 // realScope makes a project the same project by whatever link it is reached.
 func realScope(scope string) string {
-	if real, err := filepath.EvalSymlinks(scope); err == nil && filepath.IsAbs(scope) {
-		return real
+	if filepath.IsAbs(scope) {
+		return disk.RealPath(scope)
 	}
 	return scope
 }

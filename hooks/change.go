@@ -12,6 +12,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"conduit/conduit"
+	"conduit/conduit/disk"
 	"conduit/conduit/store"
 )
 
@@ -118,7 +119,7 @@ func describeEdit(name, path string, args arguments) sheet {
 func resolve(path string) string {
 	const mostLinks = 40 // the system gives up there too
 	for range mostLinks {
-		path = resolveExisting(path)
+		path = disk.RealPath(path)
 		target, err := os.Readlink(path)
 		if err != nil {
 			break
@@ -127,16 +128,6 @@ func resolve(path string) string {
 			target = filepath.Join(filepath.Dir(path), target)
 		}
 		path = target
-	}
-	return path
-}
-
-func resolveExisting(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	}
-	if dir := filepath.Dir(path); dir != path {
-		return filepath.Join(resolveExisting(dir), filepath.Base(path))
 	}
 	return path
 }

@@ -3,14 +3,14 @@ package edge
 import (
 	"context"
 	"crypto/tls"
-	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"net/netip"
 	"sync"
 	"time"
+
+	"conduit/conduit"
 )
 
 const (
@@ -37,21 +37,7 @@ func (r *Relay) Serve(ctx context.Context, listener net.Listener, secure *tls.Co
 		BaseContext: func(net.Listener) context.Context { return serving },
 		ErrorLog:    slog.NewLogLogger(slog.DiscardHandler, slog.LevelError), // strangers' failed handshakes, without end
 	}
-	defer server.Close()
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return fmt.Errorf("serve %s: %w", listener.Addr(), err)
-	case <-ctx.Done():
-	}
-	grace, cancel := context.WithTimeout(serving, 2*time.Second)
-	defer cancel()
-	_ = server.Shutdown(grace) // what is left is closed
-	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return nil
+	return conduit.Serve(ctx, server, listener)
 }
 
 // door is a listener that turns away connections past its limits.

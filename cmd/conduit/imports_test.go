@@ -12,7 +12,7 @@ func feature(path string) string {
 	switch {
 	case path == "conduit/hooks/rules" || strings.HasPrefix(path, "conduit/hooks/rules/"):
 		return "hooks"
-	case parts[0] == "conduit" && (len(parts) == 1 || strings.Contains(" claude config md store ", " "+parts[1]+" ")):
+	case parts[0] == "conduit" && (len(parts) == 1 || strings.Contains(" claude config disk md store ", " "+parts[1]+" ")):
 		return "core"
 	case len(parts) > 1 && (parts[0] == "channels" || parts[0] == "conduit" || parts[0] == "hooks"):
 		return parts[0] + "/" + parts[1]

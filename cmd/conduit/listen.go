@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"conduit/conduit"
 	"conduit/conduit/config"
 )
 
@@ -53,21 +54,6 @@ func serveHTTP(listener net.Listener, handler http.Handler) func(context.Context
 			Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 			BaseContext: func(net.Listener) context.Context { return ctx },
 		}
-		failed := make(chan error, 1)
-		go func() { failed <- server.Serve(listener) }()
-		select {
-		case err := <-failed:
-			return fmt.Errorf("serve %s: %w", listener.Addr(), err)
-		case <-ctx.Done():
-		}
-		grace, cancel := context.WithTimeout(context.Background(), 2*time.Second)
-		defer cancel()
-		if server.Shutdown(grace) != nil {
-			server.Close()
-		}
-		if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
-			return fmt.Errorf("serve %s: %w", listener.Addr(), err)
-		}
-		return nil
+		return conduit.Serve(ctx, server, listener)
 	}
 }

@@ -5,13 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 
-	"github.com/google/renameio/v2"
+	"conduit/conduit/disk"
 )
 
 // Set gives one key, such as "telegram.owner_id", a value as the owner would
@@ -63,24 +62,7 @@ func store(paths Paths, s setting, text string) error {
 	if err != nil {
 		return err
 	}
-	return replaceFile(path, edited)
-}
-
-// replaceFile avoids renameio.WriteFile, which would keep a loose mode.
-func replaceFile(path string, data []byte) error {
-	// A link, as into a dotfiles folder, must stay a link.
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Cleanup() }()
-	if _, err := file.Write(data); err != nil {
-		return err
-	}
-	return file.CloseAtomicallyReplace()
+	return disk.ReplacePrivate(path, edited)
 }
 
 // with is the file's text with key set to an encoded value.

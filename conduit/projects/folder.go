@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"conduit/conduit"
+	"conduit/conduit/disk"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
@@ -22,7 +23,7 @@ func (f *feature) cd(ctx context.Context, a *conduit.Action) error {
 		if err != nil {
 			return err
 		}
-		recent = slices.DeleteFunc(recent, func(folder string) bool { return folder == realPath(current) })
+		recent = slices.DeleteFunc(recent, func(folder string) bool { return folder == disk.RealPath(current) })
 		recent = recent[:min(len(recent), listed)]
 		if a.Conversation.Folder != "" {
 			recent = append(recent, "")
@@ -75,7 +76,7 @@ func (f *feature) recentFolders(ctx context.Context, c store.Conversation) (rece
 	var skip []string // shared conversations' own
 	for _, other := range conversations {
 		if other.Shared {
-			skip = append(skip, realPath(f.defaultFolder(other)))
+			skip = append(skip, disk.RealPath(f.defaultFolder(other)))
 		}
 		if other.Folder != "" && !slices.Contains(candidates, other.Folder) {
 			candidates = append(candidates, other.Folder)
@@ -92,7 +93,7 @@ func (f *feature) recentFolders(ctx context.Context, c store.Conversation) (rece
 // check gives a folder's real path, or "" if that is the conversation's default. Its error says
 // why no conversation may work there.
 func (f *feature) check(c store.Conversation, folder string) (string, error) {
-	if realPath(folder) == realPath(f.defaultFolder(c)) {
+	if disk.RealPath(folder) == disk.RealPath(f.defaultFolder(c)) {
 		return "", nil
 	}
 	info, err := os.Stat(folder)
@@ -106,7 +107,7 @@ func (f *feature) check(c store.Conversation, folder string) (string, error) {
 	case holds(info, f.router.Paths.Home):
 		return "", fmt.Errorf("in `%s` Claude could read your whole home folder unasked: choose a project's folder", f.short(folder))
 	}
-	folder = realPath(folder)
+	folder = disk.RealPath(folder)
 	reason, err := f.guard(folder)
 	if err == nil && reason != "" {
 		err = errors.New(reason)
@@ -119,7 +120,7 @@ func (f *feature) check(c store.Conversation, folder string) (string, error) {
 
 // holds says whether dir is path or lies above it. It compares files, as names may differ in case.
 func holds(dir fs.FileInfo, path string) bool {
-	for path = realPath(path); ; path = filepath.Dir(path) {
+	for path = disk.RealPath(path); ; path = filepath.Dir(path) {
 		if info, err := os.Stat(path); err == nil && os.SameFile(dir, info) {
 			return true
 		}
@@ -158,13 +159,6 @@ func matchCase(path string) string {
 		name = alike[0].Name()
 	}
 	return filepath.Join(parent, name)
-}
-
-func realPath(folder string) string {
-	if real, err := filepath.EvalSymlinks(folder); err == nil {
-		return real
-	}
-	return folder
 }
 
 // short writes the home folder as ~.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"conduit/conduit"
+	"conduit/conduit/disk"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
@@ -109,7 +110,7 @@ func (f *feature) goTo(a *conduit.Action, d store.Destination, agreed bool) erro
 		}
 	}
 	folder := cmp.Or(d.Folder, f.defaultFolder(a.Conversation))
-	if d.Session == "" && realPath(folder) == realPath(f.router.Folder(a.Conversation)) {
+	if d.Session == "" && disk.RealPath(folder) == disk.RealPath(f.router.Folder(a.Conversation)) {
 		a.Say(conduit.Message{Text: "Already working in " + md.Code(f.short(folder)) + "."})
 		return nil
 	}

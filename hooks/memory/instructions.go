@@ -7,13 +7,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
-	"github.com/google/renameio/v2"
 
 	"conduit/conduit"
+	"conduit/conduit/disk"
 )
 
 // edit names the file's version as well as the change, so the input alone fixes both what
@@ -112,11 +111,7 @@ func (m *memory) applyEdit(_ context.Context, _ conduit.Caller, e edit) (string,
 	if err != nil {
 		return "", err
 	}
-	path := m.router.Paths.Instructions()
-	if target, err := filepath.EvalSymlinks(path); err == nil { // a link into the owner's dotfiles stays one
-		path = target
-	}
-	if err := renameio.WriteFile(path, []byte(after), 0o600); err != nil {
+	if err := disk.Replace(m.router.Paths.Instructions(), []byte(after), 0o600); err != nil {
 		return "", fmt.Errorf("write the instructions: %w", err)
 	}
 	return "The instructions are changed, and apply from the next message. Their version is now " + version(after) + ".", nil

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"conduit/hooks/terminal"
+	"conduit/conduit/disk"
 )
 
 //go:embed plugin.ts
@@ -51,7 +51,7 @@ func (in Installation) Install() (changed bool, err error) {
 	if err := errors.Join(err1, err2); err != nil || bytes.Equal(old, text) {
 		return false, err
 	}
-	return true, terminal.WriteFile(in.Path(), text, 0o644)
+	return true, disk.Replace(in.Path(), text, 0o644)
 }
 
 // Uninstall removes the plugin, and says whether it was there.

@@ -11,8 +11,9 @@ import (
 	"regexp"
 	"time"
 
+	"conduit/conduit/disk"
+
 	"al.essio.dev/pkg/shellescape"
-	"github.com/google/renameio/v2"
 )
 
 func hookedEvents() []string {
@@ -73,7 +74,7 @@ func (in Installation) Install() (changed bool, err error) {
 		if old, err := os.ReadFile(path); err == nil && !bytes.Contains(old, []byte(commandMark)) {
 			continue
 		}
-		if err := WriteFile(path, []byte(text), 0o644); err != nil {
+		if err := disk.Replace(path, []byte(text), 0o644); err != nil {
 			return changed, err
 		}
 	}
@@ -145,7 +146,7 @@ func (in Installation) rewrite(events []string) (changed bool, err error) {
 	if err != nil || bytes.Equal(before, after) {
 		return false, err
 	}
-	return true, WriteFile(in.Settings, after, 0o600)
+	return true, disk.Replace(in.Settings, after, 0o600)
 }
 
 // edited is the settings with Conduit's hooks at these events, and at no others.
@@ -180,17 +181,4 @@ func (in Installation) commandFiles() map[string]string {
 			"Use no tool. Tell the user that the mode has not changed, and that `conduit doctor` says why.\n"
 	}
 	return files
-}
-
-// WriteFile replaces a file atomically. One that exists keeps its mode, and a link stays a link.
-func WriteFile(path string, data []byte, mode fs.FileMode) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	} else if target, err := os.Readlink(path); err == nil {
-		return fmt.Errorf("%s is a link to %s, which does not exist: create that, or remove the link", path, target)
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	return renameio.WriteFile(path, data, mode, renameio.WithTempDir(filepath.Dir(path)), renameio.WithExistingPermissions())
 }

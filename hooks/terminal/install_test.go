@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"conduit/conduit/disk"
 	"conduit/conduit/store"
 )
 
@@ -82,7 +83,7 @@ func TestInstallingKeepsALinkItsModeAndTheOwnersCommand(t *testing.T) {
 	target := in.Settings
 	in.Settings = filepath.Join(t.TempDir(), "settings.json")
 	own := filepath.Join(filepath.Dir(in.Settings), "commands", "afk.md")
-	if err := errors.Join(os.Symlink(target, in.Settings), WriteFile(own, []byte("mine"), 0o600), os.Chmod(target, 0o664)); err != nil {
+	if err := errors.Join(os.Symlink(target, in.Settings), disk.Replace(own, []byte("mine"), 0o600), os.Chmod(target, 0o664)); err != nil {
 		t.Fatal(err)
 	}
 	changes(t, true, in.Install)

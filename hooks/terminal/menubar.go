@@ -10,6 +10,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"conduit/conduit"
+	"conduit/conduit/disk"
 	"conduit/conduit/md"
 )
 
@@ -75,5 +76,5 @@ func (m Menu) item(label string, args ...string) string {
 func (m Menu) Install(folder string) (string, error) {
 	path := filepath.Join(folder, "conduit.5s.sh")
 	script := fmt.Sprintf("#!/bin/sh\n# Written by \"conduit menubar --install\".\nexec %s menubar --bar %s\n", shellescape.QuoteCommand(m.Program), m.Bar)
-	return path, WriteFile(path, []byte(script), 0o755)
+	return path, disk.Replace(path, []byte(script), 0o755)
 }

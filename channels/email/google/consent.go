@@ -14,6 +14,8 @@ import (
 	"sync"
 	"time"
 
+	"conduit/conduit"
+
 	"golang.org/x/oauth2"
 	"google.golang.org/api/gmail/v1"
 )
@@ -86,16 +88,11 @@ func awaitAnswer(ctx context.Context, listener net.Listener, state string, out i
 		default:
 		}
 	})}
+	ctx, stop := context.WithCancel(ctx)
 	var serving sync.WaitGroup
-	serving.Go(func() { _ = server.Serve(listener) }) // pasting works without it
-	defer func() {
-		grace, cancel := context.WithTimeout(ctx, time.Second)
-		defer cancel()
-		if server.Shutdown(grace) != nil {
-			server.Close()
-		}
-		serving.Wait()
-	}()
+	defer serving.Wait()
+	defer stop()
+	serving.Go(func() { _ = conduit.Serve(ctx, server, listener) }) // pasting works without it
 	for {
 		select {
 		case <-ctx.Done():

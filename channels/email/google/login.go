@@ -12,7 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2"
+	"conduit/conduit/disk"
+
 	"golang.org/x/oauth2"
 	"google.golang.org/api/calendar/v3"
 	"google.golang.org/api/gmail/v1"
@@ -75,7 +76,7 @@ func (a *Account) Login() (login Login, err error) {
 func (a *Account) save(login Login) error {
 	data, err := json.Marshal(login)
 	if err == nil {
-		err = renameio.WriteFile(a.path, data, 0o600, renameio.WithStaticPermissions(0o600))
+		err = disk.ReplacePrivate(a.path, data)
 	}
 	if err != nil {
 		return fmt.Errorf("save the Google login: %w", err)
