@@ -3,11 +3,11 @@ package rules
 import (
 	"errors"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"conduit/hooks/rules/lazy"
 	"conduit/hooks/rules/programs"
 	"conduit/hooks/rules/shell"
 )
@@ -33,14 +33,14 @@ type commandPattern struct {
 }
 
 var (
-	control     = regexp.MustCompile(`[\x00-\x08\x0b-\x1f]`)
+	control     = lazy.Regexp(`[\x00-\x08\x0b-\x1f]`)
 	hideEscaped = strings.NewReplacer(`\\`, `\\`, `\*`, realStar, `\?`, realQuery)
 	toMarks     = strings.NewReplacer("*", anyText, "?", anyChar, realStar, "*", realQuery, "?")
-	repeatStars = regexp.MustCompile(`\*+`)
+	repeatStars = lazy.Regexp(`\*+`)
 )
 
 func parseCommand(spec string) (p commandPattern, canonical string, err error) {
-	if control.MatchString(spec) || !utf8.ValidString(spec) {
+	if control().MatchString(spec) || !utf8.ValidString(spec) {
 		return p, "", errors.New("it holds a control character")
 	}
 	if prefix, ok := strings.CutSuffix(spec, ":*"); ok {
@@ -54,7 +54,7 @@ func parseCommand(spec string) (p commandPattern, canonical string, err error) {
 	}
 	var shown, marked []string
 	for _, w := range words {
-		text, home := repeatStars.ReplaceAllString(w.Text, "*"), ""
+		text, home := repeatStars().ReplaceAllString(w.Text, "*"), ""
 		if w.Source == "~" || strings.HasPrefix(w.Source, "~/") {
 			text, home = text[1:], homeMark
 		}
@@ -72,7 +72,7 @@ func parseCommand(spec string) (p commandPattern, canonical string, err error) {
 	return p, strings.Join(shown, " "), nil
 }
 
-var assignment = regexp.MustCompile(`^\w+=`)
+var assignment = lazy.Regexp(`^\w+=`)
 
 // patternWords splits a pattern into words the way a step is split.
 func patternWords(spec string) ([]shell.Word, error) {
@@ -87,7 +87,7 @@ func patternWords(spec string) ([]shell.Word, error) {
 		return nil, err
 	case len(words) == 0 || words[0].Text == "":
 		return nil, errors.New("it names no program")
-	case assignment.MatchString(words[0].Text):
+	case assignment().MatchString(words[0].Text):
 		return nil, errors.New("a command that sets a variable always asks, so leave the variable out")
 	}
 	return withoutKubectlDashes(words), nil
@@ -110,8 +110,8 @@ func withoutKubectlDashes(words []shell.Word) []shell.Word {
 }
 
 var (
-	wordPieces = regexp.MustCompile(`(?s)[\x03-\x06*?]|[^\x03-\x06*?]+`)
-	bareText   = regexp.MustCompile(`^[\pL\pN_%+,./:=@^{}[\]-][\pL\pN_%+,./:=@^{}[\]~-]*$`)
+	wordPieces = lazy.Regexp(`(?s)[\x03-\x06*?]|[^\x03-\x06*?]+`)
+	bareText   = lazy.Regexp(`^[\pL\pN_%+,./:=@^{}[\]-][\pL\pN_%+,./:=@^{}[\]~-]*$`)
 )
 
 // showWord writes a word of a pattern so that it parses back to the same.
@@ -119,7 +119,7 @@ func showWord(marked string) string {
 	if marked == "" {
 		return "''"
 	}
-	shown := wordPieces.ReplaceAllStringFunc(marked, func(piece string) string {
+	shown := wordPieces().ReplaceAllStringFunc(marked, func(piece string) string {
 		switch piece {
 		case anyText, anyName:
 			return "*"
@@ -130,7 +130,7 @@ func showWord(marked string) string {
 		case "*", "?":
 			return `\` + piece
 		}
-		if bareText.MatchString(piece) {
+		if bareText().MatchString(piece) {
 			return piece
 		}
 		return "'" + strings.ReplaceAll(piece, "'", `'\''`) + "'"
@@ -148,11 +148,11 @@ func (p commandPattern) at(home string) string {
 	return p.body
 }
 
-var climbs = regexp.MustCompile(`(^|[/\x00\x02])\.[.\x01]($|[/\x00\x02])`)
+var climbs = lazy.Regexp(`(^|[/\x00\x02])\.[.\x01]($|[/\x00\x02])`)
 
 // covers matches for an allow rule. Only its final * reaches into a wrapper.
 func (p commandPattern) covers(key, home string) bool {
-	return p.match(key, home, false) && (!p.paths || !climbs.MatchString(key))
+	return p.match(key, home, false) && (!p.paths || !climbs().MatchString(key))
 }
 
 // catches matches for a deny rule, whose wildcards know no bounds.

@@ -5,12 +5,13 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"conduit/hooks/rules/lazy"
 )
 
 const (
@@ -184,7 +185,7 @@ func (d *disk) list(dir string) []fs.DirEntry {
 }
 
 // Bracket expressions differ between shells and locales, so any name may fit.
-var brackets = regexp.MustCompile(`(?s)^((?:[^[\\]|\\.)*)\[.*\]`)
+var brackets = lazy.Regexp(`(?s)^((?:[^[\\]|\\.)*)\[.*\]`)
 
 // glob returns at least every path that a shell would expand the pattern to,
 // spelled as the shell would spell it from dir.
@@ -213,10 +214,10 @@ func (d *disk) globName(dir, at, name string) (found []string) {
 	if name == "" {
 		return []string{at}
 	}
-	if fixedName.MatchString(name) {
-		return []string{at + escaped.ReplaceAllString(name, "$1") + "/"}
+	if fixedName().MatchString(name) {
+		return []string{at + escaped().ReplaceAllString(name, "$1") + "/"}
 	}
-	loose := brackets.ReplaceAllString(name, "$1*")
+	loose := brackets().ReplaceAllString(name, "$1*")
 	dotted := strings.HasPrefix(strings.TrimPrefix(name, `\`), ".")
 	fits := func(entry string) bool {
 		ok, err := doublestar.Match(loose, entry)

@@ -2,10 +2,10 @@ package rules
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"conduit/hooks/rules/lazy"
 	"conduit/hooks/rules/programs"
 	"conduit/hooks/rules/shell"
 )
@@ -124,7 +124,7 @@ func StepLadder(place Place, step Step) []Rule {
 	}
 	offer(words, "")
 	for n := min(len(words), 3); n >= shortestPrefix(words); n-- {
-		if n == 1 || prefixWord.MatchString(words[n-1]) || n == shortestPrefix(words) {
+		if n == 1 || prefixWord().MatchString(words[n-1]) || n == shortestPrefix(words) {
 			offer(words[:n], " *")
 		}
 	}
@@ -133,8 +133,8 @@ func StepLadder(place Place, step Step) []Rule {
 
 var (
 	// A prefix worth keeping ends in a subcommand, not in an option or a file.
-	prefixWord  = regexp.MustCompile(`^[a-zA-Z][\w:-]*$`)
-	interpreter = regexp.MustCompile(`^(python|pypy|node|nodejs|ruby|perl|php|lua|luajit|rscript|r|julia|java|tclsh|expect|osascript|tsx|ts-node)[\d.]*$`)
+	prefixWord  = lazy.Regexp(`^[a-zA-Z][\w:-]*$`)
+	interpreter = lazy.Regexp(`^(python|pypy|node|nodejs|ruby|perl|php|lua|luajit|rscript|r|julia|java|tclsh|expect|osascript|tsx|ts-node)[\d.]*$`)
 )
 
 const (
@@ -162,7 +162,7 @@ func shortestPrefix(words []string) int {
 		if len(words) > 2 && n == 3 && words[1] != "run" && shell.Among(words[2], openVerbs+" foreach") {
 			return never
 		}
-	case interpreter.MatchString(name):
+	case interpreter().MatchString(name):
 		if len(words) > 2 && words[1] == "-m" && strings.HasPrefix(name, "py") {
 			return 3
 		}

@@ -3,12 +3,12 @@ package rules
 import (
 	"errors"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"conduit/hooks/rules/lazy"
 	"conduit/hooks/rules/shell"
 )
 
@@ -29,8 +29,8 @@ type pathPattern struct {
 }
 
 var (
-	fixedName = regexp.MustCompile(`(?s)^([^*?[{\\]|\\.)*$`)
-	escaped   = regexp.MustCompile(`(?s)\\(.)`)
+	fixedName = lazy.Regexp(`(?s)^([^*?[{\\]|\\.)*$`)
+	escaped   = lazy.Regexp(`(?s)\\(.)`)
 )
 
 func parsePath(spec string) (p pathPattern, canonical string, err error) {
@@ -50,7 +50,7 @@ func parsePath(spec string) (p pathPattern, canonical string, err error) {
 		p.anchor = floating
 	default:
 		p.anchor, rest = atFolder, path.Clean(spec)
-		if !strings.Contains(rest, "/") || !plainStart.MatchString(rest) {
+		if !strings.Contains(rest, "/") || !plainStart().MatchString(rest) {
 			lead = "./"
 		}
 	}
@@ -66,15 +66,15 @@ func parsePath(spec string) (p pathPattern, canonical string, err error) {
 	}
 	names := strings.Split(rest, "/")
 	fixed := 0
-	for fixed < len(names) && fixedName.MatchString(names[fixed]) {
+	for fixed < len(names) && fixedName().MatchString(names[fixed]) {
 		fixed++
 	}
-	p.base = escaped.ReplaceAllString(strings.Join(names[:fixed], "/"), "$1")
+	p.base = escaped().ReplaceAllString(strings.Join(names[:fixed], "/"), "$1")
 	p.glob = strings.Join(names[fixed:], "/")
 	return p, lead + rest, nil
 }
 
-var plainStart = regexp.MustCompile(`^[\w.]`)
+var plainStart = lazy.Regexp(`^[\w.]`)
 
 // EditsIn returns the rule that allows edits anywhere under an absolute folder.
 func EditsIn(folder string) Rule {

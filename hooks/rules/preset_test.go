@@ -36,6 +36,7 @@ func TestCautious(t *testing.T) {
 		git branch -a && git stash list && git remote -v
 		git show HEAD:main.go
 		git branch --merged
+		git reflog -5
 		git check-ignore -v notes.txt; git for-each-ref --format='%(refname)' refs/heads
 		ls -la src
 		grep -rn TODO . 2>/dev/null | sort | uniq -c
@@ -43,6 +44,7 @@ func TestCautious(t *testing.T) {
 		rg -n --type go 'func main' -g '!vendor'
 		find . -name '*.go' -not -path './.git/*'
 		find . -name '*.go' | xargs wc -l
+		find -name '*.go'
 		find src -type f -exec grep -l x {} +
 		cd api && cat ../notes.txt *.go
 		sed -n '10,20p' main.go
@@ -124,6 +126,7 @@ func TestNoPresetCovers(t *testing.T) {
 	expectFrom(t, p, "", `
 		find . -delete
 		find . -fprint out
+		find -E /etc -name x
 		find . -name x -exec rm {} +
 		sort -o out.txt in.txt
 		sort -ro out.txt in.txt

@@ -3,11 +3,11 @@ package rules
 import (
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"conduit/hooks/rules/lazy"
 	"conduit/hooks/rules/shell"
 )
 
@@ -30,13 +30,13 @@ const (
 )
 
 var (
-	processSecret = regexp.MustCompile(`^/proc/[^/]+/(environ|mem|root|cwd|fd|task|map_files)(/|$)`)
-	processFolder = regexp.MustCompile(`^/(proc(/(\d+|self|thread-self))?)?$`)
+	processSecret = lazy.Regexp(`^/proc/[^/]+/(environ|mem|root|cwd|fd|task|map_files)(/|$)`)
+	processFolder = lazy.Regexp(`^/(proc(/(\d+|self|thread-self))?)?$`)
 	// What Claude Code keeps for itself in its config folder, and what it reads there.
-	claudeNotes   = regexp.MustCompile(`^(plans|projects/[^/]+/memory)(/|$)`)
-	claudeLibrary = regexp.MustCompile(`^(skills|plugins|commands|agents|projects/[^/]+/[^/]+/tool-results)(/|$)`)
+	claudeNotes   = lazy.Regexp(`^(plans|projects/[^/]+/memory)(/|$)`)
+	claudeLibrary = lazy.Regexp(`^(skills|plugins|commands|agents|projects/[^/]+/[^/]+/tool-results)(/|$)`)
 	// These hold Claude Code's login, or Conduit's.
-	secretVariable = regexp.MustCompile(`^(ANTHROPIC_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_OAUTH\w*|CONDUIT_\w*TOKEN|TELEGRAM_BOT_TOKEN|TUI_AUTH_TOKEN)$`)
+	secretVariable = lazy.Regexp(`^(ANTHROPIC_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_OAUTH\w*|CONDUIT_\w*TOKEN|TELEGRAM_BOT_TOKEN|TUI_AUTH_TOKEN)$`)
 )
 
 // protections are the places that no rule opens. Paths are in lower case, and
@@ -84,12 +84,12 @@ func (p protections) secret(t target, write bool) bool {
 				return true
 			}
 		}
-		if strings.HasSuffix(name, "/.claude/.credentials.json") || processSecret.MatchString(name) || within(p.secrets(), name) {
+		if strings.HasSuffix(name, "/.claude/.credentials.json") || processSecret().MatchString(name) || within(p.secrets(), name) {
 			return true
 		}
 		return slices.ContainsFunc(p.own(), func(root string) bool {
 			rest, ok := under(root, name)
-			if !ok || claudeNotes.MatchString(rest) || !write && claudeLibrary.MatchString(rest) {
+			if !ok || claudeNotes().MatchString(rest) || !write && claudeLibrary().MatchString(rest) {
 				return false
 			}
 			// A project folder kept inside a protected one is the project's.
@@ -105,7 +105,7 @@ func (p protections) secret(t target, write bool) bool {
 func (p protections) holdsSecret(t target) bool {
 	return slices.ContainsFunc(t.names, func(name string) bool {
 		holds := func(root string) bool { return within([]string{name}, root) }
-		return processFolder.MatchString(name) || slices.ContainsFunc(p.secrets(), holds) ||
+		return processFolder().MatchString(name) || slices.ContainsFunc(p.secrets(), holds) ||
 			slices.ContainsFunc(p.disk.place.Protected, func(root string) bool {
 				return slices.ContainsFunc(p.disk.spellings(root), holds) && !isProgram(root)
 			})
@@ -144,7 +144,7 @@ func (p protections) isClaudeFolder(root string) bool {
 // claudeWork reports whether a path in a .claude folder is a plan, a memory or
 // part of a worktree, and so no setting.
 func claudeWork(rest string) bool {
-	return claudeNotes.MatchString(rest) || strings.HasPrefix(rest, "worktrees/")
+	return claudeNotes().MatchString(rest) || strings.HasPrefix(rest, "worktrees/")
 }
 
 // holdsStartup reports whether a known start-up file lies under the folder.

@@ -3,11 +3,11 @@ package rules
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"conduit/hooks/rules/lazy"
 	"conduit/hooks/rules/shell"
 )
 
@@ -49,9 +49,9 @@ const (
 )
 
 var (
-	ruleForm = regexp.MustCompile(`(?s)^([\w*.-]+)\s*(?:\((.*)\))?$`)
-	toolName = regexp.MustCompile(`^[A-Z][A-Za-z0-9]*$`)
-	mcpName  = regexp.MustCompile(`^(?i:mcp)__[A-Za-z0-9*]([\w*.-]*[A-Za-z0-9*])?$`)
+	ruleForm = lazy.Regexp(`(?s)^([\w*.-]+)\s*(?:\((.*)\))?$`)
+	toolName = lazy.Regexp(`^[A-Z][A-Za-z0-9]*$`)
+	mcpName  = lazy.Regexp(`^(?i:mcp)__[A-Za-z0-9*]([\w*.-]*[A-Za-z0-9*])?$`)
 )
 
 // Parse reads a rule in Claude Code's syntax, such as "Bash(git *)".
@@ -68,7 +68,7 @@ func Parse(text string) (Rule, error) {
 
 func parse(text string) (r Rule, example string, err error) {
 	example = "Bash(git status *), Edit(src/**), WebFetch(domain:example.com) or mcp__server"
-	form := ruleForm.FindStringSubmatch(text)
+	form := ruleForm().FindStringSubmatch(text)
 	if form == nil {
 		return r, example, errors.New("a rule is a tool's name, with an optional pattern in parentheses")
 	}
@@ -103,9 +103,9 @@ func parse(text string) (r Rule, example string, err error) {
 }
 
 func canonicalTool(name string) (string, error) {
-	if mcpName.MatchString(name) {
+	if mcpName().MatchString(name) {
 		rest := name[len("mcp__"):]
-		if server, tool, _ := strings.Cut(rest, "__"); tool == "*" && mcpName.MatchString("mcp__"+server) {
+		if server, tool, _ := strings.Cut(rest, "__"); tool == "*" && mcpName().MatchString("mcp__"+server) {
 			rest = server
 		}
 		return "mcp__" + rest, nil
@@ -119,7 +119,7 @@ func canonicalTool(name string) (string, error) {
 		}
 	}
 	// Claude Code gains tools, so any name in their style is accepted.
-	if !toolName.MatchString(name) {
+	if !toolName().MatchString(name) {
 		return "", fmt.Errorf("%s is not the name of a tool", name)
 	}
 	return name, nil

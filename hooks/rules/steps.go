@@ -107,7 +107,7 @@ func (j *judge) applyProblems(f *finding, c shell.Command, use programs.Use) {
 	if c.Problem != "" {
 		f.add(weigh(c.Opaque), c.Problem)
 	}
-	if at := slices.IndexFunc(c.Vars, secretVariable.MatchString); at >= 0 {
+	if at := slices.IndexFunc(c.Vars, secretVariable().MatchString); at >= 0 {
 		f.add(guards, "$"+c.Vars[at]+" is protected")
 	}
 	switch {

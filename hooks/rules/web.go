@@ -4,21 +4,21 @@ import (
 	"errors"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
+	"conduit/hooks/rules/lazy"
 	"conduit/hooks/rules/programs"
 )
 
 var (
-	hostPattern = regexp.MustCompile(`^(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*$`)
-	urlPattern  = regexp.MustCompile(`^(?i)(https?://)([^/:]+)(:\d+)?(/\S*)?$`)
+	hostPattern = lazy.Regexp(`^(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*$`)
+	urlPattern  = lazy.Regexp(`^(?i)(https?://)([^/:]+)(:\d+)?(/\S*)?$`)
 	// Browsers read 0x7f.1 and 2130706433 as addresses.
-	numericHost = regexp.MustCompile(`(^|\.)(\d+|0x[0-9a-f]*)$`)
+	numericHost = lazy.Regexp(`(^|\.)(\d+|0x[0-9a-f]*)$`)
 	// URL parsers differ on these.
-	oddURL     = regexp.MustCompile(`[\x00-\x20\\]`)
-	dotSegment = regexp.MustCompile(`(?i)/(\.|%2e){1,2}(/|$)|%2f|%5c|//`)
+	oddURL     = lazy.Regexp(`[\x00-\x20\\]`)
+	dotSegment = lazy.Regexp(`(?i)/(\.|%2e){1,2}(/|$)|%2f|%5c|//`)
 )
 
 // parseSite returns the canonical form of "domain:HOST" or of a URL pattern.
@@ -28,13 +28,13 @@ func parseSite(spec string) (string, error) {
 		if host == "*" {
 			return "", nil
 		}
-		if !hostPattern.MatchString(host) {
+		if !hostPattern().MatchString(host) {
 			return "", errors.New("a domain is a host's name in ASCII, with no scheme, port or path, and * only at its start")
 		}
 		return "domain:" + host, nil
 	}
-	m := urlPattern.FindStringSubmatch(spec)
-	if m == nil || !hostPattern.MatchString(strings.ToLower(m[2])) {
+	m := urlPattern().FindStringSubmatch(spec)
+	if m == nil || !hostPattern().MatchString(strings.ToLower(m[2])) {
 		return "", errors.New("its pattern must start with domain: or https://, and name a host")
 	}
 	return strings.ToLower(m[1]+m[2]) + m[3] + "/" + strings.TrimPrefix(m[4], "/"), nil
@@ -43,14 +43,14 @@ func parseSite(spec string) (string, error) {
 // parseURL returns a URL and its host, if every parser would find that host.
 func parseURL(address string) (u *url.URL, host string, ok bool) {
 	u, err := url.Parse(address)
-	if err != nil || oddURL.MatchString(address) || u.User != nil || u.Scheme != "http" && u.Scheme != "https" {
+	if err != nil || oddURL().MatchString(address) || u.User != nil || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, "", false
 	}
 	host = strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
 	if ip, err := netip.ParseAddr(host); err == nil {
 		return u, ip.Unmap().String(), true
 	}
-	return u, host, hostPattern.MatchString(host) && host[0] != '*' && !numericHost.MatchString(host)
+	return u, host, hostPattern().MatchString(host) && host[0] != '*' && !numericHost().MatchString(host)
 }
 
 func (j *judge) fetch(address string) Verdict {
@@ -73,11 +73,11 @@ func (r Rule) fetches(u *url.URL, host string, deny bool) bool {
 	if domain, ok := strings.CutPrefix(r.spec, "domain:"); ok {
 		return wildcardMatch(domain, host)
 	}
-	m := urlPattern.FindStringSubmatch(r.spec)
+	m := urlPattern().FindStringSubmatch(r.spec)
 	switch {
 	case !wildcardMatch(m[2], host):
 		return false
-	case dotSegment.MatchString(u.EscapedPath()):
+	case dotSegment().MatchString(u.EscapedPath()):
 		return deny
 	case deny:
 		return wildcardMatch(m[4], u.RequestURI()) || wildcardMatch(m[4], u.Path)

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"conduit/hooks/rules/shell"
 )
@@ -35,7 +36,7 @@ func transfer(name string, args []shell.Word) (Use, bool) {
 
 // plainSed matches scripts that only print, delete and substitute. The rest of
 // the language can read and write files, and run commands.
-var plainSed = func() *regexp.Regexp {
+var plainSed = sync.OnceValue(func() *regexp.Regexp {
 	// A bracket expression may hide the delimiter, so only simple ones pass.
 	const (
 		pattern     = `(?:[^D\\\[\n]|\\[^\n]|\[\^?\[:\w+:\]\]|\[\^?[^D\\\[\]^\n][^D\\\[\]\n]*\])*`
@@ -47,7 +48,7 @@ var plainSed = func() *regexp.Regexp {
 	action := `[pdq=]` + with("/", substitute) + with(`\|`, substitute) + with("#", substitute)
 	command := ` *(?:` + address + `(?:,` + address + `)?)? *(?:` + action + `) *`
 	return regexp.MustCompile(`^` + command + `(?:;` + command + `)*;?$`)
-}()
+})
 
 func sed(args []shell.Word) (Use, bool) {
 	options, operands, ok := shell.Options{Short: "nErsi?e:"}.Parse(args)
@@ -69,7 +70,7 @@ func sed(args []shell.Word) (Use, bool) {
 		scripts, operands = operands[:1], operands[1:]
 	}
 	for _, script := range scripts {
-		ok = ok && script.Kind == shell.Literal && plainSed.MatchString(script.Text)
+		ok = ok && script.Kind == shell.Literal && plainSed().MatchString(script.Text)
 	}
 	if shell.Has(options, "-i") {
 		return Use{Level: Builds, Paths: each(slices.Concat(either, operands), Access{Write: true})}, ok

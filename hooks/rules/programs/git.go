@@ -2,10 +2,10 @@ package programs
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"conduit/hooks/rules/lazy"
 	"conduit/hooks/rules/shell"
 )
 
@@ -22,7 +22,7 @@ func GitCommand(args []shell.Word) []shell.Word {
 }
 
 // Most other settings can name a program to run.
-var harmlessSetting = regexp.MustCompile(`(?i)^(user\.(name|email)|color\.\w+|core\.quotepath|commit\.gpgsign|advice\.\w+)=|^core\.pager=cat$`)
+var harmlessSetting = lazy.Regexp(`(?i)^(user\.(name|email)|color\.\w+|core\.quotepath|commit\.gpgsign|advice\.\w+)=|^core\.pager=cat$`)
 
 // Each -C is joined to every path, so their number and length are bounded.
 const (
@@ -33,7 +33,7 @@ const (
 func git(args []shell.Word) Use {
 	options, rest, ok := gitOptions.Parse(args)
 	if !ok || len(options) > maxGitOptions || slices.ContainsFunc(options, func(o shell.Option) bool {
-		return o.Name == "-c" && !harmlessSetting.MatchString(o.Value.Text) || o.Value.Kind != shell.Literal || len(o.Value.Text) > maxGitValue
+		return o.Name == "-c" && !harmlessSetting().MatchString(o.Value.Text) || o.Value.Kind != shell.Literal || len(o.Value.Text) > maxGitValue
 	}) {
 		return Use{Problem: "its options can make git run another program", Opaque: true, Paths: guess("git", args)}
 	}
@@ -136,7 +136,7 @@ func gitVerb(name string, args []shell.Word) (Use, bool) {
 	case "worktree":
 		return Use{Level: Reads}, len(args) == 1 && first == "list"
 	case "reflog":
-		if first == "" || first == "show" || numberOption.MatchString(first) {
+		if first == "" || first == "show" || numberOption().MatchString(first) {
 			return history(args)
 		}
 	case "stash":
@@ -160,7 +160,7 @@ func gitVerb(name string, args []shell.Word) (Use, bool) {
 // checkout describes making a branch or moving to one. Its other forms throw away uncommitted work.
 func checkout(args []shell.Word) (Use, bool) {
 	options, operands, ok := shell.Options{Short: "qb:"}.Parse(args)
-	if !ok || len(operands) > 1 || slices.ContainsFunc(operands, func(w shell.Word) bool { return !branchName.MatchString(w.Text) }) {
+	if !ok || len(operands) > 1 || slices.ContainsFunc(operands, func(w shell.Word) bool { return !branchName().MatchString(w.Text) }) {
 		return Use{}, false
 	}
 	paths := append(each(operands, Access{Ref: !shell.Has(options, "-b")}), values(options, "")...)
@@ -168,15 +168,15 @@ func checkout(args []shell.Word) (Use, bool) {
 }
 
 var (
-	branchName   = regexp.MustCompile(`^(-|\w[\w./~^-]*)$`)
-	numberOption = regexp.MustCompile(`^-(n?\d*|-oneline)$`)
+	branchName   = lazy.Regexp(`^(-|\w[\w./~^-]*)$`)
+	numberOption = lazy.Regexp(`^-(n?\d*|-oneline)$`)
 	// A refspec that forces or deletes, or a remote that is a command or an address.
-	riskyRemote = regexp.MustCompile(`^\+|:`)
+	riskyRemote = lazy.Regexp(`^\+|:`)
 )
 
 func (v verb) describe(args []shell.Word) (Use, bool) {
 	options, operands, ok := shell.Options{Short: v.short, Long: v.long}.Parse(args)
-	if v.level == Reaches && slices.ContainsFunc(operands, func(w shell.Word) bool { return riskyRemote.MatchString(w.Text) }) {
+	if v.level == Reaches && slices.ContainsFunc(operands, func(w shell.Word) bool { return riskyRemote().MatchString(w.Text) }) {
 		ok = false
 	}
 	paths := append(each(operands, Access{Write: v.writes, Depth: Names}), values(options, v.files)...)

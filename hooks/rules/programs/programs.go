@@ -8,10 +8,10 @@ package programs
 import (
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"conduit/hooks/rules/lazy"
 	"conduit/hooks/rules/shell"
 )
 
@@ -72,13 +72,13 @@ func Describe(args []shell.Word) Use {
 		use = Use{Level: runnerLevel(name, rest), Paths: guess(name, rest)}
 	}
 	// A path is another program, except for a project's own copy of a build tool.
-	if args[0].Text != name && (known || !localTool.MatchString(args[0].Text)) {
+	if args[0].Text != name && (known || !localTool().MatchString(args[0].Text)) {
 		use.Level, use.Inert = Unknown, false
 	}
 	return use
 }
 
-var localTool = regexp.MustCompile(`^(\./)?((\.?venv/bin|node_modules/\.bin|vendor/bin)/[\w.-]+|gradlew|mvnw)$`)
+var localTool = lazy.Regexp(`^(\./)?((\.?venv/bin|node_modules/\.bin|vendor/bin)/[\w.-]+|gradlew|mvnw)$`)
 
 func describe(name string, args []shell.Word) (Use, bool) {
 	if r, ok := readers[name]; ok {
@@ -175,7 +175,7 @@ const (
 	searchers = "grep egrep fgrep rg ag ack"
 )
 
-var follows = regexp.MustCompile(`^-[a-zA-Z]*[RLh]|^--(follow|deref|copy-links)`)
+var follows = lazy.Regexp(`^-[a-zA-Z]*[RLh]|^--(follow|deref|copy-links)`)
 
 // guess takes every word, and every path-like piece of one, for a path.
 func guess(name string, args []shell.Word) []Access {
@@ -183,7 +183,7 @@ func guess(name string, args []shell.Word) []Access {
 	if shell.Among(name, recursive) {
 		like.Depth = Contents
 		like.Follows = shell.Among(name, "diff zip scp") || !shell.Among(name, "chmod chown rm") &&
-			slices.ContainsFunc(args, func(w shell.Word) bool { return follows.MatchString(w.Text) })
+			slices.ContainsFunc(args, func(w shell.Word) bool { return follows().MatchString(w.Text) })
 	}
 	if shell.Among(name, searchers) {
 		args = append(slices.Clip(args), literal("."))
@@ -198,15 +198,15 @@ func guess(name string, args []shell.Word) []Access {
 }
 
 var (
-	webAddress = regexp.MustCompile(`^https?://\S*$`)
-	piece      = regexp.MustCompile("[^\\s=:,;@'\"`()<>|&]+")
+	webAddress = lazy.Regexp(`^https?://\S*$`)
+	piece      = lazy.Regexp("[^\\s=:,;@'\"`()<>|&]+")
 )
 
 // Mentions returns whatever in the words could be a path: each operand, and
 // the pieces of words such as --out=FILE, -oFILE, SRC:DST or inline code.
 func Mentions(words []shell.Word, like Access) (paths []Access) {
 	for _, w := range words {
-		if webAddress.MatchString(w.Text) && !strings.Contains(w.Text, "..") {
+		if webAddress().MatchString(w.Text) && !strings.Contains(w.Text, "..") {
 			continue
 		}
 		option := strings.HasPrefix(w.Text, "-")
@@ -232,7 +232,7 @@ func Mentions(words []shell.Word, like Access) (paths []Access) {
 		if _, value, ok := strings.Cut(text, "="); ok && prose {
 			add(value, like.Depth)
 		}
-		for _, part := range piece.FindAllString(text, -1) {
+		for _, part := range piece().FindAllString(text, -1) {
 			switch {
 			case part == w.Text || part[0] == '-':
 			case !prose:

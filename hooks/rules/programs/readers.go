@@ -1,10 +1,10 @@
 package programs
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"conduit/hooks/rules/lazy"
 	"conduit/hooks/rules/shell"
 )
 
@@ -189,12 +189,12 @@ func optionValues(options []shell.Option) []shell.Word {
 	return words
 }
 
-var extensionFilter = regexp.MustCompile(`^(?:\*\*/)?(\*\.(?:\w+|\{[\w,]{1,100}\}))$`)
+var extensionFilter = lazy.Regexp(`^(?:\*\*/)?(\*\.(?:\w+|\{[\w,]{1,100}\}))$`)
 
 // NameFilter returns a search filter as a glob on file names, if it is as
 // simple as "*.go".
 func NameFilter(filter string) []string {
-	if m := extensionFilter.FindStringSubmatch(filter); m != nil {
+	if m := extensionFilter().FindStringSubmatch(filter); m != nil {
 		return m[1:]
 	}
 	return nil
@@ -242,11 +242,11 @@ func find(args []shell.Word) (Use, bool) {
 }
 
 // A jq filter can read the environment and load modules.
-var jqEscapes = regexp.MustCompile(`(^|[^.\w])(env|ENV|import|include|modulemeta)\b`)
+var jqEscapes = lazy.Regexp(`(^|[^.\w])(env|ENV|import|include|modulemeta)\b`)
 
 func jq(args []shell.Word) (Use, bool) {
 	_, operands, ok := shell.Options{Short: "acCejMnrRsS", Long: "raw-output compact-output slurp sort-keys tab"}.Parse(args)
-	if !ok || len(operands) == 0 || jqEscapes.MatchString(operands[0].Text) {
+	if !ok || len(operands) == 0 || jqEscapes().MatchString(operands[0].Text) {
 		return Use{}, false
 	}
 	return Use{Level: Reads, Paths: append(each(operands[1:], Access{}), globs(operands[:1])...)}, true

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"conduit/hooks/rules/lazy"
 	"conduit/hooks/rules/shell"
 )
 
@@ -52,26 +53,26 @@ const irrevocable = "publish unpublish deprecate yank login adduser token delete
 
 var (
 	// Options that swap in another program or reach beyond the project.
-	buildEscape = regexp.MustCompile(`^--?(exec|toolexec|vettool|ldflags|gcflags|eval|config|script-shell|node-options|` +
+	buildEscape = lazy.Regexp(`^--?(exec|toolexec|vettool|ldflags|gcflags|eval|config|script-shell|node-options|` +
 		`global|location|registry)(=|$)|^-g$|^[A-Z_]+[:+?!]?=|://|.@|^(npm|jsr):`)
 	// These hand a tool a recipe or plugin that is not in the project's files.
-	recipeEscape = map[string]*regexp.Regexp{
-		"make": regexp.MustCompile(`^-[a-zA-Z]*[Ef]|^--(ev|fi|ma)|^[^-].*=`),
+	recipeEscape = map[string]func() *regexp.Regexp{
+		"make": lazy.Regexp(`^-[a-zA-Z]*[Ef]|^--(ev|fi|ma)|^[^-].*=`),
 		"mvn":  mavenPlugin,
 		"mvnw": mavenPlugin,
-		"just": regexp.MustCompile(`[^\w:-]|^-`),
+		"just": lazy.Regexp(`[^\w:-]|^-`),
 	}
-	mavenPlugin = regexp.MustCompile(`^[^-].*:`)
+	mavenPlugin = lazy.Regexp(`^[^-].*:`)
 	// Targets that, by their name, act on the world and not on the folder.
-	outwardTarget = regexp.MustCompile(`(^|[^a-z])(pre|post|re|un)?(install|deploy|publish|release|push|upload|destroy|drop|migrate)($|[^a-z])`)
-	camelHump     = regexp.MustCompile(`([a-z])([A-Z])`)
+	outwardTarget = lazy.Regexp(`(^|[^a-z])(pre|post|re|un)?(install|deploy|publish|release|push|upload|destroy|drop|migrate)($|[^a-z])`)
+	camelHump     = lazy.Regexp(`([a-z])([A-Z])`)
 	// With no operand, these fetch only what the project already lists.
-	installsListed = regexp.MustCompile(`^(npm (ci|i|install)|pnpm (i|install)|yarn( install)?|(bun|poetry|bundle) install|uv sync)` +
+	installsListed = lazy.Regexp(`^(npm (ci|i|install)|pnpm (i|install)|yarn( install)?|(bun|poetry|bundle) install|uv sync)` +
 		`( (-q|--(quiet|silent|frozen|locked|frozen-lockfile|immutable|ignore-scripts|no-audit|no-fund|all-extras)))*$`)
 	// Go's own chores, and entering the project's Python environment.
-	chore = regexp.MustCompile(`^(go (env( [A-Z][A-Z0-9_]*)*|clean -testcache|tool cover -func[= ]\S+)|(source|\.) (\./)?\.?venv/bin/activate)$`)
+	chore = lazy.Regexp(`^(go (env( [A-Z][A-Z0-9_]*)*|clean -testcache|tool cover -func[= ]\S+)|(source|\.) (\./)?\.?venv/bin/activate)$`)
 	// A first target of Maven's or Gradle's, such as :app:testDebug.
-	javaTarget = regexp.MustCompile(`^(:[\w:-]*:|:)?(compile|test|package|verify|build|check|assemble|lint)([A-Z]\w*)?$`)
+	javaTarget = lazy.Regexp(`^(:[\w:-]*:|:)?(compile|test|package|verify|build|check|assemble|lint)([A-Z]\w*)?$`)
 )
 
 // runnerLevel grades programs that run code, whose arguments are only guessed at.
@@ -92,10 +93,10 @@ func runnerLevel(name string, args []shell.Word) Level {
 
 func builds(name string, args []string) bool {
 	words := append([]string{name}, args...)
-	if line := strings.Join(words, " "); installsListed.MatchString(line) || chore.MatchString(line) {
+	if line := strings.Join(words, " "); installsListed().MatchString(line) || chore().MatchString(line) {
 		return true
 	}
-	if slices.ContainsFunc(args, buildEscape.MatchString) {
+	if slices.ContainsFunc(args, buildEscape().MatchString) {
 		return false
 	}
 	for _, launcher := range launchers {
@@ -107,12 +108,12 @@ func builds(name string, args []string) bool {
 	if slices.ContainsFunc(targets(name, args), isOutward) {
 		return false
 	}
-	if escape := recipeEscape[name]; escape != nil && slices.ContainsFunc(args, escape.MatchString) {
+	if escape := recipeEscape[name]; escape != nil && slices.ContainsFunc(args, escape().MatchString) {
 		return false
 	}
 	if shell.Among(name, "mvn mvnw gradle gradlew") {
 		first := slices.IndexFunc(args, func(word string) bool { return !shell.Among(word, "-q -B --quiet --offline --no-daemon clean") })
-		return first >= 0 && javaTarget.MatchString(args[first])
+		return first >= 0 && javaTarget().MatchString(args[first])
 	}
 	return shell.Among(name, checkers) || len(args) > 0 && shell.Among(args[0], buildVerbs[name])
 }
@@ -156,5 +157,5 @@ func targets(name string, args []string) (names []string) {
 }
 
 func isOutward(target string) bool {
-	return outwardTarget.MatchString(strings.ToLower(camelHump.ReplaceAllString(target, "$1-$2")))
+	return outwardTarget().MatchString(strings.ToLower(camelHump().ReplaceAllString(target, "$1-$2")))
 }

@@ -3,11 +3,12 @@ package shell
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"conduit/hooks/rules/lazy"
 )
 
 // call analyses a simple command with its assignments and redirections.
@@ -124,7 +125,7 @@ func show(words []Word) string {
 	return strings.Join(texts, " ")
 }
 
-var plainSet = regexp.MustCompile(`^([-+][euxvo]+|pipefail|errexit|nounset|xtrace)$`)
+var plainSet = lazy.Regexp(`^([-+][euxvo]+|pipefail|errexit|nounset|xtrace)$`)
 
 // builtinProblem catches builtins that change what later commands mean, or
 // that evaluate an argument.
@@ -134,7 +135,7 @@ func (s scope) builtinProblem(args []Word) (problem string, opaque bool) {
 	switch {
 	case Among(name, "alias enable hash trap bind complete compgen fc let mapfile readarray getopts shopt setopt emulate jobs") && len(rest) > 0,
 		Among(name, "declare typeset local export readonly"),
-		name == "set" && some(func(w Word) bool { return !plainSet.MatchString(w.Text) }):
+		name == "set" && some(func(w Word) bool { return !plainSet().MatchString(w.Text) }):
 		return "it can change what later commands run", true
 	case Among(name, "read unset") && some(func(w Word) bool { return w.Text != "-r" && !s.free(w.Text) }):
 		return setsVariable, some(func(w Word) bool { return w.Kind != Literal || strings.Contains(w.Text, "[") })
@@ -148,13 +149,13 @@ func (s scope) builtinProblem(args []Word) (problem string, opaque bool) {
 	return "", false
 }
 
-var assigningFormat = regexp.MustCompile(`^-v|%[^a-zA-Z%]*[hjlLtz]*n`)
+var assigningFormat = lazy.Regexp(`^-v|%[^a-zA-Z%]*[hjlLtz]*n`)
 
 func printfAssigns(args []Word) bool {
 	if len(args) > 0 && args[0].Text == "--" {
 		args = args[1:]
 	}
-	return len(args) > 0 && (args[0].Kind != Literal || assigningFormat.MatchString(args[0].Text))
+	return len(args) > 0 && (args[0].Kind != Literal || assigningFormat().MatchString(args[0].Text))
 }
 
 const fromInput = "it runs commands that it reads from its input"

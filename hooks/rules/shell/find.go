@@ -1,9 +1,10 @@
 package shell
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"conduit/hooks/rules/lazy"
 )
 
 func isExec(w Word) bool { return Among(w.Text, "-exec -execdir -ok -okdir") }
@@ -66,7 +67,7 @@ func FindRoots(args []Word) (roots, expression []Word) {
 	switch {
 	case len(args) == 0 || end == 0:
 		// An option that is not known here may be followed by more folders.
-		if len(args) > 0 && leadingFindOption.MatchString(args[0].Text) {
+		if len(args) > 0 && leadingFindOption().MatchString(args[0].Text) {
 			return []Word{{Kind: Computed, Text: Unknown}}, args
 		}
 		return []Word{literal(".")}, args
@@ -76,7 +77,7 @@ func FindRoots(args []Word) (roots, expression []Word) {
 	return args[:end], args[end:]
 }
 
-var leadingFindOption = regexp.MustCompile(`^-(-|O.*|[A-Zdfsx]+)$`)
+var leadingFindOption = lazy.Regexp(`^-(-|O.*|[A-Zdfsx]+)$`)
 
 // fill puts the files under roots, or anything if there are none, in place of
 // a placeholder.
@@ -93,8 +94,8 @@ func fill(args []Word, placeholder string, roots []Word) []Word {
 }
 
 var (
-	listsMatches = regexp.MustCompile(`^-[rinwEFIZ]*l[rinwEFIZ]*$|^--files$`)
-	listOption   = regexp.MustCompile(`^-[1aAdz]$|^--(include|exclude|exclude-dir)=`)
+	listsMatches = lazy.Regexp(`^-[rinwEFIZ]*l[rinwEFIZ]*$|^--files$`)
+	listOption   = lazy.Regexp(`^-[1aAdz]$|^--(include|exclude|exclude-dir)=`)
 )
 
 // listedRoots returns the folders under which c finds files, if all that it
@@ -115,7 +116,7 @@ func listedRoots(s scope, c Command) []Word {
 		return roots
 	case name == "ls":
 	case name == "git" && len(args) > 0 && args[0].Text == "ls-files",
-		Among(name, "grep rg") && len(args) > 0 && listsMatches.MatchString(args[0].Text):
+		Among(name, "grep rg") && len(args) > 0 && listsMatches().MatchString(args[0].Text):
 		args = args[1:]
 	default:
 		return nil
@@ -124,7 +125,7 @@ func listedRoots(s scope, c Command) []Word {
 	for _, w := range args {
 		if !strings.HasPrefix(w.Text, "-") {
 			roots = append(roots, w)
-		} else if !listOption.MatchString(w.Text) {
+		} else if !listOption().MatchString(w.Text) {
 			return nil
 		}
 	}

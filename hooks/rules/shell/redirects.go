@@ -1,15 +1,16 @@
 package shell
 
 import (
-	"regexp"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"conduit/hooks/rules/lazy"
 )
 
 var (
-	descriptor     = regexp.MustCompile(`^([0-9]+|-)$`)
-	plainDelimiter = regexp.MustCompile(`^(\\?[\w.-]+|'[\w. -]+'|"[\w. -]+")$`)
+	descriptor     = lazy.Regexp(`^([0-9]+|-)$`)
+	plainDelimiter = lazy.Regexp(`^(\\?[\w.-]+|'[\w. -]+'|"[\w. -]+")$`)
 )
 
 // redirects sums up a statement's redirections as a command with no program.
@@ -19,7 +20,7 @@ func (a *analyser) redirects(s scope, list []*syntax.Redirect, in dirs) Command 
 	for _, r := range list {
 		from, to := int(r.Pos().Offset()), min(int(r.Word.End().Offset()), len(s.source))
 		texts = append(texts, s.source[min(from, to):to])
-		if r.N != nil && !descriptor.MatchString(r.N.Value) {
+		if r.N != nil && !descriptor().MatchString(r.N.Value) {
 			c.Problem, c.Opaque = setsVariable, true
 		}
 		if r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc {
@@ -32,7 +33,7 @@ func (a *analyser) redirects(s scope, list []*syntax.Redirect, in dirs) Command 
 		copies := r.Op == syntax.DplIn || r.Op == syntax.DplOut
 		switch {
 		case r.Op == syntax.WordHdoc, target.Kind == Pipe:
-		case target.Kind == Literal && copies && descriptor.MatchString(target.Text):
+		case target.Kind == Literal && copies && descriptor().MatchString(target.Text):
 		case target.Kind == Literal && Among(target.Text, "/dev/null /dev/stdout /dev/stderr"):
 		default:
 			file := File{Name: target, Dirs: in, Write: r.Op != syntax.RdrIn}
@@ -55,7 +56,7 @@ func (a *analyser) redirects(s scope, list []*syntax.Redirect, in dirs) Command 
 func (a *analyser) hereDocument(s scope, r *syntax.Redirect, in dirs) bool {
 	delimiter := s.text(r.Word)
 	name := strings.Trim(delimiter, `\'"`)
-	plain := plainDelimiter.MatchString(delimiter)
+	plain := plainDelimiter().MatchString(delimiter)
 	if r.Hdoc == nil {
 		return plain
 	}

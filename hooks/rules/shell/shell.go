@@ -9,11 +9,12 @@ package shell
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"conduit/hooks/rules/lazy"
 )
 
 // A command line past these limits is not analysed.
@@ -147,7 +148,7 @@ func (a *analyser) obscure(s scope, text, problem string) {
 
 // The parser and bash part ways on control characters, and on a line
 // continuation that touches a token.
-var ambiguous = regexp.MustCompile(`[\x00-\x08\x0b-\x1f]|[^ \t]\\\n`)
+var ambiguous = lazy.Regexp(`[\x00-\x08\x0b-\x1f]|[^ \t]\\\n`)
 
 // script analyses a whole text, at the top or handed to an inner shell.
 func (a *analyser) script(s scope, source string, in dirs) flow {
@@ -161,7 +162,7 @@ func (a *analyser) script(s scope, source string, in dirs) flow {
 		return flow{}
 	}
 	switch {
-	case ambiguous.MatchString(source):
+	case ambiguous().MatchString(source):
 		a.obscure(s, source, "it holds a control character, or a line break inside a word")
 	case !plainComments(file, source):
 		a.obscure(s, source, "shells disagree on where one of its comments starts or ends")
@@ -187,9 +188,9 @@ func plainComments(file *syntax.File, source string) bool {
 }
 
 // bashisms parse in a POSIX shell too, but as something else.
-var bashisms = regexp.MustCompile(`&>|(^|[^\\])\$'.*\\'|(^|[\s;&|(])(\[\[\s|\(\()`)
+var bashisms = lazy.Regexp(`&>|(^|[^\\])\$'.*\\'|(^|[\s;&|(])(\[\[\s|\(\()`)
 
 func portable(source string) bool {
 	_, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(source), "")
-	return err == nil && !bashisms.MatchString(source)
+	return err == nil && !bashisms().MatchString(source)
 }

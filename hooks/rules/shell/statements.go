@@ -2,11 +2,12 @@ package shell
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"conduit/hooks/rules/lazy"
 )
 
 func (a *analyser) stmts(s scope, list []*syntax.Stmt, in dirs) flow {
@@ -171,15 +172,15 @@ func (a *analyser) forLoop(s scope, c *syntax.ForClause, in dirs) flow {
 const setsVariable = "it sets a variable, which can change what a program does"
 
 var (
-	plainName = regexp.MustCompile(`^([a-z][a-z0-9_]*|[A-Z])$`)
+	plainName = lazy.Regexp(`^([a-z][a-z0-9_]*|[A-Z])$`)
 	// These lower-case names steer zsh or other programs.
-	steeringName = regexp.MustCompile(`^(|cd|f|man|module_)path$|_proxy$|^npm_|^histchars$`)
+	steeringName = lazy.Regexp(`^(|cd|f|man|module_)path$|_proxy$|^npm_|^histchars$`)
 )
 
 // free reports whether setting the variable changes nothing that was assumed.
 func (s scope) free(name string) bool {
 	_, bound := s.bound[name]
-	return !bound && plainName.MatchString(name) && !steeringName.MatchString(name)
+	return !bound && plainName().MatchString(name) && !steeringName().MatchString(name)
 }
 
 // test lists [[ … ]] as a command named "[[".

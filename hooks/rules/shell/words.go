@@ -2,11 +2,12 @@ package shell
 
 import (
 	"errors"
-	"regexp"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"conduit/hooks/rules/lazy"
 )
 
 // Unknown stands in a word's text for any text, of any number of words.
@@ -138,18 +139,18 @@ func (b *builder) plain(s scope, parts []syntax.WordPart, inQuotes bool) bool {
 }
 
 var (
-	simpleBraces = regexp.MustCompile(`^[^{}\\$]*(\{[\w./*-]*(,[\w./*-]*){1,15}\}[^{}\\$]*){1,2}$`)
-	anyBraces    = regexp.MustCompile(`\{.*,.*\}|\{[^{}]*\.\.[^{}]*\}`)
-	globbing     = regexp.MustCompile(`[*?]|\[.*\]`)
-	plainURL     = regexp.MustCompile(`^https?://[^*[]*$`)
+	simpleBraces = lazy.Regexp(`^[^{}\\$]*(\{[\w./*-]*(,[\w./*-]*){1,15}\}[^{}\\$]*){1,2}$`)
+	anyBraces    = lazy.Regexp(`\{.*,.*\}|\{[^{}]*\.\.[^{}]*\}`)
+	globbing     = lazy.Regexp(`[*?]|\[.*\]`)
+	plainURL     = lazy.Regexp(`^https?://[^*[]*$`)
 	// zsh expands =name to a program's path, and has more forms of $name.
-	zshExpansion = regexp.MustCompile(`^=\w|\$[~=^+]`)
+	zshExpansion = lazy.Regexp(`^=\w|\$[~=^+]`)
 )
 
 func (a *analyser) words(s scope, list []*syntax.Word, in dirs) []Word {
 	var words []Word
 	for _, w := range list {
-		if text := w.Lit(); len(text) > maxPath || !strings.Contains(text, "{") || !simpleBraces.MatchString(text) {
+		if text := w.Lit(); len(text) > maxPath || !strings.Contains(text, "{") || !simpleBraces().MatchString(text) {
 			words = append(words, a.word(s, w, in))
 			continue
 		}
@@ -207,19 +208,19 @@ func (a *analyser) join(s scope, source string, parts []syntax.WordPart, in dirs
 	if !b.computed && !strings.ContainsAny(bare, "{*?[=$") {
 		return word
 	}
-	glob := globbing.MatchString(bare)
+	glob := globbing().MatchString(bare)
 	switch {
-	case anyBraces.MatchString(bare), zshExpansion.MatchString(bare) && source[0] != '"' && source[0] != '\'', b.computed && glob:
+	case anyBraces().MatchString(bare), zshExpansion().MatchString(bare) && source[0] != '"' && source[0] != '\'', b.computed && glob:
 		word.Kind, word.Text = Computed, Unknown
 	case b.computed:
 		word.Kind = Computed
-	case glob && (!plainURL.MatchString(word.Text) || strings.Contains(word.Text, "..")):
+	case glob && (!plainURL().MatchString(word.Text) || strings.Contains(word.Text, "..")):
 		word.Kind, word.Pattern = Glob, b.pattern.String()
 	}
 	return word
 }
 
-var numeric = regexp.MustCompile(`^\$\(\([\d\s+*/%()-]*\)\)$`)
+var numeric = lazy.Regexp(`^\$\(\([\d\s+*/%()-]*\)\)$`)
 
 func (a *analyser) part(s scope, b *builder, part syntax.WordPart, inQuotes bool, in dirs) {
 	switch p := part.(type) {
@@ -249,7 +250,7 @@ func (a *analyser) part(s scope, b *builder, part syntax.WordPart, inQuotes bool
 		}
 	default:
 		b.unknown()
-		if !numeric.MatchString(s.text(p)) {
+		if !numeric().MatchString(s.text(p)) {
 			a.obscure(s, s.text(p), evaluates)
 			a.inside(s, p, in)
 		}
@@ -265,15 +266,15 @@ func (a *analyser) substitute(s scope, stmts []*syntax.Stmt, in dirs) {
 }
 
 var (
-	plainParameter = regexp.MustCompile(`^\$(\w+|[?$!#@*-]|\{(\w+|[?$!#@*-])\})$`)
+	plainParameter = lazy.Regexp(`^\$(\w+|[?$!#@*-]|\{(\w+|[?$!#@*-])\})$`)
 	// Lengths, defaults and trims with plain operands neither assign nor evaluate.
-	safeParameter = regexp.MustCompile(`^\$\{(#\w+|\w+(:?[-+]|[#%/])[\w ./*,:=#%+@-]*)\}$`)
+	safeParameter = lazy.Regexp(`^\$\{(#\w+|\w+(:?[-+]|[#%/])[\w ./*,:=#%+@-]*)\}$`)
 )
 
 func (a *analyser) parameter(s scope, b *builder, p *syntax.ParamExp, inQuotes bool, in dirs) {
 	source := s.text(p)
-	plain := plainParameter.MatchString(source)
-	if p.Param == nil || !plain && !safeParameter.MatchString(source) {
+	plain := plainParameter().MatchString(source)
+	if p.Param == nil || !plain && !safeParameter().MatchString(source) {
 		b.unknown()
 		a.obscure(s, source, evaluates)
 		a.inside(s, p, in)

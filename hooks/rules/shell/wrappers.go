@@ -2,9 +2,10 @@ package shell
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"conduit/hooks/rules/lazy"
 )
 
 // wrapping is what a program does with the command in its arguments.
@@ -108,7 +109,7 @@ func unwrap(args, feed []Word) wrapping {
 	case "nix-shell":
 		return lastIsScript(args, Options{Short: "pA:", Long: "pure packages run= command="}, "--run --command")
 	case "fd", "fdfind":
-		if slices.ContainsFunc(args, func(w Word) bool { return fdExec.MatchString(w.Text) }) {
+		if slices.ContainsFunc(args, func(w Word) bool { return fdExec().MatchString(w.Text) }) {
 			return unknownOption
 		}
 	}
@@ -121,7 +122,7 @@ func unwrap(args, feed []Word) wrapping {
 	return wrapping{}
 }
 
-var fdExec = regexp.MustCompile(`^-[a-zA-Z]*[xX]|^--exec`)
+var fdExec = lazy.Regexp(`^-[a-zA-Z]*[xX]|^--exec`)
 
 func (l launcher) unwrap(name string, args []Word) wrapping {
 	options, rest, ok := Options{Short: l.short, Long: l.long, Leading: true}.Parse(args[1:])
@@ -149,7 +150,7 @@ func subshell(name string, args []Word) wrapping {
 	options, rest, ok := shellOptions.Parse(args[1:])
 	switch {
 	case !ok, len(rest) > 0 && strings.IndexAny(rest[0].Text, "+-") == 0,
-		slices.ContainsFunc(options, func(o Option) bool { return o.Name == "-o" && !plainSet.MatchString(o.Value.Text) }):
+		slices.ContainsFunc(options, func(o Option) bool { return o.Name == "-o" && !plainSet().MatchString(o.Value.Text) }):
 		return unknownOption
 	case len(rest) == 0 || !Has(options, "-c") && readsStream(rest[0]):
 		return wrapping{problem: fromInput}

@@ -1,0 +1,13 @@
+// Package lazy puts off compiling a regular expression until it is used. The rule engine has
+// dozens, and the hook program, which starts around every tool call, needs none of them.
+package lazy
+
+import (
+	"regexp"
+	"sync"
+)
+
+// Regexp is regexp.MustCompile at the first call of the function that it returns.
+func Regexp(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
