@@ -153,8 +153,11 @@ func (c *conversation) permissionAsked(e claude.PermissionAsked) {
 		c.child.Deny(e.RequestID, err.Error())
 		return
 	}
+	if vetting != nil {
+		use.Call.Seal = vetting.Seal
+	}
 	if grant, ok := c.takeGrant(use.Call); ok {
-		use.State, use.Decision, use.card = store.Allowed, grant.Decision, grant.Request
+		use.State, use.Decision, use.card, use.Call.Seal = store.Allowed, grant.Decision, grant.Request, grant.Call.Seal
 		use.Decision.By = "your earlier tap on Allow and continue"
 	} else if err = c.r.gate.Review(&use.Request, vetting); err == nil && use.State == "" {
 		if err = c.ask(e.RequestID, use); err == nil {

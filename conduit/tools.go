@@ -36,6 +36,7 @@ type Caller struct {
 	Task         string // the task that is running, if any
 	// HasMaterial says that the turn holds text that the owner did not write, which may be steering Claude.
 	HasMaterial bool
+	Seal        string // for Run: see Vetting.Seal
 }
 
 // Detail is one labelled item of a card. All of it is shown, as text.
@@ -58,6 +59,9 @@ type Vetting struct {
 	Title    string   // for the card; the tool's name if empty
 	Details  []Detail // for the card, covering the whole input; its arguments if empty
 	Variants []Variant
+	// Seal identifies what the input only names, such as a file's content. Run finds in
+	// Caller.Seal the one that was allowed, however long ago, and must refuse anything else.
+	Seal string
 }
 
 // Tool is one of Conduit's agent tools. Its schema comes from In, whose fields take
@@ -193,6 +197,9 @@ func (r *Router) runTool(ctx context.Context, t agentTool, a admission, input js
 	if err != nil {
 		return "", err
 	}
+	if !a.approved {
+		a.Seal = vetting.Seal
+	}
 	if !a.screened || vetting.Access == AlwaysAsks && !a.approved {
 		q := store.Request{Source: a.Source, Call: store.ToolCall{Tool: claude.ToolPrefix + t.Name, Input: input, Folder: a.Folder, Task: a.Task}}
 		if a.To != (store.Address{}) {
@@ -242,7 +249,7 @@ func (c *conversation) childTools() *mcp.Server {
 			call := store.ToolCall{Tool: claude.ToolPrefix + t.Name, Input: input, Folder: c.child.folder}
 			for _, use := range c.child.calls {
 				if use.card != "" && !use.spent && !a.approved && sameCall(use.Call, call) {
-					use.spent, a.approved = true, true
+					use.spent, a.approved, a.Seal = true, true, use.Call.Seal
 				}
 			}
 			if t.material != "" && c.turn != nil {

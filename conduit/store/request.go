@@ -29,6 +29,7 @@ type ToolCall struct {
 	Cwd    string          `json:"cwd,omitempty"`    // where its shell stands
 	Mode   string          `json:"mode,omitempty"`   // the permission mode
 	Task   string          `json:"task,omitempty"`   // the unattended task that makes the call
+	Seal   string          `json:"seal,omitempty"`   // what one of Conduit's own tools found, when it vetted the call
 	Desk   *Desk           `json:"desk,omitempty"`   // set if no child of Conduit's makes it
 }
 
