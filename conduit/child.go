@@ -31,6 +31,8 @@ type child struct {
 	calls     map[string]*toolUse      // by tool use id
 	asks      []*ask
 
+	mayHoldMaterial bool // see Caller
+
 	stopping  bool
 	cause     cause // why we stopped it
 	began     bool  // it has started a turn
@@ -100,7 +102,7 @@ func (c *conversation) startChild(l launch) error {
 	now := time.Now()
 	c.child = &child{
 		Child: process, launch: l, startedAt: now, idleSince: now, countedAt: now,
-		joining: map[string][]store.Input{}, calls: map[string]*toolUse{},
+		joining: map[string][]store.Input{}, calls: map[string]*toolUse{}, mayHoldMaterial: c.row.Session != "",
 	}
 	c.r.Log.Info("child started", "conversation", c.id, "resumed", c.row.Session != "")
 	c.recordChild()

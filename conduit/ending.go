@@ -116,6 +116,7 @@ func (c *conversation) closeTurn(t *turn, outcome store.Outcome, settle func(*st
 	}
 	if c.child != nil {
 		c.child.idleSince = time.Now()
+		c.child.mayHoldMaterial = c.child.mayHoldMaterial || t.hasMaterial
 		if len(c.child.jobs) == 0 {
 			clear(c.child.calls)
 		}

@@ -101,6 +101,9 @@ func (c *conversation) toolStarting(e claude.ToolStarting) {
 		c.child.Screen(e.RequestID, claude.Forbid, err.Error())
 		return
 	}
+	if vetting == nil {
+		c.child.mayHoldMaterial = true
+	}
 	screening, by, err := c.r.gate.Screen(use.Request, vetting)
 	if err != nil {
 		c.r.Log.Error("screen a tool call", "error", err)

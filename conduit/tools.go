@@ -36,7 +36,11 @@ type Caller struct {
 	Task         string // the task that is running, if any
 	// HasMaterial says that the turn holds text that the owner did not write, which may be steering Claude.
 	HasMaterial bool
-	Seal        string // for Run: see Vetting.Seal
+	// MayHoldMaterial is the wider doubt: the session holds an earlier turn's material, the output
+	// of a tool that is not Conduit's, or a history that was resumed and so is not known.
+	MayHoldMaterial bool
+	Words           string // what the owner wrote in this turn
+	Seal            string // for Run: see Vetting.Seal
 }
 
 // Detail is one labelled item of a card. All of it is shown, as text.
@@ -266,6 +270,12 @@ func (c *conversation) caller() Caller {
 	caller := Caller{Conversation: c.row, To: c.callsGoTo(), Source: c.r.Name(c.row), Folder: c.child.folder, Task: c.child.task, HasMaterial: true}
 	if t := c.turn; t != nil {
 		caller.HasMaterial = t.hasMaterial || len(t.inputs) == 0
+		for _, in := range t.inputs {
+			if in.Errand == nil && !in.Continuation {
+				caller.Words += in.Text + "\n"
+			}
+		}
 	}
+	caller.MayHoldMaterial = c.child.mayHoldMaterial
 	return caller
 }
