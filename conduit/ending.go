@@ -97,6 +97,9 @@ func (c *conversation) closeTurn(t *turn, outcome store.Outcome, settle func(*st
 		t.cancelPrompt()
 	}
 	c.save(func(tx *store.Tx) error {
+		if err := c.r.charge(tx, t.payer, t.Usage.Cost); err != nil {
+			return err
+		}
 		if settle != nil {
 			if err := settle(tx); err != nil {
 				return err

@@ -29,6 +29,7 @@ type seams struct {
 	hiders     []func(string) string
 	drafters   []func(string) string
 	turnEnded  []func(*store.Tx, *Ending) error
+	chargers   []func(*store.Tx, store.Errand, float64) error
 	filters    []ReplyFilter
 	pruners    []func(*store.Tx, time.Time) error
 	quietUntil func(time.Time) time.Time
@@ -131,6 +132,25 @@ type Ending struct {
 // If ended fails, what it did is undone, and the turn closes without it.
 func (r *Router) AddTurnEnded(ended func(*store.Tx, *Ending) error) {
 	r.turnEnded = append(r.turnEnded, ended)
+}
+
+// AddCharger has charge see what each turn of an errand has cost, as the turn closes and before
+// any Ending. It also sees those that give none then: a turn that a usage limit holds back, and
+// a stopped one, whose cost is known only after its Ending.
+func (r *Router) AddCharger(charge func(tx *store.Tx, errand store.Errand, dollars float64) error) {
+	r.chargers = append(r.chargers, charge)
+}
+
+func (r *Router) charge(tx *store.Tx, errand *store.Errand, dollars float64) error {
+	if errand == nil || dollars == 0 {
+		return nil
+	}
+	for _, charge := range r.chargers {
+		if _, err := r.tryFeature(tx, "charge an errand", func() error { return charge(tx, *errand, dollars) }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // ReplyFilter turns something that Claude wrote into the messages that show it at an address.

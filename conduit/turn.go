@@ -23,7 +23,8 @@ type turn struct {
 	store.Turn
 	activity
 	inputs       []store.Input
-	uuids        []string // what its inputs were sent as
+	uuids        []string      // what its inputs were sent as
+	payer        *store.Errand // its errand, which outlasts the inputs of a stopped turn
 	grants       []store.Grant
 	cancelPrompt context.CancelFunc // set once its prompt is being prepared
 	prompt       *Prompt            // set from then until it is sent
@@ -152,6 +153,7 @@ func (c *conversation) take(t *turn, inputs []store.Input) bool {
 	})
 	if saved {
 		t.inputs = append(t.inputs, inputs...)
+		t.payer = errandOf(t.inputs)
 		for _, in := range inputs {
 			t.hasMaterial = t.hasMaterial || in.Continuation || len(in.Material)+len(in.Attachments) > 0
 			if in.Grant != nil {
