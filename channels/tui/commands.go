@@ -13,7 +13,7 @@ import (
 const keysHelp = "**Keys**\n```" + `
 Enter              send
 Alt+Enter, Ctrl+J  new line
-Up, Down           earlier messages
+Up, Down           earlier messages, but for those begun with a space
 Tab                complete a command, or go to a card's buttons
 Esc, Ctrl+X        stop the turn
 Ctrl+S             send what is queued into the running turn

@@ -18,10 +18,11 @@ import (
 
 // journal is what the client keeps for one seat from run to run.
 type journal struct {
-	History []string      `json:"history"` // oldest first
+	History []string      `json:"history"` // oldest first; only what the daemon has found no secret in
 	Unsent  []protocol.In `json:"unsent"`  // until the daemon has acknowledged them
 
-	path string
+	typed []string // what Up goes through: History, and the rest of this run's input
+	path  string
 }
 
 func openJournal(dir string, seat Seat) (*journal, error) {
@@ -34,22 +35,31 @@ func openJournal(dir string, seat Seat) (*journal, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("read the input history in %s: %w", j.path, err)
 	}
+	j.typed = slices.Clone(j.History)
 	return j, nil
 }
 
-func (j *journal) remember(text string) {
+// withLine adds a line to a history. As in a shell, one that starts with a space is left out.
+func withLine(history []string, text string) []string {
 	const most, longest = 500, 10_000
-	if len(text) <= longest {
-		j.History = append(slices.DeleteFunc(j.History, func(old string) bool { return old == text }), text)
-		j.History = j.History[max(0, len(j.History)-most):]
+	if len(text) > longest || strings.HasPrefix(text, " ") {
+		return history
 	}
+	history = append(slices.DeleteFunc(history, func(old string) bool { return old == text }), text)
+	return history[max(0, len(history)-most):]
 }
 
-// settle forgets an unsent message, if there is one with this id.
-func (j *journal) settle(id string) error {
+// remember lasts for this run only.
+func (j *journal) remember(text string) { j.typed = withLine(j.typed, text) }
+
+// settle takes the message with this id, if there is one, from the unsent. With keep, it goes into the saved history.
+func (j *journal) settle(id string, keep bool) error {
 	i := slices.IndexFunc(j.Unsent, func(in protocol.In) bool { return in.ID == id })
 	if i < 0 {
 		return nil
+	}
+	if keep {
+		j.History = withLine(j.History, j.Unsent[i].Text)
 	}
 	j.Unsent = slices.Delete(j.Unsent, i, i+1)
 	return j.save()

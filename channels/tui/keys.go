@@ -51,9 +51,9 @@ func (m *model) key(k tea.KeyPressMsg) tea.Cmd {
 		return tea.ClearScreen
 	case m.scrollKey(name):
 	case (name == "up" || name == "ctrl+p") && m.editor.onFirstRow():
-		m.editor.recall(m.journal.History, 1)
+		m.editor.recall(m.journal.typed, 1)
 	case (name == "down" || name == "ctrl+n") && m.editor.onLastRow():
-		m.editor.recall(m.journal.History, -1)
+		m.editor.recall(m.journal.typed, -1)
 	default:
 		var cmd tea.Cmd
 		m.editor.Model, cmd = m.editor.Update(k)

@@ -109,13 +109,13 @@ func (m *model) receive(e protocol.Out) tea.Cmd {
 	}
 	switch e.Type {
 	case protocol.Ack:
-		m.complain(m.journal.settle(e.ID))
+		m.complain(m.journal.settle(e.ID, !e.Redacted))
 		if e.Text != "" {
 			m.flash = oneLine(e.Text)
 		}
 	case protocol.Error:
 		m.flash = oneLine(e.Text)
-		m.complain(m.journal.settle(e.ID))
+		m.complain(m.journal.settle(e.ID, false))
 	case protocol.Status:
 		m.status(e)
 	case protocol.Text:

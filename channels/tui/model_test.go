@@ -66,6 +66,7 @@ func (d *desk) keys(gap time.Duration, names ...string) {
 	special := map[string]tea.KeyPressMsg{
 		"tab": {Code: tea.KeyTab}, "enter": {Code: tea.KeyEnter}, "esc": {Code: tea.KeyEscape}, "up": {Code: tea.KeyUp}, "down": {Code: tea.KeyDown},
 		"right": {Code: tea.KeyRight}, "end": {Code: tea.KeyEnd}, "pgup": {Code: tea.KeyPgUp}, "ctrl+j": {Code: 'j', Mod: tea.ModCtrl},
+		"ctrl+c": {Code: 'c', Mod: tea.ModCtrl},
 	}
 	for _, name := range names {
 		if key, ok := special[name]; ok {
@@ -280,4 +281,21 @@ func TestQuestionsAreAnsweredInTheirOrder(t *testing.T) {
 	d.shows("[1: Teal]", true)
 	d.press("1", "tab", "1", "tab", "1")
 	d.sent("press first", "press second", "press old allow")
+}
+
+func TestHistoryKeepsNoSecretOnDisk(t *testing.T) {
+	d := newDesk(t)
+	for _, text := range []string{"plain", " hunter2 after a space", "hunter2 that the daemon knows"} {
+		d.press(text, "enter")
+		in := d.wire.queue[len(d.wire.queue)-1]
+		d.m.Update(protocol.Out{Type: protocol.Ack, ID: in.ID, Redacted: strings.HasSuffix(text, "knows")})
+	}
+	d.press("hunter2 thought better of", "ctrl+c", "up")
+	d.shows("> hunter2 thought", true)
+	d.press("up", "up")
+	d.shows("> plain", true)
+	d.press("enter")
+	if data, err := os.ReadFile(d.m.journal.path); err != nil || strings.Contains(string(data), "hunter2") || !strings.Contains(string(data), `"history":["plain"]`) {
+		t.Errorf("the file holds %s, %v", data, err)
+	}
 }

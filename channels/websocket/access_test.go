@@ -49,6 +49,16 @@ func TestAGeneratedTokenIsKeptAndNeverReachesClaude(t *testing.T) {
 	c.expect(protocol.Result, "‹secret›: 12")
 }
 
+func TestTheAckSaysWhetherAMessageHeldASecret(t *testing.T) {
+	g := newRig(t)
+	c := g.join(protocol.In{})
+	for text, want := range map[string]bool{"hello": false, "it is " + g.channel.Token(): true} {
+		if c.send(protocol.In{Type: protocol.Message, Text: text}); c.await(protocol.Ack).Redacted != want {
+			t.Errorf("%q: want %v", text, want)
+		}
+	}
+}
+
 func TestASilentSocketIsClosed(t *testing.T) {
 	g := newRig(t, func(o *websocket.Options) { o.AuthWithin = time.Millisecond })
 	if code, _ := g.dial().closed(); code != protocol.CloseRefused {

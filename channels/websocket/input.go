@@ -71,6 +71,7 @@ func (s *session) act(ctx context.Context, in protocol.In) (protocol.Out, error)
 	switch in.Type {
 	case protocol.Message:
 		err = s.say(ctx, origin, ack.ID, in)
+		ack.Redacted = s.c.redact.Replace(in.Text) != in.Text
 	case protocol.Command:
 		words := strings.TrimPrefix(strings.TrimSpace(in.Command+" "+in.Text), "/")
 		if words == "" {

@@ -92,6 +92,9 @@ type Out struct {
 	WantsReply bool      `json:"wantsReply,omitempty"`
 	Silent     bool      `json:"silent,omitempty"`
 
+	// Redacted, in an Ack, says that the message held one of Conduit's secrets.
+	Redacted bool `json:"redacted,omitempty"`
+
 	Commands     []CommandHelp `json:"commands,omitempty"`
 	Turn         *Turn         `json:"turn,omitempty"`
 	Conversation *Conversation `json:"conversation,omitempty"`
