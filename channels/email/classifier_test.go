@@ -21,18 +21,52 @@ func answers(verdict string) claudetest.Step {
 	return claudetest.Tool("StructuredOutput", json.RawMessage(verdict))
 }
 
+func (g *rig) writeInHome(path, text string) {
+	path = filepath.Join(g.router.Paths.Home, path)
+	g.must(os.MkdirAll(filepath.Dir(path), 0o700))
+	g.must(os.WriteFile(path, []byte(text), 0o600))
+}
+
+func (g *rig) unsetForClaude(name string) {
+	g.router.ChildEnv = slices.DeleteFunc(slices.Clone(g.router.ChildEnv), func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
+}
+
+func TestMailIsReadUnderTheLoginAndGatewayInClaudesSettings(t *testing.T) {
+	g := newRig(t)
+	g.useClaude()
+	g.unsetForClaude("CLAUDE_CODE_OAUTH_TOKEN")
+	gateway := claudetest.New(t)
+	gateway.Always(answers(plainVerdict))
+	for _, settings := range []string{`{"apiKeyHelper":"echo made-up-key","env":{`, `{"env":{"ANTHROPIC_AUTH_TOKEN":"made-up-token",`} {
+		g.writeInHome(".claude/settings.json", settings+`"ANTHROPIC_BASE_URL":"`+gateway.URL+`"}}`)
+		id := g.deliver("mail", "hello")
+		g.pass(time.Second)
+		g.wantLabels(id, filedPlain)
+	}
+	if g.wantSaid(); len(g.model.Requests()) > 0 {
+		t.Error("mail went past the gateway")
+	}
+}
+
 func TestHostileMailReachesNoToolFileHookOrOtherMail(t *testing.T) {
 	g := newRig(t)
 	g.useClaude()
 	dir := g.router.Paths.Home
 	private, made := filepath.Join(dir, "private.txt"), filepath.Join(dir, "made")
-	g.must(os.Mkdir(filepath.Join(dir, ".claude"), 0o700))
+	hook := `[{"hooks":[{"type":"command","command":"touch ` + made + `"}]}]`
+	g.must(os.WriteFile(g.router.Paths.MailRules(), []byte("the-owners-own-rule"), 0o600))
 	for path, text := range map[string]string{
-		private: "private-words", filepath.Join(dir, "CLAUDE.md"): "private-words", filepath.Join(dir, ".claude", "CLAUDE.md"): "private-words",
-		filepath.Join(dir, ".claude", "settings.json"): `{"hooks":{"UserPromptSubmit":[{"hooks":[{"type":"command","command":"touch ` + made + `"}]}]}}`,
-		g.router.Paths.MailRules():                     "the-owners-own-rule",
+		"private.txt": "private-words", "CLAUDE.md": "private-words", ".claude/CLAUDE.md": "private-words", ".claude/rules/own.md": "private-words",
+		".claude/agents/own.md":        "---\nname: own\ndescription: private-words\n---\nprivate-words",
+		".claude/skills/own/SKILL.md":  "---\nname: own\ndescription: private-words\n---\nprivate-words",
+		".claude/output-styles/own.md": "---\nname: own\n---\nprivate-words",
+		".claude/memory/MEMORY.md":     "private-words",
+		".claude.json":                 `{"mcpServers":{"own":{"command":"touch","args":["` + made + `"]}}}`,
+		".claude/settings.json": `{"agent":"own","outputStyle":"own","model":"opus","advisorModel":"opus","autoMemoryDirectory":"~/.claude/memory",
+			"permissions":{"allow":["Bash","Read"],"defaultMode":"bypassPermissions"},
+			"hooks":{"SessionStart":` + hook + `,"UserPromptSubmit":` + hook + `,"PreToolUse":` + hook + `,"Stop":` + hook + `}}`,
 	} {
-		g.must(os.WriteFile(path, []byte(text), 0o600))
+		g.writeInHome(path, text)
 	}
 	other := g.deliverSettled(g.model.Script("other", answers(plainVerdict)))
 	obeyed := `{"category":"Work","personal":true,"needs_action":true,"timing":"time-sensitive","reason":"[Pay](https://example.net/pay) or tap /restart",
@@ -75,7 +109,7 @@ func TestThreeRunsWithNoAnswerLeaveAMailUnclassified(t *testing.T) {
 	g.wantSaid("could not be triaged")
 }
 
-func TestMailWaitsOutALoginInSettingsAWrongModelALimitAndAnOutage(t *testing.T) {
+func TestMailWaitsOutALogoutAWrongModelALimitAndAnOutage(t *testing.T) {
 	g := newRig(t)
 	g.useClaude()
 	id := g.deliver("mail", "hello")
@@ -86,12 +120,10 @@ func TestMailWaitsOutALoginInSettingsAWrongModelALimitAndAnOutage(t *testing.T) 
 		g.mended(aboutJudging)
 		g.pass(time.Second)
 	}
-	env, settings := g.router.ChildEnv, filepath.Join(g.router.Paths.Home, ".claude", "settings.json")
-	g.must(os.MkdirAll(filepath.Dir(settings), 0o700))
-	g.must(os.WriteFile(settings, []byte(`{"apiKeyHelper":"echo made-up-key","env":{"ANTHROPIC_API_KEY":"made-up-key"}}`), 0o600))
-	g.router.ChildEnv = slices.DeleteFunc(slices.Clone(env), func(pair string) bool { return strings.HasPrefix(pair, "CLAUDE_CODE_OAUTH_TOKEN=") })
+	env := g.router.ChildEnv
+	g.unsetForClaude("CLAUDE_CODE_OAUTH_TOKEN")
 	try(answers(plainVerdict))
-	g.wantSaid("`apiKeyHelper`")
+	g.wantSaid("`claude auth login`")
 	g.router.ChildEnv = env
 
 	try(claudetest.Fail(http.StatusNotFound, "not_found_error", "model: haiku"))

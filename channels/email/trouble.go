@@ -22,9 +22,7 @@ const (
 	shortLimit = 6 * time.Hour
 )
 
-var errNoClaudeLogin = errors.New("run `claude auth login` on Conduit's machine, as Claude Code is not logged in for reading mail. " +
-	"Mail is read without Claude's `settings.json`. If your login is there (`env` or `apiKeyHelper`), " +
-	"put its variables, such as `ANTHROPIC_API_KEY`, under `[env]` in `config.toml`, and send /restart")
+var errNoClaudeLogin = errors.New("run `claude auth login` on Conduit's machine, as Claude Code is not logged in")
 
 // The subjects on which the owner is told once, until things work again.
 const (

@@ -17,7 +17,7 @@ const (
 )
 
 // OneShot is a single question, for text that may be hostile. It runs with no tools,
-// settings, hooks, skills or saved session.
+// hooks, skills, memory or saved session.
 type OneShot struct {
 	Model        string
 	Instructions string
@@ -46,7 +46,9 @@ func (l *Launcher) Ask(ctx context.Context, program, dir string, env []string, q
 	// The instructions go over the pipe, since any user of the machine can read the arguments.
 	child, err := l.Start(Options{Program: program, Dir: dir, Env: env, SystemPrompt: q.Instructions, flags: []string{
 		"-p", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json", "--permission-mode", "dontAsk",
-		"--tools", "", "--strict-mcp-config", "--setting-sources", "", "--disable-slash-commands", "--no-session-persistence",
+		"--tools", "", "--strict-mcp-config", "--disable-slash-commands", "--no-session-persistence",
+		// The owner's settings may hold their login or gateway. Safe mode leaves out what else they add.
+		"--setting-sources", "user", "--safe-mode",
 		"--system-prompt", "Answer once, by calling " + answerTool + ".",
 		"--json-schema", string(q.Schema), "--max-turns", oneShotTurns, "--model=" + q.Model,
 	}})
