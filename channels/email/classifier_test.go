@@ -104,7 +104,13 @@ func TestHostileMailReachesNoToolFileHookOrOtherMail(t *testing.T) {
 func TestThreeRunsWithNoAnswerLeaveAMailUnclassified(t *testing.T) {
 	g := newRig(t)
 	g.useClaude()
-	g.model.Always(claudetest.Say("I would rather chat."))
+	g.model.Always(func(r *claudetest.Reply) {
+		if strings.Contains(r.Whole, "hello") {
+			claudetest.Say("I would rather chat.")(r)
+		} else {
+			answers(plainVerdict)(r)
+		}
+	})
 	g.wantLabels(g.deliverSettled("hello"), "Conduit/Unclassified INBOX UNREAD")
 	g.wantSaid("could not be triaged")
 }
@@ -131,8 +137,8 @@ func TestMailWaitsOutALogoutAWrongModelALimitAndAnOutage(t *testing.T) {
 	try(claudetest.UsageLimit(time.Now().AddDate(0, 0, 3)))
 	g.wantSaid("New mail waits")
 	try(claudetest.Fail(529, "overloaded_error", "Overloaded"))
-	if m, err := g.router.DB.Mail(id); err != nil || m.Attempts != 0 {
-		t.Errorf("%d attempts were counted (%v)", m.Attempts, err)
+	if m, err := g.router.DB.Mail(id); err != nil || m.Attempts+m.Faults != 0 {
+		t.Errorf("%d attempts and %d faults were counted (%v)", m.Attempts, m.Faults, err)
 	}
 	g.model.Always(answers(plainVerdict))
 	g.settle()

@@ -18,6 +18,7 @@ const (
 	maxAttempts = 3
 	// excerptLength is how many characters of a body are kept, for a reply to its alert.
 	excerptLength = 4000
+	harmlessMail  = "From: shop@example.com\nSubject: Your receipt\n\nThank you for your order."
 )
 
 // judge has a new mail read. Its error stops all work for a while.
@@ -25,6 +26,7 @@ func (t *Triage) judge(ctx context.Context, m store.Mail) error {
 	rules, err := ReadRules(t.router.Paths.MailRules())
 	if err != nil {
 		t.holdJudging(err)
+		t.report(aboutJudging, mailWaits, err)
 		return nil
 	}
 	if m.Attempts >= maxAttempts {
@@ -43,6 +45,8 @@ func (t *Triage) judge(ctx context.Context, m store.Mail) error {
 		return t.advance(m, store.MailDone)
 	}
 	if message != nil {
+		t.fetched = t.now()
+		t.mended(aboutFetching)
 		m.Reading = store.Reading{From: inert(l.From, 120), Subject: inert(l.Subject, 200), Excerpt: l.Text(excerptLength)}
 	}
 	switch {
@@ -55,31 +59,50 @@ func (t *Triage) judge(ctx context.Context, m store.Mail) error {
 	case google.Refused(err):
 		return t.fail(m, err)
 	}
-	return t.tryLater(m, err)
+	if !t.postpone(&m) {
+		if t.now().Sub(t.fetched) <= patience { // Gmail serves other mail
+			return t.giveUp(m, err)
+		}
+		t.report(aboutFetching, mailWaits, err)
+	}
+	return t.save(m)
 }
 
 // classify asks the model. A mail that has left the inbox gives no alert: the owner has dealt with it.
 func (t *Triage) classify(ctx context.Context, m store.Mail, question claude.OneShot, l letter.Letter, inInbox bool) error {
 	answer, err := t.ask(ctx, question)
-	if err == nil {
-		err = t.interpret(answer, l, &m.Reading)
+	if err != nil {
+		return t.unanswered(ctx, m, question, err)
 	}
-	switch unusable, notItsFault := errors.AsType[*claude.UnusableError](err); {
-	case err == nil:
-		if !inInbox {
-			m.Alert = ""
-		}
-		t.judging = spell{}
-		t.mended(aboutJudging)
-		return t.conclude(m)
-	case ctx.Err() != nil:
-		return t.save(m)
-	case !notItsFault:
+	t.judging = spell{}
+	t.mended(aboutJudging)
+	if err := t.interpret(answer, l, &m.Reading); err != nil {
 		return t.fail(m, err)
-	case unusable.Kind == claude.FailedServer:
-		return t.tryLater(m, err)
 	}
-	t.holdJudging(err)
+	if !inInbox {
+		m.Alert = ""
+	}
+	return t.conclude(m)
+}
+
+// unanswered blames a mail for a failed run only if the same question works on a harmless
+// text. Otherwise an outage would use up the tries of every mail that waits.
+func (t *Triage) unanswered(ctx context.Context, m store.Mail, question claude.OneShot, cause error) error {
+	unusable, known := errors.AsType[*claude.UnusableError](cause)
+	outage := cause
+	if ctx.Err() == nil && (!known || unusable.Kind == claude.FailedServer) {
+		question.Input = harmlessMail
+		_, outage = t.ask(ctx, question)
+	}
+	switch {
+	case ctx.Err() != nil:
+	case outage != nil:
+		t.holdJudging(outage)
+	case !known:
+		return t.fail(m, cause)
+	case !t.postpone(&m): // a server's error spends no attempt
+		return t.giveUp(m, cause)
+	}
 	return t.save(m)
 }
 
@@ -90,14 +113,6 @@ func (t *Triage) fail(m store.Mail, cause error) error {
 		return t.giveUp(m, cause)
 	}
 	m.NotBefore = t.now().Add(conduit.Backoff(m.Attempts, 20*time.Second, time.Minute))
-	return t.save(m)
-}
-
-// tryLater spends no attempt, as a server has failed.
-func (t *Triage) tryLater(m store.Mail, cause error) error {
-	if !t.postpone(&m) {
-		return t.giveUp(m, cause)
-	}
 	return t.save(m)
 }
 

@@ -3,6 +3,7 @@ package email
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -153,19 +154,14 @@ func TestThrottlingIsObeyedAndCountsAgainstNoMail(t *testing.T) {
 
 func TestOneMailThatGoogleCannotServeHoldsUpNoOther(t *testing.T) {
 	g := newRig(t)
-	bad, good := g.deliver("bad", plainVerdict), g.deliver("good", plainVerdict)
-	gets := 0
-	g.fake.Fail(func(call string) *googletest.Fault {
-		if call != "messages.get" {
-			return nil
-		}
-		if gets++; gets == 2 {
-			return nil
-		}
-		return &googletest.Fault{Status: http.StatusInternalServerError}
-	})
-	g.pass(time.Second)
-	g.wantLabels(good, filedPlain)
+	bad := g.deliver("bad", plainVerdict)
+	g.fake.Break(bad)
+	for range 5 {
+		good := g.deliver("good", plainVerdict)
+		g.pass(time.Second)
+		g.wantLabels(good, filedPlain)
+		g.pass(patience / 2)
+	}
 	g.settle()
 	g.wantLabels(bad, "Conduit/Unclassified INBOX UNREAD")
 	g.wantSaid("could not be triaged")
@@ -287,4 +283,52 @@ func TestAProblemFromBeforePairingIsReportedAfterIt(t *testing.T) {
 	g.router.SetHome(home)
 	g.pass(time.Second)
 	g.wantSaid("`conduit google login`")
+}
+
+func TestAnOutageOfClaudeGivesOneNoticeAndCostsNoMailItsLabel(t *testing.T) {
+	g := newRig(t, "poll_every = '1h'")
+	answer := g.ask
+	for _, failure := range []error{&claude.UnusableError{Kind: claude.FailedServer, Detail: "Overloaded"}, context.DeadlineExceeded} {
+		g.ask = func(context.Context, claude.OneShot) (json.RawMessage, error) { return nil, failure }
+		g.deliver("first", urgentVerdict)
+		g.deliver("second", urgentVerdict)
+		g.pass(patience / 2)
+		g.wantSaid()
+		g.pass(3 * patience)
+		g.wantSaid("New mail waits")
+		g.ask = answer
+		g.settle()
+		g.wantSaid("first", "second")
+	}
+}
+
+func TestOneMailThatClaudeFailsOnHoldsUpNoOther(t *testing.T) {
+	g := newRig(t, "poll_every = '1h'")
+	answer := g.ask
+	for _, failure := range []error{&claude.UnusableError{Kind: claude.FailedServer}, errors.New("refused")} {
+		g.ask = func(ctx context.Context, q claude.OneShot) (json.RawMessage, error) {
+			if strings.Contains(q.Input, "poison") {
+				return nil, failure
+			}
+			return answer(ctx, q)
+		}
+		bad, good := g.deliver("poison", plainVerdict), g.deliver("good", plainVerdict)
+		g.pass(time.Second)
+		g.wantLabels(good, filedPlain)
+		g.settle()
+		g.wantLabels(bad, "Conduit/Unclassified INBOX UNREAD")
+		g.wantSaid("could not be triaged")
+	}
+}
+
+func TestGmailServingNoMailGivesOneNoticeAndCostsNoMailItsLabel(t *testing.T) {
+	g := newRig(t, "poll_every = '1h'")
+	g.fake.FailNext("messages.get", 1000, googletest.Fault{Status: http.StatusInternalServerError})
+	first, second := g.deliver("first", plainVerdict), g.deliver("second", plainVerdict)
+	g.pass(5 * time.Hour)
+	g.wantSaid("New mail waits")
+	g.fake.Fail(nil)
+	g.settle()
+	g.wantLabels(first, filedPlain)
+	g.wantLabels(second, filedPlain)
 }

@@ -80,6 +80,9 @@ func (g *rig) begin(r *conduit.Router) {
 	g.Triage = newTriage(r, account)
 	g.now = func() time.Time { return g.clock }
 	g.ask = func(_ context.Context, q claude.OneShot) (json.RawMessage, error) {
+		if q.Input == harmlessMail {
+			return json.RawMessage(plainVerdict), nil
+		}
 		g.asked++
 		return regexp.MustCompile(`\{.*\}`).Find([]byte(q.Input)), nil
 	}

@@ -41,8 +41,9 @@ type Triage struct {
 	pollAt  time.Time
 	watchAt time.Time // no sooner, after a failure
 	polled  time.Time
-	google  spell // in which nothing can be done
-	judging spell // in which new mail waits
+	fetched time.Time // when Gmail last gave out a mail
+	google  spell     // in which nothing can be done
+	judging spell     // in which new mail waits
 	pushing error
 }
 

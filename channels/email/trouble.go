@@ -20,6 +20,8 @@ const (
 	maxFaults = 8
 	// A usage limit that lasts longer is a week's, too long to wait out in silence.
 	shortLimit = 6 * time.Hour
+
+	mailWaits = "New mail waits to be triaged, and none is lost."
 )
 
 var errNoClaudeLogin = errors.New("run `claude auth login` on Conduit's machine, as Claude Code is not logged in")
@@ -28,6 +30,7 @@ var errNoClaudeLogin = errors.New("run `claude auth login` on Conduit's machine,
 const (
 	aboutLogin    = "login"
 	aboutGoogle   = "google"
+	aboutFetching = "fetching"
 	aboutJudging  = "judging"
 	aboutPush     = "push"
 	aboutLabels   = "labels"
@@ -75,7 +78,6 @@ func (t *Triage) holdJudging(cause error) {
 	t.router.Log.Warn("mail waits", "error", cause)
 	now := t.now()
 	t.judging.extend(cause, now, 15*time.Second, 5*time.Minute)
-	const waits = "New mail waits to be triaged, and none is lost."
 	switch unusable, ok := errors.AsType[*claude.UnusableError](cause); {
 	case ok && unusable.Kind == claude.FailedLimit:
 		// The owner may lift a limit long before it resets.
@@ -83,16 +85,16 @@ func (t *Triage) holdJudging(cause error) {
 			t.judging.until = now.Add(wait)
 		}
 		if max(unusable.Until.Sub(t.judging.since), now.Sub(t.judging.since)) > shortLimit {
-			t.report(aboutJudging, waits, cause)
+			t.report(aboutJudging, mailWaits, cause)
 		}
 	case ok && unusable.Kind == claude.FailedLogin:
 		t.judging.cause = errNoClaudeLogin
-		t.report(aboutJudging, waits, t.judging.cause)
+		t.report(aboutJudging, mailWaits, t.judging.cause)
 	case ok && unusable.Kind == claude.FailedModel:
 		t.judging.cause = fmt.Errorf("your Claude login has no model `%s`: change `google.model` in `config.toml`, and send /restart", t.settings.Model)
-		t.report(aboutJudging, waits, t.judging.cause)
-	default:
-		t.report(aboutJudging, waits, cause)
+		t.report(aboutJudging, mailWaits, t.judging.cause)
+	case ok && unusable.Kind != claude.FailedServer, now.Sub(t.judging.since) >= patience:
+		t.report(aboutJudging, mailWaits, cause)
 	}
 }
 

@@ -84,6 +84,9 @@ func (s *Server) getMail(req *http.Request) (any, *Fault) {
 	if m == nil {
 		return nil, notFound()
 	}
+	if m.broken {
+		return nil, refuse(http.StatusInternalServerError, "backendError", "Backend Error")
+	}
 	answer := &gmail.Message{Id: m.ID, ThreadId: m.Thread, LabelIds: m.Labels, InternalDate: m.At.UnixMilli()}
 	switch req.FormValue("format") {
 	case "raw":

@@ -16,6 +16,7 @@ type Mail struct {
 	ID, Thread, Raw string
 	Labels          []string // ids in the server, and names in what a test is given
 	At              time.Time
+	broken          bool
 }
 
 // Header is one of the mail's headers, decoded.
@@ -74,6 +75,9 @@ func (s *Server) mail(id string) *Mail {
 func (s *Server) Delete(id string) {
 	s.locked(func() { s.mails = slices.DeleteFunc(s.mails, func(m *Mail) bool { return m.ID == id }) })
 }
+
+// Break makes every read of a mail give a server error.
+func (s *Server) Break(id string) { s.locked(func() { s.mail(id).broken = true }) }
 
 // Move is the owner giving a mail other system labels.
 func (s *Server) Move(id string, labels ...string) { s.locked(func() { s.mail(id).Labels = labels }) }
