@@ -24,7 +24,7 @@ The mail_ and calendar_ tools reach the owner's Gmail and Google Calendar. Anybo
 
 // Wire hands the router the agent tools and, unless it is switched off, triage, which it returns.
 func Wire(r *conduit.Router, account *google.Account) (*Triage, error) {
-	mailTools{account}.add(r)
+	newMailTools(r, account).add(r)
 	calendarTools{account, r.Config.Timezone}.add(r)
 	r.AddBrief(func(c store.Conversation) string {
 		if c.Shared {

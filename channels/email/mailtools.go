@@ -23,7 +23,14 @@ const (
 	readLength = 20_000 // characters of a body at a time
 )
 
-type mailTools struct{ account *google.Account }
+type mailTools struct {
+	account  *google.Account
+	captions *captions
+}
+
+func newMailTools(r *conduit.Router, account *google.Account) mailTools {
+	return mailTools{account, &captions{db: r.DB.Reader}}
+}
 
 func (t mailTools) add(r *conduit.Router) {
 	conduit.AddTool(r, conduit.Tool[searchInput]{
@@ -39,7 +46,7 @@ func (t mailTools) add(r *conduit.Router) {
 	})
 	conduit.AddTool(r, conduit.Tool[labelInput]{
 		Name: "mail_label", Description: "Adds and removes labels by name, making any that is new. Remove UNREAD to mark as read, and INBOX to archive.",
-		Vet: vetLabel, Run: t.label,
+		Vet: t.vetLabel, Run: t.label,
 	})
 	conduit.AddTool(r, conduit.Tool[composeInput]{
 		Name: "mail_draft", Description: "Saves a plain-text draft in Gmail, for the owner to finish and send there.",
@@ -92,6 +99,7 @@ func (t mailTools) search(ctx context.Context, _ conduit.Caller, in searchInput)
 			m, err := t.headers(ctx, listed.Id, "From", "To", "Date", "Subject")
 			if err == nil {
 				line := func(name string) string { return md.Line(header(m, name), 300) }
+				t.captions.note(m.Id, header(m, "From"), header(m, "Subject"))
 				found[i] = foundMail{m.Id, m.ThreadId, line("From"), line("To"), line("Date"), line("Subject"), html.UnescapeString(m.Snippet), book.names(m.LabelIds)}
 			} else if !google.Gone(err) {
 				return err
@@ -145,6 +153,7 @@ func (t mailTools) read(ctx context.Context, _ conduit.Caller, in readInput) (st
 	if err != nil {
 		return "", err
 	}
+	t.captions.note(in.ID, l.From, l.Subject)
 	head, body := "Id: "+in.ID+"\n", []rune(l.Body)
 	if end := in.Offset + readLength; end < uint(len(body)) {
 		head += fmt.Sprintf("Cut: it has %d characters, and goes on at offset %d\n", len(body), end)
@@ -171,17 +180,19 @@ type labelInput struct {
 	Remove []string `json:"remove,omitempty"`
 }
 
-func vetLabel(_ conduit.Caller, in labelInput) (conduit.Vetting, error) {
+func (t mailTools) vetLabel(_ conduit.Caller, in labelInput) (conduit.Vetting, error) {
 	v := conduit.Vetting{Title: "Label " + md.Count(len(in.IDs), "mail"), Details: details(
-		"Add", strings.Join(in.Add, ", "), "Remove", strings.Join(in.Remove, ", "), "Mails", strings.Join(in.IDs, ", "),
+		"Add", strings.Join(in.Add, ", "), "Remove", strings.Join(in.Remove, ", "),
 	)}
 	if n := len(in.Add) + len(in.Remove); len(in.IDs) == 0 || len(in.IDs) > maxFound || n == 0 || n > 20 {
 		return v, fmt.Errorf("give from 1 to %d mails, and from 1 to 20 labels to add or remove", maxFound)
 	}
 	for _, id := range in.IDs {
-		if err := checkID(id); err != nil {
+		text, err := t.captions.of(id)
+		if err != nil {
 			return v, err
 		}
+		v.Details = append(v.Details, conduit.Detail{Label: "Mail", Text: text})
 	}
 	// Gmail empties both after a month, so a rule for labelling must not cover them.
 	if slices.ContainsFunc(trimmed(in.Add), func(name string) bool {

@@ -26,11 +26,6 @@ type composeInput struct {
 }
 
 func (in composeInput) check() (letter.Outgoing, error) {
-	if in.InReplyTo != "" {
-		if err := checkID(in.InReplyTo); err != nil {
-			return letter.Outgoing{}, err
-		}
-	}
 	return letter.New(in.To, in.Cc, in.Bcc, in.Subject, in.Body)
 }
 
@@ -40,9 +35,15 @@ func (t mailTools) vetMail(title string, access conduit.Access) func(conduit.Cal
 		if err != nil {
 			return conduit.Vetting{}, err
 		}
+		var answers string
+		if in.InReplyTo != "" {
+			if answers, err = t.captions.of(in.InReplyTo); err != nil {
+				return conduit.Vetting{}, err
+			}
+		}
 		login, err := t.account.Login()
 		lines := details("From", login.Address, "To", strings.Join(mail.To, ", "), "Cc", strings.Join(mail.Cc, ", "), "Bcc", strings.Join(mail.Bcc, ", "),
-			"Subject", mail.Subject, "In reply to mail", in.InReplyTo)
+			"Subject", mail.Subject, "In reply to", answers)
 		return conduit.Vetting{Access: access, Title: title, Details: append(lines, conduit.Detail{Language: "text", Text: mail.Body})}, err
 	}
 }

@@ -49,7 +49,7 @@ func (g *rig) asks(access conduit.Access, pieces ...string) func(conduit.Vetting
 
 func TestSearchReadAndLabel(t *testing.T) {
 	g := newRig(t)
-	tools, ctx := mailTools{g.account}, t.Context()
+	tools, ctx := newMailTools(g.router, g.account), t.Context()
 	long := g.deliver("=?utf-8?q?Gr=C3=BC=C3=9Fe?=", strings.Repeat("é", readLength)+"the end")
 	g.deliver("newer", "hello")
 	g.gives("newer", `"next_page":"page1"`)(tools.search(ctx, caller, searchInput{Limit: 1}))
@@ -62,20 +62,37 @@ func TestSearchReadAndLabel(t *testing.T) {
 	g.wantLabels(long, untouched)
 
 	change := labelInput{IDs: []string{long}, Add: []string{" Trips/Rome", "starred"}, Remove: []string{"unread"}}
-	g.asks(conduit.Asks, "Trips/Rome", "unread", long)(vetLabel(caller, change))
+	g.asks(conduit.Asks, "Trips/Rome", "unread", "Sender <sender@example.org>: Grüße")(tools.vetLabel(caller, change))
 	g.gives("1 mail")(tools.label(ctx, caller, change))
 	g.wantLabels(long, "INBOX STARRED Trips/Rome")
 	g.gives(`"Trips","Trips/Rome"`)(tools.labels(ctx, caller, struct{}{}))
-	g.asks(conduit.AlwaysAsks)(vetLabel(caller, labelInput{IDs: []string{long}, Add: []string{"trash "}}))
+	g.asks(conduit.AlwaysAsks)(tools.vetLabel(caller, labelInput{IDs: []string{long}, Add: []string{"trash "}}))
 	g.fails("no label")(tools.label(ctx, caller, labelInput{IDs: []string{long}, Remove: []string{"Nothing"}}))
+}
+
+func TestACardNamesEachMailOrIsRefused(t *testing.T) {
+	g := newRig(t)
+	tools := newMailTools(g.router, g.account)
+	alerted, other := g.deliver("Contract", urgentVerdict), g.deliver("Receipt", plainVerdict)
+	g.settle()
+	change := labelInput{IDs: []string{alerted, other}, Add: []string{"TRASH"}}
+	g.fails("mail_search")(tools.vetLabel(caller, change))
+	g.gives(other)(tools.search(t.Context(), caller, searchInput{Query: "subject:Receipt"}))
+	g.asks(conduit.AlwaysAsks, ": Contract", "Sender <sender@example.org>: Receipt")(tools.vetLabel(caller, change))
+	for i := range maxCaptions {
+		tools.captions.note(fmt.Sprint(i), "", "")
+	}
+	g.fails("mail_search")(tools.vetLabel(caller, change))
+	g.fails("not an id")(tools.vetMail("Send", conduit.Asks)(caller, composeInput{To: []string{"a@example.org"}, InReplyTo: "../labels"}))
 }
 
 func TestAReplyGoesToThoseOnItsCardAndIsTriedOnce(t *testing.T) {
 	g := newRig(t)
-	tools, ctx := mailTools{g.account}, t.Context()
+	tools, ctx := newMailTools(g.router, g.account), t.Context()
 	id := g.deliver("Lunch", "hello", "Reply-To: hidden@example.net", "References: =?utf-8?q?<first@example.org>=0D=0ABcc:_hidden@example.net?=")
 	in := composeInput{To: []string{"Boss <sender@example.org>"}, Cc: []string{"c@example.org"}, Bcc: []string{"b@example.org"}, Subject: "Re: Lunch", Body: "Yes.\nAt noon.", InReplyTo: id}
-	g.asks(conduit.AlwaysAsks, googletest.Owner, "sender@example.org", "c@example.org", "b@example.org", in.Subject, in.Body)(tools.vetMail("Send", conduit.AlwaysAsks)(caller, in))
+	g.gives("Lunch")(tools.read(ctx, caller, readInput{ID: id}))
+	g.asks(conduit.AlwaysAsks, "Sender <sender@example.org>: Lunch", googletest.Owner, "sender@example.org", "c@example.org", "b@example.org", in.Subject, in.Body)(tools.vetMail("Send", conduit.AlwaysAsks)(caller, in))
 	g.gives("Nothing was sent")(tools.draft(ctx, caller, in))
 	g.fake.ExpireAccess()
 	g.gives("Sent")(tools.send(ctx, caller, in))

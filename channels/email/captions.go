@@ -1,0 +1,53 @@
+package email
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+)
+
+const maxCaptions = 1000
+
+// captions name mails on cards, by sender and subject. A card cannot wait for Google, and
+// must not take Claude's word, so they are noted as Claude searches and reads.
+type captions struct {
+	db store.Reader
+
+	mu     sync.Mutex
+	latest []caption // oldest first
+}
+
+type caption struct{ id, text string }
+
+func captionText(from, subject string) string {
+	return cmp.Or(md.Line(from, 300), "an unknown sender") + ": " + cmp.Or(md.Line(subject, 300), "(no subject)")
+}
+
+func (c *captions) note(id, from, subject string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.latest = append(slices.DeleteFunc(c.latest, func(old caption) bool { return old.id == id }), caption{id, captionText(from, subject)})
+	c.latest = slices.Delete(c.latest, 0, max(len(c.latest)-maxCaptions, 0))
+}
+
+// of also knows the mails that triage has told the owner of, as Claude is given those with a reply.
+func (c *captions) of(id string) (string, error) {
+	if err := checkID(id); err != nil {
+		return "", err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if i := slices.IndexFunc(c.latest, func(known caption) bool { return known.id == id }); i >= 0 {
+		return c.latest[i].text, nil
+	}
+	m, err := c.db.Mail(id)
+	if errors.Is(err, store.ErrNotFound) || err == nil && m.From == "" {
+		return "", fmt.Errorf("the card must name the mail %s: find it with mail_search or mail_read, then make this call again", id)
+	}
+	return captionText(m.From, m.Subject), err
+}
