@@ -299,3 +299,18 @@ func TestWhatSendingAFileNeeds(t *testing.T) {
 		}
 	}
 }
+
+func TestASealedFileIsNotReachedThroughANewLink(t *testing.T) {
+	b := newBench(t)
+	t.Chdir(b.folder)
+	conduittest.Must(t, errors.Join(os.Mkdir("out", 0o700), os.Mkdir("keys", 0o700), os.WriteFile("out/a", []byte("x"), 0o600), os.WriteFile("keys/a", []byte("y"), 0o600)))
+	allowed, err := parseSeal(seal{Path: b.folder + "/out/a"}.String())
+	conduittest.Must(t, err)
+	if data, err := allowed.read(); string(data) != "x" {
+		t.Errorf("it read %q, %v", data, err)
+	}
+	conduittest.Must(t, errors.Join(os.RemoveAll("out"), os.Symlink("keys", "out")))
+	if data, err := allowed.read(); err == nil {
+		t.Errorf("it read %q through the link", data)
+	}
+}

@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/dustin/go-humanize"
 
@@ -77,7 +75,11 @@ func (f *feature) vetSend(caller conduit.Caller, in sendInput) (conduit.Vetting,
 		return conduit.Vetting{}, err
 	}
 	if reason == "" && isInside(caller.Folder, file.real) {
-		return conduit.Vetting{Access: conduit.Free}, nil
+		return conduit.Vetting{Access: conduit.Free, Seal: seal{Path: file.real}.String()}, nil
+	}
+	shown, err := sealContent(file.real)
+	if err != nil {
+		return conduit.Vetting{}, err
 	}
 	if reason == "" {
 		reason = "it is outside this conversation's folder"
@@ -89,11 +91,11 @@ func (f *feature) vetSend(caller conduit.Caller, in sendInput) (conduit.Vetting,
 	if file.real != filepath.Clean(file.written) {
 		details = append(details, conduit.Detail{Label: "Reached through", Text: file.written})
 	}
-	details = append(details, conduit.Detail{Label: "Size", Text: humanize.Bytes(uint64(info.Size()))}, conduit.Detail{Label: "Asked because", Text: reason})
+	details = append(details, conduit.Detail{Label: "Size", Text: humanize.Bytes(uint64(shown.Size))}, conduit.Detail{Label: "Asked because", Text: reason})
 	if in.Caption != "" {
 		details = append(details, conduit.Detail{Label: "Caption", Language: "text", Text: in.Caption})
 	}
-	return conduit.Vetting{Access: conduit.AlwaysAsks, Title: "Send a file", Details: details}, nil
+	return conduit.Vetting{Access: conduit.AlwaysAsks, Title: "Send a file", Details: details, Seal: shown.String()}, nil
 }
 
 func isInside(folder, real string) bool {
@@ -105,7 +107,7 @@ func isInside(folder, real string) bool {
 	return err == nil && filepath.IsLocal(rest)
 }
 
-// send queues the file's content, so that what is delivered is what was there when it was allowed.
+// send queues the file's content, which may otherwise change before it is delivered.
 func (f *feature) send(_ context.Context, caller conduit.Caller, in sendInput) (string, error) {
 	to := caller.To
 	if to == (store.Address{}) {
@@ -114,17 +116,17 @@ func (f *feature) send(_ context.Context, caller conduit.Caller, in sendInput) (
 			return "", errors.New("there is no chat to send to: the owner has not paired Telegram")
 		}
 	}
-	file, err := f.locate(caller, in.Path)
+	allowed, err := parseSeal(caller.Seal)
 	if err != nil {
 		return "", err
 	}
-	data, err := readToSend(file.real)
+	data, err := allowed.read()
 	if err != nil {
 		return "", err
 	}
 	// As a photo, a GIF would lose its motion.
 	isPicture := slices.Contains([]string{"image/jpeg", "image/png", "image/webp"}, http.DetectContentType(data))
-	attached := store.File{Name: filepath.Base(file.real), Data: data, Picture: isPicture && !in.AsDocument}
+	attached := store.File{Name: filepath.Base(allowed.Path), Data: data, Picture: isPicture && !in.AsDocument}
 	m := conduit.Message{Kind: store.Remark, Silent: true, Reply: store.ReplyTarget{Conversation: caller.Conversation.ID}}
 	err = f.router.Update(func(tx *store.Tx) error {
 		caption, upload := m, m
@@ -135,25 +137,4 @@ func (f *feature) send(_ context.Context, caller conduit.Caller, in sendInput) (
 		return "", err
 	}
 	return attached.Name + " is on its way to the chat.", nil
-}
-
-// readToSend checks the file again once it is open: it may have been swapped for a link or a pipe.
-func readToSend(path string) ([]byte, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err == nil {
-		err = sendable(info)
-	}
-	if err != nil {
-		return nil, err
-	}
-	data := make([]byte, info.Size())
-	if _, err := io.ReadFull(file, data); err != nil {
-		return nil, fmt.Errorf("read %s: %w", path, err)
-	}
-	return data, nil
 }

@@ -136,3 +136,33 @@ func TestClaudeSendsFiles(t *testing.T) {
 		t.Errorf("it sent:\n%s", w.phone.Transcript())
 	}
 }
+
+func TestAnOutsideFileIsSentAsItsCardFoundIt(t *testing.T) {
+	w := newWorld(t)
+	path := func(name string) string { return filepath.Join(w.home, name) }
+	send := func(name string) claudetest.Step {
+		w.write(path(name), "as approved")
+		return claudetest.Tool("mcp__conduit__send_file", map[string]string{"path": path(name)})
+	}
+	w.start()
+	late := send("late")
+	w.ask("a", send("log"), send("rewritten"), late)
+	for _, change := range [][2]string{{"log", "as approved, and more"}, {"rewritten", "AS APPROVED"}} {
+		w.card("Allow", path(change[0]))
+		w.write(path(change[0]), change[1])
+		w.press("Allow", path(change[0]))
+	}
+	w.card("Allow", path("late"))
+	w.crash()
+	w.write(path("late"), "AS APPROVED")
+	w.model.Script("a", late)
+	w.start()
+	w.press("Allow and continue", path("late"))
+	w.answered("a")
+	sent := slices.DeleteFunc(w.phone.Shown(tg.Owner), func(m tg.Message) bool { return m.File == nil })
+	if len(sent) != 1 || string(sent[0].File.Data) != "as approved" {
+		t.Fatalf("it sent:\n%s", w.phone.Transcript())
+	}
+	w.model.WaitSaw(t, "rewritten has changed")
+	w.model.WaitSaw(t, "late has changed")
+}
