@@ -20,7 +20,7 @@ const (
 )
 
 type rememberInput struct {
-	Fact     string `json:"fact" jsonschema:"One fact, in a sentence that makes sense alone. It is found by its words, so name its subject, and give dates in full."`
+	Fact     string `json:"fact" jsonschema:"One fact, in a sentence that makes sense alone. It is found by its words, so name its subject, and give dates in full. Keep to the owner's own words: any other may need their approval."`
 	Replaces int64  `json:"replaces,omitempty" jsonschema:"The number of a saved fact that this corrects, which is then forgotten."`
 }
 
@@ -55,14 +55,6 @@ func (m *memory) addFactTools() {
 	})
 }
 
-// access asks wherever somebody other than the owner may be steering Claude, or nobody is watching.
-func access(c conduit.Caller) conduit.Access {
-	if c.Task != "" || c.HasMaterial {
-		return conduit.AlwaysAsks
-	}
-	return conduit.Free
-}
-
 func remembered(db store.Reader, id int64) (store.Fact, error) {
 	f, err := db.Fact(id)
 	if errors.Is(err, store.ErrNotFound) || !f.ForgottenAt.IsZero() {
@@ -73,19 +65,21 @@ func remembered(db store.Reader, id int64) (store.Fact, error) {
 
 func (m *memory) vetRemember(c conduit.Caller, in rememberInput) (conduit.Vetting, error) {
 	text := in.text()
-	v := conduit.Vetting{Access: access(c), Title: "Save to memory", Details: []conduit.Detail{{Language: "text", Text: text}}}
+	v := conduit.Vetting{Title: "Save to memory", Details: []conduit.Detail{{Language: "text", Text: text}}}
+	var old store.Fact
 	switch length := utf8.RuneCountInString(text); {
 	case length > maxFact:
 		return v, fmt.Errorf("a fact may have %d characters, and this has %d: shorten it, or save several", maxFact, length)
 	case len(store.Words(text)) == 0:
 		return v, errors.New("the fact has no words, so it could never be found")
 	case in.Replaces != 0:
-		old, err := remembered(m.router.DB.Reader, in.Replaces)
-		if err != nil {
+		var err error
+		if old, err = remembered(m.router.DB.Reader, in.Replaces); err != nil {
 			return v, err
 		}
 		v.Details = append(v.Details, conduit.Detail{Label: fmt.Sprint("In place of fact ", old.ID), Language: "text", Text: old.Text})
 	}
+	v.Access = access(c, change{saved: store.Fact{Text: text}, forgot: old})
 	return v, m.checkWritable(c)
 }
 
@@ -120,7 +114,7 @@ func (m *memory) vetForget(c conduit.Caller, in forgetInput) (conduit.Vetting, e
 	if err == nil {
 		err = m.checkWritable(c)
 	}
-	return conduit.Vetting{Access: access(c), Title: fmt.Sprint("Forget fact ", in.ID), Details: []conduit.Detail{{Language: "text", Text: f.Text}}}, err
+	return conduit.Vetting{Access: access(c, change{forgot: f}), Title: fmt.Sprint("Forget fact ", in.ID), Details: []conduit.Detail{{Language: "text", Text: f.Text}}}, err
 }
 
 func (m *memory) forget(_ context.Context, c conduit.Caller, in forgetInput) (string, error) {
