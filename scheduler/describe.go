@@ -110,12 +110,12 @@ func (b *Book) Summarise(db store.Reader, tasks []store.Task) ([]Summary, error)
 	summaries := make([]Summary, len(tasks))
 	for i, t := range tasks {
 		last, err1 := lastRun(db, t)
-		cost, err2 := db.TaskCost(t.Serial, b.Now().Add(-costSpan))
+		spent, err2 := db.TaskSpending(t.Serial, b.Now().Add(-costSpan), b.Now())
 		running, err3 := db.TaskIsBusy(t.Serial)
 		if err := cmp.Or(err1, err2, err3); err != nil {
 			return nil, err
 		}
-		summaries[i] = Summary{t, running, last, cost}
+		summaries[i] = Summary{t, running, last, spent.Dollars}
 	}
 	return summaries, nil
 }

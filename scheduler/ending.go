@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"errors"
-	"fmt"
 	"regexp"
 	"strings"
 	"time"
@@ -12,13 +11,14 @@ import (
 	"conduit/conduit/store"
 )
 
-const mostFailures = 3
-
 var escapedMarkup = regexp.MustCompile(`\\([[:punct:]])`)
 
 // ended records a run's result, and decides whether the owner hears of it.
 func (s *Scheduler) ended(tx *store.Tx, e *conduit.Ending) error {
-	t, run, ours, err := runOf(tx.Reader, e.Inputs)
+	if len(e.Inputs) == 0 {
+		return nil
+	}
+	t, run, ours, err := runOf(tx.Reader, e.Inputs[0].Errand)
 	if errors.Is(err, store.ErrNotFound) { // deleted while it ran
 		e.Reply = conduit.Message{}
 		tx.OnCommit(s.Wake)
@@ -31,7 +31,6 @@ func (s *Scheduler) ended(tx *store.Tx, e *conduit.Ending) error {
 	again := run.Outcome != ""
 	failed := e.Turn.Outcome == store.Failed || e.Turn.Outcome == store.Interrupted
 	run.Outcome, run.EndedAt, run.Problem = e.Turn.Outcome, s.Now(), ""
-	run.Cost += e.Turn.Usage.Cost
 	run.Output = md.Paragraphs(run.Output, strings.TrimSpace(s.router.Hide(e.Turn.Answer)))
 	switch {
 	case failed:
@@ -54,12 +53,11 @@ func (s *Scheduler) ended(tx *store.Tx, e *conduit.Ending) error {
 	if err := errors.Join(tx.SaveTaskRun(run), tx.SaveTask(t)); err != nil {
 		return err
 	}
-	why, err := s.overLimit(tx.Reader, t)
+	why, err := s.overLimit(tx.Reader, t, run)
 	if err != nil {
 		return err
 	}
-	// One that was to run once needs no pausing, unless a trigger starts it too.
-	if why == "" || isFinished(t) && (run.Cause == "" || run.Manual) {
+	if why == "" {
 		return s.keepPrivate(tx, e)
 	}
 	// The run's own message goes first, and leaves the sound to the notice.
@@ -106,38 +104,3 @@ func (s *Scheduler) heading(t store.Task, run store.TaskRun) string {
 }
 
 func (s *Scheduler) lateMark(due time.Time) string { return " · late, was due " + s.When(due) }
-
-// overLimit says why a task must be paused, if it keeps failing or has used up its cap.
-func (s *Scheduler) overLimit(db store.Reader, t store.Task) (string, error) {
-	if t.Paused != "" {
-		return "", nil
-	}
-	if t.Failures >= mostFailures {
-		return fmt.Sprintf("after %d failures in a row", t.Failures), nil
-	}
-	since := s.Now().Add(-day)
-	if t.ResumedAt.After(since) {
-		since = t.ResumedAt
-	}
-	spent, err := db.TaskCost(t.Serial, since)
-	if err != nil || t.DailyCap == 0 || spent < t.DailyCap {
-		return "", err
-	}
-	return fmt.Sprintf("as it used %s within 24 hours, and its cap is %s", money(spent), money(t.DailyCap)), nil
-}
-
-// isFinished says whether a task was to run once, and that time has gone.
-func isFinished(t store.Task) bool { return !t.At.IsZero() && t.NextAt.IsZero() && t.Paused == "" }
-
-func (s *Scheduler) pause(tx *store.Tx, t store.Task, why string) error {
-	t.Paused, t.NextAt, t.Requested = why, time.Time{}, false
-	chat, err := s.destination(tx.Reader, t.MadeIn)
-	if err = errors.Join(err, tx.SaveTask(t)); err != nil || chat.Address == (store.Address{}) {
-		return err
-	}
-	return s.router.Outbox.Send(tx, chat.Address, conduit.Message{
-		Text:    "⏸ " + md.Bold(t.Name) + " is paused " + md.Text(why) + ".",
-		Buttons: conduit.Row(taskButton("▶️ Resume", verbEnable, t, alone)),
-		Silent:  s.isQuiet(),
-	})
-}

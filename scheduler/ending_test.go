@@ -24,7 +24,7 @@ func (g *rig) end(t store.Task, run store.TaskRun, turn store.Turn) conduit.Mess
 	g.must(g.db.Update(func(tx *store.Tx) error {
 		err := tx.AddTaskRun(&run)
 		e.Inputs = []store.Input{{Content: store.Content{Errand: new(errandOf(run))}}}
-		return errors.Join(err, g.ended(tx, &e))
+		return errors.Join(err, g.charge(tx, errandOf(run), turn.Usage.Cost), g.ended(tx, &e))
 	}))
 	return e.Reply
 }
@@ -158,4 +158,22 @@ func TestPruningKeepsEachTasksLastRunAndWhatIsStillToDo(t *testing.T) {
 		t.Errorf("the ticked item gives %v, and the runs are %+v", err, g.runs("job"))
 	}
 	g.holds(g.say(home, "/todo").Plain, "open", "far off")
+}
+
+func TestRunsThatNeverReportACostCannotDodgeTheCap(t *testing.T) {
+	g := newRig(t, monday)
+	for name, c := range map[string]struct {
+		dollars float64
+		apart   time.Duration
+		paused  bool
+	}{"often": {10, time.Hour, true}, "seldom": {10, 7 * time.Hour, false}, "uncapped": {0, time.Hour, false}} {
+		task := g.add(name, Draft{DailyCap: &c.dollars})
+		for _, outcome := range []store.Outcome{store.Interrupted, store.Answered, store.Interrupted, store.Answered, store.Interrupted} {
+			g.end(task, store.TaskRun{}, store.Turn{Outcome: outcome})
+			g.clock.Add(c.apart.Milliseconds())
+		}
+		if why := g.task(name).Paused; (why != "") != c.paused {
+			t.Errorf("%s is paused %q", name, why)
+		}
+	}
 }

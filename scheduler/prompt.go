@@ -24,12 +24,12 @@ const (
 		"If you could not do the work, they should be told."
 )
 
-// runOf finds the run that inputs belong to. ours is false for the owner's own messages.
-func runOf(db store.Reader, inputs []store.Input) (t store.Task, run store.TaskRun, ours bool, err error) {
-	if len(inputs) == 0 || inputs[0].Errand == nil || inputs[0].Errand.Feature != store.TaskFeature {
+// runOf finds the run that an errand is for. ours is false for the owner's own messages.
+func runOf(db store.Reader, errand *store.Errand) (t store.Task, run store.TaskRun, ours bool, err error) {
+	if errand == nil || errand.Feature != store.TaskFeature {
 		return t, run, false, nil
 	}
-	if run, err = db.TaskRun(inputs[0].Errand.Ref); err == nil {
+	if run, err = db.TaskRun(errand.Ref); err == nil {
 		t, err = db.TaskNumbered(run.Task)
 	}
 	return t, run, true, err
@@ -38,7 +38,7 @@ func runOf(db store.Reader, inputs []store.Input) (t store.Task, run store.TaskR
 // prepare tells Claude what kind of run this is, and reads its context files. It fails for
 // a deleted task, whose rules may now be a namesake's.
 func (s *Scheduler) prepare(_ context.Context, p *conduit.Prompt) error {
-	t, run, ours, err := runOf(s.router.DB.Reader, p.Inputs)
+	t, run, ours, err := runOf(s.router.DB.Reader, p.Inputs[0].Errand)
 	if !ours || err != nil {
 		return err
 	}

@@ -48,6 +48,7 @@ func join(r *conduit.Router, book *Book) *Scheduler {
 	s := &Scheduler{Book: book, router: r, woken: make(chan struct{}, 1)}
 	r.AddPreparer(s.prepare)
 	r.AddHider(hideNotify)
+	r.AddCharger(s.charge)
 	r.AddTurnEnded(s.ended)
 	r.SetQuietHours(s.quietUntil)
 	r.AddPruner((*store.Tx).PruneTaskRuns)

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"math"
 	"net/http"
 	"regexp"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/claude/claudetest"
+	"conduit/conduit/conduittest"
 	"conduit/conduit/store"
 )
 
@@ -303,5 +305,33 @@ func TestRunsDoNotPileUpBehindALostLogin(t *testing.T) {
 	g.press(home, g.last(), "Retry")
 	if run := g.settled("hourly"); len(g.runs("hourly")) != 1 || !run.Late || run.Outcome != store.Answered {
 		t.Errorf("the runs are %+v", g.runs("hourly"))
+	}
+}
+
+func TestARunThatIsStoppedOrHeldBackStillCountsTowardsTheCap(t *testing.T) {
+	g := newRig(t, monday)
+	g.add("job", Draft{DailyCap: new(0.0001)})
+	g.model.Script("job", claudetest.Bash("touch one"))
+	g.say(home, "/task job run")
+	g.see("touch one")
+	g.say(home, "/task job stop")
+	g.until("its usage", func() (bool, error) {
+		used, err := g.db.UsageSince(0, time.Time{})
+		return used.Cost > 0, err
+	})
+	if g.task("job").Paused == "" {
+		t.Fatalf("the stopped run is %+v, and the task goes on", g.runs("job"))
+	}
+	g.press(home, g.see("its cap is"), "Resume")
+
+	g.model.Script("job", claudetest.Bash("pwd"), claudetest.Fail(http.StatusPaymentRequired, "billing_error", "Your credit balance is too low"))
+	g.say(home, "/task job run")
+	g.until("the hold", func() (bool, error) { return g.router.Hold().ID != "", nil })
+	g.press(home, conduittest.Find(t, g.chat.Sent, "Retry", ""), "Retry")
+	g.settled("job")
+	used, err := g.db.UsageSince(0, time.Time{})
+	runs := g.runs("job")
+	if g.must(err); math.Abs(runs[0].Cost+runs[1].Cost-used.Cost) > 1e-9 {
+		t.Errorf("the runs are %+v, and the usage is %+v", runs, used)
 	}
 }

@@ -43,9 +43,17 @@ func (r Reader) TaskRuns(task int64, most int) ([]TaskRun, error) {
 	return all(r, "list a task's runs", (*TaskRun).fields, `SELECT `+taskRunColumns+` FROM task_runs WHERE task = ? ORDER BY id DESC LIMIT ?`, task, most)
 }
 
-// TaskCost adds up a task's runs that ended after a time.
-func (r Reader) TaskCost(task int64, after time.Time) (float64, error) {
-	return one(r, "add up a task's cost", scalar[float64], `SELECT total(cost) FROM task_runs WHERE task = ? AND ended_at > ?`, task, millis{&after})
+// Spending is what some runs have cost.
+type Spending struct {
+	Dollars float64
+	Unknown int // how many were interrupted, and so never said
+}
+
+// TaskSpending adds up a task's runs that ended after one time, and no later than another.
+func (r Reader) TaskSpending(task int64, after, until time.Time) (Spending, error) {
+	return one(r, "add up a task's cost", func(s *Spending) []any { return []any{&s.Dollars, &s.Unknown} },
+		`SELECT total(cost), count(*) FILTER (WHERE outcome = ?) FROM task_runs WHERE task = ? AND ended_at > ? AND ended_at <= ?`,
+		Interrupted, task, millis{&after}, millis{&until})
 }
 
 // TaskIsBusy says whether a task's latest run is queued or running.
