@@ -21,8 +21,6 @@ const (
 	absence = 5 * time.Second
 	// What has waited longer than this is late, whatever held it up.
 	longestDelay = time.Minute
-
-	zoneVar = "tasks.zone"
 )
 
 // Scheduler starts tasks and delivers reminders when they are due.
@@ -35,6 +33,7 @@ type Scheduler struct {
 	glancedAt  time.Time
 	awakeSince time.Time // whatever was due before then is late
 	nextDue    time.Time
+	aligned    bool // the schedules agree with the clock and the zone
 }
 
 // Wire makes the scheduler, and hands the router its service, commands, buttons and tools.
@@ -72,9 +71,6 @@ func (s *Scheduler) Wake() {
 }
 
 func (s *Scheduler) serve(ctx context.Context) error {
-	if err := s.router.Update(s.followZone); err != nil {
-		s.router.Log.Error("move the schedules to a new time zone", "error", err)
-	}
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for changed, failing := true, false; ; {
@@ -103,8 +99,12 @@ func (s *Scheduler) tick(ctx context.Context, changed bool) (wait time.Duration,
 	if now.Sub(s.glancedAt) > absence {
 		s.awakeSince = now
 	}
+	if !s.aligned || s.glancedAt.Sub(now) > absence {
+		err = s.router.Update(func(tx *store.Tx) error { return s.realign(tx, now) })
+		s.aligned, changed = err == nil, true
+	}
 	if changed {
-		err = s.cancelDeleted()
+		err = errors.Join(err, s.cancelDeleted())
 	}
 	if changed || isDue(s.nextDue, now) {
 		err = errors.Join(err, s.fire(ctx, now))
@@ -141,37 +141,6 @@ func (s *Scheduler) fire(ctx context.Context, now time.Time) error {
 	var err error
 	s.nextDue, err = db.NextDue()
 	return errors.Join(failed, err)
-}
-
-// followZone moves the schedules that have no zone of their own, after the owner's has changed.
-func (s *Scheduler) followZone(tx *store.Tx) error {
-	var was string
-	zone, now := s.Settings.Timezone.String(), s.Now()
-	if err := tx.Var(zoneVar, &was); err != nil || was == zone {
-		return err
-	}
-	move := func(spec, ownZone string, next *time.Time) bool {
-		c, err := s.cron(spec, ownZone)
-		if err != nil || ownZone != "" || c.every != 0 || !next.After(now) {
-			return false
-		}
-		*next = c.Next(now)
-		return true
-	}
-	tasks, err1 := tx.Tasks()
-	reminders, err2 := tx.OpenReminders()
-	err := errors.Join(err1, err2, tx.SetVar(zoneVar, zone))
-	for _, t := range tasks {
-		if err == nil && move(t.Cron, t.Zone, &t.NextAt) {
-			err = tx.SaveTask(t)
-		}
-	}
-	for _, m := range reminders {
-		if err == nil && move(m.Cron, m.Zone, &m.NextAt) {
-			err = tx.SaveReminder(m)
-		}
-	}
-	return err
 }
 
 // quietUntil is when the quiet hours around t end, or zero outside them.

@@ -241,20 +241,6 @@ func TestARunIsSharedOnlyIfItsTaskWasMadeInFrontOfOthers(t *testing.T) {
 	}
 }
 
-func TestSchedulesFollowTheOwnerToANewZone(t *testing.T) {
-	g := newRig(t, monday)
-	g.must(g.db.Update(g.followZone))
-	g.add("mine", Draft{Cron: new("0 9 * * *")})
-	g.add("pinned", Draft{Cron: new("0 9 * * *"), Zone: new("america/new york")})
-	g.Settings.Timezone = zoneNamed(t, "America/Los_Angeles")
-	g.must(g.db.Update(g.followZone))
-	for id, want := range map[string]string{"mine": "2027-01-04T09:00:00-08:00", "pinned": "2027-01-04T09:00:00-05:00"} {
-		if next := g.task(id).NextAt; !next.Equal(moment(t, want)) {
-			t.Errorf("%s is next at %s, want %s", id, next, want)
-		}
-	}
-}
-
 func TestARunEndsAtItsLimits(t *testing.T) {
 	g := newRig(t, monday)
 	g.add("chatty", Draft{MaxTurns: new(2)})
