@@ -3,9 +3,7 @@ package hooks
 import (
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
-	"sync"
 
 	"conduit/conduit/claude"
 	"conduit/conduit/disk"
@@ -17,24 +15,26 @@ import (
 type Book struct {
 	home      string
 	protected []string
-	parsed    sync.Map // rule text to rules.Rule; rows are read afresh for each call
 }
 
 // NewBook takes the owner's home folder, and the paths that no rule may open.
 func NewBook(home string, protected []string) *Book { return &Book{home: home, protected: protected} }
 
 // Judge gives the verdict of the rules that apply to a request, and of any extra ones.
+// It reads and parses them each time: for every tool call there is Policy.Verdict.
 func (b *Book) Judge(db store.Reader, q store.Request, extra ...store.Rule) (rules.Verdict, error) {
 	saved, err := db.Rules()
 	if err != nil {
 		return rules.Verdict{}, err
 	}
-	var set rules.Set
-	for _, row := range applicable(append(saved, extra...), q) {
-		if err := b.include(&set, row); err != nil {
-			return rules.Verdict{}, err
-		}
+	set, err := audienceOf(q).gather(append(saved, extra...))
+	if err != nil {
+		return rules.Verdict{}, err
 	}
+	return b.apply(set, q), nil
+}
+
+func (b *Book) apply(set rules.Set, q store.Request) rules.Verdict {
 	// Planning only reads, whatever is allowed at other times.
 	if q.Call.Mode == claude.ModePlan {
 		if set.Allow = nil; len(set.Presets) > 0 {
@@ -45,19 +45,59 @@ func (b *Book) Judge(db store.Reader, q store.Request, extra ...store.Rule) (rul
 	if elsewhere(q.Call) {
 		set.Allow, set.Presets = nil, nil
 	}
-	return set.Judge(b.place(q.Call), ruleCall(q.Call)), nil
+	return set.Judge(b.place(q.Call), ruleCall(q.Call))
 }
 
-// applicable keeps what the owner allowed while at work in a project from the tasks that
-// run there unattended. What they denied there still holds.
-func applicable(saved []store.Rule, q store.Request) []store.Rule {
+// audience is all about a request that decides which rules apply to it.
+type audience struct {
+	folder, task string
+	conversation int64
+}
+
+func audienceOf(q store.Request) audience {
 	if !elsewhere(q.Call) {
 		q.Call.Folder = realScope(q.Call.Folder)
 	}
-	return slices.DeleteFunc(saved, func(rule store.Rule) bool {
-		inScope := rule.Scope == "" || rule.Scope == scopeOf(q.Call) || rule.Effect == store.Deny && rule.Scope == q.Call.Folder
-		return !inScope || rule.Conversation != 0 && (rule.Conversation != q.Conversation || q.Call.Task != "")
-	})
+	return audience{q.Call.Folder, q.Call.Task, q.Conversation}
+}
+
+// scope is where a rule is saved to apply to this audience alone.
+func (a audience) scope() string {
+	if a.task != "" {
+		return store.TaskScope(a.task)
+	}
+	return a.folder
+}
+
+// outside keeps what the owner allowed while at work in a project from the tasks that
+// run there unattended. What they denied there still holds.
+func (a audience) outside(rule store.Rule) bool {
+	inScope := rule.Scope == "" || rule.Scope == a.scope() || rule.Effect == store.Deny && rule.Scope == a.folder
+	return !inScope || rule.Conversation != 0 && (rule.Conversation != a.conversation || a.task != "")
+}
+
+// gather parses those of the saved rules that apply.
+func (a audience) gather(saved []store.Rule) (set rules.Set, err error) {
+	for _, row := range saved {
+		switch {
+		case a.outside(row):
+		case row.Effect == store.UsePreset:
+			set.Presets, err = appendParsed(set.Presets, rules.ParsePreset, row.Text)
+		case row.Effect == store.Deny:
+			set.Deny, err = appendParsed(set.Deny, rules.Parse, row.Text)
+		default:
+			set.Allow, err = appendParsed(set.Allow, rules.Parse, row.Text)
+		}
+		if err != nil {
+			return rules.Set{}, err
+		}
+	}
+	return set, nil
+}
+
+func appendParsed[T any](list []T, parse func(string) (T, error), text string) ([]T, error) {
+	parsed, err := parse(text)
+	return append(list, parsed), err
 }
 
 // realScope makes a project the same project by whatever link it is reached.
@@ -66,35 +106,6 @@ func realScope(scope string) string {
 		return disk.RealPath(scope)
 	}
 	return scope
-}
-
-func scopeOf(call store.ToolCall) string {
-	if call.Task != "" {
-		return store.TaskScope(call.Task)
-	}
-	return call.Folder
-}
-
-func (b *Book) include(set *rules.Set, row store.Rule) error {
-	if row.Effect == store.UsePreset {
-		preset, err := rules.ParsePreset(row.Text)
-		set.Presets = append(set.Presets, preset)
-		return err
-	}
-	rule, known := b.parsed.Load(row.Text)
-	if !known {
-		var err error
-		if rule, err = rules.Parse(row.Text); err != nil {
-			return err
-		}
-		b.parsed.Store(row.Text, rule)
-	}
-	if row.Effect == store.Deny {
-		set.Deny = append(set.Deny, rule.(rules.Rule))
-	} else {
-		set.Allow = append(set.Allow, rule.(rules.Rule))
-	}
-	return nil
 }
 
 func (b *Book) place(call store.ToolCall) rules.Place {

@@ -66,7 +66,7 @@ func (p *Policy) changeRules(a *conduit.Action, page int, change func(*store.Tx)
 		}
 		if a.Conversation.Shared { // others read this, so it names no other project
 			here := store.Request{Conversation: a.Conversation.ID, Call: store.ToolCall{Folder: p.router.Folder(a.Conversation)}}
-			saved = applicable(saved, here)
+			saved = slices.DeleteFunc(saved, audienceOf(here).outside)
 		}
 		a.Revise(rulesPage(saved, page))
 		return p.Reconsider(tx)

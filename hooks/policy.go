@@ -27,6 +27,7 @@ type Policy struct {
 	*Book
 	router   *conduit.Router
 	settings config.Approvals
+	sets     setCache
 }
 
 // Wire makes the policy, and hands the router its gate, cards, buttons and /rules.
@@ -45,10 +46,23 @@ func Wire(r *conduit.Router, book *Book) *Policy {
 	return p
 }
 
+// Verdict is Judge on the committed rules, which it reads again only when they have changed.
+func (p *Policy) Verdict(q store.Request) (rules.Verdict, error) {
+	return p.judge(&p.sets, p.router.DB.Reader, q)
+}
+
+func (p *Policy) judge(sets *setCache, db store.Reader, q store.Request) (rules.Verdict, error) {
+	set, err := sets.get(db, audienceOf(q))
+	if err != nil {
+		return rules.Verdict{}, err
+	}
+	return p.apply(set, q), nil
+}
+
 // Screen enforces deny rules and protections on every call, also where Claude Code's own
 // settings would let it run. It never allows: that would override those settings' denials.
 func (p *Policy) Screen(q store.Request, v *conduit.Vetting) (claude.Screening, string, error) {
-	verdict, err := p.Judge(p.router.DB.Reader, q)
+	verdict, err := p.Verdict(q)
 	switch {
 	case err != nil:
 		return claude.Forbid, "", err
@@ -77,7 +91,7 @@ func (p *Policy) Review(q *store.Request, v *conduit.Vetting) error {
 		q.Kind = kindPlan
 		return nil
 	}
-	verdict, err := p.Judge(p.router.DB.Reader, *q)
+	verdict, err := p.Verdict(*q)
 	if err != nil {
 		return err
 	}
@@ -131,18 +145,19 @@ func (p *Policy) Ended(request, output string, failed bool) error {
 // Reconsider judges the waiting cards again, after the rules have changed.
 func (p *Policy) Reconsider(tx *store.Tx) error {
 	pending, err := tx.Requests(store.Pending)
+	var sets setCache
 	for _, q := range pending {
 		if err == nil && q.Kind == kindTool {
 			err = p.router.Requests.Change(tx, q.ID, onCard(kindTool, func(q *store.Request, card *toolCard) error {
-				return p.rejudge(tx, q, card)
+				return p.rejudge(&sets, tx, q, card)
 			}))
 		}
 	}
 	return err
 }
 
-func (p *Policy) rejudge(tx *store.Tx, q *store.Request, card *toolCard) error {
-	verdict, err := p.Judge(tx.Reader, *q)
+func (p *Policy) rejudge(sets *setCache, tx *store.Tx, q *store.Request, card *toolCard) error {
+	verdict, err := p.judge(sets, tx.Reader, *q)
 	if err == nil && !card.decide(q, verdict) {
 		p.follow(card, *q, verdict)
 		card.allowIfComplete(q)

@@ -40,7 +40,7 @@ func (p *Policy) pressTool(_ context.Context, a *conduit.Action) error {
 			if err := AddRule(tx, rule); err != nil {
 				return err
 			}
-			return p.rejudge(tx, q, card)
+			return p.rejudge(new(setCache), tx, q, card)
 		}))
 		if err != nil || !saved {
 			return err
@@ -80,7 +80,7 @@ func (p *Policy) applyTap(t tap, q *store.Request, card *toolCard) *store.Rule {
 		}
 		rule := &store.Rule{Text: card.Ladder[i]}
 		if !card.Everywhere {
-			rule.Scope = scopeOf(q.Call)
+			rule.Scope = audienceOf(*q).scope()
 		}
 		card.Saved = append(card.Saved, "Saved "+md.Code(rule.Text)+" "+card.scopeWords(*q)+". /rules removes it.")
 		card.ShowsLadder, card.Everywhere = false, false

@@ -38,6 +38,24 @@ func (r Reader) Rules() ([]Rule, error) {
 	return all(r, "list the rules", (*Rule).fields, `SELECT `+ruleColumns+` FROM rules ORDER BY id`)
 }
 
+// RulesEdition tells one committed state of the rules from every other, as a rule is never
+// changed in place and no id is used twice. A transaction that is undone frees its ids.
+type RulesEdition struct{ count, lastID int64 }
+
+// EditionOf takes what Rules has returned.
+func EditionOf(rules []Rule) RulesEdition {
+	if len(rules) == 0 {
+		return RulesEdition{}
+	}
+	return RulesEdition{int64(len(rules)), rules[len(rules)-1].ID}
+}
+
+// RulesEdition is far quicker than Rules, and sees the changes of other processes too.
+func (r Reader) RulesEdition() (RulesEdition, error) {
+	return one(r, "check the rules", func(e *RulesEdition) []any { return []any{&e.count, &e.lastID} },
+		`SELECT (SELECT count(*) FROM rules), (SELECT coalesce(max(id), 0) FROM rules)`)
+}
+
 // AddRule stores rule, unless its twin is there already, and sets its id.
 func (tx *Tx) AddRule(rule *Rule) error {
 	twins, err := all(tx.Reader, "look for a rule", (*Rule).fields,

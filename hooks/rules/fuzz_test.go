@@ -1,9 +1,6 @@
 package rules_test
 
 import (
-	"fmt"
-	"maps"
-	"slices"
 	"testing"
 
 	"conduit/hooks/rules"
@@ -53,42 +50,4 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("%q became %q, then %q (%v)", text, r, again, err)
 		}
 	})
-}
-
-// BenchmarkJudge uses 1,000 rules, with those that fit placed last.
-func BenchmarkJudge(b *testing.B) {
-	place := newPlace(b)
-	many := func(n int, formats ...string) (all []rules.Rule) {
-		for i := range n {
-			all = append(all, parse(b, fmt.Sprintf(formats[i%len(formats)], i))...)
-		}
-		return all
-	}
-	needed := parse(b, "Bash(go test *)", "Bash(git commit *)", "Edit(src/**)")
-	paths := []string{"Read(*.key%d)", "Edit(locked%d/**)", "Read(~/private%d/**)", "Read(/srv%d/*.pem)"}
-	sets := map[string]rules.Set{
-		"mixed": {
-			Allow: slices.Concat(many(597, "Bash(git task%d *)"), many(200, "Edit(module%d/**)"), many(100, "WebFetch(domain:host%d.example.com)"), needed),
-			Deny:  slices.Concat(many(80, "Bash(tool%d * --force *)"), many(20, paths...)),
-		},
-		"paths": {Allow: needed, Deny: many(997, paths...)},
-	}
-	calls := map[string]rules.Call{
-		"command": bash("git commit -m 'Fix the parser'"),
-		"chain":   bash("cd api && go test ./... 2>&1 | tail -20 && git status"),
-		"edit":    edit("src/app.py"),
-	}
-	for _, kind := range slices.Sorted(maps.Keys(sets)) {
-		set := sets[kind]
-		set.Presets = []rules.Preset{rules.Cautious}
-		for _, name := range slices.Sorted(maps.Keys(calls)) {
-			b.Run(kind+"/"+name, func(b *testing.B) {
-				for b.Loop() {
-					if v := set.Judge(place, calls[name]); v.Action != rules.Allow {
-						b.Fatal(v.Reason)
-					}
-				}
-			})
-		}
-	}
 }

@@ -42,16 +42,22 @@ func (d *disk) surelyDirect(dir, rest string) bool {
 	}
 	for {
 		step, below, more := strings.Cut(rest, "/")
-		kinds := d.kinds(dir)
-		kind := kinds[strings.ToLower(step)]
-		switch {
-		case kinds == nil, kind&fs.ModeSymlink != 0:
-			return false
-		case !more || !kind.IsDir():
-			return true
+		link, leadsOn := d.peek(dir, step)
+		if link || !more || !leadsOn {
+			return !link
 		}
 		dir, rest = dir+"/"+step, below
 	}
+}
+
+// peek says whether a name in a real folder may be a link, and whether anything may lie below it.
+func (d *disk) peek(dir, name string) (link, leadsOn bool) {
+	if kinds := d.kinds(dir); kinds != nil {
+		kind := kinds[strings.ToLower(name)]
+		return kind&fs.ModeSymlink != 0, kind.IsDir()
+	}
+	e := d.look(dir + "/" + name)
+	return e.link != "", e.exists
 }
 
 func isASCII(text string) bool {

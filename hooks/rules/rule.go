@@ -31,15 +31,6 @@ func (r Rule) String() string {
 	return r.tool + "(" + r.spec + ")"
 }
 
-// MarshalText writes the canonical form.
-func (r Rule) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
-
-// UnmarshalText is Parse.
-func (r *Rule) UnmarshalText(text []byte) (err error) {
-	*r, err = Parse(string(text))
-	return err
-}
-
 const (
 	readTools  = "Read Grep Glob"
 	editTools  = "Edit Write MultiEdit NotebookEdit"

@@ -62,7 +62,7 @@ func (s *Service) screen(_ context.Context, c *call) (Output, error) {
 	case s.settings.Gate == nil || !s.settings.Gate.MatchString(c.Tool):
 		return Output{}, nil
 	default:
-		if verdict, err := s.policy.Judge(s.router.DB.Reader, q); err == nil && verdict.Action == rules.Allow {
+		if verdict, err := s.policy.Verdict(q); err == nil && verdict.Action == rules.Allow {
 			return Output{}, nil
 		}
 	}
