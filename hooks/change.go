@@ -2,6 +2,7 @@ package hooks
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"conduit/conduit"
 	"conduit/conduit/disk"
 	"conduit/conduit/store"
+	"conduit/hooks/rules"
 )
 
 // This file has the part of a sheet that shows what a call would do to a file.
@@ -25,7 +27,7 @@ const (
 
 // describeFile takes the arguments that name a file and change it. Only for Claude Code's own
 // tools is their meaning known, so only they get a diff.
-func describeFile(call store.ToolCall, args arguments) sheet {
+func describeFile(call store.ToolCall, place rules.Place, args arguments) sheet {
 	key := "file_path"
 	if call.Tool == "NotebookEdit" {
 		key = "notebook_path"
@@ -38,6 +40,9 @@ func describeFile(call store.ToolCall, args arguments) sheet {
 	if path != "" {
 		if target := resolve(path); target != path {
 			s = append(s, conduit.Detail{Label: "Which is really", Text: target})
+		}
+		if isSecret(place, path) {
+			path = "" // a diff would send what it holds to the chat
 		}
 	}
 	name := filepath.Base(written)
@@ -66,6 +71,11 @@ func locate(call store.ToolCall, path string) string {
 		return ""
 	}
 	return filepath.Clean(path)
+}
+
+func isSecret(place rules.Place, path string) bool {
+	input, _ := json.Marshal(map[string]string{"file_path": path}) // strings always encode
+	return rules.Set{}.Judge(place, rules.Call{Tool: "Read", Input: input}).Guarded
 }
 
 func describeWrite(name, path, content string) conduit.Detail {

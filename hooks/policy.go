@@ -107,7 +107,7 @@ func (p *Policy) Review(q *store.Request, v *conduit.Vetting) error {
 		return p.tellAllowed(*q)
 	}
 	if card.Sheet == nil {
-		card.Sheet = describe(q.Call)
+		card.Sheet = describe(q.Call, p.place(q.Call))
 	}
 	q.Kind, card.OffersEdits = kindTool, p.offersEdits(*q)
 	q.AllowLate = p.settings.OnTimeout == config.OnTimeoutAllow && !verdict.Guarded && !card.AlwaysAsks && !elsewhere(q.Call)
@@ -159,6 +159,7 @@ func (p *Policy) Reconsider(tx *store.Tx) error {
 func (p *Policy) rejudge(sets *setCache, tx *store.Tx, q *store.Request, card *toolCard) error {
 	verdict, err := p.judge(sets, tx.Reader, *q)
 	if err == nil && !card.decide(q, verdict) {
+		q.AllowLate = q.AllowLate && !verdict.Guarded
 		p.follow(card, *q, verdict)
 		card.allowIfComplete(q)
 	}

@@ -11,6 +11,7 @@ import (
 	"conduit/conduit"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
+	"conduit/hooks/rules"
 )
 
 // sheet is all that a call would do, made ready to read. It leaves out no part of the input.
@@ -35,7 +36,7 @@ func (a arguments) take(key string) (string, bool) {
 	return text, ok
 }
 
-func describe(call store.ToolCall) sheet {
+func describe(call store.ToolCall, place rules.Place) sheet {
 	var s sheet
 	if md.Line(call.Tool, 100) != call.Tool { // the heading may not have all of it
 		s = append(s, conduit.Detail{Label: "Tool", Text: call.Tool})
@@ -54,7 +55,7 @@ func describe(call store.ToolCall) sheet {
 				s = append(s, conduit.Detail{Label: "In", Text: call.Cwd})
 			}
 		}
-		s = append(s, describeFile(call, args)...)
+		s = append(s, describeFile(call, place, args)...)
 	}
 	return append(s, args.rest()...)
 }
