@@ -4,7 +4,6 @@ package hooks
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"time"
 
 	"conduit/conduit"
@@ -129,19 +128,6 @@ func (p *Policy) tellAllowed(q store.Request) error {
 	})
 }
 
-// Ended adds a tool's result to its card, if the owner has asked for that.
-func (p *Policy) Ended(request, output string, failed bool) error {
-	if !p.settings.ShowResults {
-		return nil
-	}
-	return p.router.Update(func(tx *store.Tx) error {
-		return p.router.Requests.Amend(tx, request, onCard(kindTool, func(_ *store.Request, card *toolCard) error {
-			card.Result = &result{md.Tail(output, 600), failed}
-			return nil
-		}))
-	})
-}
-
 // Reconsider judges the waiting cards again, after the rules have changed.
 func (p *Policy) Reconsider(tx *store.Tx) error {
 	pending, err := tx.Requests(store.Pending)
@@ -203,9 +189,11 @@ func (p *Policy) setLadder(card *toolCard, q store.Request) {
 
 func (p *Policy) offersEdits(q store.Request) bool {
 	edits := rules.Set{Allow: []rules.Rule{rules.EditsIn(q.Call.Folder)}}
-	return q.Conversation != 0 && q.Call.Task == "" && q.Call.Mode != claude.ModePlan && slices.Contains([]string{"Edit", "Write", "NotebookEdit"}, q.Call.Tool) &&
+	return q.Conversation != 0 && q.Call.Task == "" && q.Call.Mode != claude.ModePlan && editsFile(q.Call.Tool) &&
 		edits.Judge(p.place(q.Call), ruleCall(q.Call)).Action == rules.Allow
 }
+
+func editsFile(tool string) bool { return tool == "Edit" || tool == "Write" || tool == "NotebookEdit" }
 
 // decide settles q if the verdict does.
 func (c toolCard) decide(q *store.Request, verdict rules.Verdict) bool {

@@ -19,6 +19,8 @@ import (
 const (
 	fitsCard = 1800
 	fitsChat = 7000
+	// A result gets what the rest of the card leaves of this.
+	fitsMessage = 3700
 	// A message has room for only so many pieces of code, however short.
 	detailsOnCard = 50
 )
@@ -46,11 +48,6 @@ type step struct {
 }
 
 func (s step) ticked() bool { return s.Approved || s.Action == rules.Allow }
-
-type result struct {
-	Output string `json:"output"`
-	Failed bool   `json:"failed"`
-}
 
 func (c toolCard) nextStep() int {
 	return slices.IndexFunc(c.Steps, func(s step) bool { return !s.ticked() })
@@ -89,18 +86,9 @@ func (toolPresenter) Draw(q store.Request) []conduit.Message {
 	if card.Overtaken {
 		ending = "⚠️ **It ran**: it had been allowed at the terminal before it was denied here."
 	}
-	text = append(text, ending, strings.Join(card.Saved[max(0, len(card.Saved)-3):], "\n"), card.Result.markdown())
+	text = append(text, ending, strings.Join(card.Saved[max(0, len(card.Saved)-3):], "\n"))
+	text = append(text, card.Result.markdown(fitsMessage-width(md.Paragraphs(text...))))
 	return append(messages, conduit.Message{Text: md.Paragraphs(text...), Buttons: card.buttons(q)})
-}
-
-func (r *result) markdown() string {
-	switch {
-	case r == nil:
-		return ""
-	case r.Failed:
-		return "It failed:\n" + md.Block("", r.Output)
-	}
-	return "Result:\n" + md.Block("", r.Output)
 }
 
 // checklist is a guide to the command, which is shown whole beside it. A long chain

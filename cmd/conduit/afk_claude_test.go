@@ -87,7 +87,7 @@ func (d *desk) enter(line string) {
 
 func TestATerminalSessionIsAnsweredFromThePhoneOrTheDesk(t *testing.T) {
 	w := newWorld(t)
-	w.configure("[afk]\ngate = 'Read'\nwait_at_start = true\n")
+	w.configure("[afk]\ngate = 'Read'\nwait_at_start = true\n[approvals]\nshow_results = true\n")
 	w.write(filepath.Join(w.work, "notes.txt"), "gated words")
 	w.start()
 	w.contains(w.cli("afk"), "Mode: remote", "keyboard back", "Installed in")
@@ -105,7 +105,7 @@ func TestATerminalSessionIsAnsweredFromThePhoneOrTheDesk(t *testing.T) {
 	question := map[string]any{"questions": []any{map[string]any{"question": "Which colour?", "header": "Colour", "multiSelect": false,
 		"options": []any{map[string]string{"label": "Red", "description": "warm"}, map[string]string{"label": "Blue", "description": "cold"}}}}}
 	typed := make(chan struct{})
-	d.enter("go " + w.model.Script("a", claudetest.Bash("touch tapped"), claudetest.Bash("touch typed"),
+	d.enter("go " + w.model.Script("a", claudetest.Bash("touch tapped; exit 3"), claudetest.Bash("touch typed"),
 		claudetest.Together(claudetest.Pause(typed), claudetest.Bash("touch refused")),
 		claudetest.Tool("Read", map[string]string{"file_path": filepath.Join(w.work, "notes.txt")}), claudetest.Tool("AskUserQuestion", question)))
 
@@ -113,7 +113,7 @@ func TestATerminalSessionIsAnsweredFromThePhoneOrTheDesk(t *testing.T) {
 	d.shows("Do you want to proceed?")
 	w.contains(w.press("Context", "touch tapped").Text, "project")
 	w.see("You: go {{a}}")
-	w.press("Allow", "touch tapped")
+	w.decided(w.press("Allow", "touch tapped"), "It failed with exit code 3.")
 
 	// The desk comes first. A dialog ignores keys for a moment after it opens.
 	card := w.card("Allow", "touch typed")

@@ -15,6 +15,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/md"
+	"conduit/hooks"
 )
 
 const (
@@ -123,7 +124,8 @@ func (c Client) Hook(ctx context.Context, in io.Reader, out io.Writer, getenv fu
 		e.Prompt = "" // the daemon has no use for it
 	}
 	if len(e.Response) > 0 {
-		e.Response, _ = json.Marshal(md.Tail(toolOutput(e.Response), 1000)) // a string always encodes
+		// More than a card shows, as colours are yet to be taken out.
+		e.Response, _ = json.Marshal(md.Tail(toolOutput(e.Response), 4*hooks.ResultLength)) // a string always encodes
 	}
 	if e.Name == permissionRequest || e.Name == stop {
 		e.Recent = recentMessages(e.Transcript)
