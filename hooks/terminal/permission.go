@@ -47,11 +47,11 @@ func (s *Service) screen(_ context.Context, c *call) (Output, error) {
 	s.withTurn(c.session.ID, func(t *turn) { t.followUps = 0 })
 	q := s.request(c)
 	screening, by, err := s.policy.Screen(q, nil)
-	if err != nil {
-		return Output{}, err
-	}
 	out := &specific{Event: preToolUse, Permission: "ask", PermissionReason: "Conduit asks about this while you are away."}
 	switch {
+	case err != nil: // with no answer, a call that the rules deny might run unasked
+		s.router.Log.Error("screen a tool call", "error", err)
+		out.PermissionReason = "Conduit could not read its rules."
 	case screening == claude.Forbid:
 		q.State, q.Decision.By = store.Denied, by
 		if err := s.log(q); err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"conduit/conduit/conduittest"
 	"conduit/conduit/store"
+	"conduit/hooks"
 )
 
 func TestACardIsHandedBackUndecided(t *testing.T) {
@@ -115,6 +116,23 @@ func TestRulesProtectionsAndTheGate(t *testing.T) {
 	if chat := g.shown(); chat != "" {
 		t.Errorf("the chat shows %q", chat)
 	}
+}
+
+func TestRulesThatCannotBeReadMakeTheTerminalAsk(t *testing.T) {
+	g := newRig(t, "")
+	g.must(g.router.Update(func(tx *store.Tx) error { return tx.AddRule(&store.Rule{Effect: store.Deny, Text: "Bash(rm"}) }))
+	g.contains(g.hook(preToolUse, bash("rm x")).wait(), `"permissionDecision":"ask"`)
+}
+
+func TestACardGetsItsResult(t *testing.T) {
+	g := newRig(t, "[approvals]\nshow_results = true\n")
+	call, last := bash("make long"), strings.Repeat("x", hooks.ResultLength)
+	hook := g.hook(permissionRequest, call)
+	g.press("Allow", "make long")
+	hook.wait()
+	call["tool_response"] = fields{"stdout": "early" + last, "stderr": ""}
+	g.hook(postToolUse, call).wait()
+	g.see("…" + last)
 }
 
 func TestAnotherMachineIsNotJudgedByThisOnesFiles(t *testing.T) {
