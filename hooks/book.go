@@ -3,6 +3,7 @@ package hooks
 import (
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"conduit/conduit/claude"
@@ -132,11 +133,32 @@ func AddRule(tx *store.Tx, rule *store.Rule) error {
 // NoPreset is the name that removes the preset.
 const NoPreset = "none"
 
+// PresetChoice is a name that SetPreset takes.
+type PresetChoice struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	Chosen      bool   `json:"chosen"`
+}
+
+// PresetChoices lists the presets and then NoPreset, and marks the one that the saved rules hold.
+func PresetChoices(saved []store.Rule) (choices []PresetChoice) {
+	chosen := NoPreset
+	if i := slices.IndexFunc(saved, isPreset); i >= 0 {
+		chosen = saved[i].Text
+	}
+	for _, preset := range rules.Presets() {
+		choices = append(choices, PresetChoice{string(preset), preset.Describe(), string(preset) == chosen})
+	}
+	return append(choices, PresetChoice{NoPreset, "Only your own rules apply.", chosen == NoPreset})
+}
+
+func isPreset(rule store.Rule) bool { return rule.Effect == store.UsePreset }
+
 // SetPreset replaces the preset. Each includes the one before, so one is enough.
 func SetPreset(tx *store.Tx, name, origin string) error {
 	saved, err := tx.Rules()
 	for _, row := range saved {
-		if err == nil && row.Effect == store.UsePreset {
+		if err == nil && isPreset(row) {
 			_, err = tx.RemoveRule(row.ID)
 		}
 	}

@@ -4,22 +4,27 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"conduit/conduit"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
-	"conduit/hooks/rules"
 )
 
 const rulesPerPage = 10
 
 // rulesCommand is /rules, /rules allow RULE, /rules deny RULE and /rules preset NAME.
 func (p *Policy) rulesCommand(_ context.Context, a *conduit.Action) error {
-	verb, rest, _ := strings.Cut(a.Args, " ")
-	return p.changeRules(a, 0, func(tx *store.Tx) error {
+	verb, rest, page := a.Args, "", 0
+	if end := strings.IndexFunc(a.Args, unicode.IsSpace); end >= 0 {
+		verb, rest, page = a.Args[:end], asTyped(strings.TrimSpace(a.Args[end:])), math.MaxInt // a new rule is the last
+	}
+	return p.changeRules(a, page, func(tx *store.Tx) error {
 		switch strings.ToLower(verb) {
 		case "", "list":
 			return nil
@@ -35,6 +40,15 @@ func (p *Policy) rulesCommand(_ context.Context, a *conduit.Action) error {
 		}
 		return errors.New("send `/rules allow Bash(make *)`, `/rules deny Bash(rm *)` or `/rules preset cautious`. /rules alone lists them, with a button to remove each")
 	})
+}
+
+// asTyped undoes what a phone's keyboard makes of a command. A deny rule for "—force" would stop nothing.
+func asTyped(rule string) string {
+	if !strings.HasPrefix(strings.ToLower(rule), "bash") {
+		return rule
+	}
+	rule = strings.NewReplacer("“", `"`, "”", `"`, "‘", "'", "’", "'", "\u00a0", " ").Replace(rule)
+	return regexp.MustCompile(` —(\w)`).ReplaceAllString(rule, " --$1")
 }
 
 func (p *Policy) pressRules(_ context.Context, a *conduit.Action) error {
@@ -74,26 +88,21 @@ func (p *Policy) changeRules(a *conduit.Action, page int, change func(*store.Tx)
 }
 
 func rulesPage(saved []store.Rule, page int) conduit.Message {
-	current := NoPreset
-	saved = slices.DeleteFunc(saved, func(rule store.Rule) bool {
-		if rule.Effect == store.UsePreset {
-			current = rule.Text
-		}
-		return rule.Effect == store.UsePreset
-	})
-	pages := slices.Collect(slices.Chunk(saved, rulesPerPage))
+	pages := slices.Collect(slices.Chunk(slices.DeleteFunc(slices.Clone(saved), isPreset), rulesPerPage))
 	page = max(0, min(page, len(pages)-1))
 	press := func(label string, page int, verb string, arg any) store.Button {
 		return conduit.Button(label, "rules", fmt.Sprint(page, ":", verb, ":", arg))
 	}
 
-	presets := []string{"**Preset**: " + current}
+	presets := []string{"**Preset**: "}
 	var choices []store.Button
-	for _, preset := range rules.Presets() {
-		presets = append(presets, "- **"+string(preset)+"**: "+md.Text(preset.Describe()))
-		choices = append(choices, press(conduit.Ticked(string(preset), string(preset) == current), page, "preset", preset))
+	for _, choice := range PresetChoices(saved) {
+		if choice.Chosen {
+			presets[0] += choice.Name
+		}
+		presets = append(presets, "- **"+choice.Name+"**: "+md.Text(choice.Description))
+		choices = append(choices, press(conduit.Ticked(choice.Name, choice.Chosen), page, "preset", choice.Name))
 	}
-	choices = append(choices, press(conduit.Ticked(NoPreset, current == NoPreset), page, "preset", NoPreset))
 	m := conduit.Message{Buttons: slices.Collect(slices.Chunk(choices, 2))}
 
 	list := []string{"**Rules**: none yet. Always… on a card saves one, and so does `/rules allow RULE` or `/rules deny RULE`."}

@@ -12,6 +12,7 @@ import (
 	"conduit/channels/telegram/telegramtest"
 	"conduit/conduit/claude/claudetest"
 	"conduit/conduit/store"
+	"conduit/hooks"
 )
 
 // decided waits for a card to show an outcome and no buttons.
@@ -30,7 +31,7 @@ func TestScenario16ATapDecidesOnlyItsOwnRequestAndOnlyOnce(t *testing.T) {
 	w := newWorld(t)
 	w.configure("[approvals]\nshow_results = true")
 	w.start()
-	w.ask("a", claudetest.Bash("touch first; echo made it"), claudetest.Bash("touch second"))
+	w.ask("a", claudetest.Bash("touch first; echo made it; exit 3"), claudetest.Bash("touch second"))
 	first := w.card("Allow", "touch first")
 	if first.Silent || w.exists("first") {
 		t.Error("the first card was silent, or its command ran unasked")
@@ -55,7 +56,7 @@ func TestScenario16ATapDecidesOnlyItsOwnRequestAndOnlyOnce(t *testing.T) {
 	if !w.exists("first") || w.exists("second") {
 		t.Errorf("first ran: %v, second ran: %v", w.exists("first"), w.exists("second"))
 	}
-	w.decided(first, "Result:\n\nmade it")
+	w.decided(first, "It failed with exit code 3:\n\nmade it")
 
 	var log []store.LoggedDecision
 	w.must(json.Unmarshal([]byte(w.cli("rules", "log", "--json")), &log))
@@ -324,6 +325,12 @@ func TestRulesCommandsWorkWithNoDaemon(t *testing.T) {
 	w.contains(w.refused("rules", "preset", "reckless"), "cautious")
 	w.contains(w.cli("rules", "preset", " Standard"), "run code")
 	w.cli("rules", "preset", "cautious")
+	w.contains(w.cli("rules", "preset"), "* cautious", "  none")
+	var presets []hooks.PresetChoice
+	w.must(json.Unmarshal([]byte(w.cli("rules", "preset", "--json")), &presets))
+	if len(presets) != 4 || presets[0].Name != "cautious" || !presets[0].Chosen || presets[3].Chosen {
+		t.Errorf("the presets are %+v", presets)
+	}
 	w.cli("rules", "add", "--deny", "Bash(git push *)")
 	for command, want := range map[string]string{"git status | head": "allow", "go test ./...": "ask", "git status && git push": "deny"} {
 		if got := w.cli("rules", "check", "--", command); !strings.HasPrefix(got, want+" ") {

@@ -116,15 +116,15 @@ func (c rulesRemove) Run(ctx context.Context, m *machine) error {
 
 type rulesPreset struct {
 	Name string `arg:"" optional:"" help:"cautious, standard, permissive or none."`
+	JSON bool   `help:"List them as JSON."`
 }
 
 func (c rulesPreset) Run(ctx context.Context, m *machine) error {
-	if c.Name == "" {
-		for _, preset := range rules.Presets() {
-			fmt.Fprintf(m.out, "%-11s %s\n", preset, preset.Describe())
-		}
-		fmt.Fprintf(m.out, "%-11s Only your own rules apply.\n", hooks.NoPreset)
-		return nil
+	switch {
+	case c.Name == "":
+		return m.withStore(func(db *store.DB) error { return c.list(m, db) })
+	case c.JSON:
+		return errors.New("--json is for the list of presets, and takes no name")
 	}
 	return m.change(ctx, rulesChanged, func(tx *store.Tx) (string, error) {
 		said := "No preset applies."
@@ -133,6 +133,25 @@ func (c rulesPreset) Run(ctx context.Context, m *machine) error {
 		}
 		return said, hooks.SetPreset(tx, c.Name, rulesOrigin)
 	})
+}
+
+func (c rulesPreset) list(m *machine, db *store.DB) error {
+	saved, err := db.Rules()
+	if err != nil {
+		return err
+	}
+	choices := hooks.PresetChoices(saved)
+	if c.JSON {
+		return printList(m, choices)
+	}
+	for _, choice := range choices {
+		mark := " "
+		if choice.Chosen {
+			mark = "*"
+		}
+		fmt.Fprintf(m.out, "%s %-11s %s\n", mark, choice.Name, choice.Description)
+	}
+	return nil
 }
 
 type rulesCheck struct {
