@@ -155,10 +155,11 @@ func TestAnOutsideFileIsSentAsItsCardFoundIt(t *testing.T) {
 	w.card("Allow", path("late"))
 	w.crash()
 	w.write(path("late"), "AS APPROVED")
-	w.model.Script("a", late)
 	w.start()
+	w.card("Allow and continue", path("late")) // by now the old child is gone, and takes no step
+	w.model.Script("a", late, claudetest.Say("That is all."))
 	w.press("Allow and continue", path("late"))
-	w.answered("a")
+	w.see("That is all.")
 	sent := slices.DeleteFunc(w.phone.Shown(tg.Owner), func(m tg.Message) bool { return m.File == nil })
 	if len(sent) != 1 || string(sent[0].File.Data) != "as approved" {
 		t.Fatalf("it sent:\n%s", w.phone.Transcript())
