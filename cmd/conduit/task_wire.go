@@ -1,11 +1,11 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"net/http"
 	"time"
 
+	"conduit/conduit"
 	"conduit/conduit/config"
 	"conduit/conduit/store"
 	"conduit/hooks/rules"
@@ -32,13 +32,9 @@ func (m *machine) taskBook(settings config.Config) *scheduler.Book {
 			return rule.String(), err
 		},
 		CheckRead: func(db store.Reader, path, folder string) error {
-			input, err := json.Marshal(map[string]string{"file_path": path})
-			if err != nil {
-				return err
-			}
-			verdict, err := ruleBook.Judge(db, store.Request{Call: store.ToolCall{Tool: "Read", Input: input, Folder: folder}})
-			if err == nil && (verdict.Action == rules.Deny || verdict.Guarded) {
-				return errors.New(verdict.Reason)
+			reason, err := judgeRead(ruleBook, db, conduit.Caller{Folder: folder}, path)
+			if reason != "" {
+				return errors.New(reason)
 			}
 			return err
 		},
