@@ -119,7 +119,7 @@ func (t *Triage) orderUndo(a *conduit.Action, find func(*store.Tx) ([]store.Mail
 			return err
 		}
 		if len(mails) == 0 {
-			return errors.New("that was too long ago to undo here: delete the event in your calendar")
+			return errors.New("that was too long ago to undo here: change it in your calendar")
 		}
 		ordered := 0
 		for _, m := range mails {
@@ -131,7 +131,7 @@ func (t *Triage) orderUndo(a *conduit.Action, find func(*store.Tx) ([]store.Mail
 		if ordered == 0 {
 			return conduit.ErrSettled
 		}
-		a.Toast("Removing " + md.Count(ordered, "event") + ".")
+		a.Toast("Undoing " + md.Count(ordered, "change") + ".")
 		tx.OnCommit(t.Wake)
 		return err
 	})

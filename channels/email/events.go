@@ -123,7 +123,7 @@ func (t calendarTools) find(ctx context.Context, in namedEvent) (*calendar.Event
 		return slices.Compact(slices.Sorted(strings.SplitSeq(strings.ToLower(strings.Join(trimmed(list), "\n")), "\n")))
 	}
 	switch span := spanOf(event, t.zone); {
-	case event.Status == "cancelled":
+	case event.Status == statusCancelled:
 		return nil, errors.New("that event has been deleted")
 	case len(event.Recurrence) > 0:
 		return nil, errors.New("that id is a whole series: give the id of one occurrence, from calendar_list")

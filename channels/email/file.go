@@ -1,8 +1,10 @@
 package email
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"html"
 	"net/http"
@@ -14,12 +16,13 @@ import (
 
 	"conduit/channels/email/agenda"
 	"conduit/channels/email/google"
+	"conduit/channels/email/letter"
 	"conduit/conduit"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
 
-// senderProperty marks an event, unseen, with the sender of the mail that it came from.
+// senderProperty marks an event, unseen, with the senderKey of the mail that it came from.
 const senderProperty = "conduitSender"
 
 // file makes Gmail and the calendar show a judgement. A crash repeats it, to the same effect.
@@ -47,13 +50,13 @@ func (t *Triage) file(ctx context.Context, m store.Mail) error {
 	if _, paired := t.router.Home(); m.Event == nil || !paired {
 		return t.advance(m, store.MailDone)
 	}
-	added, err := t.addEvent(ctx, m)
+	added, err := t.showEvent(ctx, m)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case err == nil:
 		t.mended(aboutCalendar)
-	case !google.Refused(err) && t.postpone(&m): // the calendar's trouble must not stop the mail
+	case worthRetrying(err) && t.postpone(&m): // the calendar's trouble must not stop the mail
 		return t.save(m)
 	default:
 		t.report(aboutCalendar, "Appointments from mail are not reaching your calendar, starting with "+md.Bold(m.Event.Title)+".", err)
@@ -66,9 +69,22 @@ func (t *Triage) file(ctx context.Context, m store.Mail) error {
 
 func (t *Triage) label(name string) string { return t.settings.LabelPrefix + "/" + name }
 
-// eventID is the same at each try. Hex digits are among those that the calendar allows.
-func eventID(mail string) string {
-	return fmt.Sprintf("%x", sha256.Sum256([]byte("conduit "+mail)))[:32]
+func worthRetrying(err error) bool { return !google.Refused(err) && !errors.Is(err, errEdited) }
+
+// fingerprint is in hex digits, which the calendar allows in ids and in searches for a property.
+func fingerprint(text string) string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte("conduit "+text)))[:32]
+}
+
+// eventID is the same at each try.
+func eventID(mail string) string { return fingerprint(mail) }
+
+// senderKey goes by the address alone, since anybody can give any name.
+func senderKey(l letter.Letter) string {
+	if l.Sender == "" {
+		return ""
+	}
+	return fingerprint(l.Sender)
 }
 
 func (t *Triage) span(a *store.Appointment) agenda.Span {
@@ -76,66 +92,90 @@ func (t *Triage) span(a *store.Appointment) agenda.Span {
 	return agenda.Span{Start: a.Start.In(zone), End: a.End.In(zone), AllDay: a.AllDay}
 }
 
-// addEvent says false if the calendar had the appointment already, from an invitation,
-// an earlier mail or the owner.
-func (t *Triage) addEvent(ctx context.Context, m store.Mail) (bool, error) {
-	a, span, id := m.Event, t.span(m.Event), eventID(m.ID)
+// showEvent makes the calendar show a mail's appointment. It says false if it did already,
+// from an invitation, an earlier mail or the owner.
+func (t *Triage) showEvent(ctx context.Context, m store.Mail) (bool, error) {
+	a, id := m.Event, cmp.Or(m.Event.ID, eventID(m.ID))
 	var present []*calendar.Event
-	err := t.account.Calendar.Events.List(google.Primary).SingleEvents(true).
-		TimeMin(a.Start.Format(time.RFC3339)).TimeMax(a.End.Format(time.RFC3339)).Pages(ctx, func(page *calendar.Events) error {
+	call := t.account.Calendar.Events.List(google.Primary).SingleEvents(true).TimeMin(a.Start.Format(time.RFC3339)).TimeMax(a.End.Format(time.RFC3339))
+	err := call.Pages(ctx, func(page *calendar.Events) error {
 		present = append(present, page.Items...)
 		return nil
 	})
+	twin := slices.ContainsFunc(present, func(e *calendar.Event) bool { return e.Id != id && repeats(a, t.span(a), e) })
 	switch {
 	case err != nil:
 		return false, google.Explain("look at the calendar", err)
+	case a.Was != nil:
+		if twin && !a.Start.Equal(a.Was.Start) { // the new time is there, so the old one only has to go
+			*a = *amendment(*a.Was, nil, false)
+		}
+		err := t.amend(ctx, *a.Was, *a)
+		return err == nil, err
 	case slices.ContainsFunc(present, func(e *calendar.Event) bool { return e.Id == id }):
 		return true, nil
-	case slices.ContainsFunc(present, func(e *calendar.Event) bool { return repeats(m, span, e) }):
+	case twin:
 		return false, nil
 	}
+	err = t.addEvent(ctx, m)
+	return err == nil, err
+}
+
+func (t *Triage) addEvent(ctx context.Context, m store.Mail) error {
+	a, span := m.Event, t.span(m.Event)
 	event := &calendar.Event{
-		Id: id, Summary: a.Title, Location: a.Place, Start: eventTime(span.Start, a.AllDay), End: eventTime(span.End, a.AllDay),
+		Id: eventID(m.ID), Summary: a.Title, Location: a.Place, Start: eventTime(span.Start, a.AllDay), End: eventTime(span.End, a.AllDay),
 		Description:        html.EscapeString("Added by Conduit, from a mail.\nFrom: " + m.From + "\nSubject: " + m.Subject),
-		ExtendedProperties: &calendar.EventExtendedProperties{Private: map[string]string{senderProperty: m.From}},
+		ExtendedProperties: &calendar.EventExtendedProperties{Private: map[string]string{senderProperty: a.Sender}},
 	}
 	if a.AllDay {
 		event.Transparency = "transparent" // a deadline leaves the day free
 	}
-	_, err = t.account.Calendar.Events.Insert(google.Primary, event).SendUpdates("none").Context(ctx).Do()
-	if err == nil || google.Status(err) == http.StatusConflict {
-		return true, nil
+	_, err := t.account.Calendar.Events.Insert(google.Primary, event).SendUpdates("none").Context(ctx).Do()
+	if google.Status(err) == http.StatusConflict {
+		return nil
 	}
-	return false, google.Explain("add the event", err)
+	return google.Explain("add the event", err)
 }
 
-func repeats(m store.Mail, span agenda.Span, e *calendar.Event) bool {
-	if m.Event.UID != "" && e.ICalUID == m.Event.UID {
+func repeats(a *store.Appointment, span agenda.Span, e *calendar.Event) bool {
+	if a.UID != "" && e.ICalUID == a.UID {
 		return true
 	}
 	other := spanOf(e, span.Start.Location())
 	// One sender may well have two deadlines on a day, but hardly two appointments at a minute.
-	sameSender := !span.AllDay && e.ExtendedProperties != nil && m.From != "" && e.ExtendedProperties.Private[senderProperty] == m.From
-	return other.Start.Equal(span.Start) && other.AllDay == span.AllDay && (sameSender || strings.EqualFold(e.Summary, m.Event.Title))
+	sameSender := !span.AllDay && e.ExtendedProperties != nil && a.Sender != "" && e.ExtendedProperties.Private[senderProperty] == a.Sender
+	return other.Start.Equal(span.Start) && other.AllDay == span.AllDay && (sameSender || strings.EqualFold(e.Summary, a.Title))
 }
 
-// undo takes a mail's event out of the calendar again.
-func (t *Triage) undo(ctx context.Context, m store.Mail) error {
+func (t *Triage) takeBack(ctx context.Context, m store.Mail) error {
+	if m.Event.Was != nil {
+		return t.amend(ctx, *m.Event, *m.Event.Was)
+	}
 	err := t.account.Calendar.Events.Delete(google.Primary, eventID(m.ID)).SendUpdates("none").Context(ctx).Do()
+	if google.Gone(err) {
+		return nil
+	}
+	return google.Explain("remove the event", err)
+}
+
+// undo takes back what a mail did to the calendar.
+func (t *Triage) undo(ctx context.Context, m store.Mail) error {
+	err := t.takeBack(ctx, m)
 	notice := t.eventNotice(m)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case err == nil, google.Gone(err):
+	case err == nil:
 		if m.Event.Added = false; m.Batch != "" {
 			return t.advance(m, store.MailDone)
 		}
 		notice = t.eventNotice(m)
-	case !google.Refused(err) && t.postpone(&m):
+	case worthRetrying(err) && t.postpone(&m):
 		return t.save(m)
 	default:
 		notice.Tag, notice.Silent = "", false
-		notice.Text = md.Paragraphs("⚠️ This is still in your calendar: "+t.eventLine(m), conduit.Sentence(google.Explain("remove it", err)))
+		notice.Text = md.Paragraphs("⚠️ This could not be undone. "+t.eventNews(m.Event), conduit.Sentence(err))
 	}
 	return t.advance(m, store.MailDone, notice)
 }

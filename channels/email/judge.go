@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/api/gmail/v1"
+
 	"conduit/channels/email/google"
 	"conduit/channels/email/letter"
 	"conduit/conduit"
@@ -16,6 +18,8 @@ import (
 
 const (
 	maxAttempts = 3
+	// maxLookupFaults take a few minutes, for which the mail's alert waits too.
+	maxLookupFaults = 3
 	// excerptLength is how many characters of a body are kept, for a reply to its alert.
 	excerptLength = 4000
 	harmlessMail  = "From: shop@example.com\nSubject: Your receipt\n\nThank you for your order."
@@ -51,7 +55,7 @@ func (t *Triage) judge(ctx context.Context, m store.Mail) error {
 	}
 	switch {
 	case err == nil:
-		return t.classify(ctx, m, t.question(rules, l, time.UnixMilli(message.InternalDate)), l, slices.Contains(message.LabelIds, labelInbox))
+		return t.classify(ctx, m, rules, message, l)
 	case errors.Is(err, letter.ErrMalformed):
 		return t.giveUp(m, err)
 	case stopsAll(err):
@@ -69,20 +73,46 @@ func (t *Triage) judge(ctx context.Context, m store.Mail) error {
 }
 
 // classify asks the model. A mail that has left the inbox gives no alert: the owner has dealt with it.
-func (t *Triage) classify(ctx context.Context, m store.Mail, question claude.OneShot, l letter.Letter, inInbox bool) error {
+func (t *Triage) classify(ctx context.Context, m store.Mail, rules string, message *gmail.Message, l letter.Letter) error {
+	earlier, lookup := t.earlierEvents(ctx, senderKey(l))
+	question := t.question(rules, l, time.UnixMilli(message.InternalDate), earlier)
 	answer, err := t.ask(ctx, question)
 	if err != nil {
 		return t.unanswered(ctx, m, question, err)
 	}
 	t.judging = spell{}
 	t.mended(aboutJudging)
-	if err := t.interpret(answer, l, &m.Reading); err != nil {
+	v, err := t.readVerdict(answer)
+	if err != nil {
 		return t.fail(m, err)
 	}
-	if !inInbox {
+	if v.Changes != nil {
+		if waits, err := t.awaitsCalendar(&m, lookup); waits || err != nil {
+			return errors.Join(err, t.save(m))
+		}
+	}
+	if t.interpret(v, l, earlier, &m.Reading); !slices.Contains(message.LabelIds, labelInbox) {
 		m.Alert = ""
 	}
 	return t.conclude(m)
+}
+
+// awaitsCalendar puts off a mail that moves or cancels an event, if the model may not have
+// been shown that event: its booking may be in a backlog, or the lookup has failed.
+func (t *Triage) awaitsCalendar(m *store.Mail, lookup error) (bool, error) {
+	if m.Batch == "" {
+		if err := t.router.DB.Var(batchVar, &m.Batch); err != nil || m.Batch != "" {
+			return true, err
+		}
+	}
+	if lookup == nil {
+		return false, nil
+	}
+	if !google.Refused(lookup) && m.Faults < maxLookupFaults {
+		return t.postpone(m), nil
+	}
+	t.report(aboutCalendar, "Your calendar may be out of date, as "+subject(*m)+" from "+sender(*m)+" moves or cancels an appointment.", lookup)
+	return false, nil
 }
 
 // unanswered blames a mail for a failed run only if the same question works on a harmless

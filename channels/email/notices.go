@@ -66,20 +66,41 @@ func (t *Triage) alert(m store.Mail) conduit.Message {
 	return conduit.Message{Text: text, Reply: about(m)}
 }
 
-func (t *Triage) eventLine(m store.Mail) string {
-	line := md.Bold(m.Event.Title) + ", " + t.span(m.Event).String()
-	if m.Event.Place != "" {
-		line += ", " + md.Text(m.Event.Place)
-	}
-	return line
+func (t *Triage) eventLine(a *store.Appointment) string {
+	return md.Bold(a.Title) + ", " + t.whenAndWhere(a)
 }
 
-func (t *Triage) eventNotice(m store.Mail) conduit.Message {
-	notice := conduit.Message{Text: "🗑 Removed from your calendar: ", Silent: true, Tag: "mail-event:" + m.ID, Reply: about(m)}
-	if m.Event.Added {
-		notice.Text, notice.Buttons = "📅 Added to your calendar: ", conduit.Row(conduit.Button("↩️ Undo", undoButton, m.ID))
+func (t *Triage) whenAndWhere(a *store.Appointment) string {
+	if a.Place == "" {
+		return t.span(a).String()
 	}
-	notice.Text += t.eventLine(m) + "\nFrom a mail by " + sender(m)
+	return t.span(a).String() + ", " + md.Text(md.Line(a.Place, 200))
+}
+
+// eventNews says what a mail has done to the calendar.
+func (t *Triage) eventNews(a *store.Appointment) string {
+	switch {
+	case a.Cancelled:
+		return "Removed from your calendar: " + t.eventLine(a)
+	case a.Was != nil:
+		return "Changed in your calendar: " + t.eventLine(a) + " (was " + t.whenAndWhere(a.Was) + ")"
+	}
+	return "Added to your calendar: " + t.eventLine(a)
+}
+
+// eventNotice rings only for a change to what the owner may be counting on.
+func (t *Triage) eventNotice(m store.Mail) conduit.Message {
+	a := m.Event
+	notice := conduit.Message{Silent: a.Was == nil || !a.Added, Tag: "mail-event:" + m.ID, Reply: about(m)}
+	switch {
+	case a.Added:
+		notice.Text, notice.Buttons = "📅 "+t.eventNews(a), conduit.Row(conduit.Button("↩️ Undo", undoButton, m.ID))
+	case a.Was != nil:
+		notice.Text = "↩️ Back in your calendar: " + t.eventLine(a.Was)
+	default:
+		notice.Text = "🗑 Removed from your calendar: " + t.eventLine(a)
+	}
+	notice.Text += "\nFrom a mail by " + sender(m)
 	return notice
 }
 
@@ -107,7 +128,7 @@ func (t *Triage) sendDigest() error {
 func (t *Triage) digest(batch string, mails []store.Mail) conduit.Message {
 	var alerts, failures, events, tally []string
 	var buttons []store.Button
-	counts := map[string]int{}
+	counts, amended := map[string]int{}, false
 	for _, m := range mails {
 		if len(m.Labels) == 0 {
 			counts["deleted or spam"]++
@@ -121,7 +142,8 @@ func (t *Triage) digest(batch string, mails []store.Mail) conduit.Message {
 			failures = append(failures, line)
 		}
 		if m.Event != nil && m.Event.Added {
-			if events = append(events, fmt.Sprint(len(events)+1, ". ", t.eventLine(m))); len(events) <= listed {
+			amended = amended || m.Event.Was != nil
+			if events = append(events, fmt.Sprint(len(events)+1, ". ", t.eventNews(m.Event))); len(events) <= listed {
 				buttons = append(buttons, conduit.Button(fmt.Sprint("↩️ Undo ", len(events)), undoButton, m.ID))
 			}
 		}
@@ -137,9 +159,9 @@ func (t *Triage) digest(batch string, mails []store.Mail) conduit.Message {
 			"📬 Caught up on "+md.Count(len(mails), "mail")+": "+strings.Join(tally, ", ")+".",
 			section("These need you:", alerts, "under "+md.Code(t.label(labelActionable))),
 			section("These could not be triaged:", failures, "under "+md.Code(t.label(labelUnclassified))),
-			section("Added to your calendar:", events, "with "+md.Code("Added by Conduit")+" in their notes"),
+			section("Appointments:", events, "with "+md.Code("Added by Conduit")+" in their notes"),
 		),
-		Buttons: slices.Collect(slices.Chunk(buttons, 4)), Silent: len(alerts)+len(failures) == 0,
+		Buttons: slices.Collect(slices.Chunk(buttons, 4)), Silent: len(alerts)+len(failures) == 0 && !amended,
 		Reply: store.ReplyTarget{Route: conduit.Route(digestRoute, batch)},
 	}
 }

@@ -81,7 +81,7 @@ func TestACalendarThatFailsHoldsUpNoAlert(t *testing.T) {
 	g.wantSaid("Mail from")
 	g.settle()
 	g.wantSaid("Added")
-	g.fake.FailNext("events.list", 2, googletest.Fault{Status: http.StatusForbidden, Reason: "accessNotConfigured"})
+	g.fake.FailNext("events.list", 4, googletest.Fault{Status: http.StatusForbidden, Reason: "accessNotConfigured"})
 	g.deliverSettled(withEvent(plainVerdict, "One", g.soon(4)))
 	g.wantLabels(g.deliverSettled(withEvent(plainVerdict, "Two", g.soon(5))), filedPlain)
 	g.wantSaid("not reaching your calendar")

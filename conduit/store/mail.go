@@ -45,8 +45,14 @@ type Appointment struct {
 	Start  time.Time `json:"start"`
 	End    time.Time `json:"end"`
 	AllDay bool      `json:"all_day,omitempty"`
-	UID    string    `json:"uid,omitempty"`   // of the mail's invitation
-	Added  bool      `json:"added,omitempty"` // Conduit has put it in the calendar
+	UID    string    `json:"uid,omitempty"`    // of the mail's invitation
+	Sender string    `json:"sender,omitempty"` // stands for the address of the mail's sender
+	Added  bool      `json:"added,omitempty"`  // Conduit has made the calendar show it
+
+	// The rest is for a mail that moves or cancels an event that is in the calendar.
+	ID        string       `json:"id,omitempty"` // the calendar's
+	Was       *Appointment `json:"was,omitempty"`
+	Cancelled bool         `json:"cancelled,omitempty"`
 }
 
 const mailColumns = `id, state, batch, attempts, faults, reading, not_before, seen_at`

@@ -2,9 +2,7 @@ package googletest
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
-	"io"
 	"net/http"
 	"regexp"
 	"slices"
@@ -17,7 +15,7 @@ import (
 func (s *Server) routeCalendar(mux *http.ServeMux) {
 	const base = "www.googleapis.com/calendar/v3"
 	s.route(mux, base+"/calendars/primary", "calendar.events",
-		method{"GET /events", "events.list", "timeMin timeMax singleEvents orderBy q maxResults pageToken", s.listEvents},
+		method{"GET /events", "events.list", "timeMin timeMax singleEvents orderBy q privateExtendedProperty maxResults pageToken", s.listEvents},
 		method{"POST /events", "events.insert", "sendUpdates", s.insertEvent},
 		method{"GET /events/{id}", "events.get", "", func(req *http.Request) (any, *Fault) { return s.event(req) }},
 		method{"PATCH /events/{id}", "events.patch", "sendUpdates", s.patchEvent},
@@ -30,6 +28,15 @@ func (s *Server) routeCalendar(mux *http.ServeMux) {
 func (s *Server) AddEvent(e calendar.Event) string {
 	s.locked(func() { s.keep(&e) })
 	return e.Id
+}
+
+// EditEvent is the owner changing an event in their calendar.
+func (s *Server) EditEvent(id string, edit func(*calendar.Event)) {
+	s.locked(func() {
+		e := s.events[slices.IndexFunc(s.events, func(e *calendar.Event) bool { return e.Id == id })]
+		edit(e)
+		e.Etag = s.newID()
+	})
 }
 
 func (s *Server) keep(e *calendar.Event) {
@@ -112,6 +119,11 @@ func (s *Server) listEvents(req *http.Request) (any, *Fault) {
 		return nil, fault
 	}
 	found = slices.DeleteFunc(found, func(e *calendar.Event) bool { return !strings.Contains(e.Summary+e.Description, req.FormValue("q")) })
+	if name, value, given := strings.Cut(req.FormValue("privateExtendedProperty"), "="); given {
+		found = slices.DeleteFunc(found, func(e *calendar.Event) bool {
+			return e.ExtendedProperties == nil || e.ExtendedProperties.Private[name] != value
+		})
+	}
 	found, next, fault := page(s, req, found, 250)
 	return &calendar.Events{Items: found, NextPageToken: next}, fault
 }
@@ -151,9 +163,12 @@ func (s *Server) patchEvent(req *http.Request) (any, *Fault) {
 	if fault != nil {
 		return nil, fault
 	}
-	var change map[string]object
-	if body, _ := io.ReadAll(req.Body); json.Unmarshal(body, &change) != nil {
-		return nil, invalid("this stand-in patches only the start and the end")
+	change := struct { // all that this stand-in patches
+		Start, End       object
+		Status, Location string
+	}{Status: e.Status, Location: e.Location}
+	if fault := decode(req, &change); fault != nil {
+		return nil, fault
 	}
 	merged := func(old calendar.EventDateTime, change object) *calendar.EventDateTime {
 		for name, field := range map[string]*string{"date": &old.Date, "dateTime": &old.DateTime, "timeZone": &old.TimeZone} {
@@ -164,7 +179,8 @@ func (s *Server) patchEvent(req *http.Request) (any, *Fault) {
 		return &old
 	}
 	next := *e
-	next.Start, next.End, next.Etag = merged(*e.Start, change["start"]), merged(*e.End, change["end"]), s.newID()
+	next.Status, next.Location = change.Status, change.Location
+	next.Start, next.End, next.Etag = merged(*e.Start, change.Start), merged(*e.End, change.End), s.newID()
 	if _, _, fault := bounds(&next); fault != nil {
 		return nil, fault
 	}

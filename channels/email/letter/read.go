@@ -37,6 +37,8 @@ type Letter struct {
 	Body                                 string
 	Invitation                           string // its iCalendar events, if it has any
 	Attachments                          []string
+	// Sender is the one address in From, in lower case, or empty.
+	Sender string
 	// Bulk says that its headers mark it as sent to a list, or by a machine.
 	Bulk bool
 
@@ -57,6 +59,9 @@ func Read(raw io.Reader) (Letter, error) {
 		return md.Line(strings.ToValidUTF8(text, "�"), maxHeader)
 	}
 	l := Letter{From: header("From"), ReplyTo: header("Reply-To"), To: header("To"), Cc: header("Cc"), Subject: header("Subject"), Date: header("Date")}
+	if from, _ := h.AddressList("From"); len(from) == 1 {
+		l.Sender = strings.ToLower(from[0].Address)
+	}
 	l.to, _ = h.AddressList("To") // absent or malformed: nobody
 	l.cc, _ = h.AddressList("Cc")
 	l.Bulk = header("List-Id")+header("List-Unsubscribe") != "" ||
