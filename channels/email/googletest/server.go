@@ -13,10 +13,11 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"google.golang.org/api/calendar/v3"
 	"google.golang.org/api/gmail/v1"
+
+	"conduit/conduit/waittest"
 )
 
 // Owner is the address of the one account.
@@ -29,7 +30,7 @@ type Server struct {
 	key func() *rsa.PrivateKey
 
 	mu       sync.Mutex
-	changed  chan struct{}
+	changes  waittest.Changes
 	serial   int
 	calls    []string
 	fault    func(call string) *Fault
@@ -74,7 +75,7 @@ func notFound() *Fault {
 // New serves on loopback for the length of a test.
 func New(t testing.TB) *Server {
 	s := &Server{
-		t: t, key: sync.OnceValue(NewKey), changed: make(chan struct{}), pageSize: 500, latest: 1000,
+		t: t, key: sync.OnceValue(NewKey), pageSize: 500, latest: 1000,
 		codes: map[string]consent{}, grants: map[string]string{}, accesses: map[string]string{},
 	}
 	for name := range strings.FieldsSeq("INBOX UNREAD SENT DRAFT SPAM TRASH STARRED IMPORTANT") {
@@ -99,26 +100,14 @@ func (s *Server) locked(f func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f()
-	close(s.changed)
-	s.changed = make(chan struct{})
+	s.changes.Signal()
 }
 
 // Wait returns once done is true. It is tried after each request.
 func (s *Server) Wait(what string, done func() bool) {
 	s.t.Helper()
-	deadline := time.After(time.Minute)
-	for {
-		s.mu.Lock()
-		changed := s.changed
-		s.mu.Unlock()
-		if done() {
-			return
-		}
-		select {
-		case <-changed:
-		case <-deadline:
-			s.t.Fatalf("gave up waiting for %s", what)
-		}
+	if !waittest.Until(s.changes.Next, done) {
+		s.t.Fatalf("gave up waiting for %s", what)
 	}
 }
 

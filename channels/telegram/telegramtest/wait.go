@@ -4,30 +4,23 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
-)
 
-// patience is generous, since only a failing test uses it up.
-const patience = 60 * time.Second
+	"conduit/conduit/waittest"
+)
 
 // WaitFor blocks until done is true, or fails the test with a transcript. It
 // asks again whenever the Server changes, so done should depend on nothing else.
 func (s *Server) WaitFor(what string, done func() bool) {
 	s.t.Helper()
-	timeout := time.After(patience)
-	for {
-		s.mu.Lock()
-		changed := s.changed
-		s.mu.Unlock()
-		if done() {
-			return
-		}
-		select {
-		case <-changed:
-		case <-timeout:
-			s.t.Fatalf("waited %v for %s\n%s", patience, what, s.Transcript())
-		}
+	if !waittest.Until(s.nextChange, done) {
+		s.t.Fatalf("gave up waiting for %s\n%s", what, s.Transcript())
 	}
+}
+
+func (s *Server) nextChange() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.changed
 }
 
 // WaitMessage waits until any chat shows a message of the bot's that matches,

@@ -14,7 +14,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
+
+	"conduit/conduit/waittest"
 )
 
 // API is the scripted model. It is safe for concurrent use.
@@ -27,12 +28,12 @@ type API struct {
 	scripts  map[string][]Step
 	always   Step
 	requests []Request
-	changed  chan struct{}
+	changes  waittest.Changes
 }
 
 // Start serves an API on loopback until Close.
 func Start() *API {
-	a := &API{scripts: map[string][]Step{}, closed: make(chan struct{}), changed: make(chan struct{})}
+	a := &API{scripts: map[string][]Step{}, closed: make(chan struct{})}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /v1/messages", a.messages)
 	mux.HandleFunc("POST /v1/messages/count_tokens", func(w http.ResponseWriter, _ *http.Request) {
@@ -95,22 +96,15 @@ func (a *API) Saw(text string) (Request, bool) {
 }
 
 // WaitSaw waits until Saw finds text.
-func (a *API) WaitSaw(t testing.TB, text string) Request {
+func (a *API) WaitSaw(t testing.TB, text string) (r Request) {
 	t.Helper()
-	deadline := time.After(time.Minute)
-	for {
-		a.mu.Lock()
-		changed := a.changed
-		a.mu.Unlock()
-		if r, ok := a.Saw(text); ok {
-			return r
-		}
-		select {
-		case <-changed:
-		case <-deadline:
-			t.Fatalf("the model was never shown %q", text)
-		}
+	if !waittest.Until(a.changes.Next, func() (saw bool) {
+		r, saw = a.Saw(text)
+		return saw
+	}) {
+		t.Fatalf("the model was never shown %q", text)
 	}
+	return r
 }
 
 func (a *API) messages(w http.ResponseWriter, req *http.Request) {
@@ -142,8 +136,7 @@ func (a *API) nextStep(r Request) Step {
 	// A call with no tools is a side errand, such as checking a model.
 	if len(r.Tools) > 0 {
 		a.requests = append(a.requests, r)
-		close(a.changed)
-		a.changed = make(chan struct{})
+		a.changes.Signal()
 	}
 	switch {
 	case a.always != nil:
