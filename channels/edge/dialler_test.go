@@ -123,7 +123,7 @@ func TestPlainHTTPIsOnlyForLoopback(t *testing.T) {
 
 func TestTheBestWayThatIsUpGivesTheAddress(t *testing.T) {
 	var learnt []string
-	ways := NewWays(slog.New(slog.DiscardHandler), func(address string) { learnt = append(learnt, address) })
+	ways := NewWays(slog.New(slog.DiscardHandler), func(address string) { learnt = append(learnt, address) }, func(State) {})
 	first, second := ways.Add("edge"), ways.Add("tunnel")
 	second.up("b")
 	first.up("a")

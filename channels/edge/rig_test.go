@@ -67,7 +67,7 @@ type watched struct {
 
 func watch(t *testing.T) *watched {
 	w := &watched{t: t}
-	w.Way = NewWays(w.log.logger(), func(string) {}).Add("way")
+	w.Way = NewWays(w.log.logger(), func(string) {}, func(State) {}).Add("way")
 	return w
 }
 

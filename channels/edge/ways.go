@@ -23,18 +23,23 @@ type State struct {
 	Since   time.Time `json:"since"`             // when it went up or down
 }
 
+// longOutage is how long a way is down before that is news. Most breaks mend in seconds.
+const longOutage = 15 * time.Minute
+
 // Ways holds the state of each way in.
 type Ways struct {
 	log   *slog.Logger
 	learn func(address string)
+	tell  func(State)
 
 	mu     sync.Mutex
 	states []State
 }
 
 // NewWays has learn told the best address that works, or "", after each change.
-func NewWays(log *slog.Logger, learn func(address string)) *Ways {
-	return &Ways{log: log, learn: learn}
+// tell is called once for a way that has long been down, and once more when it is back.
+func NewWays(log *slog.Logger, learn func(address string), tell func(State)) *Ways {
+	return &Ways{log: log, learn: learn, tell: tell}
 }
 
 // Add makes a way that is down, and is less preferred than those before it.
@@ -42,7 +47,7 @@ func (ws *Ways) Add(name string) *Way {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	ws.states = append(ws.states, State{Name: name, Problem: "connecting", Since: time.Now()})
-	return &Way{ws, len(ws.states) - 1}
+	return &Way{ways: ws, index: len(ws.states) - 1}
 }
 
 // States lists the ways in order of preference.
@@ -52,17 +57,29 @@ func (ws *Ways) States() []State {
 	return slices.Clone(ws.states)
 }
 
-// Way is where a Dialler or a Tunnel reports.
+// Way is where a Dialler or a Tunnel reports, from one goroutine at a time.
 type Way struct {
 	ways  *Ways
 	index int
+	told  bool // of its present outage
 }
 
-func (w *Way) up(address string) { w.set(address, "") }
-func (w *Way) down(why error)    { w.set("", why.Error()) }
+func (w *Way) up(address string) {
+	if s := w.set(address, ""); w.told {
+		w.told = false
+		w.ways.tell(s)
+	}
+}
+
+func (w *Way) down(why error) {
+	if s := w.set("", why.Error()); !w.told && time.Since(s.Since) >= longOutage {
+		w.told = true
+		w.ways.tell(s)
+	}
+}
 
 // set logs only changes, as an outage may last for weeks.
-func (w *Way) set(address, problem string) {
+func (w *Way) set(address, problem string) State {
 	ws := w.ways
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
@@ -82,6 +99,7 @@ func (w *Way) set(address, problem string) {
 		best = ws.states[i].Address
 	}
 	ws.learn(best)
+	return *s
 }
 
 // keep makes one attempt after another until ctx ends. An attempt returns why it is over.

@@ -11,9 +11,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"conduit/channels/edge"
+	"conduit/conduit"
 	"conduit/conduit/config"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
 	"conduit/systemd"
 )
 
@@ -87,7 +91,7 @@ func (d *daemon) wireEdge() error {
 	if err := checkOutside(d.settings); err != nil {
 		return exitError{systemd.ExitBadSettings, err}
 	}
-	d.waysIn = edge.NewWays(d.router.Log, d.learn)
+	d.waysIn = edge.NewWays(d.router.Log, d.learn, d.tellOfWay)
 	d.learn("")
 	if d.settings.Edge.URL != "" {
 		serve := func(ctx context.Context, visitors net.Listener) error { return serveHTTP(visitors, d.public)(ctx) }
@@ -97,6 +101,18 @@ func (d *daemon) wireEdge() error {
 		d.router.AddService(edge.NewTunnel(d.settings.Tunnel, d.settings.HTTP, d.router.ChildEnv, d.waysIn.Add("tunnel")).Run)
 	}
 	return nil
+}
+
+// tellOfWay reports a long outage, as links, webhooks and OwnTracks stop without a sign.
+func (d *daemon) tellOfWay(way edge.State) {
+	text := "✅ The " + way.Name + " is back."
+	if way.Address == "" {
+		text = md.Paragraphs("⚠️ The "+way.Name+" has been down for "+conduit.Elapsed(time.Since(way.Since))+", so links and webhooks that use it do not work.", md.Code(way.Problem))
+	}
+	err := d.router.Update(func(tx *store.Tx) error { return d.router.Outbox.Tell(tx, conduit.Message{Text: text, Silent: true}) })
+	if err != nil {
+		d.router.Log.Error("report on the "+way.Name, "error", err)
+	}
 }
 
 // learn takes the address of the best way in that is up, or "". The configured address
