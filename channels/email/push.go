@@ -22,11 +22,19 @@ const (
 	renewEvery = 24 * time.Hour
 )
 
-// watch is Gmail's standing order to publish.
-type watch struct {
-	Topic   string    `json:"topic"`
-	Login   time.Time `json:"login"`
-	Renewed time.Time `json:"renewed"`
+// Watch is Gmail's standing order to publish, as the daemon last left it.
+type Watch struct {
+	Topic   string    `json:"topic,omitempty"` // empty if there is none
+	Login   time.Time `json:"login,omitzero"`  // the Since of the login that it is for
+	Renewed time.Time `json:"renewed,omitzero"`
+	Expires time.Time `json:"expires,omitzero"`
+	Problem string    `json:"problem,omitempty"` // of the last try to start, renew or stop it
+}
+
+// ReadWatch reads the database, since Gmail cannot be asked.
+func ReadWatch(db store.Reader) (w Watch, err error) {
+	err = db.Var(watchVar, &w)
+	return w, err
 }
 
 // CheckPush says what the push settings lack.
@@ -39,23 +47,26 @@ func CheckPush(settings config.Google) error {
 
 // keepWatch starts, renews or stops the watch. Polling goes on if it cannot.
 func (t *Triage) keepWatch(ctx context.Context) error {
-	var old watch
-	if err := t.router.DB.Var(watchVar, &old); err != nil {
+	old, err := ReadWatch(t.router.DB.Reader)
+	if err != nil {
 		return err
 	}
-	next := watch{t.settings.PushTopic, t.login.Since, t.now()}
+	next := Watch{Topic: t.settings.PushTopic, Login: t.login.Since, Renewed: t.now()}
 	current := next.Topic == old.Topic && (next.Topic == "" || next.Login.Equal(old.Login) && next.Renewed.Sub(old.Renewed) < renewEvery)
-	err := CheckPush(t.settings)
+	err = CheckPush(t.settings)
 	switch {
 	case err != nil:
-	case current || t.now().Before(t.watchAt):
+	case current && old.Problem == "" || t.now().Before(t.watchAt):
 		return nil
 	case next.Topic == "":
 		err = google.Explain("stop watching the mailbox", t.account.Gmail.Users.Stop(google.Me).Context(ctx).Do())
 	default:
 		// Its answer has a history id, which must not move our cursor.
 		order := &gmail.WatchRequest{TopicName: next.Topic, LabelIds: []string{labelInbox}, LabelFilterBehavior: "include"}
-		_, err = t.account.Gmail.Users.Watch(google.Me, order).Context(ctx).Do()
+		var answer *gmail.WatchResponse
+		if answer, err = t.account.Gmail.Users.Watch(google.Me, order).Context(ctx).Do(); err == nil {
+			next.Expires = time.UnixMilli(answer.Expiration)
+		}
 		err = google.Explain("watch the mailbox", err)
 	}
 	if t.pushing = err; err == nil {
@@ -65,7 +76,11 @@ func (t *Triage) keepWatch(ctx context.Context) error {
 	if t.watchAt = t.now().Add(10 * time.Minute); google.Refused(err) || CheckPush(t.settings) != nil {
 		t.report(aboutPush, "Gmail's push is not working, so new mail is found by polling alone.", err)
 	}
-	return nil
+	if ctx.Err() != nil || old.Problem == err.Error() {
+		return nil
+	}
+	old.Problem = err.Error()
+	return t.router.Update(func(tx *store.Tx) error { return tx.SetVar(watchVar, old) })
 }
 
 // PushHandler takes Pub/Sub's deliveries. One is only a reason to poll, so its body is

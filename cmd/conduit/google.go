@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
-	"time"
 
 	"conduit/channels/email"
 	"conduit/channels/email/google"
@@ -129,60 +128,6 @@ func (m *machine) googleNextStep(ctx context.Context) string {
 		return "The daemon has taken it up. There is nothing more to do."
 	}
 	return "One step is left: restart the daemon. Send /restart to your bot, or run `conduit service restart`."
-}
-
-type googleStatus struct{}
-
-func (googleStatus) Run(ctx context.Context, m *machine) error {
-	if !m.hasGoogleLogin() {
-		return google.ErrNoLogin
-	}
-	detail, err := m.checkGoogle(ctx)
-	if err == nil {
-		fmt.Fprintln(m.out, detail)
-	}
-	return err
-}
-
-// checkGoogle tries the login on both APIs. It has nothing to say if Google is not set up.
-func (m *machine) checkGoogle(ctx context.Context) (detail string, err error) {
-	if !m.hasGoogleLogin() {
-		return "", nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
-	defer cancel()
-	err = m.withGoogle(func(settings config.Google, account *google.Account) error {
-		profile, err := account.Gmail.Users.GetProfile(google.Me).Context(ctx).Do()
-		if err != nil {
-			return withGoogleFix(google.Explain("open the mailbox", err), "Gmail API")
-		}
-		if _, err := account.Calendar.Events.List(google.Primary).MaxResults(1).Context(ctx).Do(); err != nil {
-			return withGoogleFix(google.Explain("open the calendar", err), "Google Calendar API")
-		}
-		detail = md.Visible(profile.EmailAddress) + ": mail and calendar work; triage "
-		switch {
-		case !settings.Triage:
-			detail += "is off"
-			return nil
-		case settings.PushTopic != "":
-			detail += "is by push"
-		default:
-			detail += "is by polling"
-		}
-		_, err = email.ReadRules(m.paths.MailRules())
-		return errors.Join(err, email.CheckPush(settings))
-	})
-	return detail, err
-}
-
-func withGoogleFix(err error, api string) error {
-	switch {
-	case errors.Is(err, google.ErrRevoked):
-		return err
-	case google.Refused(err):
-		return fmt.Errorf("%w (enable the %s in your Google Cloud project, or run `conduit google login` again)", err, api)
-	}
-	return fmt.Errorf("%w (check the network, and try again)", err)
 }
 
 type googleLogout struct{}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"io"
 	"net/http"
 	"os"
@@ -147,6 +148,11 @@ func TestAMailGetsItsLabelEventAndAlertAndThenAnApprovedReply(t *testing.T) {
 	w.see("Removed from your calendar")
 	w.phone.Say("/mail")
 	w.see("Waiting: 0 mails")
+	w.contains(w.cli("google", "status"), "triage is by push", "watch on projects/made-up/topics/gmail was renewed")
+	var state googleState
+	if w.must(json.Unmarshal([]byte(w.cli("google", "status", "--json")), &state)); state.Address != googletest.Owner || !state.Watch.Expires.After(time.Now()) {
+		t.Errorf("the status is %+v", state)
+	}
 	if len(fake.Events()) > 0 || len(w.shown("Asks you to confirm lunch.")) != 1 {
 		t.Error("the event is still there, or the alert came twice")
 	}

@@ -1,0 +1,140 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"conduit/channels/email"
+	"conduit/channels/email/google"
+	"conduit/conduit"
+	"conduit/conduit/config"
+	"conduit/conduit/md"
+	"conduit/conduit/store"
+)
+
+const triageOff = "off"
+
+type googleStatus struct {
+	JSON bool `help:"Print JSON."`
+}
+
+type googleState struct {
+	Address string       `json:"address,omitempty"`
+	Triage  string       `json:"triage,omitempty"` // off, polling or push
+	Waiting int          `json:"waiting"`
+	Watch   *email.Watch `json:"watch,omitempty"` // only with push
+	Problem string       `json:"problem,omitempty"`
+}
+
+func (c googleStatus) Run(ctx context.Context, m *machine) error {
+	state, err := m.tryGoogle(ctx)
+	if state.Address != "" && state.Triage != triageOff {
+		err = errors.Join(err, m.withStore(state.readTriage))
+	}
+	switch {
+	case c.JSON:
+		if err != nil {
+			state.Problem = err.Error()
+		}
+		return errors.Join(err, m.printJSON(state))
+	case err != nil:
+		return err
+	}
+	fmt.Fprintln(m.out, state.summary())
+	if state.Triage != triageOff {
+		fmt.Fprintf(m.out, "Waiting: %s.\n", md.Count(state.Waiting, "mail"))
+	}
+	if state.Watch != nil {
+		fmt.Fprintln(m.out, md.Visible(describeWatch(*state.Watch, time.Now())))
+	}
+	return nil
+}
+
+func (s *googleState) readTriage(db *store.DB) (err error) {
+	if s.Waiting, err = db.OpenMails(); err != nil || s.Triage != "push" {
+		return err
+	}
+	watch, err := email.ReadWatch(db.Reader)
+	s.Watch = &watch
+	return err
+}
+
+func (s googleState) summary() string {
+	how := s.Triage
+	if how != triageOff {
+		how = "by " + how
+	}
+	return md.Visible(s.Address) + ": mail and calendar work; triage is " + how
+}
+
+func describeWatch(w email.Watch, now time.Time) string {
+	var text string
+	switch {
+	case w.Topic == "":
+		text = "Gmail's watch has not been started. The daemon starts it."
+	case now.After(w.Expires):
+		text = "Gmail's watch has lapsed. The daemon renews it while it runs."
+	default:
+		text = fmt.Sprintf("Gmail's watch on %s was renewed %s ago, and lasts another %s.", w.Topic, conduit.Elapsed(now.Sub(w.Renewed)), conduit.Elapsed(w.Expires.Sub(now)))
+	}
+	if w.Problem != "" {
+		text += "\nThe last try failed: " + w.Problem
+	}
+	return text
+}
+
+// checkGoogle is for the doctor. It has nothing to say if Google is not set up.
+func (m *machine) checkGoogle(ctx context.Context) (string, error) {
+	if !m.hasGoogleLogin() {
+		return "", nil
+	}
+	state, err := m.tryGoogle(ctx)
+	if err != nil {
+		return "", err
+	}
+	return state.summary(), nil
+}
+
+// tryGoogle tries the login on both APIs, and checks what triage needs.
+func (m *machine) tryGoogle(ctx context.Context) (s googleState, err error) {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	err = m.withGoogle(func(settings config.Google, account *google.Account) error {
+		login, err := account.Login()
+		if err != nil {
+			return err
+		}
+		switch s.Address = login.Address; {
+		case !settings.Triage:
+			s.Triage = triageOff
+		case settings.PushTopic != "":
+			s.Triage = "push"
+		default:
+			s.Triage = "polling"
+		}
+		if _, err := account.Gmail.Users.GetProfile(google.Me).Context(ctx).Do(); err != nil {
+			return withGoogleFix(google.Explain("open the mailbox", err), "Gmail API")
+		}
+		if _, err := account.Calendar.Events.List(google.Primary).MaxResults(1).Context(ctx).Do(); err != nil {
+			return withGoogleFix(google.Explain("open the calendar", err), "Google Calendar API")
+		}
+		if !settings.Triage {
+			return nil
+		}
+		_, err = email.ReadRules(m.paths.MailRules())
+		return errors.Join(err, email.CheckPush(settings))
+	})
+	return s, err
+}
+
+func withGoogleFix(err error, api string) error {
+	switch {
+	case errors.Is(err, google.ErrRevoked):
+		return err
+	case google.Refused(err):
+		return fmt.Errorf("%w (enable the %s in your Google Cloud project, or run `conduit google login` again)", err, api)
+	}
+	return fmt.Errorf("%w (check the network, and try again)", err)
+}
