@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/http"
 	"net/url"
 	"os"
 	"runtime"
@@ -18,7 +17,6 @@ import (
 	"conduit/channels/telegram"
 	"conduit/conduit"
 	"conduit/conduit/claude"
-	"conduit/conduit/config"
 	"conduit/conduit/store"
 	"conduit/systemd"
 )
@@ -215,45 +213,31 @@ func (e *examination) checkService(ctx context.Context) (string, error) {
 }
 
 func (e *examination) checkDaemon(ctx context.Context) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
-	defer cancel()
-	var s status
-	switch err := e.examined.callDaemon(ctx, http.MethodGet, "/status", nil, &s); {
-	case errors.Is(err, errNoDaemon):
-		return "", skipped(err.Error())
-	case err != nil:
-		return "", fmt.Errorf("it does not answer (%w): see its log, and restart it", err)
-	case s.Daemon.Problem != "":
-		return "", fmt.Errorf("it reports %q: mend any other failure here, and see its log", s.Daemon.Problem)
-	case s.Daemon.Version != version:
-		return "", fmt.Errorf("it is version %s, and this program is %s: restart it", s.Daemon.Version, version)
+	running := e.examined.runningDaemon(ctx, e.settings.HTTP)
+	switch {
+	case running == nil:
+		return "", skipped(errNoDaemon.Error())
+	case running.Version == "":
+		return "", fmt.Errorf("it does not answer (%s): see its log, and restart it", running.Problem)
+	case running.Problem != "":
+		return "", fmt.Errorf("it reports %q: mend any other failure here, and see its log", running.Problem)
+	case running.Version != version:
+		return "", fmt.Errorf("it is version %s, and this program is %s: restart it", running.Version, version)
 	}
-	return "healthy, and up for " + conduit.Elapsed(time.Since(s.Daemon.StartedAt)), nil
+	return "healthy, and up for " + conduit.Elapsed(time.Since(running.StartedAt)), nil
 }
 
 func (e *examination) checkPort(ctx context.Context) (string, error) {
 	address := e.settings.HTTP.Address()
-	listener, err := listenTCP(e.settings.HTTP)
-	if err == nil {
-		listener.Close()
+	running := e.examined.runningDaemon(ctx, e.settings.HTTP)
+	if running == nil {
+		return address + " is free", checkAddress(e.settings.HTTP, "")
 	}
-	switch runs := e.examined.daemonRuns(ctx); {
-	case runs && err == nil:
-		return "", fmt.Errorf("the daemon is not on %s, where the settings now put it: restart it", address)
-	case runs && hasAddress(e.settings.HTTP):
-		return address + " is in use, as it should be while the daemon runs", nil
+	err := checkAddress(e.settings.HTTP, running.Address)
+	if err == nil && running.Address != address {
+		err = fmt.Errorf("the daemon is not on %s, where the settings now put it: restart it", address)
 	}
-	return address + " is free", err
-}
-
-// hasAddress tells a port that is taken from an address that cannot be bound at all.
-func hasAddress(settings config.HTTP) bool {
-	settings.Port = 0
-	listener, err := listenTCP(settings)
-	if err == nil {
-		listener.Close()
-	}
-	return err == nil
+	return "the daemon is on " + address, err
 }
 
 func (e *examination) sendTest(ctx context.Context) (string, error) {

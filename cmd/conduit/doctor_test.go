@@ -31,6 +31,10 @@ func TestDoctorPassesAHealthyDaemonAndRemovesAWebhookOnlyWhenAsked(t *testing.T)
 	w.answered("waiting")
 	w.contains(w.cli("doctor", "--send-test"), "@"+telegramtest.BotUsername, "healthy", "sent to your private chat")
 	w.see("This is a test")
+	port := w.env["VIEW_PORT"]
+	w.env["VIEW_PORT"] = strings.TrimPrefix(w.phone.URL, "http://127.0.0.1:")
+	w.contains(w.doctorFinds("port")["port"], "taken by another program")
+	w.env["VIEW_PORT"] = port
 	defer w.phone.Block(telegramtest.Owner).Clear()
 	w.contains(w.doctorFinds("test message", "--send-test")["test message"], "Unblock")
 }

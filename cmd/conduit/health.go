@@ -15,6 +15,7 @@ import (
 // health is what the socket tells. TCP tells only the status code.
 type health struct {
 	Version     string    `json:"version"`
+	Address     string    `json:"address"` // the TCP one
 	StartedAt   time.Time `json:"started_at"`
 	MemoryBytes uint64    `json:"memory_bytes"`
 	Problem     string    `json:"problem,omitempty"`
@@ -43,7 +44,7 @@ func (d *daemon) wireHealth() error {
 func (d *daemon) health(ctx context.Context) health {
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
-	h := health{Version: version, StartedAt: d.startedAt, MemoryBytes: memory.Sys - memory.HeapReleased}
+	h := health{Version: version, Address: d.settings.HTTP.Address(), StartedAt: d.startedAt, MemoryBytes: memory.Sys - memory.HeapReleased}
 	h.WaysIn, h.PublicAddress = d.waysIn.States(), d.publicAddress()
 	if err := d.problem(ctx); err != nil {
 		h.Problem = err.Error()

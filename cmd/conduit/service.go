@@ -18,7 +18,7 @@ type serviceCommand struct {
 	Uninstall serviceUninstall `cmd:"" help:"Stop and remove it. Settings and state stay."`
 	Start     serviceStart     `cmd:"" help:"Start it."`
 	Stop      serviceStop      `cmd:"" help:"Stop it until it is next started."`
-	Restart   serviceRestart   `cmd:"" help:"Check the settings, then stop and start it."`
+	Restart   serviceRestart   `cmd:"" help:"Check the settings and the token, then stop and start it."`
 	Logs      serviceLogs      `cmd:"" help:"Show its log."`
 }
 
@@ -52,7 +52,7 @@ func (c serviceInstall) install(ctx context.Context, m *machine, manager *system
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(checkClaude(inShell), checkOutside(inShell), m.checkNoRivalDaemon(ctx, manager)); err != nil {
+	if err := m.checkNoRivalDaemon(ctx, manager); err != nil {
 		return err
 	}
 	service, err := m.describeService(inShell)
@@ -60,6 +60,9 @@ func (c serviceInstall) install(ctx context.Context, m *machine, manager *system
 		return err
 	}
 	if err := c.carrySettings(m); err != nil {
+		return err
+	}
+	if err := checkService(ctx, manager, service); err != nil {
 		return err
 	}
 	view, err := serviceEnvironment(service).view()
@@ -124,36 +127,6 @@ func explainLogin(err error, in claude.Installation, forService bool) error {
 	return fmt.Errorf("%w: run `%s auth login`", err, in.Path)
 }
 
-// checkNoRivalDaemon spares the service a loop of restarts beside a daemon in a terminal.
-func (m *machine) checkNoRivalDaemon(ctx context.Context, manager *systemd.Manager) error {
-	if !m.daemonRuns(ctx) {
-		return nil
-	}
-	state, err := manager.State(ctx)
-	if err == nil && state.PID == 0 {
-		err = errors.New("a daemon is already running outside the service: stop it with Ctrl-C in its terminal, then try again")
-	}
-	return err
-}
-
-// checkStartable fails for what would keep the service down, before a running one is stopped.
-func (m *machine) checkStartable(ctx context.Context, manager *systemd.Manager) error {
-	service, err := manager.Recorded()
-	if errors.Is(err, systemd.ErrNotInstalled) {
-		return err
-	}
-	if err == nil { // else it has been edited by hand, and is its owner's to judge
-		view, err := serviceEnvironment(service).view()
-		if err == nil {
-			err = checkOutside(view.settings)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return m.checkNoRivalDaemon(ctx, manager)
-}
-
 type serviceUninstall struct{}
 
 func (serviceUninstall) Run(ctx context.Context, m *machine) error {
@@ -164,7 +137,7 @@ type serviceStart struct{}
 
 func (serviceStart) Run(ctx context.Context, m *machine) error {
 	return m.manageService("Started.", func(manager *systemd.Manager) error {
-		if err := m.checkStartable(ctx, manager); err != nil {
+		if err := m.checkInstalled(ctx, manager); err != nil {
 			return err
 		}
 		return manager.Start(ctx)
@@ -181,7 +154,7 @@ type serviceRestart struct{}
 
 func (serviceRestart) Run(ctx context.Context, m *machine) error {
 	return m.manageService("Restarted.", func(manager *systemd.Manager) error {
-		if err := m.checkStartable(ctx, manager); err != nil {
+		if err := m.checkInstalled(ctx, manager); err != nil {
 			return err
 		}
 		return manager.Restart(ctx)

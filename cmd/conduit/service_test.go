@@ -105,14 +105,6 @@ func TestTheServiceWorksOnWhatInstallRecorded(t *testing.T) {
 	w.standIn("claude", `exec node-that-was-removed "$@"`)
 	w.contains(w.doctorFinds("claude")["claude"], "node-that-was-removed")
 
-	w.must(os.Remove(filepath.Join(w.work, "calls")))
-	for file, cause := range map[string]string{"[http]\nprot = 1\n": "prot", "[edge]\nurl = '" + w.phone.URL + "'\n": "edge.secret"} {
-		w.configure(file)
-		if w.contains(w.refused("service", "restart"), cause); strings.Contains(w.read("calls"), "restart") {
-			t.Error("bad settings stopped a running service")
-		}
-	}
-	w.configure(string(settings))
 	for _, verb := range []string{"restart", "stop", "start"} {
 		w.cli("service", verb)
 		w.contains(w.read("calls"), "systemctl --user "+verb+" conduit.service")
@@ -123,4 +115,41 @@ func TestTheServiceWorksOnWhatInstallRecorded(t *testing.T) {
 	if _, err := os.Stat(manager.Path()); err == nil {
 		t.Error("the unit is still there")
 	}
+}
+
+func TestATypoLeavesTheRunningServiceAlone(t *testing.T) {
+	w := newWorld(t)
+	w.standInForSystemd()
+	w.cli("service", "install", "--save-env")
+	w.start()
+	w.write(filepath.Join(w.work, "active"), "")
+	w.must(os.Remove(filepath.Join(w.work, "calls")))
+	good, err := os.ReadFile(filepath.Join(w.state, "config.toml"))
+	w.must(err)
+	port := w.env["VIEW_PORT"]
+	for _, name := range []string{"TELEGRAM_BOT_TOKEN", "TELEGRAM_API_URL", "VIEW_PORT", "CONDUIT_WORKDIR"} {
+		delete(w.env, name)
+	}
+	for _, typo := range []struct{ was, now, cause string }{
+		{"\nport =", "\nprot =", "prot"},
+		{"[edge]", "[edge]\nurl = '" + w.phone.URL + "'", "edge.secret"},
+		{telegramtest.Token, telegramtest.Token + "x", "token was refused"},
+		{w.phone.URL, fmt.Sprint("http://127.0.0.1:", freePort(t)), "conduit service stop"},
+		{w.work, w.work + "-gone", "-gone"},
+		{"port = " + port, "port = " + strings.TrimPrefix(w.phone.URL, "http://127.0.0.1:"), "is taken"},
+	} {
+		w.configure(strings.Replace(string(good), typo.was, typo.now, 1))
+		for _, verb := range []string{"restart", "install"} {
+			if w.contains(w.refused("service", verb), typo.cause); strings.Contains(w.read("calls"), "restart") {
+				t.Fatalf("%s stopped the service, with %s", verb, typo.now)
+			}
+		}
+	}
+	w.configure(string(good))
+	w.cli("service", "restart")
+
+	// With nothing to lose, an outage is no reason to stay down.
+	w.stop()
+	w.phone.Outage(telegramtest.Scope{}, 502)
+	w.cli("service", "start")
 }

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"strconv"
+	"time"
+
+	"conduit/channels/telegram"
+	"conduit/conduit/claude"
+	"conduit/conduit/config"
+	"conduit/systemd"
+)
+
+// This file tries settings before a daemon is started on them, so that a typo does not end one that works.
+
+// checkStart fails for what on this machine would keep a daemon from working.
+// Held is the address of the daemon that it would replace, if any.
+func (v daemonView) checkStart(executable, held string) error {
+	_, err := v.claude()
+	if !v.settings.Claude.WorkdirIsDefault {
+		err = errors.Join(err, claude.CheckFolder(v.settings.Claude.Workdir))
+	}
+	if _, missing := os.Stat(executable); missing != nil {
+		err = errors.Join(err, fmt.Errorf("find the conduit program: %w", missing))
+	}
+	return errors.Join(err, checkOutside(v.settings), checkAddress(v.settings.HTTP, held))
+}
+
+// checkAddress takes the port of the held address as free.
+func checkAddress(settings config.HTTP, held string) error {
+	if _, port, _ := net.SplitHostPort(held); port == strconv.Itoa(settings.Port) {
+		settings.Port = 0
+	}
+	listener, err := listenTCP(settings)
+	if err == nil {
+		listener.Close()
+	}
+	return err
+}
+
+// runningDaemon gives nil if there is none. One that does not answer has a Problem, and
+// is taken to hold the address in the settings.
+func (m *machine) runningDaemon(ctx context.Context, settings config.HTTP) *health {
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	var s status
+	switch err := m.callDaemon(ctx, http.MethodGet, "/status", nil, &s); {
+	case errors.Is(err, errNoDaemon):
+		return nil
+	case err != nil:
+		return &health{Address: settings.Address(), Problem: err.Error()}
+	}
+	return s.Daemon
+}
+
+// checkService fails for what would keep a service down, in place of the one that is installed.
+func checkService(ctx context.Context, manager *systemd.Manager, service systemd.Service) error {
+	view, err := serviceEnvironment(service).view()
+	if err != nil {
+		return err
+	}
+	replaced := &machine{paths: view.paths}
+	if installed, err := manager.Recorded(); err == nil { // it may have another CONDUIT_HOME
+		if replaced.paths, err = config.FindPaths(serviceEnvironment(installed).get); err != nil {
+			return err
+		}
+	}
+	held, works := "", false
+	if running := replaced.runningDaemon(ctx, view.settings.HTTP); running != nil {
+		held, works = running.Address, running.Problem == ""
+	}
+	if err := view.checkStart(service.Executable, held); err != nil || view.settings.Telegram.Token == "" {
+		return err
+	}
+	switch _, err := askWhoseToken(ctx, view.settings.Telegram); {
+	case errors.Is(err, telegram.ErrBadToken):
+		return err
+	case err != nil && works: // else it is an outage, which a daemon waits out
+		return fmt.Errorf("%w\nThe running daemon is healthy, so it is left alone. To go ahead all the same, run `conduit service stop` first", err)
+	}
+	return nil
+}
+
+// checkInstalled is checkService for the service as it is recorded.
+func (m *machine) checkInstalled(ctx context.Context, manager *systemd.Manager) error {
+	service, err := manager.Recorded()
+	if errors.Is(err, systemd.ErrNotInstalled) {
+		return err
+	}
+	if rival := m.checkNoRivalDaemon(ctx, manager); rival != nil || err != nil {
+		return rival // a unit that has been edited by hand is its owner's to judge
+	}
+	return checkService(ctx, manager, service)
+}
+
+// checkNoRivalDaemon spares the service a loop of restarts beside a daemon in a terminal.
+func (m *machine) checkNoRivalDaemon(ctx context.Context, manager *systemd.Manager) error {
+	if !m.daemonRuns(ctx) {
+		return nil
+	}
+	state, err := manager.State(ctx)
+	if err == nil && state.PID == 0 {
+		err = errors.New("a daemon is already running outside the service: stop it with Ctrl-C in its terminal, then try again")
+	}
+	return err
+}
