@@ -16,7 +16,6 @@ import (
 	"conduit/conduit/md"
 	"conduit/conduit/store"
 	"conduit/scheduler"
-	"conduit/systemd"
 )
 
 type backupCommand struct {
@@ -50,11 +49,7 @@ func (c backupCommand) Run(ctx context.Context, m *machine) error {
 func (m *machine) transcriptHome(settings config.Config) string {
 	const variable = "CLAUDE_CONFIG_DIR"
 	// A backup that cron makes lacks the variables of the owner's shell, which the service has recorded.
-	var service systemd.Service
-	if manager, err := m.serviceManager(); err == nil {
-		service, _ = manager.Recorded() // there may be none
-	}
-	return filepath.Clean(cmp.Or(settings.Env[variable], os.Getenv(variable), service.Env[variable], filepath.Join(m.paths.Home, ".claude")))
+	return filepath.Clean(cmp.Or(settings.Env[variable], os.Getenv(variable), m.recordedService().Env[variable], filepath.Join(m.paths.Home, ".claude")))
 }
 
 type restoreCommand struct {

@@ -70,6 +70,17 @@ func (c chatCommand) converse(ctx context.Context, m *machine, daemon tui.Daemon
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
+// readStdin reads to the end, or up to limit bytes.
+func readStdin(ctx context.Context, limit int64) (string, error) {
+	// Ctrl+C is caught, so without this it could not end a wait for input.
+	defer context.AfterFunc(ctx, func() { os.Exit(1) })()
+	data, err := io.ReadAll(io.LimitReader(os.Stdin, limit))
+	if err != nil {
+		return "", fmt.Errorf("read the standard input: %w", err)
+	}
+	return string(data), nil
+}
+
 func (m *machine) chatToken(ctx context.Context) (token string, err error) {
 	err = m.callDaemon(ctx, http.MethodGet, "/chat/token", nil, &token)
 	return token, err
@@ -97,19 +108,16 @@ func (c chatCommand) daemon(m *machine) (tui.Daemon, error) {
 }
 
 func (c chatCommand) ask(ctx context.Context, m *machine, seat tui.Seat) error {
-	var piped []byte
+	var piped string
 	if !isTerminal(os.Stdin) {
-		// Ctrl+C is caught, so without this it could not end a wait for input.
-		stop := context.AfterFunc(ctx, func() { os.Exit(1) })
 		var err error
-		piped, err = io.ReadAll(io.LimitReader(os.Stdin, conduit.MaxInput+1))
-		if stop(); err != nil {
-			return fmt.Errorf("read the question: %w", err)
+		if piped, err = readStdin(ctx, conduit.MaxInput+1); err != nil {
+			return err
 		}
 	}
-	q := tui.Question{Text: string(piped)}
+	q := tui.Question{Text: piped}
 	if len(c.Question) > 0 {
-		q = tui.Question{Text: strings.Join(c.Question, " "), Material: string(piped)}
+		q = tui.Question{Text: strings.Join(c.Question, " "), Material: piped}
 	}
 	err := tui.Ask(ctx, seat, q, m.out, os.Stderr)
 	if errors.Is(err, tui.ErrUnanswered) {

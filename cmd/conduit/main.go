@@ -44,6 +44,7 @@ type commandLine struct {
 	Edge    edgeCommand    `cmd:"" group:"Other machines" help:"On a public host, relay to your daemon. Needs EDGE_API_SECRET."`
 
 	Doctor     doctorCommand     `cmd:"" group:"Upkeep" help:"Check everything, and say how to mend what fails."`
+	Config     configCommand     `cmd:"" group:"Upkeep" help:"See and change the settings."`
 	Backup     backupCommand     `cmd:"" group:"Upkeep" help:"Save the database, settings and transcripts to a file."`
 	Restore    restoreCommand    `cmd:"" group:"Upkeep" help:"Bring up a backup on this machine."`
 	Completion completionCommand `cmd:"" group:"Upkeep" help:"Print a shell's completion script."`

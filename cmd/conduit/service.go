@@ -26,6 +26,14 @@ func (m *machine) serviceManager() (*systemd.Manager, error) {
 	return systemd.NewManager(systemd.Host{OS: runtime.GOOS, Home: m.paths.Home, UID: os.Getuid(), Run: systemd.Exec})
 }
 
+// recordedService is zero if none is installed, or if it cannot be read.
+func (m *machine) recordedService() (service systemd.Service) {
+	if manager, err := m.serviceManager(); err == nil {
+		service, _ = manager.Recorded()
+	}
+	return service
+}
+
 // manageService does something to the service, and then says so.
 func (m *machine) manageService(done string, act func(*systemd.Manager) error) error {
 	manager, err := m.serviceManager()
@@ -84,8 +92,8 @@ func (c serviceInstall) install(ctx context.Context, m *machine, manager *system
 		notes = append(notes, "The service cannot use Claude yet, as "+explainLogin(err, installation, true).Error()+".")
 	}
 	if names := lostVariables(inShell, view); len(names) > 0 {
-		notes = append(notes, fmt.Sprintf("Claude will lack these variables of your shell: %s. Give those that it needs under [env] in %s, then run `conduit service restart`.",
-			strings.Join(names, ", "), m.paths.Config()))
+		notes = append(notes, fmt.Sprintf("Claude will lack these variables of your shell: %s. Give it each that it needs with `conduit config set env.NAME`, then run `conduit service restart`.",
+			strings.Join(names, ", ")))
 	}
 	if view.settings.Telegram.Token == "" {
 		notes = append(notes, "Telegram is off, as there is no bot token: run `conduit setup`, then `conduit service restart`.")
@@ -122,7 +130,7 @@ func explainLogin(err error, in claude.Installation, forService bool) error {
 	case !errors.Is(err, claude.ErrLoggedOut):
 		return err
 	case forService:
-		return fmt.Errorf("%w: run `%s auth login` or, if you log in by a variable, give that under [env] in config.toml", err, in.Path)
+		return fmt.Errorf("%w: run `%s auth login` or, if you log in by a variable, add that to [env] with `conduit config set env.NAME`", err, in.Path)
 	}
 	return fmt.Errorf("%w: run `%s auth login`", err, in.Path)
 }

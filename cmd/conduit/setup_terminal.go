@@ -37,7 +37,7 @@ type questioner struct {
 
 // newQuestioner gives nil unless a person can both see a question and answer it.
 func newQuestioner(in, out *os.File) *questioner {
-	if !term.IsTerminal(int(in.Fd())) || !term.IsTerminal(int(out.Fd())) {
+	if !isTerminal(in) || !isTerminal(out) {
 		return nil
 	}
 	return &questioner{int(in.Fd()), out}

@@ -23,7 +23,7 @@ var (
 // applyEnvTable runs once every secret is known, to refuse them by value too.
 func (c *Config) applyEnvTable(doc document, home string, getenv func(string) string) []error {
 	var problems []error
-	reserved, secrets := secretVariables(), c.Secrets()
+	secrets := c.Secrets()
 	for _, e := range doc.entries {
 		table, name := splitKey(e.key)
 		if table != envTable {
@@ -33,23 +33,34 @@ func (c *Config) applyEnvTable(doc document, home string, getenv func(string) st
 		if !e.literal {
 			text = expandVariables(expandHome(text, home), getenv)
 		}
-		var err error
-		switch {
-		case !variableName.MatchString(name):
-			err = errors.New("expected a variable's name: letters, digits and underscores")
-		case !e.scalar || strings.ContainsRune(text, 0):
-			err = errors.New("expected text in quotes")
-		case slices.Contains(reserved, name) || holdsSecret(text, secrets):
-			err = errors.New("this is one of Conduit's own secrets, which Claude must not see; remove it from [env]")
-		case isSupervisorVariable(name):
-			err = errors.New("this variable is Conduit's to set; remove it from [env]")
-		default:
-			c.Env[name] = text
+		err := checkVariable(name, text, secrets)
+		if err == nil && !e.scalar {
+			err = errNotText
+		}
+		if err != nil {
+			problems = append(problems, doc.problem(e.start, e.key, err))
 			continue
 		}
-		problems = append(problems, doc.problem(e.start, e.key, err))
+		c.Env[name] = text
 	}
 	return problems
+}
+
+var errNotText = errors.New("expected text in quotes")
+
+// checkVariable says why an entry cannot be in [env].
+func checkVariable(name, text string, secrets []string) error {
+	switch {
+	case !variableName.MatchString(name):
+		return errors.New("expected a variable's name: letters, digits and underscores")
+	case strings.ContainsRune(text, 0):
+		return errNotText
+	case slices.Contains(secretVariables(), name) || holdsSecret(text, secrets):
+		return errors.New("this is one of Conduit's own secrets, which Claude must not see; keep it out of [env]")
+	case isSupervisorVariable(name):
+		return errors.New("this variable is Conduit's to set; keep it out of [env]")
+	}
+	return nil
 }
 
 // expandVariables leaves an unset name as written, as it may be part of a password.

@@ -79,17 +79,16 @@ func Rehomed(path, from, to string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	encode := value{}.encode
 	move := func(text string) string { return MovePath(text, from, to) }
 	file := doc.data
 	for _, e := range slices.Backward(doc.entries) {
-		encoded, changed := encode(move(e.text)), move(e.text) != e.text
+		encoded, changed := encodeText(move(e.text)), move(e.text) != e.text
 		if !e.scalar {
 			var items []string
 			for _, item := range e.items {
-				items, changed = append(items, encode(move(item))), changed || move(item) != item
+				items, changed = append(items, move(item)), changed || move(item) != item
 			}
-			encoded = "[" + strings.Join(items, ", ") + "]"
+			encoded = encodeList(items)
 		}
 		if changed {
 			file = slices.Concat(file[:e.valueStart], []byte(encoded), file[e.end:])

@@ -35,12 +35,15 @@ func (c Config) Secrets() []string {
 // distinctive is the length from which a secret will not turn up by chance.
 const distinctive = 8
 
+// blanked is shown in place of a secret.
+const blanked = "‹secret›"
+
 // Redactor hides secrets in text, except those short enough to be ordinary words.
 func Redactor(secrets []string) *strings.Replacer {
 	var pairs []string
 	for _, secret := range secrets {
 		if len(secret) >= distinctive {
-			pairs = append(pairs, secret, "‹secret›")
+			pairs = append(pairs, secret, blanked)
 		}
 	}
 	return strings.NewReplacer(pairs...)

@@ -10,31 +10,67 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/pelletier/go-toml/v2"
+
 	"conduit/conduit/disk"
 )
 
-// Set gives one key, such as "telegram.owner_id", a value as the owner would
-// type it. It keeps the rest of the file as it is, or starts from the template
+// Set gives one key, such as "telegram.owner_id" or "env.EDITOR", a value as the owner
+// would type it. It keeps the rest of the file as it is, or starts from the template
 // if there is none. The file is replaced atomically, with mode 0600.
 func Set(paths Paths, key, text string) error {
-	settings := settingsOf(new(Config).tables(paths.Home))
-	s, known := findSetting(settings, foldKey(key))
-	if !known {
-		return fmt.Errorf("set %s: %w", key, unknownKey(foldKey(key), settings))
-	}
-	if err := store(paths, s, strings.TrimSpace(text)); err != nil {
-		return fmt.Errorf("set %s: %w", s.key, err)
+	key = foldKey(key)
+	err := rewrite(paths, func(doc document) ([]byte, error) {
+		encoded, err := doc.encode(key, text, paths.Home)
+		if err != nil {
+			return nil, err
+		}
+		return doc.with(key, encoded)
+	})
+	if err != nil {
+		return fmt.Errorf("set %s: %w", key, err)
 	}
 	return nil
 }
 
-func store(paths Paths, s setting, text string) error {
+// ErrNotSet is returned by Unset for a key that the file does not hold.
+var ErrNotSet = errors.New("config.toml does not set it")
+
+// Unset takes a key out of the file, even one that is no setting.
+func Unset(paths Paths, key string) error {
+	return rewrite(paths, func(doc document) ([]byte, error) { return doc.without(foldKey(key)) })
+}
+
+// encode checks a value for a key of this file, and spells it in TOML.
+func (d document) encode(key, text, home string) (string, error) {
+	c := new(Config)
+	tables := c.tables(home)
+	if table, name := splitKey(key); table == envTable {
+		d.apply(tables) // for the secrets; another key's mistake must not stand in the way
+		return encodeText(text), checkVariable(name, text, c.Secrets())
+	}
+	settings, text := settingsOf(tables), strings.TrimSpace(text)
+	s, known := findSetting(settings, key)
+	if !known {
+		return "", unknownKey(key, settings)
+	}
+	if s.value.parseList != nil && strings.HasPrefix(text, "[") {
+		var parsed struct{ List []string }
+		if toml.Unmarshal([]byte("list = "+text), &parsed) != nil {
+			return "", s.expectation()
+		}
+		return encodeList(parsed.List), nil
+	}
 	if err := s.set(text); err != nil {
-		return err
+		return "", err
 	}
 	if s.value.canonical != nil {
 		text = s.value.canonical()
 	}
+	return s.value.encode(text), nil
+}
+
+func rewrite(paths Paths, edit func(document) ([]byte, error)) error {
 	if err := paths.Create(); err != nil {
 		return err
 	}
@@ -58,7 +94,7 @@ func store(paths Paths, s setting, text string) error {
 	if err != nil {
 		return err
 	}
-	edited, err := doc.with(s.key, s.value.encode(text))
+	edited, err := edit(doc)
 	if err != nil {
 		return err
 	}
@@ -75,6 +111,26 @@ func (d document) with(key, encoded string) ([]byte, error) {
 		}
 	}
 	return nil, errors.New("cannot place it in " + d.path + ": edit the file by hand")
+}
+
+// without is the file's text less a key, and less its line if nothing else is on that.
+func (d document) without(key string) ([]byte, error) {
+	e, found := d.find(key)
+	if !found {
+		return nil, ErrNotSet
+	}
+	from, to := bytes.LastIndexByte(d.data[:e.start], '\n')+1, len(d.data)
+	if n := bytes.IndexByte(d.data[e.end:], '\n'); n >= 0 {
+		to = e.end + n + 1
+	}
+	if len(bytes.TrimSpace(slices.Concat(d.data[from:e.start], d.data[e.end:to]))) > 0 {
+		from, to = e.start, e.end
+	}
+	edited := slices.Concat(d.data[:from], d.data[to:])
+	if _, err := parseDocument(d.path, edited); err != nil {
+		return nil, errors.New("cannot take it out of " + d.path + ": edit the file by hand")
+	}
+	return edited, nil
 }
 
 func (d document) find(key string) (entry, bool) {

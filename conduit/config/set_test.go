@@ -35,6 +35,8 @@ func TestSetKeepsTheRest(t *testing.T) {
 		{"new table", "http.port", "2", "[log]", "[log]\n[http]\nport = 2\n"},
 		{"dotted", "http.port", "2", "http.listen = '::1'\n", "http.port = 2\nhttp.listen = '::1'\n"},
 		{"top level", "timezone", "asia/tokyo", "\ufeff[log]\n", "timezone = \"Asia/Tokyo\"\n[log]\n"},
+		{"variable", "ENV.Editor", " vi", "[env]\n", "[env]\nEditor = \" vi\"\n"},
+		{"phrases", "approvals.quick_replies", `['a', "b, c"]`, "[approvals]\n", "[approvals]\nquick_replies = [\"a\", \"b, c\"]\n"},
 		{"quotes", "claude.workdir", "~/a\"b\\c\nd", "[claude]\n", "[claude]\nworkdir = \"~/a\\\"b\\\\c\\u000Ad\"\n"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
@@ -60,12 +62,46 @@ func TestRefusedSetChangesNothing(t *testing.T) {
 	for _, tt := range []struct{ file, key, value, want string }{
 		{"[http]", "http.prot", "1", "did you mean port?"},
 		{"[http]", "http.port", "x", "expected a port"},
+		{"[env]", "env.a(b", "1", "a variable's name"},
+		{"telegram.token = '" + token + "'", "env.COPY", token, "own secrets"},
+		{"[approvals]", "approvals.quick_replies", "[a, b]", "expected a list"},
 		{"[http", "http.port", "1", "line 1"},
 		{"http = {listen = '::1'}", "http.port", "1", "by hand"},
 	} {
 		paths := withFile(t, tt.file)
 		wantError(t, Set(paths, tt.key, tt.value), tt.want)
 		same(t, read(t, paths.Config()), tt.file)
+	}
+}
+
+func TestUnsetKeepsTheRest(t *testing.T) {
+	for before, after := range map[string]string{
+		"[http]\r\n# port = 1\r\n  Port = 2 \r\n[log]": "[http]\r\n# port = 1\r\n[log]",
+		"[http]\nport = 2 # why\n":                     "[http]\n # why\n",
+		"log.debug = true\nhttp.port = [\n1,\n]":       "log.debug = true\n",
+		"http = { port = 2 }":                          "http = {  }",
+	} {
+		paths := withFile(t, before)
+		must(t, Unset(paths, "http.port"))
+		wantError(t, Unset(paths, "http.port"), "does not set")
+		same(t, read(t, paths.Config()), after)
+	}
+	wantError(t, Unset(withFile(t, "http = {port = 2, listen = '::1'}"), "http.port"), "by hand")
+}
+
+func TestAKeyIsFoundAsPeopleTypeIt(t *testing.T) {
+	for typed, want := range map[string]string{
+		" Claude.Idle-After": "claude.idle_after", "debug": "log.debug", "VIEW_PORT": "http.port", "timezone": "timezone", "Env.My_Name": "env.My_Name",
+	} {
+		key, err := FindKey(typed)
+		must(t, err)
+		same(t, key, want)
+	}
+	for typed, want := range map[string]string{
+		"model": "claude.model or voice.model", "log.debgu": "mean log.debug?", "telegram.port": "mean http.port?", "ANTHROPIC_API_KEY": "env.NAME", "": "no such",
+	} {
+		_, err := FindKey(typed)
+		wantError(t, err, want)
 	}
 }
 

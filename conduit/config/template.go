@@ -11,7 +11,7 @@ const templateWidth = 80
 // Template is a config.toml that explains every setting and sets none.
 func Template() string {
 	var b strings.Builder
-	writeComment(&b, `Conduit's settings. To change one, remove the "#" before it, edit the value and restart Conduit. Keep this file private: it holds the bot's token.`)
+	writeComment(&b, `Conduit's settings. To change one, remove the "#" before it, edit the value and restart Conduit. "conduit config set" edits it for you. Keep this file private: it holds the bot's token.`)
 	for _, t := range new(Config).tables("") {
 		if t.name != "" {
 			fmt.Fprintf(&b, "\n[%s]\n", t.name)
@@ -44,12 +44,24 @@ func writeComment(b *strings.Builder, text string) {
 	b.WriteString(line + "\n")
 }
 
-// encode writes text as a TOML value. The library's encoder prefers single
-// quotes, which would not match the rest of the file.
+// encode writes text as a TOML value.
 func (v value) encode(text string) string {
 	if v.bare && text != "" {
 		return text
 	}
+	return encodeText(text)
+}
+
+func encodeList(items []string) string {
+	var encoded []string
+	for _, item := range items {
+		encoded = append(encoded, encodeText(item))
+	}
+	return "[" + strings.Join(encoded, ", ") + "]"
+}
+
+// encodeText uses double quotes, as the rest of the file does. The library's encoder prefers single ones.
+func encodeText(text string) string {
 	var b strings.Builder
 	for _, r := range text {
 		switch {

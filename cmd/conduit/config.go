@@ -1,0 +1,163 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"conduit/conduit/config"
+)
+
+type configCommand struct {
+	List  configList  `cmd:"" default:"withargs" help:"List the settings, with secrets hidden."`
+	Get   configGet   `cmd:"" help:"Show one, and what it means."`
+	Set   configSet   `cmd:"" help:"Change one in config.toml."`
+	Unset configUnset `cmd:"" help:"Take one out of config.toml."`
+}
+
+func (configCommand) Help() string {
+	return "Examples:\n\n\tconduit config set debug on\n\tconduit config set claude.idle_after 2 hours\n" +
+		"\tconduit config set env.GH_TOKEN    # a variable for Claude; asks for its value"
+}
+
+type configList struct {
+	JSON bool `help:"Print JSON."`
+}
+
+func (c configList) Run(m *machine) error {
+	list, err := config.List(m.paths, os.Getenv)
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return printList(m, list)
+	}
+	out := tabwriter.NewWriter(m.out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(out, "KEY\tFROM\tVALUE")
+	for _, l := range list {
+		fmt.Fprintf(out, "%s\t%s\t%s\n", l.Key, l.Source, cell(l.Value))
+	}
+	fmt.Fprintf(out, "\nThe file is %s. `conduit config get KEY` explains a setting.\n", m.paths.Config())
+	return out.Flush()
+}
+
+// setting is one entry of config.List, or zero for a variable that [env] lacks.
+func (m *machine) setting(key string, getenv func(string) string) (config.Listed, error) {
+	list, err := config.List(m.paths, getenv)
+	if i := slices.IndexFunc(list, func(l config.Listed) bool { return l.Key == key }); i >= 0 {
+		return list[i], nil
+	}
+	return config.Listed{}, err
+}
+
+type configGet struct {
+	Key string `arg:"" help:"Such as claude.model."`
+}
+
+func (c configGet) Run(m *machine) error {
+	key, err := config.FindKey(c.Key)
+	if err != nil {
+		return err
+	}
+	l, err := m.setting(key, os.Getenv)
+	if err != nil {
+		return err
+	}
+	if l.Key == "" {
+		return fmt.Errorf("%s: %w", key, config.ErrNotSet)
+	}
+	fmt.Fprintf(m.out, "%s: %s (%s)\n%s\n", key, cmp.Or(cell(l.Value), "none"), l.Source, l.Help)
+	return nil
+}
+
+type configSet struct {
+	Key   string   `arg:"" help:"Such as claude.model, or env.NAME for a variable that Claude is given."`
+	Value []string `arg:"" optional:"" help:"Leave out a secret: it is then asked for, or read from stdin."`
+}
+
+func (c configSet) Run(ctx context.Context, m *machine) error {
+	typed, joined, hasJoined := strings.Cut(c.Key, "=")
+	if hasJoined {
+		c.Value = slices.Insert(c.Value, 0, joined)
+	} else if len(c.Value) > 1 && c.Value[0] == "=" {
+		c.Value = c.Value[1:]
+	}
+	key, err := config.FindKey(typed)
+	if err != nil {
+		return err
+	}
+	value := strings.Join(c.Value, " ")
+	if len(c.Value) == 0 {
+		if value, err = askForValue(ctx, key); err != nil {
+			return err
+		}
+	}
+	if strings.TrimSpace(value) == "" {
+		return fmt.Errorf("no value was given: `conduit config unset %s` takes one away", key)
+	}
+	if err := config.Set(m.paths, key, value); err != nil {
+		return err
+	}
+	return m.settingChanged(ctx, key)
+}
+
+func askForValue(ctx context.Context, key string) (string, error) {
+	if person := newQuestioner(os.Stdin, os.Stderr); person != nil {
+		return person.ask(ctx, "Value of "+key+" (hidden): ", true)
+	}
+	piped, err := readStdin(ctx, longestPaste+1)
+	if len(piped) > longestPaste {
+		return "", fmt.Errorf("a value has at most %d KiB", longestPaste>>10)
+	}
+	return strings.TrimRight(piped, "\r\n"), err
+}
+
+type configUnset struct {
+	Key string `arg:"" help:"Such as claude.model, or env.NAME."`
+}
+
+func (c configUnset) Run(ctx context.Context, m *machine) error {
+	// As typed first: the file may hold a key that is no setting.
+	key := c.Key
+	err := config.Unset(m.paths, key)
+	if errors.Is(err, config.ErrNotSet) {
+		if key, err = config.FindKey(c.Key); err == nil {
+			err = config.Unset(m.paths, key)
+		}
+	}
+	if err != nil && !errors.Is(err, config.ErrNotSet) {
+		return err
+	}
+	if full, err := config.FindKey(key); err == nil {
+		key = full
+	}
+	return m.settingChanged(ctx, key)
+}
+
+// settingChanged says how a key now stands, and what is still needed for that to count.
+func (m *machine) settingChanged(ctx context.Context, key string) error {
+	now, err := m.setting(key, os.Getenv)
+	if err != nil {
+		return fmt.Errorf("that is saved, but the settings have a mistake:\n%w", err)
+	}
+	switch now.Source {
+	case config.FromFile:
+		fmt.Fprintf(m.out, "%s is now %s.\n", key, cell(now.Value))
+	case config.FromDefault, "":
+		fmt.Fprintf(m.out, "%s is now %s.\n", key, cmp.Or(now.Value, "not set"))
+	default:
+		fmt.Fprintf(m.out, "That is saved, but in this shell %s overrides %s.\n", now.Source, key)
+	}
+	switch {
+	case key == "claude.program" && m.recordedService().Env[claudeVariable] != "":
+		fmt.Fprintln(m.out, "The service takes it up at the next `conduit service install`.")
+	case m.daemonRuns(ctx):
+		fmt.Fprintln(m.out, "The daemon takes it up when it restarts: send /restart, or run `conduit service restart`.")
+	}
+	return nil
+}

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"conduit/channels/telegram/telegramtest"
+	"conduit/conduit/claude/claudetest"
+)
+
+func TestSettingsAreChangedWithoutAnEditor(t *testing.T) {
+	w := newWorld(t)
+	w.configure("[claude]\nmodell = 'haiku'\n")
+	w.contains(w.refused("config", "set", "idle-after", "2", "hours"), "saved", "line 3", "modell")
+	w.cli("config", "unset", "claude.modell")
+	w.contains(w.refused("config", "set", "http.port=web"), "expected a port")
+	w.contains(w.cli("config", "set", "http.port", "=", "1"), "VIEW_PORT overrides")
+	w.contains(w.cli("config", "get", "claude.idle_after"), "2 hours (config.toml)", "idle conversation")
+	w.contains(w.cli("config", "unset", "idle_after"), "claude.idle_after is now 30m")
+
+	piped := w.spawn("pass word\r\n", "config", "set", "env.SHOP_PASSWORD")
+	w.wait(piped)
+	listed := piped.stdout.String() + w.cli("config") + w.cli("config", "--json")
+	if w.contains(listed, "env.SHOP_PASSWORD", "TELEGRAM_BOT_TOKEN"); strings.Contains(listed, "pass word") || strings.Contains(listed, telegramtest.Token) {
+		t.Errorf("a secret is shown:\n%s", listed)
+	}
+	w.start()
+	w.ask("a", claudetest.Bash(`echo "$SHOP_PASSWORD" > given`))
+	w.press("Allow", "given")
+	if w.answered("a"); w.read("given") != "pass word\n" {
+		t.Errorf("Claude was given %q", w.read("given"))
+	}
+	w.contains(w.cli("config", "unset", "env.SHOP_PASSWORD"), "not set", "/restart")
+}
