@@ -87,7 +87,7 @@ func (s *session) recap() error {
 		}
 		for _, in := range inputs {
 			if !in.Continuation {
-				add(fmt.Sprint("input-", in.ID), t.StartedAt, ownKind, cmp.Or(md.Head(in.Text, longestEcho), "(a file or a forward)"))
+				add(fmt.Sprint("input-", in.ID), t.StartedAt, ownKind, cmp.Or(md.Head(s.c.redact.Replace(in.Text), longestEcho), "(a file or a forward)"))
 			}
 		}
 		switch t.Outcome {

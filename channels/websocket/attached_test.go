@@ -28,7 +28,7 @@ func TestAnAttachedClientIsShownOnlyWhatThePhoneWas(t *testing.T) {
 	}
 	had(store.Content{Text: "one"}, store.Answered, "Pick.<tag>")
 	had(store.Content{Text: "mend it", Continuation: true, Errand: &store.Errand{Feature: "memory"}}, store.Answered, "unseen")
-	had(store.Content{Text: "two"}, store.Interrupted, "")
+	had(store.Content{Text: "two " + g.channel.Token()}, store.Interrupted, "")
 	had(store.Content{Text: "carry on", Continuation: true}, store.Answered, "The last.")
 
 	c := g.join(protocol.In{Attach: protocol.AttachHome})
@@ -36,7 +36,7 @@ func TestAnAttachedClientIsShownOnlyWhatThePhoneWas(t *testing.T) {
 	for !slices.Contains(got, "The last.") {
 		got = append(got, c.next().Text)
 	}
-	if want := []string{"one", "Pick.", "two", "A turn in Telegram did not finish. The reason is there.", "The last."}; !slices.Equal(got, want) {
+	if want := []string{"one", "Pick.", "two ‹secret›", "A turn in Telegram did not finish. The reason is there.", "The last."}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
