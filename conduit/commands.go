@@ -17,7 +17,7 @@ import (
 
 func (r *Router) addOwnCommands() {
 	r.commands = []Command{
-		{Name: "stop", Help: "Stop what Claude is doing", Run: r.inLoop((*conversation).stop)},
+		{Name: "stop", Aliases: []string{"cancel"}, Help: "Stop what Claude is doing", Run: r.inLoop((*conversation).stop)},
 		{Name: "clear", Aliases: []string{"new"}, Help: "Start a new session (also /new)", Run: func(_ context.Context, a *Action) error {
 			return r.Clear(a, "Started a new session.", nil)
 		}},

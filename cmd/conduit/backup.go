@@ -34,10 +34,10 @@ func (c backupCommand) Run(ctx context.Context, m *machine) error {
 	fmt.Fprintf(m.out, "Wrote %s: the database, %s and %s. Keep it private, as it holds your conversations and Conduit's tokens.\n",
 		c.File, md.Count(contents.ConfigFiles, "config file"), md.Count(contents.Transcripts, "transcript"))
 	if len(contents.LeftOut) > 0 {
-		fmt.Fprintf(m.out, "Claude's credentials stay here, so its config.toml has no value for %s.\n", strings.Join(contents.LeftOut, " or "))
+		fmt.Fprintf(m.out, "It leaves out Claude's credentials, so its config.toml has no value for %s.\n", strings.Join(contents.LeftOut, " or "))
 	}
 	if contents.Google {
-		fmt.Fprintln(m.out, "Your Google login stays here too.")
+		fmt.Fprintln(m.out, "It leaves out your Google login.")
 	}
 	if names, err := m.shellSettings(); err == nil && len(names) > 0 {
 		fmt.Fprintf(m.out, "It lacks what only your environment sets: %s.\n", variableNames(names))
@@ -125,7 +125,11 @@ func (c restoreCommand) restore(ctx context.Context, m *machine) error {
 	if staged.Google && !m.hasGoogleLogin() {
 		fmt.Fprintln(m.out, "Mail and the calendar are off until you run `conduit google login`.")
 	}
-	fmt.Fprintln(m.out, "Stop Conduit on the old machine, as a bot serves only one. Then run `conduit doctor`, and `conduit service install`.")
+	verb := "install"
+	if m.recordedService().Executable != "" {
+		verb = "start"
+	}
+	fmt.Fprintf(m.out, "If it came from another machine, stop Conduit there, as a bot serves only one. Next, run `conduit service %s` and `conduit doctor`.\n", verb)
 	return nil
 }
 

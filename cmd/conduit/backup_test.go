@@ -78,7 +78,7 @@ func TestARestoreRunsNoTaskThatMayHaveRunSince(t *testing.T) {
 	})
 	file := filepath.Join(w.root, "conduit.tar.gz")
 	w.write(filepath.Join(w.state, "google.json"), "{}")
-	w.contains(w.cli("backup", file), "Google login stays here")
+	w.contains(w.cli("backup", file), "leaves out your Google login")
 	w.must(os.RemoveAll(w.state))
 
 	said := w.cli("restore", file)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 	"time"
 )
@@ -14,6 +15,11 @@ func TestHelpIsFoundTheUsualWays(t *testing.T) {
 	w.contains(w.cli("--version"), w.cli("version"))
 	w.contains(w.refused("task", "add", "--nonsense"), "`conduit task add --help`")
 	w.contains(w.refused("nonsense"), "`conduit --help`")
+	w.contains(w.refused("service", "nonsense"), "unexpected argument nonsense")
+	w.contains(w.refused("logs", "-f"), "conduit service install")
+	if bare := w.spawn("", "service"); w.wait(bare) == 0 || !strings.Contains(bare.stdout.String(), "service logs") {
+		t.Errorf("with no subcommand, it succeeded or printed %q", bare.stdout.String())
+	}
 }
 
 func TestVerdictsAndTimesComeAsJSON(t *testing.T) {

@@ -61,6 +61,9 @@ func run(args []string) int {
 		kong.BindSingletonProvider(findMachine), kong.PostBuild(ungroupSubcommands))
 	kongplete.Complete(parser) // exits, if it is a shell that asks
 	chosen, err := parser.Parse(respell(args))
+	if showCommands(err) {
+		return 1
+	}
 	if err != nil {
 		err = fmt.Errorf("%w (see `%s --help`)", err, commandMeant(err))
 	} else if err = chosen.Run(); err == nil {
@@ -86,15 +89,27 @@ func ungroupSubcommands(k *kong.Kong) error {
 	return nil
 }
 
-// respell takes the usual other ways to ask for help or the version.
+// showCommands prints the help of a command that was given none of its subcommands, if that is the error.
+func showCommands(err error) bool {
+	failed, ok := errors.AsType[*kong.ParseError](err)
+	if !ok || failed.Context == nil || failed.Context.Error != nil {
+		return false
+	}
+	chosen := failed.Context.Selected()
+	return chosen != nil && len(chosen.Children) > 0 && chosen.DefaultCmd == nil && failed.Context.PrintUsage(false) == nil
+}
+
+// respell takes the usual other ways to ask for help, the version or the service.
 func respell(args []string) []string {
 	switch {
 	case len(args) == 0:
 		return []string{"--help"}
 	case args[0] == "help":
 		return slices.Concat(args[1:], []string{"--help"})
-	case args[0] == "--version":
+	case args[0] == "--version", args[0] == "-v":
 		return []string{"version"}
+	case slices.Contains([]string{"start", "stop", "restart", "logs"}, args[0]):
+		return slices.Concat([]string{"service"}, args)
 	}
 	return args
 }

@@ -104,7 +104,14 @@ func withTools(ctx context.Context, server *mcp.Server, use func(*mcp.ClientSess
 
 type mcpCommand struct{}
 
-func (mcpCommand) Run(ctx context.Context, m *machine) error {
+func (mcpCommand) Help() string {
+	return "Claude Code starts this itself, once it is registered: `claude mcp add --scope user conduit -- conduit mcp`."
+}
+
+func (c mcpCommand) Run(ctx context.Context, m *machine) error {
+	if isTerminal(os.Stdin) {
+		return errors.New("this is a server for other programs. " + c.Help())
+	}
 	folder, err := os.Getwd()
 	if err != nil {
 		return fmt.Errorf("find the working folder: %w", err)
