@@ -53,7 +53,12 @@ func (vs *Views) diffCommand(ctx context.Context, a *conduit.Action) error {
 func (vs *Views) diff(ctx context.Context, folder string, to store.Address) (messages []conduit.Message, err error) {
 	ctx, cancel := context.WithTimeout(ctx, gitLimit)
 	defer cancel()
-	changes, err := worktree.Changes(ctx, folder, vs.router.ChildEnv)
+	changes, err := worktree.Changes(ctx, folder, vs.router.ChildEnv, func(name string) bool {
+		return ctx.Err() != nil || !vs.options.MayRead(folder, filepath.Join(folder, name))
+	})
+	if err == nil {
+		err = ctx.Err()
+	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("git took more than %s to list the changes", conduit.Elapsed(gitLimit))
 	}

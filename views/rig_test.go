@@ -71,7 +71,8 @@ func newRig(t testing.TB) *rig {
 	router.SetHome(private)
 	g.Views = Wire(router, Options{
 		Channel: private.Channel, BotToken: botToken, Address: func() string { return g.address },
-		Fits: func(markdown string) bool { return len(markdown) <= 4000 },
+		Fits:    func(markdown string) bool { return len(markdown) <= 4000 },
+		MayRead: func(string, string) bool { return true },
 	})
 	g.now = func() time.Time { return time.Now().Add(time.Duration(g.ahead.Load())) }
 	g.routes.HandleFunc("GET /view/{id}", g.ServePage)

@@ -53,6 +53,8 @@ type Options struct {
 	Address func() string
 	// BotToken checks the signatures of Mini Apps.
 	BotToken string
+	// MayRead says whether the owner's rules let a diff of a folder show a file's lines.
+	MayRead func(folder, path string) bool
 }
 
 // Views is the feature.

@@ -10,7 +10,10 @@ import (
 )
 
 func (d *daemon) wireViews() error {
-	options := views.Options{Address: d.publicAddress}
+	options := views.Options{Address: d.publicAddress, MayRead: func(folder, path string) bool {
+		reason, err := d.guardRead(conduit.Caller{Folder: folder}, path)
+		return reason == "" && err == nil
+	}}
 	if d.telegram != nil {
 		options.Channel, options.BotToken = telegram.Name, d.settings.Telegram.Token
 		options.Fits = func(markdown string) bool { return len(d.telegram.Split(markdown)) <= 1 }

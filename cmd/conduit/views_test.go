@@ -66,7 +66,13 @@ func TestWithNoPublicAddressPagesAreAttached(t *testing.T) {
 	git.Env = claudetest.Environ(w.env)
 	w.must(git.Run())
 	w.write(filepath.Join(w.work, "notes.txt"), "a new line\n")
+	w.write(filepath.Join(w.work, ".netrc"), "hunter2\n")
+	w.write(filepath.Join(w.work, "x.key"), "hunter2\n")
+	w.cli("rules", "add", "--deny", "Read(*.key)")
 	w.phone.Say("/diff")
 	w.see("notes.txt new")
-	w.contains(attached("changes-in-project.html"), "+a new line")
+	changes := attached("changes-in-project.html")
+	if w.contains(changes, "+a new line", ".netrc", "x.key"); strings.Contains(changes, "hunter2") {
+		t.Error("the diff shows a file that is protected, or that a rule denies")
+	}
 }

@@ -31,6 +31,7 @@ type Line struct {
 // File is one file's changes. A diff with no headers is one file with no name.
 type File struct {
 	Name           string
+	OldName        string // if it was renamed
 	State          string // new, deleted, renamed, or empty
 	Added, Removed int
 	Lines          []Line
@@ -140,6 +141,9 @@ func (f *File) header(text string) (Kind, bool) {
 		f.Name = strings.TrimPrefix(unquote(text[4:]), "b/")
 	case starts("rename to "):
 		f.Name, f.State = unquote(strings.TrimPrefix(text, "rename to ")), "renamed"
+	case starts("rename from "):
+		f.OldName = unquote(strings.TrimPrefix(text, "rename from "))
+		return Note, true
 	default:
 		return Note, text != "" && !strings.ContainsAny(text[:1], "+- ")
 	}

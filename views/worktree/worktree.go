@@ -12,6 +12,8 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
+
+	"conduit/views/patch"
 )
 
 // A file past maxFile or maxPatch is named, with a note in place of its lines.
@@ -26,8 +28,9 @@ const (
 var ErrNoRepository = errors.New("not in a git repository")
 
 // Changes is a unified diff of what is uncommitted under folder, staged or not, with new
-// files that are not ignored. It is empty if there is nothing. git runs with env.
-func Changes(ctx context.Context, folder string, env []string) (string, error) {
+// files that are not ignored. It is empty if there is nothing. git runs with env. A file
+// whose name isSecret is listed without its lines.
+func Changes(ctx context.Context, folder string, env []string, isSecret func(name string) bool) (string, error) {
 	root, err := os.OpenRoot(folder)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", ErrNoRepository
@@ -52,7 +55,7 @@ func Changes(ctx context.Context, folder string, env []string) (string, error) {
 	if strings.Count("\n"+tracked, fileStart)+strings.Count(untracked, "\x00") > maxFiles {
 		return "", errTooMuch
 	}
-	var p patch
+	p := listing{isSecret: isSecret}
 	for _, file := range strings.Split("\n"+strings.TrimSuffix(tracked, "\n"), fileStart)[1:] {
 		header, body := fileStart[1:]+file+"\n", ""
 		if i := strings.Index(header, "\n@@"); i >= 0 {
@@ -79,21 +82,32 @@ func (g *git) tracked(ctx context.Context) (string, error) {
 		"--find-renames", "--relative", "--src-prefix=a/", "--dst-prefix=b/", strings.TrimSpace(base), "--", ".")
 }
 
-type patch struct{ strings.Builder }
+// listing is the diff while it is written.
+type listing struct {
+	strings.Builder
+	isSecret func(name string) bool
+}
 
-const tooLarge = "Not shown: too large\n"
+const (
+	tooLarge = "Not shown: too large\n"
+	secret   = "Not shown: it is protected, or a rule denies reading it\n"
+)
 
-func (p *patch) hasRoom(size int) bool { return size <= maxFile && p.Len()+size <= maxPatch }
+func (p *listing) hasRoom(size int) bool { return size <= maxFile && p.Len()+size <= maxPatch }
 
-func (p *patch) add(header, body string) {
-	if body != "" && !p.hasRoom(len(body)) {
+func (p *listing) add(header, body string) {
+	switch file := patch.Parse(header)[0]; {
+	case body == "":
+	case !p.hasRoom(len(body)):
 		body = tooLarge
+	case p.isSecret(file.Name), file.OldName != "" && p.isSecret(file.OldName):
+		body = secret
 	}
 	p.WriteString(header + body)
 }
 
 // addNew writes the diff itself, as git would have to be given the file in its index.
-func (p *patch) addNew(root *os.Root, name string) {
+func (p *listing) addNew(root *os.Root, name string) {
 	mode, content, note := p.readNew(root, name)
 	fmt.Fprintf(p, "diff --git %s %s\nnew file mode %s\n%s", quote("a/"+name), quote("b/"+name), mode, note)
 	if content == "" {
@@ -107,7 +121,7 @@ func (p *patch) addNew(root *os.Root, name string) {
 }
 
 // readNew gives a file's content, or else a note. A link is never followed.
-func (p *patch) readNew(root *os.Root, name string) (mode, content, note string) {
+func (p *listing) readNew(root *os.Root, name string) (mode, content, note string) {
 	const plain, unreadable = "100644", "Not shown: it cannot be read\n"
 	info, err := root.Lstat(name)
 	switch {
@@ -125,6 +139,8 @@ func (p *patch) readNew(root *os.Root, name string) (mode, content, note string)
 		return plain, "", unreadable
 	case !p.hasRoom(int(info.Size())):
 		return plain, "", tooLarge
+	case p.isSecret(name):
+		return plain, "", secret
 	}
 	if mode = plain; info.Mode()&0o100 != 0 {
 		mode = "100755"
