@@ -13,7 +13,7 @@ import (
 const keysHelp = "**Keys**\n```" + `
 Enter              send
 Alt+Enter, Ctrl+J  new line
-Up, Down           earlier messages, but for those begun with a space
+Up, Down           earlier messages, unless begun with a space
 Tab                complete a command, or go to a card's buttons
 Esc, Ctrl+X        stop the turn
 Ctrl+S             send what is queued into the running turn
@@ -21,7 +21,7 @@ PgUp, PgDn, wheel  scroll; Ctrl+Home and Ctrl+End go to either end
 Ctrl+L             clear the screen
 Ctrl+C             clear the editor; twice, leave
 Ctrl+D             leave; Claude carries on
-` + "```\n/help lists the commands."
+` + "```\nType / to see the commands."
 
 // ownCommand is one that the daemon never sees.
 type ownCommand struct {
@@ -37,7 +37,6 @@ func ownCommands() []ownCommand {
 		own("keys", "List the keys", (*model).showKeys),
 		own("copy", "Copy the last answer", (*model).copyAnswer),
 		own("mouse", "Let the mouse select text, or scroll again", (*model).toggleMouse),
-		own("incognito", "Look like a bare shell, or stop", (*model).toggleIncognito),
 		own("exit", "Leave; Claude carries on", func(*model) tea.Cmd { return tea.Quit }),
 	}
 }
@@ -63,15 +62,6 @@ func (m *model) toggleMouse() tea.Cmd {
 	if m.mouseOff = !m.mouseOff; m.mouseOff {
 		m.flash = "The mouse selects text. PgUp and PgDn scroll."
 	}
-	return nil
-}
-
-func (m *model) toggleIncognito() tea.Cmd {
-	prompt := cyan.on("> ")
-	if m.incognito = !m.incognito; m.incognito {
-		prompt = "$ "
-	}
-	m.editor.setPrompt(prompt)
 	return nil
 }
 

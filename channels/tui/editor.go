@@ -27,18 +27,13 @@ func newEditor() editor {
 	area.SetStyles(textarea.Styles{Cursor: textarea.CursorStyle{Shape: tea.CursorBar, Blink: true}})
 	area.SetVirtualCursor(false)
 	area.Focus()
-	e := editor{Model: area}
-	e.setPrompt(cyan.on("> "))
-	return e
-}
-
-func (e *editor) setPrompt(prompt string) {
-	e.SetPromptFunc(2, func(p textarea.PromptInfo) string {
+	area.SetPromptFunc(2, func(p textarea.PromptInfo) string {
 		if p.LineNumber == 0 {
-			return prompt
+			return cyan.on("> ")
 		}
 		return "  "
 	})
+	return editor{Model: area}
 }
 
 // paste puts a stand-in for text that is long, or that the text area would alter, as it does tabs.

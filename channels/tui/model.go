@@ -40,7 +40,6 @@ type model struct {
 	flash         string // in place of the hint, until the next key
 	leaving       bool   // the last key was Ctrl+C, with nothing to clear
 	away          bool   // the terminal has lost the focus
-	incognito     bool
 	mouseOff      bool
 	ticking       bool
 }

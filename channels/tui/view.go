@@ -33,18 +33,13 @@ func (m *model) View() tea.View {
 	if m.behind == 0 { // a card that is being restored may have been settled since
 		lines, _ = p.from(m.topOf(p))
 	}
-	if !m.incognito {
-		lines = append(lines, make([]string, p.height-len(lines))...)
-	}
+	lines = append(lines, make([]string, p.height-len(lines))...)
 	lines = append(lines, m.rule())
 	if cursor := m.editor.Cursor(); cursor != nil && m.focus.item == nil {
 		cursor.Y += len(lines)
 		view.Cursor = cursor
 	}
 	view.Content = strings.Join(slices.Concat(lines, []string{m.editor.View()}, m.footer()), "\n")
-	if m.incognito {
-		view.Content = strings.NewReplacer("\n> ", "\n$ ", "\n● ", "\n  ").Replace(ansi.Strip(view.Content))
-	}
 	return view
 }
 
@@ -78,16 +73,13 @@ func (m *model) liveLines(width int) (lines []string) {
 			lines = append(lines, yellow.on(fit("  waiting for the connection", width)))
 		}
 	}
-	if len(lines)+len(m.transcript.items) == 0 && !m.incognito {
+	if len(lines)+len(m.transcript.items) == 0 {
 		add(faint.onEach(hang("  ", "  ", wrap("Write to talk to Claude Code. Type / for the commands, or /keys for the keys.", width-2))))
 	}
 	return lines
 }
 
 func (m *model) turnLine() string {
-	if m.incognito {
-		return "..."
-	}
 	elapsed := m.now().Sub(m.turnBegan)
 	line, notes := yellow.on("… ")+m.turnState, ""
 	if m.turn.Busy {
@@ -124,9 +116,6 @@ func todoLines(todos []protocol.Todo, width int) (lines []string) {
 
 func (m *model) rule() string {
 	hint, s := m.hint()
-	if m.incognito {
-		return fit(hint, m.width)
-	}
 	if hint == "" {
 		return faint.on(strings.Repeat("─", m.width))
 	}
@@ -162,9 +151,6 @@ func (m *model) hint() (string, style) {
 
 func (m *model) footer() (lines []string) {
 	found := m.completions()
-	if m.incognito {
-		return nil
-	}
 	if len(found) == 0 {
 		return []string{m.statusBar()}
 	}
