@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"conduit/channels/websocket/protocol"
+	"conduit/conduit/config"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
@@ -160,9 +161,7 @@ func (s *session) serveInfo(ctx context.Context) error {
 		if s.attached {
 			info.Name = cmp.Or(row.Title, row.Address.Channel)
 		}
-		if rest, ok := strings.CutPrefix(info.Folder, r.Paths.Home+"/"); ok {
-			info.Folder = "~/" + rest
-		}
+		info.Folder = config.MovePath(info.Folder, r.Paths.Home, "~")
 		if err := s.write(ctx, protocol.Out{Type: protocol.Info, Conversation: &info}); err != nil {
 			return err
 		}

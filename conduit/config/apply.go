@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // apply sets every declared key that the file holds, and explains the others.
@@ -101,7 +103,7 @@ func nearest(name string, candidates []string) (string, bool) {
 	const mostEdits = 2
 	best, least := "", mostEdits+1
 	for _, candidate := range candidates {
-		if edits := editDistance(name, candidate); edits < least && edits <= len(candidate)/2 {
+		if edits := levenshtein.ComputeDistance(name, candidate); edits < least && edits <= len(candidate)/2 {
 			best, least = candidate, edits
 		}
 	}
@@ -114,23 +116,4 @@ func nearest(name string, candidates []string) (string, bool) {
 		}
 	}
 	return "", false
-}
-
-// editDistance is the Levenshtein distance, in bytes.
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -31,7 +31,7 @@ func (c *Config) applyEnvTable(doc document, home string, getenv func(string) st
 		}
 		text := e.text
 		if !e.literal {
-			text = expandVariables(expandHome(text, home), getenv)
+			text = expandVariables(ExpandHome(text, home), getenv)
 		}
 		err := checkVariable(name, text, secrets)
 		if err == nil && !e.scalar {

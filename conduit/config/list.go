@@ -80,5 +80,8 @@ func FindKey(typed string) (string, error) {
 	if len(named) == 0 {
 		return "", errors.New("there is no such setting: `conduit config` lists them, and a variable for Claude is env.NAME")
 	}
-	return "", fmt.Errorf("there is no such setting: did you mean %s?", strings.Join(named, " or "))
+	if len(named) > 1 {
+		return "", fmt.Errorf("say which: %s", strings.Join(named, ", "))
+	}
+	return "", fmt.Errorf("there is no such setting: did you mean %s?", named[0])
 }

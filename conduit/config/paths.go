@@ -27,7 +27,7 @@ func FindPaths(getenv func(string) string) (Paths, error) {
 	}
 	xdg := func(variable, fallback string) string {
 		// The XDG specification says to ignore a relative path.
-		if dir := expandHome(unquote(getenv(variable)), home); filepath.IsAbs(dir) {
+		if dir := ExpandHome(unquote(getenv(variable)), home); filepath.IsAbs(dir) {
 			return filepath.Join(dir, "conduit")
 		}
 		return filepath.Join(home, fallback, "conduit")
@@ -38,7 +38,7 @@ func FindPaths(getenv func(string) string) (Paths, error) {
 		StateDir:  xdg("XDG_STATE_HOME", ".local/state"),
 	}
 	if dir := unquote(getenv("CONDUIT_HOME")); dir != "" {
-		dir, err := filepath.Abs(expandHome(dir, home))
+		dir, err := filepath.Abs(ExpandHome(dir, home))
 		if err != nil {
 			return Paths{}, fmt.Errorf("find CONDUIT_HOME: %w", err)
 		}

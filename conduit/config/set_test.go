@@ -98,7 +98,7 @@ func TestAKeyIsFoundAsPeopleTypeIt(t *testing.T) {
 		same(t, key, want)
 	}
 	for typed, want := range map[string]string{
-		"model": "claude.model or voice.model", "log.debgu": "mean log.debug?", "telegram.port": "mean http.port?", "ANTHROPIC_API_KEY": "env.NAME", "": "no such",
+		"model": "claude.model, voice.model", "log.debgu": "mean log.debug?", "telegram.port": "mean http.port?", "ANTHROPIC_API_KEY": "env.NAME", "": "no such",
 	} {
 		_, err := FindKey(typed)
 		wantError(t, err, want)

@@ -126,7 +126,7 @@ func fullPath(field *string, home string) value {
 	return value{
 		expected: "a path that starts with / or ~/",
 		parse: func(text string) error {
-			path := expandHome(text, home)
+			path := ExpandHome(text, home)
 			if !filepath.IsAbs(path) {
 				return errors.New("a relative path depends on where Conduit is started")
 			}
@@ -151,7 +151,8 @@ func program(field *string, home string) value {
 	}
 }
 
-func expandHome(path, home string) string {
+// ExpandHome reads a leading ~ or $HOME as a shell would.
+func ExpandHome(path, home string) string {
 	for _, prefix := range []string{"~", "$HOME", "${HOME}"} {
 		if rest, ok := strings.CutPrefix(path, prefix); ok && (rest == "" || rest[0] == '/') {
 			return home + rest

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"conduit/conduit"
+	"conduit/conduit/config"
 	"conduit/conduit/disk"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
@@ -137,12 +138,7 @@ func unquote(typed string) string {
 
 // resolve reads a path as a shell would, and then forgives its case: phones capitalise.
 func resolve(typed, current, home string) string {
-	for _, prefix := range []string{"~", "$HOME"} {
-		if rest, ok := strings.CutPrefix(typed, prefix); ok && (rest == "" || rest[0] == '/') {
-			typed = home + rest
-		}
-	}
-	if !filepath.IsAbs(typed) {
+	if typed = config.ExpandHome(typed, home); !filepath.IsAbs(typed) {
 		typed = filepath.Join(current, typed)
 	}
 	return matchCase(filepath.Clean(typed))
@@ -162,9 +158,4 @@ func matchCase(path string) string {
 }
 
 // short writes the home folder as ~.
-func (f *feature) short(folder string) string {
-	if rest, ok := strings.CutPrefix(folder, f.router.Paths.Home); ok && (rest == "" || rest[0] == '/') {
-		return "~" + rest
-	}
-	return folder
-}
+func (f *feature) short(folder string) string { return config.MovePath(folder, f.router.Paths.Home, "~") }
