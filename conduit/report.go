@@ -93,6 +93,18 @@ func (r *Router) Report() (Report, error) {
 	return report, nil
 }
 
+// LiveSessions counts the conversations that have a child. It does not need the database.
+func (r *Router) LiveSessions() (n int) {
+	r.pool.mu.Lock()
+	defer r.pool.mu.Unlock()
+	for _, m := range r.pool.members {
+		if m.hasChild {
+			n++
+		}
+	}
+	return n
+}
+
 func (r *Router) midnight() time.Time {
 	year, month, day := time.Now().In(r.Config.Timezone).Date()
 	return time.Date(year, month, day, 0, 0, 0, 0, r.Config.Timezone)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,15 +17,21 @@ import (
 )
 
 // startCommand is what `make run` ends in.
-type startCommand struct{}
+type startCommand struct {
+	Quiet bool `help:"Say nothing of the daemon on leaving."`
+}
 
-func (startCommand) Run(ctx context.Context, m *machine) error {
+func (c startCommand) Run(ctx context.Context, m *machine) error {
 	settings, err := m.settings()
 	if err != nil || settings.Telegram.Token != "" || !isTerminal(os.Stdin) || !isTerminal(os.Stdout) {
 		return serveCommand{}.Run(ctx, m) // it explains bad settings too
 	}
 	if _, err := m.chatToken(ctx); errors.Is(err, errNoDaemon) {
-		stop, err := m.serveBehind(ctx)
+		farewell := m.out
+		if c.Quiet {
+			farewell = io.Discard
+		}
+		stop, err := m.serveBehind(ctx, farewell)
 		if err != nil {
 			return err
 		}
@@ -35,7 +42,7 @@ func (startCommand) Run(ctx context.Context, m *machine) error {
 
 // serveBehind starts a daemon with its output in a file, and waits until it serves. It is a
 // process of its own, since /restart replaces the daemon's and the client must outlast that.
-func (m *machine) serveBehind(ctx context.Context) (stop func(), err error) {
+func (m *machine) serveBehind(ctx context.Context, farewell io.Writer) (stop func(), err error) {
 	if err := m.paths.Create(); err != nil {
 		return nil, err
 	}
@@ -64,7 +71,7 @@ func (m *machine) serveBehind(ctx context.Context) (stop func(), err error) {
 		case err == nil:
 			return func() {
 				end()
-				fmt.Fprintf(m.out, "Conduit has stopped, and its log is in %s.\nTo keep it running, use `conduit service install`.\n", log.Name())
+				fmt.Fprintf(farewell, "Conduit has stopped, and its log is in %s.\nTo keep it running, use `conduit service install`.\n", log.Name())
 			}, nil
 		case ctx.Err() != nil:
 			end()

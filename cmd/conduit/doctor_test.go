@@ -29,6 +29,7 @@ func TestDoctorPassesAHealthyDaemonAndRemovesAWebhookOnlyWhenAsked(t *testing.T)
 
 	w.start()
 	w.answered("waiting")
+	w.contains(w.cli("status", "--json"), `"live_sessions": 1`)
 	w.contains(w.cli("doctor", "--send-test"), "@"+telegramtest.BotUsername, "healthy", "sent to your private chat")
 	w.see("This is a test")
 	port := w.env["VIEW_PORT"]

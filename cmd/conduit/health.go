@@ -14,11 +14,12 @@ import (
 
 // health is what the socket tells. TCP tells only the status code.
 type health struct {
-	Version     string    `json:"version"`
-	Address     string    `json:"address"` // the TCP one
-	StartedAt   time.Time `json:"started_at"`
-	MemoryBytes uint64    `json:"memory_bytes"`
-	Problem     string    `json:"problem,omitempty"`
+	Version      string    `json:"version"`
+	Address      string    `json:"address"` // the TCP one
+	StartedAt    time.Time `json:"started_at"`
+	MemoryBytes  uint64    `json:"memory_bytes"`
+	LiveSessions int       `json:"live_sessions"` // conversations that have a Claude process
+	Problem      string    `json:"problem,omitempty"`
 	// A way in that is down is no Problem: the daemon works without it.
 	PublicAddress string       `json:"public_address,omitempty"`
 	WaysIn        []edge.State `json:"ways_in,omitempty"`
@@ -45,7 +46,7 @@ func (d *daemon) health(ctx context.Context) health {
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
 	h := health{Version: version, Address: d.settings.HTTP.Address(), StartedAt: d.startedAt, MemoryBytes: memory.Sys - memory.HeapReleased}
-	h.WaysIn, h.PublicAddress = d.waysIn.States(), d.publicAddress()
+	h.WaysIn, h.PublicAddress, h.LiveSessions = d.waysIn.States(), d.publicAddress(), d.router.LiveSessions()
 	if err := d.problem(ctx); err != nil {
 		h.Problem = err.Error()
 	}

@@ -64,7 +64,7 @@ func run() error {
 	for _, name := range []string{"TERM", "COLORTERM", "NO_COLOR"} {
 		env[name] = os.Getenv(name)
 	}
-	conduit := exec.Command(program, "run")
+	conduit := exec.Command(program, "run", "--quiet")
 	conduit.Env, conduit.Stdin, conduit.Stdout, conduit.Stderr = claudetest.Environ(env), os.Stdin, os.Stdout, os.Stderr
 	if err := supervise(conduit); err != nil {
 		return err
