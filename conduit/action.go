@@ -76,8 +76,10 @@ func (a *Action) Toast(words string) { a.toast = words }
 
 // Update commits change together with the action's receipt and all it has said so far,
 // so that a redelivery neither repeats the change nor loses the answer.
-func (a *Action) Update(change func(*store.Tx) error) error {
-	err := a.r.Update(func(tx *store.Tx) error {
+func (a *Action) Update(change func(*store.Tx) error) error { return a.update(a.r.DB.Update, change) }
+
+func (a *Action) update(commit committer, change func(*store.Tx) error) error {
+	err := a.r.update(commit, func(tx *store.Tx) error {
 		for _, key := range a.keys {
 			if _, err := tx.AddReceipt(key); err != nil {
 				return err

@@ -113,9 +113,15 @@ func (r *Router) Receive(ctx context.Context, in Inbound) error {
 	}
 	r.Log.Debug("message", "conversation", conversation, "text", in.Text)
 	r.pool.setLatest(a.Conversation.ID)
-	return a.Update(func(tx *store.Tx) error {
+	// The turn starts while we wait for the disk. Until we return, the source still has the message,
+	// and neither a tool nor the answer can come before a commit that waits for the disk too.
+	err = a.update(r.DB.UpdateUnsynced, func(tx *store.Tx) error {
 		return r.Enqueue(tx, store.Input{Conversation: conversation, From: in.From, Message: in.Message, Content: content})
 	})
+	if err != nil {
+		return err
+	}
+	return r.sync(ctx)
 }
 
 // Press acts on a tap, and returns a few words for the channel to flash.

@@ -3,6 +3,7 @@ package conduit
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"conduit/conduit/md"
@@ -22,10 +23,15 @@ func (r *Router) update(commit committer, change func(*store.Tx) error) error {
 		wrote = tx.Wrote()
 		return err
 	})
-	switch {
-	case err == nil && wrote:
+	if err == nil && wrote {
 		r.alarmed.Store(false)
-	case store.IsFault(err):
+	}
+	return r.alarmAt(err)
+}
+
+// alarmAt tells the owner if err is the disk's doing, and returns it.
+func (r *Router) alarmAt(err error) error {
+	if store.IsFault(err) {
 		r.Log.Error("write to the database", "error", err)
 		if !r.alarmed.Swap(true) {
 			r.Outbox.alarm("⚠️ Conduit cannot save its state, so everything waits and nothing is lost. Free some disk space in " +
@@ -46,12 +52,20 @@ func (r *Router) StorageFault() error {
 // insist is for what must not be lost, such as an answer: it retries change while the
 // disk refuses it and ctx lasts. change must therefore alter nothing outside its transaction.
 func (r *Router) insist(ctx context.Context, change func(*store.Tx) error) bool {
-	return r.insistWith(ctx, r.DB.Update, change)
+	return r.retryWrite(ctx, func() error { return r.Update(change) })
 }
 
-func (r *Router) insistWith(ctx context.Context, commit committer, change func(*store.Tx) error) bool {
+// sync makes what has been committed so far survive a power cut.
+func (r *Router) sync(ctx context.Context) error {
+	if !r.retryWrite(ctx, func() error { return r.alarmAt(r.DB.Sync()) }) {
+		return fmt.Errorf("wait for the disk: %w", ctx.Err())
+	}
+	return nil
+}
+
+func (r *Router) retryWrite(ctx context.Context, write func() error) bool {
 	for failures := 1; ; failures++ {
-		err := r.update(commit, change)
+		err := write()
 		if err == nil {
 			return true
 		}

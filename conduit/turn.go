@@ -140,7 +140,7 @@ func (c *conversation) take(t *turn, inputs []store.Input) bool {
 	}
 	// If a power cut undoes this, the inputs are still queued. No tool can have run, as that is committed in full.
 	c.stale = true
-	saved := c.r.insistWith(c.r.closing, c.r.DB.UpdateUnsynced, func(tx *store.Tx) error {
+	record := func(tx *store.Tx) error {
 		for _, in := range inputs {
 			if err := tx.SaveInput(in); err != nil {
 				return err
@@ -150,7 +150,8 @@ func (c *conversation) take(t *turn, inputs []store.Input) bool {
 			return err
 		}
 		return tx.PutTurn(t.Turn)
-	})
+	}
+	saved := c.r.retryWrite(c.r.closing, func() error { return c.r.update(c.r.DB.UpdateUnsynced, record) })
 	if saved {
 		t.inputs = append(t.inputs, inputs...)
 		t.payer = errandOf(t.inputs)

@@ -14,7 +14,7 @@ import (
 func scalar[T any](v *T) []any { return []any{v} }
 
 func all[T any](r Reader, action string, fields func(*T) []any, query string, args ...any) ([]T, error) {
-	rows, err := r.q.Query(query, args...)
+	rows, err := r.q.query(query, args...)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", action, err)
 	}
@@ -52,7 +52,7 @@ func (tx *Tx) exec(action, query string, args ...any) error {
 
 // count runs a statement and says how many rows it changed.
 func (tx *Tx) count(action, query string, args ...any) (int, error) {
-	result, err := tx.tx.Exec(query, args...)
+	result, err := tx.q.exec(query, args...)
 	if err != nil {
 		return 0, fmt.Errorf("%s: %w", action, err)
 	}
@@ -64,7 +64,7 @@ func (tx *Tx) count(action, query string, args ...any) (int, error) {
 // insert adds a row whose first field is its generated id, and fills that in.
 func (tx *Tx) insert(action, table, columns string, fields []any) error {
 	_, rest, _ := strings.Cut(columns, ",")
-	result, err := tx.tx.Exec(`INSERT INTO `+table+` (`+rest+`) VALUES `+marks(len(fields)-1), fields[1:]...)
+	result, err := tx.q.exec(`INSERT INTO `+table+` (`+rest+`) VALUES `+marks(len(fields)-1), fields[1:]...)
 	if err != nil {
 		return fmt.Errorf("%s: %w", action, err)
 	}

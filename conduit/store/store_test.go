@@ -33,7 +33,7 @@ func TestCommitsAreDurableAndTheFileIsPrivate(t *testing.T) {
 	check(t, db.UpdateUnsynced(func(tx *Tx) error { return tx.SetVar("x", 1) }))
 	check(t, db.Update(func(tx *Tx) error { return tx.SetVar("x", 2) })) // which must set it back
 	for pragma, want := range map[string]string{"journal_mode": "wal", "synchronous": "2", "foreign_keys": "1", "busy_timeout": "5000"} {
-		if got, err := one(Reader{db.write}, "read", scalar[string], "PRAGMA "+pragma); got != want {
+		if got, err := one(Reader{db.writer}, "read", scalar[string], "PRAGMA "+pragma); got != want {
 			t.Errorf("%s is %q (%v), not %q", pragma, got, err, want)
 		}
 	}
@@ -62,7 +62,7 @@ func TestAFullDiskIsAFaultAndABadRowIsNot(t *testing.T) {
 	if err := db.Update(func(tx *Tx) error { return tx.AddInput(&Input{Conversation: 99, State: Queued}) }); err == nil || IsFault(err) {
 		t.Errorf("an input of no conversation gave %v", err)
 	}
-	_, err := db.write.Exec("PRAGMA max_page_count = 1")
+	_, err := db.writer.exec("PRAGMA max_page_count = 1")
 	check(t, err)
 	if err := db.Update(func(tx *Tx) error { return tx.SetVar("x", strings.Repeat("x", 1<<20)) }); !IsFault(err) {
 		t.Errorf("a full database gave %v", err)

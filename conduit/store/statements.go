@@ -1,0 +1,56 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"sync"
+)
+
+type preparer interface {
+	PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
+}
+
+// statements runs SQL, and compiles each text only once: that costs more than running most
+// of ours. Values are never part of the text, so there are only so many.
+type statements struct {
+	on    preparer
+	known sync.Map // *sql.Stmt, by text
+}
+
+func (s *statements) prepared(query string) (*sql.Stmt, error) {
+	known, ok := s.known.Load(query)
+	if !ok {
+		stmt, err := s.on.PrepareContext(context.Background(), query)
+		if err != nil {
+			return nil, err
+		}
+		if known, ok = s.known.LoadOrStore(query, stmt); ok {
+			stmt.Close()
+		}
+	}
+	return known.(*sql.Stmt), nil
+}
+
+func (s *statements) query(query string, args ...any) (*sql.Rows, error) {
+	stmt, err := s.prepared(query)
+	if err != nil {
+		return nil, err
+	}
+	return stmt.Query(args...)
+}
+
+func (s *statements) exec(query string, args ...any) (sql.Result, error) {
+	stmt, err := s.prepared(query)
+	if err != nil {
+		return nil, err
+	}
+	return stmt.Exec(args...)
+}
+
+func (s *statements) close() (err error) {
+	for _, stmt := range s.known.Range {
+		err = errors.Join(err, stmt.(*sql.Stmt).Close())
+	}
+	return err
+}
