@@ -30,6 +30,8 @@ type Setup struct {
 	Paths    config.Paths
 	ChildEnv []string
 	Log      *slog.Logger
+	// Redactor hides secrets in all that leaves the daemon. If nil, it starts with those of Config.
+	Redactor *config.Redactor
 	// CheckRestart says why the daemon would not come up again with its present settings.
 	CheckRestart func(context.Context) error
 }
@@ -61,6 +63,9 @@ type Router struct {
 
 // New makes a Router with Conduit's own commands.
 func New(s Setup) *Router {
+	if s.Redactor == nil {
+		s.Redactor = config.NewRedactor(s.Config.Secrets()...)
+	}
 	r := &Router{
 		Setup:   s,
 		seams:   seams{buttons: map[string]Handler{}, replies: map[string]Handler{}},

@@ -61,13 +61,13 @@ type Options struct {
 type Views struct {
 	router  *conduit.Router
 	options Options
-	redact  *strings.Replacer
+	redact  *config.Redactor
 	now     func() time.Time
 }
 
 // Wire adds views to a router. The caller routes ServePage and ServeAction.
 func Wire(r *conduit.Router, o Options) *Views {
-	vs := &Views{router: r, options: o, redact: config.Redactor(r.Config.Secrets()), now: time.Now}
+	vs := &Views{router: r, options: o, redact: r.Redactor, now: time.Now}
 	r.AddReplyFilter(vs.filter)
 	r.AddDraftHider(form.HideInDraft)
 	r.AddBrief(func(store.Conversation) string { return brief })

@@ -87,7 +87,7 @@ func (t *Tunnel) runOnce(ctx context.Context) error {
 	}
 	running, stop := context.WithCancel(ctx)
 	defer stop()
-	log := &tunnelLog{redact: config.Redactor([]string{t.settings.Token})}
+	log := &tunnelLog{redact: config.NewRedactor(t.settings.Token)}
 	cmd := exec.CommandContext(running, "/bin/sh", args...)
 	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = t.env, "/", log, log, []*os.File{childEnd}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"conduit/conduit/config"
 	"conduit/conduit/md"
 )
 
@@ -20,7 +21,7 @@ var (
 
 // tunnelLog reads what cloudflared prints, and keeps the two things worth knowing.
 type tunnelLog struct {
-	redact *strings.Replacer
+	redact *config.Redactor
 
 	mu        sync.Mutex
 	partial   []byte

@@ -137,7 +137,7 @@ func TestCloudflaredsOutputIsRead(t *testing.T) {
 		{at + "ERR Request failed dest=https://x.trycloudflare.com/view/id?token=t type=http\n", "", "Request failed dest=https://x.trycloudflare.com type=http"},
 		{"Bad token " + tunnelToken + "\nSee 'cloudflared tunnel run --help'.\n\n", "", "Bad token ‹secret›"},
 	} {
-		log := &tunnelLog{redact: config.Redactor([]string{tunnelToken})}
+		log := &tunnelLog{redact: config.NewRedactor(tunnelToken)}
 		_, err := io.Copy(log, iotest.OneByteReader(strings.NewReader(c.output)))
 		conduittest.Must(t, err)
 		if log.address != c.address || log.complaint != c.complaint {

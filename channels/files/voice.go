@@ -164,7 +164,7 @@ func callTranscriber(ctx context.Context, settings config.Voice, name string, au
 	case resp.StatusCode == http.StatusUnauthorized:
 		return "", errors.New("the service refused `voice.key`")
 	case resp.StatusCode != http.StatusOK:
-		reason := config.Redactor([]string{settings.Key}).Replace(answer.Error.Message)
+		reason := config.NewRedactor(settings.Key).Replace(answer.Error.Message)
 		return "", fmt.Errorf("the service answered %s: %s", resp.Status, cmp.Or(md.Line(reason, 300), "check `voice.url`"))
 	case answer.Text == nil:
 		return "", errors.New("the service's answer holds no transcript: check `voice.url`")

@@ -38,12 +38,12 @@ type API struct {
 	bot    *bot.Bot
 	client *http.Client
 	base   string // ends in the token
-	redact *strings.Replacer
+	redact *config.Redactor
 	forums sync.Map // the ids of the groups that have been seen to have topics
 }
 
-// NewAPI makes no call.
-func NewAPI(settings config.Telegram, secrets []string) (*API, error) {
+// NewAPI makes no call. It tells redact of the token.
+func NewAPI(settings config.Telegram, redact *config.Redactor) (*API, error) {
 	// This transport speaks HTTP/1.1 only. There, giving up on a call closes its
 	// connection, where HTTP/2 would go on using one that has died silently.
 	client := &http.Client{Transport: statusRecorder{&http.Transport{
@@ -54,7 +54,8 @@ func NewAPI(settings config.Telegram, secrets []string) (*API, error) {
 		IdleConnTimeout:     time.Minute,
 	}}}
 	_, tokenSecret, _ := strings.Cut(settings.Token, ":")
-	a := &API{client: client, base: settings.APIURL + "/bot" + settings.Token, redact: config.Redactor(append(secrets, tokenSecret))}
+	redact.Add(settings.Token, tokenSecret)
+	a := &API{client: client, base: settings.APIURL + "/bot" + settings.Token, redact: redact}
 	var err error
 	a.bot, err = bot.New(settings.Token, bot.WithSkipGetMe(), bot.WithServerURL(settings.APIURL), bot.WithHTTPClient(0, client))
 	if err != nil {

@@ -24,7 +24,7 @@ func TestAMessageIsDeliveredOnceTelegramGivesItsID(t *testing.T) {
 			_, _ = io.WriteString(w, answer)
 		}))
 		t.Cleanup(server.Close)
-		api, err := telegram.NewAPI(config.Telegram{Token: tg.Token, APIURL: server.URL}, nil)
+		api, err := telegram.NewAPI(config.Telegram{Token: tg.Token, APIURL: server.URL}, config.NewRedactor())
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -53,7 +53,7 @@ type Channel struct {
 
 // New makes the channel, and tells the router the owner's chat if it is known.
 func New(r *conduit.Router, o Options) (*Channel, error) {
-	api, err := NewAPI(o.Telegram, r.Config.Secrets())
+	api, err := NewAPI(o.Telegram, r.Redactor)
 	if err != nil {
 		return nil, err
 	}

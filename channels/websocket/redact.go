@@ -2,24 +2,13 @@ package websocket
 
 import (
 	"slices"
-	"strings"
 
 	"conduit/conduit"
-	"conduit/conduit/config"
-	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
 
 // Conduit's own secrets are hidden in both directions: a client may be on another machine,
 // behind a relay that can read what it passes.
-
-// redactor also knows each secret as it stands in escaped Markdown.
-func redactor(secrets []string) *strings.Replacer {
-	for _, secret := range secrets {
-		secrets = append(secrets, md.Text(secret))
-	}
-	return config.Redactor(secrets)
-}
 
 func (c *Channel) redactPart(p store.Part) store.Part {
 	if p.Body = c.redact.Replace(p.Body); p.File != nil {

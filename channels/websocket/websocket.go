@@ -16,6 +16,7 @@ import (
 	"github.com/coder/websocket"
 
 	"conduit/conduit"
+	"conduit/conduit/config"
 	"conduit/conduit/store"
 )
 
@@ -46,7 +47,7 @@ type Options struct {
 type Channel struct {
 	router  *conduit.Router
 	options Options
-	redact  *strings.Replacer
+	redact  *config.Redactor
 	started time.Time
 	changed chan struct{} // a card or a client has come or gone
 
@@ -71,8 +72,9 @@ func New(r *conduit.Router, o Options) (*Channel, error) {
 			return nil, err
 		}
 	}
+	r.Redactor.Add(o.Token)
 	c := &Channel{
-		router: r, options: o, redact: redactor(append(r.Config.Secrets(), o.Token)), started: time.Now(),
+		router: r, options: o, redact: r.Redactor, started: time.Now(),
 		changed: make(chan struct{}, 1), sessions: map[*session]bool{}, leftAt: map[string]time.Time{},
 	}
 	r.AddPruner((*store.Tx).PruneTranscripts)

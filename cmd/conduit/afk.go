@@ -24,6 +24,7 @@ func (d *daemon) wireAFK() error {
 	d.local.HandleFunc("POST /hook", service.ServeLocal)
 	d.public.HandleFunc("POST /hook", service.ServeRemote)
 	d.local.HandleFunc("POST /afk/changed", answerJSON(func(*http.Request) (any, error) { return nil, service.ModesChanged() }))
+	d.local.HandleFunc("POST /afk/token", answerJSON(func(*http.Request) (any, error) { return nil, service.HideToken() }))
 
 	show := answerJSON(func(*http.Request) (any, error) { return service.Status() })
 	d.local.HandleFunc("GET /config", show)
@@ -45,7 +46,7 @@ func (d *daemon) wireAFK() error {
 			http.Error(w, "this is served only on the daemon's Unix socket", http.StatusForbidden)
 		})
 	}
-	return nil
+	return service.HideToken()
 }
 
 func (d *daemon) wireShutdown() {

@@ -183,7 +183,7 @@ type hooksToken struct {
 	New bool `help:"Replace it. The old one stops working at once."`
 }
 
-func (c hooksToken) Run(m *machine) error {
+func (c hooksToken) Run(ctx context.Context, m *machine) error {
 	settings, err := m.settings()
 	switch {
 	case err != nil:
@@ -193,17 +193,7 @@ func (c hooksToken) Run(m *machine) error {
 	case c.New && settings.AFK.Token != "":
 		return errors.New("the token is set by afk.token or CONDUIT_HOOK_TOKEN: change it there, and restart the daemon")
 	}
-	var token string
-	err = m.withStore(func(db *store.DB) error {
-		return db.Update(func(tx *store.Tx) (err error) {
-			token, err = terminal.Token(tx, settings.AFK, c.New)
-			return err
-		})
-	})
-	if err == nil {
-		fmt.Fprintln(m.out, token)
-	}
-	return err
+	return m.change(ctx, "/afk/token", func(tx *store.Tx) (string, error) { return terminal.Token(tx, settings.AFK, c.New) })
 }
 
 // installedHooks lists the files, for the user and the current folder, that hold Conduit's hooks.

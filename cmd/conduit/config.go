@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
 	"text/tabwriter"
 
+	"conduit/conduit"
 	"conduit/conduit/config"
 )
 
@@ -154,10 +156,34 @@ func (m *machine) settingChanged(ctx context.Context, key string) error {
 		fmt.Fprintf(m.out, "That is saved, but in this shell %s overrides %s.\n", now.Source, key)
 	}
 	switch {
+	case key == "log.debug":
+		return m.nudge(ctx, "/log/level")
 	case key == "claude.program" && m.recordedService().Env[claudeVariable] != "":
 		fmt.Fprintln(m.out, "The service takes it up at the next `conduit service install`.")
 	case m.daemonRuns(ctx):
 		fmt.Fprintln(m.out, "The daemon takes it up when it restarts: send /restart, or run `conduit service restart`.")
 	}
+	return nil
+}
+
+const settingsHelp = "**Settings**\n\n" +
+	"Here: /model, /mode and /cd for this conversation, and /rules for what runs unasked.\n\n" +
+	"The rest are on Conduit's machine, where `conduit config` lists them and `conduit config set KEY VALUE` changes one. Then send /restart.\n\n" +
+	"/config is Claude Code's own command, and changes its settings for your terminal too."
+
+func (d *daemon) wireSettings() error {
+	// People expect /settings of a Telegram bot, and Claude Code would take it for its /config.
+	d.router.AddCommand(conduit.Command{Name: "settings", Help: "Show where the settings are", Run: func(_ context.Context, a *conduit.Action) error {
+		a.Say(conduit.Message{Text: settingsHelp})
+		return nil
+	}})
+	// A restart would end the very state that needs debugging.
+	d.local.HandleFunc("POST /log/level", answerJSON(func(*http.Request) (any, error) {
+		settings, err := d.machine.settings()
+		if err == nil {
+			d.logLevel.Set(logLevel(settings))
+		}
+		return nil, err
+	}))
 	return nil
 }

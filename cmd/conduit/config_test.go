@@ -32,3 +32,22 @@ func TestSettingsAreChangedWithoutAnEditor(t *testing.T) {
 	}
 	w.contains(w.cli("config", "unset", "env.SHOP_PASSWORD"), "not set", "/restart")
 }
+
+func TestGeneratedTokensShowNowhereAndDebugNeedsNoRestart(t *testing.T) {
+	w := newWorld(t)
+	tokens := []string{w.cli("hooks", "token")}
+	w.start()
+	tokens = append(tokens, w.cli("hooks", "token", "--new"), w.cli("chat", "--print-token"))
+	all := strings.Join(strings.Fields(strings.Join(tokens, "")), " ")
+	w.cli("config", "set", "debug", "on")
+	w.phone.Say("they are " + all + " " + w.model.Script("a", claudetest.Say("So: "+all+", I think.")))
+	seen := w.see("I think.").Text + w.model.WaitSaw(t, "they are").Whole
+	w.until("the message in the log", func() bool { return strings.Contains(w.output.String(), "they are") })
+	for token := range strings.FieldsSeq(all) {
+		if strings.Contains(seen+w.output.String(), token) {
+			t.Errorf("%s reached the chat, the model or the log", token)
+		}
+	}
+	w.phone.Say("/settings")
+	w.contains(w.see("conduit config set").Text, "/model", "/restart")
+}

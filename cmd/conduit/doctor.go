@@ -137,5 +137,5 @@ func (e *examination) find(ctx context.Context, c check) finding {
 	if _, ok := errors.AsType[skipped](err); ok {
 		status = "skipped"
 	}
-	return finding{c.name, status, config.Redactor(e.settings.Secrets()).Replace(detail)}
+	return finding{c.name, status, config.NewRedactor(e.settings.Secrets()...).Replace(detail)}
 }

@@ -17,6 +17,7 @@ import (
 	"conduit/channels/telegram"
 	"conduit/conduit"
 	"conduit/conduit/claude"
+	"conduit/conduit/config"
 	"conduit/conduit/store"
 	"conduit/systemd"
 )
@@ -106,7 +107,7 @@ func (e *examination) checkToken(ctx context.Context) (string, error) {
 		return "", err
 	}
 	e.botName = me.Username
-	e.bot, err = telegram.NewAPI(e.settings.Telegram, e.settings.Secrets())
+	e.bot, err = telegram.NewAPI(e.settings.Telegram, config.NewRedactor())
 	return "it belongs to @" + me.Username, err
 }
 

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"os"
 	"runtime/debug"
-	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -42,6 +41,7 @@ type daemon struct {
 	public    *http.ServeMux    // on TCP, where each route authenticates by itself
 	waysIn    *edge.Ways        // the edge and the tunnel, where set up
 	startedAt time.Time
+	logLevel  slog.LevelVar
 	// learnt is the public address that an edge or a tunnel gives, while there is one.
 	learnt atomic.Pointer[string]
 }
@@ -77,11 +77,13 @@ func serve(ctx context.Context, m *machine) error {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(50) // the heap is small, so collecting often costs little and saves megabytes
 	}
-	log := newLogger(settings)
-	slog.SetDefault(log) // for libraries
 	d := &daemon{machine: m, settings: settings, local: http.NewServeMux(), public: http.NewServeMux(), startedAt: time.Now()}
+	d.logLevel.Set(logLevel(settings))
+	redactor := config.NewRedactor(settings.Secrets()...)
+	log := slog.New(slog.NewTextHandler(redacted{os.Stderr, redactor}, &slog.HandlerOptions{Level: &d.logLevel}))
+	slog.SetDefault(log) // for libraries
 	d.router = conduit.New(conduit.Setup{
-		DB: db, Config: settings, Paths: m.paths, ChildEnv: settings.ChildEnv(os.Environ()), Log: log, CheckRestart: d.checkRestart,
+		DB: db, Config: settings, Paths: m.paths, ChildEnv: settings.ChildEnv(os.Environ()), Log: log, Redactor: redactor, CheckRestart: d.checkRestart,
 	})
 	closeListeners, err := d.listen()
 	if err != nil {
@@ -128,54 +130,32 @@ func checkClaude(settings config.Config) error {
 
 // checkRestart tries the settings as they now stand, without taking them up.
 func (d *daemon) checkRestart(ctx context.Context) error {
-	next, err := d.machine.settings()
+	next, err := parseEnvironment(os.Environ()).view()
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(checkClaude(next), checkOutside(next)); err != nil {
+	if err := next.checkStart(d.executable, d.settings.HTTP.Address()); err != nil {
 		return err
 	}
-	if _, err := os.Stat(d.executable); err != nil {
-		return fmt.Errorf("find the conduit program: %w", err)
+	if next.settings.Telegram.Token != "" {
+		_, err = askWhoseToken(ctx, next.settings.Telegram)
+	} else if d.telegram != nil {
+		err = errors.New("the bot token is gone from config.toml")
 	}
-	if next.HTTP.Address() != d.settings.HTTP.Address() {
-		probe := next.HTTP
-		if probe.Port == d.settings.HTTP.Port {
-			probe.Port = 0 // we hold it ourselves
-		}
-		listener, err := listenTCP(probe)
-		if err != nil {
-			return err
-		}
-		listener.Close()
-	}
-	if next.Telegram.Token == "" {
-		if d.telegram != nil {
-			return errors.New("the bot token is gone from config.toml")
-		}
-		return nil
-	}
-	api, err := telegram.NewAPI(next.Telegram, next.Secrets())
-	if err != nil {
-		return err
-	}
-	defer api.Close()
-	_, err = api.Me(ctx)
 	return err
 }
 
-func newLogger(settings config.Config) *slog.Logger {
-	level := slog.LevelInfo
+func logLevel(settings config.Config) slog.Level {
 	if settings.Log.Debug {
-		level = slog.LevelDebug
+		return slog.LevelDebug
 	}
-	return slog.New(slog.NewTextHandler(redacted{os.Stderr, config.Redactor(settings.Secrets())}, &slog.HandlerOptions{Level: level}))
+	return slog.LevelInfo
 }
 
 // redacted relies on slog writing a whole line at a time.
 type redacted struct {
 	out    io.Writer
-	redact *strings.Replacer
+	redact *config.Redactor
 }
 
 func (r redacted) Write(line []byte) (int, error) {

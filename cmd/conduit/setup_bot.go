@@ -20,7 +20,7 @@ type chosenBot struct {
 }
 
 func askWhoseToken(ctx context.Context, settings config.Telegram) (*models.User, error) {
-	api, err := telegram.NewAPI(settings, nil)
+	api, err := telegram.NewAPI(settings, config.NewRedactor())
 	if err != nil {
 		return nil, err
 	}

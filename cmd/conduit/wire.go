@@ -12,7 +12,7 @@ func (d *daemon) wire() error {
 	d.policy = hooks.Wire(d.router, d.ruleBook(d.settings))
 	for _, wire := range []func() error{
 		d.wireTelegram, d.wireChat, d.wireEdge, d.wireViews, d.wireFiles, d.wireRules, d.wireTasks, d.wireMemory,
-		d.wireAFK, d.wireGoogle, d.wirePlaces, d.wireStatus, d.wireHealth,
+		d.wireAFK, d.wireGoogle, d.wirePlaces, d.wireSettings, d.wireStatus, d.wireHealth,
 	} {
 		if err := wire(); err != nil {
 			return err
@@ -21,7 +21,7 @@ func (d *daemon) wire() error {
 	d.router.ArrangeCommands("This conversation", "stop", "clear", "status", "model", "mode", "context")
 	d.router.ArrangeCommands("Projects and sessions", "cd", "resume", "diff", "views", "sessions", "afk", "msg")
 	d.router.ArrangeCommands("Tasks and memory", "tasks", "todo", "memory", "search", "mail")
-	d.router.ArrangeCommands("Conduit", "rules", "usage", "restart", "help")
+	d.router.ArrangeCommands("Conduit", "rules", "usage", "settings", "restart", "help")
 	return nil
 }
 

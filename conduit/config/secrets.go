@@ -18,8 +18,7 @@ func secretVariables() []string {
 	return names
 }
 
-// Secrets lists the values to redact, longest first, so that replacing them in
-// order leaves no part of one that contains another.
+// Secrets lists the values to redact, longest first.
 func (c Config) Secrets() []string {
 	secrets := slices.Clone(c.seenSecrets)
 	for _, s := range settingsOf(c.tables("")) {
@@ -28,26 +27,14 @@ func (c Config) Secrets() []string {
 		}
 	}
 	secrets = slices.DeleteFunc(secrets, func(s string) bool { return s == "" })
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	slices.SortFunc(secrets, longestFirst)
 	return slices.Compact(secrets)
 }
 
+func longestFirst(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }
+
 // distinctive is the length from which a secret will not turn up by chance.
 const distinctive = 8
-
-// blanked is shown in place of a secret.
-const blanked = "‹secret›"
-
-// Redactor hides secrets in text, except those short enough to be ordinary words.
-func Redactor(secrets []string) *strings.Replacer {
-	var pairs []string
-	for _, secret := range secrets {
-		if len(secret) >= distinctive {
-			pairs = append(pairs, secret, blanked)
-		}
-	}
-	return strings.NewReplacer(pairs...)
-}
 
 // holdsSecret looks for a long secret anywhere in text. A short one must be the
 // whole text: a password such as "local" must not cost children their PATH.

@@ -43,6 +43,13 @@ func currentToken(db store.Reader, settings config.AFK) (token string, err error
 	return token, err
 }
 
+// HideToken has the present token hidden in logs and chats. Call it at the start, and after Token.
+func (s *Service) HideToken() error {
+	token, err := currentToken(s.router.DB.Reader, s.settings)
+	s.router.Redactor.Add(token)
+	return err
+}
+
 // ServeLocal is POST /hook on the socket, which only the owner can open.
 func (s *Service) ServeLocal(w http.ResponseWriter, req *http.Request) { s.serve(w, req, false) }
 

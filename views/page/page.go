@@ -36,7 +36,7 @@ type Page struct {
 	View string
 	Sent form.Answer // if set, the form shows it and is locked
 	// Redact hides secrets that only appear once the Markdown's escapes are resolved.
-	Redact *strings.Replacer
+	Redact interface{ Replace(string) string }
 	// Highlighting is the time that colouring code may take in all. Later code is plain.
 	Highlighting time.Duration
 }
