@@ -227,7 +227,8 @@ func TestTranscribingByCommand(t *testing.T) {
 	conduittest.Must(t, os.Mkdir(awkward, 0o700))
 	t.Setenv("TMPDIR", awkward)
 	for command, want := range map[string]string{
-		"cat": "spoken", `tr a-z A-Z <"$1" | cat`: "SPOKEN", "true": "no words", "echo no model >&2; false": "no model", "head -c 2000000 /dev/zero; true": "over 1 MB",
+		"cat": "spoken", `tr a-z A-Z <"$1" | cat`: "SPOKEN", "true": "no words", "echo no model >&2; false": "no model", "head -c 2000000 /dev/zero; true": "more than 1.0 MiB",
+		`cat "$1"; while echo; do sleep 0.2; done &`: "spoken", // ends when its pipe does
 	} {
 		words, err := transcribe(t.Context(), config.Voice{Command: command}, []string{"PATH=/usr/bin:/bin"}, "voice.ogg", []byte(" spoken\n"))
 		if words != want && (err == nil || !strings.Contains(err.Error(), want)) {

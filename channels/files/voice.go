@@ -15,7 +15,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 	"time"
 
 	"conduit/conduit"
@@ -98,32 +97,13 @@ func runTranscriber(ctx context.Context, command string, env []string, name stri
 	if !usesArgument.MatchString(command) {
 		command += ` "$1"`
 	}
-	var stdout, stderr capped
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", command, "voice.command", recording)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = dir, env, &stdout, &stderr, time.Second
-	// Its own group, so that a whole pipeline can be ended.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	switch err := cmd.Run(); {
-	case stdout.full:
-		return "", errors.New("`voice.command` printed over 1 MB, where only the transcript is wanted")
-	case err != nil:
-		return "", fmt.Errorf("`voice.command` ended with %w: %s", err, cmp.Or(md.Tail(strings.TrimSpace(string(stderr.data)), 300), "it gave no reason"))
+	cmd.Dir, cmd.Env = dir, env
+	words, err := conduit.RunProgram(cmd, maxTranscript)
+	if err != nil {
+		return "", fmt.Errorf("`voice.command` failed: %w", err)
 	}
-	return string(stdout.data), nil
-}
-
-// capped keeps the start of what a program prints.
-type capped struct {
-	data []byte
-	full bool
-}
-
-func (c *capped) Write(p []byte) (int, error) {
-	if c.full = c.full || len(c.data)+len(p) > maxTranscript; !c.full {
-		c.data = append(c.data, p...)
-	}
-	return len(p), nil
+	return string(words), nil
 }
 
 func callTranscriber(ctx context.Context, settings config.Voice, name string, audio []byte) (string, error) {

@@ -33,7 +33,7 @@ func TestAHookGivesItsOutputOrTheCauseOfItsFailure(t *testing.T) {
 		{script: "echo no such file >&2; exit 2", failure: "no such file"},
 		{script: blocks + "; echo ImportError >&2; exit 1", failure: "ImportError"},
 		{script: "echo loading", failure: "read its output"},
-		{script: "head -c 300000 /dev/zero", failure: "more than 256 kB"},
+		{script: "head -c 300000 /dev/zero", failure: "more than 256 KiB"},
 	} {
 		out, err := scriptHook(t, c.script).run(t.Context(), map[string]any{"unread": strings.Repeat("x", 1<<20)})
 		if out.Reason != c.reason || (err == nil) != (c.failure == "") || err != nil && !strings.Contains(err.Error(), c.failure) {

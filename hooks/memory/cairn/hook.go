@@ -4,16 +4,13 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"sync/atomic"
-	"syscall"
 	"time"
 
-	"conduit/conduit/md"
+	"conduit/conduit"
 )
 
 const (
@@ -42,27 +39,19 @@ func (h *hook) run(ctx context.Context, input map[string]any) (output, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, h.limit)
 	defer cancel()
-	var stdout, stderr capped
 	cmd := exec.CommandContext(ctx, Python(h.dir), filepath.Join(h.dir, "hooks", h.name+"_hook.py"))
-	cmd.Dir, cmd.Env = h.dir, h.env
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(data), &stdout, &stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	// A hook may start Cairn's own daemon, which outlives it with the pipes open.
-	cmd.WaitDelay = time.Second
-	err = cmd.Run()
-	printed := bytes.TrimSpace(stdout.kept)
+	cmd.Dir, cmd.Env, cmd.Stdin = h.dir, h.env, bytes.NewReader(data)
+	printed, err := conduit.RunProgram(cmd, maxOutput)
+	printed = bytes.TrimSpace(printed)
 	// A block may come with status 2. Python gives that for a missing script too, but prints nothing.
-	if errors.Is(err, exec.ErrWaitDelay) || cmd.ProcessState.ExitCode() == 2 && len(printed) > 0 {
+	if cmd.ProcessState.ExitCode() == 2 && len(printed) > 0 {
 		err = nil
 	}
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return output{}, fmt.Errorf("it took more than %s", h.limit)
 	case err != nil:
-		return output{}, errors.Join(err, stderr.lastWords())
-	case stdout.overflowed:
-		return output{}, fmt.Errorf("it printed more than %d kB", maxOutput>>10)
+		return output{}, err
 	case len(printed) == 0:
 		return output{}, nil
 	}
@@ -71,26 +60,6 @@ func (h *hook) run(ctx context.Context, input map[string]any) (output, error) {
 		return output{}, fmt.Errorf("read its output: %w", err)
 	}
 	return out, nil
-}
-
-// capped keeps the start of what is written to it.
-type capped struct {
-	kept       []byte
-	overflowed bool
-}
-
-func (c *capped) Write(p []byte) (int, error) {
-	room := maxOutput - len(c.kept)
-	c.kept, c.overflowed = append(c.kept, p[:min(room, len(p))]...), c.overflowed || len(p) > room
-	return len(p), nil
-}
-
-// lastWords is the end of a traceback, which is where Python gives the cause.
-func (c *capped) lastWords() error {
-	if text := strings.TrimSpace(string(c.kept)); text != "" {
-		return errors.New(md.Tail(text, 200))
-	}
-	return nil
 }
 
 // Python is the interpreter that Cairn's installer leaves in its folder.
