@@ -10,7 +10,7 @@ import (
 
 // Serve runs server until ctx ends, and then gives the requests under way a moment to finish.
 func Serve(ctx context.Context, server *http.Server, listener net.Listener) error {
-	defer server.Close()
+	defer server.Close() //nolint:errcheck // it only repeats what closing the listener said
 	ended := make(chan error, 1)
 	go func() { ended <- server.Serve(listener) }()
 	select {
