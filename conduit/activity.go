@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"conduit/conduit/claude"
-	"conduit/conduit/md"
 )
 
 // activity is what a turn has done and written so far.
@@ -22,7 +21,7 @@ type activity struct {
 	compacts  bool
 }
 
-func (a *activity) called(e claude.ToolCalled) {
+func (a *activity) called(e claude.ToolCalled, subject string) {
 	const shown = 5
 	if a.running == nil {
 		a.running = map[string]bool{}
@@ -32,7 +31,7 @@ func (a *activity) called(e claude.ToolCalled) {
 	case "TodoWrite", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "ToolSearch":
 		return // bookkeeping
 	}
-	line := ToolLine{ID: e.ID, Tool: ToolName(e.Tool), Subject: md.Line(shortSubject(e.Input), 200), Subagent: e.Subagent}
+	line := ToolLine{ID: e.ID, Tool: ToolName(e.Tool), Subject: subject, Subagent: e.Subagent}
 	a.tools = append(slices.Clone(a.tools[max(0, len(a.tools)-shown+1):]), line)
 }
 
@@ -127,12 +126,14 @@ func Subject(input json.RawMessage) string {
 	return subject
 }
 
-func shortSubject(input json.RawMessage) string {
+// shortSubject is Subject for a tool line.
+func (r *Router) shortSubject(input json.RawMessage) string {
 	subject, isFile := subjectOf(input)
 	if isFile {
-		return filepath.Join(filepath.Base(filepath.Dir(subject)), filepath.Base(subject))
+		path := r.Redactor.Replace(subject)
+		subject = filepath.Join(filepath.Base(filepath.Dir(path)), filepath.Base(path))
 	}
-	return subject
+	return r.excerpt(subject, 200)
 }
 
 func subjectOf(input json.RawMessage) (subject string, isFile bool) {

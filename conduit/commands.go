@@ -97,7 +97,7 @@ func (r *Router) showStatus(_ context.Context, a *Action) error {
 		"Mode: " + r.Mode(row),
 	}
 	for _, job := range jobs {
-		lines = append(lines, "In the background: "+md.Code(md.Line(job.Description, 80)))
+		lines = append(lines, "In the background: "+md.Code(r.excerpt(job.Description, 80)))
 	}
 	for _, c := range report.Conversations {
 		if c.ID == row.ID && c.Backlog() != "" {

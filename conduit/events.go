@@ -68,7 +68,7 @@ func (c *conversation) follow(t *turn, event claude.Event) {
 		t.retrying, t.written = "", append(t.written, e.Text)
 	case claude.ToolCalled:
 		t.retrying = ""
-		t.called(e)
+		t.called(e, c.r.shortSubject(e.Input))
 		t.hasMaterial = t.hasMaterial || readsOutside(e.Tool)
 		if !e.Subagent {
 			c.todos.called(e.Call)

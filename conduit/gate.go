@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"conduit/conduit/claude"
-	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
 
@@ -126,7 +125,7 @@ const unrecorded = "Conduit could not record this call, so it did not run."
 func (c *conversation) recordStart(call store.ToolCall) bool {
 	t := c.turn
 	if t != nil {
-		t.LastTool = strings.TrimSpace(ToolName(call.Tool) + " " + md.Line(Subject(call.Input), 200))
+		t.LastTool = strings.TrimSpace(ToolName(call.Tool) + " " + c.r.excerpt(Subject(call.Input), 200))
 	}
 	return c.r.insist(c.r.closing, func(tx *store.Tx) error {
 		if err := c.absorbLateAnswers(tx, call); err != nil || t == nil {

@@ -15,6 +15,5 @@ func (o *Outbox) ProgressOutside(conversation int64, chat store.Address) (p Prog
 		}
 	}
 	o.mu.Unlock()
-	p.Text = o.r.Hide(p.Text)
-	return p
+	return o.r.fitToShow(p)
 }

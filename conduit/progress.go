@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
 
@@ -25,6 +26,21 @@ type status struct {
 }
 
 func statusTag(turn string) string { return "status:" + turn }
+
+// fitToShow takes markup and secrets out of a snapshot. It comes before any cut, which could
+// leave a part of a secret that nothing would recognise.
+func (r *Router) fitToShow(p Progress) Progress {
+	p.Text, p.Todos = r.Redactor.ReplaceInDraft(r.hideInDraft(p.Text)), slices.Clone(p.Todos)
+	for i, todo := range p.Todos {
+		p.Todos[i].Text = r.Redactor.Replace(todo.Text)
+	}
+	return p
+}
+
+// excerpt is text on one line, with secrets hidden before it is cut to limit.
+func (r *Router) excerpt(text string, limit int) string {
+	return md.Line(r.Redactor.Replace(text), limit)
+}
 
 // showProgress replaces a turn's snapshot.
 func (o *Outbox) showProgress(to store.Address, p Progress) {
@@ -117,7 +133,7 @@ func (s *sender) sendStatus(st *status, p Progress) {
 		st.given = true
 		return
 	}
-	p.Text = s.o.r.hideInDraft(p.Text)
+	p = s.o.r.fitToShow(p)
 	part := s.channel.Split(p.markdown(time.Now()))[0]
 	part.Buttons, part.Silent = p.buttons(), true
 	id, err := s.sendCasually(Delivery{To: st.to, Message: st.message, Part: part, Progress: &p})

@@ -73,7 +73,7 @@ func (r *Router) Report() (Report, error) {
 	}
 	for _, q := range pending {
 		asking[q.Conversation]++
-		report.Requests = append(report.Requests, RequestReport{q.Source, q.Call.Tool, md.Line(Subject(q.Call.Input), 200), q.CreatedAt})
+		report.Requests = append(report.Requests, RequestReport{q.Source, q.Call.Tool, r.excerpt(Subject(q.Call.Input), 200), q.CreatedAt})
 	}
 	for _, c := range conversations {
 		state := "stored"

@@ -110,11 +110,6 @@ func TestNoSecretReachesAClient(t *testing.T) {
 	const token = "a_made_up*token_for_this"
 	g := newRig(t, func(o *websocket.Options) { o.Token = token })
 	c := g.join(protocol.In{})
-	g.deliver(conduit.Delivery{Progress: &conduit.Progress{Turn: "t", Text: token, Tools: []conduit.ToolLine{{Subject: token}}}})
-	if subject := c.await(protocol.Status).Turn.Tools[0].Subject; subject != "‹secret›" {
-		t.Errorf("a tool line shows %q", subject)
-	}
-	c.expect(protocol.Text, "‹secret›")
 	g.deliver(conduit.Delivery{Part: store.Part{Body: token + " " + md.Text(token), Kind: store.Card, File: &store.File{Data: []byte(token)}}})
 	if file := c.expect(protocol.Request, "‹secret› ‹secret›").File; string(file.Data) != "‹secret›" {
 		t.Errorf("a file holds %q", file.Data)

@@ -43,7 +43,7 @@ func (s *session) mirror(last liveTurn) (liveTurn, error) {
 	if !s.mirrors() {
 		return last, nil
 	}
-	now := liveTurn{Progress: s.c.redactProgress(s.c.router.Outbox.ProgressOutside(s.conversation, s.at))}
+	now := liveTurn{Progress: s.c.router.Outbox.ProgressOutside(s.conversation, s.at)}
 	if now.Queued = 0; now.Turn == last.Turn { // the queue cannot be sent into that turn from here
 		return now, nil
 	}

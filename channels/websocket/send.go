@@ -39,7 +39,7 @@ func (c *Channel) Send(_ context.Context, d conduit.Delivery) (string, error) {
 	case d.Op == conduit.Typing, d.Op == conduit.Acknowledge:
 		return "", nil // the status and the ack say as much
 	case d.Progress != nil:
-		c.showTurn(liveTurn{c.redactProgress(*d.Progress), d.To, actionsOf(d.Part)})
+		c.showTurn(liveTurn{*d.Progress, d.To, actionsOf(d.Part)})
 		return statusPrefix + d.Progress.Turn, nil
 	case isStatus:
 		c.changeTurns(d.To.Chat, func() { c.turns = slices.DeleteFunc(c.turns, func(t liveTurn) bool { return t.Turn == turn }) })

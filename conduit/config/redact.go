@@ -49,3 +49,28 @@ func (r *Redactor) Add(secrets ...string) {
 
 // Replace is text with the secrets hidden.
 func (r *Redactor) Replace(text string) string { return r.replacer.Load().Replace(text) }
+
+// ReplaceInDraft is Replace for text that is still being written. An end that may be the
+// start of a secret is left off, until what follows shows whether it is.
+func (r *Redactor) ReplaceInDraft(text string) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	// Repeated, as a cut may itself fall inside a secret.
+	for n := r.begunAtEnd(text); n > 0; n = r.begunAtEnd(text) {
+		text = text[:len(text)-n]
+	}
+	return r.Replace(text)
+}
+
+// begunAtEnd is the length of the unfinished secret that text ends in, or zero.
+func (r *Redactor) begunAtEnd(text string) int {
+	const harmless = 2 // ordinary words often end in as much
+	for _, secret := range r.secrets {
+		for n := len(secret) - 1; n > harmless; n-- {
+			if strings.HasSuffix(text, secret[:n]) {
+				return n
+			}
+		}
+	}
+	return 0
+}
