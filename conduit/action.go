@@ -9,7 +9,7 @@ import (
 	"conduit/conduit/store"
 )
 
-// Handlers run in the order of arrival, so a slow one holds up its channel.
+// Handlers run in the order of arrival, so one that takes its time holds up its channel. See Router.Slow.
 const actionLimit = 15 * time.Second
 
 // Handler acts at once on a command, a tap or a reply. Its error is shown to the owner.

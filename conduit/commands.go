@@ -24,10 +24,10 @@ func (r *Router) addOwnCommands() {
 		{Name: "status", Help: "Show what this conversation is doing", Run: r.showStatus},
 		{Name: "model", Help: "Choose the model", Run: r.chooseModel},
 		{Name: "mode", Help: "Choose what Claude may do unasked", Run: r.chooseMode},
-		{Name: "context", Help: "Show how full the context window is", Run: r.showContext},
+		{Name: "context", Help: "Show how full the context window is", Run: r.Slow("context", r.showContext)},
 		{Name: "usage", Help: "Show tokens, cost and limits", Run: r.showUsage},
 		{Name: "sessions", Help: "List the conversations", Run: r.showSessions},
-		{Name: "restart", Help: "Restart Conduit with its current settings", Run: r.askRestart},
+		{Name: "restart", Help: "Restart Conduit with its current settings", Run: r.Slow("restart", r.askRestart)},
 		{Name: "help", Aliases: []string{"start"}, Help: "List the commands", Run: r.showHelp},
 	}
 	r.AddButton("stop", r.onTurn((*conversation).stop))

@@ -50,6 +50,9 @@ func (r *Router) recover() error {
 	if err != nil {
 		return err
 	}
+	if err := r.slow.resume(); err != nil {
+		return err
+	}
 	return r.wakeAll()
 }
 

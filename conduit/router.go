@@ -47,6 +47,7 @@ type Router struct {
 	launcher *claude.Launcher
 	pool     *pool
 	hold     *hold
+	slow     *slowLane
 	home     atomic.Pointer[store.Address]
 	lastTap  atomic.Pointer[time.Time]
 	alarmed  atomic.Bool // the owner has been told that writes fail
@@ -77,6 +78,7 @@ func New(s Setup) *Router {
 	r.Requests = newRequests(r)
 	r.pool = newPool(r.post)
 	r.hold = &hold{r: r}
+	r.slow = &slowLane{r: r, handlers: map[string]Handler{}, queues: map[int64][]slowAction{}}
 	r.addOwnCommands()
 	r.AddPruner((*store.Tx).Prune)
 	return r

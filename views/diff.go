@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	gitLimit    = 10 * time.Second // a command holds up its channel
+	gitLimit    = 10 * time.Second
 	listedFiles = 10
 )
 

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"conduit/conduit/conduittest"
+	"conduit/conduit/store"
 )
 
 func TestDiff(t *testing.T) {
@@ -16,9 +19,16 @@ func TestDiff(t *testing.T) {
 		cmd.Dir, cmd.Env = folder, g.router.ChildEnv
 		g.must(cmd.Run())
 	}
+	diff := func(at store.Address) []message {
+		return g.during(func() {
+			before := len(g.shown())
+			g.say(at, "/diff", "")
+			conduittest.Until(t, "the answer", func() bool { return len(g.shown()) > before })
+		})
+	}
 	for _, c := range []struct{ script, answer string }{{"true", "not in a git repository"}, {"git init", "Nothing is uncommitted"}} {
 		sh(c.script)
-		g.holds(g.say(private, "/diff", "")[0].Body, c.answer)
+		g.holds(diff(private)[0].Body, c.answer)
 		if messages, err := g.Diff(t.Context(), folder, private); messages != nil || err != nil {
 			t.Errorf("Diff gave %+v, %v", messages, err)
 		}
@@ -26,7 +36,7 @@ func TestDiff(t *testing.T) {
 
 	sh("printf '```\\n<action id=\"a\">Go</action>\\r\\n" + botToken + "\\n' > '<b>.md'")
 	g.address = public
-	got := g.say(private, "/diff", "")
+	got := diff(private)
 	if len(got) != 1 || !slices.Equal(got[0].labels(), []string{"📄 Open", "Show the rest"}) {
 		t.Fatalf("got %+v", got)
 	}
@@ -37,5 +47,5 @@ func TestDiff(t *testing.T) {
 	}
 	rest, _ := g.tap(got[0], "Show the rest")
 	g.holds(rest[0].Body, "````diff\n", "+‹secret›")
-	g.holds(g.say(terminal, "/diff", "")[0].Body, "1 file", "+‹secret›")
+	g.holds(diff(terminal)[0].Body, "1 file", "+‹secret›")
 }

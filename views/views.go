@@ -71,7 +71,7 @@ func Wire(r *conduit.Router, o Options) *Views {
 	r.AddReplyFilter(vs.filter)
 	r.AddDraftHider(form.HideInDraft)
 	r.AddBrief(func(store.Conversation) string { return brief })
-	r.AddCommand(conduit.Command{Name: "diff", Help: "Show this folder's uncommitted changes", Run: vs.diffCommand})
+	r.AddCommand(conduit.Command{Name: "diff", Help: "Show this folder's uncommitted changes", Run: r.Slow("diff", vs.diffCommand)})
 	r.AddCommand(conduit.Command{Name: "views", Help: "List recent pages", Run: vs.listCommand})
 	r.AddButton(restButton, vs.showRest)
 	r.AddButton(pageButton, vs.sendPage)

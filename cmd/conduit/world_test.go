@@ -20,6 +20,7 @@ import (
 	"conduit/channels/telegram/telegramtest"
 	"conduit/conduit/claude"
 	"conduit/conduit/claude/claudetest"
+	"conduit/conduit/conduittest"
 	"conduit/conduit/store"
 )
 
@@ -255,6 +256,16 @@ func (w *world) stop() {
 	if status := w.wait(w.daemon); status != 0 {
 		w.Errorf("SIGTERM gave exit status %d", status)
 	}
+}
+
+// waitDelivered waits until the daemon has recorded every delivery. It does so only after the
+// chat shows the message, and a crash in between has that sent again.
+func (w *world) waitDelivered() {
+	w.Helper()
+	w.withStore(func(db *store.DB) error {
+		conduittest.Flush(w, db)
+		return nil
+	})
 }
 
 // crash is kill -9.

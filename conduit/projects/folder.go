@@ -17,22 +17,26 @@ import (
 	"conduit/conduit/store"
 )
 
-func (f *feature) cd(ctx context.Context, a *conduit.Action) error {
+func (f *feature) listFolders(ctx context.Context, a *conduit.Action) error {
 	current := f.router.Folder(a.Conversation)
+	recent, err := f.recentFolders(ctx, a.Conversation)
+	if err != nil {
+		return err
+	}
+	recent = slices.DeleteFunc(recent, func(folder string) bool { return folder == disk.RealPath(current) })
+	recent = recent[:min(len(recent), listed)]
+	if a.Conversation.Folder != "" {
+		recent = append(recent, "")
+	}
+	return f.offerFolders(a, "Working in "+md.Code(f.short(current))+". To start a new session elsewhere, send `/cd ~/path/to/project`.", recent)
+}
+
+func (f *feature) cd(ctx context.Context, a *conduit.Action) error {
 	if a.Args == "" {
-		recent, err := f.recentFolders(ctx, a.Conversation)
-		if err != nil {
-			return err
-		}
-		recent = slices.DeleteFunc(recent, func(folder string) bool { return folder == disk.RealPath(current) })
-		recent = recent[:min(len(recent), listed)]
-		if a.Conversation.Folder != "" {
-			recent = append(recent, "")
-		}
-		return f.offerFolders(a, "Working in "+md.Code(f.short(current))+". To start a new session elsewhere, send `/cd ~/path/to/project`.", recent)
+		return f.foldersSlowly(ctx, a)
 	}
 	typed := unquote(a.Args)
-	folder := resolve(typed, current, f.router.Paths.Home)
+	folder := resolve(typed, f.router.Folder(a.Conversation), f.router.Paths.Home)
 	if _, err := os.Stat(folder); err != nil && !strings.Contains(typed, "/") {
 		recent, err := f.recentFolders(ctx, a.Conversation)
 		if err != nil {
@@ -158,4 +162,6 @@ func matchCase(path string) string {
 }
 
 // short writes the home folder as ~.
-func (f *feature) short(folder string) string { return config.MovePath(folder, f.router.Paths.Home, "~") }
+func (f *feature) short(folder string) string {
+	return config.MovePath(folder, f.router.Paths.Home, "~")
+}

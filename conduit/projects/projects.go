@@ -30,11 +30,15 @@ type feature struct {
 	router  *conduit.Router
 	guard   Guard
 	history history
+	// Listings open many transcripts, so they run beside intake. A move does not: what the
+	// owner writes next must find it made.
+	foldersSlowly, sessionsSlowly conduit.Handler
 }
 
 // Wire hands the router /cd, /resume and their buttons.
 func Wire(r *conduit.Router, guard Guard) {
 	f := &feature{router: r, guard: guard, history: findHistory(r.Paths.Home, r.ChildEnv)}
+	f.foldersSlowly, f.sessionsSlowly = r.Slow("cd", f.listFolders), r.Slow("resume", f.listSessions)
 	r.AddCommand(conduit.Command{Name: "cd", Help: "Work in another folder", Run: f.cd})
 	r.AddCommand(conduit.Command{Name: "resume", Help: "Continue a recent Claude Code session", Run: f.resume})
 	r.AddButton(button, f.press)

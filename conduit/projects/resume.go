@@ -16,25 +16,29 @@ import (
 const searched = 300
 
 func (f *feature) resume(ctx context.Context, a *conduit.Action) error {
+	// The id may come inside a pasted command, such as the one that /status gives.
+	id := sessionID.FindString(strings.ToLower(a.Args))
+	if id == "" || a.Conversation.Shared {
+		return f.sessionsSlowly(ctx, a)
+	}
+	for _, t := range f.history.transcripts() {
+		if t.id != id {
+			continue
+		}
+		if s, ok := t.read(); ok {
+			return f.goTo(a, s.destination(), false)
+		}
+	}
+	return fmt.Errorf("there is no session `%s` on this machine", id)
+}
+
+func (f *feature) listSessions(ctx context.Context, a *conduit.Action) error {
 	if a.Conversation.Shared {
 		a.Say(conduit.Message{Text: "Others can read this chat, so your sessions are not available here. Send /resume in your private chat."})
 		return nil
 	}
 	query := strings.ToLower(unquote(a.Args))
-	transcripts := f.history.transcripts()
-	// The id may come inside a pasted command, such as the one that /status gives.
-	if id := sessionID.FindString(query); id != "" {
-		for _, t := range transcripts {
-			if t.id != id {
-				continue
-			}
-			if s, ok := t.read(); ok {
-				return f.goTo(a, s.destination(), false)
-			}
-		}
-		return fmt.Errorf("there is no session `%s` on this machine", id)
-	}
-	sessions, err := f.find(ctx, a.Conversation, transcripts, query)
+	sessions, err := f.find(ctx, a.Conversation, f.history.transcripts(), query)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+func TestASlowCommandHoldsUpNoOtherAndIsAnsweredAfterARestart(t *testing.T) {
+	git, err := exec.LookPath("git")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, end := range map[string]func(*world){"crash": (*world).crash, "SIGTERM": (*world).stop} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			gate := filepath.Join(w.work, "gate")
+			bin := filepath.Join(w.root, "bin")
+			w.must(os.Mkdir(bin, 0o700))
+			w.env["PATH"] = bin + ":" + w.env["PATH"]
+			w.standIn("git", `while [ -e '`+gate+`' ]; do sleep 0.1; done; exec '`+git+`' "$@"`)
+			w.start()
+			w.chat("warm")
+			w.write(gate, "")
+			w.phone.Say("/diff")
+			w.phone.Say("/stop")
+			w.see("Nothing is running")
+			if len(w.shown("git")) > 0 {
+				t.Fatalf("/stop waited for /diff:\n%s", w.phone.Transcript())
+			}
+			w.waitDelivered()
+			end(w)
+			w.must(os.Remove(gate))
+			w.start()
+			w.see("not in a git repository")
+
+			w.stop()
+			w.start()
+			w.phone.Say("/cd") // behind any /diff that was wrongly kept
+			if w.see("Working in"); len(w.shown("git")) != 1 {
+				t.Errorf("it was not answered just once:\n%s", w.phone.Transcript())
+			}
+		})
+	}
+}
