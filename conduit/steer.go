@@ -127,7 +127,7 @@ func (c *conversation) halt(by string, a *Action, notice string, also func(*stor
 			var err error
 			if i == 0 {
 				err = errors.Join(moveInputs(tx, t.inputs, store.Done, t.ID), c.r.conclude(tx, t.Turn, t.inputs, Message{}))
-				if ends := messageIDs(t.inputs); err == nil && len(ends) > 0 && (t.To.Channel != a.From.Channel || t.To.Chat != a.From.Chat) {
+				if ends := messageIDs(t.inputs); err == nil && len(ends) > 0 && !sameChat(t.To, a.From) {
 					err = c.r.Outbox.Send(tx, t.To, Message{Text: "Stopped from another chat.", Kind: store.Cancelled, Silent: true, Ends: ends})
 				}
 			} else { // it only waited behind the first
@@ -155,6 +155,8 @@ func (c *conversation) halt(by string, a *Action, notice string, also func(*stor
 	return nil
 }
 
+func sameChat(a, b store.Address) bool { return a.Channel == b.Channel && a.Chat == b.Chat }
+
 func (c *conversation) holdQueue(tx *store.Tx, to store.Address, m Message) error {
 	queued, err := tx.Inputs(c.id, store.Queued)
 	if err != nil {
@@ -164,6 +166,23 @@ func (c *conversation) holdQueue(tx *store.Tx, to store.Address, m Message) erro
 	if len(queued) > 0 {
 		m.Text += " Holding " + md.Count(len(queued), "queued message") + " until you continue."
 		m.Buttons, m.Tag = Row(ResumeButton("Continue", id)), heldTag(id)
+	}
+	// Whoever waits for one of these, such as a script, must hear that no answer is coming.
+	elsewhere := map[store.Address][]string{}
+	for _, in := range queued {
+		switch {
+		case in.Message == "":
+		case sameChat(in.From, to):
+			m.Kind, m.Ends = store.Cancelled, append(m.Ends, in.Message)
+		default:
+			elsewhere[in.From] = append(elsewhere[in.From], in.Message)
+		}
+	}
+	for from, ends := range elsewhere {
+		text := "Stopped from another chat, which holds " + md.Count(len(ends), "message") + " from here until you continue there."
+		if err := c.r.Outbox.Send(tx, from, Message{Text: text, Kind: store.Cancelled, Silent: true, Ends: ends}); err != nil {
+			return err
+		}
 	}
 	return errors.Join(moveInputs(tx, queued, store.Held, id), c.r.Outbox.Send(tx, to, m))
 }

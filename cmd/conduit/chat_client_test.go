@@ -149,3 +149,27 @@ func TestChatInAPipe(t *testing.T) {
 	w.env["CONDUIT_CHILD"] = "1"
 	w.contains(w.refused("chat", "--print-token"), "speaks as the owner")
 }
+
+func TestAScriptWhoseMessageIsHeldByStopEnds(t *testing.T) {
+	w := newWorld(t)
+	w.start()
+	w.chat("warm")
+	for _, c := range []struct {
+		name string
+		args []string
+		stop func()
+	}{
+		{"a", []string{"chat"}, func() { w.wait(w.spawn("/stop", "chat")) }},
+		{"b", []string{"chat", "--attach"}, func() { w.phone.Say("/stop") }},
+	} {
+		running := w.spawn(w.model.Script(c.name, claudetest.Pause(nil)), c.args...)
+		w.model.WaitSaw(t, claudetest.Mark(c.name))
+		queued := w.spawn("and then this", c.args...)
+		w.until("the message to be queued", func() bool { return strings.Contains(w.cli("status"), "1 queued") })
+		c.stop()
+		if w.wait(running) != 1 || w.wait(queued) != 1 {
+			t.Errorf("a script of %v that got no answer did not fail", c.args)
+		}
+		w.contains(queued.stderr.String(), "until you continue")
+	}
+}
