@@ -66,6 +66,10 @@ func (r *Router) Report() (Report, error) {
 	if err := errors.Join(err1, err2, err3, err4, err5, r.DB.Var(holdVar, &report.Hold)); err != nil {
 		return report, err
 	}
+	// The stored one stays until a turn succeeds, so that the same failure is not told twice.
+	if !time.Now().Before(report.Hold.Until) {
+		report.Hold = Hold{}
+	}
 	report.Outbox, report.UsageToday = append([]store.ChatQueue{}, outbox...), usage
 	backlog, asking := map[int64]store.Backlog{}, map[int64]int{}
 	for _, b := range backlogs {
