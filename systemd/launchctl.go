@@ -13,6 +13,7 @@ import (
 
 const (
 	agentLabel = "local.conduit"
+	agentLog   = "Library/Logs/conduit.log"
 	// exitNotLoaded is launchctl's status for a service that it does not know.
 	exitNotLoaded = 113
 )
@@ -25,7 +26,7 @@ func (l launchctl) path() string {
 	return filepath.Join(l.Home, "Library/LaunchAgents", agentLabel+".plist")
 }
 
-func (l launchctl) logPath() string { return filepath.Join(l.Home, "Library/Logs/conduit.log") }
+func (l launchctl) logPath() string { return filepath.Join(l.Home, agentLog) }
 func (l launchctl) domain() string  { return "gui/" + strconv.Itoa(l.UID) }
 func (l launchctl) target() string  { return l.domain() + "/" + agentLabel }
 

@@ -59,6 +59,7 @@ func (serveCommand) Run(ctx context.Context, m *machine) error {
 }
 
 func serve(ctx context.Context, m *machine) error {
+	m.trimLog() // first, as launchd tries bad settings again every ten seconds
 	settings, err := m.settings()
 	if err != nil {
 		return exitError{systemd.ExitBadSettings, err}
@@ -85,6 +86,7 @@ func serve(ctx context.Context, m *machine) error {
 	d.router = conduit.New(conduit.Setup{
 		DB: db, Config: settings, Paths: m.paths, ChildEnv: settings.ChildEnv(os.Environ()), Log: log, Redactor: redactor, CheckRestart: d.checkRestart,
 	})
+	d.router.AddService(m.keepLogTrimmed)
 	closeListeners, err := d.listen()
 	if err != nil {
 		return err
@@ -102,6 +104,19 @@ func serve(ctx context.Context, m *machine) error {
 	}
 	log.Info("started", "version", version, "address", settings.HTTP.Address())
 	return d.router.Run(ctx)
+}
+
+func (m *machine) trimLog() {
+	if err := systemd.TrimLog(m.paths.Home); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+	}
+}
+
+func (m *machine) keepLogTrimmed(ctx context.Context) error {
+	for conduit.Sleep(ctx, time.Hour) {
+		m.trimLog()
+	}
+	return nil
 }
 
 // lock makes this the only daemon on its state.
