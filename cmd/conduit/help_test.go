@@ -13,6 +13,7 @@ func TestHelpIsFoundTheUsualWays(t *testing.T) {
 	w.contains(w.cli("help", "task", "add"), "--cron")
 	w.contains(w.cli("task", "--help"), "Commands:\n  task list")
 	w.contains(w.cli("--version"), w.cli("version"))
+	w.contains(w.refused("task", "add", "water the plants"), "--name")
 	w.contains(w.refused("task", "add", "--nonsense"), "`conduit task add --help`")
 	w.contains(w.refused("nonsense"), "`conduit --help`")
 	w.contains(w.refused("service", "nonsense"), "unexpected argument nonsense")

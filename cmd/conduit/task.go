@@ -160,6 +160,9 @@ type taskAdd struct {
 }
 
 func (c taskAdd) Run(ctx context.Context, m *machine) error {
+	if c.Flags.Name == nil {
+		return errors.New("a task needs a name: give one with --name")
+	}
 	return c.Flags.save(ctx, m, c.Prompt, "Added", func(book *scheduler.Book, _ store.Reader) (store.Task, error) { return book.Blank(), nil })
 }
 
