@@ -104,20 +104,25 @@ func indented(value json.RawMessage) string {
 
 func (s sheet) markdown() string {
 	var pieces []string
+	inList := false // of one-line details, which share a paragraph
 	for _, e := range s {
 		label := ""
 		if e.Label != "" {
 			label = md.Text(md.Visible(strings.ReplaceAll(e.Label, "\n", "⏎"))) + ":"
 		}
+		labelledLine := label != "" && !e.Prose && e.Language == ""
 		switch {
 		case e.Prose:
 			// Set apart as a quote, since Claude wrote it and it could imitate the card.
 			pieces = append(pieces, md.Quote(md.Visible(e.Text)))
 		case e.Language != "":
 			pieces = append(pieces, label, md.Block(e.Language, e.Text))
+		case inList && labelledLine:
+			pieces[len(pieces)-1] += "\n" + label + " " + md.Code(e.Text)
 		default:
 			pieces = append(pieces, strings.TrimSpace(label+" "+md.Code(e.Text)))
 		}
+		inList = labelledLine
 	}
 	return md.Paragraphs(pieces...)
 }

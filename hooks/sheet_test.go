@@ -149,3 +149,10 @@ func TestALinkShowsWhereItLeads(t *testing.T) {
 	g.must(os.Symlink("loop", filepath.Join(g.project, "loop")))
 	g.shows(g.call("Write", fields{"file_path": "loop", "content": "x"}), "cannot be shown")
 }
+
+func TestOneLineDetailsHaveNoBlankLineBetweenThem(t *testing.T) {
+	s := sheet{{Label: "A", Text: "1"}, {Label: "B", Text: "2"}, {Label: "C", Text: "3", Language: "text"}, {Label: "D", Text: "4"}}
+	if got, want := s.markdown(), "A: `1`\nB: `2`\n\nC:\n\n```text\n3\n```\n\nD: `4`"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
