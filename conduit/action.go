@@ -24,7 +24,7 @@ type Command struct {
 	Aliases []string
 	Help    string // a short line, for the menu and /help
 	Run     Handler
-	// Unlisted keeps it out of Telegram's menu, for a feature that can be set up without a restart.
+	// Unlisted keeps it out of Telegram's menu, for a feature that is not set up yet.
 	Unlisted bool
 
 	section string // its heading in /help

@@ -153,7 +153,7 @@ func (b *Book) details(db store.Reader, p Plan) []conduit.Detail {
 		{Label: "Folder", Text: b.folder(p.TaskSettings)},
 		{Label: "Model", Text: cmp.Or(p.Model, "default")},
 		{Label: "Session", Text: p.Session},
-		{Label: "Limits for a run", Text: md.Count(p.MaxTurns, "turn") + ", " + length(p.TimeLimit)},
+		{Label: "Limits for a run", Text: md.Count(p.MaxTurns, "turn") + ", " + md.Length(p.TimeLimit)},
 		{Label: "Spending cap", Text: spending},
 		lines("Context files", p.ContextFiles, "none"),
 		{Label: "Memory query", Text: cmp.Or(p.MemoryQuery, "the prompt")},

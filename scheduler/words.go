@@ -18,7 +18,7 @@ const starBit = 1 << 63
 // Words says when the schedule runs, such as "every weekday at 08:00".
 func (c Cron) Words() string {
 	if c.every != 0 {
-		return "every " + strings.TrimPrefix(length(c.every), onlyOne(c.every))
+		return md.Every(c.every)
 	}
 	minutes, hours, days := members(c.fields.Minute), members(c.fields.Hour), c.dayWords()
 	if len(minutes)*len(hours) <= 6 {
@@ -49,14 +49,6 @@ func (c Cron) Words() string {
 		return words
 	}
 	return words + ", " + days
-}
-
-// onlyOne is what "every 1 hour" must lose, and "every 1 hour 30 minutes" must keep.
-func onlyOne(d time.Duration) string {
-	if d == time.Minute || d == time.Hour || d == day {
-		return "1 "
-	}
-	return ""
 }
 
 func (c Cron) dayWords() string {
@@ -134,20 +126,6 @@ func list(items []string) string {
 		return strings.Join(items[:last], ", ") + " and " + items[last]
 	}
 	return strings.Join(items, "")
-}
-
-// length is "1 hour 30 minutes".
-func length(d time.Duration) string {
-	var parts []string
-	for _, unit := range []struct {
-		size time.Duration
-		name string
-	}{{day, "day"}, {time.Hour, "hour"}, {time.Minute, "minute"}, {time.Second, "second"}} {
-		if n := d / unit.size; n > 0 {
-			parts, d = append(parts, md.Count(int(n), unit.name)), d%unit.size
-		}
-	}
-	return strings.Join(parts, " ")
 }
 
 // money shows a small amount as more than nothing.

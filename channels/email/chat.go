@@ -39,7 +39,7 @@ func (t *Triage) status(_ context.Context, a *conduit.Action) error {
 	if err != nil {
 		return err
 	}
-	now, checked, how := t.shown.Load(), "not yet", "polling every "+conduit.Elapsed(t.settings.PollEvery)
+	now, checked, how := t.shown.Load(), "not yet", "polling "+md.Every(t.settings.PollEvery)
 	if !now.polled.IsZero() {
 		checked = conduit.Elapsed(t.now().Sub(now.polled)) + " ago"
 	}

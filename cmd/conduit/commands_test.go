@@ -23,6 +23,7 @@ func TestCommandsActAtOnceDuringATurn(t *testing.T) {
 	for command, answer := range map[string]string{
 		" /Status ":                         "claude --resume",
 		"/context":                          "% used",
+		"/mail":                             "conduit google login",
 		"/usage":                            "Last 7 days: $0.0",
 		"/sessions":                         "project: working",
 		"/help@" + telegramtest.BotUsername: "/clear · ",

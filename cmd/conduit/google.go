@@ -11,6 +11,7 @@ import (
 
 	"conduit/channels/email"
 	"conduit/channels/email/google"
+	"conduit/conduit"
 	"conduit/conduit/config"
 	"conduit/conduit/md"
 )
@@ -41,6 +42,10 @@ func (d *daemon) wireGoogle() error {
 		}
 		return wired, nil
 	}))
+	// Without triage, /mail would go to Claude as a prompt.
+	if !wired || !d.settings.Google.Triage {
+		d.router.AddCommand(conduit.Command{Name: "mail", Help: "See how to turn on mail triage", Run: d.explainNoTriage, Unlisted: true})
+	}
 	if !wired {
 		return nil
 	}
@@ -57,6 +62,18 @@ func (d *daemon) wireGoogle() error {
 		d.public.HandleFunc("POST "+email.PushPath, triage.PushHandler(d.publicAddress))
 	}
 	return err
+}
+
+func (d *daemon) explainNoTriage(_ context.Context, a *conduit.Action) error {
+	text := "Mail triage starts with the next restart: send /restart."
+	switch {
+	case !d.hasGoogleLogin():
+		text = "Mail is not set up. Run `conduit google login` on Conduit's machine, then send /restart."
+	case !d.settings.Google.Triage:
+		text = "Mail triage is off. Run `conduit config set google.triage on` on Conduit's machine, then send /restart."
+	}
+	a.Say(conduit.Message{Text: text})
+	return nil
 }
 
 func (m *machine) withGoogle(use func(config.Google, *google.Account) error) error {

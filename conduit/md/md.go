@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 )
@@ -114,6 +115,28 @@ func Count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Length is "1 hour 30 minutes".
+func Length(d time.Duration) string {
+	var parts []string
+	for _, unit := range []struct {
+		size time.Duration
+		name string
+	}{{24 * time.Hour, "day"}, {time.Hour, "hour"}, {time.Minute, "minute"}, {time.Second, "second"}} {
+		if n := d / unit.size; n > 0 {
+			parts, d = append(parts, Count(int(n), unit.name)), d%unit.size
+		}
+	}
+	return strings.Join(parts, " ")
+}
+
+// Every is "every minute" or "every 1 hour 30 minutes".
+func Every(d time.Duration) string {
+	if d == time.Minute || d == time.Hour || d == 24*time.Hour {
+		return "every " + strings.TrimPrefix(Length(d), "1 ")
+	}
+	return "every " + Length(d)
 }
 
 // Sentence makes prose of a message in the style of a Go error: it gets a capital and
