@@ -187,11 +187,7 @@ func (b *Book) applyFiles(db store.Reader, s *store.TaskSettings, d Draft) error
 
 // FullPath resolves a path that may start with ~, or be relative to a folder.
 func (b *Book) FullPath(path, folder string) string {
-	path = strings.TrimSpace(path)
-	if path == "~" || strings.HasPrefix(path, "~/") {
-		return filepath.Join(b.Home, path[1:])
-	}
-	if filepath.IsAbs(path) {
+	if path = config.ExpandHome(strings.TrimSpace(path), b.Home); filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(folder, path)

@@ -14,6 +14,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"conduit/conduit"
+	"conduit/conduit/config"
 	"conduit/conduit/store"
 )
 
@@ -30,10 +31,7 @@ type sendInput struct {
 type located struct{ written, real string }
 
 func (f *feature) locate(caller conduit.Caller, path string) (l located, err error) {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		path = f.router.Paths.Home + "/" + rest
-	}
-	if !filepath.IsAbs(path) {
+	if path = config.ExpandHome(path, f.router.Paths.Home); !filepath.IsAbs(path) {
 		if caller.Folder == "" {
 			return l, errors.New("give the file's full path")
 		}

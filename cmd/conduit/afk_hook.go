@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -131,7 +130,7 @@ func (c connectCommand) Run(ctx context.Context, m *machine) error {
 		return errors.New("give the daemon's address, as in `conduit connect https://conduit.example.com`")
 	case c.URL != "" && given["CONDUIT_HOOK_TOKEN"] == "":
 		// A token that was saved for one address is never tried on another.
-		if given["CONDUIT_HOOK_TOKEN"], err = readHookToken(); err != nil {
+		if given["CONDUIT_HOOK_TOKEN"], err = readHookToken(ctx); err != nil {
 			return err
 		}
 		if settings, err = load(); err != nil {
@@ -157,21 +156,10 @@ func (m *machine) reachConnected(ctx context.Context, settings config.Config) er
 	return nil
 }
 
-func readHookToken() (string, error) {
-	fd := int(os.Stdin.Fd())
-	var token string
-	if state, err := term.MakeRaw(fd); err == nil { // raw, so that Ctrl-C ends the read
-		defer func() { _ = term.Restore(fd, state) }()
-		screen := struct {
-			io.Reader
-			io.Writer
-		}{os.Stdin, os.Stderr}
-		token, _ = term.NewTerminal(screen, "").ReadPassword("Paste what `conduit hooks token` prints on the daemon's machine: ")
-	} else {
-		token, _ = bufio.NewReader(io.LimitReader(os.Stdin, 4096)).ReadString('\n')
+func readHookToken(ctx context.Context) (string, error) {
+	token, err := askForValue(ctx, "Paste what `conduit hooks token` prints on the daemon's machine: ")
+	if token = strings.TrimSpace(token); token == "" && err == nil {
+		err = errors.New("no token was given: `conduit hooks token` shows it, on the daemon's machine")
 	}
-	if token = strings.TrimSpace(token); token == "" {
-		return "", errors.New("no token was given: `conduit hooks token` shows it, on the daemon's machine")
-	}
-	return token, nil
+	return token, err
 }

@@ -160,7 +160,7 @@ func TestAScriptWhoseMessageIsHeldByStopEnds(t *testing.T) {
 		stop func()
 	}{
 		{"a", []string{"chat"}, func() { w.wait(w.spawn("/stop", "chat")) }},
-		{"b", []string{"chat", "--attach"}, func() { w.phone.Say("/stop") }},
+		{"b", []string{"chat", "--telegram"}, func() { w.phone.Say("/stop") }},
 	} {
 		running := w.spawn(w.model.Script(c.name, claudetest.Pause(nil)), c.args...)
 		w.model.WaitSaw(t, claudetest.Mark(c.name))

@@ -95,7 +95,7 @@ func (c configSet) Run(ctx context.Context, m *machine) error {
 	}
 	value := strings.Join(c.Value, " ")
 	if len(c.Value) == 0 {
-		if value, err = askForValue(ctx, key); err != nil {
+		if value, err = askForValue(ctx, "Value of "+key+" (hidden): "); err != nil {
 			return err
 		}
 	}
@@ -108,9 +108,10 @@ func (c configSet) Run(ctx context.Context, m *machine) error {
 	return m.settingChanged(ctx, key)
 }
 
-func askForValue(ctx context.Context, key string) (string, error) {
+// askForValue reads a secret from the person at the terminal, or else from a pipe.
+func askForValue(ctx context.Context, prompt string) (string, error) {
 	if person := newQuestioner(os.Stdin, os.Stderr); person != nil {
-		return person.ask(ctx, "Value of "+key+" (hidden): ", true)
+		return person.ask(ctx, prompt, true)
 	}
 	piped, err := readStdin(ctx, longestPaste+1)
 	if len(piped) > longestPaste {

@@ -76,7 +76,7 @@ func (s *Server) trip(r *request, when phase) error {
 			continue
 		}
 		f.hits++
-		s.signal()
+		s.changes.Signal()
 		return f.effect(r)
 	}
 	return nil

@@ -115,7 +115,7 @@ func (s *Server) Say(text string, options ...Option) Message {
 		change(&m.wire)
 	}
 	m.Update = s.queue.push(models.AllowedUpdateMessage, &models.Update{Message: new(m.wire)})
-	s.signal()
+	s.changes.Signal()
 	return *m
 }
 
@@ -140,7 +140,7 @@ func (s *Server) revise(message Message, change func(*Message)) Message {
 	m.Edits++
 	m.wire.EditDate = now()
 	m.Update = s.queue.push(models.AllowedUpdateEditedMessage, &models.Update{EditedMessage: new(m.wire)})
-	s.signal()
+	s.changes.Signal()
 	return *m
 }
 
@@ -199,7 +199,7 @@ func (s *Server) TapData(m Message, data string, options ...Option) *Tap {
 	tap := &Tap{s: s, Update: s.queue.push(models.AllowedUpdateCallbackQuery, &models.Update{CallbackQuery: query})}
 	query.ID = strconv.FormatInt(tap.Update, 10)
 	s.taps = append(s.taps, tap)
-	s.signal()
+	s.changes.Signal()
 	return tap
 }
 

@@ -24,6 +24,8 @@ import (
 	"time"
 
 	"github.com/go-telegram/bot/models"
+
+	"conduit/conduit/waittest"
 )
 
 // The bot, the people and the chats that every Server starts with. A user's id
@@ -50,7 +52,7 @@ type Server struct {
 	closing chan struct{}
 
 	mu       sync.Mutex
-	changed  chan struct{} // closed and replaced on every change
+	changes  waittest.Changes
 	chats    map[int64]*chat
 	messages []*Message
 	calls    []*Call
@@ -77,7 +79,6 @@ func New(t testing.TB) *Server {
 	s := &Server{
 		t:       t,
 		closing: make(chan struct{}),
-		changed: make(chan struct{}),
 		chats:   initialChats(),
 		files:   map[string]*file{},
 		queue:   updateQueue{next: firstUpdateID},
@@ -156,13 +157,13 @@ func (s *Server) serve(w http.ResponseWriter, hr *http.Request) {
 
 	s.mu.Lock()
 	s.calls = append(s.calls, r.call)
-	s.signal()
+	s.changes.Signal()
 	var result any
 	if err == nil {
 		result, err = s.run(r, handler)
 	}
 	r.call.finish(err)
-	s.signal()
+	s.changes.Signal()
 	s.mu.Unlock()
 
 	respond(w, hr, result, err)
@@ -222,24 +223,18 @@ func respond(w http.ResponseWriter, hr *http.Request, result any, err error) {
 	_ = json.NewEncoder(w).Encode(body) // the client may be gone
 }
 
-// signal wakes everything that waits for a change. The lock must be held.
-func (s *Server) signal() {
-	close(s.changed)
-	s.changed = make(chan struct{})
-}
-
 // change runs f under the lock, and signals.
 func (s *Server) change(f func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f()
-	s.signal()
+	s.changes.Signal()
 }
 
 // pause lets go of the lock until something changes. It returns errReset if
 // the caller has hung up or the server is closing.
 func (s *Server) pause(r *request, timeout <-chan time.Time) (timedOut bool, err error) {
-	changed := s.changed
+	changed := s.changes.Next()
 	s.mu.Unlock()
 	defer s.mu.Lock()
 	select {

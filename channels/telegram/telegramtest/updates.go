@@ -82,7 +82,7 @@ func (s *Server) getUpdates(r *request) (any, error) {
 	}
 	q.poller, q.offset, q.polledAt = r, offset, time.Now()
 	q.confirm(offset)
-	s.signal()
+	s.changes.Signal()
 
 	timeout := time.After(time.Duration(min(r.number("timeout"), maxPollWait)) * time.Second)
 	for timedOut := false; ; {
@@ -146,7 +146,7 @@ func (s *Server) Redeliver(update int64) {
 		s.t.Fatalf("telegramtest: there was no update %d", update)
 	}
 	s.queue.repeats = append(s.queue.repeats, u)
-	s.signal()
+	s.changes.Signal()
 }
 
 // Confirmed reports whether Telegram has let go of an update because the bot

@@ -12,15 +12,9 @@ import (
 // asks again whenever the Server changes, so done should depend on nothing else.
 func (s *Server) WaitFor(what string, done func() bool) {
 	s.t.Helper()
-	if !waittest.Until(s.nextChange, done) {
+	if !waittest.Until(s.changes.Next, done) {
 		s.t.Fatalf("gave up waiting for %s\n%s", what, s.Transcript())
 	}
-}
-
-func (s *Server) nextChange() <-chan struct{} {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.changed
 }
 
 // WaitMessage waits until any chat shows a message of the bot's that matches,
