@@ -26,9 +26,7 @@ func TestScenario03APollThatHangsIsGivenUpAndShowsInHealth(t *testing.T) {
 	hang := phone.Hang(telegramtest.Scope{Method: "getUpdates"})
 	phone.Say("/help")
 	hang.WaitHits(2) // only a deadline can have made the second
-	if channel.Healthy() == nil || channel.Alive() != nil {
-		t.Errorf("during the hang, health is %v and life is %v", channel.Healthy(), channel.Alive())
-	}
+	conduittest.Until(t, "it to be unhealthy, but alive", func() bool { return channel.Healthy() != nil && channel.Alive() == nil })
 	hang.Clear()
 	phone.WaitText("/clear")
 	phone.WaitFor("health to return", func() bool { return channel.Healthy() == nil })

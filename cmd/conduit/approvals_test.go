@@ -353,8 +353,7 @@ func TestALateAllowThatCrossesContinueDoesNotRunTheCallAgain(t *testing.T) {
 	call, release := claudetest.Bash("echo ran >> runs"), make(chan struct{})
 	w.ask("a", call)
 	w.card("Allow", "runs")
-	w.phone.Say("/help")
-	w.see("/stop") // so the card before it is on record, and is edited after the crash
+	w.waitDelivered()
 	w.waitTranscript("echo ran")
 	w.crash()
 	w.start()

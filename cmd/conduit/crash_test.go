@@ -13,7 +13,9 @@ import (
 	"time"
 
 	"conduit/channels/telegram/telegramtest"
+	"conduit/conduit"
 	"conduit/conduit/claude/claudetest"
+	"conduit/conduit/store"
 )
 
 // pidIn waits for a command to write its pid to a file in the project.
@@ -70,6 +72,7 @@ func TestScenario08ATurnThatRanAToolIsContinuedAndNeverReplayed(t *testing.T) {
 			pid := w.pidIn("pid")
 			w.waitTranscript("sleep 600")
 			w.phone.WaitConfirmed(w.ask("behind").Update)
+			w.waitDelivered()
 			die(w)
 
 			notice := w.card("Continue", "Interrupted")
@@ -227,16 +230,21 @@ func TestScenario14AUsageLimitHoldsMessagesUntilItsResetAcrossARestart(t *testin
 	claudetest.Subscription(w.env)
 	w.start()
 	w.chat("warm")
-	resets := make(chan time.Time, 1)
-	w.ask("a", func(r *claudetest.Reply) {
-		at := time.Now().Add(10 * time.Second).Truncate(time.Second)
-		resets <- at
-		claudetest.UsageLimit(at)(r)
-	})
-	notice, at := w.card("Retry", "usage limit"), <-resets
+	at := time.Now().Add(time.Hour).Truncate(time.Second)
+	w.ask("a", claudetest.UsageLimit(at))
+	notice := w.card("Retry", "usage limit")
 	w.contains(notice.Text, at.UTC().Format("15:04"))
-	w.ask("b")
+	w.phone.WaitConfirmed(w.ask("b").Update)
 	w.stop()
+	w.withStore(func(db *store.DB) error { // most of the hour passes
+		var hold conduit.Hold
+		if w.must(db.Var("hold", &hold)); !hold.Until.Equal(at) {
+			t.Errorf("it is held until %s, not %s", hold.Until, at)
+		}
+		at = time.Now().Add(3 * time.Second)
+		hold.Until = at
+		return db.Update(func(tx *store.Tx) error { return tx.SetVar("hold", hold) })
+	})
 	w.start()
 	if answer := w.answered("a"); answer.Time.Before(at) {
 		t.Errorf("it was tried %s early", at.Sub(answer.Time))

@@ -80,7 +80,7 @@ func TestScenario02AReplyInFlightAtACrashIsSentAgainMarked(t *testing.T) {
 	w := newWorld(t)
 	w.start()
 	w.chat("warm")
-	w.until("the outbox to empty", func() bool { return !strings.Contains(w.cli("status"), "UNDELIVERED") })
+	w.waitDelivered()
 	hang := w.phone.Hang(telegramtest.Scope{Method: "sendMessage"})
 	w.phone.Say("/help")
 	hang.WaitHits(1)
@@ -231,7 +231,7 @@ func TestADayOfDowntimeIsToldAndACrashLoopOnlyOnce(t *testing.T) {
 	w.start()
 	w.see("may have dropped")
 	for range 3 {
-		w.until("the outbox to empty", func() bool { return !strings.Contains(w.cli("status"), "UNDELIVERED") })
+		w.waitDelivered()
 		w.crash()
 		w.start()
 	}

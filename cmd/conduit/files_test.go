@@ -153,6 +153,7 @@ func TestAnOutsideFileIsSentAsItsCardFoundIt(t *testing.T) {
 		w.press("Allow", path(change[0]))
 	}
 	w.card("Allow", path("late"))
+	w.waitDelivered()
 	w.crash()
 	w.write(path("late"), "AS APPROVED")
 	w.start()

@@ -68,6 +68,7 @@ func TestPlacesFromTheCommandLineFireOnceThroughACrash(t *testing.T) {
 	w.phone.Say("/todo add water the plants")
 	w.see("Added")
 	w.cli("place", "remind", "home", "--todo", "1")
+	w.waitDelivered()
 	outage := w.phone.Outage(telegramtest.Scope{Method: "sendMessage"}, http.StatusBadGateway)
 	post(-33.8568, -70.6483)
 	w.crash()

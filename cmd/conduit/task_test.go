@@ -79,6 +79,7 @@ func TestATaskAndAReminderMissedInACrashComeOnceAndLate(t *testing.T) {
 	w.ask("a", claudetest.Tool("mcp__conduit__add_reminder", map[string]any{"text": "take the bins out", "at": "in 1h"}))
 	w.answered("a")
 	w.cli("task", "add", "--name", "digest", "--at", "in 1h", claudetest.Mark("digest"))
+	w.waitDelivered()
 	w.crash()
 	w.withStore(func(db *store.DB) error { // the hour passes
 		task, err1 := db.Task("digest")
