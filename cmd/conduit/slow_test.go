@@ -26,7 +26,7 @@ func TestASlowCommandHoldsUpNoOtherAndIsAnsweredAfterARestart(t *testing.T) {
 			w.phone.Say("/diff")
 			w.phone.Say("/stop")
 			w.see("Nothing is running")
-			if len(w.shown("git")) > 0 {
+			if len(w.shown("took more than")) > 0 {
 				t.Fatalf("/stop waited for /diff:\n%s", w.phone.Transcript())
 			}
 			w.waitDelivered()
