@@ -10,7 +10,7 @@ import (
 
 // Serve runs server until ctx ends, and then gives the requests under way a moment to finish.
 func Serve(ctx context.Context, server *http.Server, listener net.Listener) error {
-	defer server.Close() //nolint:errcheck // it only repeats what closing the listener said
+	defer server.Close()
 	ended := make(chan error, 1)
 	go func() { ended <- server.Serve(listener) }()
 	select {
@@ -21,6 +21,6 @@ func Serve(ctx context.Context, server *http.Server, listener net.Listener) erro
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
 	_ = server.Shutdown(grace) // what is left is closed
-	<-ended
+	<-ended                    //nolint:errcheck // it only says that the server was shut down
 	return nil
 }
