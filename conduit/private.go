@@ -5,7 +5,10 @@ import "conduit/conduit/store"
 // safeAddress is to, unless others have joined that chat since a private conversation that is
 // not bound there, such as a task's run, began in it. Then it is the owner's own chat.
 func (r *Router) safeAddress(db store.Reader, c store.Conversation, to store.Address) store.Address {
-	if there, err := db.ConversationAt(to); err == nil && there.Shared && !c.Shared && there.ID != c.ID {
+	if c.Shared || c.Bound && c.Address == to {
+		return to
+	}
+	if there, err := db.ConversationAt(to); err == nil && there.Shared {
 		to, _ = r.Home()
 	}
 	return to

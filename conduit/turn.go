@@ -127,7 +127,7 @@ func (c *conversation) openNext() time.Duration {
 		c.r.Outbox.endProgress(t.To, t.ID)
 		return time.Second
 	}
-	c.refresh()
+	c.queue, c.stale = c.queue[len(batch):], false // all that take has changed
 	return longestWait
 }
 

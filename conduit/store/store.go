@@ -55,6 +55,7 @@ func Open(path string) (*DB, error) {
 	} else if !errors.Is(err, os.ErrExist) {
 		return nil, fmt.Errorf("create the database: %w", err)
 	}
+	_, _ = sqlite.Fdatasync(true) // as durable as fsync, and quicker; macOS has none
 	// FULL, because a source forgets a message once we have confirmed it.
 	dsn := (&url.URL{Scheme: "file", Opaque: (&url.URL{Path: path}).EscapedPath()}).String() +
 		"?_pragma=busy_timeout(5000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)" +
