@@ -3,6 +3,7 @@ package conduit
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"conduit/conduit/store"
@@ -54,6 +55,8 @@ type Delivery struct {
 var (
 	// ErrRefused means that this will never be delivered to this address.
 	ErrRefused = errors.New("refused")
+	// ErrJoined refuses a Private part, in a chat that others can now read.
+	ErrJoined = fmt.Errorf("%w: others have joined the chat", ErrRefused)
 	// ErrGone means that the message to replace is no longer there.
 	ErrGone = errors.New("the message is gone")
 	// ErrUncertain means that the delivery failed in a way that may have let it arrive.

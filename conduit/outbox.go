@@ -82,8 +82,13 @@ func (o *Outbox) queue(tx *store.Tx, like store.Outgoing, m Message) error {
 	if m.File != nil {
 		parts = append(parts, store.Part{File: m.File})
 	}
+	private, err := o.r.couldBeJoined(tx.Reader, like.To)
+	if err != nil {
+		return err
+	}
 	for i, part := range parts {
 		row := like
+		part.Private = private
 		row.Part, row.Tag, row.Reply = part, m.Tag, m.Reply
 		if row.Part.Kind = m.Kind; i == len(parts)-1 {
 			row.Part.Ends = m.Ends

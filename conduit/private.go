@@ -1,6 +1,10 @@
 package conduit
 
-import "conduit/conduit/store"
+import (
+	"errors"
+
+	"conduit/conduit/store"
+)
 
 // safeAddress is to, unless others have joined that chat since a private conversation that is
 // not bound there, such as a task's run, began in it. Then it is the owner's own chat.
@@ -16,4 +20,16 @@ func (r *Router) safeAddress(db store.Reader, c store.Conversation, to store.Add
 
 func (c *conversation) safeAddress(to store.Address) store.Address {
 	return c.r.safeAddress(c.r.DB.Reader, c.row, to)
+}
+
+// couldBeJoined is true of a chat that is private now, and need not stay so.
+func (r *Router) couldBeJoined(db store.Reader, chat store.Address) (bool, error) {
+	if home, _ := r.Home(); chat == home {
+		return false, nil
+	}
+	there, err := db.ConversationAt(chat)
+	if errors.Is(err, store.ErrNotFound) {
+		return false, nil
+	}
+	return !there.Shared, err
 }

@@ -203,7 +203,11 @@ func (o *Outbox) refused(tx *store.Tx, row store.Outgoing, why error) error {
 			row.Part.Body = "" // in another channel's markup
 		}
 		row.To, row.Message = home, ""
-		row.Part.Note = joinNotes(row.Part.Note, "Sent here because its own chat or topic cannot be reached.")
+		note := "Sent here because its own chat or topic cannot be reached."
+		if errors.Is(why, ErrJoined) {
+			note = "Sent here because others can now read its own chat."
+		}
+		row.Part.Note = joinNotes(row.Part.Note, note)
 		tx.OnCommit(func() { o.wake(home) })
 		return tx.SaveOutgoing(row)
 	}

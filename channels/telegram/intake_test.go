@@ -309,3 +309,29 @@ func TestAReplyCarriesOnAPrivateConversationOnlyInPrivate(t *testing.T) {
 		t.Errorf("where others read, the reply reached %+v", reached)
 	}
 }
+
+func TestWhatWasQueuedInPrivateAvoidsAGroupThatOthersJoinedUnannounced(t *testing.T) {
+	d := newDesk(t)
+	group := telegram.Address(tg.Supergroup)
+	say := func(text string) {
+		d.must(d.router.Update(func(tx *store.Tx) error { return d.router.Outbox.Send(tx, group, conduit.Message{Text: text}) }))
+	}
+	arrival := func(chat int64, text string) {
+		d.phone.WaitFor(text, func() bool {
+			return slices.ContainsFunc(d.phone.Messages(), func(m tg.Message) bool { return m.Chat == chat && strings.Contains(m.Text, text) })
+		})
+	}
+	d.run()
+	d.input(d.phone.Say("hello", tg.InChat(tg.Supergroup)))
+	say("while alone")
+	arrival(tg.Supergroup, "while alone")
+
+	d.phone.SetMemberCount(tg.Supergroup, 3)
+	say("take the pills")
+	arrival(tg.Owner, "others can now read its own chat.\ntake the pills")
+	say("in front of them")
+	arrival(tg.Supergroup, "in front of them")
+	if n := d.said("take the pills"); n != 1 {
+		t.Errorf("the reminder was sent %d times", n)
+	}
+}

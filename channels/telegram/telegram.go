@@ -67,7 +67,6 @@ func New(r *conduit.Router, o Options) (*Channel, error) {
 	}
 	r.AddPruner((*store.Tx).PrunePieces)
 	r.AddHelp(TopicsHelp)
-	r.AddPreparer(c.recount)
 	c.pulse.attempted = time.Now()
 	return c, nil
 }

@@ -92,14 +92,20 @@ func (c *Channel) audience(ctx context.Context, chat models.Chat) (conduit.Audie
 	return conduit.Shared, err
 }
 
-// recount learns who can read a group before a private task runs there: no message of the
-// owner's comes first to do that.
-func (c *Channel) recount(ctx context.Context, p *conduit.Prompt) error {
-	in := p.Inputs[0]
-	chat, _ := strconv.ParseInt(in.From.Chat, 10, 64) // only a group's is negative
-	if in.Errand == nil || in.Errand.Task == "" || in.From.Channel != Name || chat >= 0 || p.Conversation.Shared {
-		return nil
+// Send makes one delivery, but not of what was meant for the owner alone to a group that others
+// have joined. A reminder or a slow answer comes long after the owner's last message had them counted.
+func (c *Channel) Send(ctx context.Context, d conduit.Delivery) (string, error) {
+	chat, _ := strconv.ParseInt(d.To.Chat, 10, 64) // only a group's is negative
+	if d.Part.Private && chat < 0 {
+		if _, err := c.audience(ctx, models.Chat{ID: chat, Type: models.ChatTypeGroup}); err != nil {
+			return "", err
+		}
+		switch there, err := c.router.DB.ConversationAt(d.To); {
+		case err != nil && !errors.Is(err, store.ErrNotFound):
+			return "", err
+		case there.Shared:
+			return "", conduit.ErrJoined
+		}
 	}
-	_, err := c.audience(ctx, models.Chat{ID: chat, Type: models.ChatTypeGroup})
-	return err
+	return c.API.Send(ctx, d)
 }

@@ -42,6 +42,8 @@ type Part struct {
 	// WantsReply opens the reply box on the message. It cannot have buttons too.
 	WantsReply bool   `json:"wants_reply,omitempty"`
 	Note       string `json:"note,omitempty"` // plain text about the delivery itself
+	// Private marks what was queued while only the owner could read its chat.
+	Private bool `json:"private,omitempty"`
 }
 
 // Outgoing is a row of the outbox.
