@@ -49,7 +49,7 @@ func (r *Router) readyChild(ctx context.Context, id int64) (*claude.Child, claud
 
 // chooseModel serves both /model and its buttons.
 func (r *Router) chooseModel(ctx context.Context, a *Action) error {
-	process, info, err := r.readyChild(ctx, a.Conversation.ID)
+	_, info, err := r.readyChild(ctx, a.Conversation.ID)
 	if err != nil {
 		return err
 	}
@@ -71,7 +71,8 @@ func (r *Router) chooseModel(ctx context.Context, a *Action) error {
 			choice = model.Value
 		}
 	}
-	if err := process.SetModel(ctx, choice); err != nil {
+	set := func(process *claude.Child) error { return process.SetModel(ctx, choice) }
+	if err := r.choose(ctx, a, set, "The model is now "+md.Bold(choice)+".", func(c *store.Conversation) { c.Model = choice }); err != nil {
 		return fmt.Errorf("the model was not changed: %w", err)
 	}
 	r.post(a.Conversation.ID, func(c *conversation) {
@@ -79,7 +80,7 @@ func (r *Router) chooseModel(ctx context.Context, a *Action) error {
 			c.child.model = "" // until it reports the new one
 		}
 	})
-	return r.saveChoice(a, "The model is now "+md.Bold(choice)+".", func(c *store.Conversation) { c.Model = choice })
+	return nil
 }
 
 type modeChoice struct{ mode, meaning string }
@@ -102,7 +103,7 @@ func (r *Router) modes(c store.Conversation, info claude.Info) []modeChoice {
 
 // chooseMode serves both /mode and its buttons.
 func (r *Router) chooseMode(ctx context.Context, a *Action) error {
-	process, info, err := r.readyChild(ctx, a.Conversation.ID)
+	_, info, err := r.readyChild(ctx, a.Conversation.ID)
 	if err != nil {
 		return err
 	}
@@ -112,10 +113,12 @@ func (r *Router) chooseMode(ctx context.Context, a *Action) error {
 	var buttons []store.Button
 	for _, choice := range r.modes(a.Conversation, info) {
 		if typed == strings.ToLower(choice.mode) {
-			if err := process.SetMode(ctx, choice.mode); err != nil {
+			set := func(process *claude.Child) error { return process.SetMode(ctx, choice.mode) }
+			said := "The mode is now **" + choice.mode + "**: " + choice.meaning + "."
+			if err := r.choose(ctx, a, set, said, func(c *store.Conversation) { c.Mode = choice.mode }); err != nil {
 				return fmt.Errorf("the mode was not changed: %w", err)
 			}
-			return r.saveChoice(a, "The mode is now **"+choice.mode+"**: "+choice.meaning+".", func(c *store.Conversation) { c.Mode = choice.mode })
+			return nil
 		}
 		menu.Text += "\n- **" + choice.mode + "**: " + choice.meaning
 		buttons = append(buttons, Button(Ticked(choice.mode, choice.mode == current), "mode", choice.mode))
@@ -129,6 +132,29 @@ func (r *Router) chooseMode(ctx context.Context, a *Action) error {
 	menu.Buttons = slices.Collect(slices.Chunk(buttons, 2))
 	a.Say(menu)
 	return nil
+}
+
+// choose has the conversation's child take up a choice, and then saves it. If that child is
+// replaced meanwhile, as by /clear, the next has started without the choice, and is told too.
+func (r *Router) choose(ctx context.Context, a *Action, set func(*claude.Child) error, said string, change func(*store.Conversation)) error {
+	for {
+		process, _, err := r.readyChild(ctx, a.Conversation.ID)
+		if err == nil {
+			err = set(process)
+		}
+		if err == nil {
+			err = r.call(a.Conversation.ID, func(c *conversation) error {
+				if c.child == nil || c.child.Child != process {
+					return claude.ErrExited
+				}
+				c.reload()
+				return r.saveChoice(a, said, change)
+			})
+		}
+		if !errors.Is(err, claude.ErrExited) {
+			return err
+		}
+	}
 }
 
 func (r *Router) saveChoice(a *Action, said string, change func(*store.Conversation)) error {

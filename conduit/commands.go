@@ -16,14 +16,15 @@ import (
 )
 
 func (r *Router) addOwnCommands() {
+	chooseModel, chooseMode := r.Slow("model", r.chooseModel), r.Slow("mode", r.chooseMode)
 	r.commands = []Command{
 		{Name: "stop", Aliases: []string{"cancel"}, Help: "Stop what Claude is doing", Run: r.inLoop((*conversation).stop)},
 		{Name: "clear", Aliases: []string{"new"}, Help: "Start a new session (also /new)", Run: func(_ context.Context, a *Action) error {
 			return r.Clear(a, "Started a new session.", nil)
 		}},
 		{Name: "status", Help: "Show what this conversation is doing", Run: r.showStatus},
-		{Name: "model", Help: "Choose the model", Run: r.chooseModel},
-		{Name: "mode", Help: "Choose what Claude may do unasked", Run: r.chooseMode},
+		{Name: "model", Help: "Choose the model", Run: chooseModel},
+		{Name: "mode", Help: "Choose what Claude may do unasked", Run: chooseMode},
 		{Name: "context", Help: "Show how full the context window is", Run: r.Slow("context", r.showContext)},
 		{Name: "usage", Help: "Show tokens, cost and limits", Run: r.showUsage},
 		{Name: "sessions", Help: "List the conversations", Run: r.showSessions},
@@ -35,8 +36,8 @@ func (r *Router) addOwnCommands() {
 	r.AddButton("resume", r.resume)
 	r.AddButton("resend", r.Outbox.resend)
 	r.AddButton("unhold", r.hold.retry)
-	r.AddButton("model", r.chooseModel)
-	r.AddButton("mode", r.chooseMode)
+	r.AddButton("model", chooseModel)
+	r.AddButton("mode", chooseMode)
 }
 
 func (r *Router) inLoop(act func(*conversation, *Action) error) Handler {

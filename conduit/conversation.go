@@ -167,7 +167,7 @@ func continuationsFirst(queue []store.Input) []store.Input {
 // arrived notes a new input. One that has to wait is acknowledged.
 func (c *conversation) arrived(in store.Input) {
 	c.stale = true
-	waits := c.turn != nil || c.next != nil || c.r.draining.Load() || time.Now().Before(c.r.hold.until())
+	waits := c.turn != nil || c.next != nil || c.r.draining.Load() || c.r.slow.busy(c.id) || time.Now().Before(c.r.hold.until())
 	if waits && in.Message != "" {
 		c.r.Outbox.acknowledge(in.From, in.Message)
 		c.r.hold.retryLogin()

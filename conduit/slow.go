@@ -29,8 +29,9 @@ type slowLane struct {
 }
 
 // Slow is for wiring a command or button that may take over a second. The handler that it
-// returns only stores the action, so /stop and taps do not wait for h. h can show no toast,
-// and is run again if a crash comes before its Action.Update. name tells it from the others.
+// returns only stores the action, so /stop and taps do not wait for h. Only the conversation's
+// next turn does. h can show no toast, and is run again if a crash comes before its
+// Action.Update. name tells it from the others.
 func (r *Router) Slow(name string, h Handler) Handler {
 	r.slow.handlers[name] = h
 	return func(_ context.Context, a *Action) error {
@@ -71,8 +72,16 @@ func (l *slowLane) add(s slowAction) {
 			for more := true; more; s, more = l.next(s.Conversation) {
 				l.carryOut(s)
 			}
+			l.r.postAll(func(*conversation) {}) // a turn may have waited
 		})
 	}
+}
+
+// busy says whether a conversation has any, in which case it opens no turn.
+func (l *slowLane) busy(conversation int64) bool {
+	l.r.mu.Lock()
+	defer l.r.mu.Unlock()
+	return len(l.queues[conversation]) > 0
 }
 
 // next drops the action that has just run.

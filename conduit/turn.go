@@ -108,6 +108,9 @@ func (c *conversation) openNext() time.Duration {
 	if c.stale || c.turn != nil || c.next != nil || len(c.queue) == 0 || len(c.waiting()) < len(c.queue) || c.r.draining.Load() {
 		return longestWait
 	}
+	if c.r.slow.busy(c.id) { // a message must not overtake the /mode before it
+		return longestWait
+	}
 	batch := nextBatch(c.queue)
 	if wait := time.Until(c.r.hold.until()); wait > 0 {
 		c.r.hold.explain(batch[0].From, batch[0].Errand != nil)

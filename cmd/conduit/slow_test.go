@@ -5,6 +5,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"conduit/conduit/claude/claudetest"
 )
 
 func TestASlowCommandHoldsUpNoOtherAndIsAnsweredAfterARestart(t *testing.T) {
@@ -43,4 +45,19 @@ func TestASlowCommandHoldsUpNoOtherAndIsAnsweredAfterARestart(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAModeThatWaitsForTheChildOutlastsClearAndComesBeforeTheNextMessage(t *testing.T) {
+	w := newWorld(t)
+	w.write(filepath.Join(w.work, "gate"), "")
+	w.wrapClaude(`while [[ -e gate ]]; do sleep 0.1; done; exec "$real" "$@"`)
+	w.start()
+	w.phone.Say("/mode plan")
+	w.phone.Say("/clear")
+	w.see("new session")
+	w.phone.WaitConfirmed(w.ask("a").Update)
+	w.contains(w.cli("status"), "1 queued")
+	w.must(os.Remove(filepath.Join(w.work, "gate")))
+	w.see("The mode is now plan")
+	w.contains(w.model.WaitSaw(t, claudetest.Mark("a")).Whole, "Plan mode is active")
 }
