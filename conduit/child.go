@@ -191,7 +191,7 @@ func (c *conversation) warmUp() {
 func (c *conversation) exited(e claude.Exited) {
 	ch, why := c.child, c.child.cause
 	if !ch.stopping {
-		why = cause{"Claude Code ended unexpectedly (" + md.Line(cmp.Or(ch.lastError, e.Stderr, fmt.Sprint(e.Err)), 300) + ")", true}
+		why = cause{"Claude Code ended unexpectedly (" + c.r.excerpt(cmp.Or(ch.lastError, e.Stderr, fmt.Sprint(e.Err)), 300) + ")", true}
 		c.r.Log.Warn("child ended", "conversation", c.id, "error", e.Err, "stderr", e.Stderr)
 		c.warm = c.r.pool.isLatest(c.id) && time.Since(ch.startedAt) > longestWait
 	}
@@ -235,7 +235,7 @@ func (r *Router) forgetChild(tx *store.Tx, ch store.Child, why string) error {
 	if len(ch.Jobs) > 0 {
 		text := "⚠️ Background work was cut short, as " + md.Text(why) + ":"
 		for _, job := range ch.Jobs {
-			text += "\n- " + md.Code(md.Line(job.Description, 100))
+			text += "\n- " + md.Code(r.excerpt(job.Description, 100))
 		}
 		if err := r.Outbox.Send(tx, ch.To, Message{Text: text}); err != nil {
 			return err

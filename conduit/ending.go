@@ -62,7 +62,7 @@ func (c *conversation) finish(t *turn, e claude.Result) {
 	case e.Reason == "prompt_too_long":
 		c.fail(t, "This conversation no longer fits Claude's context window. Send /compact or /clear first.")
 	default:
-		c.fail(t, "Claude could not finish: "+md.Text(md.Head(cmp.Or(e.Text, e.Reason, "it gave no reason"), 1000)))
+		c.fail(t, "Claude could not finish: "+md.Text(md.Head(c.r.Redactor.Replace(cmp.Or(e.Text, e.Reason, "it gave no reason")), 1000)))
 	}
 }
 
@@ -220,7 +220,7 @@ func moveInputs(tx *store.Tx, inputs []store.Input, state store.InputState, turn
 func (r *Router) setAside(tx *store.Tx, t store.Turn, inputs []store.Input, notice string) error {
 	label := "Retry"
 	if len(inputs) > 0 && !inputs[0].Continuation && inputs[0].Errand == nil {
-		notice = md.Paragraphs(notice, md.Quote(md.Line(inputs[0].Text, 120)))
+		notice = md.Paragraphs(notice, md.Quote(r.excerpt(inputs[0].Text, 120)))
 	}
 	var err error
 	if replayable(t, inputs) {

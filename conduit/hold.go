@@ -80,7 +80,7 @@ func (h *hold) impose(tx *store.Tx, kind, detail string, resetsAt time.Time) err
 			}
 			*s = Hold{ID: NewID(), Kind: kind}
 		}
-		if s.Detail, s.Resets = detail, resets; resets {
+		if s.Detail, s.Resets = h.r.excerpt(detail, 300), resets; resets {
 			s.Until = resetsAt
 		} else if !time.Now().Before(s.Until) {
 			s.Probes++
@@ -144,7 +144,7 @@ func (s Hold) Describe(zone *time.Location) string {
 	if s.Resets {
 		then = "Your messages are kept, and go on by themselves at " + s.Until.In(zone).Format("15:04 on Mon 2 Jan") + "."
 	}
-	return md.Paragraphs(cause+" "+then, md.Quote(md.Line(s.Detail, 300)))
+	return md.Paragraphs(cause+" "+then, md.Quote(s.Detail))
 }
 
 // retry ends the wait at the owner's tap. Another failure is then news, so it is told again.
