@@ -2,6 +2,10 @@ CLAUDE_VERSION := 2.1.358
 OPENCODE_VERSION := 1.19.5
 TYPESCRIPT_VERSION := 7.1.2
 LINT_VERSION := v2.15.0
+VULNCHECK_VERSION := v1.10.0
+GO_VERSION := $(shell sed -n 's/^toolchain //p' go.mod)
+# An older Go's HTTP and TLS code has known holes, so it fetches the one that go.mod names.
+export GOTOOLCHAIN = auto
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PREFIX ?= $(HOME)/.local
 BINARY ?= bin/conduit
@@ -9,9 +13,9 @@ BINARY ?= bin/conduit
 PARALLEL ?= 4
 
 TSC := .tools/typescript/node_modules/.bin/tsc
-LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
+LINT := .tools/golangci-lint-$(LINT_VERSION)-$(GO_VERSION)/golangci-lint
 
-.PHONY: build binary run demo install completions dist test lint typecheck chaos bench help pinned-claude pinned-opencode pinned-typescript
+.PHONY: build binary run demo install completions dist test lint typecheck audit chaos bench help pinned-claude pinned-opencode pinned-typescript
 
 build: binary ## Build bin/conduit
 
@@ -58,6 +62,9 @@ lint: $(LINT) typecheck ## Run gofmt, go vet, golangci-lint and the TypeScript c
 typecheck: pinned-typescript
 	@projects=$$(git ls-files tsconfig.json '*/tsconfig.json') || exit 1; \
 	for project in $$projects; do echo "tsc $$project"; $(TSC) --noEmit --project "$$project" || exit 1; done
+
+audit: ## Look for known vulnerabilities; VULNDB names another database
+	go run golang.org/x/vuln/cmd/govulncheck@$(VULNCHECK_VERSION) $(if $(VULNDB),-db "$(VULNDB)") ./...
 
 chaos: pinned-claude ## Run the long crash and outage test
 	CONDUIT_CHAOS=full go test -run TestChaos -v -timeout 90m ./cmd/conduit

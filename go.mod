@@ -2,6 +2,8 @@ module conduit
 
 go 1.26.8
 
+toolchain go1.27.3
+
 require (
 	al.essio.dev/pkg/shellescape v1.6.1
 	charm.land/bubbles/v2 v2.2.2
