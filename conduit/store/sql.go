@@ -1,6 +1,7 @@
 package store
 
 import (
+	"database/sql"
 	"database/sql/driver"
 	"encoding/json"
 	"fmt"
@@ -14,21 +15,24 @@ import (
 func scalar[T any](v *T) []any { return []any{v} }
 
 func all[T any](r Reader, action string, fields func(*T) []any, query string, args ...any) ([]T, error) {
+	if r.tx != nil && r.tx.fault != nil {
+		return nil, r.tx.fault
+	}
 	rows, err := r.q.query(query, args...)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", action, err)
+		return nil, r.failed(action, err)
 	}
 	defer rows.Close()
 	var found []T
 	for rows.Next() {
 		var row T
 		if err := rows.Scan(fields(&row)...); err != nil {
-			return nil, fmt.Errorf("%s: %w", action, err)
+			return nil, r.failed(action, err)
 		}
 		found = append(found, row)
 	}
 	if err := rows.Err(); err != nil {
-		return nil, fmt.Errorf("%s: %w", action, err)
+		return nil, r.failed(action, err)
 	}
 	return found, nil
 }
@@ -45,6 +49,26 @@ func one[T any](r Reader, action string, fields func(*T) []any, query string, ar
 	return found[0], nil
 }
 
+// failed names the action that err came from. A fault ends any transaction that r is part of.
+func (r Reader) failed(action string, err error) error {
+	err = fmt.Errorf("%s: %w", action, err)
+	if r.tx != nil && IsFault(err) {
+		r.tx.fault = err
+	}
+	return err
+}
+
+func (tx *Tx) run(action, query string, args ...any) (sql.Result, error) {
+	if tx.fault != nil {
+		return nil, tx.fault
+	}
+	result, err := tx.q.exec(query, args...)
+	if err != nil {
+		return nil, tx.failed(action, err)
+	}
+	return result, nil
+}
+
 func (tx *Tx) exec(action, query string, args ...any) error {
 	_, err := tx.count(action, query, args...)
 	return err
@@ -52,9 +76,9 @@ func (tx *Tx) exec(action, query string, args ...any) error {
 
 // count runs a statement and says how many rows it changed.
 func (tx *Tx) count(action, query string, args ...any) (int, error) {
-	result, err := tx.q.exec(query, args...)
+	result, err := tx.run(action, query, args...)
 	if err != nil {
-		return 0, fmt.Errorf("%s: %w", action, err)
+		return 0, err
 	}
 	n, err := result.RowsAffected()
 	tx.wrote = tx.wrote || n > 0
@@ -64,9 +88,9 @@ func (tx *Tx) count(action, query string, args ...any) (int, error) {
 // insert adds a row whose first field is its generated id, and fills that in.
 func (tx *Tx) insert(action, table, columns string, fields []any) error {
 	_, rest, _ := strings.Cut(columns, ",")
-	result, err := tx.q.exec(`INSERT INTO `+table+` (`+rest+`) VALUES `+marks(len(fields)-1), fields[1:]...)
+	result, err := tx.run(action, `INSERT INTO `+table+` (`+rest+`) VALUES `+marks(len(fields)-1), fields[1:]...)
 	if err != nil {
-		return fmt.Errorf("%s: %w", action, err)
+		return err
 	}
 	tx.wrote = true
 	*fields[0].(*int64), err = result.LastInsertId()

@@ -13,6 +13,8 @@ import (
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"conduit/conduit/disk"
 )
 
 // ErrNotFound means that no row matched.
@@ -32,12 +34,15 @@ func IsFault(err error) bool {
 }
 
 // Reader holds the queries, which work both inside a transaction and outside.
-type Reader struct{ q *statements }
+type Reader struct {
+	q  *statements
+	tx *Tx // nil outside
+}
 
 // DB is the open database. Its reads never wait for a write.
 type DB struct {
 	Reader
-	path        string
+	log         string // the write-ahead log, which lies beside the file and not beside a link to it
 	read, write *sql.DB
 
 	writing  chan struct{} // holds a token while the fields below are in use
@@ -74,7 +79,7 @@ func Open(path string) (*DB, error) {
 	}
 	read.SetMaxOpenConns(2)
 	db := &DB{
-		Reader: Reader{&statements{on: read}}, path: path, read: read, write: write,
+		Reader: Reader{q: &statements{on: read}}, log: disk.RealPath(path) + "-wal", read: read, write: write,
 		writing: make(chan struct{}, 1), conn: conn, writer: &statements{on: conn},
 	}
 	if err := db.migrate(migrations); err != nil {
@@ -103,7 +108,7 @@ func (db *DB) Check(ctx context.Context) error {
 	case <-ctx.Done():
 		err = ctx.Err()
 	case db.writing <- struct{}{}:
-		_, err = one(Reader{db.writer}, "read", scalar[int], `SELECT count(*) FROM vars`)
+		_, err = one(Reader{q: db.writer}, "read", scalar[int], `SELECT count(*) FROM vars`)
 		<-db.writing
 	}
 	if err != nil {

@@ -33,7 +33,7 @@ func TestCommitsAreDurableAndTheFileIsPrivate(t *testing.T) {
 	check(t, db.UpdateUnsynced(func(tx *Tx) error { return tx.SetVar("x", 1) }))
 	check(t, db.Update(func(tx *Tx) error { return tx.SetVar("x", 2) })) // which must set it back
 	for pragma, want := range map[string]string{"journal_mode": "wal", "synchronous": "2", "foreign_keys": "1", "busy_timeout": "5000"} {
-		if got, err := one(Reader{db.writer}, "read", scalar[string], "PRAGMA "+pragma); got != want {
+		if got, err := one(Reader{q: db.writer}, "read", scalar[string], "PRAGMA "+pragma); got != want {
 			t.Errorf("%s is %q (%v), not %q", pragma, got, err, want)
 		}
 	}
@@ -146,4 +146,59 @@ func TestAQueuedFileIsKeptOnceAndGoesWithItsRow(t *testing.T) {
 	if left, err := one(db.Reader, "count", scalar[int], "SELECT count(*) FROM outbox_files"); left != 0 || err != nil {
 		t.Errorf("%d files are left (%v)", left, err)
 	}
+}
+
+// SQLite ends the transaction at such a fault, and would commit each later statement by itself.
+func TestNothingIsWrittenAfterAFault(t *testing.T) {
+	small := func(tx *Tx) error { return tx.SetVar("small", 1) }
+	big := func(tx *Tx) error {
+		return tx.AddOutgoing(&Outgoing{Part: Part{Body: strings.Repeat("x", 1<<20)}})
+	}
+	for name, change := range map[string]func(*Tx) error{
+		"joined":    func(tx *Tx) error { return errors.Join(big(tx), small(tx)) },
+		"ignored":   func(tx *Tx) error { _ = big(tx); return small(tx) },
+		"in a step": func(tx *Tx) error { return errors.Join(big(tx), tx.Try(func() error { return small(tx) })) },
+	} {
+		db, _ := openScratch(t)
+		_, err := db.writer.exec("PRAGMA max_page_count = 1")
+		check(t, err)
+		err = db.Update(change)
+		var kept int
+		if check(t, db.Var("small", &kept)); !IsFault(err) || kept != 0 {
+			t.Errorf("%s: got %v, and %d was kept", name, err, kept)
+		}
+		check(t, db.Update(small))
+	}
+}
+
+func TestTheWriterOutlastsAFailedCommitAndAPanic(t *testing.T) {
+	db, _ := openScratch(t)
+	err := db.Update(func(tx *Tx) error {
+		tx.OnCommit(func() { t.Error("OnCommit ran") })
+		check(t, tx.exec("put off the check", "PRAGMA defer_foreign_keys = 1"))
+		check(t, tx.AddInput(&Input{Conversation: 99, State: Queued}))
+		return tx.SetVar("x", 1)
+	})
+	if err == nil {
+		t.Error("an input of no conversation was committed")
+	}
+	func() {
+		defer func() { _ = recover() }()
+		_ = db.Update(func(tx *Tx) error { panic(tx.SetVar("x", 2)) })
+	}()
+	var x int
+	if check(t, db.Update(func(tx *Tx) error { return tx.Var("x", &x) })); x != 0 {
+		t.Errorf("x = %d", x)
+	}
+}
+
+func TestADatabaseBehindALinkCanBeSynced(t *testing.T) {
+	moved, target := openScratch(t)
+	link := filepath.Join(t.TempDir(), "link.db")
+	check(t, errors.Join(moved.Close(), os.Symlink(target, link)))
+	db, err := Open(link)
+	check(t, err)
+	defer db.Close()
+	check(t, db.UpdateUnsynced(func(tx *Tx) error { return tx.SetVar("x", 1) }))
+	check(t, db.Sync())
 }

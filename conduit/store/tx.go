@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,9 @@ type Tx struct {
 	Reader
 	committed []func()
 	wrote     bool
+	// fault, once set, is all that its statements give. SQLite may have rolled the
+	// transaction back, and would then commit each further one by itself.
+	fault error
 }
 
 // Update runs change in a transaction. change must not call Update: there is one writer.
@@ -28,7 +32,7 @@ func (db *DB) UpdateUnsynced(change func(*Tx) error) error { return db.update(tr
 func (db *DB) Sync() error {
 	// A commit is in the log, or else in a checkpoint that SQLite has synced. SQLite keeps
 	// no lock on the log, so closing it here drops none.
-	log, err := os.OpenFile(db.path+"-wal", os.O_WRONLY, 0)
+	log, err := os.OpenFile(db.log, os.O_WRONLY, 0)
 	if err == nil {
 		err = errors.Join(log.Sync(), log.Close())
 	}
@@ -69,12 +73,13 @@ func (db *DB) transact(unsynced bool, change func(*Tx) error) (committed []func(
 			_, _ = db.writer.exec(`ROLLBACK`) // fails if a fault has ended the transaction already
 		}
 	}()
-	tx := &Tx{Reader: Reader{db.writer}}
+	tx := new(Tx)
+	tx.Reader = Reader{db.writer, tx}
 	if err := change(tx); err != nil {
-		return nil, err
+		return nil, cmp.Or(tx.fault, err)
 	}
-	if _, err := db.writer.exec(`COMMIT`); err != nil {
-		return nil, fmt.Errorf("commit a write: %w", err)
+	if _, err := tx.run("commit a write", `COMMIT`); err != nil {
+		return nil, err
 	}
 	open = false
 	return tx.committed, nil
@@ -88,14 +93,14 @@ func (tx *Tx) Wrote() bool { return tx.wrote }
 
 // Try runs step and, if that fails, undoes it alone. After a fault the whole transaction is lost.
 func (tx *Tx) Try(step func() error) error {
-	if _, err := tx.q.exec(`SAVEPOINT step`); err != nil {
-		return fmt.Errorf("begin a step: %w", err)
+	if _, err := tx.run("begin a step", `SAVEPOINT step`); err != nil {
+		return err
 	}
 	before, end := len(tx.committed), `RELEASE step`
 	failure := step()
 	if failure != nil {
 		tx.committed, end = tx.committed[:before], `ROLLBACK TO step; RELEASE step`
 	}
-	_, err := tx.q.exec(end)
+	_, err := tx.run("end a step", end)
 	return errors.Join(failure, err)
 }
