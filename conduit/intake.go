@@ -61,8 +61,11 @@ var commandPattern = regexp.MustCompile(`(?s)^\s*/([A-Za-z][\w:-]*)(?:\s+(.*))?$
 // channel must not confirm the message to its source.
 func (r *Router) Receive(ctx context.Context, in Inbound) error {
 	a, err := r.begin(in.Origin)
-	if a == nil {
+	if err != nil {
 		return err
+	}
+	if a == nil { // its first delivery may still be waiting for the disk
+		return r.sync(ctx)
 	}
 	if a.Own = in.Message; in.Unsupported != "" {
 		a.Say(Message{Text: in.Unsupported, Kind: store.Failure})
@@ -209,8 +212,13 @@ func (r *Router) ConversationAt(o Origin) (store.Conversation, error) {
 
 // share starts afresh in a chat that others have joined: its session may hold what is private.
 func (r *Router) share(row store.Conversation) (store.Conversation, error) {
-	err := r.Clear(&Action{Conversation: row, From: row.Address}, "Others can now read this chat, so it starts a fresh session in a folder of its own.",
-		func(c *store.Conversation) { c.Shared, c.Folder = true, "" })
+	err := r.call(row.ID, func(c *conversation) error {
+		if c.refresh(); c.row.Shared { // intake and the chat's sender have both found out
+			return nil
+		}
+		return c.clear(&Action{Conversation: row, From: row.Address}, "Others can now read this chat, so it starts a fresh session in a folder of its own.",
+			func(c *store.Conversation) { c.Shared, c.Folder = true, "" })
+	})
 	if err != nil {
 		return row, fmt.Errorf("make a conversation shared: %w", err)
 	}

@@ -3,21 +3,27 @@ package conduit
 import (
 	"context"
 	"log/slog"
-	"path/filepath"
 	"testing"
 	"testing/synctest"
 
+	"conduit/conduit/config"
 	"conduit/conduit/store"
 )
 
 // bareRouter has no channel, and no Claude Code.
 func bareRouter(t *testing.T) *Router {
-	db, err := store.Open(filepath.Join(t.TempDir(), "db"))
+	paths := config.Paths{StateDir: t.TempDir()}
+	db, err := store.Open(paths.Database())
+	must(t, err)
+	t.Cleanup(func() { db.Close() })
+	return New(Setup{DB: db, Paths: paths, Log: slog.New(slog.DiscardHandler)})
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { db.Close() })
-	return New(Setup{DB: db, Log: slog.New(slog.DiscardHandler)})
 }
 
 func TestTheDaemonStopsWhileACommandWaitsForAFullDisk(t *testing.T) {
