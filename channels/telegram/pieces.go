@@ -10,7 +10,10 @@ import (
 // Apps send a long paste, an album or a batch of forwards as separate messages, with
 // nothing to mark the last.
 const (
-	gatherWait = 1500 * time.Millisecond // of quiet, after which no more is expected
+	// The wait for more is spent polling, so that a tap or another chat need not sit it out.
+	// Asked for the same offset any sooner than this, Telegram gives only one update.
+	gatherStep = 500 * time.Millisecond
+	quietSteps = 3 // with no further piece, after which none is expected
 	// Apps cut at a line end or a space, and so well short of Telegram's 4,096.
 	cutLength = 2000
 )
@@ -65,11 +68,13 @@ func isCommand(m *models.Message) bool {
 type gathering struct {
 	first int64
 	count int
+	quiet int // polls since its last piece
 }
 
-// complete says whether a wait has passed and brought no further piece.
+// complete notes a poll, and says whether enough of them have brought no further piece.
 func (g *gathering) complete(first int64, count int) bool {
-	before := *g
-	*g = gathering{first, count}
-	return before == *g
+	if g.quiet++; g.first != first || g.count != count {
+		*g = gathering{first: first, count: count}
+	}
+	return g.quiet >= quietSteps
 }

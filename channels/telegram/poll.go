@@ -71,7 +71,7 @@ func (c *Channel) handleBatch(ctx context.Context, updates []models.Update, offs
 		joined, rest, unfinished := pieces(updates, c.pairing.Owner)
 		if unfinished && !gathered.complete(updates[0].ID, len(joined)) {
 			// More may follow. Left unconfirmed, the pieces are safe with Telegram meanwhile.
-			conduit.Sleep(ctx, gatherWait)
+			conduit.Sleep(ctx, gatherStep)
 			return nil
 		}
 		if err := c.handle(ctx, joined); err != nil {
