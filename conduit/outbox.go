@@ -82,7 +82,7 @@ func (o *Outbox) queue(tx *store.Tx, like store.Outgoing, m Message) error {
 	if m.File != nil {
 		parts = append(parts, store.Part{File: m.File})
 	}
-	private, err := o.r.couldBeJoined(tx.Reader, like.To)
+	private, err := o.r.isPrivate(tx.Reader, like.To, m.Reply.Conversation)
 	if err != nil {
 		return err
 	}

@@ -22,14 +22,18 @@ func (c *conversation) safeAddress(to store.Address) store.Address {
 	return c.r.safeAddress(c.r.DB.Reader, c.row, to)
 }
 
-// couldBeJoined is true of a chat that is private now, and need not stay so.
-func (r *Router) couldBeJoined(db store.Reader, chat store.Address) (bool, error) {
+// isPrivate says whether a message must be kept from any others who join its chat, or have
+// joined: the chat is private now, or the conversation that speaks is. That is zero for none.
+func (r *Router) isPrivate(db store.Reader, chat store.Address, conversation int64) (bool, error) {
 	if home, _ := r.Home(); chat == home {
 		return false, nil
 	}
-	there, err := db.ConversationAt(chat)
+	c, err := db.ConversationAt(chat)
+	if c.Shared && conversation != 0 {
+		c, err = db.Conversation(conversation)
+	}
 	if errors.Is(err, store.ErrNotFound) {
 		return false, nil
 	}
-	return !there.Shared, err
+	return !c.Shared, err
 }

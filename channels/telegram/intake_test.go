@@ -327,11 +327,36 @@ func TestWhatWasQueuedInPrivateAvoidsAGroupThatOthersJoinedUnannounced(t *testin
 	arrival(tg.Supergroup, "while alone")
 
 	d.phone.SetMemberCount(tg.Supergroup, 3)
+	outage := d.phone.Outage(tg.Scope{Method: "getChatMemberCount"}, 504)
 	say("take the pills")
+	outage.WaitHits(1) // it waits for a count, and is not marked as a repeat for that
+	outage.Clear()
 	arrival(tg.Owner, "others can now read its own chat.\ntake the pills")
 	say("in front of them")
 	arrival(tg.Supergroup, "in front of them")
-	if n := d.said("take the pills"); n != 1 {
-		t.Errorf("the reminder was sent %d times", n)
+	if d.said("take the pills") != 1 || d.said("a repeat") != 0 {
+		t.Error(d.phone.Transcript())
+	}
+}
+
+// A task's run is bound to no chat, so it goes on when others join the one that has its card.
+func TestAPrivateConversationAddsNothingToItsMessageInAJoinedGroup(t *testing.T) {
+	d := newDesk(t)
+	d.run()
+	group := telegram.Address(tg.Supergroup)
+	d.input(d.phone.Say("hello", tg.InChat(tg.Supergroup)))
+	run := store.Conversation{Address: group, ActiveAt: time.Now()}
+	d.must(d.router.Update(func(tx *store.Tx) error { return tx.AddConversation(&run) }))
+	show := func(text string) {
+		card := conduit.Message{Text: text, Tag: "card", Reply: store.ReplyTarget{Conversation: run.ID}}
+		d.must(d.router.Update(func(tx *store.Tx) error { return d.router.Outbox.Send(tx, group, card) }))
+		conduittest.Flush(t, d.router.DB)
+	}
+	show("the command")
+	d.phone.SetMemberCount(tg.Supergroup, 3)
+	d.phone.WaitConfirmed(d.phone.Say("/status", tg.InChat(tg.Supergroup)).Update)
+	show("the command and its output")
+	if slices.ContainsFunc(d.phone.Shown(tg.Supergroup), func(m tg.Message) bool { return strings.Contains(m.Text, "its output") }) {
+		t.Error(d.phone.Transcript())
 	}
 }

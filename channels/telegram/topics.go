@@ -63,33 +63,42 @@ func (c *Channel) nameTopic(ctx context.Context, m *models.Message) error {
 }
 
 // audience is asked for each message and tap, since Telegram need not tell a bot who joins.
-// A group that proves shared is made so in all its topics, as work may be going on in any.
 func (c *Channel) audience(ctx context.Context, chat models.Chat) (conduit.Audience, error) {
 	if chat.Type == models.ChatTypePrivate {
 		return conduit.Private, nil
 	}
 	if chat.Username == "" { // one with a public link can be read without joining
-		var members int
-		err := c.callWithin(ctx, 5*time.Second, func(ctx context.Context) (err error) {
-			members, err = c.bot.GetChatMemberCount(ctx, &bot.GetChatMemberCountParams{ChatID: chat.ID})
-			return err
-		})
-		if err != nil {
+		switch others, err := c.hasOthers(ctx, chat.ID); {
+		case err != nil:
 			c.log.Warn("count a group's members", "chat", chat.ID, "error", err)
 			return conduit.UnknownAudience, nil
-		}
-		if members <= 2 {
+		case !others:
 			return conduit.Private, nil
 		}
 	}
+	return conduit.Shared, c.share(chat.ID)
+}
+
+// hasOthers says whether a group has any member besides the owner and the bot.
+func (c *Channel) hasOthers(ctx context.Context, group int64) (bool, error) {
+	var members int
+	err := c.callWithin(ctx, 5*time.Second, func(ctx context.Context) (err error) {
+		members, err = c.bot.GetChatMemberCount(ctx, &bot.GetChatMemberCountParams{ChatID: group})
+		return err
+	})
+	return members > 2, err
+}
+
+// share makes a group shared in all its topics, as work may be going on in any.
+func (c *Channel) share(group int64) error {
 	conversations, err := c.router.DB.Conversations()
 	for _, known := range conversations {
 		at := known.Address
-		if at.Thread = ""; err == nil && known.Bound && !known.Shared && at == Address(chat.ID) {
+		if at.Thread = ""; err == nil && known.Bound && !known.Shared && at == Address(group) {
 			_, err = c.router.ConversationAt(conduit.Origin{From: known.Address, Audience: conduit.Shared})
 		}
 	}
-	return conduit.Shared, err
+	return err
 }
 
 // Send makes one delivery, but not of what was meant for the owner alone to a group that others
@@ -97,7 +106,14 @@ func (c *Channel) audience(ctx context.Context, chat models.Chat) (conduit.Audie
 func (c *Channel) Send(ctx context.Context, d conduit.Delivery) (string, error) {
 	chat, _ := strconv.ParseInt(d.To.Chat, 10, 64) // only a group's is negative
 	if d.Part.Private && chat < 0 {
-		if _, err := c.audience(ctx, models.Chat{ID: chat, Type: models.ChatTypeGroup}); err != nil {
+		others, err := c.hasOthers(ctx, chat)
+		if others {
+			err = c.share(chat)
+		}
+		if errors.Is(err, conduit.ErrUncertain) { // only the count is: nothing has been sent
+			err = errors.New("count a group's members: Telegram did not answer")
+		}
+		if err != nil {
 			return "", err
 		}
 		switch there, err := c.router.DB.ConversationAt(d.To); {

@@ -42,7 +42,7 @@ type Part struct {
 	// WantsReply opens the reply box on the message. It cannot have buttons too.
 	WantsReply bool   `json:"wants_reply,omitempty"`
 	Note       string `json:"note,omitempty"` // plain text about the delivery itself
-	// Private marks what was queued while only the owner could read its chat.
+	// Private marks what is for the owner alone, in a chat that others could join.
 	Private bool `json:"private,omitempty"`
 }
 
