@@ -16,7 +16,9 @@ import (
 	"conduit/conduit/store"
 )
 
-// This file lets a mail move or cancel an event that triage made from its sender's earlier mail.
+// This file lets a mail propose to move or remove an event that triage made from its sender's
+// earlier mail. Only the owner's tap does it: From can be forged, and a booking service sends
+// from one address for all its customers.
 
 const (
 	maxEarlier = 50

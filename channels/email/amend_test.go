@@ -39,27 +39,47 @@ func (g *rig) book() string {
 	return "Dentist " + g.soon(3) + "T14:30-15:30"
 }
 
-func TestAMailMovesOrCancelsItsSendersEventAndUndoBringsItBack(t *testing.T) {
+// tap presses a notice's one button, and gives what is said then.
+func (g *rig) tap(notice conduittest.Sent, want string) conduittest.Sent {
+	g.Helper()
+	g.press(notice.Buttons[0][0])
+	g.settle()
+	return g.wantSaid(want)[0]
+}
+
+// Anybody can put the dentist's address in From.
+func TestAMailAloneNeitherMovesNorRemovesAnEvent(t *testing.T) {
+	g := newRig(t)
+	booked := g.book()
+	g.deliverSettled(changing(withEvent(plainVerdict, "Dentist", g.soon(5)+"T09:00"), 1, false))
+	g.deliverSettled(changing(plainVerdict, 1, true))
+	g.wantCalendar(booked)
+	for _, offer := range g.wantSaid("Change in your calendar?", "Remove from your calendar?") {
+		if offer.Silent {
+			t.Errorf("this came in silence: %s", offer.Body)
+		}
+	}
+}
+
+func TestATapMovesOrRemovesTheEventAndUndoBringsItBack(t *testing.T) {
 	g := newRig(t)
 	booked := g.book()
 	g.must(g.router.Update(func(tx *store.Tx) error { return tx.PruneMails(g.clock.Add(time.Hour), "") }))
 
 	g.fake.FailNext("events.patch", 1, googletest.Fault{Status: http.StatusBadGateway, Late: true})
 	g.deliverSettled(changing(withEvent(plainVerdict, "New time", g.soon(5)+"T09:00"), 1, false), "From: Front desk <SENDER@example.org>")
-	moved := g.wantSaid("Changed in your calendar")[0]
-	conduittest.Holds(t, moved.Body, "09:00–10:00", "14:30–15:30")
+	offer := g.wantSaid("Change in")[0]
+	conduittest.Holds(t, offer.Body, "09:00–10:00", "14:30–15:30")
+	moved := g.tap(offer, "Changed in your calendar")
+	g.press(offer.Buttons[0][0]) // a second tap undoes nothing
+	g.settle()
 	g.wantCalendar("Dentist " + g.soon(5) + "T09:00-10:00")
 
 	g.deliverSettled(changing(withEvent(plainVerdict, "Dentist", g.soon(5)+"T09:00"), 1, true))
-	cancelled := g.wantSaid("Removed from your calendar")[0]
-	if g.wantCalendar(); moved.Silent || cancelled.Silent {
-		t.Error("a change was made in silence")
-	}
-	for _, notice := range []conduittest.Sent{cancelled, moved} {
-		g.press(notice.Buttons[0][0])
-		g.settle()
-		g.wantSaid("Back in your calendar")
-	}
+	cancelled := g.tap(g.wantSaid("Remove from")[0], "Removed from your calendar")
+	g.wantCalendar()
+	g.tap(cancelled, "Back in your calendar")
+	g.tap(moved, "Back in your calendar")
 	g.wantCalendar(booked)
 }
 
@@ -82,14 +102,16 @@ func TestAMailAmendsNothingButWhatTriageMadeForItsSender(t *testing.T) {
 	g.wantCalendar("Own "+g.soon(2)+"T10:00-11:00", booked)
 }
 
-func TestUndoLeavesAnEventThatTheOwnerHasEditedSince(t *testing.T) {
+func TestATapLeavesAnEventThatTheOwnerHasEditedSince(t *testing.T) {
 	g := newRig(t)
 	g.book()
 	g.deliverSettled(changing(withEvent(plainVerdict, "Dentist", g.soon(5)+"T09:00"), 1, false))
+	g.deliverSettled(changing(plainVerdict, 1, true))
+	offers := g.wantSaid("Change in", "Remove from")
+	moved := g.tap(offers[0], "Changed")
 	g.fake.EditEvent(g.fake.Events()[0].Id, func(e *calendar.Event) { e.Location = "Upstairs" })
-	g.press(g.wantSaid("Changed")[0].Buttons[0][0])
-	g.settle()
-	g.wantSaid("has been changed since")
+	g.tap(moved, "has been changed since")
+	g.tap(offers[1], "has been changed since")
 	g.wantCalendar("Dentist " + g.soon(5) + "T09:00-10:00")
 }
 
@@ -99,7 +121,7 @@ func TestAMoveToATimeThatTheCalendarHasMakesNoTwin(t *testing.T) {
 	again := withEvent(plainVerdict, "Check-up", g.soon(5)+"T09:00")
 	g.deliverSettled(again)
 	g.deliverSettled(changing(again, 1, false))
-	g.wantSaid("Added", "Removed")
+	g.tap(g.wantSaid("Added", "Remove from")[1], "Removed")
 	g.wantCalendar("Check-up " + g.soon(5) + "T09:00-09:30")
 }
 
@@ -112,8 +134,7 @@ func TestACancellationWaitsALittleForTheCalendarAndThenIsReported(t *testing.T) 
 	g.wantCalendar(booked)
 	g.fake.FailNext("events.list", 2, googletest.Fault{Status: http.StatusBadGateway})
 	g.deliverSettled(changing(plainVerdict, 1, true))
-	g.wantSaid("Removed")
-	g.wantCalendar()
+	g.wantSaid("Remove from")
 }
 
 func TestACancellationDoesNotOvertakeItsBookingInABacklog(t *testing.T) {
@@ -124,8 +145,9 @@ func TestACancellationDoesNotOvertakeItsBookingInABacklog(t *testing.T) {
 	g.deliver("booking", withEvent(plainVerdict, "Dentist", g.soon(3)+"T14:30"))
 	g.pass(time.Second)
 	g.deliverSettled(changing(plainVerdict, 1, true))
-	conduittest.Holds(t, g.wantSaid("Caught up on 22 mails")[0].Body, "1. Added", "2. Removed")
+	removed := g.tap(g.wantSaid("Remove from", "Caught up on 22 mails")[0], "Removed")
 	g.wantCalendar()
+	g.tap(removed, "Back in your calendar")
 }
 
 func TestClaudeIsShownTheSendersEventsAndMayNameOne(t *testing.T) {
@@ -135,5 +157,5 @@ func TestClaudeIsShownTheSendersEventsAndMayNameOne(t *testing.T) {
 	g.model.Always(answers(changing(plainVerdict, 1, true)))
 	g.deliverSettled("We have to call it off.")
 	conduittest.Holds(t, g.model.Requests()[0].Whole, "1. ", "14:30–15:30", "Dentist")
-	g.wantCalendar()
+	g.wantSaid("Remove from")
 }

@@ -15,6 +15,7 @@ import (
 const (
 	replyRoute    = "mail"
 	digestRoute   = "mails"
+	amendButton   = "mail-amend"
 	undoButton    = "mail-undo"
 	undoAllButton = "mail-undo-all"
 )
@@ -23,6 +24,7 @@ func (t *Triage) addHandlers() {
 	t.router.AddCommand(conduit.Command{Name: "mail", Help: "See how mail triage is doing, and check now", Run: t.status})
 	t.router.AddReply(replyRoute, t.replyToAlert)
 	t.router.AddReply(digestRoute, t.replyToDigest)
+	t.router.AddButton(amendButton, t.pressAmend)
 	t.router.AddButton(undoButton, t.pressUndo)
 	t.router.AddButton(undoAllButton, t.pressUndoAll)
 }
@@ -97,41 +99,47 @@ func (t *Triage) discuss(a *conduit.Action, source, text string) error {
 	})
 }
 
+func (t *Triage) pressAmend(_ context.Context, a *conduit.Action) error {
+	return t.order(a, "Making", oneMail, func(e *store.Appointment) bool { return e.Was != nil && !e.Added })
+}
+
 func (t *Triage) pressUndo(_ context.Context, a *conduit.Action) error {
-	return t.orderUndo(a, func(tx *store.Tx) ([]store.Mail, error) {
-		m, err := tx.Mail(a.Args)
-		if errors.Is(err, store.ErrNotFound) {
-			return nil, nil
-		}
-		return []store.Mail{m}, err
-	})
+	return t.order(a, "Undoing", oneMail, func(e *store.Appointment) bool { return e.Added })
 }
 
 func (t *Triage) pressUndoAll(_ context.Context, a *conduit.Action) error {
-	return t.orderUndo(a, func(tx *store.Tx) ([]store.Mail, error) { return tx.MailsInBatch(a.Args) })
+	return t.order(a, "Undoing", store.Reader.MailsInBatch, isAddition)
 }
 
-// orderUndo only records the wish, as a tap must not wait for Google.
-func (t *Triage) orderUndo(a *conduit.Action, find func(*store.Tx) ([]store.Mail, error)) error {
+func oneMail(db store.Reader, id string) ([]store.Mail, error) {
+	m, err := db.Mail(id)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	}
+	return []store.Mail{m}, err
+}
+
+// order only records the wish, as a tap must not wait for Google.
+func (t *Triage) order(a *conduit.Action, doing string, find func(store.Reader, string) ([]store.Mail, error), applies func(*store.Appointment) bool) error {
 	return a.Update(func(tx *store.Tx) error {
-		mails, err := find(tx)
+		mails, err := find(tx.Reader, a.Args)
 		if err != nil {
 			return err
 		}
 		if len(mails) == 0 {
-			return errors.New("that was too long ago to undo here: change it in your calendar")
+			return errors.New("that was too long ago: change it in your calendar")
 		}
 		ordered := 0
 		for _, m := range mails {
-			if m.State == store.MailDone && m.Event != nil && m.Event.Added {
-				m.State, ordered = store.MailUndoing, ordered+1
+			if m.State == store.MailDone && m.Event != nil && applies(m.Event) {
+				m.State, ordered = store.MailTapped, ordered+1
 				err = errors.Join(err, tx.SaveMail(m))
 			}
 		}
 		if ordered == 0 {
 			return conduit.ErrSettled
 		}
-		a.Toast("Undoing " + md.Count(ordered, "change") + ".")
+		a.Toast(doing + " " + md.Count(ordered, "change") + ".")
 		tx.OnCommit(t.Wake)
 		return err
 	})

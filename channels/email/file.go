@@ -17,7 +17,6 @@ import (
 	"conduit/channels/email/agenda"
 	"conduit/channels/email/google"
 	"conduit/channels/email/letter"
-	"conduit/conduit"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
@@ -56,20 +55,18 @@ func (t *Triage) file(ctx context.Context, m store.Mail) error {
 		return ctx.Err()
 	case err == nil:
 		t.mended(aboutCalendar)
-	case worthRetrying(err) && t.postpone(&m): // the calendar's trouble must not stop the mail
+	case !google.Refused(err) && t.postpone(&m): // the calendar's trouble must not stop the mail
 		return t.save(m)
 	default:
 		t.report(aboutCalendar, "Appointments from mail are not reaching your calendar, starting with "+md.Bold(m.Event.Title)+".", err)
 	}
-	if m.Event.Added = added; !added || m.Batch != "" {
+	if m.Event.Added = added; inDigest(m) || !added && m.Event.Was == nil {
 		return t.advance(m, store.MailDone)
 	}
 	return t.advance(m, store.MailDone, t.eventNotice(m))
 }
 
 func (t *Triage) label(name string) string { return t.settings.LabelPrefix + "/" + name }
-
-func worthRetrying(err error) bool { return !google.Refused(err) && !errors.Is(err, errEdited) }
 
 // fingerprint is in hex digits, which the calendar allows in ids and in searches for a property.
 func fingerprint(text string) string {
@@ -93,7 +90,7 @@ func (t *Triage) span(a *store.Appointment) agenda.Span {
 }
 
 // showEvent makes the calendar show a mail's appointment. It says false if it did already,
-// from an invitation, an earlier mail or the owner.
+// from an invitation, an earlier mail or the owner, and for an amendment, which it only prepares.
 func (t *Triage) showEvent(ctx context.Context, m store.Mail) (bool, error) {
 	a, id := m.Event, cmp.Or(m.Event.ID, eventID(m.ID))
 	var present []*calendar.Event
@@ -110,8 +107,7 @@ func (t *Triage) showEvent(ctx context.Context, m store.Mail) (bool, error) {
 		if twin && !a.Start.Equal(a.Was.Start) { // the new time is there, so the old one only has to go
 			*a = *amendment(*a.Was, nil, false)
 		}
-		err := t.amend(ctx, *a.Was, *a)
-		return err == nil, err
+		return false, nil
 	case slices.ContainsFunc(present, func(e *calendar.Event) bool { return e.Id == id }):
 		return true, nil
 	case twin:
@@ -148,9 +144,13 @@ func repeats(a *store.Appointment, span agenda.Span, e *calendar.Event) bool {
 	return other.Start.Equal(span.Start) && other.AllDay == span.AllDay && (sameSender || strings.EqualFold(e.Summary, a.Title))
 }
 
-func (t *Triage) takeBack(ctx context.Context, m store.Mail) error {
-	if m.Event.Was != nil {
-		return t.amend(ctx, *m.Event, *m.Event.Was)
+// toggle takes a mail's event out of the calendar, or makes or undoes its amendment.
+func (t *Triage) toggle(ctx context.Context, m store.Mail) error {
+	switch a := m.Event; {
+	case a.Was != nil && a.Added:
+		return t.amend(ctx, *a, *a.Was)
+	case a.Was != nil:
+		return t.amend(ctx, *a.Was, *a)
 	}
 	err := t.account.Calendar.Events.Delete(google.Primary, eventID(m.ID)).SendUpdates("none").Context(ctx).Do()
 	if google.Gone(err) {
@@ -159,23 +159,22 @@ func (t *Triage) takeBack(ctx context.Context, m store.Mail) error {
 	return google.Explain("remove the event", err)
 }
 
-// undo takes back what a mail did to the calendar.
-func (t *Triage) undo(ctx context.Context, m store.Mail) error {
-	err := t.takeBack(ctx, m)
-	notice := t.eventNotice(m)
-	switch {
+// obey carries out the owner's tap on an event's notice.
+func (t *Triage) obey(ctx context.Context, m store.Mail) error {
+	switch err := t.toggle(ctx, m); {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case err == nil:
-		if m.Event.Added = false; m.Batch != "" {
-			return t.advance(m, store.MailDone)
-		}
-		notice = t.eventNotice(m)
-	case worthRetrying(err) && t.postpone(&m):
+	case !google.Refused(err) && !errors.Is(err, errEdited) && t.postpone(&m):
 		return t.save(m)
 	default:
-		notice.Tag, notice.Silent = "", false
-		notice.Text = md.Paragraphs("⚠️ This could not be undone. "+t.eventNews(m.Event), conduit.Sentence(err))
+		return t.advance(m, store.MailDone, t.failedNotice(m, err))
 	}
-	return t.advance(m, store.MailDone, notice)
+	switch m.Event.Added = !m.Event.Added; {
+	case inDigest(m):
+		return t.advance(m, store.MailDone)
+	case m.Event.Added:
+		return t.advance(m, store.MailDone, t.eventNotice(m))
+	}
+	return t.advance(m, store.MailDone, t.undoneNotice(m))
 }

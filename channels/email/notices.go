@@ -77,32 +77,51 @@ func (t *Triage) whenAndWhere(a *store.Appointment) string {
 	return t.span(a).String() + ", " + md.Text(md.Line(a.Place, 200))
 }
 
-// eventNews says what a mail has done to the calendar.
-func (t *Triage) eventNews(a *store.Appointment) string {
-	switch {
-	case a.Cancelled:
-		return "Removed from your calendar: " + t.eventLine(a)
-	case a.Was != nil:
-		return "Changed in your calendar: " + t.eventLine(a) + " (was " + t.whenAndWhere(a.Was) + ")"
-	}
-	return "Added to your calendar: " + t.eventLine(a)
+func noticeOf(m store.Mail, text string) conduit.Message {
+	return conduit.Message{Text: text + "\nFrom a mail by " + sender(m), Silent: true, Tag: "mail-event:" + m.ID, Reply: about(m)}
 }
 
-// eventNotice rings only for a change to what the owner may be counting on.
+// eventNotice says what a mail has done to the calendar, or rings to ask what it would do.
 func (t *Triage) eventNotice(m store.Mail) conduit.Message {
-	a := m.Event
-	notice := conduit.Message{Silent: a.Was == nil || !a.Added, Tag: "mail-event:" + m.ID, Reply: about(m)}
+	a, line := m.Event, t.eventLine(m.Event)
+	var text string
+	button := conduit.Button("↩️ Undo", undoButton, m.ID)
 	switch {
+	case a.Was == nil:
+		text = "Added to your calendar: " + line
+	case a.Cancelled && a.Added:
+		text = "Removed from your calendar: " + line
+	case a.Cancelled:
+		text, button = "Remove from your calendar? "+line, conduit.Button("🗑 Remove", amendButton, m.ID)
 	case a.Added:
-		notice.Text, notice.Buttons = "📅 "+t.eventNews(a), conduit.Row(conduit.Button("↩️ Undo", undoButton, m.ID))
-	case a.Was != nil:
-		notice.Text = "↩️ Back in your calendar: " + t.eventLine(a.Was)
+		text = "Changed in your calendar: " + line + " (was " + t.whenAndWhere(a.Was) + ")"
 	default:
-		notice.Text = "🗑 Removed from your calendar: " + t.eventLine(a)
+		text, button = "Change in your calendar? "+line+" (instead of "+t.whenAndWhere(a.Was)+")", conduit.Button("✅ Change", amendButton, m.ID)
 	}
-	notice.Text += "\nFrom a mail by " + sender(m)
+	notice := noticeOf(m, "📅 "+text)
+	notice.Buttons, notice.Silent = conduit.Row(button), a.Added
 	return notice
 }
+
+func (t *Triage) undoneNotice(m store.Mail) conduit.Message {
+	if m.Event.Was != nil {
+		return noticeOf(m, "↩️ Back in your calendar: "+t.eventLine(m.Event.Was))
+	}
+	return noticeOf(m, "🗑 Removed from your calendar: "+t.eventLine(m.Event))
+}
+
+// failedNotice is for a tap that came to nothing. It has the same button, for another try.
+func (t *Triage) failedNotice(m store.Mail, cause error) conduit.Message {
+	notice := t.eventNotice(m)
+	notice.Tag, notice.Silent = "", false
+	notice.Text = md.Paragraphs("⚠️ That did not work. "+conduit.Sentence(cause), notice.Text)
+	return notice
+}
+
+// inDigest leaves out an amendment, which asks in a notice of its own.
+func inDigest(m store.Mail) bool { return m.Batch != "" && m.Event.Was == nil }
+
+func isAddition(a *store.Appointment) bool { return a.Added && a.Was == nil }
 
 // sendDigest reports a backlog, once all of it is done.
 func (t *Triage) sendDigest() error {
@@ -128,7 +147,7 @@ func (t *Triage) sendDigest() error {
 func (t *Triage) digest(batch string, mails []store.Mail) conduit.Message {
 	var alerts, failures, events, tally []string
 	var buttons []store.Button
-	counts, amended := map[string]int{}, false
+	counts := map[string]int{}
 	for _, m := range mails {
 		if len(m.Labels) == 0 {
 			counts["deleted or spam"]++
@@ -141,9 +160,8 @@ func (t *Triage) digest(batch string, mails []store.Mail) conduit.Message {
 		case m.Failure != "":
 			failures = append(failures, line)
 		}
-		if m.Event != nil && m.Event.Added {
-			amended = amended || m.Event.Was != nil
-			if events = append(events, fmt.Sprint(len(events)+1, ". ", t.eventNews(m.Event))); len(events) <= listed {
+		if m.Event != nil && isAddition(m.Event) {
+			if events = append(events, fmt.Sprint(len(events)+1, ". ", t.eventLine(m.Event))); len(events) <= listed {
 				buttons = append(buttons, conduit.Button(fmt.Sprint("↩️ Undo ", len(events)), undoButton, m.ID))
 			}
 		}
@@ -159,9 +177,9 @@ func (t *Triage) digest(batch string, mails []store.Mail) conduit.Message {
 			"📬 Caught up on "+md.Count(len(mails), "mail")+": "+strings.Join(tally, ", ")+".",
 			section("These need you:", alerts, "under "+md.Code(t.label(labelActionable))),
 			section("These could not be triaged:", failures, "under "+md.Code(t.label(labelUnclassified))),
-			section("Appointments:", events, "with "+md.Code("Added by Conduit")+" in their notes"),
+			section("Added to your calendar:", events, "with "+md.Code("Added by Conduit")+" in their notes"),
 		),
-		Buttons: slices.Collect(slices.Chunk(buttons, 4)), Silent: len(alerts)+len(failures) == 0 && !amended,
+		Buttons: slices.Collect(slices.Chunk(buttons, 4)), Silent: len(alerts)+len(failures) == 0,
 		Reply: store.ReplyTarget{Route: conduit.Route(digestRoute, batch)},
 	}
 }

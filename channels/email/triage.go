@@ -135,7 +135,7 @@ func (t *Triage) work(ctx context.Context) (time.Duration, error) {
 	case store.MailJudged:
 		return 0, t.file(ctx, m)
 	default:
-		return 0, t.undo(ctx, m)
+		return 0, t.obey(ctx, m)
 	}
 }
 

@@ -6,12 +6,12 @@ import "time"
 type MailState string
 
 // A mail is new, then judged, then done once Gmail and the calendar show the result.
-// It is undoing while its event is to be taken out again.
+// It is tapped while the owner's tap on its event's notice waits to be carried out.
 const (
-	MailNew     MailState = "new"
-	MailJudged  MailState = "judged"
-	MailUndoing MailState = "undoing"
-	MailDone    MailState = "done"
+	MailNew    MailState = "new"
+	MailJudged MailState = "judged"
+	MailTapped MailState = "undoing"
+	MailDone   MailState = "done"
 )
 
 // Mail is a mail under triage.
