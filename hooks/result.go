@@ -27,6 +27,7 @@ func (p *Policy) Ended(request, output string, failed bool) error {
 	if !p.settings.ShowResults {
 		return nil
 	}
+	output = p.router.Redactor.Replace(ansi.Strip(output)) // first, as a secret that is cut is not recognised
 	return p.router.Update(func(tx *store.Tx) error {
 		return p.router.Requests.Amend(tx, request, onCard(kindTool, func(q *store.Request, card *toolCard) error {
 			card.Result = newResult(q.Call.Tool, output, failed)
@@ -49,7 +50,7 @@ func newResult(tool, output string, failed bool) *result {
 	case !failed && editsFile(tool): // the card has the diff already
 		return r
 	}
-	output = strings.ReplaceAll(ansi.Strip(output), "\r\n", "\n")
+	output = strings.ReplaceAll(output, "\r\n", "\n")
 	r.Output = md.Tail(strings.Trim(output, "\n"), ResultLength)
 	return r
 }
