@@ -9,7 +9,6 @@ import (
 	"conduit/conduit"
 	"conduit/conduit/projects"
 	"conduit/conduit/store"
-	"conduit/hooks"
 	"conduit/hooks/rules"
 )
 
@@ -27,17 +26,17 @@ func (d *daemon) wireFiles() error {
 }
 
 func (d *daemon) guardRead(caller conduit.Caller, path string) (string, error) {
-	return judgeRead(d.policy.Book, d.router.DB.Reader, caller, path)
+	return judgeRead(d.policy.Verdict, caller, path)
 }
 
 // judgeRead puts a path to the rules as if Claude were reading it. It gives the reason if the
 // owner would have to decide, and an error if the rules forbid it.
-func judgeRead(book *hooks.Book, db store.Reader, caller conduit.Caller, path string) (string, error) {
+func judgeRead(judge func(store.Request) (rules.Verdict, error), caller conduit.Caller, path string) (string, error) {
 	input, err := json.Marshal(map[string]string{"file_path": path})
 	if err != nil {
 		return "", err
 	}
-	verdict, err := book.Judge(db, store.Request{
+	verdict, err := judge(store.Request{
 		Conversation: caller.Conversation.ID,
 		Call:         store.ToolCall{Tool: "Read", Input: input, Folder: caller.Folder, Task: caller.Task},
 	})

@@ -32,7 +32,8 @@ func (m *machine) taskBook(settings config.Config) *scheduler.Book {
 			return rule.String(), err
 		},
 		CheckRead: func(db store.Reader, path, folder string) error {
-			reason, err := judgeRead(ruleBook, db, conduit.Caller{Folder: folder}, path)
+			judge := func(q store.Request) (rules.Verdict, error) { return ruleBook.Judge(db, q) }
+			reason, err := judgeRead(judge, conduit.Caller{Folder: folder}, path)
 			if reason != "" {
 				return errors.New(reason)
 			}
