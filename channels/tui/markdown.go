@@ -58,8 +58,6 @@ func (m *markdown) blocks(parent ast.Node, width int, spaced bool) (lines []stri
 	return lines
 }
 
-// block leaves only prose to Glamour, which gives list items no hanging indent, and breaks
-// code between words and takes its backslashes for escapes.
 func (m *markdown) block(n ast.Node, width int) []string {
 	switch n := n.(type) {
 	case *ast.FencedCodeBlock:

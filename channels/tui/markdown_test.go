@@ -6,6 +6,7 @@ import (
 	"testing"
 	"unicode"
 
+	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
 
 	"conduit/conduit/md"
@@ -44,6 +45,32 @@ func TestATableKeepsItsCells(t *testing.T) {
 	}
 	if n := strings.Count(got, "heading"); n != 2 {
 		t.Errorf("a heading was cut: %s", got)
+	}
+}
+
+func TestATableLosesNoCharacterAtAnyWidth(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 3))
+	for range 300 {
+		columns, width, source := 1+random.IntN(8), 18+random.IntN(60), ""
+		for row := range 3 {
+			for range columns {
+				source += "| " + strings.Repeat(strings.Repeat([]string{"x", "日"}[random.IntN(2)], 1+random.IntN(12))+" ", random.IntN(4))
+			}
+			if source += "|\n"; row == 0 {
+				source += strings.Repeat("|-", columns) + "|\n"
+			}
+		}
+		got := strings.Join(new(markdown).lines(source, width), "\n")
+		if lipgloss.Width(got) > width || strings.Count(got, "x") != strings.Count(source, "x") || strings.Count(got, "日") != strings.Count(source, "日") {
+			t.Fatalf("at width %d\n%s\nshows as\n%s", width, source, got)
+		}
+	}
+}
+
+func TestAStyleEndsWithEachLine(t *testing.T) {
+	got := new(markdown).lines("**one *two* three**", 8)
+	if want := "\x1b[1mthree\x1b[m"; len(got) != 2 || !strings.HasSuffix(got[0], "\x1b[m") || !strings.HasSuffix(got[1], want) {
+		t.Errorf("got %q", got)
 	}
 }
 

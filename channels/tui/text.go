@@ -14,16 +14,19 @@ import (
 type style string
 
 const (
-	plain    style = ""
-	bold     style = "1"
-	faint    style = "2"
-	reversed style = "7"
-	red      style = "31"
-	green    style = "32"
-	yellow   style = "33"
-	blue     style = "34"
-	magenta  style = "35"
-	cyan     style = "36"
+	plain      style = ""
+	bold       style = "1"
+	faint      style = "2"
+	italic     style = "3"
+	underlined style = "4"
+	reversed   style = "7"
+	struck     style = "9"
+	red        style = "31"
+	green      style = "32"
+	yellow     style = "33"
+	blue       style = "34"
+	magenta    style = "35"
+	cyan       style = "36"
 )
 
 func (s style) on(text string) string {
@@ -32,6 +35,8 @@ func (s style) on(text string) string {
 	}
 	return "\x1b[" + string(s) + "m" + text + "\x1b[m"
 }
+
+func (s style) and(other style) style { return style(strings.TrimPrefix(string(s+";"+other), ";")) }
 
 func (s style) onEach(lines []string) []string {
 	for i := range lines {

@@ -26,14 +26,14 @@ func (s *statements) prepared(query string) (*sql.Stmt, error) {
 			return nil, err
 		}
 		if known, ok = s.known.LoadOrStore(query, stmt); ok {
-			stmt.Close()
+			defer stmt.Close() // another goroutine was quicker
 		}
 	}
 	return known.(*sql.Stmt), nil
 }
 
 func (s *statements) query(query string, args ...any) (*sql.Rows, error) {
-	stmt, err := s.prepared(query)
+	stmt, err := s.prepared(query) //nolint:sqlclosecheck // kept until close
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func (s *statements) query(query string, args ...any) (*sql.Rows, error) {
 }
 
 func (s *statements) exec(query string, args ...any) (sql.Result, error) {
-	stmt, err := s.prepared(query)
+	stmt, err := s.prepared(query) //nolint:sqlclosecheck // kept until close
 	if err != nil {
 		return nil, err
 	}
