@@ -93,8 +93,9 @@ func (c configSet) Run(ctx context.Context, m *machine) error {
 	if err != nil {
 		return err
 	}
-	value := strings.Join(c.Value, " ")
+	value, set := strings.Join(c.Value, " "), config.Set
 	if len(c.Value) == 0 {
+		set = config.SetSecret
 		if value, err = askForValue(ctx, "Value of "+key+" (hidden): "); err != nil {
 			return err
 		}
@@ -102,7 +103,7 @@ func (c configSet) Run(ctx context.Context, m *machine) error {
 	if strings.TrimSpace(value) == "" {
 		return fmt.Errorf("no value was given: `conduit config unset %s` takes one away", key)
 	}
-	if err := config.Set(m.paths, key, value); err != nil {
+	if err := set(m.paths, key, value); err != nil {
 		return err
 	}
 	return m.settingChanged(ctx, key)

@@ -18,7 +18,7 @@ func TestSettingsAreChangedWithoutAnEditor(t *testing.T) {
 	w.contains(w.cli("config", "get", "claude.idle_after"), "2 hours (config.toml)", "idle conversation")
 	w.contains(w.cli("config", "unset", "idle_after"), "claude.idle_after is now 30m")
 
-	piped := w.spawn("pass word\r\n", "config", "set", "env.SHOP_PASSWORD")
+	piped := w.spawn("pass word$HOME'\r\n", "config", "set", "env.SHOP_PASSWORD")
 	w.wait(piped)
 	listed := piped.stdout.String() + w.cli("config") + w.cli("config", "--json")
 	if w.contains(listed, "env.SHOP_PASSWORD", "TELEGRAM_BOT_TOKEN"); strings.Contains(listed, "pass word") || strings.Contains(listed, telegramtest.Token) {
@@ -27,7 +27,7 @@ func TestSettingsAreChangedWithoutAnEditor(t *testing.T) {
 	w.start()
 	w.ask("a", claudetest.Bash(`echo "$SHOP_PASSWORD" > given`))
 	w.press("Allow", "given")
-	if w.answered("a"); w.read("given") != "pass word\n" {
+	if w.answered("a"); w.read("given") != "pass word$HOME'\n" {
 		t.Errorf("Claude was given %q", w.read("given"))
 	}
 	w.contains(w.cli("config", "unset", "env.SHOP_PASSWORD"), "not set", "/restart")

@@ -18,12 +18,20 @@ import (
 // Set gives one key, such as "telegram.owner_id" or "env.EDITOR", a value as the owner
 // would type it. It keeps the rest of the file as it is, or starts from the template
 // if there is none. The file is replaced atomically, with mode 0600.
-func Set(paths Paths, key, text string) error {
+func Set(paths Paths, key, text string) error { return set(paths, key, text, false) }
+
+// SetSecret is Set for a value that is meant as it stands: a $ in it names no variable.
+func SetSecret(paths Paths, key, text string) error { return set(paths, key, text, true) }
+
+func set(paths Paths, key, text string, secret bool) error {
 	key = foldKey(key)
 	err := rewrite(paths, func(doc document) ([]byte, error) {
 		encoded, err := doc.encode(key, text, paths.Home)
 		if err != nil {
 			return nil, err
+		}
+		if table, _ := splitKey(key); secret && table == envTable && (strings.Contains(text, "$") || strings.HasPrefix(text, "~")) {
+			encoded = "'''" + text + "'''"
 		}
 		return doc.with(key, encoded)
 	})
