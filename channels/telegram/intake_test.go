@@ -339,6 +339,19 @@ func TestWhatWasQueuedInPrivateAvoidsAGroupThatOthersJoinedUnannounced(t *testin
 	}
 }
 
+func TestAPublicLinkIsNoticedBeforeTheNextMessageGoesOut(t *testing.T) {
+	d := newDesk(t)
+	d.run()
+	d.phone.WaitConfirmed(d.phone.Say("/status", tg.InChat(tg.Supergroup)).Update)
+	d.phone.SetPublicLink(tg.Supergroup, "open")
+	d.must(d.router.Update(func(tx *store.Tx) error {
+		return d.router.Outbox.Send(tx, telegram.Address(tg.Supergroup), conduit.Message{Text: "take the pills"})
+	}))
+	if m := d.phone.WaitText("take the pills"); m.Chat != tg.Owner {
+		t.Errorf("anybody can read %s", m)
+	}
+}
+
 // A task's run is bound to no chat, so it goes on when others join the one that has its card.
 func TestAPrivateConversationAddsNothingToItsMessageInAJoinedGroup(t *testing.T) {
 	d := newDesk(t)

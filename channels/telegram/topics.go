@@ -1,13 +1,16 @@
 package telegram
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"strconv"
 	"time"
 
 	"github.com/go-telegram/bot"
 	"github.com/go-telegram/bot/models"
+	"golang.org/x/sync/errgroup"
 
 	"conduit/conduit"
 	"conduit/conduit/store"
@@ -89,6 +92,23 @@ func (c *Channel) hasOthers(ctx context.Context, group int64) (bool, error) {
 	return members > 2, err
 }
 
+// hasPublicLink reads the answer for itself, as the library fails on any field that it cannot decode.
+func (c *Channel) hasPublicLink(ctx context.Context, group int64) (bool, error) {
+	var answer bytes.Buffer
+	err := c.callWithin(context.WithValue(ctx, answerKey{}, &answer), 5*time.Second, func(ctx context.Context) error {
+		_, err := c.bot.GetChat(ctx, &bot.GetChatParams{ChatID: group})
+		return err
+	})
+	var got struct {
+		OK     bool
+		Result struct{ Username string }
+	}
+	if json.Unmarshal(answer.Bytes(), &got) != nil || !got.OK {
+		return false, err
+	}
+	return got.Result.Username != "", nil
+}
+
 // share makes a group shared in all its topics, as work may be going on in any.
 func (c *Channel) share(group int64) error {
 	conversations, err := c.router.DB.Conversations()
@@ -106,12 +126,22 @@ func (c *Channel) share(group int64) error {
 func (c *Channel) Send(ctx context.Context, d conduit.Delivery) (string, error) {
 	chat, _ := strconv.ParseInt(d.To.Chat, 10, 64) // only a group's is negative
 	if d.Part.Private && chat < 0 {
-		others, err := c.hasOthers(ctx, chat)
-		if others {
+		var others, public bool
+		var asking errgroup.Group
+		asking.Go(func() (err error) {
+			others, err = c.hasOthers(ctx, chat)
+			return err
+		})
+		asking.Go(func() (err error) {
+			public, err = c.hasPublicLink(ctx, chat)
+			return err
+		})
+		err := asking.Wait()
+		if others || public {
 			err = c.share(chat)
 		}
-		if errors.Is(err, conduit.ErrUncertain) { // only the count is: nothing has been sent
-			err = errors.New("count a group's members: Telegram did not answer")
+		if errors.Is(err, conduit.ErrUncertain) { // only the question is: nothing has been sent
+			err = errors.New("ask who can read a group: Telegram did not answer")
 		}
 		if err != nil {
 			return "", err

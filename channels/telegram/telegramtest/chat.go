@@ -127,6 +127,11 @@ func (s *Server) DeleteTopic(chat int64, topic int) {
 	})
 }
 
+// SetPublicLink gives a supergroup a username, of which the bot is not told.
+func (s *Server) SetPublicLink(chat int64, username string) {
+	s.change(func() { s.chat(chat).info.Username = username })
+}
+
 // SetMemberCount sets the size of a group, the bot included. It starts at 2.
 func (s *Server) SetMemberCount(chat int64, members int) {
 	s.change(func() { s.chat(chat).members = members })

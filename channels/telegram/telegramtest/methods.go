@@ -60,6 +60,14 @@ func (s *Server) Commands() []models.BotCommand {
 	return slices.Clone(s.commands)
 }
 
+func (s *Server) getChat(r *request) (any, error) {
+	c, err := s.target(r)
+	if err != nil {
+		return nil, err
+	}
+	return c.info, nil
+}
+
 func (s *Server) getChatMemberCount(r *request) (any, error) {
 	c, err := s.target(r)
 	if err != nil {

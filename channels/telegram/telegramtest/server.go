@@ -115,6 +115,7 @@ func (s *Server) method(name string) (string, func(*request) (any, error)) {
 		"getWebhookInfo":         s.getWebhookInfo,
 		"deleteWebhook":          s.deleteWebhook,
 		"setMyCommands":          s.setMyCommands,
+		"getChat":                s.getChat,
 		"getChatMemberCount":     s.getChatMemberCount,
 		"sendMessage":            s.sendMessage,
 		"sendDocument":           s.sendDocument,
