@@ -21,6 +21,7 @@ type item struct {
 	protocol.Out
 	tool    protocol.Tool
 	draft   *markdown // set while it is streamed text that no entry has replaced
+	past    bool      // its turn has ended
 	removed bool
 	asked   bool // it has had buttons
 
@@ -61,7 +62,7 @@ func (it *item) lines(width int, focused bool, selected int) []string {
 		return nil
 	}
 	if it.Kind == kindTool {
-		return []string{fit(toolLine(it.tool), width)}
+		return []string{fit(it.toolLine(), width)}
 	}
 	first, rest := it.margin(focused)
 	if room := width - 2; it.width != room {
@@ -149,12 +150,15 @@ func buttonLines(choices []choice, width int, focused bool, selected int) (lines
 	return lines
 }
 
-func toolLine(t protocol.Tool) string {
-	mark := yellow.on("▸")
-	if t.Failed {
+func (it *item) toolLine() string {
+	t, mark := it.tool, yellow.on("▸")
+	switch {
+	case t.Failed:
 		mark = red.on("✗")
-	} else if t.Ended {
+	case t.Ended:
 		mark = green.on("✓")
+	case it.past: // stopped, or the answer overtook the status that had its outcome
+		mark = faint.on("·")
 	}
 	if t.Subagent {
 		mark += " ↳"

@@ -271,6 +271,14 @@ func TestStreamedTextKeepsItsPlaceAndIsShownOnce(t *testing.T) {
 	}
 }
 
+func TestNoToolLooksRunningOnceItsTurnHasEnded(t *testing.T) {
+	d := newDesk(t)
+	d.m.Update(protocol.Out{Type: protocol.Status, Turn: &protocol.Turn{ID: "t", Tools: []protocol.Tool{{ID: "1", Tool: "Write"}}}})
+	d.shows("▸ Write", true)
+	d.m.Update(protocol.Out{Type: protocol.Status})
+	d.shows("· Write", true)
+}
+
 func TestQuestionsAreAnsweredInTheirOrder(t *testing.T) {
 	d := newDesk(t)
 	d.card("old", "touch it")

@@ -66,14 +66,14 @@ func (t *transcript) replaceDrafts(e protocol.Out) {
 // endTurn keeps what is left of the streamed text, such as that of a stopped turn.
 func (t *transcript) endTurn() {
 	for _, it := range t.items {
-		it.draft = nil
+		it.draft, it.past = nil, true
 	}
 }
 
 func (t *transcript) applyTool(tool protocol.Tool) {
 	id := kindTool + " " + tool.ID
 	it := t.item(id)
-	it.ID, it.Kind, it.tool = id, kindTool, tool
+	it.ID, it.Kind, it.tool, it.past = id, kindTool, tool, false
 }
 
 func (t *transcript) item(id string) *item {

@@ -26,12 +26,17 @@ func TestChatInATerminalWithNoBot(t *testing.T) {
 	s.see("and the rest.")
 	w.model.WaitSaw(t, "two\nlines")
 
-	s.keys(w.model.Script("b", claudetest.Tool("Write", map[string]any{"file_path": filepath.Join(w.work, "note"), "content": "new line\n"})) + "\r")
+	ticked := make(chan struct{}) // a quick answer would overtake the status
+	s.keys(w.model.Script("b",
+		claudetest.Tool("Write", map[string]any{"file_path": filepath.Join(w.work, "note"), "content": "new line\n"}),
+		claudetest.Together(claudetest.Pause(ticked), claudetest.Default),
+	) + "\r")
 	s.see("+new line")
 	s.insist("\t", "y yes")
 	s.insist("y", "Allowed")
-	s.see(claudetest.Answer("b"))
 	s.see("✓ Write")
+	close(ticked)
+	s.see(claudetest.Answer("b"))
 	if w.read("note") != "new line\n" {
 		t.Errorf("the file holds %q", w.read("note"))
 	}
