@@ -24,7 +24,8 @@ type desk struct {
 	read     int // how much of the screen has been waited past
 }
 
-func (w *world) sitAtDesk() *desk {
+// skipOnboarding must come before the daemon starts: its first child writes the same file, and could undo this.
+func (w *world) skipOnboarding() {
 	w.Helper()
 	onboarded, err := json.Marshal(map[string]any{
 		"hasCompletedOnboarding": true,
@@ -33,6 +34,10 @@ func (w *world) sitAtDesk() *desk {
 	})
 	w.must(err)
 	w.write(filepath.Join(w.home, ".claude.json"), string(onboarded))
+}
+
+func (w *world) sitAtDesk() *desk {
+	w.Helper()
 	cmd := exec.Command(claudetest.Program(w), "--permission-mode", "default")
 	// It gets none of Conduit's variables: the installed hooks must find the daemon by themselves.
 	cmd.Dir, cmd.Env = w.work, append(claudetest.Environ(w.model.Env(w.home)), "TERM=xterm-256color", "GORACE=atexit_sleep_ms=0")
@@ -89,6 +94,7 @@ func TestATerminalSessionIsAnsweredFromThePhoneOrTheDesk(t *testing.T) {
 	w := newWorld(t)
 	w.configure("[afk]\ngate = 'Read'\nwait_at_start = true\n[approvals]\nshow_results = true\n")
 	w.write(filepath.Join(w.work, "notes.txt"), "gated words")
+	w.skipOnboarding()
 	w.start()
 	w.contains(w.cli("afk"), "Mode: remote", "keyboard back", "Installed in")
 	d := w.sitAtDesk()
