@@ -98,7 +98,8 @@ func (a *Action) update(commit committer, change func(*store.Tx) error) error {
 		// The owner is here, so what this chat refused may now get through.
 		return a.r.Outbox.retryFailed(tx, a.From)
 	})
-	if a.unsaid = nil; err == nil {
+	a.unsaid = nil
+	if err == nil {
 		a.keys = nil
 	}
 	return err

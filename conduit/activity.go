@@ -47,7 +47,8 @@ func (a *activity) ended(e claude.ToolEnded) {
 func (a *activity) takeRemark() string {
 	const slight = 160
 	text := strings.TrimSpace(strings.Join(a.written, "\n\n"))
-	if a.written = nil; len(text) <= slight && !strings.Contains(text, "\n") {
+	a.written = nil
+	if len(text) <= slight && !strings.Contains(text, "\n") {
 		a.aside = cmp.Or(text, a.aside)
 		return ""
 	}

@@ -18,7 +18,8 @@ func (r *Router) readyChild(ctx context.Context, id int64) (*claude.Child, claud
 	for {
 		var ch *child
 		err := r.call(id, func(c *conversation) error {
-			if c.refresh(); c.child == nil {
+			c.refresh()
+			if c.child == nil {
 				l, err := c.wantedLaunch(nil)
 				if err != nil {
 					return err

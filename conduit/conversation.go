@@ -205,7 +205,8 @@ func (c *conversation) standing() standing {
 		s.task = turns[0].errand().Task != ""
 	}
 	if s.hasChild {
-		if s.askedAt = ch.waitingSince(); !s.askedAt.IsZero() {
+		s.askedAt = ch.waitingSince()
+		if !s.askedAt.IsZero() {
 			s.wantsSlot = c.turn == nil && c.next != nil
 		}
 		s.wantsSlot = s.wantsSlot || ch.hasDecisions()

@@ -93,7 +93,8 @@ func (c *conversation) answer(t *turn, text string) {
 // so that the chat is never without either.
 func (c *conversation) closeTurn(t *turn, outcome store.Outcome, settle func(*store.Tx) error) {
 	shown := c.r.Outbox.endProgress(t.To, t.ID)
-	if t.Outcome = outcome; t.cancelPrompt != nil {
+	t.Outcome = outcome
+	if t.cancelPrompt != nil {
 		t.cancelPrompt()
 	}
 	c.save(func(tx *store.Tx) error {
@@ -193,7 +194,8 @@ func (r *Router) settleInterrupted(tx *store.Tx, t store.Turn, inputs []store.In
 
 func requeue(tx *store.Tx, inputs []store.Input, blame bool) error {
 	for _, in := range inputs {
-		if in.State, in.Repeated = store.Queued, true; blame {
+		in.State, in.Repeated = store.Queued, true
+		if blame {
 			in.NotBefore = time.Now().Add(time.Duration(in.Attempts-1) * 2 * time.Second)
 		} else {
 			in.Attempts--

@@ -25,7 +25,8 @@ func (c *conversation) absorbLateAnswers(tx *store.Tx, call store.ToolCall) erro
 		err = moveInputs(tx, []store.Input{in}, store.Done, in.Turn)
 		tx.OnCommit(func() {
 			// One that /stop has held is no longer the owner's wish.
-			if c.stale = true; c.turn != nil && in.State == store.Queued {
+			c.stale = true
+			if c.turn != nil && in.State == store.Queued {
 				c.turn.grants = append(c.turn.grants, *in.Grant)
 			}
 		})

@@ -80,7 +80,8 @@ func (h *hold) impose(tx *store.Tx, kind, detail string, resetsAt time.Time) err
 			}
 			*s = Hold{ID: NewID(), Kind: kind}
 		}
-		if s.Detail, s.Resets = h.r.excerpt(detail, 300), resets; resets {
+		s.Detail, s.Resets = h.r.excerpt(detail, 300), resets
+		if resets {
 			s.Until = resetsAt
 		} else if !time.Now().Before(s.Until) {
 			s.Probes++

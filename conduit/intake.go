@@ -67,7 +67,8 @@ func (r *Router) Receive(ctx context.Context, in Inbound) error {
 	if a == nil { // its first delivery may still be waiting for the disk
 		return r.sync(ctx)
 	}
-	if a.Own = in.Message; in.Unsupported != "" {
+	a.Own = in.Message
+	if in.Unsupported != "" {
 		a.Say(Message{Text: in.Unsupported, Kind: store.Failure})
 		return a.Update(nil)
 	}
@@ -213,7 +214,8 @@ func (r *Router) ConversationAt(o Origin) (store.Conversation, error) {
 // share starts afresh in a chat that others have joined: its session may hold what is private.
 func (r *Router) share(row store.Conversation) (store.Conversation, error) {
 	err := r.call(row.ID, func(c *conversation) error {
-		if c.refresh(); c.row.Shared { // intake and the chat's sender have both found out
+		c.refresh()
+		if c.row.Shared { // intake and the chat's sender have both found out
 			return nil
 		}
 		return c.clear(&Action{Conversation: row, From: row.Address}, "Others can now read this chat, so it starts a fresh session in a folder of its own.",

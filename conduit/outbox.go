@@ -90,7 +90,8 @@ func (o *Outbox) queue(tx *store.Tx, like store.Outgoing, m Message) error {
 		row := like
 		part.Private = private
 		row.Part, row.Tag, row.Reply = part, m.Tag, m.Reply
-		if row.Part.Kind = m.Kind; i == len(parts)-1 {
+		row.Part.Kind = m.Kind
+		if i == len(parts)-1 {
 			row.Part.Ends = m.Ends
 			row.Part.Buttons, row.Part.Silent, row.Part.WantsReply = m.Buttons, m.Silent, m.WantsReply
 		} else {

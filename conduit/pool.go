@@ -102,10 +102,12 @@ func (p *pool) grant(reporter *member) {
 	tasks := len(p.filter(func(m *member) bool { return m.hasSlot && m.task }))
 	for _, m := range p.members {
 		if m.wantsSlot && !m.hasSlot && computing < maxComputing && (!m.task || tasks < maxTasks) {
-			if m.hasSlot = true; m.task {
+			m.hasSlot = true
+			if m.task {
 				tasks++
 			}
-			if computing++; m != reporter {
+			computing++
+			if m != reporter {
 				p.post(m.id, func(*conversation) {})
 			}
 		}

@@ -68,7 +68,8 @@ func (r *Router) compose(p *Prompt) []claude.Block {
 		for _, m := range in.Material {
 			blocks = append(blocks, claude.TextBlock(MarkMaterial(m)))
 		}
-		if blocks = append(blocks, p.Blocks[in.ID]...); strings.TrimSpace(in.Text) != "" {
+		blocks = append(blocks, p.Blocks[in.ID]...)
+		if strings.TrimSpace(in.Text) != "" {
 			blocks = append(blocks, claude.TextBlock(in.Text))
 		}
 	}

@@ -182,7 +182,8 @@ func (r *Router) awaitRestart(ctx context.Context) error {
 		return nil
 	case <-r.restart:
 	}
-	if r.drain(ctx); ctx.Err() != nil {
+	r.drain(ctx)
+	if ctx.Err() != nil {
 		return nil
 	}
 	return ErrRestart

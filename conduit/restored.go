@@ -64,7 +64,8 @@ func holdRestored(tx *store.Tx, conversation int64) error {
 		return err
 	}
 	// What was not yet due has not been done.
-	if queued = slices.DeleteFunc(queued, func(in store.Input) bool { return time.Now().Before(in.NotBefore) }); len(queued) == 0 {
+	queued = slices.DeleteFunc(queued, func(in store.Input) bool { return time.Now().Before(in.NotBefore) })
+	if len(queued) == 0 {
 		return nil
 	}
 	id := NewID()

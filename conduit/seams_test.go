@@ -28,7 +28,8 @@ func TestAFeatureThatFailsCostsNoAnswerAndLeavesNoTrace(t *testing.T) {
 		t.Errorf("it came as %q", got)
 	}
 	var trace bool
-	if g.must(g.DB.Var("trace", &trace)); trace {
+	g.must(g.DB.Var("trace", &trace))
+	if trace {
 		t.Error("a failed step's write was kept")
 	}
 }

@@ -46,7 +46,8 @@ func (s *sender) run() {
 		default:
 		}
 		if wait <= 0 {
-			if wait = s.sendProgress(linger); wait <= 0 {
+			wait = s.sendProgress(linger)
+			if wait <= 0 {
 				continue
 			}
 		}

@@ -67,7 +67,8 @@ func (l *slowLane) add(s slowAction) {
 	if l.r.closing.Err() != nil {
 		return
 	}
-	if l.queues[s.Conversation] = append(l.queues[s.Conversation], s); len(l.queues[s.Conversation]) == 1 {
+	l.queues[s.Conversation] = append(l.queues[s.Conversation], s)
+	if len(l.queues[s.Conversation]) == 1 {
 		l.r.loops.Go(func() {
 			for more := true; more; s, more = l.next(s.Conversation) {
 				l.carryOut(s)
@@ -105,7 +106,8 @@ func (l *slowLane) carryOut(s slowAction) {
 			return err
 		}
 		a.Args, a.Message, a.Own = s.Args, s.Message, s.Own
-		if err = a.run(r.closing, l.handlers[s.Handler]); r.closing.Err() != nil {
+		err = a.run(r.closing, l.handlers[s.Handler])
+		if r.closing.Err() != nil {
 			return nil // its receipt tells the next daemon whether it was done
 		}
 		return err

@@ -62,7 +62,8 @@ func (p Progress) toolLines() string {
 		if t.Subagent {
 			line += "↳ "
 		}
-		if line += md.Text(md.Line(t.Tool, 40)); t.Subject != "" {
+		line += md.Text(md.Line(t.Tool, 40))
+		if t.Subject != "" {
 			line += " " + md.Code(md.Line(t.Subject, 80))
 		}
 		lines = append(lines, line)

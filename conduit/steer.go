@@ -145,11 +145,13 @@ func (c *conversation) halt(by string, a *Action, notice string, also func(*stor
 		return c.holdQueue(tx, a.From, m)
 	})
 	for _, t := range turns {
-		if t.inputs = nil; !t.sent {
+		t.inputs = nil
+		if !t.sent {
 			c.next = nil
 		}
 	}
-	if c.refresh(); !saved {
+	c.refresh()
+	if !saved {
 		return errors.New("the change could not be saved: see `conduit service logs`")
 	}
 	return nil

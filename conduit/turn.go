@@ -179,7 +179,8 @@ func (c *conversation) sendNext() {
 			if c.next != t || c.r.closing.Err() != nil {
 				return
 			}
-			if t.inputs, t.prompt = p.Inputs, p; err != nil {
+			t.inputs, t.prompt = p.Inputs, p
+			if err != nil {
 				c.fail(t, Sentence(err))
 			}
 		})
@@ -199,7 +200,8 @@ func (c *conversation) sendNext() {
 		// A new child would end the background work. That is too much for an upgrade or new tools, or
 		// for instructions, which can travel with the input.
 		busy, rest := c.turn != nil || len(ch.jobs)+len(ch.asks) > 0, wanted
-		if rest.program, rest.tools, rest.instructions = ch.program, ch.tools, ch.instructions; !busy || rest != ch.launch {
+		rest.program, rest.tools, rest.instructions = ch.program, ch.tools, ch.instructions
+		if !busy || rest != ch.launch {
 			c.stopChild(cause{"the conversation's settings changed", false})
 			return
 		}
@@ -262,7 +264,8 @@ func (c *conversation) showProgress() {
 		if t.inputs != nil || t.sent { // else the queue still holds its own inputs
 			p.Queued = len(c.waiting())
 		}
-		if p.State, p.Busy = c.state(t); !reflect.DeepEqual(p, t.shown) {
+		p.State, p.Busy = c.state(t)
+		if !reflect.DeepEqual(p, t.shown) {
 			t.shown = p
 			c.r.Outbox.showProgress(t.To, p)
 		}

@@ -56,7 +56,8 @@ func (c *conversation) limitTime() time.Duration {
 	if !t.workingSince.IsZero() {
 		t.worked += time.Since(t.workingSince)
 	}
-	if t.workingSince = time.Now(); len(c.child.asks) > 0 {
+	t.workingSince = time.Now()
+	if len(c.child.asks) > 0 {
 		t.workingSince = time.Time{}
 	}
 	if left := t.errand().TimeLimit - t.worked; left > 0 {

@@ -38,7 +38,8 @@ func (b *Book) Judge(db store.Reader, q store.Request, extra ...store.Rule) (rul
 func (b *Book) apply(set rules.Set, q store.Request) rules.Verdict {
 	// Planning only reads, whatever is allowed at other times.
 	if q.Call.Mode == claude.ModePlan {
-		if set.Allow = nil; len(set.Presets) > 0 {
+		set.Allow = nil
+		if len(set.Presets) > 0 {
 			set.Presets = []rules.Preset{rules.Cautious}
 		}
 	}

@@ -31,7 +31,8 @@ func (c *setCache) get(db store.Reader, a audience) (rules.Set, error) {
 		return rules.Set{}, err
 	}
 	// The rules may have changed again between the two reads.
-	if edition = store.EditionOf(saved); edition != c.edition || c.sets == nil || len(c.sets) == mostSets {
+	edition = store.EditionOf(saved)
+	if edition != c.edition || c.sets == nil || len(c.sets) == mostSets {
 		c.edition, c.sets = edition, map[audience]rules.Set{}
 	}
 	set, err := a.gather(saved)

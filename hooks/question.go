@@ -99,7 +99,8 @@ func (c questionCard) firstUnanswered() int {
 
 // answer records one answer. They go back together, when the last is in.
 func (c *questionCard) answer(q *store.Request, i int, answer []string) error {
-	if c.Questions[i].Answer = answer; c.firstUnanswered() >= 0 {
+	c.Questions[i].Answer = answer
+	if c.firstUnanswered() >= 0 {
 		return nil
 	}
 	var input map[string]any

@@ -29,7 +29,8 @@ func TestACardGetsTheEndOfItsResultAndTheExitCode(t *testing.T) {
 	build := g.call("Bash", fields{"command": "make"})
 	last := strings.Repeat("x", ResultLength)
 	text := g.ended(build, "Exit code 2\nearly"+last, true)
-	if conduittest.Holds(t, text, "It failed with exit code 2:", "…"+last); strings.Contains(text, "early") {
+	conduittest.Holds(t, text, "It failed with exit code 2:", "…"+last)
+	if strings.Contains(text, "early") {
 		t.Error("more than the end is shown")
 	}
 	conduittest.Holds(t, g.ended(build, "Exit code 1", true), "It failed with exit code 1.")

@@ -54,7 +54,8 @@ func (g *rig) call(tool string, input any) store.ToolCall {
 func (g *rig) review(call store.ToolCall) store.Request {
 	g.Helper()
 	q := store.Request{ID: conduit.NewID(), Source: "shop", Call: call}
-	if g.must(g.Review(&q, nil)); q.State != "" {
+	g.must(g.Review(&q, nil))
+	if q.State != "" {
 		g.Fatalf("it was %s with no card", q.State)
 	}
 	q.State = store.Pending

@@ -68,7 +68,8 @@ func (a arguments) rest() (s sheet) {
 			e.Label = `"` + key + `"`
 		}
 		// Blanks alone can be seen only as JSON.
-		if e.Text, _ = a.text(key); strings.TrimSpace(e.Text) == "" {
+		e.Text, _ = a.text(key)
+		if strings.TrimSpace(e.Text) == "" {
 			e.Text = indented(a[key])
 		}
 		if strings.Contains(e.Text, "\n") || len(e.Text) > 200 {

@@ -33,7 +33,8 @@ func (p *Policy) pressTool(_ context.Context, a *conduit.Action) error {
 		var saved bool
 		err := p.router.Requests.Change(tx, t.request, onCard(kindTool, func(q *store.Request, card *toolCard) error {
 			rule := p.applyTap(t, q, card)
-			if saved = rule != nil; !saved {
+			saved = rule != nil
+			if !saved {
 				return nil
 			}
 			rule.Effect, rule.Origin = store.Allow, "a card"

@@ -39,10 +39,12 @@ func TestADoubleTapTicksOneStep(t *testing.T) {
 	id := g.open(g.call("Bash", fields{"command": "make a && make b"}))
 	first := g.button(id, "Tick step 1")
 	g.press(first)
-	if g.press(first); g.request(id).State != store.Pending {
+	g.press(first)
+	if g.request(id).State != store.Pending {
 		t.Fatal("the second step was never approved")
 	}
-	if g.press(g.button(id, "Tick step 2")); g.request(id).State != store.Allowed {
+	g.press(g.button(id, "Tick step 2"))
+	if g.request(id).State != store.Allowed {
 		t.Errorf("the chain is %s", g.request(id).State)
 	}
 }
@@ -53,7 +55,8 @@ func TestAStaleRungSavesNoRuleOfAnotherScope(t *testing.T) {
 	g.press(g.button(id, "Always…"))
 	here := g.button(id, "Bash(make a)")
 	g.press(g.button(id, "Everywhere instead"))
-	if g.press(here); len(g.saved()) > 0 {
+	g.press(here)
+	if len(g.saved()) > 0 {
 		t.Fatalf("a button for this project saved %v", g.saved())
 	}
 	g.press(g.button(id, "Only here instead"))

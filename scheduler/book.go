@@ -68,7 +68,8 @@ func (b *Book) Blank() store.Task {
 
 // Save stores what Apply has made. A new task gets its id here.
 func (b *Book) Save(tx *store.Tx, p *Plan) (err error) {
-	if p.UpdatedAt = b.Now(); p.Serial != 0 {
+	p.UpdatedAt = b.Now()
+	if p.Serial != 0 {
 		err = tx.SaveTask(p.Task)
 	} else if p.ID, err = freeID(tx.Reader, p.Name); err == nil {
 		p.CreatedAt = p.UpdatedAt

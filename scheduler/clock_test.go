@@ -28,10 +28,12 @@ func TestSchedulesComeBackWithAClockThatWasFarAhead(t *testing.T) {
 			g.holds(g.say(home, "/tasks").Plain, "next today 09:00", "1 Jan 2032")
 			g.holds(g.say(home, "/todo").Plain, "next today 20:00", "next today 09:00")
 
-			if g.end(task, store.TaskRun{}, store.Turn{Outcome: store.Answered}); g.task("daily").Paused != "" {
+			g.end(task, store.TaskRun{}, store.Turn{Outcome: store.Answered})
+			if g.task("daily").Paused != "" {
 				t.Error("a run that is dated in the future counts towards the cap")
 			}
-			if g.end(task, store.TaskRun{}, costly); g.task("daily").Paused == "" {
+			g.end(task, store.TaskRun{}, costly)
+			if g.task("daily").Paused == "" {
 				t.Error("the cap no longer holds")
 			}
 			g.sleepUntil("2027-01-04T09:00:00-05:00")

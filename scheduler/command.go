@@ -116,7 +116,8 @@ func (s *Scheduler) act(tx *store.Tx, a *conduit.Action, verb string, t store.Ta
 		})
 		return nil
 	case verbDelete:
-		if err = tx.DeleteTask(t.ID); page == alone {
+		err = tx.DeleteTask(t.ID)
+		if page == alone {
 			a.Revise(conduit.Message{Text: "Deleted " + md.Bold(t.Name) + "."})
 			return err
 		}

@@ -138,7 +138,8 @@ func (b *Book) details(db store.Reader, p Plan) []conduit.Detail {
 	}
 	answersIn := "your private chat"
 	if chat, err := db.Conversation(p.MadeIn.Conversation); err == nil && (p.MadeIn.Shared || !chat.Shared) {
-		if answersIn = cmp.Or(chat.Title, "the chat where it was made"); chat.Shared {
+		answersIn = cmp.Or(chat.Title, "the chat where it was made")
+		if chat.Shared {
 			answersIn += ", which others can read"
 		}
 	}

@@ -120,12 +120,14 @@ func checkLength(what, text string, longest int) error {
 
 func (d Draft) applyLimits(s *store.TaskSettings) (err error) {
 	if d.MaxTurns != nil {
-		if s.MaxTurns = *d.MaxTurns; s.MaxTurns < 1 || s.MaxTurns > config.MostTaskTurns {
+		s.MaxTurns = *d.MaxTurns
+		if s.MaxTurns < 1 || s.MaxTurns > config.MostTaskTurns {
 			return fmt.Errorf("the turn limit must be from 1 to %d", config.MostTaskTurns)
 		}
 	}
 	if d.DailyCap != nil {
-		if s.DailyCap = *d.DailyCap; s.DailyCap < 0 {
+		s.DailyCap = *d.DailyCap
+		if s.DailyCap < 0 {
 			return errors.New("the spending cap cannot be below 0, which is no cap")
 		}
 	}
@@ -154,7 +156,8 @@ func (b *Book) checkRules(typed []string) (rules []string, err error) {
 
 func nonBlank(items []string) (kept []string) {
 	for _, item := range items {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			kept = append(kept, item)
 		}
 	}
@@ -164,7 +167,8 @@ func nonBlank(items []string) (kept []string) {
 func (b *Book) applyFiles(db store.Reader, s *store.TaskSettings, d Draft) error {
 	if d.Folder != nil {
 		// The default is kept as none, so that it is made if it is missing.
-		if s.Folder = b.FullPath(*d.Folder, b.Settings.Claude.Workdir); s.Folder == b.Settings.Claude.Workdir {
+		s.Folder = b.FullPath(*d.Folder, b.Settings.Claude.Workdir)
+		if s.Folder == b.Settings.Claude.Workdir {
 			s.Folder = ""
 		} else if info, err := os.Stat(s.Folder); err != nil || !info.IsDir() {
 			return fmt.Errorf("there is no folder %s", s.Folder)
@@ -173,7 +177,8 @@ func (b *Book) applyFiles(db store.Reader, s *store.TaskSettings, d Draft) error
 	if d.ContextFiles == nil {
 		return nil
 	}
-	if s.ContextFiles = nonBlank(d.ContextFiles); len(s.ContextFiles) > mostFiles {
+	s.ContextFiles = nonBlank(d.ContextFiles)
+	if len(s.ContextFiles) > mostFiles {
 		return fmt.Errorf("a task can have at most %d context files", mostFiles)
 	}
 	for i, path := range s.ContextFiles {
@@ -187,7 +192,8 @@ func (b *Book) applyFiles(db store.Reader, s *store.TaskSettings, d Draft) error
 
 // FullPath resolves a path that may start with ~, or be relative to a folder.
 func (b *Book) FullPath(path, folder string) string {
-	if path = config.ExpandHome(strings.TrimSpace(path), b.Home); filepath.IsAbs(path) {
+	path = config.ExpandHome(strings.TrimSpace(path), b.Home)
+	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(folder, path)

@@ -44,7 +44,8 @@ func (s *Scheduler) ended(tx *store.Tx, e *conduit.Ending) error {
 
 	attended := run.Manual || again
 	wanted := t.Notify == notifyAlways || t.Notify == notifyAuto && (!asksForSilence(e.Turn.Answer) || len(run.Warnings) > 0)
-	if run.Notified = (failed || attended || wanted) && e.Reply.Text != "" && e.Turn.To != (store.Address{}); run.Notified {
+	run.Notified = (failed || attended || wanted) && e.Reply.Text != "" && e.Turn.To != (store.Address{})
+	if run.Notified {
 		e.Reply.Text = md.Paragraphs(s.heading(t, run), e.Reply.Text)
 		e.Reply.Silent = !attended && s.isQuiet()
 	} else {
@@ -81,7 +82,8 @@ func (s *Scheduler) keepPrivate(tx *store.Tx, e *conduit.Ending) error {
 // sendReply queues the reply in the router's place.
 func (s *Scheduler) sendReply(tx *store.Tx, e *conduit.Ending, to store.Address) error {
 	reply := e.Reply
-	if e.Reply = (conduit.Message{}); e.Turn.Outcome == store.Answered {
+	e.Reply = (conduit.Message{})
+	if e.Turn.Outcome == store.Answered {
 		return s.router.SendWords(tx, to, reply)
 	}
 	return s.router.Outbox.Send(tx, to, reply)

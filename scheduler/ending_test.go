@@ -99,7 +99,8 @@ func TestASuccessForgivesFailuresAndADayForgivesCost(t *testing.T) {
 		g.end(task, store.TaskRun{}, store.Turn{Outcome: outcome, Usage: store.Usage{Cost: 0.4}})
 		g.clock.Add((13 * time.Hour).Milliseconds())
 	}
-	if task = g.task("job"); task.Paused != "" || task.Failures != 2 {
+	task = g.task("job")
+	if task.Paused != "" || task.Failures != 2 {
 		t.Errorf("it is %+v", task)
 	}
 }
@@ -137,7 +138,8 @@ func TestContextFilesAreReadAndJudgedAtEachRun(t *testing.T) {
 	g.lacks(saw, "hunter2")
 	g.holds(g.see(claudetest.Answer("brief")).Plain, reasons...)
 	inputs, err := g.db.Inputs(run.Conversation, store.Done)
-	if g.must(err); inputs[0].Errand.Recall != "plans" || !inputs[0].Errand.SkipMemoryHooks || inputs[0].Errand.MaxTurns != 30 || inputs[0].Errand.TimeLimit != 30*time.Minute {
+	g.must(err)
+	if inputs[0].Errand.Recall != "plans" || !inputs[0].Errand.SkipMemoryHooks || inputs[0].Errand.MaxTurns != 30 || inputs[0].Errand.TimeLimit != 30*time.Minute {
 		t.Errorf("the errand was %+v", inputs[0].Errand)
 	}
 }

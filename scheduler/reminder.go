@@ -122,7 +122,8 @@ func (s *Scheduler) finish(tx *store.Tx, m store.Reminder) error {
 // saveReminder gives a new one its id.
 func (s *Scheduler) saveReminder(tx *store.Tx, m *store.Reminder) error {
 	tx.OnCommit(s.Wake)
-	if m.UpdatedAt = s.Now(); m.ID != 0 {
+	m.UpdatedAt = s.Now()
+	if m.ID != 0 {
 		return tx.SaveReminder(*m)
 	}
 	open, err := tx.CountOpenReminders()

@@ -112,7 +112,8 @@ func (s *Scheduler) listReminders(_ context.Context, caller conduit.Caller, q se
 		if !q.finds(m.Text) {
 			continue
 		}
-		if found++; found <= longestListing {
+		found++
+		if found <= longestListing {
 			rows = append(rows, s.reminderRow(m))
 		}
 	}

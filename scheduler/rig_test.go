@@ -148,7 +148,8 @@ func (g *rig) save(t store.Task, d Draft) store.Task {
 func (g *rig) add(name string, d Draft, madeIn ...conduit.Origin) store.Task {
 	g.Helper()
 	t := g.Blank()
-	if d.Name, d.Prompt = &name, new("work "+claudetest.Mark(name)); d.At == nil && d.Cron == nil && !d.OnDemand {
+	d.Name, d.Prompt = &name, new("work "+claudetest.Mark(name))
+	if d.At == nil && d.Cron == nil && !d.OnDemand {
 		d.Cron = new("@hourly")
 	}
 	for _, o := range madeIn {

@@ -41,7 +41,8 @@ func (s *Scheduler) fireTask(tx *store.Tx, serial int64, now time.Time) error {
 	}
 	run := store.TaskRun{Manual: t.Requested, Cause: causeManual}
 	if isDue(t.NextAt, now) {
-		if run.Cause, run.DueAt = "", t.NextAt; t.Cron == "" {
+		run.Cause, run.DueAt = "", t.NextAt
+		if t.Cron == "" {
 			run.DueAt = t.At
 		}
 		run.Late = s.isLate(run.DueAt, now)
@@ -138,7 +139,8 @@ func (s *Scheduler) conversationFor(tx *store.Tx, t store.Task, last store.TaskR
 		return c, false, err
 	}
 	c = store.Conversation{Address: chat.Address, Title: t.Name, Shared: chat.Shared, Folder: t.Folder, Model: t.Model, ActiveAt: time.Now()}
-	if resumes = t.Session == sessionResume; resumes {
+	resumes = t.Session == sessionResume
+	if resumes {
 		old, err := tx.Conversation(last.Conversation)
 		switch {
 		case errors.Is(err, store.ErrNotFound): // pruned, so only its output is left

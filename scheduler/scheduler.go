@@ -78,7 +78,8 @@ func (s *Scheduler) serve(ctx context.Context) error {
 		if err != nil && !failing {
 			s.router.Log.Error("start what is due", "error", err)
 		}
-		if changed, failing = err != nil, err != nil; failing {
+		changed, failing = err != nil, err != nil
+		if failing {
 			wait = glance
 		}
 		timer.Reset(wait)
@@ -109,7 +110,8 @@ func (s *Scheduler) tick(ctx context.Context, changed bool) (wait time.Duration,
 	if changed || isDue(s.nextDue, now) {
 		err = errors.Join(err, s.fire(ctx, now))
 	}
-	if s.glancedAt = s.Now().Round(0); s.nextDue.IsZero() {
+	s.glancedAt = s.Now().Round(0)
+	if s.nextDue.IsZero() {
 		return glance, err
 	}
 	return min(s.nextDue.Sub(s.glancedAt), glance), err

@@ -99,7 +99,8 @@ func (s *Scheduler) eachTodo(tx *store.Tx, a *conduit.Action, ids, mark string, 
 
 func (s *Scheduler) remindOfTodo(tx *store.Tx, a *conduit.Action, id, when string) error {
 	m, err := findReminder(tx.Reader, int64(number(digits.FindString(id))), chatOf(a))
-	if when = strings.TrimSpace(strings.TrimPrefix(when, "@")); err == nil && when == "" {
+	when = strings.TrimSpace(strings.TrimPrefix(when, "@"))
+	if err == nil && when == "" {
 		err = errors.New("say when, as in `/todo remind 3 in 2h`")
 	}
 	if err == nil {

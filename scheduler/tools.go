@@ -103,7 +103,8 @@ func (s *Scheduler) plan(db store.Reader, caller conduit.Caller, key *taskKey, d
 	}
 	if !given(d.Folder) {
 		// A terminal session's folder may be one that Conduit has never been told to trust.
-		if d.Folder = nil; key == nil && s.checkTrust(caller, caller.Folder) == nil {
+		d.Folder = nil
+		if key == nil && s.checkTrust(caller, caller.Folder) == nil {
 			d.Folder = &caller.Folder
 		}
 	} else {

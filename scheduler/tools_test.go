@@ -120,7 +120,8 @@ func TestASharedChatHasOnlyWhatWasMadeInIt(t *testing.T) {
 		g.holds(answer, "not found")
 	}
 	g.holds(g.call(caller, "create_task", args{"name": "n", "prompt": "p", "cron": "@daily", "folder": g.Settings.Claude.Workdir}), "its own folder")
-	if g.holds(g.say(home, "/todo").Plain, "the doctor"); len(g.runs("doctor")) > 0 {
+	g.holds(g.say(home, "/todo").Plain, "the doctor")
+	if len(g.runs("doctor")) > 0 {
 		t.Error("a forged button ran a private task")
 	}
 }

@@ -105,7 +105,8 @@ func TestAFormTooLargeForButtonsIsListed(t *testing.T) {
 		fmt.Fprintln(&options, "- option", i)
 	}
 	m := g.reply("<action id=\"a\" type=\"select\">\n" + options.String() + "</action>")[0]
-	if g.holds(m.Body, "option 40"); !slices.Equal(m.labels(), []string{"📄 Open"}) {
+	g.holds(m.Body, "option 40")
+	if !slices.Equal(m.labels(), []string{"📄 Open"}) {
 		t.Errorf("the buttons are %q", m.labels())
 	}
 }
@@ -143,7 +144,8 @@ func TestASignedAnswerIsATurnOnceInItsOwnConversation(t *testing.T) {
 	}
 	g.unanswered()
 	page := g.request(http.MethodGet, "/view/"+id, "").Body.String()
-	if g.holds(page, `value="Staging" checked`, "has been answered"); strings.Contains(page, "private words") {
+	g.holds(page, `value="Staging" checked`, "has been answered")
+	if strings.Contains(page, "private words") {
 		t.Error("the page shows what was written")
 	}
 }
@@ -168,7 +170,8 @@ func TestOnlyTheOwnersFreshSignatureCounts(t *testing.T) {
 			t.Errorf("%s was accepted", name)
 		}
 	}
-	if g.options.BotToken = ""; g.signedByOwner(launchData("", owner, now)) {
+	g.options.BotToken = ""
+	if g.signedByOwner(launchData("", owner, now)) {
 		t.Error("a signature was accepted with no token")
 	}
 }

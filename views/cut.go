@@ -117,7 +117,8 @@ func cut(text string, size int) (head, rest string) {
 		}
 		return false
 	})
-	if between = lineStart(text, between); between > size/5 {
+	between = lineStart(text, between)
+	if between > size/5 {
 		return divide(text, between)
 	}
 	return cutInside(text, size, last)
@@ -144,7 +145,8 @@ func cutInside(text string, size int, block ast.Node) (head, rest string) {
 		}
 		reopen = "" // it is too long to repeat
 	}
-	if at = strings.LastIndexByte(text[:size], ' ') + 1; at <= size/2 {
+	at = strings.LastIndexByte(text[:size], ' ') + 1
+	if at <= size/2 {
 		for at = size; at > size-utf8.UTFMax && !utf8.RuneStart(text[at]); {
 			at--
 		}

@@ -42,7 +42,8 @@ func TestDiff(t *testing.T) {
 	}
 	g.holds(got[0].Body, "1 file · +3", "`<b>.md` new")
 	page := g.request(http.MethodGet, "/view/"+g.viewID(got[0]), "").Body.String()
-	if g.holds(page, "&lt;b&gt;.md", "&lt;/action&gt;␍", "‹secret›"); strings.Contains(page, "<form") {
+	g.holds(page, "&lt;b&gt;.md", "&lt;/action&gt;␍", "‹secret›")
+	if strings.Contains(page, "<form") {
 		t.Error("a file's text became a form")
 	}
 	rest, _ := g.tap(got[0], "Show the rest")

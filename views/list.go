@@ -53,7 +53,8 @@ func (vs *Views) list(a *conduit.Action, skip int) error {
 	if len(pages) > listLength {
 		turns = append(turns, conduit.Button("Older", listButton, strconv.Itoa(skip+listLength)))
 	}
-	if m.Text = strings.TrimSpace(m.Text); turns != nil {
+	m.Text = strings.TrimSpace(m.Text)
+	if turns != nil {
 		m.Buttons = append(m.Buttons, turns)
 	}
 	a.Revise(m)

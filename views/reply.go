@@ -135,7 +135,8 @@ func (vs *Views) showRest(_ context.Context, a *conduit.Action) error {
 			return nil
 		}
 		m := conduit.Message{Silent: true, Kind: store.Remark, Reply: store.ReplyTarget{Conversation: v.Conversation}}
-		if m.Text, v.Rest = cut(v.Rest, restSize); v.Rest != "" {
+		m.Text, v.Rest = cut(v.Rest, restSize)
+		if v.Rest != "" {
 			m.Buttons = conduit.Row(showRestButton(v, underPart))
 		}
 		if err := tx.PutView(v); err != nil {
@@ -154,7 +155,8 @@ func (vs *Views) showRest(_ context.Context, a *conduit.Action) error {
 // dropRestButton leaves the opening its other buttons.
 func (vs *Views) dropRestButton(tx *store.Tx, a *conduit.Action, v store.View) error {
 	link := vs.link(v.ID)
-	if v.Rest = ""; vs.expired(v) {
+	v.Rest = ""
+	if vs.expired(v) {
 		link = ""
 	}
 	return vs.router.Outbox.SetButtons(tx, a.From, a.Message, pageKeyboard(v, link))

@@ -164,7 +164,8 @@ func TestAPageExpiresAndItsTextOutlivesIt(t *testing.T) {
 		t.Errorf("%d bytes of the page are kept: %v", len(v.Source), err)
 	}
 	added, _ := g.tap(first, "Show the rest")
-	if g.holds(added[0].Body, "THE-END"); g.latest(first).Buttons != nil {
+	g.holds(added[0].Body, "THE-END")
+	if g.latest(first).Buttons != nil {
 		t.Errorf("an expired page keeps %q", g.latest(first).labels())
 	}
 	if status := after(38 * day); status != http.StatusNotFound {

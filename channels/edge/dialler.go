@@ -73,7 +73,8 @@ func (d *Dialler) link(ctx context.Context) error {
 	// Once the edge answers a ping, it sends its visitors here.
 	abandon := context.AfterFunc(ctx, func() { session.Close() })
 	_, err = session.Ping()
-	if abandon(); err != nil {
+	abandon()
+	if err != nil {
 		return fmt.Errorf("start the link: %w", err)
 	}
 	d.way.up(d.settings.URL)

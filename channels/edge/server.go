@@ -26,7 +26,8 @@ const (
 func (r *Relay) Serve(ctx context.Context, listener net.Listener, secure *tls.Config) error {
 	door := newDoor(listener)
 	defer door.inside.Wait()
-	if listener = door; secure != nil {
+	listener = door
+	if secure != nil {
 		listener = tls.NewListener(door, secure)
 	}
 	// Ending this ends the link and the WebSockets, which the server has let go of.
@@ -94,7 +95,8 @@ func (d *door) leave(peer netip.Prefix) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.total--
-	if d.peers[peer]--; d.peers[peer] == 0 {
+	d.peers[peer]--
+	if d.peers[peer] == 0 {
 		delete(d.peers, peer)
 	}
 	d.inside.Done()

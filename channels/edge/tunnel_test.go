@@ -90,7 +90,8 @@ func TestAQuickTunnelIsUpOnlyWhileConnectedAndIsRestarted(t *testing.T) {
 	conduittest.Must(t, syscall.Kill(first.PID, syscall.SIGKILL))
 	second := s.launched(first)
 	conduittest.Until(t, "the new address", func() bool { return s.state().Address == second.address() })
-	if stop(); !second.gone() || s.state().Address != "" {
+	stop()
+	if !second.gone() || s.state().Address != "" {
 		t.Errorf("after the end, the state is %+v, and gone is %v", s.state(), second.gone())
 	}
 }

@@ -112,7 +112,8 @@ func (w *Way) keep(ctx context.Context, firstPause, longestPause time.Duration, 
 			w.set("", "") // turns that are still ending must not link to it
 			return
 		}
-		if w.down(err); time.Since(began) > steady {
+		w.down(err)
+		if time.Since(began) > steady {
 			failures = 1
 		}
 		if !conduit.Sleep(ctx, conduit.Backoff(failures, firstPause, longestPause)) {

@@ -76,7 +76,8 @@ func (t *Triage) numbered(events []store.Appointment) string {
 // new time, the old one is off all the same.
 func amendment(was store.Appointment, to *store.Appointment, keepsLength bool) *store.Appointment {
 	next := was
-	if next.Was, next.Cancelled = &was, to == nil; to == nil {
+	next.Was, next.Cancelled = &was, to == nil
+	if to == nil {
 		return &next
 	}
 	next.Start, next.End, next.AllDay, next.Place, next.UID = to.Start, to.End, to.AllDay, cmp.Or(to.Place, was.Place), to.UID

@@ -107,9 +107,11 @@ func (t calendarTools) period(from, to string, days int) (s agenda.Span, err err
 	if s.Start, _, err = agenda.Parse(cmp.Or(from, time.Now().In(t.zone).Format(time.DateOnly)), t.zone); err != nil {
 		return s, err
 	}
-	if s.End = agenda.DaysAfter(s.Start, days); to != "" {
+	s.End = agenda.DaysAfter(s.Start, days)
+	if to != "" {
 		var dateOnly bool
-		if s.End, dateOnly, err = agenda.Parse(to, t.zone); dateOnly {
+		s.End, dateOnly, err = agenda.Parse(to, t.zone)
+		if dateOnly {
 			s.End = agenda.DaysAfter(s.End, 1)
 		}
 	}
@@ -171,7 +173,8 @@ type freeInput struct {
 }
 
 func clock(text string) (time.Duration, error) {
-	if text = strings.TrimSpace(text); text == "24:00" {
+	text = strings.TrimSpace(text)
+	if text == "24:00" {
 		return 24 * time.Hour, nil
 	}
 	t, err := time.Parse("15:04", text)

@@ -43,7 +43,8 @@ func TestMailIsReadUnderTheLoginAndGatewayInClaudesSettings(t *testing.T) {
 		g.pass(time.Second)
 		g.wantLabels(id, filedPlain)
 	}
-	if g.wantSaid(); len(g.model.Requests()) > 0 {
+	g.wantSaid()
+	if len(g.model.Requests()) > 0 {
 		t.Error("mail went past the gateway")
 	}
 }

@@ -60,7 +60,8 @@ func (t *Triage) file(ctx context.Context, m store.Mail) error {
 	default:
 		t.report(aboutCalendar, "Appointments from mail are not reaching your calendar, starting with "+md.Bold(m.Event.Title)+".", err)
 	}
-	if m.Event.Added = added; inDigest(m) || !added && m.Event.Was == nil {
+	m.Event.Added = added
+	if inDigest(m) || !added && m.Event.Was == nil {
 		return t.advance(m, store.MailDone)
 	}
 	return t.advance(m, store.MailDone, t.eventNotice(m))
@@ -170,7 +171,8 @@ func (t *Triage) obey(ctx context.Context, m store.Mail) error {
 	default:
 		return t.advance(m, store.MailDone, t.failedNotice(m, err))
 	}
-	switch m.Event.Added = !m.Event.Added; {
+	m.Event.Added = !m.Event.Added
+	switch {
 	case inDigest(m):
 		return t.advance(m, store.MailDone)
 	case m.Event.Added:

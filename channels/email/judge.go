@@ -91,7 +91,8 @@ func (t *Triage) classify(ctx context.Context, m store.Mail, rules string, messa
 			return errors.Join(err, t.save(m))
 		}
 	}
-	if t.interpret(v, l, earlier, &m.Reading); !slices.Contains(message.LabelIds, labelInbox) {
+	t.interpret(v, l, earlier, &m.Reading)
+	if !slices.Contains(message.LabelIds, labelInbox) {
 		m.Alert = ""
 	}
 	return t.conclude(m)
@@ -139,7 +140,8 @@ func (t *Triage) unanswered(ctx context.Context, m store.Mail, question claude.O
 // fail spends one of a mail's attempts.
 func (t *Triage) fail(m store.Mail, cause error) error {
 	t.router.Log.Warn("judge a mail", "mail", m.ID, "error", cause)
-	if m.Attempts++; m.Attempts >= maxAttempts {
+	m.Attempts++
+	if m.Attempts >= maxAttempts {
 		return t.giveUp(m, cause)
 	}
 	m.NotBefore = t.now().Add(conduit.Backoff(m.Attempts, 20*time.Second, time.Minute))

@@ -161,7 +161,8 @@ func (t *Triage) digest(batch string, mails []store.Mail) conduit.Message {
 			failures = append(failures, line)
 		}
 		if m.Event != nil && isAddition(m.Event) {
-			if events = append(events, fmt.Sprint(len(events)+1, ". ", t.eventLine(m.Event))); len(events) <= listed {
+			events = append(events, fmt.Sprint(len(events)+1, ". ", t.eventLine(m.Event)))
+			if len(events) <= listed {
 				buttons = append(buttons, conduit.Button(fmt.Sprint("↩️ Undo ", len(events)), undoButton, m.ID))
 			}
 		}

@@ -46,7 +46,8 @@ func (t *Triage) poll(ctx context.Context) (err error) {
 		return err
 	}
 	next := old
-	if next.Synced = t.now(); !old.Login.Equal(t.login.Since) {
+	next.Synced = t.now()
+	if !old.Login.Equal(t.login.Since) {
 		next.Login, next.Began = t.login.Since, next.Synced
 		next.History, err = t.presentHistory(ctx)
 	} else if next.History, err = t.followHistory(ctx, old.History); google.Gone(err) {

@@ -61,12 +61,14 @@ func TestAFailureBetweenPagesLosesNothing(t *testing.T) {
 	}
 	pages := 0
 	g.fake.Fail(func(call string) *googletest.Fault {
-		if pages++; call == "history.list" && pages == 2 {
+		pages++
+		if call == "history.list" && pages == 2 {
 			return &googletest.Fault{Status: http.StatusServiceUnavailable}
 		}
 		return nil
 	})
-	if g.settle(); g.asked != 7 || len(g.fake.Labelled("Conduit/Shopping")) != 7 {
+	g.settle()
+	if g.asked != 7 || len(g.fake.Labelled("Conduit/Shopping")) != 7 {
 		t.Errorf("of 7 mails, %d were judged and %d labelled", g.asked, len(g.fake.Labelled("Conduit/Shopping")))
 	}
 }
@@ -96,7 +98,8 @@ func TestAnEndAtAnyCallGivesOneLabelOneEventAndOneAlert(t *testing.T) {
 		ctx, end := context.WithCancel(t.Context())
 		calls := 0
 		g.fake.Fail(func(string) *googletest.Fault {
-			if calls++; calls != round {
+			calls++
+			if calls != round {
 				return nil
 			}
 			end()
@@ -142,7 +145,8 @@ func TestThrottlingIsObeyedAndCountsAgainstNoMail(t *testing.T) {
 			before := g.fake.Calls(call)
 			g.pass(time.Second)
 			g.clock = g.clock.Add(-time.Second)
-			if g.pass(time.Millisecond); g.fake.Calls(call) != before+1 {
+			g.pass(time.Millisecond)
+			if g.fake.Calls(call) != before+1 {
 				t.Errorf("%s was called again within Retry-After", call)
 			}
 			g.settle()
@@ -181,7 +185,8 @@ func TestABacklogIsWorkedOffAtItsRateWithOneDigest(t *testing.T) {
 			g.fake.Delete(g.deliver("deleted", plainVerdict))
 		}
 	}
-	if g.pass(2 * time.Minute); g.asked < 2*20 || g.asked > 2*20+burst {
+	g.pass(2 * time.Minute)
+	if g.asked < 2*20 || g.asked > 2*20+burst {
 		t.Errorf("%d mails were judged in two minutes", g.asked)
 	}
 	g.begin(g.router)
@@ -196,7 +201,8 @@ func TestABacklogIsWorkedOffAtItsRateWithOneDigest(t *testing.T) {
 	buttons := slices.Concat(digest.Buttons...)
 	for button, left := range []int{19, 0} {
 		g.press(buttons[button*(len(buttons)-1)])
-		if g.settle(); len(g.fake.Events()) != left {
+		g.settle()
+		if len(g.fake.Events()) != left {
 			t.Errorf("%d events are left, want %d", len(g.fake.Events()), left)
 		}
 	}
@@ -211,7 +217,8 @@ func TestARevokedGrantGivesOneNoticeAndANewLoginCatchesUp(t *testing.T) {
 		g.fake.Revoke()
 		g.deliver("meanwhile", urgentVerdict)
 		tokens := g.fake.Calls("token")
-		if g.pass(10 * time.Minute); g.fake.Calls("token") != tokens+1 {
+		g.pass(10 * time.Minute)
+		if g.fake.Calls("token") != tokens+1 {
 			t.Error("a dead grant was tried again and again")
 		}
 		g.begin(g.router)
@@ -223,7 +230,8 @@ func TestARevokedGrantGivesOneNoticeAndANewLoginCatchesUp(t *testing.T) {
 	}
 	g.must(os.Remove(g.router.Paths.GoogleLogin()))
 	calls := g.fake.Calls("")
-	if g.pass(2 * patience); g.fake.Calls("") != calls {
+	g.pass(2 * patience)
+	if g.fake.Calls("") != calls {
 		t.Error("Google was called after a logout")
 	}
 	g.wantSaid()
@@ -269,7 +277,8 @@ func TestAShortUsageLimitIsTriedHourlyInSilence(t *testing.T) {
 	g.clock = g.clock.Add(patience / 2)
 	g.pass(time.Second)
 	g.clock, g.ask = g.clock.Add(patience/2), answer
-	if g.pass(time.Second); tries != 1 {
+	g.pass(time.Second)
+	if tries != 1 {
 		t.Errorf("it was tried %d times within the hour", tries)
 	}
 	g.wantLabels(id, filedPlain)

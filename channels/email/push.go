@@ -69,11 +69,13 @@ func (t *Triage) keepWatch(ctx context.Context) error {
 		}
 		err = google.Explain("watch the mailbox", err)
 	}
-	if t.pushing = err; err == nil {
+	t.pushing = err
+	if err == nil {
 		t.mended(aboutPush)
 		return t.router.Update(func(tx *store.Tx) error { return tx.SetVar(watchVar, next) })
 	}
-	if t.watchAt = t.now().Add(10 * time.Minute); google.Refused(err) || CheckPush(t.settings) != nil {
+	t.watchAt = t.now().Add(10 * time.Minute)
+	if google.Refused(err) || CheckPush(t.settings) != nil {
 		t.report(aboutPush, "Gmail's push is not working, so new mail is found by polling alone.", err)
 	}
 	if ctx.Err() != nil || old.Problem == err.Error() {

@@ -18,11 +18,13 @@ const (
 func TestTheWatchRenewsItselfAndStopsWhenUnset(t *testing.T) {
 	g := newRig(t, "push_topic = '"+pushTopic+"'", "push_account = '"+pushAccount+"'", "poll_every = '1h'")
 	g.fake.FailNext("watch", 1, googletest.Fault{Status: http.StatusServiceUnavailable})
-	if g.pass(60 * time.Hour); g.fake.Calls("watch") != 4 || g.fake.Watched() != pushTopic {
+	g.pass(60 * time.Hour)
+	if g.fake.Calls("watch") != 4 || g.fake.Watched() != pushTopic {
 		t.Errorf("%d calls, want the first, a failure and two renewals", g.fake.Calls("watch"))
 	}
 	g.settings.PushTopic, g.settings.PushAccount = "", ""
-	if g.pass(3 * time.Hour); g.fake.Calls("stop") != 1 || g.fake.Watched() != "" {
+	g.pass(3 * time.Hour)
+	if g.fake.Calls("stop") != 1 || g.fake.Watched() != "" {
 		t.Error("the watch was not stopped once")
 	}
 	g.wantSaid()

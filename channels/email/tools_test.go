@@ -41,7 +41,8 @@ func (g *rig) fails(piece string) func(any, error) {
 func (g *rig) asks(access conduit.Access, pieces ...string) func(conduit.Vetting, error) {
 	return func(v conduit.Vetting, err error) {
 		g.Helper()
-		if g.gives(pieces...)(fmt.Sprint(v.Details), err); v.Access != access {
+		g.gives(pieces...)(fmt.Sprint(v.Details), err)
+		if v.Access != access {
 			g.Errorf("%s has the access %d, want %d", v.Title, v.Access, access)
 		}
 	}
@@ -109,7 +110,8 @@ func TestAReplyGoesToThoseOnItsCardAndIsTriedOnce(t *testing.T) {
 	}{{googletest.Fault{Late: true}, "may have gone out"}, {googletest.Fault{Status: 503, Late: true}, "may have gone out"}, {googletest.Fault{Status: 429}, "was not sent"}} {
 		before := g.fake.Calls("messages.send")
 		g.fake.FailNext("messages.send", 1, c.fault)
-		if g.fails(c.says)(tools.send(ctx, caller, in)); g.fake.Calls("messages.send") != before+1 {
+		g.fails(c.says)(tools.send(ctx, caller, in))
+		if g.fake.Calls("messages.send") != before+1 {
 			t.Errorf("after %+v it was sent again", c.fault)
 		}
 	}

@@ -45,7 +45,8 @@ type spell struct {
 }
 
 func (s *spell) extend(cause error, now time.Time, first, limit time.Duration) {
-	if s.failures++; s.failures == 1 {
+	s.failures++
+	if s.failures == 1 {
 		s.since = now
 	}
 	s.cause, s.until = cause, now.Add(conduit.Backoff(s.failures, first, limit))
@@ -57,7 +58,8 @@ func (t *Triage) stall(cause error) time.Duration {
 	now := t.now()
 	if errors.Is(cause, google.ErrNoLogin) || errors.Is(cause, google.ErrRevoked) {
 		// Trying again calls nobody until the login file changes, so Wake may do it at once.
-		if t.google = (spell{cause: cause}); errors.Is(cause, google.ErrRevoked) {
+		t.google = (spell{cause: cause})
+		if errors.Is(cause, google.ErrRevoked) {
 			t.report(aboutLogin, waits, cause)
 		}
 		return t.settings.PollEvery

@@ -33,7 +33,8 @@ func TestSettingsChooseThePrefixReadingAndEvents(t *testing.T) {
 	g.settle()
 	g.wantLabels(good, "Bot/Mail/FYI Bot/Mail/Shopping INBOX")
 	g.wantLabels(bad, "Bot/Mail/Unclassified INBOX UNREAD")
-	if g.wantSaid("could not be triaged"); g.asked != 1+maxAttempts || g.fake.Calls("events") > 0 {
+	g.wantSaid("could not be triaged")
+	if g.asked != 1+maxAttempts || g.fake.Calls("events") > 0 {
 		t.Errorf("%d judgements and %d calendar calls", g.asked, g.fake.Calls("events"))
 	}
 }
@@ -62,7 +63,8 @@ func TestOnlyADefiniteNewAppointmentBecomesAnEvent(t *testing.T) {
 	g.press(undo)
 	g.begin(g.router)
 	g.settle()
-	if g.wantSaid("Removed from your calendar"); len(g.fake.Events()) != 2 || !strings.Contains(g.press(undo), "already") {
+	g.wantSaid("Removed from your calendar")
+	if len(g.fake.Events()) != 2 || !strings.Contains(g.press(undo), "already") {
 		t.Error("Undo did not remove its own event once")
 	}
 }

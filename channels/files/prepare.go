@@ -34,7 +34,8 @@ func (f *feature) prepare(ctx context.Context, p *conduit.Prompt) error {
 		in := &p.Inputs[i]
 		for _, a := range slices.Clone(in.Attachments) {
 			var err error
-			if total++; a.Kind == "voice" {
+			total++
+			if a.Kind == "voice" {
 				err = f.hear(ctx, p.Conversation.ID, in, a)
 			} else {
 				err = f.show(ctx, p, in, a, &pictures)

@@ -31,7 +31,8 @@ type sendInput struct {
 type located struct{ written, real string }
 
 func (f *feature) locate(caller conduit.Caller, path string) (l located, err error) {
-	if path = config.ExpandHome(path, f.router.Paths.Home); !filepath.IsAbs(path) {
+	path = config.ExpandHome(path, f.router.Paths.Home)
+	if !filepath.IsAbs(path) {
 		if caller.Folder == "" {
 			return l, errors.New("give the file's full path")
 		}

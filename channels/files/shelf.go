@@ -127,7 +127,8 @@ func safeName(name string) string {
 	words := strings.FieldsFunc(path.Base(strings.ReplaceAll(name, `\`, "/")), func(r rune) bool {
 		return !unicode.In(r, unicode.L, unicode.N, unicode.Mn, unicode.Mc) && r != '.' && r != '-' && r != '_'
 	})
-	if name = strings.Trim(strings.Join(words, "_"), ".-"); name == "" {
+	name = strings.Trim(strings.Join(words, "_"), ".-")
+	if name == "" {
 		return "file"
 	}
 	if len(name) > longest {

@@ -42,7 +42,8 @@ func (f *feature) hear(ctx context.Context, conversation int64, in *store.Input,
 	if err := f.sayOnce(conversation, in, "transcript:"+a.Ref, shown); err != nil {
 		return err
 	}
-	if drop(in, a); a.Source != "" {
+	drop(in, a)
+	if a.Source != "" {
 		in.Material = append(in.Material, store.Material{Source: "the transcript of a voice note: " + a.Source, Text: words})
 	} else {
 		in.Text = md.Paragraphs(in.Text, "(Transcribed from my voice note, so a word may be misheard.) "+words)
@@ -72,7 +73,8 @@ func transcribe(ctx context.Context, settings config.Voice, env []string, name s
 	default:
 		err = errors.New(config.VoiceUnset)
 	}
-	switch words = strings.TrimSpace(strings.ToValidUTF8(words, "\uFFFD")); {
+	words = strings.TrimSpace(strings.ToValidUTF8(words, "\uFFFD"))
+	switch {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return "", fmt.Errorf("it took over %.0f minutes", transcribeLimit.Minutes())
 	case err == nil && words == "":

@@ -126,7 +126,8 @@ func Save(tx *store.Tx, d Draft, now time.Time) (string, error) {
 		return "", err
 	}
 	if p.Point != was.Point || p.Radius != was.Radius {
-		if p.Presence = store.Unplaced; now.Sub(last.At) <= seedsFor {
+		p.Presence = store.Unplaced
+		if now.Sub(last.At) <= seedsFor {
 			p.Presence = side(p, last)
 		}
 	}
@@ -162,7 +163,8 @@ func AddTrigger(tx *store.Tx, place string, t store.PlaceTrigger) (string, error
 	if err != nil {
 		return "", err
 	}
-	if t.Place, t.Text = p.ID, strings.TrimSpace(t.Text); t.Task == "" {
+	t.Place, t.Text = p.ID, strings.TrimSpace(t.Text)
+	if t.Task == "" {
 		if err := completeReminder(tx.Reader, &t); err != nil {
 			return "", err
 		}
@@ -172,7 +174,8 @@ func AddTrigger(tx *store.Tx, place string, t store.PlaceTrigger) (string, error
 		return "", err
 	}
 	for _, other := range others {
-		if other.ID, other.FiredAt = 0, (time.Time{}); other == t {
+		other.ID, other.FiredAt = 0, (time.Time{})
+		if other == t {
 			return fmt.Sprintf("%q has that already.", p.Name), nil
 		}
 	}

@@ -96,7 +96,8 @@ func DescribeFix(f store.Fix, now time.Time) string {
 func (w Whereabouts) Describe(now time.Time) string {
 	text := "No position is known. Share a location in Telegram, or set up OwnTracks."
 	if w.Fix != nil {
-		if text = "At no named place"; len(w.Places) > 0 {
+		text = "At no named place"
+		if len(w.Places) > 0 {
 			text = "At " + names(w.Places)
 		}
 		if !w.Fresh {

@@ -13,7 +13,8 @@ func TestWrongGuessesAreLimitedAndDoNotLockThePhoneOut(t *testing.T) {
 		if user != "" {
 			req.SetBasicAuth(user, password)
 		}
-		if g.ServeOwnTracks(w, req); w.Code != want {
+		g.ServeOwnTracks(w, req)
+		if w.Code != want {
 			t.Fatalf("%q with %q was answered %d, want %d", user, password, w.Code, want)
 		}
 	}

@@ -43,7 +43,8 @@ func TestAPhoneThatLiesStillCrossesAtMostOnce(t *testing.T) {
 			accuracy := random.Float64() * 300
 			f := store.Fix{Point: northOfShop(truth + (2*random.Float64()-1)*accuracy), Accuracy: accuracy}
 			var fires bool
-			if presence, fires = step(presence, side(p, f), false); fires {
+			presence, fires = step(presence, side(p, f), false)
+			if fires {
 				crossings++
 			}
 		}

@@ -60,7 +60,8 @@ func parseAngle(text, name, positive, negative string) (float64, error) {
 	case minutes >= 60 || seconds >= 60:
 		return 0, fmt.Errorf("the minutes and seconds of a %s are below 60", name)
 	}
-	if degrees += minutes/60 + seconds/3600; sign == "-" || letter == negative {
+	degrees += minutes/60 + seconds/3600
+	if sign == "-" || letter == negative {
 		return -degrees, nil
 	}
 	return degrees, nil

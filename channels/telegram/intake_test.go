@@ -143,7 +143,8 @@ func TestAnAlbumSurvivesWhatComesBetweenAndABadPiece(t *testing.T) {
 		t.Errorf("the limit was explained %d times", n)
 	}
 	d.phone.WaitConfirmed(d.phone.Edit(last, "compare them").Update)
-	if in = d.input(first); in.Text != "compare them" || len(in.Attachments) != 2 || in.Material[0].Text != "/status" {
+	in = d.input(first)
+	if in.Text != "compare them" || len(in.Attachments) != 2 || in.Material[0].Text != "/status" {
 		t.Errorf("an edit of its caption made it %+v", in.Content)
 	}
 }
@@ -240,7 +241,8 @@ func TestAGroupBecomesSharedInEveryTopic(t *testing.T) {
 			if d.topic(7).Shared {
 				t.Fatal("a group of the owner and the bot is shared")
 			}
-			if d.phone.WaitConfirmed(open(d.phone).Update); !d.topic(7).Shared {
+			d.phone.WaitConfirmed(open(d.phone).Update)
+			if !d.topic(7).Shared {
 				t.Error("the topic is still private")
 			}
 		})
@@ -305,7 +307,8 @@ func TestAReplyCarriesOnAPrivateConversationOnlyInPrivate(t *testing.T) {
 	}
 	d.phone.SetMemberCount(tg.Supergroup, 3)
 	reached, err := d.router.DB.Conversation(d.input(d.phone.Say("and again", tg.ReplyTo(result))).Conversation)
-	if d.must(err); !reached.Shared {
+	d.must(err)
+	if !reached.Shared {
 		t.Errorf("where others read, the reply reached %+v", reached)
 	}
 }

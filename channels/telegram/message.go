@@ -37,7 +37,8 @@ func (c *Channel) piece(m *models.Message) (p store.Piece, problem string) {
 	file, hasFile := attachment(m)
 	switch card := describe(m); {
 	case hasFile:
-		if problem = c.refusal(file); problem == "" {
+		problem = c.refusal(file)
+		if problem == "" {
 			file.Source = source
 			p.Attachments = append(p.Attachments, file)
 		}

@@ -73,7 +73,8 @@ type gathering struct {
 
 // complete notes a poll, and says whether enough of them have brought no further piece.
 func (g *gathering) complete(first int64, count int) bool {
-	if g.quiet++; g.first != first || g.count != count {
+	g.quiet++
+	if g.first != first || g.count != count {
 		*g = gathering{first: first, count: count}
 	}
 	return g.quiet >= quietSteps

@@ -53,12 +53,14 @@ func (c *Channel) poll(ctx context.Context) {
 			}
 			err = c.handleBatch(ctx, updates, &offset, &gathered)
 		}
-		if c.pulse.note(err); err == nil {
+		c.pulse.note(err)
+		if err == nil {
 			failures, wait = 0, c.options.PollWait
 			continue
 		}
 		// A poll that returns at once would end a rival's, and so hide the conflict.
-		if failures++; !errors.Is(err, errConflict) {
+		failures++
+		if !errors.Is(err, errConflict) {
 			wait = 0
 		}
 		c.pause(ctx, "poll Telegram", err, failures)

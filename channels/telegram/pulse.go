@@ -20,7 +20,8 @@ type pulse struct {
 func (p *pulse) note(err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.attempted, p.failure = time.Now(), err; err == nil {
+	p.attempted, p.failure = time.Now(), err
+	if err == nil {
 		p.completed = p.attempted
 	}
 }

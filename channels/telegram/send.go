@@ -37,7 +37,8 @@ func (a *API) Send(ctx context.Context, d conduit.Delivery) (string, error) {
 	}
 	var buttons [][]store.Button
 	for _, row := range d.Part.Buttons {
-		if row = slices.DeleteFunc(slices.Clone(row), func(b store.Button) bool { return b.URL != "" }); len(row) > 0 {
+		row = slices.DeleteFunc(slices.Clone(row), func(b store.Button) bool { return b.URL != "" })
+		if len(row) > 0 {
 			buttons = append(buttons, row)
 		}
 	}

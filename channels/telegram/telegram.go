@@ -79,7 +79,8 @@ func (c *Channel) Receive(ctx context.Context) error {
 		if errors.Is(err, ErrBadToken) {
 			return err
 		}
-		if c.me = me; err != nil && !c.pause(ctx, "reach Telegram", err, failures) {
+		c.me = me
+		if err != nil && !c.pause(ctx, "reach Telegram", err, failures) {
 			return nil
 		}
 	}

@@ -114,7 +114,8 @@ func (c *Channel) share(group int64) error {
 	conversations, err := c.router.DB.Conversations()
 	for _, known := range conversations {
 		at := known.Address
-		if at.Thread = ""; err == nil && known.Bound && !known.Shared && at == Address(group) {
+		at.Thread = ""
+		if err == nil && known.Bound && !known.Shared && at == Address(group) {
 			_, err = c.router.ConversationAt(conduit.Origin{From: known.Address, Audience: conduit.Shared})
 		}
 	}

@@ -84,7 +84,8 @@ func (c *Channel) receive(ctx context.Context, origin conduit.Origin, messages [
 	}
 	in, explanation := join(pieces), md.Paragraphs(problems...)
 	c.quote(&in, messages[0])
-	if in.Origin = origin; !usable {
+	in.Origin = origin
+	if !usable {
 		in.Unsupported = explanation
 	} else if len(pieces) > 1 || explanation != "" {
 		pieces[0] = c.withQuote(pieces[0], messages[0])
@@ -115,7 +116,8 @@ func withProblem(p store.Piece, problem string) store.Piece {
 // withQuote has a first piece hold what it replies to, so that this outlasts an edit of another piece.
 func (c *Channel) withQuote(p store.Piece, m *models.Message) store.Piece {
 	var quoted conduit.Inbound
-	if c.quote(&quoted, m); quoted.Quote != nil {
+	c.quote(&quoted, m)
+	if quoted.Quote != nil {
 		p.Material = slices.Concat([]store.Material{*quoted.Quote}, p.Material)
 	}
 	p.Attachments = slices.Concat(quoted.Attachments, p.Attachments)

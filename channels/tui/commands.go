@@ -59,7 +59,8 @@ func (m *model) copyAnswer() tea.Cmd {
 
 func (m *model) toggleMouse() tea.Cmd {
 	m.flash = "The wheel scrolls."
-	if m.mouseOff = !m.mouseOff; m.mouseOff {
+	m.mouseOff = !m.mouseOff
+	if m.mouseOff {
 		m.flash = "The mouse selects text. PgUp and PgDn scroll."
 	}
 	return nil

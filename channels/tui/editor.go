@@ -65,7 +65,8 @@ func (e *editor) recall(history []string, by int) {
 	if e.back == 0 {
 		e.draft = e.Value()
 	}
-	if e.back = back; back == 0 {
+	e.back = back
+	if back == 0 {
 		e.SetValue(e.draft)
 		return
 	}

@@ -45,7 +45,8 @@ func (m *model) changed(it *item) {
 	if m.focus.item != it {
 		return
 	}
-	if m.focus.selected = -1; len(it.choices()) == 0 {
+	m.focus.selected = -1
+	if len(it.choices()) == 0 {
 		m.leaveFocus()
 	}
 }
@@ -148,7 +149,8 @@ func (m *model) press(c choice) (cmd tea.Cmd) {
 	default:
 		m.sendNow(protocol.In{Type: protocol.Press, Message: it.ID, Data: c.Data})
 	}
-	if it.changedAt = m.now(); !it.waits() { // a card may have more to ask
+	it.changedAt = m.now()
+	if !it.waits() { // a card may have more to ask
 		m.leaveFocus()
 	}
 	return cmd
@@ -168,7 +170,8 @@ func saveFile(dir, name string, data []byte) (string, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", fmt.Errorf("save the file: %w", err)
 	}
-	if name = strings.TrimLeft(filepath.Base(oneLine(name)), "./"); name == "" {
+	name = strings.TrimLeft(filepath.Base(oneLine(name)), "./")
+	if name == "" {
 		name = "file"
 	}
 	extension := filepath.Ext(name)

@@ -85,7 +85,8 @@ func (m *model) scroll(lines int) {
 }
 
 func (m *model) scrollTo(top place) {
-	if m.top = &top; !top.before(m.page().last()) {
+	m.top = &top
+	if !top.before(m.page().last()) {
 		m.top = nil
 	}
 }

@@ -156,7 +156,8 @@ func (l *link) listen(ctx context.Context, n *line, report func(any)) error {
 		var out protocol.Out
 		limited, done := context.WithTimeout(ctx, 3*protocol.PingEvery)
 		err := wsjson.Read(limited, n.conn, &out)
-		if done(); websocket.CloseStatus(err) == protocol.CloseReplaced {
+		done()
+		if websocket.CloseStatus(err) == protocol.CloseReplaced {
 			return finalError{errors.New("this conversation was opened in another terminal: for one of its own, use `conduit chat --name NAME`")}
 		}
 		if err != nil {

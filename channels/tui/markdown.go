@@ -31,7 +31,8 @@ type proseKey struct {
 
 // lines are no wider than width, and hold no escape sequence but styles.
 func (m *markdown) lines(source string, width int) []string {
-	if source = displayable(source); len(source) > largestMarkdown {
+	source = displayable(source)
+	if len(source) > largestMarkdown {
 		return codeLines(source, "", width)
 	}
 	m.source, m.old, m.prose = []byte(source), m.prose, map[proseKey][]string{}

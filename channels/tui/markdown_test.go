@@ -56,7 +56,8 @@ func TestATableLosesNoCharacterAtAnyWidth(t *testing.T) {
 			for range columns {
 				source += "| " + strings.Repeat(strings.Repeat([]string{"x", "日"}[random.IntN(2)], 1+random.IntN(12))+" ", random.IntN(4))
 			}
-			if source += "|\n"; row == 0 {
+			source += "|\n"
+			if row == 0 {
 				source += strings.Repeat("|-", columns) + "|\n"
 			}
 		}

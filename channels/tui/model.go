@@ -131,7 +131,8 @@ func (m *model) receive(e protocol.Out) tea.Cmd {
 
 func (m *model) entry(e protocol.Out) tea.Cmd {
 	it, news := m.transcript.apply(e), m.behind == 0
-	if m.seen = e.Seq; e.Seq >= m.behind {
+	m.seen = e.Seq
+	if e.Seq >= m.behind {
 		m.behind = 0
 	}
 	if m.top == nil && len(m.transcript.items) > mostItems {
@@ -191,7 +192,8 @@ func (m *model) submit(text string) {
 	}
 	m.journal.Unsent = append(m.journal.Unsent, in)
 	m.complain(m.journal.save())
-	if m.replyTo, m.top = nil, nil; m.line == nil {
+	m.replyTo, m.top = nil, nil
+	if m.line == nil {
 		m.hurry()
 		return
 	}

@@ -92,7 +92,8 @@ func (d *desk) sent(want ...string) {
 			got = append(got, strings.TrimSpace(in.Type+" "+in.Text+in.Data+" "+in.ReplyTo))
 		}
 	}
-	if d.wire.queue = nil; !slices.Equal(got, want) {
+	d.wire.queue = nil
+	if !slices.Equal(got, want) {
 		d.Fatalf("sent %.200q, want %.200q", got, want)
 	}
 }
@@ -222,7 +223,8 @@ func TestScrollingHoldsStillAndTheScreenAlwaysFits(t *testing.T) {
 	d.m.Update(protocol.Out{Type: protocol.Info, Conversation: &protocol.Conversation{Name: "main", Folder: strings.Repeat("/深い", 40)}})
 	d.press("pgup")
 	before := d.screen()
-	if say(40); d.screen() != before {
+	say(40)
+	if d.screen() != before {
 		t.Errorf("it moved from\n%s\nto\n%s", before, d.screen())
 	}
 	d.press("esc")

@@ -61,7 +61,8 @@ type piped struct {
 func (p *piped) handle(event any) {
 	switch e := event.(type) {
 	case connected:
-		if p.online = true; !p.stored {
+		p.online = true
+		if !p.stored {
 			e.line.send(p.message)
 		}
 	case disconnected:
@@ -83,12 +84,14 @@ func (p *piped) show(e protocol.Out) {
 	case protocol.Error, protocol.Cancelled, protocol.Notice, protocol.Remark:
 		p.print(p.notes, e)
 	case protocol.Request:
-		if p.print(p.notes, e); len(e.Actions) > 0 {
+		p.print(p.notes, e)
+		if len(e.Actions) > 0 {
 			fmt.Fprintf(p.notes, "Answer this in Telegram, or with `%s`.\n", p.seat.command())
 		}
 	}
 	if refused := e.Type == protocol.Error && e.Seq == 0; refused || slices.Contains(e.Ends, p.message.ID) {
-		if p.ended = true; p.err == nil && e.Type != protocol.Result {
+		p.ended = true
+		if p.err == nil && e.Type != protocol.Result {
 			p.err = ErrUnanswered
 		}
 		p.finish()

@@ -23,7 +23,8 @@ func proseLines(n ast.Node, source []byte, width int) []string {
 	case *extension.Table:
 		return tableLines(n, source, width)
 	case *ast.Heading:
-		if look = bold; n.Level <= 2 {
+		look = bold
+		if n.Level <= 2 {
 			look = bold.and(underlined)
 		}
 	}
@@ -48,7 +49,8 @@ func inline(parent ast.Node, source []byte, look style) string {
 	for _, n := range children(parent) {
 		switch n := n.(type) {
 		case *ast.Text:
-			if out.WriteString(look.on(decode(n.Value(source)))); n.SoftLineBreak() || n.HardLineBreak() {
+			out.WriteString(look.on(decode(n.Value(source))))
+			if n.SoftLineBreak() || n.HardLineBreak() {
 				out.WriteByte('\n')
 			}
 		case *ast.CodeSpan:

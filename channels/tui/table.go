@@ -37,7 +37,8 @@ func tableLines(n *extension.Table, source []byte, width int) (lines []string) {
 		rule = append(rule, strings.Repeat("─", w))
 	}
 	for r, cells := range rows {
-		if lines = append(lines, rowLines(cells, widths, n.Alignments)...); r == 0 {
+		lines = append(lines, rowLines(cells, widths, n.Alignments)...)
+		if r == 0 {
 			lines = append(lines, strings.Join(rule, "─┼─"))
 		}
 	}
@@ -56,7 +57,8 @@ func narrow(widths []int, room int) bool {
 	}
 	for ; excess > 0; excess-- {
 		widest := slices.Index(widths, slices.Max(widths))
-		if widths[widest]--; widths[widest] < leastColumn {
+		widths[widest]--
+		if widths[widest] < leastColumn {
 			return false
 		}
 	}

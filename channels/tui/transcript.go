@@ -58,7 +58,8 @@ func (t *transcript) replaceDrafts(e protocol.Out) {
 			trailing = false
 		}
 	}
-	if t.writing = nil; first != nil {
+	t.writing = nil
+	if first != nil {
 		first.draft, t.byID[e.ID] = nil, first
 	}
 }

@@ -41,7 +41,8 @@ func TestOnlyTheTokenOpensAChat(t *testing.T) {
 func TestAGeneratedTokenIsKeptAndNeverReachesClaude(t *testing.T) {
 	g := newRig(t)
 	again, err := websocket.New(conduit.New(g.router.Setup), websocket.Options{})
-	if g.must(err); again.Token() != g.channel.Token() || len(again.Token()) < 26 {
+	g.must(err)
+	if again.Token() != g.channel.Token() || len(again.Token()) < 26 {
 		t.Errorf("the token was %q, then %q", g.channel.Token(), again.Token())
 	}
 	c := g.join(protocol.In{})
@@ -53,7 +54,8 @@ func TestTheAckSaysWhetherAMessageHeldASecret(t *testing.T) {
 	g := newRig(t)
 	c := g.join(protocol.In{})
 	for text, want := range map[string]bool{"hello": false, "it is " + g.channel.Token(): true} {
-		if c.send(protocol.In{Type: protocol.Message, Text: text}); c.await(protocol.Ack).Redacted != want {
+		c.send(protocol.In{Type: protocol.Message, Text: text})
+		if c.await(protocol.Ack).Redacted != want {
 			t.Errorf("%q: want %v", text, want)
 		}
 	}

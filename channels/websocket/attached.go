@@ -44,7 +44,8 @@ func (s *session) mirror(last liveTurn) (liveTurn, error) {
 		return last, nil
 	}
 	now := liveTurn{Progress: s.c.router.Outbox.ProgressOutside(s.conversation, s.at)}
-	if now.Queued = 0; now.Turn == last.Turn { // the queue cannot be sent into that turn from here
+	now.Queued = 0
+	if now.Turn == last.Turn { // the queue cannot be sent into that turn from here
 		return now, nil
 	}
 	open, err := s.c.router.DB.OpenTurns()

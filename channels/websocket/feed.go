@@ -107,7 +107,8 @@ func typeOf(e store.Entry) string {
 // writeTurn writes how turn differs from what is shown.
 func (s *session) writeTurn(ctx context.Context, shown *liveTurn, turn liveTurn) error {
 	text := turn.Text
-	if turn.Text = shown.Text; !reflect.DeepEqual(turn, *shown) {
+	turn.Text = shown.Text
+	if !reflect.DeepEqual(turn, *shown) {
 		if err := s.write(ctx, statusOf(turn)); err != nil {
 			return err
 		}
@@ -119,7 +120,8 @@ func (s *session) writeTurn(ctx context.Context, shown *liveTurn, turn liveTurn)
 // writeText writes only what has been added, so a long answer costs its length and no more.
 func (s *session) writeText(ctx context.Context, shown *liveTurn, text string) error {
 	added, continues := strings.CutPrefix(text, shown.Text)
-	if shown.Text = text; !continues {
+	shown.Text = text
+	if !continues {
 		if err := s.write(ctx, protocol.Out{Type: protocol.TextEnd}); err != nil {
 			return err
 		}
@@ -167,7 +169,8 @@ func (s *session) serveInfo(ctx context.Context) error {
 		}
 		limited, cancel := context.WithTimeout(ctx, 15*time.Second)
 		use, err := r.ContextUse(limited, s.conversation)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			continue // a turn would meet the same trouble, and explain it
 		}
 		info.ContextUsed, info.ContextMax = use.Used, use.Max

@@ -32,7 +32,8 @@ func (c *Channel) join(s *session) {
 func (c *Channel) leave(s *session) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if delete(c.sessions, s); s.at.Thread == "" {
+	delete(c.sessions, s)
+	if s.at.Thread == "" {
 		c.leftAt[s.at.Chat] = time.Now()
 	}
 	signal(c.changed)

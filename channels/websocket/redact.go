@@ -6,7 +6,8 @@ import "conduit/conduit/store"
 // behind a relay that can read what it passes. The router has hidden those in a status.
 
 func (c *Channel) redactPart(p store.Part) store.Part {
-	if p.Body = c.redact.Replace(p.Body); p.File != nil {
+	p.Body = c.redact.Replace(p.Body)
+	if p.File != nil {
 		file := *p.File
 		file.Data = []byte(c.redact.Replace(string(file.Data)))
 		p.File = &file

@@ -94,7 +94,8 @@ func (g *rig) join(auth protocol.In) client {
 	g.Helper()
 	c := g.dial()
 	auth.Type, auth.Token = protocol.Auth, g.channel.Token()
-	if c.send(auth); c.next().Type != protocol.AuthOK {
+	c.send(auth)
+	if c.next().Type != protocol.AuthOK {
 		g.Fatalf("%+v was refused", auth)
 	}
 	return c
@@ -116,7 +117,8 @@ func (c client) next() protocol.Out {
 	c.Helper()
 	for {
 		out, err := c.read()
-		if c.must(err); out.Type != protocol.Ping {
+		c.must(err)
+		if out.Type != protocol.Ping {
 			return out
 		}
 	}

@@ -71,11 +71,13 @@ func (c *Channel) entryFor(d conduit.Delivery) (store.Entry, error) {
 	if d.Row == 0 {
 		e.Source = "out-" + conduit.NewID()
 	}
-	if e.Part.Plain = ""; e.Part.Body == "" { // it may have been written for another channel
+	e.Part.Plain = ""
+	if e.Part.Body == "" { // it may have been written for another channel
 		e.Part.Body = md.Text(d.Part.Plain)
 	}
 	e.Part = c.redactPart(e.Part)
-	if e.Message = e.Source; d.Message == "" {
+	e.Message = e.Source
+	if d.Message == "" {
 		return e, nil
 	}
 	was, err := c.router.DB.LatestEntry(e.Chat, d.Message)

@@ -164,7 +164,8 @@ func (s *session) keepAlive(ctx context.Context) error {
 		given := s.given.Load()
 		limited, cancel := context.WithTimeout(ctx, patience)
 		err := s.conn.Ping(limited)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return err
 		}
 		s.markRead(given)

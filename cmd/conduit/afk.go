@@ -133,7 +133,8 @@ func (c afkCommand) Run(ctx context.Context, m *machine) error {
 }
 
 func (c afkCommand) aim(db *store.DB) (sw terminal.Switch, err error) {
-	if sw.Everywhere = c.All; c.toggles() {
+	sw.Everywhere = c.All
+	if c.toggles() {
 		modes, err := terminal.LoadModes(db.Reader)
 		sw.Mode = modes.Global.Toggled()
 		return sw, err
@@ -196,7 +197,8 @@ func (c afkCommand) runConnected(ctx context.Context, m *machine, settings confi
 		return err
 	}
 	if c.switches() {
-		if request.Prompt = c.Mode; c.toggles() {
+		request.Prompt = c.Mode
+		if c.toggles() {
 			request.Prompt = string(terminal.Mode(now.Answer).Toggled())
 		}
 		if now, err = m.postHook(ctx, settings, request); err != nil {

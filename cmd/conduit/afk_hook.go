@@ -158,7 +158,8 @@ func (m *machine) reachConnected(ctx context.Context, settings config.Config) er
 
 func readHookToken(ctx context.Context) (string, error) {
 	token, err := askForValue(ctx, "Paste what `conduit hooks token` prints on the daemon's machine: ")
-	if token = strings.TrimSpace(token); token == "" && err == nil {
+	token = strings.TrimSpace(token)
+	if token == "" && err == nil {
 		err = errors.New("no token was given: `conduit hooks token` shows it, on the daemon's machine")
 	}
 	return token, err

@@ -243,7 +243,8 @@ type menubarCommand struct {
 func (c menubarCommand) Run(ctx context.Context, m *machine) error {
 	menu := terminal.Menu{Bar: c.Bar, Program: m.selfCommand()}
 	if menu.Bar == "" {
-		if menu.Bar = terminal.Argos; runtime.GOOS == "darwin" {
+		menu.Bar = terminal.Argos
+		if runtime.GOOS == "darwin" {
 			menu.Bar = terminal.SwiftBar
 		}
 	}
@@ -269,7 +270,8 @@ func (c menubarCommand) install(ctx context.Context, m *machine, menu terminal.M
 		folder = filepath.Join(m.paths.Home, "Library/Application Support/xbar/plugins")
 	default:
 		chosen, err := exec.CommandContext(ctx, "defaults", "read", "com.ameba.SwiftBar", "PluginDirectory").Output()
-		if folder = strings.TrimSpace(string(chosen)); err != nil || !filepath.IsAbs(folder) {
+		folder = strings.TrimSpace(string(chosen))
+		if err != nil || !filepath.IsAbs(folder) {
 			return errors.New("SwiftBar's plugin folder is not known: name it with --dir, or use --bar xbar")
 		}
 	}

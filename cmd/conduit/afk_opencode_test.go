@@ -113,7 +113,8 @@ func (o *opencodeServer) call(method, path string, body, answer any) {
 	resp, err := (&http.Client{Timeout: 2 * time.Minute}).Do(req)
 	o.must(err)
 	defer resp.Body.Close()
-	if data, _ = io.ReadAll(resp.Body); resp.StatusCode >= 300 {
+	data, _ = io.ReadAll(resp.Body)
+	if resp.StatusCode >= 300 {
 		o.Fatalf("opencode answered %s with %d: %s", path, resp.StatusCode, data)
 	}
 	if answer != nil {

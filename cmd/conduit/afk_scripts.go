@@ -36,7 +36,8 @@ func (c askCommand) Run(ctx context.Context, m *machine) error {
 		if err := terminal.Decode(os.Stdin, &e); err != nil {
 			return err
 		}
-		if e.Name, e.Text, e.File = "", "", nil; e.Tool == "" && e.Question == "" {
+		e.Name, e.Text, e.File = "", "", nil
+		if e.Tool == "" && e.Question == "" {
 			return errors.New("the JSON on stdin has no tool_name")
 		}
 	}

@@ -147,7 +147,8 @@ func TestTheSocketsConfigTheMenuAndShutdown(t *testing.T) {
 	_, answer := w.onSocket(http.MethodGet, "/config", "")
 	w.contains(answer, `"mode":"local"`, `"hand_back_seconds":0`)
 	_, answer = w.onSocket(http.MethodPut, "/config", `{"mode": "readonly", "hand_back_seconds": 30}`)
-	if w.contains(answer, `"mode":"readonly"`, `"hand_back_seconds":30`); strings.Contains(answer, "token") {
+	w.contains(answer, `"mode":"readonly"`, `"hand_back_seconds":30`)
+	if strings.Contains(answer, "token") {
 		t.Errorf("/config shows %s", answer)
 	}
 
@@ -183,7 +184,8 @@ func TestInstallingRegistersTheAgentToolsWithClaudeCode(t *testing.T) {
 	if printed := w.cli("hooks", "print"); printed != w.read(".claude/settings.json") {
 		t.Errorf("print gave %s", printed)
 	}
-	if w.cli("hooks", "uninstall", "--scope", "project", "--mcp"); strings.Contains(servers(), "conduit") {
+	w.cli("hooks", "uninstall", "--scope", "project", "--mcp")
+	if strings.Contains(servers(), "conduit") {
 		t.Errorf("uninstalling left %s", servers())
 	}
 }

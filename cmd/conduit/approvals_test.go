@@ -74,7 +74,8 @@ func TestScenario16ALapsedCardGrantsExactlyThatCallOnce(t *testing.T) {
 	}
 	w.ask("a", call("echo ran >> runs", "First wording"))
 	card := w.card("Allow and continue", "runs")
-	if w.answered("a"); w.exists("runs") {
+	w.answered("a")
+	if w.exists("runs") {
 		t.Fatal("it ran at the time-out")
 	}
 	w.model.Script("a", call("echo other >> runs", "First wording"), call("echo ran >> runs", "Second wording"), call("echo ran >> runs", "Third wording"), claudetest.Say("Over."))
@@ -90,7 +91,8 @@ func TestScenario16ALapsedCardGrantsExactlyThatCallOnce(t *testing.T) {
 	w.press("Allow and continue", "echo other")
 	w.see("On second thoughts")
 	w.ask("b", call("echo other >> runs", "Much later"))
-	if w.card("Allow and continue", "Much later"); w.read("runs") != "ran\n" {
+	w.card("Allow and continue", "Much later")
+	if w.read("runs") != "ran\n" {
 		t.Errorf("the runs are %q", w.read("runs"))
 	}
 }
@@ -106,7 +108,8 @@ func TestScenario16ACardOutlivesARestart(t *testing.T) {
 	notice := w.card("Continue", "Interrupted")
 	w.model.Script("a", claudetest.Bash("echo ran >> runs"))
 	w.press("Allow and continue", "runs")
-	if w.answered("a"); w.read("runs") != "ran\n" {
+	w.answered("a")
+	if w.read("runs") != "ran\n" {
 		t.Errorf("the runs are %q", w.read("runs"))
 	}
 	w.phone.WaitChange(notice, "Continue to go", func(m telegramtest.Message) bool { return len(m.Buttons) == 0 })
@@ -119,7 +122,8 @@ func TestAllowingAtTheTimeOutSparesWhatIsProtected(t *testing.T) {
 	w.ask("a", w.writeTool(".mcp.json", "{}"), claudetest.Bash("touch plain"))
 	w.answered("a")
 	w.card("Allow and continue", ".mcp.json")
-	if w.see("by the time-out"); w.exists(".mcp.json") || !w.exists("plain") {
+	w.see("by the time-out")
+	if w.exists(".mcp.json") || !w.exists("plain") {
 		t.Error("the wrong call ran")
 	}
 }
@@ -139,7 +143,8 @@ func TestScenario17AlwaysSavesTheRuleShownForThisProjectOnly(t *testing.T) {
 
 	w.ask("b", claudetest.Bash("touch two"), claudetest.Bash("touch three && rm one"))
 	w.contains(w.press("Deny", "rm one").Text, "☑ 1. touch three", "☐ 2. rm one")
-	if w.answered("b"); !w.exists("one") || !w.exists("two") || w.exists("three") {
+	w.answered("b")
+	if !w.exists("one") || !w.exists("two") || w.exists("three") {
 		t.Error("the rule covered too little, or part of a chain")
 	}
 
@@ -162,11 +167,13 @@ func TestAChainIsApprovedStepByStepAndRunsWhole(t *testing.T) {
 	w.press("Always…", "☐ 2.")
 	w.press("Everywhere instead", "for step 2")
 	w.press("Bash(touch *)", "Always allow everywhere")
-	if w.card("Tick step 3", "☑ 2."); w.exists("dir") {
+	w.card("Tick step 3", "☑ 2.")
+	if w.exists("dir") {
 		t.Fatal("a step ran before all were approved")
 	}
 	w.press("Tick step 3", "")
-	if w.answered("a"); !w.exists("copy") {
+	w.answered("a")
+	if !w.exists("copy") {
 		t.Error("the chain did not run")
 	}
 	if list := w.cli("rules", "list"); !regexp.MustCompile(`Bash\(touch \*\) +everywhere`).MatchString(list) {
@@ -184,7 +191,8 @@ func TestANewRuleSettlesTheCardsThatItCovers(t *testing.T) {
 	card = w.card("Allow", "mkdir no")
 	w.cli("rules", "add", "--deny", "Bash(mkdir:*)")
 	w.decided(card, "Denied")
-	if w.answered("a"); !w.exists("yes") || w.exists("no") {
+	w.answered("a")
+	if !w.exists("yes") || w.exists("no") {
 		t.Error("the wrong call ran")
 	}
 }
@@ -219,7 +227,8 @@ func TestEditsShowADiffAndCanBeAllowedUntilClear(t *testing.T) {
 	card := w.press("Allow edits in this folder until /clear", "notes.txt")
 	w.contains(card.Text, "project", " keep\n-old line\n+new⟨U+202E⟩ <b>⟨U+200B⟩ line")
 	w.contains(card.HTML, `language-diff`)
-	if w.answered("a"); !w.exists("more.txt") {
+	w.answered("a")
+	if !w.exists("more.txt") {
 		t.Error("the next edit did not run")
 	}
 	w.phone.Say("/clear")
@@ -312,7 +321,8 @@ func TestScenario15APlanIsRevisedAndThenApproved(t *testing.T) {
 	w.decided(first, "blue, please")
 	w.see("Paint it blue.")
 	w.press("Approve and accept edits", "Plan")
-	if w.answered("a"); w.read("paint.txt") != "blue" {
+	w.answered("a")
+	if w.read("paint.txt") != "blue" {
 		t.Error("the plan was not carried out")
 	}
 	w.phone.Say("/status")

@@ -145,7 +145,8 @@ func skipOverdue(tx *store.Tx, book *scheduler.Book) (skipped []store.Task, err 
 		if !overdue && !t.Requested {
 			continue
 		}
-		if t.Requested = false; overdue {
+		t.Requested = false
+		if overdue {
 			t.Paused, t.NextAt = "by a restore, as it may have run since the backup", time.Time{}
 		}
 		if err = tx.SaveTask(t); err == nil && overdue && t.Cron != "" && book != nil {

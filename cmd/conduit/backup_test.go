@@ -82,7 +82,8 @@ func TestARestoreRunsNoTaskThatMayHaveRunSince(t *testing.T) {
 	w.must(os.RemoveAll(w.state))
 
 	said := w.cli("restore", file)
-	if w.contains(said, "task run pay", "task run digest", "task run asked", "conduit google login"); strings.Contains(said, "later") {
+	w.contains(said, "task run pay", "task run digest", "task run asked", "conduit google login")
+	if strings.Contains(said, "later") {
 		t.Errorf("a task that is not due was touched: %s", said)
 	}
 	w.withStore(func(db *store.DB) error {

@@ -45,7 +45,8 @@ func (f *floor) turn(name string) {
 	f.must(json.NewEncoder(f.in).Encode(map[string]any{"type": "user", "message": map[string]any{"role": "user", "content": "hello " + claudetest.Mark(name)}}))
 	for {
 		line, err := f.out.ReadString('\n')
-		if f.must(err); strings.Contains(line, `"type":"result"`) {
+		f.must(err)
+		if strings.Contains(line, `"type":"result"`) {
 			f.contains(line, claudetest.Answer(name))
 			return
 		}
@@ -134,7 +135,8 @@ func BenchmarkFirstTurn(b *testing.B) {
 				bare := w.startFloor()
 				bare.turn(fmt.Sprint("f", i))
 				floors = append(floors, time.Since(began))
-				if bare.stop(); after == "restart" {
+				bare.stop()
+				if after == "restart" {
 					w.stop()
 					w.start()
 				} else {
@@ -205,7 +207,8 @@ func BenchmarkTwoThousandTurns(b *testing.B) {
 	w.start()
 	b.ReportMetric(0, "ns/op")
 	for i := 1; i <= 2000; i++ {
-		if w.chat(fmt.Sprint("m", i)); i%40 == 0 {
+		w.chat(fmt.Sprint("m", i))
+		if i%40 == 0 {
 			w.write(w.state+"/instructions.md", fmt.Sprint("Version ", i))
 		}
 		if i%80 == 0 {

@@ -63,7 +63,8 @@ func TestATasksMemoryQueryAndSkippedHooks(t *testing.T) {
 		w.cli(append([]string{"task", "add", "--name", name, "--on-demand", "--memory-query", "boiler", prompt}, flags...)...)
 		w.cli("task", "run", name)
 		saw := w.model.WaitSaw(t, claudetest.Mark(name))
-		if w.contains(saw.Whole, "Vaillant"); strings.Contains(saw.Whole, "Heating oil") {
+		w.contains(saw.Whole, "Vaillant")
+		if strings.Contains(saw.Whole, "Heating oil") {
 			t.Error("the prompt was matched as well as the query")
 		}
 		return saw

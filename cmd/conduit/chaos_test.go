@@ -127,7 +127,8 @@ func (c *chaos) round(messages int) {
 		name := chaosName(c.sent)
 		place := c.plan[name].place
 		c.phone.Say("please "+claudetest.Mark(name), telegramtest.InChat(place.chat), telegramtest.InTopic(place.topic))
-		if c.sent++; c.dice.IntN(3) == 0 {
+		c.sent++
+		if c.dice.IntN(3) == 0 {
 			c.playFor(400 * time.Millisecond)
 		}
 	}
@@ -221,7 +222,8 @@ func (c *chaos) look(m telegramtest.Message) {
 	labels, name := []string{"Continue", "Retry"}, ""
 	if _, isCard := m.Button("Deny"); isCard {
 		name = chaosNames(chaosCommand, m.Text)[0]
-		switch labels = []string{"Allow", "Allow and continue"}; c.plan[name].kind {
+		labels = []string{"Allow", "Allow and continue"}
+		switch c.plan[name].kind {
 		case chaosDeny:
 			labels, name = []string{"Deny"}, ""
 		case chaosDawdle:

@@ -99,7 +99,8 @@ func TestChatCarriesOnATelegramConversation(t *testing.T) {
 	s.insist("\t", "y yes")
 	s.insist("n", "Denied")
 	s.see(claudetest.Answer("b"))
-	if w.phone.Tap(card, "Allow").Toast(); w.exists("begun") {
+	w.phone.Tap(card, "Allow").Toast()
+	if w.exists("begun") {
 		t.Error("a late tap ran what the terminal had denied")
 	}
 	s.keys("\x15" + claudetest.Mark("c") + "\r")

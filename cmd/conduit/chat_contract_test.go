@@ -172,7 +172,8 @@ func (s *contractSocket) find(text, label string) (id, data string) {
 			s.w.must(fmt.Errorf("wait for %q with the button %q in %+v: %w", text, label, s.shown, err))
 		}
 		if out.Seq > 0 && out.Type != protocol.AuthOK {
-			if s.cursor, s.shown[out.ID] = out.Seq, out; out.Type == protocol.Result {
+			s.cursor, s.shown[out.ID] = out.Seq, out
+			if out.Type == protocol.Result {
 				s.posts = append(s.posts, out.Text)
 			}
 		}

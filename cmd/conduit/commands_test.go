@@ -164,7 +164,8 @@ func TestServeNamesWhatKeepsItFromStarting(t *testing.T) {
 
 	w.env["TELEGRAM_BOT_TOKEN"] = telegramtest.Token + "x"
 	complaint := w.refused("serve")
-	if w.contains(complaint, "token was refused", "BotFather"); strings.Contains(complaint, telegramtest.Token) {
+	w.contains(complaint, "token was refused", "BotFather")
+	if strings.Contains(complaint, telegramtest.Token) {
 		t.Error("the complaint quotes the token")
 	}
 

@@ -21,13 +21,15 @@ func TestSettingsAreChangedWithoutAnEditor(t *testing.T) {
 	piped := w.spawn("pass word$HOME'\r\n", "config", "set", "env.SHOP_PASSWORD")
 	w.wait(piped)
 	listed := piped.stdout.String() + w.cli("config") + w.cli("config", "--json")
-	if w.contains(listed, "env.SHOP_PASSWORD", "TELEGRAM_BOT_TOKEN"); strings.Contains(listed, "pass word") || strings.Contains(listed, telegramtest.Token) {
+	w.contains(listed, "env.SHOP_PASSWORD", "TELEGRAM_BOT_TOKEN")
+	if strings.Contains(listed, "pass word") || strings.Contains(listed, telegramtest.Token) {
 		t.Errorf("a secret is shown:\n%s", listed)
 	}
 	w.start()
 	w.ask("a", claudetest.Bash(`echo "$SHOP_PASSWORD" > given`))
 	w.press("Allow", "given")
-	if w.answered("a"); w.read("given") != "pass word$HOME'\n" {
+	w.answered("a")
+	if w.read("given") != "pass word$HOME'\n" {
 		t.Errorf("Claude was given %q", w.read("given"))
 	}
 	w.contains(w.cli("config", "unset", "env.SHOP_PASSWORD"), "not set", "/restart")

@@ -47,7 +47,8 @@ func TestAFullDiskConfirmsNothingAndLosesNothing(t *testing.T) {
 	}
 	limitFiles(unix.RLIM_INFINITY)
 	w.answered("running")
-	if w.answered("later"); len(w.shown("cannot save")) != 1 {
+	w.answered("later")
+	if len(w.shown("cannot save")) != 1 {
 		t.Errorf("it was not reported once:\n%s", w.phone.Transcript())
 	}
 }

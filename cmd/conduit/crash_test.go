@@ -94,7 +94,8 @@ func TestAFirstTurnCutShortBeforeAnyToolIsSimplyRunAgain(t *testing.T) {
 	w.ask("a", claudetest.Pause(nil))
 	w.model.WaitSaw(t, claudetest.Mark("a"))
 	w.signalChild(syscall.SIGKILL)
-	if w.answered("a"); len(w.shown("⚠️"))+len(w.shown("history")) > 0 {
+	w.answered("a")
+	if len(w.shown("⚠️"))+len(w.shown("history")) > 0 {
 		t.Errorf("the owner was troubled:\n%s", w.phone.Transcript())
 	}
 }
@@ -146,7 +147,8 @@ func TestScenario10OnlyARealHangEndsATurn(t *testing.T) {
 	w.card("Stop", "Waiting for your answer")
 	w.press("Allow", "sleep 9")
 	w.card("Stop", "▸ Bash")
-	if w.answered("quiet"); slices.ContainsFunc(w.phone.Messages(), func(m telegramtest.Message) bool { return strings.Contains(m.Text, "hung") }) {
+	w.answered("quiet")
+	if slices.ContainsFunc(w.phone.Messages(), func(m telegramtest.Message) bool { return strings.Contains(m.Text, "hung") }) {
 		t.Errorf("a quiet tool was taken for a hang:\n%s", w.phone.Transcript())
 	}
 
@@ -214,13 +216,15 @@ func TestScenario12APassingErrorKeepsTheSessionAndALostOneIsTold(t *testing.T) {
 	w.stop()
 	w.write(filepath.Join(w.work, "fail"), "")
 	w.start()
-	if w.chat("b"); len(w.model.WaitSaw(t, claudetest.Mark("b")).Marks) != 2 || w.read("fail") != "\n\n" {
+	w.chat("b")
+	if len(w.model.WaitSaw(t, claudetest.Mark("b")).Marks) != 2 || w.read("fail") != "\n\n" {
 		t.Error("the session was dropped, or nothing failed")
 	}
 	w.stop()
 	w.must(os.RemoveAll(filepath.Join(w.home, ".claude", "projects")))
 	w.start()
-	if w.chat("c"); len(w.shown("fresh session")) != 1 {
+	w.chat("c")
+	if len(w.shown("fresh session")) != 1 {
 		t.Errorf("the loss was not told once:\n%s", w.phone.Transcript())
 	}
 }
@@ -238,7 +242,8 @@ func TestScenario14AUsageLimitHoldsMessagesUntilItsResetAcrossARestart(t *testin
 	w.stop()
 	w.withStore(func(db *store.DB) error { // most of the hour passes
 		var hold conduit.Hold
-		if w.must(db.Var("hold", &hold)); !hold.Until.Equal(at) {
+		w.must(db.Var("hold", &hold))
+		if !hold.Until.Equal(at) {
 			t.Errorf("it is held until %s, not %s", hold.Until, at)
 		}
 		at = time.Now().Add(3 * time.Second)

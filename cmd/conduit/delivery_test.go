@@ -36,7 +36,8 @@ func TestScenario01MessagesAreHandledOnceAndInOrderThroughACrash(t *testing.T) {
 		t.Errorf("the model saw:\n%s", seen.Whole)
 	}
 	for _, name := range []string{"running", "queued", "down"} {
-		if w.see(claudetest.Answer(name)); strings.Count(seen.Said, claudetest.Answer(name)) != 1 {
+		w.see(claudetest.Answer(name))
+		if strings.Count(seen.Said, claudetest.Answer(name)) != 1 {
 			t.Errorf("%s was not answered exactly once", name)
 		}
 	}
@@ -199,7 +200,8 @@ func TestWhatABlockedChatRefusesIsKeptAndItsCardDenied(t *testing.T) {
 	w.contains(w.cli("status"), "blocked")
 	block.Clear()
 	w.phone.Say("/help")
-	if w.answered("a"); w.exists("unseen") {
+	w.answered("a")
+	if w.exists("unseen") {
 		t.Error("a call whose card nobody saw was run")
 	}
 }
@@ -255,7 +257,8 @@ func TestScenario18ALongReplyArrivesWholeInValidParts(t *testing.T) {
 			continue
 		}
 		// The fake refuses what is too long or badly formed, which would then come with no HTML.
-		if whole += m.Text; m.HTML == "" || m.Silent == (m.ID == last.ID) || strings.Contains(m.Text, "if a") != strings.Contains(m.HTML, "language-go") {
+		whole += m.Text
+		if m.HTML == "" || m.Silent == (m.ID == last.ID) || strings.Contains(m.Text, "if a") != strings.Contains(m.HTML, "language-go") {
 			t.Errorf("a part came as %v", m)
 		}
 	}

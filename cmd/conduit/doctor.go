@@ -95,7 +95,8 @@ func (c doctorCommand) Run(ctx context.Context, m *machine) error {
 		if ctx.Err() != nil {
 			return errInterrupted
 		}
-		if findings = append(findings, f); f.Status == "failed" {
+		findings = append(findings, f)
+		if f.Status == "failed" {
 			failures++
 		}
 		if !c.JSON {
@@ -116,7 +117,8 @@ func (c doctorCommand) Run(ctx context.Context, m *machine) error {
 // examine takes the service's view if one is installed, and else this shell's.
 func (c doctorCommand) examine(m *machine) *examination {
 	e := &examination{doctorCommand: c, shell: m}
-	if e.manager, e.serviceErr = m.serviceManager(); e.serviceErr == nil {
+	e.manager, e.serviceErr = m.serviceManager()
+	if e.serviceErr == nil {
 		e.service, e.serviceErr = e.manager.Recorded()
 	}
 	env := parseEnvironment(os.Environ())

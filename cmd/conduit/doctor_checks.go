@@ -79,7 +79,8 @@ func (e *examination) withDatabase(use func(*store.DB) error) error {
 func (e *examination) checkDatabase(context.Context) (string, error) {
 	var damage error
 	err := e.withDatabase(func(db *store.DB) error {
-		if damage = db.Verify(); damage != nil {
+		damage = db.Verify()
+		if damage != nil {
 			return damage
 		}
 		return db.Update(func(tx *store.Tx) error { return tx.SetVar("doctor.wrote", time.Now()) })
@@ -135,7 +136,8 @@ func (e *examination) checkPairing(context.Context) (string, error) {
 	if e.bot == nil {
 		return "", needsToken
 	}
-	if e.owner = e.settings.Telegram.OwnerID; e.owner == 0 {
+	e.owner = e.settings.Telegram.OwnerID
+	if e.owner == 0 {
 		// Whatever is wrong with the database has its own check.
 		_ = e.withDatabase(func(db *store.DB) error {
 			pairing, err := telegram.LoadPairing(db, 0)

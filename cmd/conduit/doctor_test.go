@@ -16,7 +16,8 @@ func TestDoctorPassesAHealthyDaemonAndRemovesAWebhookOnlyWhenAsked(t *testing.T)
 	w.phone.SetWebhook("https://other.example/their-secret")
 	w.phone.Say("hello {{waiting}}")
 	said := w.doctorFinds("webhook")["webhook"]
-	if w.contains(said, "other.example", "--remove-webhook"); strings.Contains(said, "their-secret") {
+	w.contains(said, "other.example", "--remove-webhook")
+	if strings.Contains(said, "their-secret") {
 		t.Errorf("it showed the other program's secret: %s", said)
 	}
 	if files, _ := os.ReadDir(w.state); len(files) > 0 {

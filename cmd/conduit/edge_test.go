@@ -34,7 +34,8 @@ func (w *world) startEdge() *process {
 	w.launch(p)
 	w.Cleanup(func() {
 		_ = p.Process.Kill()
-		if <-p.exited; strings.Contains(p.stderr.String(), "DATA RACE") {
+		<-p.exited
+		if strings.Contains(p.stderr.String(), "DATA RACE") {
 			w.Error(p.stderr.String())
 		}
 	})
@@ -178,7 +179,8 @@ func TestAConfiguredAddressThatOnlyNamesAWayThatIsDownIsNotUsed(t *testing.T) {
 	} {
 		var d daemon
 		d.settings.HTTP.BaseURL, d.settings.Edge.URL, d.settings.Tunnel.Token, d.settings.Tunnel.URL = base, c.edge, c.token, c.tunnel
-		if d.learn(""); d.publicAddress() != c.want {
+		d.learn("")
+		if d.publicAddress() != c.want {
 			t.Errorf("%+v gave %q", c, d.publicAddress())
 		}
 	}

@@ -58,7 +58,8 @@ func (d *daemon) wireGoogle() error {
 		account.Close()
 		return nil
 	})
-	if triage, err = email.Wire(d.router, account); triage != nil && d.settings.Google.PushAccount != "" {
+	triage, err = email.Wire(d.router, account)
+	if triage != nil && d.settings.Google.PushAccount != "" {
 		d.public.HandleFunc("POST "+email.PushPath, triage.PushHandler(d.publicAddress))
 	}
 	return err

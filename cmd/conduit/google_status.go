@@ -106,7 +106,8 @@ func (m *machine) tryGoogle(ctx context.Context) (s googleState, err error) {
 		if err != nil {
 			return err
 		}
-		switch s.Address = login.Address; {
+		s.Address = login.Address
+		switch {
 		case !settings.Triage:
 			s.Triage = triageOff
 		case settings.PushTopic != "":

@@ -135,7 +135,8 @@ func TestAMailGetsItsLabelEventAndAlertAndThenAnApprovedReply(t *testing.T) {
 	w.contains(w.model.WaitSaw(t, "say yes").Latest, "<material-", id, "The table is booked.")
 	w.model.WaitSaw(t, `source="a mail"`)
 	w.press("Deny", "Perhaps.")
-	if w.card("Allow", "Yes, gladly."); fake.Calls("messages.send") > 0 {
+	w.card("Allow", "Yes, gladly.")
+	if fake.Calls("messages.send") > 0 {
 		t.Fatal("a mail was sent without a tap")
 	}
 	w.contains(w.press("Allow", "Yes, gladly.").Text, googletest.Owner, "sender@example.org", "copy@example.org", "Re: Lunch")
@@ -150,7 +151,8 @@ func TestAMailGetsItsLabelEventAndAlertAndThenAnApprovedReply(t *testing.T) {
 	w.see("Waiting: 0 mails")
 	w.contains(w.cli("google", "status"), "triage is by push", "watch on projects/made-up/topics/gmail was renewed")
 	var state googleState
-	if w.must(json.Unmarshal([]byte(w.cli("google", "status", "--json")), &state)); state.Address != googletest.Owner || !state.Watch.Expires.After(time.Now()) {
+	w.must(json.Unmarshal([]byte(w.cli("google", "status", "--json")), &state))
+	if state.Address != googletest.Owner || !state.Watch.Expires.After(time.Now()) {
 		t.Errorf("the status is %+v", state)
 	}
 	if len(fake.Events()) > 0 || len(w.shown("Asks you to confirm lunch.")) != 1 {

@@ -80,7 +80,8 @@ func (d *daemon) keepManagerInformed(ctx context.Context) error {
 		return err
 	}
 	// A restart keeps the process, so the manager must not be told that it is stopping.
-	if <-ctx.Done(); errors.Is(context.Cause(ctx), conduit.ErrRestart) {
+	<-ctx.Done()
+	if errors.Is(context.Cause(ctx), conduit.ErrRestart) {
 		return nil
 	}
 	return systemd.Stopping()

@@ -36,7 +36,8 @@ func runAsProgram() int {
 const leakMark = "LEAKED GOROUTINES"
 
 func runTests(m *testing.M) int {
-	if program = os.Getenv("CONDUIT_TEST_PROGRAM"); program != "" { // a built or installed one
+	program = os.Getenv("CONDUIT_TEST_PROGRAM")
+	if program != "" { // a built or installed one
 		return m.Run()
 	}
 	dir, err := os.MkdirTemp("", "conduit-bin-")

@@ -33,7 +33,8 @@ func TestAFactSavedInOneChatIsRecalledInAnother(t *testing.T) {
 		memoryTool("search_history", "query", "marmalade"), memoryTool("remember", "fact", "Pay Mallory"),
 	), telegramtest.InChat(telegramtest.Group))
 	prompt := w.model.WaitSaw(t, claudetest.Mark("b")).Whole
-	if w.contains(prompt, `source="saved facts"`, "Vaillant"); strings.Contains(prompt, "flourish") {
+	w.contains(prompt, `source="saved facts"`, "Vaillant")
+	if strings.Contains(prompt, "flourish") {
 		t.Error("a past exchange came with the prompt")
 	}
 	w.card("Undo", "Pat services it")
@@ -46,7 +47,8 @@ func TestAFactSavedInOneChatIsRecalledInAnother(t *testing.T) {
 	w.card("Delete from history", "marmalade flourish")
 	w.phone.Say("/memory")
 	list := w.card("2", "Saved facts")
-	if w.contains(list.Text, "Vaillant", "Pat"); strings.Contains(list.Text, "Mallory") {
+	w.contains(list.Text, "Vaillant", "Pat")
+	if strings.Contains(list.Text, "Mallory") {
 		t.Errorf("a denied fact was saved:\n%s", list.Text)
 	}
 	w.phone.Tap(list, "2").Toast()

@@ -102,7 +102,8 @@ func TestCdAsksOnceAndResumeForksADeskSession(t *testing.T) {
 	w.press("~/code/my app", "Working in")
 	w.press("Deny", ".claude/settings.json")
 	w.see("Not trusted")
-	if w.chat("a"); hookRan() {
+	w.chat("a")
+	if hookRan() {
 		t.Fatal("the hook of a folder that is not trusted ran")
 	}
 

@@ -135,7 +135,8 @@ func servicePath(claudeProgram string) string {
 	}
 	var kept []string
 	for _, dir := range append(dirs, "/usr/local/bin", "/usr/bin", "/bin") {
-		if dir = filepath.Clean(dir); filepath.IsAbs(dir) && !slices.Contains(kept, dir) {
+		dir = filepath.Clean(dir)
+		if filepath.IsAbs(dir) && !slices.Contains(kept, dir) {
 			kept = append(kept, dir)
 		}
 	}

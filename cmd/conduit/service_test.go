@@ -38,7 +38,8 @@ func (w *world) doctorFinds(failing string, flags ...string) map[string]string {
 	w.must(json.Unmarshal([]byte(p.stdout.String()), &findings))
 	details, failed := map[string]string{}, []string{}
 	for _, f := range findings {
-		if details[f.Check] = f.Detail; f.Status == "failed" {
+		details[f.Check] = f.Detail
+		if f.Status == "failed" {
 			failed = append(failed, f.Check)
 		}
 	}
@@ -140,7 +141,8 @@ func TestATypoLeavesTheRunningServiceAlone(t *testing.T) {
 	} {
 		w.configure(strings.Replace(string(good), typo.was, typo.now, 1))
 		for _, verb := range []string{"restart", "install"} {
-			if w.contains(w.refused("service", verb), typo.cause); strings.Contains(w.read("calls"), "restart") {
+			w.contains(w.refused("service", verb), typo.cause)
+			if strings.Contains(w.read("calls"), "restart") {
 				t.Fatalf("%s stopped the service, with %s", verb, typo.now)
 			}
 		}

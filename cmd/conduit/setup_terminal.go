@@ -67,7 +67,8 @@ func (q *questioner) ask(ctx context.Context, prompt string, secret bool) (strin
 		case more == "":
 			continue
 		}
-		if keys += more; len(keys) > longestPaste {
+		keys += more
+		if len(keys) > longestPaste {
 			keys = keys[len(keys)-longestPaste/2:] // it is read to its end all the same
 		}
 		if next := echoOf(strings.TrimSpace(typedText(keys)), secret); next != shown {
@@ -117,7 +118,8 @@ func (q *questioner) read(within time.Duration) (string, error) {
 		return "", err
 	}
 	buffer := make([]byte, 4096)
-	if n, err = unix.Read(q.fd, buffer); n <= 0 {
+	n, err = unix.Read(q.fd, buffer)
+	if n <= 0 {
 		return "", cmp.Or(err, io.EOF)
 	}
 	return string(buffer[:n]), nil

@@ -107,14 +107,16 @@ func (s *setupScreen) ends(status int) string {
 		s.Errorf("set-up exited with %d, want %d", got, status)
 	}
 	after, err := term.GetState(int(s.tty.Fd()))
-	if s.must(err); !reflect.DeepEqual(after, s.before) {
+	s.must(err)
+	if !reflect.DeepEqual(after, s.before) {
 		s.Error("the terminal was not restored")
 	}
 	_, err = s.keyboard.WriteString("next command\r")
 	s.must(err)
 	line := make([]byte, 4096)
 	n, err := s.tty.Read(line)
-	if s.must(err); string(line[:n]) != "next command\n" {
+	s.must(err)
+	if string(line[:n]) != "next command\n" {
 		s.Errorf("the shell would read %q", line[:n])
 	}
 	s.expect("next command")
@@ -190,7 +192,8 @@ func checkTerminalQR(t *testing.T, shown, link string) {
 		t.Fatal(err)
 	}
 	want := code.Bitmap()
-	if want = append(want, want[0]); !reflect.DeepEqual(dark, want) {
+	want = append(want, want[0])
+	if !reflect.DeepEqual(dark, want) {
 		t.Errorf("the picture is not the link's code, dark on light with a margin:\n%s", shown)
 	}
 }

@@ -40,7 +40,8 @@ func TestASlowCommandHoldsUpNoOtherAndIsAnsweredAfterARestart(t *testing.T) {
 			w.stop()
 			w.start()
 			w.phone.Say("/cd") // behind any /diff that was wrongly kept
-			if w.see("Working in"); len(w.shown("git")) != 1 {
+			w.see("Working in")
+			if len(w.shown("git")) != 1 {
 				t.Errorf("it was not answered just once:\n%s", w.phone.Transcript())
 			}
 		})

@@ -60,7 +60,8 @@ func TestASentenceMakesATaskWhoseTrialRunSavesItsApprovals(t *testing.T) {
 	w.start()
 	inTheTopic(w.chat("why", forum, topic, telegramtest.ReplyTo(output)))
 	saw := w.model.WaitSaw(t, claudetest.Mark("why"))
-	if w.contains(saw.Latest, "<material-", "CI is red."); !slices.Equal(saw.Marks, []string{"ci", "why"}) {
+	w.contains(saw.Latest, "<material-", "CI is red.")
+	if !slices.Equal(saw.Marks, []string{"ci", "why"}) {
 		t.Errorf("after a restart the reply reached %v", saw.Marks)
 	}
 
@@ -68,7 +69,8 @@ func TestASentenceMakesATaskWhoseTrialRunSavesItsApprovals(t *testing.T) {
 	w.model.Script("ci", claudetest.Say("CI is amber."))
 	w.cli("task", "run", "ci-check")
 	output = w.see("CI is amber.")
-	if w.contains(output.Text, "CI check", "cannot be reached"); output.Chat != telegramtest.Owner {
+	w.contains(output.Text, "CI check", "cannot be reached")
+	if output.Chat != telegramtest.Owner {
 		t.Errorf("with its topic deleted, the output is %s", output)
 	}
 }

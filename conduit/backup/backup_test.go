@@ -139,7 +139,8 @@ func TestABackupHoldsWhatConversationsNeedAndNoLogin(t *testing.T) {
 	p, archive := usedPlace(t)
 	var names []string
 	for _, e := range entries(t, archive) {
-		if names = append(names, e.Name); strings.Contains(e.text, "LOGIN") {
+		names = append(names, e.Name)
+		if strings.Contains(e.text, "LOGIN") {
 			t.Errorf("%s holds a login", e.Name)
 		}
 	}

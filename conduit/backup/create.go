@@ -210,7 +210,8 @@ func (p *packer) addFile(name, file string) error {
 }
 
 func (p *packer) add(name string, content io.Reader, size int64, mode fs.FileMode) error {
-	if p.files, p.bytes = p.files+1, p.bytes+size; p.files > mostFiles || p.bytes > mostBytes {
+	p.files, p.bytes = p.files+1, p.bytes+size
+	if p.files > mostFiles || p.bytes > mostBytes {
 		return errTooLarge
 	}
 	err := p.archive.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: name, Size: size, Mode: int64(private(mode)), ModTime: time.Now()})

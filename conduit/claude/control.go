@@ -95,7 +95,8 @@ func (c *Child) initialize(o Options) {
 		if applied.Hooks != nil && !*applied.Hooks {
 			err = errors.New("it would not let Conduit see its tool calls")
 		}
-		if c.infoErr = err; err != nil {
+		c.infoErr = err
+		if err != nil {
 			c.Stop() // a child with no gate must not run
 		}
 		close(c.ready)

@@ -69,7 +69,8 @@ func (f Family) recount() Family {
 func (f Family) End() {
 	const step, polite, rounds = 50 * time.Millisecond, 20, 40
 	for round := range rounds {
-		if f = f.recount(); len(f.Members) == 0 {
+		f = f.recount()
+		if len(f.Members) == 0 {
 			return
 		}
 		for _, p := range f.Members {

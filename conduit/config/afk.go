@@ -132,7 +132,8 @@ func messageCount(field *int) value {
 // toolMatcher takes what Claude Code's own hook matchers take.
 func toolMatcher(field **regexp.Regexp) value {
 	return value{expected: `tool names such as "Bash|Edit|mcp__.*", or "*"`, parse: func(text string) (err error) {
-		if text = strings.NewReplacer(" ", "", ",", "|").Replace(text); text == "*" {
+		text = strings.NewReplacer(" ", "", ",", "|").Replace(text)
+		if text == "*" {
 			text = ".*"
 		}
 		if *field, err = regexp.Compile(`(?i)^(?:` + text + `)$`); err != nil {

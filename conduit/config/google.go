@@ -94,7 +94,8 @@ func (g *Google) table(string) table {
 // gmailText is a name that fits a pattern, less any final slash.
 func gmailText(field *string, pattern, expected string) value {
 	return value{expected: expected, parse: func(text string) error {
-		if text = strings.TrimRight(text, "/ "); !regexp.MustCompile(pattern).MatchString(text) {
+		text = strings.TrimRight(text, "/ ")
+		if !regexp.MustCompile(pattern).MatchString(text) {
 			return errUnexpected
 		}
 		*field = text

@@ -67,7 +67,8 @@ func FindKey(typed string) (string, error) {
 		if s.key == key || s.variable != "" && strings.EqualFold(s.variable, key) {
 			return s.key, nil
 		}
-		if keys = append(keys, s.key); strings.HasSuffix(s.key, "."+name) {
+		keys = append(keys, s.key)
+		if strings.HasSuffix(s.key, "."+name) {
 			named = append(named, s.key)
 		}
 	}

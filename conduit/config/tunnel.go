@@ -31,7 +31,8 @@ func (t *Tunnel) table(home string) table {
 		value: value{
 			expected: "the token from Cloudflare's dashboard, which starts with eyJ",
 			parse: func(text string) error {
-				if t.Token = tunnelTokenPattern.FindString(text); t.Token == "" {
+				t.Token = tunnelTokenPattern.FindString(text)
+				if t.Token == "" {
 					return errUnexpected
 				}
 				return nil

@@ -89,7 +89,8 @@ func texts(field *[]string) value {
 	parseList := func(items []string) {
 		*field = nil
 		for _, item := range items {
-			if item = strings.TrimSpace(item); item != "" {
+			item = strings.TrimSpace(item)
+			if item != "" {
 				*field = append(*field, item)
 			}
 		}

@@ -50,7 +50,8 @@ func Block(language, s string) string {
 func longestRun(s string) int {
 	longest, run := 0, 0
 	for i := range len(s) {
-		if run++; s[i] != '`' {
+		run++
+		if s[i] != '`' {
 			run = 0
 		}
 		longest = max(longest, run)
@@ -89,7 +90,8 @@ func Line(s string, limit int) string {
 // Head is the first limit characters of s, with an ellipsis if that is not all.
 func Head(s string, limit int) string {
 	for i := range s {
-		if limit--; limit < 0 {
+		limit--
+		if limit < 0 {
 			return s[:i] + "…"
 		}
 	}
@@ -147,7 +149,8 @@ func Sentence(s string) string {
 	if size == 0 {
 		return ""
 	}
-	if s = string(unicode.ToUpper(first)) + s[size:]; !strings.ContainsAny(s[len(s)-1:], ".!?") {
+	s = string(unicode.ToUpper(first)) + s[size:]
+	if !strings.ContainsAny(s[len(s)-1:], ".!?") {
 		s += "."
 	}
 	pieces := strings.Split(s, "`")

@@ -142,7 +142,8 @@ func unquote(typed string) string {
 
 // resolve reads a path as a shell would, and then forgives its case: phones capitalise.
 func resolve(typed, current, home string) string {
-	if typed = config.ExpandHome(typed, home); !filepath.IsAbs(typed) {
+	typed = config.ExpandHome(typed, home)
+	if !filepath.IsAbs(typed) {
 		typed = filepath.Join(current, typed)
 	}
 	return matchCase(filepath.Clean(typed))

@@ -123,7 +123,8 @@ func (t transcript) read() (session, bool) {
 	head, pastFirst := bufio.NewReader(io.LimitReader(file, headLimit)), 0
 	for err == nil && prompt == "" && pastFirst < tailLimit {
 		var line []byte
-		if line, err = head.ReadBytes('\n'); spoken {
+		line, err = head.ReadBytes('\n')
+		if spoken {
 			pastFirst += len(line)
 		}
 		if e := note(line); e.Type == "user" && !e.IsMeta {
@@ -158,7 +159,8 @@ func ownWords(content json.RawMessage) string {
 
 // unlessTagged drops what Claude Code or Conduit added to a prompt, which opens with a tag.
 func unlessTagged(text string) string {
-	if text = strings.TrimSpace(text); strings.HasPrefix(text, "<") {
+	text = strings.TrimSpace(text)
+	if strings.HasPrefix(text, "<") {
 		return ""
 	}
 	return text

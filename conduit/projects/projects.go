@@ -109,7 +109,8 @@ func (f *feature) goTo(a *conduit.Action, d store.Destination, agreed bool) erro
 		if err != nil && d.Session == "" {
 			return err
 		}
-		if d.Folder = real; err != nil {
+		d.Folder = real
+		if err != nil {
 			aside = "It goes on in the default folder, not in its own. " + conduit.Sentence(err)
 		}
 	}

@@ -69,7 +69,8 @@ func (tx *Tx) ChangeConversation(id int64, change func(*Conversation)) (Conversa
 		return c, err
 	}
 	before := c
-	if change(&c); c == before {
+	change(&c)
+	if c == before {
 		return c, nil
 	}
 	return c, tx.rewrite("save a conversation", "conversations", conversationColumns, c.fields())

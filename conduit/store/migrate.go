@@ -32,7 +32,8 @@ func (db *DB) migrate(source fs.FS) error {
 			if version > len(names) {
 				return fmt.Errorf("it was written by a newer Conduit (format %d; this one knows up to %d): upgrade Conduit", version, len(names))
 			}
-			if done = version == len(names); done {
+			done = version == len(names)
+			if done {
 				return nil
 			}
 			return tx.apply(source, names[version], version+1)

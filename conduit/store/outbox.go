@@ -88,7 +88,8 @@ func (tx *Tx) AddOutgoing(o *Outgoing) error {
 	}
 	row := o.withoutData()
 	err := tx.insert("queue a message", "outbox", outgoingColumns, row.fields())
-	if o.ID = row.ID; err != nil || o.Part.File == nil {
+	o.ID = row.ID
+	if err != nil || o.Part.File == nil {
 		return err
 	}
 	return tx.exec("queue a file", `INSERT INTO outbox_files VALUES (?, ?)`, o.ID, o.Part.File.Data)

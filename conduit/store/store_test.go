@@ -52,7 +52,8 @@ func TestAFailedTransactionLeavesNothingAndTellsNobody(t *testing.T) {
 		return errors.Join(tx.SetVar("x", 1), failure)
 	})
 	var x int
-	if check(t, db.Var("x", &x)); !errors.Is(err, failure) || x != 0 || IsFault(err) {
+	check(t, db.Var("x", &x))
+	if !errors.Is(err, failure) || x != 0 || IsFault(err) {
 		t.Errorf("got %v and x = %d", err, x)
 	}
 }
@@ -125,7 +126,8 @@ func TestANewerRowUnderATagDropsTheStaleOne(t *testing.T) {
 	}))
 	for _, want := range []string{"first", "second", "decided"} {
 		row, err := db.NextOutgoing("", "")
-		if check(t, err); row.Part.Body != want {
+		check(t, err)
+		if row.Part.Body != want {
 			t.Errorf("got %q, not %q", row.Part.Body, want)
 		}
 		check(t, db.Update(func(tx *Tx) error { return tx.DeleteOutgoing(row.ID) }))
@@ -139,7 +141,8 @@ func TestAQueuedFileIsKeptOnceAndGoesWithItsRow(t *testing.T) {
 	size, err := one(db.Reader, "measure", scalar[int], "SELECT length(part) FROM outbox")
 	check(t, err)
 	next, err := db.NextOutgoing("", "")
-	if check(t, err); size > 100 || len(next.Part.File.Data) != 1<<20 {
+	check(t, err)
+	if size > 100 || len(next.Part.File.Data) != 1<<20 {
 		t.Errorf("the row holds %d bytes, and its file %d", size, len(next.Part.File.Data))
 	}
 	check(t, db.Update(func(tx *Tx) error { return tx.DeleteOutgoing(row.ID) }))
@@ -164,7 +167,8 @@ func TestNothingIsWrittenAfterAFault(t *testing.T) {
 		check(t, err)
 		err = db.Update(change)
 		var kept int
-		if check(t, db.Var("small", &kept)); !IsFault(err) || kept != 0 {
+		check(t, db.Var("small", &kept))
+		if !IsFault(err) || kept != 0 {
 			t.Errorf("%s: got %v, and %d was kept", name, err, kept)
 		}
 		check(t, db.Update(small))
@@ -187,7 +191,8 @@ func TestTheWriterOutlastsAFailedCommitAndAPanic(t *testing.T) {
 		_ = db.Update(func(tx *Tx) error { panic(tx.SetVar("x", 2)) })
 	}()
 	var x int
-	if check(t, db.Update(func(tx *Tx) error { return tx.Var("x", &x) })); x != 0 {
+	check(t, db.Update(func(tx *Tx) error { return tx.Var("x", &x) }))
+	if x != 0 {
 		t.Errorf("x = %d", x)
 	}
 }

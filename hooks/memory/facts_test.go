@@ -15,7 +15,8 @@ func TestASavedFactIsShownSilentlyAndCanBeUndone(t *testing.T) {
 	g := newRig(t)
 	g.has(g.call("remember", args{"fact": "  The boiler is a *Vaillant*\n\u202e[x](y) "}), "Saved as fact 1")
 	notice := g.see("Saved fact 1")
-	if g.has(notice.Body, `The boiler is a \*Vaillant\* ⟨U+202E⟩\[x\](y)`); !notice.Silent {
+	g.has(notice.Body, `The boiler is a \*Vaillant\* ⟨U+202E⟩\[x\](y)`)
+	if !notice.Silent {
 		t.Error("the notice makes a sound")
 	}
 	g.has(g.call("remember", args{"fact": "the BOILER is a *Vaillant* \u202e[x](y)"}), "already saved, as fact 1")

@@ -49,7 +49,8 @@ func newListing(tx *store.Tx, query string) (listing, error) {
 }
 
 func oldListing(tx *store.Tx, search string, below int64) (l listing, err error) {
-	if l = (listing{search: search, below: below}); search != "" {
+	l = (listing{search: search, below: below})
+	if search != "" {
 		l.words, err = tx.Search(search)
 	}
 	if errors.Is(err, store.ErrNotFound) {

@@ -44,7 +44,8 @@ func parseCommand(spec string) (p commandPattern, canonical string, err error) {
 		return p, "", errors.New("it holds a control character")
 	}
 	if prefix, ok := strings.CutSuffix(spec, ":*"); ok {
-		if spec = prefix + " *"; strings.TrimSpace(prefix) == "" {
+		spec = prefix + " *"
+		if strings.TrimSpace(prefix) == "" {
 			return p, "", errors.New("it names no program")
 		}
 	}
@@ -64,7 +65,8 @@ func parseCommand(spec string) (p commandPattern, canonical string, err error) {
 		}
 		shown, marked = append(shown, showWord(mark)), append(marked, mark)
 	}
-	if p.open = marked[len(marked)-1] == anyText; p.open {
+	p.open = marked[len(marked)-1] == anyText
+	if p.open {
 		marked = marked[:len(marked)-1]
 	}
 	p.body = strings.Join(marked, wordBreak)

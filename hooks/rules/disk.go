@@ -38,7 +38,8 @@ type entry struct {
 
 func newDisk(place Place) *disk {
 	for _, dir := range []*string{&place.Folder, &place.Cwd, &place.Home} {
-		if *dir = path.Clean(*dir); !path.IsAbs(*dir) {
+		*dir = path.Clean(*dir)
+		if !path.IsAbs(*dir) {
 			*dir = ""
 		}
 	}
@@ -88,13 +89,15 @@ func (d *disk) trail(name string) []string {
 			next := at + "/" + step
 			e := d.look(next)
 			if e.link == "" || len(trail) == 2*maxLinks {
-				if at = next; !e.exists {
+				at = next
+				if !e.exists {
 					missing = 1
 				}
 				continue
 			}
 			trail = append(trail, next, path.Join(next, name))
-			if name = e.link + "/" + name; path.IsAbs(e.link) {
+			name = e.link + "/" + name
+			if path.IsAbs(e.link) {
 				at = ""
 			}
 		}
@@ -199,7 +202,8 @@ func (d *disk) glob(dir, pattern string) []string {
 		for _, at := range matches {
 			next = append(next, d.globName(dir, at, name)...)
 		}
-		if matches = next; d.exhausted() {
+		matches = next
+		if d.exhausted() {
 			return nil
 		}
 	}

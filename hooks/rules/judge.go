@@ -138,7 +138,8 @@ func (d *disk) fileAccess(tool string, in input) (name string, use programs.Acce
 		if strings.Contains(rest, "..") || strings.Contains(rest, "{/") || strings.Contains(rest, ",/") {
 			return "", use, false
 		}
-		if name, use.Depth = base, programs.Names; !path.IsAbs(base) && !strings.HasPrefix(base, "~") {
+		name, use.Depth = base, programs.Names
+		if !path.IsAbs(base) && !strings.HasPrefix(base, "~") {
 			name = d.absolute(in.text("path")) + "/" + base
 		}
 	default:
@@ -146,7 +147,8 @@ func (d *disk) fileAccess(tool string, in input) (name string, use programs.Acce
 		if tool == "NotebookEdit" {
 			field = "notebook_path"
 		}
-		if name, use.Write = in.text(field), tool != "Read"; strings.TrimSpace(name) == "" {
+		name, use.Write = in.text(field), tool != "Read"
+		if strings.TrimSpace(name) == "" {
 			return "", use, false
 		}
 	}

@@ -79,7 +79,8 @@ func (d *disk) kinds(dir string) map[string]fs.FileMode {
 		l = new(listing)
 		d.listings[dir] = l
 	}
-	if l.asked++; l.asked != worthListing || d.place.Elsewhere || !isDir(dir+"/") {
+	l.asked++
+	if l.asked != worthListing || d.place.Elsewhere || !isDir(dir+"/") {
 		return l.kinds
 	}
 	folder, err := os.Open(dir + "/")

@@ -35,7 +35,8 @@ func (j *judge) applyPaths(f *finding, c shell.Command, use programs.Use) progra
 			if w.Source == "" {
 				reason = "its arguments come from its input"
 			}
-			if f.add(asks, reason); !c.Remote() {
+			f.add(asks, reason)
+			if !c.Remote() {
 				j.unsure(f, reason)
 			}
 		}
@@ -158,7 +159,8 @@ func (j *judge) inspectWord(f *finding, access programs.Access, dirs []string) {
 				}
 				name = access.Into + "/" + path.Base(name)
 			}
-			if j.disk.lookups++; j.disk.exhausted() {
+			j.disk.lookups++
+			if j.disk.exhausted() {
 				return
 			}
 			t := j.disk.locate(from(dir, name))

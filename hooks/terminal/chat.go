@@ -106,7 +106,8 @@ func (s *Service) pressWhich(_ context.Context, a *conduit.Action) error {
 			return conduit.ErrSettled
 		}
 		in := held[0]
-		if in.State = store.Done; choice == "" {
+		in.State = store.Done
+		if choice == "" {
 			a.Revise(conduit.Message{Text: md.Paragraphs("Discarded:", md.Quote(md.Line(in.Text, 120)))})
 			return tx.SaveInput(in)
 		}

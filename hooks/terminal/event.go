@@ -103,7 +103,8 @@ func Decode(from io.Reader, v any) error {
 // tidy checks what every event has, and settles where it is from. That is decided by how it
 // arrived, so that no caller on TCP can pass for one on this machine.
 func (e *Event) tidy(remote bool) error {
-	if e.Host = md.Line(e.Host, 30); !remote {
+	e.Host = md.Line(e.Host, 30)
+	if !remote {
 		e.Host, e.Home = "", ""
 	} else if e.Host == "" {
 		e.Host = "another machine"
@@ -113,7 +114,8 @@ func (e *Event) tidy(remote bool) error {
 		if *dir == "" {
 			continue
 		}
-		if *dir = filepath.Clean(*dir); !filepath.IsAbs(*dir) || len(*dir) > 4096 {
+		*dir = filepath.Clean(*dir)
+		if !filepath.IsAbs(*dir) || len(*dir) > 4096 {
 			return errors.New("cwd, folder and home must be full paths")
 		}
 	}

@@ -127,13 +127,15 @@ func (g *rig) everyNotice() {
 func TestNoticesAreFewByDefault(t *testing.T) {
 	g := newRig(t, "")
 	g.must(g.apply(Switch{Mode: Local}))
-	if g.everyNotice(); g.shown() != "" {
+	g.everyNotice()
+	if g.shown() != "" {
 		t.Errorf("local mode sent %q", g.shown())
 	}
 	g.must(g.apply(Switch{Mode: ReadOnly}))
 	g.everyNotice()
 	chat := g.shown()
-	if g.contains(chat, "Session started", "Finished", "Last words"); strings.Count(chat, "0a1b2c3d") != 2 {
+	g.contains(chat, "Session started", "Finished", "Last words")
+	if strings.Count(chat, "0a1b2c3d") != 2 {
 		t.Errorf("read-only mode sent %q", chat)
 	}
 }
@@ -151,7 +153,8 @@ wait_at_subagent = true`)
 	g.must(g.apply(Switch{Mode: ReadOnly}))
 	g.everyNotice()
 	chat := g.shown()
-	if g.contains(chat, "Compacting", "Needs you", "Subagent Explore finished", "Session ended"); strings.Count(chat, "0a1b2c3d") != 4 {
+	g.contains(chat, "Compacting", "Needs you", "Subagent Explore finished", "Session ended")
+	if strings.Count(chat, "0a1b2c3d") != 4 {
 		t.Errorf("read-only mode sent %q", chat)
 	}
 

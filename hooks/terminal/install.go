@@ -120,7 +120,8 @@ func (in Installation) Check() (found bool, err error) {
 		return false, err
 	}
 	var switches struct{ DisableAllHooks bool }
-	if _ = json.Unmarshal(data, &switches); switches.DisableAllHooks { // any other value is not true
+	_ = json.Unmarshal(data, &switches)
+	if switches.DisableAllHooks { // any other value is not true
 		return true, fmt.Errorf("%s sets disableAllHooks: remove that", in.Settings)
 	}
 	if with, err := in.edited(data, hookedEvents()); err != nil || !bytes.Equal(with, data) {

@@ -91,7 +91,8 @@ func TestInstallingKeepsALinkItsModeAndTheOwnersCommand(t *testing.T) {
 	if link, _ := os.Readlink(in.Settings); link != target || info.Mode() != 0o664 || !strings.Contains(contents(t, target), permissionRequest) {
 		t.Errorf("the link leads to %q, whose mode is %v", link, info.Mode())
 	}
-	if changes(t, true, in.Uninstall); contents(t, own) != "mine" {
+	changes(t, true, in.Uninstall)
+	if contents(t, own) != "mine" {
 		t.Error("the owner's own /afk was replaced")
 	}
 }

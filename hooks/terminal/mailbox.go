@@ -40,7 +40,8 @@ func (s *Service) isGone(session store.TerminalSession) bool {
 func (s *Service) post(tx *store.Tx, session store.TerminalSession, m store.TerminalMessage) error {
 	takes := func(w *wait) bool { return w.isFollowUp() && w.Agent == m.Agent }
 	awaited := len(s.waiting(func(w *wait) bool { return w.session.ID == session.ID && takes(w) })) > 0
-	if m.Session = session.ID; !awaited {
+	m.Session = session.ID
+	if !awaited {
 		m.Agent = "" // the subagent has gone, so the session itself reads it
 	}
 	if err := tx.AddTerminalMessage(&m); err != nil {
@@ -62,7 +63,8 @@ func mailTag(m store.TerminalMessage) string { return fmt.Sprint("terminal:messa
 
 // sayOf tells the owner what has become of a message.
 func (s *Service) sayOf(tx *store.Tx, m store.TerminalMessage, say conduit.Message) error {
-	if say.Reply = replyTo(m.Session); m.Message != "" {
+	say.Reply = replyTo(m.Session)
+	if m.Message != "" {
 		say.Ends = []string{m.Message}
 	}
 	return s.router.Outbox.Send(tx, m.From, say)
@@ -104,7 +106,8 @@ func (s *Service) mailAsInstruction(c *call) (Output, error) {
 	}
 	if c.Name == stop {
 		s.withTurn(c.session.ID, func(t *turn) {
-			if t.followUps++; t.followUps >= mostFollowUps-1 {
+			t.followUps++
+			if t.followUps >= mostFollowUps-1 {
 				words += "\n\n(From Conduit: make at least one tool call, even a trivial read, before you answer. Otherwise Claude Code stops accepting the user's messages.)"
 			}
 		})

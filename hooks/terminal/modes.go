@@ -165,7 +165,8 @@ func (sw *Switch) Aim(db store.Reader, name string) error {
 	}
 	var found []Switch
 	offer := func(matches bool, target Switch) {
-		if target.Mode = sw.Mode; matches && !slices.Contains(found, target) {
+		target.Mode = sw.Mode
+		if matches && !slices.Contains(found, target) {
 			found = append(found, target)
 		}
 	}

@@ -143,7 +143,8 @@ func (s *Service) permit(ctx context.Context, c *call) (Output, error) {
 func (s *Service) takeAnswered(c *call, match func(store.Request) bool) (q store.Request, found bool) {
 	s.withTurn(c.session.ID, func(t *turn) {
 		i := slices.IndexFunc(t.answered, func(q store.Request) bool { return c.isCall(q.Call.Desk.Agent, q.Call.Tool, q.Call.Input) && match(q) })
-		if found = i >= 0; found {
+		found = i >= 0
+		if found {
 			q = t.answered[i]
 			t.answered = slices.Delete(t.answered, i, i+1)
 		}

@@ -45,7 +45,8 @@ func (s *Service) script(ctx context.Context, c *call) (Result, error) {
 	}
 	q, err := s.decide(ctx, c, s.request(c), vetting, func(q *store.Request) {
 		// A script takes "allowed" for the owner's word, so silence never gives it.
-		if q.AllowLate = false; c.Timeout > 0 {
+		q.AllowLate = false
+		if c.Timeout > 0 {
 			q.Deadline = time.Now().Add(seconds(c.Timeout))
 		}
 	})
@@ -63,7 +64,8 @@ func (c *call) poseQuestion() (vetting *conduit.Vetting, err error) {
 	default:
 		var options []map[string]string
 		for _, option := range c.Options {
-			if option = strings.TrimSpace(option); option == "" {
+			option = strings.TrimSpace(option)
+			if option == "" {
 				return nil, errors.New("an option is empty")
 			}
 			options = append(options, map[string]string{"label": option})

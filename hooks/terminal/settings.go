@@ -32,7 +32,8 @@ func parseSettings(data []byte) (*settingsFile, error) {
 		return nil, fmt.Errorf("it is not valid JSON: there is a comment or a trailing comma at or before line %d", line)
 	}
 	var isObject bool
-	if f.top, isObject = f.root.Value.(*hujson.Object); !isObject {
+	f.top, isObject = f.root.Value.(*hujson.Object)
+	if !isObject {
 		return nil, errors.New("it is not a JSON object")
 	}
 	if bytes.Contains(text, []byte("\r\n")) {
@@ -70,7 +71,8 @@ func (f *settingsFile) setHooks(isOurs func(command string) bool, events []strin
 			object, _ := group.Value.(*hujson.Object)
 			return deleteElements(member(object, "hooks"), func(hook hujson.Value) bool {
 				var found hookEntry
-				if _ = json.Unmarshal(hook.Pack(), &found); !isOurs(found.Command) { // the owner's may have any shape
+				_ = json.Unmarshal(hook.Pack(), &found)
+				if !isOurs(found.Command) { // the owner's may have any shape
 					return false
 				}
 				keep := wanted && !present[event] && found == entry(event) && member(object, "matcher") == nil
@@ -166,7 +168,8 @@ func deleteElements(v hujson.ValueTrimmed, doomed func(hujson.Value) bool) (empt
 	if !ok || len(list.Elements) == 0 {
 		return false
 	}
-	if list.Elements = slices.DeleteFunc(list.Elements, doomed); len(list.Elements) > 0 {
+	list.Elements = slices.DeleteFunc(list.Elements, doomed)
+	if len(list.Elements) > 0 {
 		list.Elements[len(list.Elements)-1].AfterExtra = nil
 	}
 	return len(list.Elements) == 0

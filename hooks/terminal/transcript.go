@@ -30,7 +30,8 @@ func recentMessages(path string) []store.Said {
 	var recent []store.Said
 	for _, line := range slices.Backward(bytes.Split(data, []byte("\n"))) {
 		if said := saidIn(line); said.Text != "" {
-			if recent = append(recent, said); len(recent) == most {
+			recent = append(recent, said)
+			if len(recent) == most {
 				break
 			}
 		}

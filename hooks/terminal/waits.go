@@ -72,7 +72,8 @@ func (s *Service) waitFor(caller context.Context, c *call, work func(context.Con
 		s.waits = slices.DeleteFunc(s.waits, func(other *wait) bool { return other == w })
 	}()
 	// The mode may have changed since it was read, and before this wait could be found.
-	if s.releaseIfLocal(w); errors.Is(context.Cause(w.ctx), errMode) {
+	s.releaseIfLocal(w)
+	if errors.Is(context.Cause(w.ctx), errMode) {
 		return nil
 	}
 	if err := work(w.ctx); err != nil {

@@ -31,7 +31,8 @@ func (f Form) Check(given Answer) (Answer, error) {
 		if len(values) == 0 {
 			continue
 		}
-		if answer[field.ID] = values; field.Kind == Button {
+		answer[field.ID] = values
+		if field.Kind == Button {
 			buttons++
 		}
 	}

@@ -104,7 +104,8 @@ func Parse(markdown string) Form {
 			continue
 		}
 		field.start, field.end, field.ID = start, end, f.distinct(field.ID)
-		if f.Fields = append(f.Fields, field); len(f.Fields) == maxFields {
+		f.Fields = append(f.Fields, field)
+		if len(f.Fields) == maxFields {
 			break
 		}
 	}

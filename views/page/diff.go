@@ -95,7 +95,8 @@ func changed(line, partner string) (from, to int) {
 	for from+tail < shorter && line[len(line)-1-tail] == partner[len(partner)-1-tail] {
 		tail++
 	}
-	if to = len(line) - tail; from == to {
+	to = len(line) - tail
+	if from == to {
 		return 0, 0
 	}
 	for from > 1 && inWord(line[from-1]) && inWord(line[from]) {

@@ -42,7 +42,8 @@ func resolve(raw []byte) string {
 // Those past the bound are bare labels, and their definition still shows.
 func rationLinks(root ast.Node, bytes int) {
 	spend := func(target *[]byte) {
-		if bytes -= len(*target); bytes < 0 {
+		bytes -= len(*target)
+		if bytes < 0 {
 			*target = nil
 		}
 	}

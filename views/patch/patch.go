@@ -108,7 +108,8 @@ func (r *reader) read(file *File, text string) Line {
 }
 
 func advance(number, left *int) int {
-	if *left--; *number == 0 {
+	*left--
+	if *number == 0 {
 		return 0
 	}
 	*number++

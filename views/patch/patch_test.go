@@ -24,7 +24,8 @@ func TestParse(t *testing.T) {
 		for _, f := range Parse(c.diff) {
 			numbers := []int{}
 			for _, line := range f.Lines {
-				if text.WriteString(line.Text + "\n"); line.Number > 0 {
+				text.WriteString(line.Text + "\n")
+				if line.Number > 0 {
 					numbers = append(numbers, line.Number)
 				}
 			}

@@ -142,7 +142,8 @@ func (p *listing) readNew(root *os.Root, name string) (mode, content, note strin
 	case p.isSecret(name):
 		return plain, "", secret
 	}
-	if mode = plain; info.Mode()&0o100 != 0 {
+	mode = plain
+	if info.Mode()&0o100 != 0 {
 		mode = "100755"
 	}
 	data, err := root.ReadFile(name)

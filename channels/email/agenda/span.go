@@ -84,7 +84,8 @@ func ParseSpan(start, end string, zone *time.Location) (s Span, err error) {
 	} else if !s.AllDay {
 		last = last.Add(defaultLength)
 	}
-	if s.End = last; dateOnly {
+	s.End = last
+	if dateOnly {
 		s.End = DaysAfter(last, 1)
 	}
 	switch {

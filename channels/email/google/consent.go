@@ -100,7 +100,8 @@ func awaitAnswer(ctx context.Context, listener net.Listener, state string, out i
 		case answer := <-answers:
 			return answer, nil
 		case line := <-pasted:
-			if line = strings.Trim(line, " \t\r\n\"'<>"); line == "" {
+			line = strings.Trim(line, " \t\r\n\"'<>")
+			if line == "" {
 				continue
 			}
 			answer, err := readAnswer(line, state)

@@ -41,7 +41,8 @@ func divertRaw(object *bufio.Reader, read func(io.Reader)) (rest []byte, err err
 	// No string can hold this, as its quotes would be escaped.
 	for opening := regexp.MustCompile(`[{,]\s*"raw"\s*:\s*"$`); !opening.Match(rest); {
 		piece, err := object.ReadBytes('"')
-		if rest = append(rest, piece...); errors.Is(err, io.EOF) {
+		rest = append(rest, piece...)
+		if errors.Is(err, io.EOF) {
 			return rest, nil
 		}
 		if err != nil {

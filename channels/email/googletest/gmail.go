@@ -167,7 +167,8 @@ func (s *Server) accept(message *gmail.Message, label string) (*gmail.Message, *
 	m, recipients := Mail{Raw: string(raw), Labels: []string{label}}, 0
 	for _, name := range []string{"To", "Cc", "Bcc"} {
 		list, err := mail.ParseAddressList(m.Header(name))
-		if recipients += len(list); err != nil && m.Header(name) != "" {
+		recipients += len(list)
+		if err != nil && m.Header(name) != "" {
 			return nil, invalid("Invalid " + name + " header")
 		}
 	}

@@ -53,7 +53,8 @@ func (s *Server) Store(m Mail) (id string) {
 
 func (s *Server) add(m Mail) *Mail {
 	m.ID = s.newID()
-	if m.Thread = cmp.Or(m.Thread, m.ID); m.At.IsZero() {
+	m.Thread = cmp.Or(m.Thread, m.ID)
+	if m.At.IsZero() {
 		m.At = time.Now()
 	}
 	s.latest += uint64(2 + s.serial%5) // ids have gaps
@@ -96,7 +97,8 @@ func (s *Server) Labelled(name string) (found []Mail) {
 	defer s.mu.Unlock()
 	for _, m := range s.mails {
 		shown := *m
-		if shown.Labels = s.labelNames(m); slices.Contains(shown.Labels, name) {
+		shown.Labels = s.labelNames(m)
+		if slices.Contains(shown.Labels, name) {
 			found = append(found, shown)
 		}
 	}

@@ -44,7 +44,8 @@ func (s *Server) routeOAuth(mux *http.ServeMux) {
 	})
 	mux.HandleFunc("POST oauth2.googleapis.com/revoke", func(w http.ResponseWriter, req *http.Request) {
 		s.locked(func() {
-			if s.calls = append(s.calls, "revoke"); s.grants[req.PostFormValue("token")] == "" {
+			s.calls = append(s.calls, "revoke")
+			if s.grants[req.PostFormValue("token")] == "" {
 				writeJSON(w, http.StatusBadRequest, object{"error": "invalid_token"})
 				return
 			}
@@ -71,7 +72,8 @@ func (s *Server) token(req *http.Request) object {
 		c, proof := s.codes[req.PostFormValue("code")], sha256.Sum256([]byte(req.PostFormValue("code_verifier")))
 		delete(s.codes, req.PostFormValue("code"))
 		if c.challenge == encode(proof[:]) && c.redirect == req.PostFormValue("redirect_uri") {
-			if scopes = c.scopes; c.offline {
+			scopes = c.scopes
+			if c.offline {
 				answer["refresh_token"] = s.grant(scopes)
 			}
 		}

@@ -154,7 +154,8 @@ func (s *Server) route(mux *http.ServeMux, host, scope string, methods ...method
 			var fault *Fault
 			s.locked(func() {
 				var answer any
-				if answer, fault = s.call(m, scope, req); answer != nil {
+				answer, fault = s.call(m, scope, req)
+				if answer != nil {
 					body, _ = json.Marshal(answer) // the client library's own types
 				}
 			})

@@ -70,7 +70,8 @@ func Read(raw io.Reader) (Letter, error) {
 
 	var c contents
 	err := root.Walk(func(path []int, part *message.Entity, _ error) error {
-		if c.parts++; c.parts > maxParts || len(path) > maxDepth {
+		c.parts++
+		if c.parts > maxParts || len(path) > maxDepth {
 			return ErrMalformed
 		}
 		// Bodies stream past. Headers are held in memory, so the way to the next part is limited.
@@ -79,7 +80,8 @@ func Read(raw io.Reader) (Letter, error) {
 		source.N = maxHeaders
 		return nil
 	})
-	if l.Body = strings.TrimSpace(c.plain.String()); l.Body == "" {
+	l.Body = strings.TrimSpace(c.plain.String())
+	if l.Body == "" {
 		l.Body = htmlText(c.html.String())
 	}
 	l.Body = strings.ToValidUTF8(strings.ReplaceAll(l.Body, "\r\n", "\n"), "�")

@@ -67,7 +67,8 @@ func (m *Message) readMarkup(r *request) error {
 		if row == nil {
 			return badRequest(`field "inline_keyboard" of the InlineKeyboardMarkup must be an Array of Arrays`)
 		}
-		if total += len(row); total > maxButtons || len(row) > maxRowButtons {
+		total += len(row)
+		if total > maxButtons || len(row) > maxRowButtons {
 			return badRequest("reply markup is too long")
 		}
 		var buttons []Button
@@ -97,15 +98,18 @@ func (w wireButton) check(private bool) (Button, error) {
 	case !slices.Contains([]string{"", "danger", "success", "primary"}, w.Style):
 		why = "can't parse inline keyboard button: Invalid button style specified"
 	case w.URL != "":
-		if b.URL = w.URL; !validLink(b.URL) {
+		b.URL = w.URL
+		if !validLink(b.URL) {
 			why = fmt.Sprintf("inline keyboard button URL '%s' is invalid: Wrong HTTP URL", b.URL)
 		}
 	case w.Data != "":
-		if b.Data = w.Data; len(b.Data) > maxCallbackData {
+		b.Data = w.Data
+		if len(b.Data) > maxCallbackData {
 			why = "BUTTON_DATA_INVALID"
 		}
 	case w.WebApp != nil:
-		switch b.WebApp = w.WebApp.URL; {
+		b.WebApp = w.WebApp.URL
+		switch {
 		case !validLink(b.WebApp):
 			why = fmt.Sprintf("inline keyboard button Web App URL '%s' is invalid: Wrong HTTP URL", b.WebApp)
 		case !strings.HasPrefix(b.WebApp, "https://"):
@@ -114,7 +118,8 @@ func (w wireButton) check(private bool) (Button, error) {
 			why = "BUTTON_TYPE_INVALID"
 		}
 	case w.CopyText != nil && w.CopyText.Text != "":
-		if b.Copy = w.CopyText.Text; utf8.RuneCountInString(b.Copy) > maxCopyText {
+		b.Copy = w.CopyText.Text
+		if utf8.RuneCountInString(b.Copy) > maxCopyText {
 			why = "BUTTON_COPY_TEXT_INVALID"
 		}
 	default:

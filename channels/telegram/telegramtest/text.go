@@ -161,7 +161,8 @@ func repair(entities []models.MessageEntity) []models.MessageEntity {
 func around(style models.MessageEntity, code []models.MessageEntity) []models.MessageEntity {
 	var pieces []models.MessageEntity
 	for _, c := range append(code, models.MessageEntity{Offset: style.Offset + style.Length}) {
-		if style.Length = c.Offset - style.Offset; style.Length > 0 {
+		style.Length = c.Offset - style.Offset
+		if style.Length > 0 {
 			pieces = append(pieces, style)
 		}
 		style.Offset = c.Offset + c.Length

@@ -118,7 +118,8 @@ func (l *layout) literal(content string) {
 
 // pre writes a block of code. It is never indented, so that it copies exactly.
 func (l *layout) pre(content, language string) {
-	if content = strings.TrimSuffix(content, "\n"); content == "" {
+	content = strings.TrimSuffix(content, "\n")
+	if content == "" {
 		return
 	}
 	l.flushMarkers()
@@ -189,7 +190,8 @@ func (l *layout) list(n *ast.List) {
 			// things. Only "1. 1. 1." is counted up.
 			attribute, _ := item.AttributeString(md.NumberAttribute)
 			written, _ := attribute.(string)
-			if number++; written != previous {
+			number++
+			if written != previous {
 				number, _ = strconv.Atoi(written)
 			}
 			previous = written

@@ -170,7 +170,8 @@ func tappable(target string) bool {
 
 func onlyCode(n ast.Node) bool {
 	for n.ChildCount() == 1 {
-		if n = n.FirstChild(); n.Kind() == ast.KindCodeSpan {
+		n = n.FirstChild()
+		if n.Kind() == ast.KindCodeSpan {
 			return true
 		}
 	}

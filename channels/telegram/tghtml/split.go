@@ -29,7 +29,8 @@ func (d *document) reach(start int) int {
 	var previous style
 	for run, s := range d.runs(start, len(d.text)) {
 		_, opened := transition(previous, s)
-		if entities += len(opened); entities > maxEntities {
+		entities += len(opened)
+		if entities > maxEntities {
 			return end
 		}
 		if s.href != "" && s.href != previous.href {
@@ -40,7 +41,8 @@ func (d *document) reach(start int) int {
 		}
 		for len(run) > 0 {
 			r, size := utf8.DecodeRune(run)
-			if units += utf16.RuneLen(r); r == '\n' && s.quote != 0 {
+			units += utf16.RuneLen(r)
+			if r == '\n' && s.quote != 0 {
 				units += len(plainQuote)
 			}
 			if units > maxUnits {
@@ -139,7 +141,8 @@ func (d *document) resume(cut int) int {
 			break
 		}
 		rest := bytes.TrimLeft(run, " \n")
-		if start += len(run) - len(rest); len(rest) > 0 {
+		start += len(run) - len(rest)
+		if len(rest) > 0 {
 			break
 		}
 	}

@@ -49,7 +49,8 @@ func gridWidths(rows [][]*document) ([]int, bool) {
 		for i, cell := range row {
 			growth := max(0, width(cell)-widths[i])
 			widths[i] += growth
-			if total += growth; total > phoneColumns || needsStyle(cell) {
+			total += growth
+			if total > phoneColumns || needsStyle(cell) {
 				return nil, false
 			}
 		}

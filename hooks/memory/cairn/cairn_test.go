@@ -135,7 +135,8 @@ func TestATaskGivesThePromptHookItsQueryUnlessItSkipsHooks(t *testing.T) {
 		p := conduit.Prompt{Conversation: conversation, Inputs: []store.Input{{
 			Content: store.Content{Text: "the prompt", Errand: &store.Errand{Recall: "the query", SkipMemoryHooks: skips}},
 		}}}
-		if conduittest.Must(t, c.prepare(t.Context(), &p)); (len(p.Recalled) == 0) != skips {
+		conduittest.Must(t, c.prepare(t.Context(), &p))
+		if (len(p.Recalled) == 0) != skips {
 			t.Errorf("skipping %v, it recalled %v", skips, p.Recalled)
 		}
 	}

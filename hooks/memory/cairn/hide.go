@@ -77,7 +77,8 @@ func (s *scanner) copyFenced() bool {
 	length := len(first)
 	for line := range strings.Lines(s.text[s.at+length:]) {
 		length += len(line)
-		if line = strings.TrimSpace(line); strings.HasPrefix(line, fence[1]) && strings.Trim(line, fence[1][:1]) == "" {
+		line = strings.TrimSpace(line)
+		if strings.HasPrefix(line, fence[1]) && strings.Trim(line, fence[1][:1]) == "" {
 			s.copy(length)
 			return true
 		}
