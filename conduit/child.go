@@ -94,7 +94,7 @@ func (c *conversation) startChild(l launch) error {
 	process, err := c.r.launcher.Start(claude.Options{
 		Program: settings.Program, Dir: l.folder, Env: env, Resume: c.row.Session, Fork: c.row.Fork,
 		Model: cmp.Or(c.row.Model, settings.Model), Mode: c.r.Mode(c.row), AllowBypass: settings.Mode == claude.ModeBypass,
-		SystemPrompt: c.r.systemPrompt(c.row, l.instructions), MaxTurns: l.maxTurns, Tools: c.childTools(),
+		SystemPrompt: c.r.systemPrompt(c.row, l.instructions), MaxTurns: l.maxTurns, Isolated: l.shared, Tools: c.childTools(),
 	})
 	if err != nil {
 		return err

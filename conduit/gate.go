@@ -54,7 +54,7 @@ func (ch *child) hasDecisions() bool {
 
 func (c *conversation) newUse(call claude.Call, cwd string) *toolUse {
 	use := &toolUse{Request: store.Request{
-		Conversation: c.id, Source: c.r.Name(c.row), To: []store.Address{c.callsGoTo()},
+		Conversation: c.id, Audience: c.row.Audience(), Source: c.r.Name(c.row), To: []store.Address{c.callsGoTo()},
 		Call: store.ToolCall{Tool: call.Tool, Input: call.Input, Folder: c.child.folder, Cwd: cwd, Mode: c.r.Mode(c.row), Task: c.child.task},
 	}}
 	if c.turn != nil {

@@ -205,7 +205,7 @@ func (r *Router) runTool(ctx context.Context, t agentTool, a admission, input js
 		a.Seal = vetting.Seal
 	}
 	if !a.screened || vetting.Access == AlwaysAsks && !a.approved {
-		q := store.Request{Source: a.Source, Call: store.ToolCall{Tool: claude.ToolPrefix + t.Name, Input: input, Folder: a.Folder, Task: a.Task}}
+		q := store.Request{Audience: a.Conversation.Audience(), Source: a.Source, Call: store.ToolCall{Tool: claude.ToolPrefix + t.Name, Input: input, Folder: a.Folder, Task: a.Task}}
 		if a.To != (store.Address{}) {
 			q.To = []store.Address{a.To}
 		}

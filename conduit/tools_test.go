@@ -13,7 +13,7 @@ import (
 	"conduit/conduit/claude/claudetest"
 	"conduit/conduit/conduittest"
 	"conduit/conduit/store"
-	"conduit/hooks"
+	"conduit/hooks/approval"
 )
 
 type noteInput struct {
@@ -61,7 +61,7 @@ func TestNoRuleSkipsTheCardOfAToolThatAlwaysAsks(t *testing.T) {
 	g := newRig(t)
 	ran := g.addNote(alwaysAsks)
 	g.must(g.DB.Update(func(tx *store.Tx) error {
-		return hooks.AddRule(tx, &store.Rule{Effect: store.Allow, Text: "mcp__conduit"})
+		return approval.AddRule(tx, &store.Rule{Effect: store.Allow, Text: "mcp__conduit"})
 	}))
 	g.run()
 	g.say(g.model.Script("a", note("first"), note("second"), note("third")))

@@ -12,7 +12,7 @@ import (
 	"conduit/channels/telegram/telegramtest"
 	"conduit/conduit/claude/claudetest"
 	"conduit/conduit/store"
-	"conduit/hooks"
+	"conduit/hooks/approval"
 )
 
 // decided waits for a card to show an outcome and no buttons.
@@ -336,7 +336,7 @@ func TestRulesCommandsWorkWithNoDaemon(t *testing.T) {
 	w.contains(w.cli("rules", "preset", " Standard"), "run code")
 	w.cli("rules", "preset", "cautious")
 	w.contains(w.cli("rules", "preset"), "* cautious", "  none")
-	var presets []hooks.PresetChoice
+	var presets []approval.PresetChoice
 	w.must(json.Unmarshal([]byte(w.cli("rules", "preset", "--json")), &presets))
 	if len(presets) != 4 || presets[0].Name != "cautious" || !presets[0].Chosen || presets[3].Chosen {
 		t.Errorf("the presets are %+v", presets)

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"conduit/conduit/backup"
 	"conduit/conduit/claude"
 	"conduit/conduit/config"
+	"conduit/conduit/features/backup"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
 	"conduit/scheduler"

@@ -7,7 +7,7 @@ import (
 	"os/exec"
 	"strings"
 
-	"conduit/hooks/memory/cairn"
+	"conduit/conduit/features/memory/cairn"
 )
 
 // This file has doctor's checks of the features that are off until they are set up.

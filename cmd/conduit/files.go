@@ -4,10 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 
-	"conduit/channels/files"
 	"conduit/channels/telegram"
 	"conduit/conduit"
-	"conduit/conduit/projects"
+	"conduit/conduit/features/files"
+	"conduit/conduit/features/projects"
 	"conduit/conduit/store"
 	"conduit/hooks/rules"
 )
@@ -38,6 +38,7 @@ func judgeRead(judge func(store.Request) (rules.Verdict, error), caller conduit.
 	}
 	verdict, err := judge(store.Request{
 		Conversation: caller.Conversation.ID,
+		Audience:     caller.Conversation.Audience(),
 		Call:         store.ToolCall{Tool: "Read", Input: input, Folder: caller.Folder, Task: caller.Task},
 	})
 	switch {

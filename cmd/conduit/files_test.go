@@ -15,7 +15,7 @@ import (
 	tg "conduit/channels/telegram/telegramtest"
 	"conduit/conduit/claude/claudetest"
 	"conduit/conduit/store"
-	"conduit/hooks"
+	"conduit/hooks/approval"
 )
 
 func (w *world) filesPicture(side int) []byte {
@@ -113,8 +113,8 @@ func TestClaudeSendsFiles(t *testing.T) {
 	}
 	w.withStore(func(db *store.DB) error {
 		return db.Update(func(tx *store.Tx) error {
-			return errors.Join(hooks.AddRule(tx, &store.Rule{Effect: store.Deny, Text: "Read(*.key)"}),
-				hooks.AddRule(tx, &store.Rule{Effect: store.Allow, Text: "mcp__conduit__send_file"}))
+			return errors.Join(approval.AddRule(tx, &store.Rule{Effect: store.Deny, Text: "Read(*.key)"}),
+				approval.AddRule(tx, &store.Rule{Effect: store.Allow, Text: "mcp__conduit__send_file"}))
 		})
 	})
 	w.start()

@@ -10,12 +10,12 @@ import (
 func feature(path string) string {
 	parts := strings.Split(path, "/")[1:]
 	switch {
-	case path == "conduit/hooks/rules" || strings.HasPrefix(path, "conduit/hooks/rules/"):
-		return "hooks"
-	case parts[0] == "conduit" && (len(parts) == 1 || strings.Contains(" claude config disk md store ", " "+parts[1]+" ")):
+	case strings.HasPrefix(path, "conduit/conduit/features/"):
+		return strings.Join(parts[:3], "/")
+	case parts[0] == "conduit":
 		return "core"
-	case len(parts) > 1 && (parts[0] == "channels" || parts[0] == "conduit" || parts[0] == "hooks"):
-		return parts[0] + "/" + parts[1]
+	case parts[0] == "channels", parts[0] == "hooks":
+		return strings.Join(parts[:2], "/")
 	}
 	return parts[0]
 }
@@ -23,7 +23,13 @@ func feature(path string) string {
 func TestImportsPointInwardAndNoFakeIsShipped(t *testing.T) {
 	t.Parallel()
 	// A client shares its server's protocol, and the terminal hooks share the policy and its cards.
-	allowed := map[[2]string]bool{{"channels/tui", "channels/websocket"}: true, {"hooks/terminal", "hooks"}: true, {"hooks/opencode", "hooks/terminal"}: true}
+	allowed := map[[2]string]bool{
+		{"channels/tui", "channels/websocket"}: true,
+		{"hooks/approval", "hooks/rules"}:      true,
+		{"hooks/terminal", "hooks/approval"}:   true,
+		{"hooks/terminal", "hooks/rules"}:      true,
+		{"hooks/opencode", "hooks/terminal"}:   true,
+	}
 	out, err := exec.Command("go", "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, ".").Output()
 	if err != nil {
 		t.Fatal(err)

@@ -11,7 +11,7 @@ import (
 	"conduit/conduit/config"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
-	"conduit/hooks"
+	"conduit/hooks/approval"
 )
 
 // machine is what every subcommand starts from: where things are, and where to print.
@@ -68,14 +68,14 @@ func (m *machine) change(ctx context.Context, route string, change func(*store.T
 	return m.nudge(ctx, route)
 }
 
-func (m *machine) ruleBook(settings config.Config) *hooks.Book {
+func (m *machine) ruleBook(settings config.Config) *approval.Book {
 	protected := []string{m.paths.ConfigDir, m.paths.StateDir, m.executable}
 	for _, dir := range []string{os.Getenv("CLAUDE_CONFIG_DIR"), settings.Env["CLAUDE_CONFIG_DIR"]} {
 		if filepath.IsAbs(dir) {
 			protected = append(protected, dir)
 		}
 	}
-	return hooks.NewBook(m.paths.Home, protected)
+	return approval.NewBook(m.paths.Home, protected)
 }
 
 func (m *machine) printJSON(v any) error {

@@ -1,8 +1,8 @@
 package main
 
 import (
-	"conduit/hooks/memory"
-	"conduit/hooks/memory/cairn"
+	"conduit/conduit/features/memory"
+	"conduit/conduit/features/memory/cairn"
 )
 
 func (d *daemon) wireMemory() error {

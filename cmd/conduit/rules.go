@@ -14,7 +14,7 @@ import (
 
 	"conduit/conduit/md"
 	"conduit/conduit/store"
-	"conduit/hooks"
+	"conduit/hooks/approval"
 	"conduit/hooks/rules"
 )
 
@@ -58,7 +58,7 @@ func (c rulesList) Run(m *machine) error {
 		out := tabwriter.NewWriter(m.out, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(out, "ID\tEFFECT\tRULE\tAPPLIES\tSAVED FROM")
 		for _, rule := range saved {
-			fmt.Fprintf(out, "%d\t%s\t%s\t%s\t%s\n", rule.ID, rule.Effect, md.Visible(rule.Text), cell(hooks.Reach(rule)), rule.Origin)
+			fmt.Fprintf(out, "%d\t%s\t%s\t%s\t%s\n", rule.ID, rule.Effect, md.Visible(rule.Text), cell(approval.Reach(rule)), rule.Origin)
 		}
 		return out.Flush()
 	})
@@ -81,8 +81,8 @@ func (c rulesAdd) Run(ctx context.Context, m *machine) (err error) {
 		}
 	}
 	return m.change(ctx, rulesChanged, func(tx *store.Tx) (string, error) {
-		err := hooks.AddRule(tx, &rule)
-		return fmt.Sprintf("Rule %d: %s %s %s.", rule.ID, rule.Effect, rule.Text, hooks.Reach(rule)), err
+		err := approval.AddRule(tx, &rule)
+		return fmt.Sprintf("Rule %d: %s %s %s.", rule.ID, rule.Effect, rule.Text, approval.Reach(rule)), err
 	})
 }
 
@@ -110,7 +110,7 @@ func (c rulesRemove) Run(ctx context.Context, m *machine) error {
 			return "", fmt.Errorf("%s match %q: give an id from `conduit rules list`", md.Count(len(saved), "rule"), c.Rule)
 		}
 		rule, err := tx.RemoveRule(saved[0].ID)
-		return fmt.Sprintf("Removed: %s %s %s.", rule.Effect, rule.Text, hooks.Reach(rule)), err
+		return fmt.Sprintf("Removed: %s %s %s.", rule.Effect, rule.Text, approval.Reach(rule)), err
 	})
 }
 
@@ -131,7 +131,7 @@ func (c rulesPreset) Run(ctx context.Context, m *machine) error {
 		if preset, err := rules.ParsePreset(c.Name); err == nil {
 			said = fmt.Sprintf("The preset is %s. %s", preset, preset.Describe())
 		}
-		return said, hooks.SetPreset(tx, c.Name, rulesOrigin)
+		return said, approval.SetPreset(tx, c.Name, rulesOrigin)
 	})
 }
 
@@ -140,7 +140,7 @@ func (c rulesPreset) list(m *machine, db *store.DB) error {
 	if err != nil {
 		return err
 	}
-	choices := hooks.PresetChoices(saved)
+	choices := approval.PresetChoices(saved)
 	if c.JSON {
 		return printList(m, choices)
 	}

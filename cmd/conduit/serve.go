@@ -20,7 +20,7 @@ import (
 	"conduit/conduit"
 	"conduit/conduit/claude"
 	"conduit/conduit/config"
-	"conduit/hooks"
+	"conduit/hooks/approval"
 	"conduit/scheduler"
 	"conduit/systemd"
 	"conduit/views"
@@ -33,7 +33,7 @@ type daemon struct {
 	*machine
 	settings  config.Config
 	router    *conduit.Router
-	policy    *hooks.Policy
+	policy    *approval.Policy
 	views     *views.Views
 	tasks     *scheduler.Scheduler
 	telegram  *telegram.Channel // nil with no token

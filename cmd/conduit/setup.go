@@ -13,7 +13,7 @@ import (
 	"conduit/conduit/config"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
-	"conduit/hooks"
+	"conduit/hooks/approval"
 	"conduit/hooks/rules"
 )
 
@@ -129,17 +129,17 @@ func (w *wizard) choosePreset(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	chosen := hooks.NoPreset
+	chosen := approval.NoPreset
 	if i := slices.IndexFunc(saved, func(r store.Rule) bool { return r.Effect == store.UsePreset }); i >= 0 {
 		chosen = saved[i].Text
 	}
 	if w.person == nil {
-		if chosen == hooks.NoPreset {
+		if chosen == approval.NoPreset {
 			w.say("No rule preset is chosen: `conduit rules preset cautious` spares you the approval of reads and searches.")
 		}
 		return "", nil
 	}
-	if chosen == hooks.NoPreset && !w.before.Finished {
+	if chosen == approval.NoPreset && !w.before.Finished {
 		chosen = string(rules.Cautious)
 	}
 
@@ -152,7 +152,7 @@ func (w *wizard) choosePreset(ctx context.Context) (string, error) {
 	for _, preset := range rules.Presets() {
 		offer(string(preset), preset.Describe())
 	}
-	offer(hooks.NoPreset, "Only rules of your own apply.")
+	offer(approval.NoPreset, "Only rules of your own apply.")
 	for {
 		answer, err := w.person.ask(ctx, "Preset ["+chosen+"]: ", false)
 		if err != nil || answer == "" {
@@ -180,7 +180,7 @@ func (w *wizard) save(token, preset string) error {
 		}
 	}
 	return w.db.Update(func(tx *store.Tx) error {
-		return errors.Join(hooks.SetPreset(tx, preset, "set-up"), tx.SetVar(setupVar, setupChoices{Finished: true, NoBot: token == ""}))
+		return errors.Join(approval.SetPreset(tx, preset, "set-up"), tx.SetVar(setupVar, setupChoices{Finished: true, NoBot: token == ""}))
 	})
 }
 

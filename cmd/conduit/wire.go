@@ -4,12 +4,12 @@ import (
 	"fmt"
 
 	"conduit/channels/telegram"
-	"conduit/hooks"
+	"conduit/hooks/approval"
 )
 
 // wire joins the features. Each wireX is beside its subcommand.
 func (d *daemon) wire() error {
-	d.policy = hooks.Wire(d.router, d.ruleBook(d.settings))
+	d.policy = approval.Wire(d.router, d.ruleBook(d.settings))
 	for _, wire := range []func() error{
 		d.wireTelegram, d.wireChat, d.wireEdge, d.wireViews, d.wireFiles, d.wireRules, d.wireTasks, d.wireMemory,
 		d.wireAFK, d.wireGoogle, d.wirePlaces, d.wireSettings, d.wireStatus, d.wireHealth,

@@ -43,6 +43,8 @@ type Options struct {
 	SystemPrompt string
 	MaxTurns     int         // model calls for each input; zero for no limit
 	Tools        *mcp.Server // served to the child as ToolServer, if set
+	// Isolated keeps all that is the owner's own from the child, for a chat that others can read.
+	Isolated bool
 
 	flags []string // set for a one-shot run, in place of a conversation's
 }

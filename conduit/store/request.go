@@ -50,6 +50,7 @@ type Request struct {
 	Kind         string    // which presenter draws it
 	Source       string    // who asks, for people to read
 	To           []Address // where its cards are
+	Audience     Audience  // who can read its caller's conversation, and so may read its cards
 	Call         ToolCall
 	Card         json.RawMessage // the presenter's own state
 	State        RequestState
@@ -59,11 +60,11 @@ type Request struct {
 	CreatedAt    time.Time
 }
 
-const requestColumns = `id, conversation, turn, kind, source, addresses, call, card, state, decision, deadline, allow_late, created_at`
+const requestColumns = `id, conversation, turn, kind, source, addresses, audience, call, card, state, decision, deadline, allow_late, created_at`
 
 func (q *Request) fields() []any {
 	return []any{
-		&q.ID, &q.Conversation, &q.Turn, &q.Kind, &q.Source, asJSON{&q.To}, asJSON{&q.Call}, asJSON{&q.Card},
+		&q.ID, &q.Conversation, &q.Turn, &q.Kind, &q.Source, asJSON{&q.To}, &q.Audience, asJSON{&q.Call}, asJSON{&q.Card},
 		&q.State, asJSON{&q.Decision}, millis{&q.Deadline}, &q.AllowLate, millis{&q.CreatedAt},
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/md"
-	"conduit/hooks"
+	"conduit/hooks/approval"
 )
 
 const (
@@ -125,7 +125,7 @@ func (c Client) Hook(ctx context.Context, in io.Reader, out io.Writer, getenv fu
 	}
 	if len(e.Response) > 0 {
 		// More than a card shows, as colours are yet to be taken out.
-		e.Response, _ = json.Marshal(md.Tail(toolOutput(e.Response), 4*hooks.ResultLength)) // a string always encodes
+		e.Response, _ = json.Marshal(md.Tail(toolOutput(e.Response), 4*approval.ResultLength)) // a string always encodes
 	}
 	if e.Name == permissionRequest || e.Name == stop {
 		e.Recent = recentMessages(e.Transcript)

@@ -12,7 +12,7 @@ import (
 	"conduit/conduit"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
-	"conduit/hooks"
+	"conduit/hooks/approval"
 )
 
 // kindFollowUp is the request of a session that waits for its next instruction.
@@ -118,7 +118,7 @@ type followUpCard struct {
 
 // messages ends with the card itself. Claude's words come last in it, so that they cannot swallow or imitate the rest.
 func (c followUpCard) messages(source, state string) []conduit.Message {
-	head, words := hooks.Heading(c.Icon, c.Title, source), c.Words
+	head, words := approval.Heading(c.Icon, c.Title, source), c.Words
 	var messages []conduit.Message
 	switch size := utf8.RuneCountInString(words); {
 	case size > fitsChat:

@@ -8,7 +8,7 @@ import (
 	"conduit/conduit"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
-	"conduit/hooks"
+	"conduit/hooks/approval"
 )
 
 // notify sends messages about a session that is not in local mode. A reply to one reaches it.
@@ -28,7 +28,7 @@ func (s *Service) notify(c *call, wanted bool, messages ...conduit.Message) erro
 }
 
 func quietNotice(c *call, icon, what, detail string) conduit.Message {
-	return conduit.Message{Text: md.Paragraphs(hooks.Heading(icon, what, c.label()), md.Quote(md.Line(detail, 200))), Silent: true}
+	return conduit.Message{Text: md.Paragraphs(approval.Heading(icon, what, c.label()), md.Quote(md.Line(detail, 200))), Silent: true}
 }
 
 func (s *Service) started(ctx context.Context, c *call) (Output, error) {

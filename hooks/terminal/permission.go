@@ -13,7 +13,7 @@ import (
 	"conduit/conduit"
 	"conduit/conduit/claude"
 	"conduit/conduit/store"
-	"conduit/hooks"
+	"conduit/hooks/approval"
 	"conduit/hooks/rules"
 )
 
@@ -202,7 +202,7 @@ func (s *Service) agentRequest(ctx context.Context, c *call) (result Result, err
 }
 
 func resultOf(q store.Request) Result {
-	switch answers := hooks.Answers(q); {
+	switch answers := approval.Answers(q); {
 	case q.State == store.Allowed && answers != nil:
 		return Result{Outcome: Answered, Answer: strings.Join(slices.Concat(answers...), "\n"), Answers: answers}
 	case q.State == store.Allowed:

@@ -8,7 +8,7 @@ import (
 
 	"conduit/conduit/conduittest"
 	"conduit/conduit/store"
-	"conduit/hooks"
+	"conduit/hooks/approval"
 )
 
 func TestACardIsHandedBackUndecided(t *testing.T) {
@@ -126,7 +126,7 @@ func TestRulesThatCannotBeReadMakeTheTerminalAsk(t *testing.T) {
 
 func TestACardGetsItsResult(t *testing.T) {
 	g := newRig(t, "[approvals]\nshow_results = true\n")
-	call, last := bash("make long"), strings.Repeat("x", hooks.ResultLength)
+	call, last := bash("make long"), strings.Repeat("x", approval.ResultLength)
 	hook := g.hook(permissionRequest, call)
 	g.press("Allow", "make long")
 	hook.wait()

@@ -17,7 +17,7 @@ import (
 	"conduit/conduit/claude/claudetest"
 	"conduit/conduit/conduittest"
 	"conduit/conduit/store"
-	"conduit/hooks"
+	"conduit/hooks/approval"
 )
 
 const (
@@ -45,7 +45,7 @@ func newRig(t *testing.T, toml string) *rig {
 	r := conduittest.NewRouter(t, conduittest.Options{Settings: toml, Model: g.model})
 	g.project = filepath.Join(r.Paths.Home, "shop")
 	g.must(os.Mkdir(g.project, 0o700))
-	g.Service = Wire(r, hooks.Wire(r, hooks.NewBook(r.Paths.Home, []string{r.Paths.StateDir})), func(_ context.Context, folder string, _ store.Address) ([]conduit.Message, error) {
+	g.Service = Wire(r, approval.Wire(r, approval.NewBook(r.Paths.Home, []string{r.Paths.StateDir})), func(_ context.Context, folder string, _ store.Address) ([]conduit.Message, error) {
 		return []conduit.Message{{Text: "Changes in " + filepath.Base(folder)}}, nil
 	})
 	r.AddChannel("test", &g.chat, conduit.Pace{StatusAfter: time.Hour})
@@ -73,7 +73,7 @@ func (g *rig) must(err error) {
 
 func (g *rig) rule(effect store.Effect, text string) {
 	g.Helper()
-	g.must(g.router.Update(func(tx *store.Tx) error { return hooks.AddRule(tx, &store.Rule{Effect: effect, Text: text}) }))
+	g.must(g.router.Update(func(tx *store.Tx) error { return approval.AddRule(tx, &store.Rule{Effect: effect, Text: text}) }))
 }
 
 func (g *rig) contains(text string, pieces ...string) {

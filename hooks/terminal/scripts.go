@@ -15,7 +15,7 @@ import (
 	"conduit/conduit"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
-	"conduit/hooks"
+	"conduit/hooks/approval"
 )
 
 // longestText bounds, in characters, a script's question or notice. More belongs in a file.
@@ -79,7 +79,7 @@ func (c *call) poseQuestion() (vetting *conduit.Vetting, err error) {
 }
 
 func (s *Service) tell(c *call) error {
-	m := conduit.Message{Text: md.Paragraphs(hooks.Heading("🔔", "Notice", c.label()), md.Text(strings.TrimSpace(c.Text)))}
+	m := conduit.Message{Text: md.Paragraphs(approval.Heading("🔔", "Notice", c.label()), md.Text(strings.TrimSpace(c.Text)))}
 	if file := c.File; file != nil {
 		if len(file.Data) == 0 || len(file.Data) > LargestFile {
 			return fmt.Errorf("a file must hold from 1 byte to %d MiB", LargestFile>>20)

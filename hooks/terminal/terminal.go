@@ -13,7 +13,7 @@ import (
 	"conduit/conduit"
 	"conduit/conduit/config"
 	"conduit/conduit/store"
-	"conduit/hooks"
+	"conduit/hooks/approval"
 )
 
 // DiffFunc makes the messages that show a folder's working-tree diff.
@@ -22,7 +22,7 @@ type DiffFunc func(ctx context.Context, folder string, to store.Address) ([]cond
 // Service is the daemon's side.
 type Service struct {
 	router   *conduit.Router
-	policy   *hooks.Policy
+	policy   *approval.Policy
 	settings config.AFK
 	diff     DiffFunc
 
@@ -36,10 +36,10 @@ type Service struct {
 }
 
 // Wire makes the service, and hands the router its cards, buttons and commands.
-func Wire(r *conduit.Router, policy *hooks.Policy, diff DiffFunc) *Service {
+func Wire(r *conduit.Router, policy *approval.Policy, diff DiffFunc) *Service {
 	s := &Service{router: r, policy: policy, settings: r.Config.AFK, diff: diff, turns: map[int64]*turn{}, claimed: map[int64]bool{}}
 	s.handBack.Store(int64(s.settings.HandBackAfter))
-	r.Requests.AddKind(kindFollowUp, hooks.AtDesk(followUpPresenter{}))
+	r.Requests.AddKind(kindFollowUp, approval.AtDesk(followUpPresenter{}))
 	r.Requests.SetUntaken(s.repliedToCard)
 	r.AddButton(kindFollowUp, s.pressFollowUp)
 	r.AddButton(modeButton, s.afkCommand)

@@ -1,4 +1,4 @@
-package hooks_test
+package approval_test
 
 import (
 	"encoding/json"
@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"conduit/conduit/store"
-	"conduit/hooks"
+	"conduit/hooks/approval"
 	"conduit/hooks/rules"
 )
 
@@ -22,8 +22,8 @@ func TestAProjectsRulesHoldByWhateverLinkItIsReached(t *testing.T) {
 	defer db.Close()
 	err = db.Update(func(tx *store.Tx) error {
 		return errors.Join(
-			hooks.AddRule(tx, &store.Rule{Effect: store.Deny, Text: "Bash(rm *)", Scope: link}),
-			hooks.AddRule(tx, &store.Rule{Effect: store.Allow, Text: "Bash(make *)", Scope: project}))
+			approval.AddRule(tx, &store.Rule{Effect: store.Deny, Text: "Bash(rm *)", Scope: link}),
+			approval.AddRule(tx, &store.Rule{Effect: store.Allow, Text: "Bash(make *)", Scope: project}))
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -40,7 +40,7 @@ func TestAProjectsRulesHoldByWhateverLinkItIsReached(t *testing.T) {
 	} {
 		input, _ := json.Marshal(map[string]string{"command": c.command})
 		q := store.Request{Call: store.ToolCall{Tool: "Bash", Input: input, Folder: c.folder, Task: c.task}}
-		if got, err := hooks.NewBook(filepath.Join(dir, "home"), nil).Judge(db.Reader, q); err != nil || got.Action != c.want {
+		if got, err := approval.NewBook(filepath.Join(dir, "home"), nil).Judge(db.Reader, q); err != nil || got.Action != c.want {
 			t.Errorf("%+v gave %v (%v)", c, got.Action, err)
 		}
 	}

@@ -1,5 +1,5 @@
-// Package hooks is what runs around a tool call: the owner's rules decide it, or a card asks them.
-package hooks
+// Package approval is what runs around a tool call: the owner's rules decide it, or a card asks them.
+package approval
 
 import (
 	"encoding/json"
