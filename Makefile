@@ -67,9 +67,9 @@ audit: ## Look for known vulnerabilities; VULNDB names another database
 	go run golang.org/x/vuln/cmd/govulncheck@$(VULNCHECK_VERSION) $(if $(VULNDB),-db "$(VULNDB)") ./...
 
 chaos: pinned-claude ## Run the long crash and outage test
-	CONDUIT_CHAOS=full go test -run TestChaos -v -timeout 90m ./cmd/conduit
+	CONDUIT_CHAOS=full go test -run TestChaos -v -timeout 90m ./cmd/conduit/e2e
 
-BENCH = CONDUIT_TEST_PROGRAM="$(CURDIR)/bin/conduit" go test ./cmd/conduit -timeout 30m -run '^$$' -bench
+BENCH = CONDUIT_TEST_PROGRAM="$(CURDIR)/bin/conduit" go test ./cmd/conduit/e2e -timeout 30m -run '^$$' -bench
 
 bench: build pinned-claude ## Measure the built program against Claude Code alone (Linux)
 	$(BENCH) 'Turn|Conversations' -benchtime 1x

@@ -1,0 +1,93 @@
+package e2e
+
+import (
+	"crypto/rand"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"conduit/conduit/claude/claudetest"
+)
+
+// chaosTool is the one command that the model runs. It enters each run in a ledger, with
+// whether the owner had allowed it by then, and leaves a process behind for Conduit to end.
+const chaosTool = `#!/bin/sh
+if [ -e "allowed/$1" ]; then echo "$1 allowed"; else echo "$1 unapproved"; fi >> ledger
+sleep 7200 > /dev/null 2>&1 &
+sleep 0.3
+`
+
+var (
+	chaosMark    = regexp.MustCompile(`\{\{(m\d+)\}\}`)
+	chaosCommand = regexp.MustCompile(`\./job (m\d+)`)
+)
+
+// chaosTurn is one input as the model sees it, with what has been said and done since.
+type chaosTurn struct {
+	text    string
+	given   []string // the messages that the input holds
+	resumed []string // the earlier ones that it asks the model to take up again
+}
+
+func (t chaosTurn) jobs() []string { return slices.Concat(t.resumed, t.given) }
+
+// assured says that Conduit has told the model that a job has not run.
+func (t chaosTurn) assured(name string) bool {
+	return regexp.MustCompile(`\./job ` + name + `.*\n.*\nIt has not run`).MatchString(t.text)
+}
+
+// latestChaosTurn reads a conversation as a model would. A request to continue names a
+// command, which stands for all the work of the turns that the command belongs to.
+func latestChaosTurn(conversation string) chaosTurn {
+	var turns []chaosTurn
+	for text := range strings.SplitSeq(conversation, "<conduit>Local time") {
+		turn := chaosTurn{text: text, given: chaosNames(chaosMark, text)}
+		for _, name := range chaosNames(chaosCommand, text) {
+			for _, earlier := range turns {
+				if slices.Contains(earlier.jobs(), name) {
+					turn.resumed = append(turn.resumed, earlier.jobs()...)
+				}
+			}
+		}
+		slices.Sort(turn.resumed)
+		turn.resumed = slices.DeleteFunc(slices.Compact(turn.resumed), func(name string) bool { return slices.Contains(turn.given, name) })
+		turns = append(turns, turn)
+	}
+	return turns[len(turns)-1]
+}
+
+func chaosNames(pattern *regexp.Regexp, text string) (names []string) {
+	for _, match := range pattern.FindAllStringSubmatch(text, -1) {
+		names = append(names, match[1])
+	}
+	return names
+}
+
+// think is a sensible model. Asked to continue, it looks in the ledger before it runs
+// anything. Given a message, or Conduit's word that a call has not run, it acts on that: so
+// a job runs twice only if Conduit replays a message, or misleads the model.
+func (c *chaos) think(r *claudetest.Reply) {
+	c.thoughts.Add(1)
+	// No real model answers before Claude Code has saved the question.
+	thought := make(chan struct{})
+	defer time.AfterFunc(250*time.Millisecond, func() { close(thought) }).Stop()
+	claudetest.Pause(thought)(r)
+
+	turn := latestChaosTurn(r.Whole)
+	words := []string{"reply-" + rand.Text()[:8]}
+	for _, name := range turn.jobs() {
+		resumed, trying := slices.Contains(turn.resumed, name), "Trying "+name+"."
+		done := strings.Contains(turn.text, trying) || resumed && !turn.assured(name) && strings.Contains(c.read("ledger"), name+" ")
+		switch {
+		case c.plan[name].kind != chaosTalk && !done:
+			claudetest.Together(claudetest.Say(trying), claudetest.Bash("./job "+name))(r)
+			return
+		case resumed:
+			words = append(words, "resumed-"+name)
+		default:
+			words = append(words, "answer-"+name)
+		}
+	}
+	claudetest.Say(strings.Join(words, " "))(r)
+}
