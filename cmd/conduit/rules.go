@@ -177,7 +177,7 @@ func (c rulesCheck) Run(m *machine) error {
 	}
 	return m.withStore(func(db *store.DB) error {
 		q := store.Request{Call: store.ToolCall{Tool: "Bash", Input: input, Folder: folder}}
-		verdict, err := m.ruleBook(settings).Judge(db.Reader, q, extra...)
+		verdict, err := m.ruleBook(settings).Evaluator(db.Reader, extra...).Verdict(q)
 		if err != nil {
 			return err
 		}

@@ -24,7 +24,7 @@ func (d *daemon) wireTasks() error {
 }
 
 func (m *machine) taskBook(settings config.Config) *scheduler.Book {
-	ruleBook := m.ruleBook(settings)
+	ruleStore := m.ruleBook(settings)
 	return &scheduler.Book{
 		Settings: settings, Home: m.paths.Home, Now: time.Now,
 		CheckRule: func(text string) (string, error) {
@@ -32,8 +32,7 @@ func (m *machine) taskBook(settings config.Config) *scheduler.Book {
 			return rule.String(), err
 		},
 		CheckRead: func(db store.Reader, path, folder string) error {
-			judge := func(q store.Request) (rules.Verdict, error) { return ruleBook.Judge(db, q) }
-			reason, err := judgeRead(judge, conduit.Caller{Folder: folder}, path)
+			reason, err := ruleStore.Evaluator(db).CheckRead(conduit.Caller{Folder: folder}, path)
 			if reason != "" {
 				return errors.New(reason)
 			}

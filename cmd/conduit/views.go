@@ -11,7 +11,7 @@ import (
 
 func (d *daemon) wireViews() error {
 	options := views.Options{Address: d.publicAddress, MayRead: func(folder, path string) bool {
-		reason, err := d.guardRead(conduit.Caller{Folder: folder}, path)
+		reason, err := d.policy.CheckRead(conduit.Caller{Folder: folder}, path)
 		return reason == "" && err == nil
 	}}
 	if d.telegram != nil {

@@ -19,7 +19,7 @@ func BenchmarkVerdict(b *testing.B) {
 		effect store.Effect
 		form   string
 	}
-	for _, book := range []struct {
+	for _, saved := range []struct {
 		name  string
 		rules []some
 	}{
@@ -33,13 +33,13 @@ func BenchmarkVerdict(b *testing.B) {
 		{"folders", []some{{700, store.Allow, "Bash(git task%d *)"}, {300, store.Deny, "Read(~/client%d/keys/**)"}}},
 	} {
 		r := conduittest.NewRouter(b, conduittest.Options{})
-		policy, project := Wire(r, NewBook(r.Paths.Home, []string{r.Paths.StateDir})), filepath.Join(r.Paths.Home, "shop")
+		policy, project := Wire(r, NewRuleStore(r.Paths.Home, []string{r.Paths.StateDir})), filepath.Join(r.Paths.Home, "shop")
 		conduittest.Must(b, r.Update(func(tx *store.Tx) error {
 			err := errors.Join(SetPreset(tx, "standard", ""), os.MkdirAll(filepath.Join(project, "api"), 0o700))
 			for i := range 300 {
 				err = errors.Join(err, os.MkdirAll(filepath.Join(r.Paths.Home, fmt.Sprint("client", i), "keys"), 0o700))
 			}
-			for _, s := range book.rules {
+			for _, s := range saved.rules {
 				for i := range s.count {
 					err = errors.Join(err, AddRule(tx, &store.Rule{Effect: s.effect, Text: fmt.Sprintf(s.form, i)}))
 				}
@@ -51,7 +51,7 @@ func BenchmarkVerdict(b *testing.B) {
 			{"chain", "Bash", `{"command": "cd api && go test ./... 2>&1 | tail -20 && git status"}`},
 			{"edit", "Edit", `{"file_path": "api/app.py"}`},
 		} {
-			b.Run(book.name+"/"+call.name, func(b *testing.B) {
+			b.Run(saved.name+"/"+call.name, func(b *testing.B) {
 				for b.Loop() {
 					q := store.Request{Call: store.ToolCall{Tool: call.tool, Input: json.RawMessage(call.input), Folder: project}}
 					if err := policy.Review(&q, nil); err != nil || q.State != store.Allowed {

@@ -2,7 +2,6 @@ package approval
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -15,19 +14,19 @@ import (
 	"conduit/conduit"
 	"conduit/conduit/disk"
 	"conduit/conduit/store"
-	"conduit/hooks/rules"
 )
 
-// This file has the part of a sheet that shows what a call would do to a file.
+// This file has the part of a card that shows what a call would do to a file.
 
 const (
-	largestFile = 4 << 20 // that a diff is made from
-	longestPath = 4096    // that can name a file
+	largestFile = 4 << 20 // No diff is made from a larger file.
+	longestPath = 4096    // A longer path cannot name a file.
 )
 
 // describeFile takes the arguments that name a file and change it. Only for Claude Code's own
 // tools is their meaning known, so only they get a diff.
-func describeFile(call store.ToolCall, place rules.Place, args arguments) sheet {
+func (p *Policy) describeFile(q store.Request, args arguments) callDetails {
+	call := q.Call
 	key := "file_path"
 	if call.Tool == "NotebookEdit" {
 		key = "notebook_path"
@@ -36,23 +35,32 @@ func describeFile(call store.ToolCall, place rules.Place, args arguments) sheet 
 	if !ok {
 		return nil
 	}
-	s, path := sheet{{Text: written}}, locate(call, written)
-	if path != "" {
-		if target := resolve(path); target != path {
+	s := callDetails{{Text: written}}
+	before := fileText{err: errNotShown}
+	if path := localPath(call, written); path != "" {
+		chain := disk.LinkChain(path)
+		if target := chain[len(chain)-1]; target != path {
 			s = append(s, conduit.Detail{Label: "Which is really", Text: target})
 		}
-		if isSecret(place, path) {
-			path = "" // a diff would send what it holds to the chat
+		reason := p.reasonToHide(q, path)
+		_, err := os.Stat(path)
+		switch {
+		case err != nil:
+			before.err = err
+		case reason != "":
+			s = append(s, conduit.Detail{Label: "Its present lines are not shown, because", Text: reason})
+		default:
+			before.text, before.err = readText(path)
 		}
 	}
 	name := filepath.Base(written)
 	switch call.Tool {
 	case "Write":
 		if content, ok := args.take("content"); ok {
-			s = append(s, describeWrite(name, path, content))
+			s = append(s, describeWrite(name, before, content))
 		}
 	case "Edit":
-		s = append(s, describeEdit(name, path, args)...)
+		s = append(s, describeEdit(name, before, args)...)
 	case "NotebookEdit":
 		if source, _ := args.text("new_source"); source != "" {
 			delete(args, "new_source")
@@ -62,30 +70,42 @@ func describeFile(call store.ToolCall, place rules.Place, args arguments) sheet 
 	return s
 }
 
-// locate is empty for a file that cannot be looked at from here.
-func locate(call store.ToolCall, path string) string {
+// localPath makes a call's path absolute. It returns "" for a file that cannot be read from here.
+func localPath(call store.ToolCall, path string) string {
 	if !filepath.IsAbs(path) && !strings.HasPrefix(path, "~") {
 		path = filepath.Join(cmp.Or(call.Cwd, call.Folder), path)
 	}
-	if elsewhere(call) || !filepath.IsAbs(path) || len(path) > longestPath {
+	if isRemote(call) || !filepath.IsAbs(path) || len(path) > longestPath {
 		return ""
 	}
 	return filepath.Clean(path)
 }
 
-func isSecret(place rules.Place, path string) bool {
-	input, _ := json.Marshal(map[string]string{"file_path": path}) // strings always encode
-	return rules.Set{}.Judge(place, rules.Call{Tool: "Read", Input: input}).Guarded
+// reasonToHide says why a card must not quote a file's present lines, or returns "" if it may.
+func (p *Policy) reasonToHide(q store.Request, path string) string {
+	reason, err := p.checkRead(q, path)
+	if err != nil {
+		return err.Error()
+	}
+	if reason != "" {
+		return reason // A protected file is not even opened.
+	}
+	return disk.SecretReason(path)
 }
 
-func describeWrite(name, path, content string) conduit.Detail {
-	before, err := readText(path)
-	missing := errors.Is(err, fs.ErrNotExist)
+// fileText is what a card may show of a file as it is now. With an error, the text is empty.
+type fileText struct {
+	text string
+	err  error
+}
+
+func describeWrite(name string, before fileText, content string) conduit.Detail {
+	missing := errors.Is(before.err, fs.ErrNotExist)
 	switch {
 	case missing && content == "":
 		return conduit.Detail{Label: "Creates the file", Text: "(empty)"}
-	case missing, err == nil:
-		return conduit.Detail{Language: "diff", Text: diff(name, before, content)}
+	case missing, before.err == nil:
+		return conduit.Detail{Language: "diff", Text: diff(name, before.text, content)}
 	}
 	e := conduit.Detail{Label: "Replaces whatever is there, which cannot be shown", Text: "(an empty file)"}
 	if content != "" {
@@ -94,8 +114,8 @@ func describeWrite(name, path, content string) conduit.Detail {
 	return e
 }
 
-// describeEdit does to the file what Claude Code would.
-func describeEdit(name, path string, args arguments) sheet {
+// describeEdit shows the diff that results from applying the edit as Claude Code would.
+func describeEdit(name string, before fileText, args arguments) callDetails {
 	old, hasOld := args.text("old_string")
 	replacement, hasNew := args.text("new_string")
 	if !hasOld || !hasNew {
@@ -107,58 +127,37 @@ func describeEdit(name, path string, args arguments) sheet {
 	if string(args["replace_all"]) == "false" {
 		delete(args, "replace_all")
 	}
-	whole, _ := readText(path)
-	whole = strings.ReplaceAll(whole, "\r\n", "\n")
+	whole := strings.ReplaceAll(before.text, "\r\n", "\n")
 	// A deletion takes the line break after it too, which can join two lines.
 	joins := replacement == "" && !strings.HasSuffix(old, "\n")
 	if n := strings.Count(whole, old); old != "" && (n == 1 || n > 1 && everywhere) && n*len(replacement) <= largestFile {
 		if joins && strings.Contains(whole, old+"\n") {
 			old += "\n"
 		}
-		return sheet{{Language: "diff", Text: diff(name, whole, strings.ReplaceAll(whole, old, replacement))}}
+		return callDetails{{Language: "diff", Text: diff(name, whole, strings.ReplaceAll(whole, old, replacement))}}
 	}
 	// Claude Code matches quotes loosely. Where the place cannot be found here, the two strings are the change.
 	label := "Without the file around it"
 	if joins {
 		label += ". A line break that follows is deleted too"
 	}
-	return sheet{{Label: label, Language: "diff", Text: diff(name, old+"\n", replacement+"\n")}}
+	return callDetails{{Label: label, Language: "diff", Text: diff(name, old+"\n", replacement+"\n")}}
 }
 
-// resolve follows the links in a path, also one whose target a write would create.
-func resolve(path string) string {
-	const mostLinks = 40 // the system gives up there too
-	for range mostLinks {
-		path = disk.RealPath(path)
-		target, err := os.Readlink(path)
-		if err != nil {
-			break
-		}
-		if !filepath.IsAbs(target) {
-			target = filepath.Join(filepath.Dir(path), target)
-		}
-		path = target
-	}
-	return path
-}
+var errNotShown = errors.New("the file cannot be shown")
 
-var errUnseen = errors.New("the file cannot be shown")
-
-// readText opens no device or pipe, which could block.
+// readText opens only regular files, since a device or a pipe could block.
 func readText(path string) (string, error) {
-	if path == "" {
-		return "", errUnseen
-	}
 	info, err := os.Stat(path)
 	if err != nil {
 		return "", err
 	}
 	if !info.Mode().IsRegular() || info.Size() > largestFile {
-		return "", errUnseen
+		return "", errNotShown
 	}
 	data, err := os.ReadFile(path)
 	if err != nil || !utf8.Valid(data) {
-		return "", errUnseen
+		return "", errNotShown
 	}
 	return string(data), nil
 }

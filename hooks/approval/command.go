@@ -78,16 +78,21 @@ func (p *Policy) changeRules(a *conduit.Action, page int, change func(*store.Tx)
 		if err != nil {
 			return err
 		}
-		if a.Conversation.Shared { // others read this, so it names no other project
-			here := store.Request{Conversation: a.Conversation.ID, Call: store.ToolCall{Folder: p.router.Folder(a.Conversation)}}
-			saved = slices.DeleteFunc(saved, audienceOf(here).outside)
+		here := scopeOf(store.Request{
+			Conversation: a.Conversation.ID,
+			Audience:     a.Conversation.Audience(),
+			Call:         store.ToolCall{Folder: p.router.Folder(a.Conversation)},
+		})
+		if here.isShared() {
+			// Others read this list, so it holds only the rules that apply here.
+			saved = slices.DeleteFunc(saved, func(rule store.Rule) bool { return !here.includes(rule) })
 		}
-		a.Revise(rulesPage(saved, page))
+		a.Revise(rulesPage(saved, page, here))
 		return p.Reconsider(tx)
 	})
 }
 
-func rulesPage(saved []store.Rule, page int) conduit.Message {
+func rulesPage(saved []store.Rule, page int, here scope) conduit.Message {
 	pages := slices.Collect(slices.Chunk(slices.DeleteFunc(slices.Clone(saved), isPreset), rulesPerPage))
 	page = max(0, min(page, len(pages)-1))
 	press := func(label string, page int, verb string, arg any) store.Button {
@@ -102,6 +107,9 @@ func rulesPage(saved []store.Rule, page int) conduit.Message {
 		}
 		presets = append(presets, "- **"+choice.Name+"**: "+md.Text(choice.Description))
 		choices = append(choices, press(conduit.Ticked(choice.Name, choice.Chosen), page, "preset", choice.Name))
+	}
+	if here.isShared() {
+		presets = append(presets, "\nOthers can read this chat, so here any preset counts as cautious, and allow rules saved for everywhere do not apply.")
 	}
 	m := conduit.Message{Buttons: slices.Collect(slices.Chunk(choices, 2))}
 

@@ -12,7 +12,7 @@ import (
 func TestARuleIsReadAsAPhoneTypesItAndShownWhenSaved(t *testing.T) {
 	t.Parallel()
 	r := conduittest.NewRouter(t, conduittest.Options{})
-	Wire(r, NewBook(r.Paths.Home, nil))
+	Wire(r, NewRuleStore(r.Paths.Home, nil))
 	var chat conduittest.Chat
 	r.AddChannel("test", &chat, conduit.Pace{})
 	conduittest.Run(t, r)

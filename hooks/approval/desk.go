@@ -90,5 +90,5 @@ func (p *Policy) Overtaken(request string) error {
 	})
 }
 
-// elsewhere says whether a call is made on another machine, whose files cannot be seen from here.
-func elsewhere(call store.ToolCall) bool { return call.Desk != nil && call.Desk.Host != "" }
+// isRemote says whether a call is made on another machine, whose files cannot be seen from here.
+func isRemote(call store.ToolCall) bool { return call.Desk != nil && call.Desk.Host != "" }

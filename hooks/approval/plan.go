@@ -35,11 +35,11 @@ func (planPresenter) Draw(q store.Request) []conduit.Message {
 
 // planMessages show the plan, and whatever else its approval would approve.
 func planMessages(input json.RawMessage) []conduit.Message {
-	const longest = 20_000 // for the chat
+	const longest = 20_000 // A longer plan is sent as a file.
 	var args arguments
-	_ = json.Unmarshal(input, &args) // what is no object holds no plan
+	_ = json.Unmarshal(input, &args) // Input that is not an object has no plan.
 	plan, _ := args.take("plan")
-	args.take("planFilePath") // only where Claude Code keeps it
+	args.take("planFilePath") // This only says where Claude Code keeps the plan, so it is not shown.
 	plan = cmp.Or(strings.TrimSpace(legible(plan)), "Claude wrote no plan.")
 	rest := args.rest()
 	more := rest.markdown()

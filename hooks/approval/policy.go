@@ -23,15 +23,14 @@ const (
 
 // Policy is the router's gate.
 type Policy struct {
-	*Book
-	router   *conduit.Router
-	settings config.Approvals
-	sets     setCache
+	*Evaluator // It reads the committed rules.
+	router     *conduit.Router
+	settings   config.Approvals
 }
 
 // Wire makes the policy, and hands the router its gate, cards, buttons and /rules.
-func Wire(r *conduit.Router, book *Book) *Policy {
-	p := &Policy{Book: book, router: r, settings: r.Config.Approvals}
+func Wire(r *conduit.Router, ruleStore *RuleStore) *Policy {
+	p := &Policy{Evaluator: ruleStore.Evaluator(r.DB.Reader), router: r, settings: r.Config.Approvals}
 	r.SetGate(p)
 	r.Requests.AddKind(kindTool, AtDesk(toolPresenter{}))
 	r.Requests.AddKind(kindQuestion, AtDesk(questionPresenter{}))
@@ -43,19 +42,6 @@ func Wire(r *conduit.Router, book *Book) *Policy {
 	r.AddButton("rules", p.pressRules)
 	r.AddCommand(conduit.Command{Name: "rules", Help: "See and change what runs unasked", Run: p.rulesCommand})
 	return p
-}
-
-// Verdict is Judge on the committed rules, which it reads again only when they have changed.
-func (p *Policy) Verdict(q store.Request) (rules.Verdict, error) {
-	return p.judge(&p.sets, p.router.DB.Reader, q)
-}
-
-func (p *Policy) judge(sets *setCache, db store.Reader, q store.Request) (rules.Verdict, error) {
-	set, err := sets.get(db, audienceOf(q))
-	if err != nil {
-		return rules.Verdict{}, err
-	}
-	return p.apply(set, q), nil
 }
 
 // Screen enforces deny rules and protections on every call, also where Claude Code's own
@@ -101,20 +87,20 @@ func (p *Policy) Review(q *store.Request, v *conduit.Vetting) error {
 		q.State, q.Decision.By = store.Allowed, "Conduit, as this tool is free"
 		return nil
 	}
-	card := toolCard{Title: v.Title, Sheet: v.Details, Variants: v.Variants, AlwaysAsks: v.Access == conduit.AlwaysAsks}
+	card := toolCard{Title: v.Title, Details: v.Details, Variants: v.Variants, AlwaysAsks: v.Access == conduit.AlwaysAsks}
 	if card.decide(q, verdict) {
 		return p.tellAllowed(*q)
 	}
-	if card.Sheet == nil {
-		card.Sheet = describe(q.Call, p.place(q.Call))
+	if card.Details == nil {
+		card.Details = p.describe(*q)
 	}
 	q.Kind, card.OffersEdits = kindTool, p.offersEdits(*q)
-	q.AllowLate = p.settings.OnTimeout == config.OnTimeoutAllow && !verdict.Guarded && !card.AlwaysAsks && !elsewhere(q.Call)
-	p.follow(&card, *q, verdict)
+	q.AllowLate = p.settings.OnTimeout == config.OnTimeoutAllow && !verdict.Guarded && !card.AlwaysAsks && !isRemote(q.Call)
+	p.applyVerdict(&card, *q, verdict)
 	return setCard(q, card)
 }
 
-// tellAllowed reports a call that the rules have spared a card, if the owner has asked for that.
+// tellAllowed reports a call that the rules allowed without a card, if the owner has asked for that.
 func (p *Policy) tellAllowed(q store.Request) error {
 	if !p.settings.ShowAllowed || q.State != store.Allowed || len(q.To) == 0 {
 		return nil
@@ -131,29 +117,29 @@ func (p *Policy) tellAllowed(q store.Request) error {
 // Reconsider judges the waiting cards again, after the rules have changed.
 func (p *Policy) Reconsider(tx *store.Tx) error {
 	pending, err := tx.Requests(store.Pending)
-	var sets setCache
+	evaluator := p.ruleStore.Evaluator(tx.Reader)
 	for _, q := range pending {
 		if err == nil && q.Kind == kindTool {
 			err = p.router.Requests.Change(tx, q.ID, onCard(kindTool, func(q *store.Request, card *toolCard) error {
-				return p.rejudge(&sets, tx, q, card)
+				return p.rejudge(evaluator, q, card)
 			}))
 		}
 	}
 	return err
 }
 
-func (p *Policy) rejudge(sets *setCache, tx *store.Tx, q *store.Request, card *toolCard) error {
-	verdict, err := p.judge(sets, tx.Reader, *q)
+func (p *Policy) rejudge(evaluator *Evaluator, q *store.Request, card *toolCard) error {
+	verdict, err := evaluator.Verdict(*q)
 	if err == nil && !card.decide(q, verdict) {
 		q.AllowLate = q.AllowLate && !verdict.Guarded
-		p.follow(card, *q, verdict)
+		p.applyVerdict(card, *q, verdict)
 		card.allowIfComplete(q)
 	}
 	return err
 }
 
-// follow brings a card's checklist and ladder in line with a verdict.
-func (p *Policy) follow(card *toolCard, q store.Request, verdict rules.Verdict) {
+// applyVerdict updates a card's warning, checklist and suggestions from a verdict.
+func (p *Policy) applyVerdict(card *toolCard, q store.Request, verdict rules.Verdict) {
 	approved := card.Steps
 	card.Warning, card.Steps = "", nil
 	if verdict.Guarded {
@@ -164,25 +150,25 @@ func (p *Policy) follow(card *toolCard, q store.Request, verdict rules.Verdict) 
 			card.Steps = append(card.Steps, step{Step: s, Approved: i < len(approved) && approved[i].Approved && approved[i].Text == s.Text})
 		}
 	}
-	p.setLadder(card, q)
+	p.setSuggestions(card, q)
 }
 
-// setLadder lists what Always… offers: rules for the call or, in a chain, for its next step.
-func (p *Policy) setLadder(card *toolCard, q store.Request) {
-	const longest = 120 // more cannot be read on a button
-	var ladder []rules.Rule
+// setSuggestions lists what Always… offers: rules for the call or, in a chain, for its next step.
+func (p *Policy) setSuggestions(card *toolCard, q store.Request) {
+	const longest = 120 // A longer rule cannot be read on a button.
+	var suggestions []rules.Rule
 	switch i := card.nextStep(); {
-	case card.AlwaysAsks, q.Call.Mode == claude.ModePlan, elsewhere(q.Call): // where allow rules do not apply
-	case q.Call.Folder == "": // a script that names no project to save a rule for
+	case card.AlwaysAsks, q.Call.Mode == claude.ModePlan, isRemote(q.Call): // Allow rules do not apply to these.
+	case q.Call.Folder == "": // A script has named no project to save a rule for.
 	case i >= 0:
-		ladder = rules.StepLadder(p.place(q.Call), card.Steps[i].Step)
+		suggestions = rules.StepSuggestions(p.ruleStore.place(q.Call), card.Steps[i].Step)
 	case len(card.Steps) == 0:
-		ladder = rules.Ladder(p.place(q.Call), ruleCall(q.Call))
+		suggestions = rules.Suggestions(p.ruleStore.place(q.Call), ruleCall(q.Call))
 	}
-	card.Ladder = nil
-	for _, rule := range ladder {
+	card.Suggestions = nil
+	for _, rule := range suggestions {
 		if text := rule.String(); len(md.Visible(text)) <= longest {
-			card.Ladder = append(card.Ladder, text)
+			card.Suggestions = append(card.Suggestions, text)
 		}
 	}
 }
@@ -190,7 +176,7 @@ func (p *Policy) setLadder(card *toolCard, q store.Request) {
 func (p *Policy) offersEdits(q store.Request) bool {
 	edits := rules.Set{Allow: []rules.Rule{rules.EditsIn(q.Call.Folder)}}
 	return q.Conversation != 0 && q.Call.Task == "" && q.Call.Mode != claude.ModePlan && editsFile(q.Call.Tool) &&
-		edits.Judge(p.place(q.Call), ruleCall(q.Call)).Action == rules.Allow
+		edits.Judge(p.ruleStore.place(q.Call), ruleCall(q.Call)).Action == rules.Allow
 }
 
 func editsFile(tool string) bool { return tool == "Edit" || tool == "Write" || tool == "NotebookEdit" }
@@ -220,7 +206,7 @@ func setCard(q *store.Request, card any) (err error) {
 
 func cardOf[T any](q store.Request) T {
 	var card T
-	_ = json.Unmarshal(q.Card, &card) // setCard wrote it
+	_ = json.Unmarshal(q.Card, &card) // setCard wrote it, so it is valid.
 	return card
 }
 

@@ -26,7 +26,7 @@ func TestADiffNeverQuotesAProtectedFile(t *testing.T) {
 		}
 	}
 	// This one is protected only from writes.
-	g.shows(g.call("Write", fields{"file_path": g.write(".envrc", "old\n"), "content": "new\n"}), "-old\n+new")
+	g.shows(g.call("Write", fields{"file_path": g.write(".bashrc", "old\n"), "content": "new\n"}), "-old\n+new")
 }
 
 func TestTheTimeOutDoesNotAllowWhatANewDenyRuleMayCover(t *testing.T) {

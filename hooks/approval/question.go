@@ -120,7 +120,7 @@ func (c *questionCard) answer(q *store.Request, i int, answer []string) error {
 
 type questionPresenter struct{}
 
-// Draw makes a message for each question, then a place for each one's reply prompt.
+// Draw makes a message for each question, followed by a slot for each question's reply prompt.
 func (questionPresenter) Draw(q store.Request) []conduit.Message {
 	card := cardOf[questionCard](q)
 	n := len(card.Questions)

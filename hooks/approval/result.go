@@ -1,15 +1,17 @@
 package approval
 
 import (
-	"regexp"
+	"path/filepath"
 	"sort"
 	"strings"
-	"sync"
 
 	"github.com/charmbracelet/x/ansi"
 
+	"conduit/conduit/disk"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
+	"conduit/hooks/rules"
+	"conduit/hooks/rules/lazy"
 )
 
 // ResultLength is how many characters from the end of a tool's result its card can show.
@@ -27,27 +29,54 @@ func (p *Policy) Ended(request, output string, failed bool) error {
 	if !p.settings.ShowResults {
 		return nil
 	}
-	output = p.router.Redactor.Replace(ansi.Strip(output)) // first, as a secret that is cut is not recognised
+	// Secrets are blanked before the output is cut, because part of a secret is not recognised.
+	output = p.router.Redactor.Replace(ansi.Strip(output))
+	asked, err := p.router.DB.Request(request)
+	if err != nil {
+		return err
+	}
+	// A card has a warning if its call may have read something protected.
+	secret := cardOf[toolCard](asked).Warning != "" || p.mayQuoteSecretFile(asked.Call, output)
 	return p.router.Update(func(tx *store.Tx) error {
 		return p.router.Requests.Amend(tx, request, onCard(kindTool, func(q *store.Request, card *toolCard) error {
 			card.Result = newResult(q.Call.Tool, output, failed)
-			if card.Warning != "" {
-				card.Result.Output = "" // it may be what is protected
+			if secret {
+				card.Result.Output = ""
 			}
 			return nil
 		}))
 	})
 }
 
+// mayQuoteSecretFile reports whether a call's output may have lines of a file that usually holds
+// secrets: the call uses such a file, or the output has a private key or a diff of such a file.
+func (p *Policy) mayQuoteSecretFile(call store.ToolCall, output string) bool {
+	if disk.SecretReason("", []byte(output)) != "" {
+		return true
+	}
+	isSecret := func(path string) bool { return disk.SecretReason(path) != "" }
+	for _, header := range diffHeader().FindAllString(output, -1) {
+		for word := range strings.FieldsSeq(header) {
+			if isSecret(filepath.Base(strings.Trim(word, `"`))) {
+				return true
+			}
+		}
+	}
+	return rules.UsesFile(p.ruleStore.place(call), ruleCall(call), isSecret)
+}
+
+// diffHeader matches the lines of a diff that name its files.
+var diffHeader = lazy.Regexp(`(?m)^(diff|---|\+\+\+) .*`)
+
 // exitLine is how Claude Code begins the output of a command that failed. It gives no code otherwise.
-var exitLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^Exit code (\d{1,3})(\n|$)`) })
+var exitLine = lazy.Regexp(`^Exit code (\d{1,3})(\n|$)`)
 
 func newResult(tool, output string, failed bool) *result {
 	r := &result{Failed: failed}
 	switch line := exitLine().FindStringSubmatch(output); {
 	case failed && line != nil:
 		r.ExitCode, output = line[1], output[len(line[0]):]
-	case !failed && editsFile(tool): // the card has the diff already
+	case !failed && editsFile(tool): // The card shows the diff already.
 		return r
 	}
 	output = strings.ReplaceAll(output, "\r\n", "\n")

@@ -27,7 +27,7 @@ func newRig(t *testing.T) *rig {
 	r := conduittest.NewRouter(t, conduittest.Options{})
 	g := &rig{T: t, project: filepath.Join(r.Paths.Home, "shop")}
 	g.must(os.Mkdir(g.project, 0o700))
-	g.Policy = Wire(r, NewBook(r.Paths.Home, []string{r.Paths.StateDir}))
+	g.Policy = Wire(r, NewRuleStore(r.Paths.Home, []string{r.Paths.StateDir}))
 	return g
 }
 

@@ -15,11 +15,11 @@ import (
 	"conduit/hooks/rules"
 )
 
-// A card is one message. A sheet that would crowd it goes before it, in the chat or as a file.
+// A card is one message. Details that are too long for it go before it, in the chat or as a file.
 const (
 	fitsCard = 1800
 	fitsChat = 7000
-	// A result gets what the rest of the card leaves of this.
+	// A result may fill the card up to this length.
 	fitsMessage = 3700
 	// A message has room for only so many pieces of code, however short.
 	detailsOnCard = 50
@@ -27,19 +27,19 @@ const (
 
 // toolCard is the state of a request to run a tool.
 type toolCard struct {
-	Title       string            `json:"title,omitempty"`
-	AlwaysAsks  bool              `json:"always_asks,omitempty"`
-	Variants    []conduit.Variant `json:"variants,omitempty"`
-	Sheet       sheet             `json:"sheet"`
-	Warning     string            `json:"warning,omitempty"` // why no rule can cover it
-	Steps       []step            `json:"steps,omitempty"`   // for a chain
-	OffersEdits bool              `json:"offers_edits,omitempty"`
-	Ladder      []string          `json:"ladder,omitempty"`
-	ShowsLadder bool              `json:"shows_ladder,omitempty"`
-	Everywhere  bool              `json:"everywhere,omitempty"` // the scope that the ladder saves for
-	Saved       []string          `json:"saved,omitempty"`      // Markdown
-	Result      *result           `json:"result,omitempty"`
-	Overtaken   bool              `json:"overtaken,omitempty"` // it ran, on an earlier answer at the terminal
+	Title            string            `json:"title,omitempty"`
+	AlwaysAsks       bool              `json:"always_asks,omitempty"`
+	Variants         []conduit.Variant `json:"variants,omitempty"`
+	Details          callDetails       `json:"sheet"`
+	Warning          string            `json:"warning,omitempty"` // why no rule can cover it
+	Steps            []step            `json:"steps,omitempty"`   // for a chain
+	OffersEdits      bool              `json:"offers_edits,omitempty"`
+	Suggestions      []string          `json:"ladder,omitempty"`
+	ShowsSuggestions bool              `json:"shows_ladder,omitempty"`
+	Everywhere       bool              `json:"everywhere,omitempty"` // A chosen suggestion is saved as a global rule.
+	Saved            []string          `json:"saved,omitempty"`      // Markdown
+	Result           *result           `json:"result,omitempty"`
+	Overtaken        bool              `json:"overtaken,omitempty"` // The call ran, because the terminal answered first.
 }
 
 type step struct {
@@ -64,14 +64,14 @@ type toolPresenter struct{}
 
 func (toolPresenter) Draw(q store.Request) []conduit.Message {
 	card := cardOf[toolCard](q)
-	head, body := Heading("🔐", cmp.Or(card.Title, conduit.ToolName(q.Call.Tool)), q.Source), card.Sheet.markdown()
+	head, body := Heading("🔐", cmp.Or(card.Title, conduit.ToolName(q.Call.Tool)), q.Source), card.Details.markdown()
 	var messages []conduit.Message
 	switch size := width(body); {
 	case size > fitsChat:
-		file := &store.File{Name: "request.txt", Data: []byte(card.Sheet.plain())}
+		file := &store.File{Name: "request.txt", Data: []byte(card.Details.plain())}
 		messages = append(messages, conduit.Message{File: file, Silent: true})
 		body = fmt.Sprintf("This is too long for the chat. All of it (%d characters) is in `request.txt`, above.", utf8.RuneCount(file.Data))
-	case size > fitsCard, len(card.Sheet) > detailsOnCard:
+	case size > fitsCard, len(card.Details) > detailsOnCard:
 		messages = append(messages, conduit.Message{Text: md.Paragraphs(head, body), Silent: true})
 		body = "This is too long for one card. All of it is above."
 	}
@@ -79,8 +79,8 @@ func (toolPresenter) Draw(q store.Request) []conduit.Message {
 	if q.State.Open() && card.Warning != "" {
 		text = append(text, "⚠️ "+md.Text(md.Line(md.Visible(card.Warning), 200)))
 	}
-	if q.State == store.Pending && card.ShowsLadder {
-		text = append(text, card.ladderText(q))
+	if q.State == store.Pending && card.ShowsSuggestions {
+		text = append(text, card.suggestionsText(q))
 	}
 	ending := outcome(q, "Allowed", "Denied")
 	if card.Overtaken {
@@ -118,13 +118,13 @@ func (c toolCard) checklist(q store.Request) string {
 	return strings.Join(lines, "\n")
 }
 
-func (c toolCard) ladderText(q store.Request) string {
+func (c toolCard) suggestionsText(q store.Request) string {
 	text := "Always allow " + c.scopeWords(q)
 	if next := c.nextStep(); next >= 0 {
 		text += fmt.Sprintf(", for step %d", next+1)
 	}
 	text += ":"
-	for _, rule := range c.Ladder {
+	for _, rule := range c.Suggestions {
 		text += "\n" + md.Code(rule)
 	}
 	return text
@@ -147,19 +147,22 @@ func (c toolCard) buttons(q store.Request) [][]store.Button {
 		return conduit.Row(press("✅ Allow and continue", "allow"), press("❌ Deny", "deny"))
 	case q.State != store.Pending:
 		return nil
-	case c.ShowsLadder:
+	case c.ShowsSuggestions:
 		var rows [][]store.Button
-		for _, rule := range c.Ladder {
-			rows = append(rows, []store.Button{press(md.Visible(rule), "save", c.rungID(rule))})
+		for _, rule := range c.Suggestions {
+			rows = append(rows, []store.Button{press(md.Visible(rule), "save", c.suggestionID(rule))})
 		}
-		scope := press("🌐 Everywhere instead", "wide")
-		if c.Everywhere {
-			scope = press("📁 Only here instead", "always")
+		var last []store.Button
+		switch {
+		case c.Everywhere:
+			last = append(last, press("📁 Only here instead", "always"))
+		case offersEverywhere(q):
+			last = append(last, press("🌐 Everywhere instead", "wide"))
 		}
-		return append(rows, []store.Button{scope, press("↩️ Back", "back")})
+		return append(rows, append(last, press("↩️ Back", "back")))
 	}
 	rows := conduit.Row(press("✅ Allow", "allow"), press("❌ Deny", "deny"))
-	if len(c.Ladder) > 0 {
+	if len(c.Suggestions) > 0 {
 		rows[0] = append(rows[0], press("Always…", "always"))
 	}
 	if next := c.nextStep(); next >= 0 {
@@ -174,8 +177,12 @@ func (c toolCard) buttons(q store.Request) [][]store.Button {
 	return rows
 }
 
-// rungID stands for a rule and its scope, so that a stale button cannot save any other.
-func (c toolCard) rungID(rule string) string {
+// offersEverywhere reports whether a card may save a global allow rule. One from a shared chat
+// may not, because the rule would apply everywhere except there.
+func offersEverywhere(q store.Request) bool { return !scopeOf(q).isShared() }
+
+// suggestionID identifies a rule and its scope, so that a stale button cannot save any other.
+func (c toolCard) suggestionID(rule string) string {
 	sum := sha256.Sum256(fmt.Append(nil, c.Everywhere, rule))
 	return fmt.Sprintf("%x", sum[:8])
 }

@@ -41,7 +41,7 @@ func (p *Policy) pressTool(_ context.Context, a *conduit.Action) error {
 			if err := AddRule(tx, rule); err != nil {
 				return err
 			}
-			return p.rejudge(new(setCache), tx, q, card)
+			return p.rejudge(p.ruleStore.Evaluator(tx.Reader), q, card)
 		}))
 		if err != nil || !saved {
 			return err
@@ -52,14 +52,17 @@ func (p *Policy) pressTool(_ context.Context, a *conduit.Action) error {
 
 // applyTap changes a card, and returns the rule that the tap saves, if any.
 func (p *Policy) applyTap(t tap, q *store.Request, card *toolCard) *store.Rule {
+	// A stored card may be set to Everywhere although its chat is shared. Its buttons then match no rule.
+	card.Everywhere = card.Everywhere && offersEverywhere(*q)
 	switch {
 	case t.verb == "allow":
 		settleByOwner(q, store.Allowed, "")
 	case t.verb == "deny":
 		settleByOwner(q, store.Denied, "")
-	case q.State != store.Pending: // a lapsed card has no other buttons
+	case q.State != store.Pending: // A lapsed card has no other buttons.
 	case t.verb == "always", t.verb == "wide", t.verb == "back":
-		card.ShowsLadder, card.Everywhere = t.verb != "back" && len(card.Ladder) > 0, t.verb == "wide"
+		card.ShowsSuggestions = t.verb != "back" && len(card.Suggestions) > 0
+		card.Everywhere = t.verb == "wide" && offersEverywhere(*q)
 	case t.verb == "variant":
 		if i, ok := index(t.arg, len(card.Variants)); ok {
 			settleByOwner(q, store.Allowed, "")
@@ -67,24 +70,24 @@ func (p *Policy) applyTap(t tap, q *store.Request, card *toolCard) *store.Rule {
 		}
 	case t.verb == "step":
 		if i, ok := index(t.arg, len(card.Steps)); ok && i == card.nextStep() {
-			card.Steps[i].Approved, card.ShowsLadder = true, false
-			p.setLadder(card, *q)
+			card.Steps[i].Approved, card.ShowsSuggestions = true, false
+			p.setSuggestions(card, *q)
 			card.allowIfComplete(q)
 		}
 	case t.verb == "edits" && card.OffersEdits:
 		card.Saved = append(card.Saved, "Edits in this folder are allowed until /clear.")
 		return &store.Rule{Text: rules.EditsIn(q.Call.Folder).String(), Conversation: q.Conversation}
-	case t.verb == "save" && card.ShowsLadder:
-		i := slices.IndexFunc(card.Ladder, func(rule string) bool { return card.rungID(rule) == t.arg })
+	case t.verb == "save" && card.ShowsSuggestions:
+		i := slices.IndexFunc(card.Suggestions, func(rule string) bool { return card.suggestionID(rule) == t.arg })
 		if i < 0 {
 			return nil
 		}
-		rule := &store.Rule{Text: card.Ladder[i]}
+		rule := &store.Rule{Text: card.Suggestions[i]}
 		if !card.Everywhere {
-			rule.Scope = audienceOf(*q).scope()
+			rule.Scope = scopeOf(*q).local()
 		}
 		card.Saved = append(card.Saved, "Saved "+md.Code(rule.Text)+" "+card.scopeWords(*q)+". /rules removes it.")
-		card.ShowsLadder, card.Everywhere = false, false
+		card.ShowsSuggestions, card.Everywhere = false, false
 		return rule
 	}
 	return nil

@@ -21,7 +21,7 @@ func TestNoButtonDecidesWhatItsCardDidNotOffer(t *testing.T) {
 	for _, data := range []string{
 		"tool:" + question + ":allow", "tool:" + plan + ":allow", "plan:" + tool + ":default", "question:" + tool + ":pick:0:0",
 		"tool:" + tool, "tool:" + tool + ":step:1", "tool:" + tool + ":step:-1", "tool:" + tool + ":variant:0", "tool:" + tool + ":edits",
-		"tool:" + tool + ":save:" + toolCard{}.rungID(cardOf[toolCard](g.request(tool)).Ladder[0]), "desk:" + tool + ":back",
+		"tool:" + tool + ":save:" + toolCard{}.suggestionID(cardOf[toolCard](g.request(tool)).Suggestions[0]), "desk:" + tool + ":back",
 		"plan:" + plan + ":bypassPermissions",
 		"question:" + question + ":pick:0:1", "question:" + question + ":pick:1:0", "question:" + question + ":done:0:0", "question:" + question + ":quick:0:99",
 	} {
@@ -49,7 +49,7 @@ func TestADoubleTapTicksOneStep(t *testing.T) {
 	}
 }
 
-func TestAStaleRungSavesNoRuleOfAnotherScope(t *testing.T) {
+func TestAStaleSuggestionSavesNoRuleOfAnotherScope(t *testing.T) {
 	g := newRig(t)
 	id := g.open(g.call("Bash", fields{"command": "make a"}))
 	g.press(g.button(id, "Always…"))

@@ -12,34 +12,34 @@ import (
 	"conduit/hooks/rules/shell"
 )
 
-// finding is a reason that stands whatever the allow rules say.
+// finding is an objection to a call, which no allow rule can override.
 type finding struct {
-	weight int
-	reason string
+	severity int
+	reason   string
 }
 
-// The weights, lightest first.
+// These are the severities of a finding, from the least to the most severe.
 const (
-	unobjected = iota
+	noObjection = iota
 	asks
 	guards
 	denies
 )
 
-func (f *finding) add(weight int, reason string) {
-	if weight > f.weight {
-		*f = finding{weight, reason}
+func (f *finding) add(severity int, reason string) {
+	if severity > f.severity {
+		*f = finding{severity, reason}
 	}
 }
 
 func (f finding) verdict() Verdict {
-	if f.weight == denies {
+	if f.severity == denies {
 		return Verdict{Action: Deny, Reason: f.reason}
 	}
-	return Verdict{Reason: f.reason, Guarded: f.weight == guards}
+	return Verdict{Reason: f.reason, Guarded: f.severity == guards}
 }
 
-// shown shortens a path for a reason.
+// shown shortens a path for use in a verdict's reason.
 func (j *judge) shown(name string) string {
 	if rest, ok := under(j.disk.place.Folder, name); ok && rest != "" {
 		name = rest
@@ -60,12 +60,15 @@ func clip(text string) string {
 
 // inspect applies deny rules and protections to one path.
 func (j *judge) inspect(f *finding, t target, use programs.Access) {
-	// A guessed word that names no file is most likely no path.
+	if j.finder != nil {
+		j.finder.visitPath(t, use)
+	}
+	// A guessed word that names no file is most likely not a path.
 	if !use.Guess || use.Write || j.disk.exists(t) {
-		bans := j.bans()
-		for i := range bans {
-			b := &bans[i]
-			if !slices.ContainsFunc(t.names, b.catches) {
+		pathDenies := j.pathDenies()
+		for i := range pathDenies {
+			b := &pathDenies[i]
+			if !slices.ContainsFunc(t.names, b.matches) {
 				continue
 			}
 			switch reads := shell.Among(b.rule.tool, readTools); {
@@ -89,13 +92,13 @@ func (j *judge) inspect(f *finding, t target, use programs.Access) {
 		return
 	}
 	if j.protect.holdsSecret(t) {
-		weight := asks
+		severity := asks
 		if use.Depth == programs.Contents {
-			weight = guards
+			severity = guards
 		}
-		f.add(weight, j.shown(t.written)+" holds protected files")
+		f.add(severity, j.shown(t.written)+" holds protected files")
 	}
-	if use.Depth == programs.Contents && f.weight < guards {
+	if use.Depth == programs.Contents && f.severity < guards {
 		if use.Write && !use.Guess && j.protect.holdsStartup(t) {
 			f.add(asks, j.shown(t.written)+" can hold files that run code later")
 		}
@@ -106,40 +109,50 @@ func (j *judge) inspect(f *finding, t target, use programs.Access) {
 // inspectContents looks in a folder for denied files, and for links that would
 // take the command to protected ones.
 func (j *judge) inspectContents(f *finding, t target, use programs.Access) {
-	bans := slices.DeleteFunc(slices.Clone(j.bans()), func(b ban) bool { return !use.Write && !shell.Among(b.rule.tool, readTools) })
-	bans = slices.DeleteFunc(bans, func(b ban) bool {
+	pathDenies := slices.DeleteFunc(slices.Clone(j.pathDenies()), func(b pathDeny) bool { return !use.Write && !shell.Among(b.rule.tool, readTools) })
+	pathDenies = slices.DeleteFunc(pathDenies, func(b pathDeny) bool {
 		return !slices.ContainsFunc(b.bases, func(base string) bool {
 			related := slices.ContainsFunc(t.names, func(name string) bool { return within([]string{base}, name) }) || within(t.names, base)
 			return related || use.Follows
 		})
 	})
-	if len(bans) == 0 && !use.Follows {
+	if len(pathDenies) == 0 && !use.Follows {
 		return
 	}
-	skip := []string{".git", "node_modules"}
-	if use.Follows {
-		skip = nil
-	}
 	for _, root := range t.real {
-		j.disk.search(root, skip, func(name string, e fs.DirEntry) bool {
+		j.disk.search(root, unsearchedFolders(use), func(name string, e fs.DirEntry) bool {
 			if use.Follows && e.Type() == fs.ModeSymlink {
 				j.inspectLink(f, name, use)
 			}
-			opened := use.Only == nil || slices.ContainsFunc(use.Only, func(glob string) bool { return doublestar.MatchUnvalidated(glob, e.Name()) })
-			if opened && !e.IsDir() {
+			if opensEntry(use, e) {
 				lower := strings.ToLower(name)
-				if at := slices.IndexFunc(bans, func(b ban) bool { return b.catches(lower) }); at >= 0 {
-					f.add(guards, "it reaches "+j.shown(name)+", which "+bans[at].rule.String()+" denies")
+				if at := slices.IndexFunc(pathDenies, func(b pathDeny) bool { return b.matches(lower) }); at >= 0 {
+					f.add(guards, "it reaches "+j.shown(name)+", which "+pathDenies[at].rule.String()+" denies")
 				}
 			}
-			return f.weight >= guards
+			return f.severity >= guards
 		})
 	}
 }
 
+// unsearchedFolders names the large folders that a check of a folder's contents skips.
+// It skips none if the command follows links, since any of them may hold one.
+func unsearchedFolders(use programs.Access) []string {
+	if use.Follows {
+		return nil
+	}
+	return []string{".git", "node_modules"}
+}
+
+// opensEntry reports whether a command that reads a folder's contents opens this entry as a file.
+func opensEntry(use programs.Access, e fs.DirEntry) bool {
+	matches := func(glob string) bool { return doublestar.MatchUnvalidated(glob, e.Name()) }
+	return !e.IsDir() && (use.Only == nil || slices.ContainsFunc(use.Only, matches))
+}
+
 func (j *judge) inspectLink(f *finding, name string, use programs.Access) {
 	t := j.disk.locate(name)
-	j.strayed = j.strayed || !j.disk.inside(t)
+	j.leavesFolder = j.leavesFolder || !j.disk.inside(t)
 	key := visit{t.real[0], use.Write}
 	if j.followed[key] {
 		return
@@ -148,7 +161,7 @@ func (j *judge) inspectLink(f *finding, name string, use programs.Access) {
 	var linked finding
 	j.inspect(&linked, t, use)
 	// The command may never get as far as the link, so a person decides.
-	f.add(min(linked.weight, guards), linked.reason)
+	f.add(min(linked.severity, guards), linked.reason)
 }
 
 type visit struct {

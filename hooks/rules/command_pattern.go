@@ -95,7 +95,7 @@ func patternWords(spec string) ([]shell.Word, error) {
 	return withoutKubectlDashes(words), nil
 }
 
-// withoutKubectlDashes makes "kubectl exec pod -- ls" and "kubectl exec pod ls" one.
+// withoutKubectlDashes makes "kubectl exec pod -- ls" equal to "kubectl exec pod ls".
 func withoutKubectlDashes(words []shell.Word) []shell.Word {
 	at := func(text string) int {
 		return slices.IndexFunc(words, func(w shell.Word) bool { return w.Text == text })
@@ -152,13 +152,13 @@ func (p commandPattern) at(home string) string {
 
 var climbs = lazy.Regexp(`(^|[/\x00\x02])\.[.\x01]($|[/\x00\x02])`)
 
-// covers matches for an allow rule. Only its final * reaches into a wrapper.
-func (p commandPattern) covers(key, home string) bool {
+// matchesAllow matches a command as an allow rule does. Only a final * can match the command inside a wrapper.
+func (p commandPattern) matchesAllow(key, home string) bool {
 	return p.match(key, home, false) && (!p.paths || !climbs().MatchString(key))
 }
 
-// catches matches for a deny rule, whose wildcards know no bounds.
-func (p commandPattern) catches(key, home string) bool { return p.match(key, home, true) }
+// matchesDeny matches a command as a deny rule does. Its wildcards cross words and wrappers.
+func (p commandPattern) matchesDeny(key, home string) bool { return p.match(key, home, true) }
 
 func (p commandPattern) match(key, home string, loose bool) bool {
 	body := p.at(home)
@@ -196,20 +196,20 @@ func (p commandPattern) match(key, home string, loose bool) bool {
 	}
 }
 
-// mayCatch reports whether some value of the key's unknown parts would match.
-func (p commandPattern) mayCatch(key, home string) bool {
+// mayMatchDeny reports whether some value of the key's unknown parts would match.
+func (p commandPattern) mayMatchDeny(key, home string) bool {
 	first, last := strings.Index(key, shell.Unknown), strings.LastIndex(key, shell.Unknown)
 	if first < 0 {
 		return false
 	}
-	// An unknown word may also vanish, and the break beside it.
+	// An unknown word may expand to nothing, which also removes the word break beside it.
 	before, after := strings.TrimSuffix(key[:first], wordBreak), strings.TrimPrefix(key[last+1:], wordBreak)
 	body := p.at(home)
 	head, tail := body, body
 	if at := strings.IndexAny(body, anyText+anyName+anyChar); at >= 0 {
 		head, tail = body[:at], body[strings.LastIndexAny(body, anyText+anyName+anyChar)+1:]
 	} else if len(before) > len(body) {
-		return false // the known part has already decided
+		return false // The known part already rules out a match.
 	}
 	starts := strings.HasPrefix(key[:first], head) || strings.HasPrefix(head, key[:first]) || body == before
 	return starts && (p.open || strings.HasSuffix(after, tail) || strings.HasSuffix(tail, after))
@@ -232,8 +232,8 @@ func commandKey(c shell.Command) string {
 	return key.String() + joinShapes(c.Args)
 }
 
-// maxDisguises bounds how many wrappers are peeled off one at a time.
-const maxDisguises = 6
+// maxWrapperVariants bounds how many wrappers are peeled off one at a time.
+const maxWrapperVariants = 6
 
 // denyKeys are what deny rules are compared with: the command behind each of
 // its local wrappers, as written and without folders and wrapper options.
@@ -248,7 +248,7 @@ func denyKeys(c shell.Command) []string {
 	// reached is the command behind its remote wrappers only.
 	bare, reached := plain, plain
 	for i := len(c.Wrappers); ; i-- {
-		if len(c.Wrappers)-i <= maxDisguises || i == 0 {
+		if len(c.Wrappers)-i <= maxWrapperVariants || i == 0 {
 			if !(shell.Command{Wrappers: c.Wrappers[:i]}).Remote() {
 				add(written)
 				add(bare)
@@ -263,7 +263,7 @@ func denyKeys(c shell.Command) []string {
 		written, bare = joinShapes(withoutKubectlDashes(w.Words))+wordBreak+written, name+bare
 		if w.Remote {
 			reached = name + reached
-		} else if len(c.Wrappers)-i < maxDisguises && !(shell.Command{Wrappers: c.Wrappers[:i]}).Remote() {
+		} else if len(c.Wrappers)-i < maxWrapperVariants && !(shell.Command{Wrappers: c.Wrappers[:i]}).Remote() {
 			add(name + reached)
 		}
 	}

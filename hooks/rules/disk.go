@@ -60,7 +60,8 @@ func (d *disk) look(name string) entry {
 		link, err := os.Readlink(name)
 		e = entry{exists: err == nil || errors.Is(err, syscall.EINVAL), link: link}
 		d.entries[name] = e
-		// Through links the kernel reaches folders too deep to name, and so to check.
+		// Links can lead to a folder whose full path is too long to look up. It cannot be
+		// checked, so the lookups count as exhausted, which makes the call ask.
 		if errors.Is(err, syscall.ENAMETOOLONG) && len(path.Base(name)) <= maxName {
 			d.lookups += maxLookups
 		}
@@ -227,10 +228,10 @@ func (d *disk) globName(dir, at, name string) (found []string) {
 		ok, err := doublestar.Match(loose, entry)
 		return (ok || err != nil) && (dotted || entry[0] != '.')
 	}
-	if fits("..") { // as in older shells
+	if fits("..") { // In older shells, .* matches the parent folder too.
 		found = append(found, at+"../")
 	}
-	if name == "**" { // any depth, as in zsh
+	if name == "**" { // In zsh, ** matches any depth.
 		found = append(found, at)
 	}
 	for _, e := range d.list(dir + "/" + at) {

@@ -27,7 +27,7 @@ func FuzzJudge(f *testing.F) {
 			if len(v.Steps) > 10 || v.Action != rules.Allow {
 				continue
 			}
-			for _, r := range rules.StepLadder(place, step) {
+			for _, r := range rules.StepSuggestions(place, step) {
 				saved := rules.Set{Allow: parse(t, r.String())}
 				if saved.Judge(place, bash(command)).Steps[i].Action != rules.Allow {
 					t.Fatalf("%s does not cover %q", r, step.Text)

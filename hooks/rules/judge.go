@@ -20,30 +20,36 @@ const uncovered = "no rule covers it"
 // judge holds what one verdict needs.
 type judge struct {
 	Set
-	disk    *disk
-	protect protections
-	bans    func() []ban // the deny rules about paths
+	disk       *disk
+	protect    protections
+	pathDenies func() []pathDeny // the deny rules about paths
+	finder     *fileFinder       // nil except in UsesFile
 
-	// For a shell call: its commands, and how many of them make links.
+	// A shell call has its commands here, with the number of them that make links.
 	line  []shell.Command
 	links int
 
-	// For the step being judged: the links followed, whether a path led out of
-	// the folder, and whether a branch's name is a file's too.
-	followed          map[visit]bool
-	strayed, discards bool
+	// These describe the step being judged: the links that it follows, whether a path of it
+	// leaves the folder, and whether a word meant as a branch also names a file.
+	followed                     map[visit]bool
+	leavesFolder, overwritesFile bool
+}
+
+func newJudge(s Set, place Place) *judge {
+	j := &judge{Set: s, disk: newDisk(place), followed: map[visit]bool{}}
+	j.protect = newProtections(j.disk)
+	j.pathDenies = sync.OnceValue(func() []pathDeny { return j.disk.pathDenies(s.Deny) })
+	return j
 }
 
 // Judge decides a call. Deny rules come first, then the protections, then
 // allow rules and presets; what is left asks.
 func (s Set) Judge(place Place, call Call) Verdict {
-	j := &judge{Set: s, disk: newDisk(place), followed: map[visit]bool{}}
-	j.protect = newProtections(j.disk)
-	j.bans = sync.OnceValue(func() []ban { return j.disk.bans(s.Deny) })
+	j := newJudge(s, place)
 	v := j.call(toolOf(call), parseInput(call.Input))
 	if j.disk.exhausted() && v.Action != Deny {
 		v.Action, v.Reason = Ask, "the files it reaches are too many or too deep to check"
-		v.Guarded = v.Guarded || len(j.bans()) > 0
+		v.Guarded = v.Guarded || len(j.pathDenies()) > 0
 	}
 	return v
 }
@@ -93,7 +99,7 @@ func (j *judge) call(tool string, in input) Verdict {
 		}
 		return v
 	case tool == "PowerShell":
-		return j.unreadable("PowerShell commands are not analysed", "Bash")
+		return j.uncheckable("PowerShell commands are not analysed", "Bash")
 	case shell.Among(tool, readTools), shell.Among(tool, editTools):
 		return j.file(tool, in)
 	case tool == "WebFetch":
@@ -102,17 +108,17 @@ func (j *judge) call(tool string, in input) Verdict {
 	return j.other(tool, in)
 }
 
-// unreadable is the verdict on a call that deny rules cannot be checked against.
-func (j *judge) unreadable(reason, tool string) Verdict {
+// uncheckable is the verdict on a call that deny rules cannot be checked against.
+func (j *judge) uncheckable(reason, tool string) Verdict {
 	return Verdict{Reason: reason, Guarded: j.mayBeDenied(tool)}
 }
 
 func (j *judge) mayBeDenied(tool string) bool {
-	return slices.ContainsFunc(j.Deny, func(r Rule) bool { return r.tool == tool }) || tool != "WebFetch" && len(j.bans()) > 0
+	return slices.ContainsFunc(j.Deny, func(r Rule) bool { return r.tool == tool }) || tool != "WebFetch" && len(j.pathDenies()) > 0
 }
 
 // allowed gives the verdict of the first allow rule that fits, or else of a
-// preset that goes as far as level.
+// preset that allows commands of this level.
 func (j *judge) allowed(level programs.Level, fits func(*Rule) bool) Verdict {
 	for i := range j.Allow {
 		if r := &j.Allow[i]; fits(r) {
@@ -167,15 +173,15 @@ func (d *disk) absolute(name string) string {
 func (j *judge) file(tool string, in input) Verdict {
 	name, use, ok := j.disk.fileAccess(tool, in)
 	if !ok {
-		return j.unreadable("its path cannot be told", tool)
+		return j.uncheckable("its path cannot be told", tool)
 	}
 	t := j.disk.locate(name)
 	var f finding
 	j.inspect(&f, t, use)
-	if tool == "Glob" { // the pattern itself may spell out a denied name
+	if tool == "Glob" { // The pattern itself may spell out a denied name.
 		j.inspect(&f, j.disk.locate(name+"/"+path.Base(in.text("pattern"))), programs.Access{})
 	}
-	if f.weight > unobjected {
+	if f.severity > noObjection {
 		return f.verdict()
 	}
 	family, level := "Read", programs.Reads
@@ -189,7 +195,7 @@ func (j *judge) file(tool string, in input) Verdict {
 	}
 	folder := use.Depth != programs.Itself && isDir(name)
 	return j.allowed(level, func(r *Rule) bool {
-		return (r.tool == tool || r.tool == family) && r.path.covers(j.disk, t, folder)
+		return (r.tool == tool || r.tool == family) && r.path.matchesAllow(j.disk, t, folder)
 	})
 }
 
@@ -212,7 +218,7 @@ func (j *judge) other(tool string, in input) Verdict {
 	if tool != "ExitPlanMode" {
 		j.inspectValues(&f, "", map[string]any(in))
 	}
-	if f.weight > unobjected {
+	if f.severity > noObjection {
 		return f.verdict()
 	}
 	level := programs.Unknown
@@ -244,5 +250,5 @@ func (j *judge) inspectValues(f *finding, field string, value any) {
 
 // wildcardMatch matches text in which * stands for anything and ? for one character.
 func wildcardMatch(pattern, text string) bool {
-	return commandPattern{body: toMarks.Replace(pattern)}.catches(text, "")
+	return commandPattern{body: toMarks.Replace(pattern)}.matchesDeny(text, "")
 }

@@ -10,17 +10,18 @@ import (
 	"unicode/utf8"
 )
 
-// start is a folder that patterns begin at.
-type start struct {
+// baseDir is a folder that path patterns are relative to.
+type baseDir struct {
 	disk       *disk
 	name, real string
 	spellings  []string
 }
 
-func (d *disk) start(name string) start { return start{d, name, d.real(name), d.spellings(name)} }
+func (d *disk) baseDir(name string) baseDir { return baseDir{d, name, d.real(name), d.spellings(name)} }
 
-// spell is disk.spellings for a clean path from the folder. It is quicker where there are many.
-func (s start) spell(rest string) []string {
+// spell returns what disk.spellings would for a clean path relative to the folder.
+// It needs fewer lookups when there are many such paths.
+func (s baseDir) spell(rest string) []string {
 	if s.name == "" {
 		return nil
 	}
@@ -36,7 +37,7 @@ func (s start) spell(rest string) []string {
 
 // surelyDirect reports that a path from a real folder passes no link and no "..".
 func (d *disk) surelyDirect(dir, rest string) bool {
-	// File systems differ on which spellings of other letters are the same name.
+	// File systems disagree on which spellings of a non-ASCII name are the same name.
 	if strings.Contains(rest, "..") || !isASCII(rest) {
 		return false
 	}
@@ -89,7 +90,7 @@ func (d *disk) kinds(dir string) map[string]fs.FileMode {
 	}
 	defer folder.Close()
 	entries, err := folder.ReadDir(mostEntries)
-	// A part of a listing would hide links, so its end must have been seen.
+	// A partial listing could miss a link, so it is used only if it reached the folder's end.
 	if _, end := folder.ReadDir(1); err != nil || !errors.Is(end, io.EOF) {
 		return nil
 	}

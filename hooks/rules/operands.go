@@ -11,9 +11,9 @@ import (
 	"conduit/hooks/rules/shell"
 )
 
-// unsure records a path that cannot be known, and so could be any.
-func (j *judge) unsure(f *finding, reason string) {
-	if len(j.bans()) > 0 {
+// unknownPath records that a path cannot be known beforehand, so it could be a denied one.
+func (j *judge) unknownPath(f *finding, reason string) {
+	if len(j.pathDenies()) > 0 {
 		f.add(guards, reason)
 	}
 	f.add(asks, reason)
@@ -37,11 +37,14 @@ func (j *judge) applyPaths(f *finding, c shell.Command, use programs.Use) progra
 			}
 			f.add(asks, reason)
 			if !c.Remote() {
-				j.unsure(f, reason)
+				j.unknownPath(f, reason)
 			}
 		}
 	}
 	if c.Remote() {
+		if j.finder != nil {
+			j.finder.visitRemote(c.Args)
+		}
 		if c.Wrappers[0].Words[0].Text == "docker" && len(c.Vars) == 0 {
 			return programs.Reaches
 		}
@@ -49,7 +52,7 @@ func (j *judge) applyPaths(f *finding, c shell.Command, use programs.Use) progra
 	}
 	own := programs.Access{Guess: true}
 	if c.Carrier && shell.Among(c.Program(), "docker podman docker-compose") {
-		own.Depth = programs.Contents // a mounted folder
+		own.Depth = programs.Contents // Any of these words may be a folder to mount.
 	}
 	for _, access := range programs.Mentions(c.Own, own) {
 		j.inspectWord(f, access, c.Dirs)
@@ -61,28 +64,28 @@ func (j *judge) applyPaths(f *finding, c shell.Command, use programs.Use) progra
 		j.inspectWord(f, programs.Access{Word: c.Args[0]}, c.Dirs)
 	}
 	if (j.links > 1 || j.links == 1 && !makesLink(c)) && len(use.Paths) > 0 {
-		j.unsure(f, "another step makes a link, so its paths may lead elsewhere")
+		j.unknownPath(f, "another step makes a link, so its paths may lead elsewhere")
 	}
 
-	j.strayed, j.discards = false, false
+	j.leavesFolder, j.overwritesFile = false, false
 	level := use.Level
 	if !use.Inert && c.Program() != "cd" {
 		j.inspectDirs(f, c.Dirs)
 	}
 	for _, access := range use.Paths {
-		strayed := j.strayed
-		j.strayed = false
+		leavesFolder := j.leavesFolder
+		j.leavesFolder = false
 		j.inspectWord(f, access, c.Dirs)
-		if j.strayed && access.Write || access.Word.Kind == shell.Found && !use.TakesFound {
+		if j.leavesFolder && access.Write || access.Word.Kind == shell.Found && !use.TakesFound {
 			level = programs.Unknown
 		}
-		j.strayed = j.strayed || strayed
+		j.leavesFolder = j.leavesFolder || leavesFolder
 	}
 	switch {
-	case level == programs.Unknown, j.discards, slices.ContainsFunc(c.Wrappers, changesMeaning),
+	case level == programs.Unknown, j.overwritesFile, slices.ContainsFunc(c.Wrappers, changesMeaning),
 		slices.ContainsFunc(c.Vars, func(name string) bool { return !shell.Among(name, "? PWD USER PATH SHELL") }):
 		return programs.Unknown
-	case j.strayed:
+	case j.leavesFolder:
 		return programs.Reaches
 	case use.Repo != "" && j.inBareRepo(c.Dirs, use.Repo):
 		return max(level, programs.Builds)
@@ -101,11 +104,11 @@ func changesMeaning(w shell.Wrapper) bool {
 // inspectDirs checks the folders that a command runs in.
 func (j *judge) inspectDirs(f *finding, dirs []string) {
 	if dirs == nil {
-		j.unsure(f, unknownDir)
+		j.unknownPath(f, unknownDir)
 	}
 	for _, dir := range dirs {
 		t := j.disk.locate(dir + "/")
-		j.strayed = j.strayed || !j.disk.inside(t)
+		j.leavesFolder = j.leavesFolder || !j.disk.inside(t)
 		if j.protect.secret(t, false) {
 			f.add(guards, "it runs in "+j.shown(t.written)+", which is protected")
 		}
@@ -132,21 +135,21 @@ func (j *judge) inspectWord(f *finding, access programs.Access, dirs []string) {
 	w := access.Word
 	switch {
 	case len(access.Into) > maxPath:
-		j.unsure(f, "its target is too long for a path")
+		j.unknownPath(f, "its target is too long for a path")
 		return
-	case w.Kind == shell.Pipe, shell.Among(w.Text, "/dev/null /dev/stdin /dev/stdout /dev/stderr"), f.weight == denies, j.disk.exhausted():
+	case w.Kind == shell.Pipe, shell.Among(w.Text, "/dev/null /dev/stdin /dev/stdout /dev/stderr"), f.severity == denies, j.disk.exhausted():
 		return
 	case w.Kind == shell.Found:
 		j.inspectFound(f, access, dirs)
 		return
 	case w.Kind == shell.Computed:
-		j.unsure(f, clip(w.Source)+" is only known when it runs")
+		j.unknownPath(f, clip(w.Source)+" is only known when it runs")
 	case access.Guess && w.Source == "" && (w.Text == "~" || strings.HasPrefix(w.Text, "~/")):
-		w.Text = j.disk.place.Home + w.Text[1:] // programs often expand it themselves
+		w.Text = j.disk.place.Home + w.Text[1:] // Programs often expand it themselves.
 	}
 	if dirs == nil {
 		if !path.IsAbs(w.Text) {
-			j.unsure(f, unknownDir)
+			j.unknownPath(f, unknownDir)
 		}
 		dirs = []string{j.disk.place.Cwd}
 	}
@@ -164,8 +167,8 @@ func (j *judge) inspectWord(f *finding, access programs.Access, dirs []string) {
 				return
 			}
 			t := j.disk.locate(from(dir, name))
-			j.strayed = j.strayed || !j.disk.inside(t)
-			j.discards = j.discards || access.Ref && j.disk.exists(t)
+			j.leavesFolder = j.leavesFolder || !j.disk.inside(t)
+			j.overwritesFile = j.overwritesFile || access.Ref && j.disk.exists(t)
 			j.inspect(f, t, access)
 		}
 	}
@@ -206,7 +209,7 @@ func (j *judge) inspectFound(f *finding, access programs.Access, dirs []string) 
 					if access.Write && e.IsDir() && shell.Among(base, ".git .claude") || access.Write && base == ".mcp.json" {
 						f.add(asks, "it may change "+j.shown(name)+", which can make code run later")
 					}
-					return f.weight > unobjected
+					return f.severity > noObjection
 				})
 			}
 		}

@@ -106,9 +106,9 @@ func (p pathPattern) matchFrom(base, name string) bool {
 	return (rest != "" || p.glob == "**") && doublestar.MatchUnvalidated(p.glob, rest)
 }
 
-// covers matches for an allow rule: wherever the path really leads must fit.
+// matchesAllow matches a path as an allow rule does: every place that it really leads to must match.
 // A folder is covered only together with all that it holds.
-func (p pathPattern) covers(d *disk, t target, folder bool) bool {
+func (p pathPattern) matchesAllow(d *disk, t target, folder bool) bool {
 	if p.anchor == anywhere {
 		return true
 	}

@@ -8,8 +8,8 @@ import (
 	"conduit/hooks/rules/programs"
 )
 
-// Preset is a ready-made allowance that knows programs' arguments. Each
-// includes those before it.
+// Preset is a built-in set of allow rules that understands programs' arguments.
+// Each preset includes those before it.
 type Preset string
 
 // The presets.
@@ -56,7 +56,7 @@ func (p Preset) level() programs.Level {
 	return programs.Unknown
 }
 
-// presetFor returns the narrowest chosen preset that goes as far as level.
+// presetFor returns the narrowest chosen preset that allows commands of this level.
 func (s Set) presetFor(level programs.Level) (Preset, bool) {
 	for _, p := range Presets() {
 		if level != programs.Unknown && p.level() >= level && slices.Contains(s.Presets, p) {

@@ -32,14 +32,14 @@ const (
 var (
 	processSecret = lazy.Regexp(`^/proc/[^/]+/(environ|mem|root|cwd|fd|task|map_files)(/|$)`)
 	processFolder = lazy.Regexp(`^/(proc(/(\d+|self|thread-self))?)?$`)
-	// What Claude Code keeps for itself in its config folder, and what it reads there.
+	// In its config folder, Claude may write claudeNotes and read claudeLibrary.
 	claudeNotes   = lazy.Regexp(`^(plans|projects/[^/]+/memory)(/|$)`)
 	claudeLibrary = lazy.Regexp(`^(skills|plugins|commands|agents|projects/[^/]+/[^/]+/tool-results)(/|$)`)
 	// These hold Claude Code's login, or Conduit's.
 	secretVariable = lazy.Regexp(`^(ANTHROPIC_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_OAUTH\w*|CONDUIT_\w*TOKEN|TELEGRAM_BOT_TOKEN|TUI_AUTH_TOKEN)$`)
 )
 
-// protections are the places that no rule opens. Paths are in lower case, and
+// protections are the places that no allow rule covers. Paths are in lower case, and
 // are resolved only when first needed.
 type protections struct {
 	disk                          *disk
@@ -48,7 +48,7 @@ type protections struct {
 
 func newProtections(d *disk) protections {
 	spell := func(names []string) (all []string) {
-		home := d.start(d.place.Home)
+		home := d.baseDir(d.place.Home)
 		for _, name := range names {
 			if rest, ok := strings.CutPrefix(name, "~/"); ok {
 				all = append(all, home.spell(rest)...)
@@ -92,7 +92,7 @@ func (p protections) secret(t target, write bool) bool {
 			if !ok || claudeNotes().MatchString(rest) || !write && claudeLibrary().MatchString(rest) {
 				return false
 			}
-			// A project folder kept inside a protected one is the project's.
+			// A project folder that lies inside a protected folder is not protected itself.
 			return !slices.ContainsFunc(p.folder(), func(folder string) bool {
 				below, nested := under(root, folder)
 				return nested && below != "" && within([]string{folder}, name)
@@ -112,7 +112,7 @@ func (p protections) holdsSecret(t target) bool {
 	})
 }
 
-// isProgram tells Conduit's executable, which must not change but is no secret.
+// isProgram recognises Conduit's executable, which is protected from writes but is not a secret.
 func isProgram(name string) bool {
 	info, err := os.Stat(name)
 	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
@@ -142,7 +142,7 @@ func (p protections) isClaudeFolder(root string) bool {
 }
 
 // claudeWork reports whether a path in a .claude folder is a plan, a memory or
-// part of a worktree, and so no setting.
+// part of a worktree, and so is not a setting.
 func claudeWork(rest string) bool {
 	return claudeNotes().MatchString(rest) || strings.HasPrefix(rest, "worktrees/")
 }

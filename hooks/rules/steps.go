@@ -12,10 +12,10 @@ import (
 func (j *judge) shell(line string) Verdict {
 	commands, err := shell.Analyse(line, j.disk.place.Cwd, j.disk.place.Home)
 	if err != nil {
-		return j.unreadable(err.Error(), "Bash")
+		return j.uncheckable(err.Error(), "Bash")
 	}
 	if len(commands) == 0 {
-		return j.unreadable("it holds no command", "Bash")
+		return j.uncheckable("it holds no command", "Bash")
 	}
 	j.line = commands
 	for _, c := range commands {
@@ -29,7 +29,7 @@ func (j *judge) shell(line string) Verdict {
 	for _, c := range commands {
 		step, f := j.step(c)
 		// A wrapper is shown through its inner steps, unless it is at fault itself.
-		if c.Carrier && f.weight == unobjected {
+		if c.Carrier && f.severity == noObjection {
 			continue
 		}
 		v.Steps = append(v.Steps, step)
@@ -38,17 +38,17 @@ func (j *judge) shell(line string) Verdict {
 			if len(commands) > 1 {
 				reason = clip(step.Text) + ": " + reason
 			}
-			worst.add(max(f.weight, asks), reason)
+			worst.add(max(f.severity, asks), reason)
 		} else if by := strings.TrimPrefix(step.Reason, "allowed by "); len(reasons) < 10 && !slices.Contains(reasons, by) {
 			reasons = append(reasons, by)
 		}
 	}
 	steps := v.Steps
 	switch {
-	case worst.weight > unobjected:
+	case worst.severity > noObjection:
 		v = worst.verdict()
 	case len(steps) == 0:
-		v = j.unreadable("it holds no command", "Bash")
+		v = j.uncheckable("it holds no command", "Bash")
 	default:
 		v = Verdict{Action: Allow, Reason: "allowed by " + strings.Join(reasons, ", ")}
 	}
@@ -58,7 +58,7 @@ func (j *judge) shell(line string) Verdict {
 
 func (j *judge) step(c shell.Command) (Step, finding) {
 	clear(j.followed)
-	j.strayed = false
+	j.leavesFolder = false
 	var f finding
 	j.applyDenyRules(&f, c)
 	var use programs.Use
@@ -67,11 +67,11 @@ func (j *judge) step(c shell.Command) (Step, finding) {
 	}
 	j.applyProblems(&f, c, use)
 	level := j.applyPaths(&f, c, use)
-	if f.weight > unobjected || c.Carrier {
+	if f.severity > noObjection || c.Carrier {
 		return Step{Text: c.Text, Action: f.verdict().Action, Reason: f.reason}, f
 	}
 	key := commandKey(c)
-	v := j.allowed(level, func(r *Rule) bool { return r.tool == "Bash" && r.command.covers(key, j.disk.place.Home) })
+	v := j.allowed(level, func(r *Rule) bool { return r.tool == "Bash" && r.command.matchesAllow(key, j.disk.place.Home) })
 	return Step{Text: c.Text, Action: v.Action, Reason: v.Reason, Key: key}, f
 }
 
@@ -86,10 +86,10 @@ func (j *judge) applyDenyRules(f *finding, c shell.Command) {
 		for i := range j.Deny {
 			switch r := &j.Deny[i]; {
 			case r.tool != "Bash":
-			case r.command.catches(key, home):
+			case r.command.matchesDeny(key, home):
 				f.add(denies, "denied by "+r.String())
 				return
-			case unsure && f.weight < guards && c.Args[0].Kind == shell.Literal && r.command.mayCatch(key, home):
+			case unsure && f.severity < guards && c.Args[0].Kind == shell.Literal && r.command.mayMatchDeny(key, home):
 				f.add(guards, "once expanded it may be what "+r.String()+" denies")
 			}
 		}

@@ -40,11 +40,11 @@ type Place struct {
 	Folder string // the conversation's project folder
 	Cwd    string // where the shell is now; empty means Folder
 	Home   string
-	// Protected lists files and folders that no rule opens, beside the
+	// Protected lists files and folders that no allow rule covers, beside the
 	// credentials and key folders this package knows.
 	Protected []string
 	// Elsewhere means another machine. Its paths are judged as written, and
-	// none is looked up here, so the verdict is no ground for allowing.
+	// none is looked up here, so a verdict of Allow must not be trusted.
 	Elsewhere bool
 }
 
@@ -70,7 +70,7 @@ type Step struct {
 	Text   string // as a person should read it, wrappers included
 	Action Action
 	Reason string
-	// Key is the opaque form that rules are matched against. StepLadder needs
+	// Key is the opaque form that rules are matched against. StepSuggestions needs
 	// it, so store it with the step. It is empty if no rule can cover the step.
 	Key string
 }

@@ -16,7 +16,7 @@ var (
 	urlPattern  = lazy.Regexp(`^(?i)(https?://)([^/:]+)(:\d+)?(/\S*)?$`)
 	// Browsers read 0x7f.1 and 2130706433 as addresses.
 	numericHost = lazy.Regexp(`(^|\.)(\d+|0x[0-9a-f]*)$`)
-	// URL parsers differ on these.
+	// URL parsers disagree on what these characters mean.
 	oddURL     = lazy.Regexp(`[\x00-\x20\\]`)
 	dotSegment = lazy.Regexp(`(?i)/(\.|%2e){1,2}(/|$)|%2f|%5c|//`)
 )
@@ -56,7 +56,7 @@ func parseURL(address string) (u *url.URL, host string, ok bool) {
 func (j *judge) fetch(address string) Verdict {
 	u, host, ok := parseURL(strings.TrimSpace(address))
 	if !ok {
-		return j.unreadable("its address could be read in more than one way", "WebFetch")
+		return j.uncheckable("its address could be read in more than one way", "WebFetch")
 	}
 	if at := slices.IndexFunc(j.Deny, func(r Rule) bool { return r.fetches(u, host, true) }); at >= 0 {
 		return Verdict{Action: Deny, Reason: "denied by " + j.Deny[at].String()}

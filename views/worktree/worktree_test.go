@@ -42,7 +42,7 @@ func (s scratch) sh(script string) string {
 // expect checks the changes under a folder. A piece that starts with "!" must be absent.
 func (s scratch) expect(folder string, pieces ...string) {
 	s.Helper()
-	changes, err := Changes(s.Context(), filepath.Join(s.dir, folder), s.env, isKey)
+	changes, err := Changes(s.Context(), filepath.Join(s.dir, folder), s.env, isDenied)
 	if err != nil {
 		s.Fatal(err)
 	}
@@ -59,7 +59,7 @@ func TestChangesAreAPatchThatGitCanApply(t *testing.T) {
 		echo ONE > edited; echo TWO > staged; git add staged; rm gone; git mv moved renamed; echo secret > ignored
 		mkdir sub; printf 'no end' > 'sub/né w'; echo x > 'quo"te'; touch empty; echo run > tool; chmod +x tool`)
 	s.expect("", "+ONE", "+TWO", "-three", "rename to renamed", "+no end", "!secret")
-	changes, err := Changes(t.Context(), s.dir, s.env, isKey)
+	changes, err := Changes(t.Context(), s.dir, s.env, isDenied)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -84,12 +84,12 @@ func TestARepositoryWithNoCommit(t *testing.T) {
 
 func TestNothingChangedAndNoRepository(t *testing.T) {
 	s := newRepo(t, `echo a > a; commit; touch -t 200101010000 a`)
-	if changes, err := Changes(t.Context(), s.dir, s.env, isKey); changes != "" || err != nil {
+	if changes, err := Changes(t.Context(), s.dir, s.env, isDenied); changes != "" || err != nil {
 		t.Errorf("got %q, %v", changes, err)
 	}
 	s.sh(`mkdir "$HOME/elsewhere"; git config core.worktree "$HOME/elsewhere"`)
 	for _, folder := range []string{s.dir, t.TempDir(), filepath.Join(s.dir, "missing")} {
-		if _, err := Changes(t.Context(), folder, s.env, isKey); !errors.Is(err, ErrNoRepository) {
+		if _, err := Changes(t.Context(), folder, s.env, isDenied); !errors.Is(err, ErrNoRepository) {
 			t.Errorf("%s: %v", folder, err)
 		}
 	}
@@ -99,7 +99,7 @@ func TestWhatCannotBeShownIsNamed(t *testing.T) {
 	s := newRepo(t, `echo a > big; commit; seq 100000 > big; seq 100000 > huge; printf 'a\0b' > binary; mkfifo pipe; git init -q inner; echo small > z`)
 	s.expect("", "+++ b/big\nNot shown: too large", "b/huge\nnew file mode 100644\nNot shown: too large", "Binary file", "A repository of its own", "+small", "!99999")
 	s.sh(fmt.Sprintf("seq %d | xargs touch", maxFiles))
-	if _, err := Changes(t.Context(), s.dir, s.env, isKey); !errors.Is(err, errTooMuch) {
+	if _, err := Changes(t.Context(), s.dir, s.env, isDenied); !errors.Is(err, errTooMuch) {
 		t.Errorf("with too many files: %v", err)
 	}
 }
@@ -123,7 +123,7 @@ func TestNoProgramThatARepositoryNamesIsRun(t *testing.T) {
 			s := newRepo(t, "echo a > a; echo b > b; commit; echo changed > a\n"+setup)
 			const ran = `test ! -e "$HOME/ran" || echo ran`
 			index := s.sh("cksum .git/index")
-			changes, err := Changes(t.Context(), s.dir, s.env, isKey)
+			changes, err := Changes(t.Context(), s.dir, s.env, isDenied)
 			if s.sh(ran) != "" || s.sh("cksum .git/index") != index {
 				t.Fatal("the program ran, or the index was written")
 			}
@@ -137,10 +137,26 @@ func TestNoProgramThatARepositoryNamesIsRun(t *testing.T) {
 	}
 }
 
-func isKey(name string) bool { return strings.HasSuffix(name, ".key") }
+func isDenied(name string) bool { return strings.HasSuffix(name, ".denied") }
 
-func TestASecretFileIsNamedWithoutItsLines(t *testing.T) {
-	s := newRepo(t, `echo hunter1 > 'é "a".key'; echo hunter2 > gone.key; seq -f hunter%g 20 > moved.key; commit
-		echo hunter3 > 'é "a".key'; rm gone.key; git mv moved.key plain; echo more >> plain; echo hunter4 > new.key; echo shown > notes`)
-	s.expect(".", "!hunter", "gone.key", "new.key", "rename to plain", "+shown")
+func TestADeniedFileIsNamedWithoutItsLines(t *testing.T) {
+	s := newRepo(t, `echo hunter1 > 'é "a".denied'; echo hunter2 > gone.denied; seq -f hunter%g 20 > moved.denied; commit
+		echo hunter3 > 'é "a".denied'; rm gone.denied; git mv moved.denied plain; echo more >> plain; echo hunter4 > new.denied; echo shown > notes`)
+	s.expect(".", "!hunter", "gone.denied", "new.denied", "rename to plain", "+shown")
+}
+
+func TestFilesThatUsuallyHoldSecretsNeedNoRule(t *testing.T) {
+	s := newRepo(t, `pem() { echo "-----BEGIN RSA PRIVATE" "KEY-----"; seq -f "$1%g" 20; }
+		pem hunterA > edited; pem hunterB > deleted; echo hunter1 > .env; seq -f hunterC%g 20 > .npmrc; seq -f hunterD%g 20 > settings
+		mkdir 'two
+lines'; (cd two*; echo hunter2 > tls.pem); commit
+		echo hunter3 >> edited; rm deleted; pem hunterE > added; echo hunter4 > .env; echo hunter5 > Prod.ENV; (cd two*; echo hunter6 > tls.pem)
+		git mv .npmrc registry; echo more >> registry; git mv settings .env.local; echo more >> .env.local; echo KEY=shown > .env.example`)
+	s.expect(".", "!hunter", "b/edited\nNot shown: it holds a private key", "Not shown: a file named Prod.ENV usually holds secrets", "+KEY=shown")
+}
+
+func TestASecretFileThatWasMovedWithoutGitKeepsItsLinesOut(t *testing.T) {
+	s := newRepo(t, `seq -f hunterA%g 20 > .env; seq -f hunterB%g 20 > settings; echo removed > old; commit
+		mv .env notes; echo more >> notes; mv settings .env.local; rm old; echo added > new`)
+	s.expect(".", "!hunter", "b/notes", "a/settings", "-removed", "+added")
 }

@@ -35,7 +35,7 @@ func Wire(r *conduit.Router, o Options) {
 	conduit.AddTool(r, conduit.Tool[sendInput]{
 		Name: "send_file",
 		Description: "Send a file or picture to the owner's chat, such as a report, a chart or a screenshot. " +
-			"They cannot open a path, so use this when they need the file itself. At most 50 MB. A file outside your folder needs their approval.",
+			"They cannot open a path, so use this when they need the file itself. At most 50 MB. A file outside your folder, or one that usually holds secrets, needs their approval.",
 		InShared: true, Vet: f.vetSend, Run: f.send,
 	})
 }

@@ -315,3 +315,38 @@ func TestASealedFileIsNotReachedThroughANewLink(t *testing.T) {
 		t.Errorf("it read %q through the link", data)
 	}
 }
+
+const privateKey = "-----BEGIN " + "PRIVATE KEY-----\nbWFkZSB1cA==\n"
+
+func TestAFileThatUsuallyHoldsSecretsAlwaysAsksAndSaysWhy(t *testing.T) {
+	b := newBench(t)
+	t.Chdir(b.folder)
+	b.Guard = func(conduit.Caller, string) (string, error) { return "", nil }
+	for name, text := range map[string]string{".env": "x", ".env.example": "x", "deploy": privateKey} {
+		conduittest.Must(t, os.WriteFile(name, []byte(text), 0o600))
+	}
+	conduittest.Must(t, os.Symlink(".env", "notes"))
+	for path, want := range map[string]string{
+		".env": "a file named .env usually holds secrets", "notes": "a file named .env usually holds secrets", "deploy": "it holds a private key", ".env.example": "",
+	} {
+		v, err := b.vetSend(conduit.Caller{Folder: b.folder}, sendInput{Path: path})
+		conduittest.Must(t, err)
+		asks := v.Access == conduit.AlwaysAsks && slices.Contains(v.Details, conduit.Detail{Label: "Asked because", Text: want})
+		if want != "" && !asks || want == "" && v.Access != conduit.Free {
+			t.Errorf("%s gave %+v", path, v)
+		}
+	}
+}
+
+func TestAFileThatGainsAKeyAfterItsCheckIsNotSentUnasked(t *testing.T) {
+	path := filepath.Join(newBench(t).folder, "notes")
+	conduittest.Must(t, os.WriteFile(path, []byte(privateKey), 0o600))
+	if data, err := (seal{Path: path}).read(); err == nil {
+		t.Errorf("it read %q with no card", data)
+	}
+	approved, err := sealContent(path)
+	conduittest.Must(t, err)
+	if data, err := approved.read(); string(data) != privateKey {
+		t.Errorf("after a card it read %q, %v", data, err)
+	}
+}

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"conduit/conduit/disk"
 )
 
 // seal is the file that a call was allowed to send. One that needs a card is sealed with its
@@ -56,7 +58,12 @@ func (s seal) read() ([]byte, error) {
 	if _, err := io.ReadFull(file, data); err != nil {
 		return nil, fmt.Errorf("read %s: %w", s.Path, err)
 	}
-	if s.Sum != "" && s.Sum != fmt.Sprintf("%x", sha256.Sum256(data)) {
+	if s.Sum == "" {
+		// No card was shown, and the content may have changed since it was checked.
+		if reason := disk.SecretReason(filepath.Base(s.Path), data); reason != "" {
+			return nil, fmt.Errorf("%s was not sent, because %s: call again to ask the owner", s.Path, reason)
+		}
+	} else if s.Sum != fmt.Sprintf("%x", sha256.Sum256(data)) {
 		return nil, fmt.Errorf("%s has changed since the owner was asked, so nothing was sent: call again to ask about it as it is now", s.Path)
 	}
 	return data, nil

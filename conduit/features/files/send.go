@@ -15,6 +15,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/config"
+	"conduit/conduit/disk"
 	"conduit/conduit/store"
 )
 
@@ -72,6 +73,9 @@ func (f *feature) vetSend(caller conduit.Caller, in sendInput) (conduit.Vetting,
 	}
 	if err != nil {
 		return conduit.Vetting{}, err
+	}
+	if reason == "" {
+		reason = disk.SecretReason(file.written)
 	}
 	if reason == "" && isInside(caller.Folder, file.real) {
 		return conduit.Vetting{Access: conduit.Free, Seal: seal{Path: file.real}.String()}, nil

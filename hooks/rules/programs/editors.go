@@ -25,7 +25,7 @@ func transfer(name string, args []shell.Word) (Use, bool) {
 		return Use{}, false
 	}
 	paths := slices.Concat(
-		// A link in a source would be out of sight under its new name.
+		// Links in a source are followed now, because later steps use them under a new name that cannot be checked.
 		each(sources, Access{Write: name == "mv", Depth: Contents, Follows: true}),
 		// cp writes through the links that it meets in the target.
 		each(sources, Access{Write: true, Depth: Contents, Follows: true, Into: target.Text}),

@@ -21,7 +21,7 @@ func GitCommand(args []shell.Word) []shell.Word {
 	return rest
 }
 
-// Most other settings can name a program to run.
+// Only these settings are safe with git -c, because most others can name a program to run.
 var harmlessSetting = lazy.Regexp(`(?i)^(user\.(name|email)|color\.\w+|core\.quotepath|commit\.gpgsign|advice\.\w+)=|^core\.pager=cat$`)
 
 // Each -C is joined to every path, so their number and length are bounded.
@@ -170,7 +170,7 @@ func checkout(args []shell.Word) (Use, bool) {
 var (
 	branchName   = lazy.Regexp(`^(-|\w[\w./~^-]*)$`)
 	numberOption = lazy.Regexp(`^-(n?\d*|-oneline)$`)
-	// A refspec that forces or deletes, or a remote that is a command or an address.
+	// This matches a refspec that forces or deletes, and a remote that is a command or an address.
 	riskyRemote = lazy.Regexp(`^\+|:`)
 )
 
@@ -200,7 +200,7 @@ func history(args []shell.Word) (Use, bool) {
 	return Use{Level: Reads, Paths: append(paths, values(options, "")...)}, true
 }
 
-// withoutText drops options that look like abbreviations of banned ones.
+// withoutText drops harmless options that look like abbreviations of banned ones.
 func withoutText(args []shell.Word) []shell.Word {
 	return slices.DeleteFunc(slices.Clone(args), func(w shell.Word) bool { return w.Text == "--text" })
 }
@@ -233,7 +233,7 @@ func config(args []shell.Word) (Use, bool) {
 	if !ok || !reads || len(globs(args)) > 0 {
 		return guarded("it changes git's settings, which can run code later"), true
 	}
-	// Other settings can hold tokens.
+	// Only these settings may be read, because others can hold tokens.
 	if len(operands) == 1 && shell.Among(operands[0].Text, "user.name user.email") {
 		return Use{Level: Reads}, true
 	}

@@ -1,7 +1,7 @@
 // Package programs knows what common programs do with their arguments: which
 // are files, which are written, and whether the command as a whole only reads.
 //
-// A program, option or form it does not know earns no level, and every word of
+// A program, option or form it does not know has the level Unknown, and every word of
 // it is taken for a possible path.
 package programs
 
@@ -43,7 +43,7 @@ type Access struct {
 	Depth   Depth
 	Follows bool     // it follows the links it meets in a folder
 	Only    []string // if set, it opens only files whose names match one of these
-	Guess   bool     // the word may be no path at all, and its use is not known
+	Guess   bool     // the word may not be a path at all, and its use is not known
 	Ref     bool     // the word is meant as a branch: were it a file, the command would overwrite it
 	Into    string   // if set and a folder, the path is in it, under the word's base name
 }
@@ -120,7 +120,7 @@ func describe(name string, args []shell.Word) (Use, bool) {
 			return create(args[1:])
 		}
 	case "ssh":
-		return Use{}, true // its key file is used, not shown
+		return Use{}, true // It uses its key file, but does not print it.
 	}
 	if shell.Among(name, inertPrograms) {
 		return inert(args), true

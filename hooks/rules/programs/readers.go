@@ -78,7 +78,8 @@ func mayTakeValue(o shell.Option) bool {
 	return len(o.Name) > 2 && o.Value.Text == "" || shell.Among(o.Name, "-I -w -T -d -B -t")
 }
 
-// optionAfterOperand matters where such a word would be a file to write.
+// optionAfterOperand reports whether an option follows an operand. Some programs take such a word
+// for a file to write.
 func optionAfterOperand(args, operands []shell.Word) bool {
 	return len(operands) > 0 && slices.IndexFunc(args, func(w shell.Word) bool { return w.Text == operands[0].Text }) != len(args)-1
 }

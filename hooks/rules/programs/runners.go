@@ -52,7 +52,7 @@ var reachVerbs = map[string]string{
 const irrevocable = "publish unpublish deprecate yank login adduser token delete --admin"
 
 var (
-	// Options that swap in another program or reach beyond the project.
+	// These options swap in another program or reach beyond the project.
 	buildEscape = lazy.Regexp(`^--?(exec|toolexec|vettool|ldflags|gcflags|eval|config|script-shell|node-options|` +
 		`global|location|registry)(=|$)|^-g$|^[A-Z_]+[:+?!]?=|://|.@|^(npm|jsr):`)
 	// These hand a tool a recipe or plugin that is not in the project's files.
@@ -63,15 +63,15 @@ var (
 		"just": lazy.Regexp(`[^\w:-]|^-`),
 	}
 	mavenPlugin = lazy.Regexp(`^[^-].*:`)
-	// Targets that, by their name, act on the world and not on the folder.
+	// The names of these targets suggest that they change something outside the folder.
 	outwardTarget = lazy.Regexp(`(^|[^a-z])(pre|post|re|un)?(install|deploy|publish|release|push|upload|destroy|drop|migrate)($|[^a-z])`)
 	camelHump     = lazy.Regexp(`([a-z])([A-Z])`)
 	// With no operand, these fetch only what the project already lists.
 	installsListed = lazy.Regexp(`^(npm (ci|i|install)|pnpm (i|install)|yarn( install)?|(bun|poetry|bundle) install|uv sync)` +
 		`( (-q|--(quiet|silent|frozen|locked|frozen-lockfile|immutable|ignore-scripts|no-audit|no-fund|all-extras)))*$`)
-	// Go's own chores, and entering the project's Python environment.
+	// These are Go's maintenance commands, and the activation of the project's Python environment.
 	chore = lazy.Regexp(`^(go (env( [A-Z][A-Z0-9_]*)*|clean -testcache|tool cover -func[= ]\S+)|(source|\.) (\./)?\.?venv/bin/activate)$`)
-	// A first target of Maven's or Gradle's, such as :app:testDebug.
+	// This matches a first target of Maven's or Gradle's, such as :app:testDebug.
 	javaTarget = lazy.Regexp(`^(:[\w:-]*:|:)?(compile|test|package|verify|build|check|assemble|lint)([A-Z]\w*)?$`)
 )
 

@@ -50,7 +50,7 @@ func (a *analyser) call(s scope, call *syntax.CallExpr, redirected Command, in d
 	return out
 }
 
-// run analyses a program and its arguments, opening it up if it is a wrapper.
+// run analyses a program and its arguments, and the inner command too if it is a wrapper.
 func (a *analyser) run(s scope, args []Word, in dirs) flow {
 	c := Command{Text: show(args), Args: args, Dirs: in}
 	if args[0].Kind != Literal {
@@ -102,7 +102,7 @@ func (a *analyser) run(s scope, args []Word, in dirs) flow {
 		}
 		out = a.script(s, strings.Join(texts, " "), in)
 	}
-	if a.err == nil && len(a.commands) == listed { // it carries nothing, so it needs a rule itself
+	if a.err == nil && len(a.commands) == listed { // It runs no inner command, so it needs a rule itself.
 		a.commands[listed-1].Carrier = false
 	}
 	if Among(args[0].Text, "eval command builtin") {

@@ -7,7 +7,7 @@ import (
 
 var sshOptions = Options{Short: "46AaCfNnqTtvVb:c:D:i:J:L:l:o:p:R:", Leading: true}
 
-// Other settings can run local programs or write local files.
+// Only these ssh settings are safe, because others can run local programs or write local files.
 const sshSettings = "batchmode connecttimeout connectionattempts stricthostkeychecking serveraliveinterval " +
 	"serveralivecountmax loglevel user port identitiesonly passwordauthentication preferredauthentications"
 

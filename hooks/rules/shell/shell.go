@@ -115,7 +115,7 @@ func (s scope) text(n syntax.Node) string {
 	return s.source[min(from, to):to]
 }
 
-// spend charges for work and reports whether the analysis may go on.
+// spend counts work against maxWork, and reports whether the analysis may go on.
 func (a *analyser) spend(s scope, bytes int) bool {
 	a.work += bytes + 4
 	switch {
@@ -141,12 +141,12 @@ func (a *analyser) emit(s scope, c Command) {
 	a.commands = append(a.commands, c)
 }
 
-// obscure lists text whose effect cannot be told.
+// obscure records text whose effect cannot be determined as an opaque command.
 func (a *analyser) obscure(s scope, text, problem string) {
 	a.emit(s, Command{Text: text, Problem: problem, Opaque: true})
 }
 
-// The parser and bash part ways on control characters, and on a line
+// The parser and bash disagree on control characters, and on a line
 // continuation that touches a token.
 var ambiguous = lazy.Regexp(`[\x00-\x08\x0b-\x1f]|[^ \t]\\\n`)
 
@@ -187,7 +187,7 @@ func plainComments(file *syntax.File, source string) bool {
 	return plain
 }
 
-// bashisms parse in a POSIX shell too, but as something else.
+// bashisms are constructs that a POSIX shell also parses, but with another meaning.
 var bashisms = lazy.Regexp(`&>|(^|[^\\])\$'.*\\'|(^|[\s;&|(])(\[\[\s|\(\()`)
 
 func portable(source string) bool {

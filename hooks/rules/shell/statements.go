@@ -92,7 +92,7 @@ func (a *analyser) compound(s scope, cmd syntax.Command, in dirs) flow {
 	return stay(in)
 }
 
-// list follows &&, || and pipes. They nest to the left, which is not depth.
+// list follows &&, || and pipes. They nest to the left, which does not count towards the depth limit.
 func (a *analyser) list(s scope, last *syntax.BinaryCmd, in dirs) flow {
 	links := []*syntax.BinaryCmd{last}
 	for {
@@ -173,11 +173,11 @@ const setsVariable = "it sets a variable, which can change what a program does"
 
 var (
 	plainName = lazy.Regexp(`^([a-z][a-z0-9_]*|[A-Z])$`)
-	// These lower-case names steer zsh or other programs.
+	// Variables with these lower-case names change how zsh or other programs behave.
 	steeringName = lazy.Regexp(`^(|cd|f|man|module_)path$|_proxy$|^npm_|^histchars$`)
 )
 
-// free reports whether setting the variable changes nothing that was assumed.
+// free reports whether the variable can be set without changing what other commands do.
 func (s scope) free(name string) bool {
 	_, bound := s.bound[name]
 	return !bound && plainName().MatchString(name) && !steeringName().MatchString(name)
@@ -217,7 +217,7 @@ func (a *analyser) declare(s scope, c *syntax.DeclClause, in dirs) {
 	a.emit(s, cmd)
 }
 
-// assign returns NAME=value as a word, and whether it is no more than that.
+// assign returns NAME=value as a word, and whether it is a plain assignment.
 func (a *analyser) assign(s scope, n *syntax.Assign, in dirs) (Word, bool) {
 	if n.Name == nil || n.Index != nil || n.Array != nil {
 		a.inside(s, n, in)

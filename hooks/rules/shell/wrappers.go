@@ -11,7 +11,7 @@ import (
 // wrapping is what a program does with the command in its arguments.
 type wrapping struct {
 	Wrapper
-	inner       []Word // nil if it runs no command, or none that can be told
+	inner       []Word // nil if it runs no command, or none that can be determined
 	own         []Word // local arguments of a remote wrapper
 	script      bool   // inner is joined and read by a shell
 	foreign     bool   // that shell may not be bash
@@ -164,7 +164,7 @@ func subshell(name string, args []Word) wrapping {
 	return w
 }
 
-// lastIsScript opens a wrapper whose last option holds a shell command.
+// lastIsScript analyses a wrapper whose last option holds a shell command.
 func lastIsScript(args []Word, syntax Options, names string) wrapping {
 	last := len(args) - 1
 	options, operands, ok := syntax.Parse(args[1:])

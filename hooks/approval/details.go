@@ -11,11 +11,10 @@ import (
 	"conduit/conduit"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
-	"conduit/hooks/rules"
 )
 
-// sheet is all that a call would do, made ready to read. It leaves out no part of the input.
-type sheet []conduit.Detail
+// callDetails describes a call on its card. It leaves out no part of the call's input.
+type callDetails []conduit.Detail
 
 // arguments are a call's input. Each is taken out as it is shown, so that the rest can be listed.
 type arguments map[string]json.RawMessage
@@ -36,9 +35,10 @@ func (a arguments) take(key string) (string, bool) {
 	return text, ok
 }
 
-func describe(call store.ToolCall, place rules.Place) sheet {
-	var s sheet
-	if md.Line(call.Tool, 100) != call.Tool { // the heading may not have all of it
+func (p *Policy) describe(q store.Request) callDetails {
+	call := q.Call
+	var s callDetails
+	if md.Line(call.Tool, 100) != call.Tool { // The heading may have cut the name.
 		s = append(s, conduit.Detail{Label: "Tool", Text: call.Tool})
 	}
 	var args arguments
@@ -55,19 +55,19 @@ func describe(call store.ToolCall, place rules.Place) sheet {
 				s = append(s, conduit.Detail{Label: "In", Text: call.Cwd})
 			}
 		}
-		s = append(s, describeFile(call, place, args)...)
+		s = append(s, p.describeFile(q, args)...)
 	}
 	return append(s, args.rest()...)
 }
 
 // rest lists the arguments that have not been taken.
-func (a arguments) rest() (s sheet) {
+func (a arguments) rest() (s callDetails) {
 	for _, key := range slices.Sorted(maps.Keys(a)) {
 		e := conduit.Detail{Label: key}
 		if strings.TrimSpace(key) == "" {
 			e.Label = `"` + key + `"`
 		}
-		// Blanks alone can be seen only as JSON.
+		// A value that is only white space is shown as JSON, where it is visible.
 		e.Text, _ = a.text(key)
 		if strings.TrimSpace(e.Text) == "" {
 			e.Text = indented(a[key])
@@ -90,7 +90,7 @@ func indented(value json.RawMessage) string {
 	tokens.UseNumber()
 	for depth := 0; depth <= deepest; {
 		switch token, err := tokens.Token(); {
-		case err != nil: // the end, as it has been parsed before
+		case err != nil: // The value is valid JSON, so this is its end.
 			var out bytes.Buffer
 			_ = json.Indent(&out, value, "", "  ")
 			return out.String()
@@ -103,9 +103,9 @@ func indented(value json.RawMessage) string {
 	return string(value)
 }
 
-func (s sheet) markdown() string {
+func (s callDetails) markdown() string {
 	var pieces []string
-	inList := false // of one-line details, which share a paragraph
+	inList := false // Consecutive one-line details share a paragraph.
 	for _, e := range s {
 		label := ""
 		if e.Label != "" {
@@ -128,13 +128,13 @@ func (s sheet) markdown() string {
 	return md.Paragraphs(pieces...)
 }
 
-func (s sheet) plain() string {
+func (s callDetails) plain() string {
 	var out strings.Builder
 	for _, e := range s {
 		if e.Label != "" {
 			out.WriteString(e.Label + ":\n")
 		}
-		if e.Prose { // or it could pass for the start of the command
+		if e.Prose { // Unquoted, it could pass for the start of the command.
 			e.Text = "> " + strings.ReplaceAll(e.Text, "\n", "\n> ")
 		}
 		out.WriteString(e.Text + "\n\n")
@@ -145,5 +145,6 @@ func (s sheet) plain() string {
 // width is how much of a message text takes up, as Telegram counts once tabs are spaces.
 func width(text string) int { return len(utf16.Encode([]rune(text))) + 3*strings.Count(text, "\t") }
 
-// legible is md.Visible for what runs nothing, and may well have emoji: it drops the mark that only colours them.
+// legible is md.Visible for prose. It first drops the variation selector, which only colours
+// an emoji and would otherwise be spelt out.
 func legible(text string) string { return md.Visible(strings.ReplaceAll(text, "\ufe0f", "")) }

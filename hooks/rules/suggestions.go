@@ -11,24 +11,24 @@ import (
 )
 
 const (
-	maxRungs = 5
+	maxSuggestions = 5
 	// A longer command would not fit a button, and is unlikely to recur.
-	maxRungBytes = 200
+	maxSuggestionBytes = 200
 )
 
-// Ladder returns rules to offer for "Always…", narrowest first. Each covers the
-// whole call by itself, so a chain of different programs has none: see
-// StepLadder. It is empty when no rule could cover the call.
-func Ladder(place Place, call Call) []Rule {
+// Suggestions returns the rules to offer for "Always…", narrowest first. Each covers the
+// whole call by itself, so a chain of different programs has none: see StepSuggestions.
+// It is empty when no rule could cover the call.
+func Suggestions(place Place, call Call) []Rule {
 	d, tool, in := newDisk(place), toolOf(call), parseInput(call.Input)
 	var offers []Rule
 	switch {
 	case runsShell(tool, in):
 		if steps := (Set{}).Judge(place, call).Steps; len(steps) > 0 {
-			offers = StepLadder(place, steps[0])
+			offers = StepSuggestions(place, steps[0])
 		}
 	case shell.Among(tool, readTools), shell.Among(tool, editTools):
-		offers = parseAll(fileRungs(d, tool, in))
+		offers = parseAll(fileSuggestions(d, tool, in))
 	case tool == "WebFetch":
 		if _, host, ok := parseURL(strings.TrimSpace(in.text("url"))); ok {
 			offers = parseAll([]string{"WebFetch(domain:" + host + ")"})
@@ -47,16 +47,16 @@ func Ladder(place Place, call Call) []Rule {
 // parseAll returns those of the texts that are rules, once each.
 func parseAll(texts []string) (all []Rule) {
 	for _, text := range texts {
-		if r, err := Parse(text); err == nil && len(all) < maxRungs && !slices.Contains(all, r) {
+		if r, err := Parse(text); err == nil && len(all) < maxSuggestions && !slices.Contains(all, r) {
 			all = append(all, r)
 		}
 	}
 	return all
 }
 
-// fileRungs names a file by its real, absolute path, so that the rule means the
+// fileSuggestions names a file by its real, absolute path, so that the rule means the
 // same if it is later widened to other projects.
-func fileRungs(d *disk, tool string, in input) []string {
+func fileSuggestions(d *disk, tool string, in input) []string {
 	name, use, ok := d.fileAccess(tool, in)
 	if !ok {
 		return nil
@@ -65,9 +65,9 @@ func fileRungs(d *disk, tool string, in input) []string {
 	if use.Write {
 		family = "Edit"
 	}
-	var rungs []string
+	var suggested []string
 	offer := func(dir, glob string) {
-		// Nobody means all of their home folder by one tap.
+		// One tap must not allow the whole home folder.
 		if within([]string{dir}, d.home) && glob != "" {
 			return
 		}
@@ -75,7 +75,7 @@ func fileRungs(d *disk, tool string, in input) []string {
 		if rest, ok := under(d.home, dir); ok && d.home != "/" {
 			spec = "~/" + shell.EscapeGlob(rest)
 		}
-		rungs = append(rungs, family+"("+path.Join(spec, glob)+")")
+		suggested = append(suggested, family+"("+path.Join(spec, glob)+")")
 	}
 	dir, extension := real, ""
 	if use.Depth == programs.Itself || !isDir(real) {
@@ -87,30 +87,30 @@ func fileRungs(d *disk, tool string, in input) []string {
 	}
 	offer(dir, "**")
 	if _, inside := under(d.folder, real); inside {
-		if dir == d.folder && extension != "" && len(rungs) == 2 {
-			rungs = rungs[:1] // the folder comes last
+		if dir == d.folder && extension != "" && len(suggested) == 2 {
+			suggested = suggested[:1] // The rule for the whole folder is offered last.
 		}
 		if extension != "" {
 			offer(d.folder, "**/*"+extension)
 		}
 		offer(d.folder, "**")
 	}
-	return rungs
+	return suggested
 }
 
-// StepLadder returns rules to offer for one step of a verdict, narrowest first.
+// StepSuggestions returns rules to offer for one step of a verdict, narrowest first.
 // It is empty when no rule could cover the step.
-func StepLadder(place Place, step Step) []Rule {
+func StepSuggestions(place Place, step Step) []Rule {
 	if step.Key == "" {
 		return nil
 	}
 	home := newDisk(place).place.Home
 	at := strings.LastIndex(step.Key, programBreak) + 1
 	wrappers, words := strings.ReplaceAll(step.Key[:at], programBreak, wordBreak), strings.Split(step.Key[at:], wordBreak)
-	var rungs []string
+	var suggested []string
 	offer := func(words []string, tail string) {
 		key := wrappers + strings.Join(words, wordBreak)
-		if len(key) > maxRungBytes || strings.ContainsAny(key, shell.Unknown+"\n") {
+		if len(key) > maxSuggestionBytes || strings.ContainsAny(key, shell.Unknown+"\n") {
 			return
 		}
 		var shown []string
@@ -120,7 +120,7 @@ func StepLadder(place Place, step Step) []Rule {
 			}
 			shown = append(shown, showWord(word))
 		}
-		rungs = append(rungs, "Bash("+strings.Join(shown, " ")+tail+")")
+		suggested = append(suggested, "Bash("+strings.Join(shown, " ")+tail+")")
 	}
 	offer(words, "")
 	for n := min(len(words), 3); n >= shortestPrefix(words); n-- {
@@ -128,7 +128,7 @@ func StepLadder(place Place, step Step) []Rule {
 			offer(words[:n], " *")
 		}
 	}
-	return slices.DeleteFunc(parseAll(rungs), func(r Rule) bool { return !r.command.covers(step.Key, home) })
+	return slices.DeleteFunc(parseAll(suggested), func(r Rule) bool { return !r.command.matchesAllow(step.Key, home) })
 }
 
 var (
@@ -138,10 +138,10 @@ var (
 )
 
 const (
-	// Any further argument can send data elsewhere or run a command.
+	// With these programs, any further argument can send data elsewhere or run a command.
 	exactOnly = "curl wget http https xh nc ncat netcat socat telnet ftp sftp scp rsync ssh mosh aria2c openssl " +
 		"awk gawk mawk sed psql mysql sqlite3 redis-cli mongosh vi vim nvim emacs ed ex gdb claude"
-	// What these do is up to their subcommand.
+	// What these programs do depends on their subcommand.
 	multiTools = "git gh glab npm pnpm yarn bun deno npx bunx uv uvx pip pip3 pipx poetry bundle go cargo docker podman " +
 		"docker-compose kubectl helm aws gcloud az rclone terraform nix systemctl"
 	// These subcommands run, or send, whatever comes next.

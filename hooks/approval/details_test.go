@@ -71,14 +71,14 @@ func TestInputOfAnyShapeIsShown(t *testing.T) {
 	}
 }
 
-func TestASheetGrowsNoFasterThanItsInput(t *testing.T) {
+func TestDetailsGrowNoFasterThanTheInput(t *testing.T) {
 	g := newRig(t)
 	deep := strings.Repeat("[", 2000) + strings.Repeat("]", 2000)
 	for _, call := range []store.ToolCall{
 		g.call("mcp__a__b", fields{"deep": json.RawMessage(deep)}),
 		g.call("Edit", fields{"file_path": g.write("a", strings.Repeat("a", 3000)), "old_string": "a", "new_string": strings.Repeat("b", 3000), "replace_all": true}),
 	} {
-		if size := len(describe(call, g.place(call)).plain()); size > 2*len(call.Input) {
+		if size := len(g.describe(store.Request{Call: call}).plain()); size > 2*len(call.Input) {
 			t.Errorf("%d bytes for %s became %d", len(call.Input), call.Tool, size)
 		}
 	}
@@ -151,7 +151,7 @@ func TestALinkShowsWhereItLeads(t *testing.T) {
 }
 
 func TestOneLineDetailsHaveNoBlankLineBetweenThem(t *testing.T) {
-	s := sheet{{Label: "A", Text: "1"}, {Label: "B", Text: "2"}, {Label: "C", Text: "3", Language: "text"}, {Label: "D", Text: "4"}}
+	s := callDetails{{Label: "A", Text: "1"}, {Label: "B", Text: "2"}, {Label: "C", Text: "3", Language: "text"}, {Label: "D", Text: "4"}}
 	if got, want := s.markdown(), "A: `1`\nB: `2`\n\nC:\n\n```text\n3\n```\n\nD: `4`"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

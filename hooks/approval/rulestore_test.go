@@ -40,7 +40,7 @@ func TestAProjectsRulesHoldByWhateverLinkItIsReached(t *testing.T) {
 	} {
 		input, _ := json.Marshal(map[string]string{"command": c.command})
 		q := store.Request{Call: store.ToolCall{Tool: "Bash", Input: input, Folder: c.folder, Task: c.task}}
-		if got, err := approval.NewBook(filepath.Join(dir, "home"), nil).Judge(db.Reader, q); err != nil || got.Action != c.want {
+		if got, err := approval.NewRuleStore(filepath.Join(dir, "home"), nil).Evaluator(db.Reader).Verdict(q); err != nil || got.Action != c.want {
 			t.Errorf("%+v gave %v (%v)", c, got.Action, err)
 		}
 	}

@@ -51,10 +51,10 @@ func TestNobodyIsJudgedByTheRulesKeptForAnother(t *testing.T) {
 	g.verdict(q, rules.Allow)
 	g.verdict(task, rules.Ask)
 	g.verdict(folder, rules.Ask)
-	for q.Conversation = 2; q.Conversation < 3*mostSets; q.Conversation++ {
+	for q.Conversation = 2; q.Conversation < 3*maxCachedSets; q.Conversation++ {
 		g.verdict(q, rules.Ask)
 	}
-	if kept := len(g.sets.sets); kept > mostSets {
+	if kept := len(g.sets); kept > maxCachedSets {
 		t.Errorf("%d sets are kept", kept)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"conduit/hooks/rules"
 )
 
-func TestLadder(t *testing.T) {
+func TestSuggestions(t *testing.T) {
 	p := newPlace(t)
 	for _, c := range []struct {
 		call rules.Call
@@ -42,13 +42,13 @@ func TestLadder(t *testing.T) {
 		{call("Skill", "skill", "pdf"), "[Skill(pdf) Skill]"},
 		{call("WebSearch"), "[WebSearch]"},
 	} {
-		if got := fmt.Sprint(rules.Ladder(p, c.call)); got != c.want {
+		if got := fmt.Sprint(rules.Suggestions(p, c.call)); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.call.Input, got, c.want)
 		}
 	}
 }
 
-func TestStepLadderWorksOnStoredSteps(t *testing.T) {
+func TestStepSuggestionsWorksOnStoredSteps(t *testing.T) {
 	p := newPlace(t)
 	stored, err := json.Marshal(rules.Set{}.Judge(p, bash("ssh host 'ls -l' && cd .. && cat state/config.toml")).Steps)
 	must(t, err)
@@ -56,7 +56,7 @@ func TestStepLadderWorksOnStoredSteps(t *testing.T) {
 	must(t, json.Unmarshal(stored, &steps))
 	var got string
 	for _, step := range steps {
-		got += fmt.Sprint(rules.StepLadder(p, step))
+		got += fmt.Sprint(rules.StepSuggestions(p, step))
 	}
 	if want := "[Bash(ssh host ls -l) Bash(ssh host ls *)][Bash(cd ..) Bash(cd *)][]"; got != want {
 		t.Errorf("got %s, want %s", got, want)

@@ -1,0 +1,108 @@
+package approval
+
+import (
+	"encoding/json"
+	"errors"
+	"sync"
+
+	"conduit/conduit"
+	"conduit/conduit/claude"
+	"conduit/conduit/store"
+	"conduit/hooks/rules"
+)
+
+// maxCachedSets bounds the cache, as conversations and tasks come and go for months.
+const maxCachedSets = 16
+
+// Evaluator judges calls by the saved rules, and every verdict comes from one. It caches the
+// parsed rules of the latest scopes, and asks the database at each use whether they have changed,
+// because `conduit rules` changes them from another process.
+type Evaluator struct {
+	ruleStore *RuleStore
+	db        store.Reader
+	extra     []store.Rule
+
+	mu      sync.Mutex
+	edition store.RulesEdition
+	sets    map[scope]rules.Set
+}
+
+// Evaluator judges by the rules in db and by any extra ones. An evaluator that reads from a
+// transaction must not outlive it, because the rules that it has cached may be rolled back.
+func (s *RuleStore) Evaluator(db store.Reader, extra ...store.Rule) *Evaluator {
+	return &Evaluator{ruleStore: s, db: db, extra: extra}
+}
+
+// Verdict judges a request's call by the rules that apply to it.
+func (e *Evaluator) Verdict(q store.Request) (rules.Verdict, error) {
+	set, err := e.setFor(scopeOf(q))
+	if err != nil {
+		return rules.Verdict{}, err
+	}
+	// Planning only reads, whatever is allowed at other times.
+	if q.Call.Mode == claude.ModePlan {
+		set = atMostCautious(set)
+		set.Allow = nil
+	}
+	// Links and folders on another machine cannot be checked from here, so only deny rules apply there.
+	if isRemote(q.Call) {
+		set.Allow, set.Presets = nil, nil
+	}
+	return set.Judge(e.ruleStore.place(q.Call), ruleCall(q.Call)), nil
+}
+
+// CheckRead judges a path as if the caller's Claude were reading it. It returns the reason if the
+// owner would have to decide whatever the allow rules say, and an error if a rule denies it.
+func (e *Evaluator) CheckRead(caller conduit.Caller, path string) (reason string, err error) {
+	q := store.Request{
+		Conversation: caller.Conversation.ID,
+		Audience:     caller.Conversation.Audience(),
+		Call:         store.ToolCall{Folder: caller.Folder, Task: caller.Task},
+	}
+	return e.checkRead(q, path)
+}
+
+// checkRead is CheckRead for whoever makes the request q.
+func (e *Evaluator) checkRead(q store.Request, path string) (reason string, err error) {
+	q.Call.Tool = "Read"
+	q.Call.Input, _ = json.Marshal(map[string]string{"file_path": path}) // Strings always encode.
+	verdict, err := e.Verdict(q)
+	switch {
+	case err != nil:
+		return "", err
+	case verdict.Action == rules.Deny:
+		return "", errors.New("reading it is " + verdict.Reason)
+	case verdict.Guarded:
+		return verdict.Reason, nil
+	}
+	return "", nil
+}
+
+func (e *Evaluator) setFor(s scope) (rules.Set, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	edition, err := e.db.RulesEdition()
+	if err != nil {
+		return rules.Set{}, err
+	}
+	if set, ok := e.sets[s]; ok && edition == e.edition {
+		return set, nil
+	}
+	saved, err := e.db.Rules()
+	if err != nil {
+		return rules.Set{}, err
+	}
+	// The rules may have changed again between the two reads.
+	edition = store.EditionOf(saved)
+	if edition != e.edition || e.sets == nil || len(e.sets) == maxCachedSets {
+		e.edition, e.sets = edition, map[scope]rules.Set{}
+	}
+	set, err := s.parse(append(saved, e.extra...))
+	if err != nil {
+		return rules.Set{}, err
+	}
+	e.sets[s] = set
+	return set, nil
+}
+
+func ruleCall(call store.ToolCall) rules.Call { return rules.Call{Tool: call.Tool, Input: call.Input} }

@@ -1,0 +1,93 @@
+package approval
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"conduit/conduit/store"
+	"conduit/hooks/rules"
+)
+
+// RuleStore applies the owner's saved rules on this machine. It needs no daemon.
+type RuleStore struct {
+	home      string
+	protected []string
+}
+
+// NewRuleStore takes the owner's home folder, and the paths that no allow rule may cover.
+func NewRuleStore(home string, protected []string) *RuleStore {
+	return &RuleStore{home: home, protected: protected}
+}
+
+func (s *RuleStore) place(call store.ToolCall) rules.Place {
+	if isRemote(call) {
+		home := call.Desk.Home
+		own := []string{path.Join(home, ".config/conduit"), path.Join(home, ".local/state/conduit")}
+		return rules.Place{Folder: call.Folder, Cwd: call.Cwd, Home: home, Protected: own, Elsewhere: true}
+	}
+	return rules.Place{Folder: call.Folder, Cwd: call.Cwd, Home: s.home, Protected: s.protected}
+}
+
+// AddRule checks a rule and saves it in its canonical form, which it leaves in rule.
+func AddRule(tx *store.Tx, rule *store.Rule) error {
+	parsed, err := rules.Parse(rule.Text)
+	if err != nil {
+		return err
+	}
+	rule.Text, rule.Scope = parsed.String(), realScope(rule.Scope)
+	return tx.AddRule(rule)
+}
+
+// NoPreset is the name that removes the preset.
+const NoPreset = "none"
+
+// PresetChoice is a name that SetPreset takes.
+type PresetChoice struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	Chosen      bool   `json:"chosen"`
+}
+
+// PresetChoices lists the presets and then NoPreset, and marks the one that the saved rules hold.
+func PresetChoices(saved []store.Rule) (choices []PresetChoice) {
+	chosen := NoPreset
+	if i := slices.IndexFunc(saved, isPreset); i >= 0 {
+		chosen = saved[i].Text
+	}
+	for _, preset := range rules.Presets() {
+		choices = append(choices, PresetChoice{string(preset), preset.Describe(), string(preset) == chosen})
+	}
+	return append(choices, PresetChoice{NoPreset, "Only your own rules apply.", chosen == NoPreset})
+}
+
+func isPreset(rule store.Rule) bool { return rule.Effect == store.UsePreset }
+
+// SetPreset replaces the preset. Only one is kept, since each preset includes the narrower ones.
+func SetPreset(tx *store.Tx, name, origin string) error {
+	saved, err := tx.Rules()
+	for _, row := range saved {
+		if err == nil && isPreset(row) {
+			_, err = tx.RemoveRule(row.ID)
+		}
+	}
+	if err != nil || strings.EqualFold(strings.TrimSpace(name), NoPreset) {
+		return err
+	}
+	preset, err := rules.ParsePreset(name)
+	if err != nil {
+		return err
+	}
+	return tx.AddRule(&store.Rule{Effect: store.UsePreset, Text: string(preset), Origin: origin})
+}
+
+// Reach says in words where a rule applies.
+func Reach(rule store.Rule) string {
+	switch {
+	case rule.Conversation != 0:
+		return "in one conversation, until /clear"
+	case rule.Scope != "":
+		return "in " + rule.Scope
+	}
+	return "everywhere"
+}
