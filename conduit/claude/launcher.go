@@ -11,7 +11,6 @@ import (
 	"os/exec"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -43,26 +42,40 @@ type Options struct {
 	SystemPrompt string
 	MaxTurns     int         // model calls for each input; zero for no limit
 	Tools        *mcp.Server // served to the child as ToolServer, if set
-	// Isolated keeps all that is the owner's own from the child, for a chat that others can read.
+	// Isolated is for a chat that others can read. The child loads no instructions, settings,
+	// memory, skills, plugins or MCP servers, but keeps the owner's login and all deny and ask rules.
 	Isolated bool
 
 	flags []string // set for a one-shot run, in place of a conversation's
 }
 
-func (o Options) args() []string {
-	if o.flags != nil {
-		return o.flags
+// The tools that no child has.
+const (
+	// The CLI's own jobs would vanish with an idle child.
+	schedulingTools = "CronCreate,CronDelete,CronList,ScheduleWakeup"
+	// These reach the owner's other sessions, on this machine or in the cloud.
+	crossSessionTools = "ListAgents,SendMessage,SendFile,RemoteTrigger"
+)
+
+// accountTools read what the owner keeps at claude.ai, so an isolated child lacks them too.
+const accountTools = "Artifact,Projects"
+
+// args takes the settings as JSON or as the path of a file.
+func (o Options) args(settings string) []string {
+	args := []string{"--settings", settings, "--disallowedTools", schedulingTools, crossSessionTools}
+	if o.Isolated {
+		// The project's source stays off too: it brings every CLAUDE.md above the folder, the owner's among them.
+		args = append(args, accountTools, "--setting-sources", "", "--strict-mcp-config", "--no-chrome")
 	}
-	args := []string{
+	if o.flags != nil {
+		return append(args, o.flags...)
+	}
+	args = append(args,
 		"-p", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json",
 		"--include-partial-messages", "--permission-prompt-tool", "stdio", "--permission-mode", o.Mode,
-		// Plan mode would otherwise read outside its folder unasked.
-		"--settings", `{"useAutoModeDuringPlan":false}`,
 		// A resumed session would otherwise keep the system prompt it began with.
 		"--system-prompt-snapshot", "off",
-		// The CLI's own jobs would vanish with an idle child.
-		"--disallowedTools", "CronCreate,CronDelete,CronList,ScheduleWakeup",
-	}
+	)
 	if o.Resume != "" {
 		args = append(args, "--resume="+o.Resume)
 	}
@@ -131,6 +144,31 @@ func (l *Launcher) Close() {
 
 // Start runs a child. The caller must read its Events until they end.
 func (l *Launcher) Start(o Options) (*Child, error) {
+	if !o.Isolated {
+		return l.start(o, baseSettings().String())
+	}
+	isolation, err := readIsolation(o.Dir, o.Env)
+	if err != nil {
+		return nil, err
+	}
+	settingsFile, err := isolation.writeSettings()
+	if err != nil {
+		return nil, err
+	}
+	o.Env = slices.Concat(o.Env, isolation.env)
+	c, err := l.start(o, settingsFile)
+	if err != nil {
+		os.Remove(settingsFile)
+		return nil, err
+	}
+	l.done.Go(func() {
+		<-c.exited
+		os.Remove(settingsFile)
+	})
+	return c, nil
+}
+
+func (l *Launcher) start(o Options, settings string) (*Child, error) {
 	program, err := Find(o.Program)
 	if err != nil {
 		return nil, err
@@ -147,7 +185,7 @@ func (l *Launcher) Start(o Options) (*Child, error) {
 
 	mark := rand.Text()
 	c := &Child{
-		cmd:      exec.Command(program, o.args()...),
+		cmd:      exec.Command(program, o.args(settings)...),
 		events:   make(chan Event, 64),
 		wrote:    make(chan struct{}, 1),
 		stopping: make(chan struct{}),
@@ -179,17 +217,3 @@ func (l *Launcher) Start(o Options) (*Child, error) {
 	go c.supervise(stdin, stdout, o.Tools) // its end is the end of Events
 	return c, nil
 }
-
-// tail keeps the end of what a child writes to its standard error.
-type tail struct{ kept []byte }
-
-func (t *tail) Write(p []byte) (int, error) {
-	const keep = 2048
-	t.kept = append(t.kept, p...)
-	if len(t.kept) > keep {
-		t.kept = slices.Clone(t.kept[len(t.kept)-keep:])
-	}
-	return len(p), nil
-}
-
-func (t *tail) String() string { return strings.TrimSpace(strings.ToValidUTF8(string(t.kept), "")) }

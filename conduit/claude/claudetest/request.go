@@ -1,6 +1,7 @@
 package claudetest
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,6 +22,7 @@ type Request struct {
 	Marks    []string // the names in the prompts, in order, once each
 	Images   int      // how many the conversation holds
 	Subagent bool
+	Login    string // the API key, or else the Authorization header
 
 	streams bool
 }
@@ -76,6 +78,7 @@ func parseRequest(header http.Header, data []byte) (Request, error) {
 		return Request{}, errors.New("the anthropic-version header, max_tokens and messages are required")
 	}
 	r := Request{Model: body.Model, System: body.System.text(), Subagent: header.Get("X-Claude-Code-Agent-Id") != "", streams: body.Stream}
+	r.Login = cmp.Or(header.Get("X-Api-Key"), header.Get("Authorization"))
 	for _, tool := range body.Tools {
 		r.Tools = append(r.Tools, tool.Name)
 	}

@@ -1,0 +1,176 @@
+package claude
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/user"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// loginVariable matches the variables that say how to log in, how to reach the API, and what not to send.
+var loginVariable = regexp.MustCompile(`^(` +
+	`(ANTHROPIC|AWS|AZURE|GOOGLE|GCLOUD|CLOUDSDK|CLOUD_ML|VERTEX|API_TIMEOUT|SSL_CERT|DISABLE)_\w+|` +
+	`CLAUDE_CODE_(USE|OAUTH|CLIENT|CERT|API_KEY|DISABLE|EXTRA|ATTRIBUTION)_\w+|CLAUDE_CODE_(SKIP_\w+_AUTH|\w*PROXY\w*)|` +
+	`NODE_EXTRA_CA_CERTS|NODE_TLS_REJECT_UNAUTHORIZED|ENABLE_TOOL_SEARCH|DO_NOT_TRACK|(?i:(https?|all|no)_proxy))$`)
+
+// isolation is all that an isolated child takes from Claude Code's settings files, none of
+// which it loads itself: the owner's login, and the owner's and the project's restrictions.
+type isolation struct {
+	settings flagSettings
+	env      []string
+}
+
+// IsolationDigest changes whenever an isolated child started in dir with env would be given
+// another login or other rules. A running one does not see such a change, and must be replaced.
+func IsolationDigest(dir string, env []string) (string, error) {
+	i, err := readIsolation(dir, env)
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s%q", i.settings, i.env))), nil
+}
+
+func readIsolation(dir string, env []string) (isolation, error) {
+	// Claude Code works from the real path. A folder that is yet to be made has no settings.
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = resolved
+	}
+	config, err := configFolder(dir, env)
+	if err != nil {
+		return isolation{}, err
+	}
+	var owner struct {
+		login
+		Permissions permissions         `json:"permissions"`
+		Env         map[string]variable `json:"env"`
+	}
+	if err := readSettings(filepath.Join(config, "settings.json"), &owner); err != nil {
+		return isolation{}, err
+	}
+	settings := baseSettings()
+	settings.login = owner.login
+	settings.Permissions.add(owner.Permissions, config)
+	for _, path := range projectSettingsFiles(dir) {
+		var project struct {
+			Permissions permissions `json:"permissions"`
+		}
+		if err := readSettings(path, &project); err != nil {
+			return isolation{}, err
+		}
+		settings.Permissions.add(project.Permissions, dir)
+	}
+	settings.Permissions.add(otherSessionsFiles(), config)
+	// These come after the owner's, so that they win.
+	switches := []string{"CLAUDE_CODE_DISABLE_AUTO_MEMORY=1", "ENABLE_CLAUDEAI_MCP_SERVERS=false", "CLAUDE_CODE_PLUGIN_DIRS="}
+	return isolation{settings: settings, env: append(loginEnv(owner.Env, owner.loginCommands), switches...)}, nil
+}
+
+// otherSessionsFiles closes the parts of the config folder that Claude Code would open unasked,
+// even with its memory turned off: memories, transcripts, to-do lists and teams' inboxes.
+// An ask rule would not do, since it does not stop cat.
+func otherSessionsFiles() permissions {
+	return permissions{Deny: []string{
+		"Read(/projects/**)", "Edit(/projects/**)", "Read(/agent-memory/**)", "Edit(/agent-memory/**)", "Read(/tasks/**)", "Read(/teams/**)",
+	}}
+}
+
+// loginEnv picks the variables of the owner's settings that a login needs. A login command
+// may read any variable, so with one only Claude Code's other switches are left out.
+func loginEnv(variables map[string]variable, commands loginCommands) []string {
+	hasCommand := commands != loginCommands{}
+	var env []string
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		if loginVariable.MatchString(name) || hasCommand && !strings.HasPrefix(name, "CLAUDE") {
+			env = append(env, name+"="+string(variables[name]))
+		}
+	}
+	return env
+}
+
+// configFolder is where a child in dir with env would find the owner's settings.
+func configFolder(dir string, env []string) (string, error) {
+	values := map[string]string{}
+	for _, pair := range env {
+		name, value, _ := strings.Cut(pair, "=")
+		values[name] = value
+	}
+	folder, home := values["CLAUDE_CONFIG_DIR"], values["HOME"]
+	if folder == "" && home == "" {
+		account, err := user.Current()
+		if err != nil {
+			return "", fmt.Errorf("find Claude Code's settings: %w", err)
+		}
+		home = account.HomeDir
+	}
+	return resolve(dir, cmp.Or(folder, filepath.Join(home, ".claude"))), nil
+}
+
+// projectSettingsFiles lists the files that Claude Code reads for a folder: its own two, and
+// the local settings of its repository.
+func projectSettingsFiles(dir string) []string {
+	const local = ".claude/settings.local.json"
+	files := []string{filepath.Join(dir, ".claude/settings.json"), filepath.Join(dir, local)}
+	if root := repositoryRoot(dir); root != dir {
+		files = append(files, filepath.Join(root, local))
+	}
+	return files
+}
+
+// repositoryRoot is the main working tree of the repository that holds dir, or dir if none does.
+func repositoryRoot(dir string) string {
+	for folder := dir; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if _, err := os.Stat(filepath.Join(folder, ".git")); err == nil {
+			return mainWorktree(folder)
+		}
+	}
+	return dir
+}
+
+// mainWorktree follows the two files that lead from a linked worktree to its repository.
+// Any other working tree lacks one of them, and is its own main one.
+func mainWorktree(tree string) string {
+	link, err := os.ReadFile(filepath.Join(tree, ".git"))
+	if err != nil {
+		return tree
+	}
+	gitDir := resolve(tree, strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:")))
+	link, err = os.ReadFile(filepath.Join(gitDir, "commondir"))
+	if err != nil {
+		return tree
+	}
+	common := resolve(gitDir, strings.TrimSpace(string(link)))
+	if filepath.Base(common) != ".git" { // a bare repository
+		return tree
+	}
+	return filepath.Dir(common)
+}
+
+func resolve(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// writeSettings puts the settings in a file that only the owner can read. They cannot be an
+// argument, which any user of the machine can read, since a login command may hold a secret.
+func (i isolation) writeSettings() (path string, err error) {
+	file, err := os.CreateTemp("", "conduit-settings-*.json")
+	if err != nil {
+		return "", fmt.Errorf("write Claude Code's settings: %w", err)
+	}
+	_, err = file.WriteString(i.settings.String())
+	err = errors.Join(err, file.Close())
+	if err != nil {
+		os.Remove(file.Name())
+		return "", fmt.Errorf("write Claude Code's settings: %w", err)
+	}
+	return file.Name(), nil
+}
