@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"conduit/cmd/conduit/cli"
 	"conduit/conduit/config"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
@@ -63,7 +64,7 @@ func (d *daemon) wireShutdown() {
 		case <-ctx.Done():
 			return nil
 		case <-asked:
-			return exitError{status: systemd.StoppedStatus()}
+			return cli.ExitError{Status: systemd.StoppedStatus()}
 		}
 	})
 }
@@ -81,8 +82,8 @@ func (c afkCommand) switches() bool {
 	return c.toggles() || c.Mode != "" && !strings.EqualFold(c.Mode, "status")
 }
 
-func (c afkCommand) Run(ctx context.Context, m *machine) error {
-	settings, err := m.settings()
+func (c afkCommand) Run(ctx context.Context, m *cli.Machine) error {
+	settings, err := m.LoadSettings()
 	if err != nil {
 		return err
 	}
@@ -96,38 +97,38 @@ func (c afkCommand) Run(ctx context.Context, m *machine) error {
 		return c.runConnected(ctx, m, settings)
 	}
 	if c.HandBack != "" {
-		if err := m.setHandBack(ctx, c.HandBack); err != nil {
+		if err := setHandBack(ctx, m, c.HandBack); err != nil {
 			return err
 		}
 	}
 	var sw terminal.Switch
 	if c.switches() {
-		err := m.withStore(func(db *store.DB) (err error) {
+		err := m.WithStore(func(db *store.DB) (err error) {
 			if sw, err = c.aim(db); err != nil {
 				return err
 			}
 			return db.Update(sw.Apply)
 		})
 		if err == nil {
-			err = m.nudge(ctx, "/afk/changed")
+			err = m.Nudge(ctx, "/afk/changed")
 		}
 		if err != nil {
 			return err
 		}
 	}
-	status, running, err := m.afkStatus(ctx)
+	status, running, err := afkStatus(ctx, m)
 	if err != nil {
 		return err
 	}
 	if c.JSON {
-		return m.printJSON(status)
+		return m.PrintJSON(status)
 	}
-	fmt.Fprintln(m.out, md.Visible(strings.Join(status.Lines(), "\n")))
+	fmt.Fprintln(m.Out, md.Visible(strings.Join(status.Lines(), "\n")))
 	if sw == (terminal.Switch{Mode: terminal.Local}) && status.HasExceptions() {
-		fmt.Fprintln(m.out, "\nThe projects and sessions above keep their own modes. `conduit afk off --all` switches them off too.")
+		fmt.Fprintln(m.Out, "\nThe projects and sessions above keep their own modes. `conduit afk off --all` switches them off too.")
 	}
 	if !running {
-		fmt.Fprintln(m.out, "\nNothing reaches Telegram, as", errNoDaemon.Error()+".")
+		fmt.Fprintln(m.Out, "\nNothing reaches Telegram, as", cli.ErrNoDaemon.Error()+".")
 	}
 	return c.advise(m, sw.Mode)
 }
@@ -161,28 +162,28 @@ func projectFolder(path string) (string, error) {
 }
 
 // advise follows a switch with what the owner must know before they walk away.
-func (c afkCommand) advise(m *machine, mode terminal.Mode) error {
+func (c afkCommand) advise(m *cli.Machine, mode terminal.Mode) error {
 	if mode == terminal.Remote {
-		fmt.Fprintln(m.out, "\n"+terminal.KeyboardHint)
+		fmt.Fprintln(m.Out, "\n"+terminal.KeyboardHint)
 	}
 	if mode != terminal.Remote && mode != terminal.ReadOnly {
 		return nil
 	}
-	switch found, err := m.installedHooks(); {
+	switch found, err := installedHooks(m); {
 	case err != nil:
-		fmt.Fprintln(m.out, "\nThe hooks need mending:", err)
+		fmt.Fprintln(m.Out, "\nThe hooks need mending:", err)
 	case len(found) > 0:
 	case c.toggles():
-		fmt.Fprintln(m.out)
+		fmt.Fprintln(m.Out)
 		return hooksInstall{hooksTarget: hooksTarget{Scope: "user", Agent: "claude"}}.install(m)
 	default:
-		fmt.Fprintln(m.out, "\nNo hooks are installed for this folder, so its sessions cannot reach you yet: run `conduit hooks install`.")
+		fmt.Fprintln(m.Out, "\nNo hooks are installed for this folder, so its sessions cannot reach you yet: run `conduit hooks install`.")
 	}
 	return nil
 }
 
 // runConnected sets the mode of this whole machine, or of a folder on it. The hook token can set no other.
-func (c afkCommand) runConnected(ctx context.Context, m *machine, settings config.Config) (err error) {
+func (c afkCommand) runConnected(ctx context.Context, m *cli.Machine, settings config.Config) (err error) {
 	if c.All || c.HandBack != "" {
 		return errors.New("--all and --hand-back work only on the daemon's own machine")
 	}
@@ -192,7 +193,7 @@ func (c afkCommand) runConnected(ctx context.Context, m *machine, settings confi
 			return err
 		}
 	}
-	now, err := m.postHook(ctx, settings, request)
+	now, err := postHook(ctx, m, settings, request)
 	if err != nil {
 		return err
 	}
@@ -201,42 +202,42 @@ func (c afkCommand) runConnected(ctx context.Context, m *machine, settings confi
 		if c.toggles() {
 			request.Prompt = string(terminal.Mode(now.Answer).Toggled())
 		}
-		if now, err = m.postHook(ctx, settings, request); err != nil {
+		if now, err = postHook(ctx, m, settings, request); err != nil {
 			return err
 		}
 	}
 	mode := terminal.Mode(now.Answer)
 	if c.JSON {
-		return m.printJSON(map[string]any{"mode": mode})
+		return m.PrintJSON(map[string]any{"mode": mode})
 	}
-	fmt.Fprintf(m.out, "Mode of %s: %s\n", cmp.Or(c.Target, "this machine"), mode.Describe())
+	fmt.Fprintf(m.Out, "Mode of %s: %s\n", cmp.Or(c.Target, "this machine"), mode.Describe())
 	if !c.switches() {
 		return nil
 	}
 	return c.advise(m, mode)
 }
 
-func (m *machine) setHandBack(ctx context.Context, text string) error {
+func setHandBack(ctx context.Context, m *cli.Machine, text string) error {
 	delay, err := config.ParseDelay(text)
 	if err != nil {
 		return fmt.Errorf("--hand-back: %w", err)
 	}
-	err = m.callDaemon(ctx, http.MethodPut, "/config", terminal.Change{HandBackSeconds: new(delay.Seconds())}, nil)
-	if errors.Is(err, errNoDaemon) {
-		return terminal.SaveHandBack(m.paths, delay)
+	err = m.CallDaemon(ctx, http.MethodPut, "/config", terminal.Change{HandBackSeconds: new(delay.Seconds())}, nil)
+	if errors.Is(err, cli.ErrNoDaemon) {
+		return terminal.SaveHandBack(m.Paths, delay)
 	}
 	return err
 }
 
-func (m *machine) afkStatus(ctx context.Context) (status terminal.Status, running bool, err error) {
-	if err = m.callDaemon(ctx, http.MethodGet, "/config", nil, &status); !errors.Is(err, errNoDaemon) {
+func afkStatus(ctx context.Context, m *cli.Machine) (status terminal.Status, running bool, err error) {
+	if err = m.CallDaemon(ctx, http.MethodGet, "/config", nil, &status); !errors.Is(err, cli.ErrNoDaemon) {
 		return status, true, err
 	}
-	settings, err := m.settings()
+	settings, err := m.LoadSettings()
 	if err != nil {
 		return status, false, err
 	}
-	err = m.withStore(func(db *store.DB) error {
+	err = m.WithStore(func(db *store.DB) error {
 		status, err = terminal.ReadStatus(db.Reader, settings)
 		return err
 	})

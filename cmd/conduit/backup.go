@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"conduit/cmd/conduit/cli"
+	"conduit/cmd/conduit/setup"
 	"conduit/conduit/claude"
 	"conduit/conduit/config"
 	"conduit/conduit/features/backup"
@@ -22,34 +24,34 @@ type backupCommand struct {
 	File string `arg:"" type:"path" help:"The file to write, such as conduit.tar.gz."`
 }
 
-func (c backupCommand) Run(ctx context.Context, m *machine) error {
-	settings, err := m.settings()
+func (c backupCommand) Run(ctx context.Context, m *cli.Machine) error {
+	settings, err := m.LoadSettings()
 	if err != nil {
 		return err
 	}
-	contents, err := backup.Create(ctx, backup.Place{Paths: m.paths, ClaudeDir: m.transcriptHome(settings)}, c.File)
+	contents, err := backup.Create(ctx, backup.Place{Paths: m.Paths, ClaudeDir: transcriptHome(m, settings)}, c.File)
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", c.File, err)
 	}
-	fmt.Fprintf(m.out, "Wrote %s: the database, %s and %s. Keep it private, as it holds your conversations and Conduit's tokens.\n",
+	fmt.Fprintf(m.Out, "Wrote %s: the database, %s and %s. Keep it private, as it holds your conversations and Conduit's tokens.\n",
 		c.File, md.Count(contents.ConfigFiles, "config file"), md.Count(contents.Transcripts, "transcript"))
 	if len(contents.LeftOut) > 0 {
-		fmt.Fprintf(m.out, "It leaves out Claude's credentials, so its config.toml has no value for %s.\n", strings.Join(contents.LeftOut, " or "))
+		fmt.Fprintf(m.Out, "It leaves out Claude's credentials, so its config.toml has no value for %s.\n", strings.Join(contents.LeftOut, " or "))
 	}
 	if contents.Google {
-		fmt.Fprintln(m.out, "It leaves out your Google login.")
+		fmt.Fprintln(m.Out, "It leaves out your Google login.")
 	}
-	if names, err := m.shellSettings(); err == nil && len(names) > 0 {
-		fmt.Fprintf(m.out, "It lacks what only your environment sets: %s.\n", variableNames(names))
+	if names, err := setup.ShellSettings(m); err == nil && len(names) > 0 {
+		fmt.Fprintf(m.Out, "It lacks what only your environment sets: %s.\n", cli.VariableNames(names))
 	}
 	return nil
 }
 
 // transcriptHome is the folder that Conduit's children take as Claude Code's own.
-func (m *machine) transcriptHome(settings config.Config) string {
+func transcriptHome(m *cli.Machine, settings config.Config) string {
 	const variable = "CLAUDE_CONFIG_DIR"
 	// A backup that cron makes lacks the variables of the owner's shell, which the service has recorded.
-	return filepath.Clean(cmp.Or(settings.Env[variable], os.Getenv(variable), m.recordedService().Env[variable], filepath.Join(m.paths.Home, ".claude")))
+	return filepath.Clean(cmp.Or(settings.Env[variable], os.Getenv(variable), setup.RecordedService(m).Env[variable], filepath.Join(m.Paths.Home, ".claude")))
 }
 
 type restoreCommand struct {
@@ -57,25 +59,25 @@ type restoreCommand struct {
 	File  string `arg:"" type:"path" help:"A file that conduit backup wrote."`
 }
 
-func (c restoreCommand) Run(ctx context.Context, m *machine) error {
+func (c restoreCommand) Run(ctx context.Context, m *cli.Machine) error {
 	if err := c.restore(ctx, m); err != nil {
 		return fmt.Errorf("cannot restore %s: %s", c.File, md.Visible(err.Error()))
 	}
 	return nil
 }
 
-func (c restoreCommand) restore(ctx context.Context, m *machine) error {
+func (c restoreCommand) restore(ctx context.Context, m *cli.Machine) error {
 	archive, err := os.Open(c.File)
 	if err != nil {
 		return errors.Unwrap(err)
 	}
 	defer archive.Close()
-	unlock, err := m.lockOutDaemon(ctx)
+	unlock, err := m.LockOutDaemon(ctx)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	staged, err := backup.Stage(ctx, archive, m.paths)
+	staged, err := backup.Stage(ctx, archive, m.Paths)
 	if err != nil {
 		return err
 	}
@@ -87,7 +89,7 @@ func (c restoreCommand) restore(ctx context.Context, m *machine) error {
 	settings, settingsErr := config.Load(staged.Paths(), os.Getenv)
 	var book *scheduler.Book
 	if settingsErr == nil {
-		book = m.taskBook(settings)
+		book = taskBook(m, settings)
 	}
 	var overdue []store.Task
 	err = staged.Update(func(tx *store.Tx) (err error) {
@@ -97,39 +99,39 @@ func (c restoreCommand) restore(ctx context.Context, m *machine) error {
 	if err != nil {
 		return err
 	}
-	kept, err := staged.Install(m.transcriptHome(settings))
+	kept, err := staged.Install(transcriptHome(m, settings))
 	if kept != "" {
-		fmt.Fprintf(m.out, "The state that was here is kept in %s.\n", kept)
+		fmt.Fprintf(m.Out, "The state that was here is kept in %s.\n", kept)
 	}
 	if err != nil {
 		return err
 	}
 
-	fmt.Fprintf(m.out, "Restored the backup of %s.\n", staged.Made.Local().Format("2006-01-02 15:04"))
+	fmt.Fprintf(m.Out, "Restored the backup of %s.\n", staged.Made.Local().Format("2006-01-02 15:04"))
 	if settingsErr != nil {
-		fmt.Fprintf(m.out, "Its settings do not hold here: `conduit doctor` says what to change in %s.\n", m.paths.Config())
+		fmt.Fprintf(m.Out, "Its settings do not hold here: `conduit doctor` says what to change in %s.\n", m.Paths.Config())
 	} else if err := checkClaude(settings); err != nil {
-		fmt.Fprintln(m.out, md.Visible("Claude cannot start yet: "+err.Error()+"."))
+		fmt.Fprintln(m.Out, md.Visible("Claude cannot start yet: "+err.Error()+"."))
 	}
 	for _, folder := range staged.Folders {
 		if claude.CheckFolder(folder) != nil {
-			fmt.Fprintf(m.out, "A conversation or a task works in %s, which is not here: copy it over.\n", cell(folder))
+			fmt.Fprintf(m.Out, "A conversation or a task works in %s, which is not here: copy it over.\n", cell(folder))
 		}
 	}
 	for _, t := range overdue {
-		fmt.Fprintf(m.out, "The task %s was due, and may have run since the backup. If not, use `conduit task run %[1]s`.\n", cell(t.ID))
+		fmt.Fprintf(m.Out, "The task %s was due, and may have run since the backup. If not, use `conduit task run %[1]s`.\n", cell(t.ID))
 		if t.Paused != "" && t.Cron != "" {
-			fmt.Fprintf(m.out, "It is paused until `conduit task enable %s`.\n", cell(t.ID))
+			fmt.Fprintf(m.Out, "It is paused until `conduit task enable %s`.\n", cell(t.ID))
 		}
 	}
-	if staged.Google && !m.hasGoogleLogin() {
-		fmt.Fprintln(m.out, "Mail and the calendar are off until you run `conduit google login`.")
+	if staged.Google && !hasGoogleLogin(m) {
+		fmt.Fprintln(m.Out, "Mail and the calendar are off until you run `conduit google login`.")
 	}
 	verb := "install"
-	if m.recordedService().Executable != "" {
+	if setup.RecordedService(m).Executable != "" {
 		verb = "start"
 	}
-	fmt.Fprintf(m.out, "If it came from another machine, stop Conduit there, as a bot serves only one. Next, run `conduit service %s` and `conduit doctor`.\n", verb)
+	fmt.Fprintf(m.Out, "If it came from another machine, stop Conduit there, as a bot serves only one. Next, run `conduit service %s` and `conduit doctor`.\n", verb)
 	return nil
 }
 
@@ -158,14 +160,4 @@ func skipOverdue(tx *store.Tx, book *scheduler.Book) (skipped []store.Task, err 
 		skipped = append(skipped, t)
 	}
 	return skipped, nil
-}
-
-var errDaemonRuns = errors.New("the daemon is running: stop it first, with `conduit service stop` or Ctrl-C")
-
-// lockOutDaemon is for a change that a running daemon would not notice.
-func (m *machine) lockOutDaemon(ctx context.Context) (unlock func(), err error) {
-	if m.daemonRuns(ctx) {
-		return nil, errDaemonRuns
-	}
-	return m.lock()
 }

@@ -5,18 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"golang.org/x/term"
-
 	"conduit/channels/tui"
 	"conduit/channels/websocket"
 	"conduit/channels/websocket/protocol"
+	"conduit/cmd/conduit/cli"
 	"conduit/conduit"
 	"conduit/views"
 )
@@ -31,15 +29,15 @@ type chatCommand struct {
 	PrintToken bool     `help:"Print the token of this machine's daemon, for use on another."`
 }
 
-func (c chatCommand) Run(ctx context.Context, m *machine) error {
+func (c chatCommand) Run(ctx context.Context, m *cli.Machine) error {
 	// What a client sends counts as typed by the owner, commands and all.
 	if os.Getenv("CONDUIT_CHILD") != "" {
 		return errors.New("`conduit chat` speaks as the owner, so Conduit's own Claude may not run it")
 	}
 	if c.PrintToken {
-		token, err := m.chatToken(ctx)
+		token, err := chatToken(ctx, m)
 		if err == nil {
-			fmt.Fprintln(m.out, token)
+			fmt.Fprintln(m.Out, token)
 		}
 		return err
 	}
@@ -50,48 +48,36 @@ func (c chatCommand) Run(ctx context.Context, m *machine) error {
 	return c.converse(ctx, m, daemon)
 }
 
-func (c chatCommand) converse(ctx context.Context, m *machine, daemon tui.Daemon) error {
+func (c chatCommand) converse(ctx context.Context, m *cli.Machine, daemon tui.Daemon) error {
 	seat := tui.Seat{Daemon: daemon, Name: c.Name, Attach: c.Attach}
 	if c.Telegram {
 		seat.Attach = protocol.AttachHome
 	}
-	if len(c.Question) > 0 || !isTerminal(os.Stdin) {
+	if len(c.Question) > 0 || !cli.IsTerminal(os.Stdin) {
 		seat.Name = cmp.Or(seat.Name, "script")
 		return c.ask(ctx, m, seat)
 	}
-	if !isTerminal(os.Stdout) {
+	if !cli.IsTerminal(os.Stdout) {
 		return errors.New("the output is not a terminal: give the question as an argument, or pipe it in")
 	}
 	seat.Name = cmp.Or(seat.Name, protocol.DefaultName)
 	return tui.Run(ctx, seat, tui.Options{
-		StateDir: filepath.Join(m.paths.StateDir, "chat"), Downloads: filepath.Join(m.paths.Home, "Downloads"), Notes: os.Stderr,
+		StateDir: filepath.Join(m.Paths.StateDir, "chat"), Downloads: filepath.Join(m.Paths.Home, "Downloads"), Notes: os.Stderr,
 	})
 }
 
-func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
-
-// readStdin reads to the end, or up to limit bytes.
-func readStdin(ctx context.Context, limit int64) (string, error) {
-	// Ctrl+C is caught, so without this it could not end a wait for input.
-	defer context.AfterFunc(ctx, func() { os.Exit(1) })()
-	data, err := io.ReadAll(io.LimitReader(os.Stdin, limit))
-	if err != nil {
-		return "", fmt.Errorf("read the standard input: %w", err)
-	}
-	return string(data), nil
-}
-
-func (m *machine) chatToken(ctx context.Context) (token string, err error) {
-	err = m.callDaemon(ctx, http.MethodGet, "/chat/token", nil, &token)
+func chatToken(ctx context.Context, m *cli.Machine) (token string, err error) {
+	err = m.CallDaemon(ctx, http.MethodGet, "/chat/token", nil, &token)
 	return token, err
 }
 
-func (m *machine) localDaemon() tui.Daemon {
-	return tui.Daemon{URL: "ws://conduit/ws", Client: m.socketClient(), Token: m.chatToken}
+func localDaemon(m *cli.Machine) tui.Daemon {
+	token := func(ctx context.Context) (string, error) { return chatToken(ctx, m) }
+	return tui.Daemon{URL: "ws://conduit/ws", Client: m.SocketClient(), Token: token}
 }
 
-func (c chatCommand) daemon(m *machine) (tui.Daemon, error) {
-	settings, err := m.settings()
+func (c chatCommand) daemon(m *cli.Machine) (tui.Daemon, error) {
+	settings, err := m.LoadSettings()
 	if err != nil {
 		return tui.Daemon{}, err
 	}
@@ -100,18 +86,18 @@ func (c chatCommand) daemon(m *machine) (tui.Daemon, error) {
 	case host == "" && c.Token != "":
 		return tui.Daemon{}, errors.New("--token is for a daemon on another machine: give its address with --host")
 	case host == "":
-		return m.localDaemon(), nil
+		return localDaemon(m), nil
 	case token == "":
 		return tui.Daemon{}, fmt.Errorf("the daemon at %s needs its token: run `conduit chat --print-token` there, and give the result in TUI_AUTH_TOKEN or with --token", host)
 	}
 	return tui.Remote(host, token)
 }
 
-func (c chatCommand) ask(ctx context.Context, m *machine, seat tui.Seat) error {
+func (c chatCommand) ask(ctx context.Context, m *cli.Machine, seat tui.Seat) error {
 	var piped string
-	if !isTerminal(os.Stdin) {
+	if !cli.IsTerminal(os.Stdin) {
 		var err error
-		if piped, err = readStdin(ctx, conduit.MaxInput+1); err != nil {
+		if piped, err = cli.ReadStdin(ctx, conduit.MaxInput+1); err != nil {
 			return err
 		}
 	}
@@ -119,9 +105,9 @@ func (c chatCommand) ask(ctx context.Context, m *machine, seat tui.Seat) error {
 	if len(c.Question) > 0 {
 		q = tui.Question{Text: strings.Join(c.Question, " "), Material: piped}
 	}
-	err := tui.Ask(ctx, seat, q, m.out, os.Stderr)
+	err := tui.Ask(ctx, seat, q, m.Out, os.Stderr)
 	if errors.Is(err, tui.ErrUnanswered) {
-		return exitError{status: 1}
+		return cli.ExitError{Status: 1}
 	}
 	return err
 }

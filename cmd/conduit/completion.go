@@ -1,6 +1,10 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+
+	"conduit/cmd/conduit/cli"
+)
 
 // completionCommand prints a script that has the shell ask the program itself, so it
 // never goes out of date.
@@ -12,8 +16,8 @@ func (completionCommand) Help() string {
 	return "To use it, add `source <(conduit completion bash)` to ~/.bashrc, or the same for zsh, or `conduit completion fish | source` to fish's config."
 }
 
-func (c completionCommand) Run(m *machine) error {
-	_, err := fmt.Fprint(m.out, map[string]string{
+func (c completionCommand) Run(m *cli.Machine) error {
+	_, err := fmt.Fprint(m.Out, map[string]string{
 		"bash": "complete -o default -C conduit conduit\n",
 		"zsh": `#compdef conduit
 _conduit() {

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"conduit/cmd/conduit/cli"
+	"conduit/cmd/conduit/setup"
 	"conduit/conduit"
 	"conduit/conduit/config"
 )
@@ -31,26 +33,26 @@ type configList struct {
 	JSON bool `help:"Print JSON."`
 }
 
-func (c configList) Run(m *machine) error {
-	list, err := config.List(m.paths, os.Getenv)
+func (c configList) Run(m *cli.Machine) error {
+	list, err := config.List(m.Paths, os.Getenv)
 	if err != nil {
 		return err
 	}
 	if c.JSON {
-		return printList(m, list)
+		return cli.PrintList(m, list)
 	}
-	out := tabwriter.NewWriter(m.out, 0, 0, 2, ' ', 0)
+	out := tabwriter.NewWriter(m.Out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(out, "KEY\tFROM\tVALUE")
 	for _, l := range list {
 		fmt.Fprintf(out, "%s\t%s\t%s\n", l.Key, l.Source, cell(l.Value))
 	}
-	fmt.Fprintf(out, "\nThe file is %s. `conduit config get KEY` explains a setting.\n", m.paths.Config())
+	fmt.Fprintf(out, "\nThe file is %s. `conduit config get KEY` explains a setting.\n", m.Paths.Config())
 	return out.Flush()
 }
 
 // setting is one entry of config.List, or zero for a variable that [env] lacks.
-func (m *machine) setting(key string, getenv func(string) string) (config.Listed, error) {
-	list, err := config.List(m.paths, getenv)
+func setting(m *cli.Machine, key string, getenv func(string) string) (config.Listed, error) {
+	list, err := config.List(m.Paths, getenv)
 	if i := slices.IndexFunc(list, func(l config.Listed) bool { return l.Key == key }); i >= 0 {
 		return list[i], nil
 	}
@@ -61,19 +63,19 @@ type configGet struct {
 	Key string `arg:"" help:"Such as claude.model."`
 }
 
-func (c configGet) Run(m *machine) error {
+func (c configGet) Run(m *cli.Machine) error {
 	key, err := config.FindKey(c.Key)
 	if err != nil {
 		return err
 	}
-	l, err := m.setting(key, os.Getenv)
+	l, err := setting(m, key, os.Getenv)
 	if err != nil {
 		return err
 	}
 	if l.Key == "" {
 		return fmt.Errorf("%s: %w", key, config.ErrNotSet)
 	}
-	fmt.Fprintf(m.out, "%s: %s (%s)\n%s\n", key, cmp.Or(cell(l.Value), "none"), l.Source, l.Help)
+	fmt.Fprintf(m.Out, "%s: %s (%s)\n%s\n", key, cmp.Or(cell(l.Value), "none"), l.Source, l.Help)
 	return nil
 }
 
@@ -82,7 +84,7 @@ type configSet struct {
 	Value []string `arg:"" optional:"" help:"Leave out a secret: it is then asked for, or read from stdin."`
 }
 
-func (c configSet) Run(ctx context.Context, m *machine) error {
+func (c configSet) Run(ctx context.Context, m *cli.Machine) error {
 	typed, joined, hasJoined := strings.Cut(c.Key, "=")
 	if hasJoined {
 		c.Value = slices.Insert(c.Value, 0, joined)
@@ -96,74 +98,60 @@ func (c configSet) Run(ctx context.Context, m *machine) error {
 	value, set := strings.Join(c.Value, " "), config.Set
 	if len(c.Value) == 0 {
 		set = config.SetSecret
-		if value, err = askForValue(ctx, "Value of "+key+" (hidden): "); err != nil {
+		if value, err = cli.AskForSecret(ctx, "Value of "+key+" (hidden): "); err != nil {
 			return err
 		}
 	}
 	if strings.TrimSpace(value) == "" {
 		return fmt.Errorf("no value was given: `conduit config unset %s` takes one away", key)
 	}
-	if err := set(m.paths, key, value); err != nil {
+	if err := set(m.Paths, key, value); err != nil {
 		return err
 	}
-	return m.settingChanged(ctx, key)
-}
-
-// askForValue reads a secret from the person at the terminal, or else from a pipe.
-func askForValue(ctx context.Context, prompt string) (string, error) {
-	if person := newQuestioner(os.Stdin, os.Stderr); person != nil {
-		return person.ask(ctx, prompt, true)
-	}
-	piped, err := readStdin(ctx, longestPaste+1)
-	if len(piped) > longestPaste {
-		return "", fmt.Errorf("a value has at most %d KiB", longestPaste>>10)
-	}
-	return strings.TrimRight(piped, "\r\n"), err
+	return settingChanged(ctx, m, key)
 }
 
 type configUnset struct {
 	Key string `arg:"" help:"Such as claude.model, or env.NAME."`
 }
 
-func (c configUnset) Run(ctx context.Context, m *machine) error {
-	// As typed first: the file may hold a key that is no setting.
-	key := c.Key
-	err := config.Unset(m.paths, key)
+func (c configUnset) Run(ctx context.Context, m *cli.Machine) error {
+	key, unknown := config.FindKey(c.Key)
+	// The key is tried as typed first, since the file may hold one that is no setting.
+	err := config.Unset(m.Paths, c.Key)
 	if errors.Is(err, config.ErrNotSet) {
-		if key, err = config.FindKey(c.Key); err == nil {
-			err = config.Unset(m.paths, key)
+		if unknown != nil {
+			return unknown
 		}
+		err = config.Unset(m.Paths, key)
 	}
 	if err != nil && !errors.Is(err, config.ErrNotSet) {
 		return err
 	}
-	if full, err := config.FindKey(key); err == nil {
-		key = full
-	}
-	return m.settingChanged(ctx, key)
+	return settingChanged(ctx, m, cmp.Or(key, c.Key))
 }
 
 // settingChanged says how a key now stands, and what is still needed for that to count.
-func (m *machine) settingChanged(ctx context.Context, key string) error {
-	now, err := m.setting(key, os.Getenv)
+func settingChanged(ctx context.Context, m *cli.Machine, key string) error {
+	now, err := setting(m, key, os.Getenv)
 	if err != nil {
 		return fmt.Errorf("that is saved, but the settings have a mistake:\n%w", err)
 	}
 	switch now.Source {
 	case config.FromFile:
-		fmt.Fprintf(m.out, "%s is now %s.\n", key, cell(now.Value))
+		fmt.Fprintf(m.Out, "%s is now %s.\n", key, cell(now.Value))
 	case config.FromDefault, "":
-		fmt.Fprintf(m.out, "%s is now %s.\n", key, cmp.Or(now.Value, "not set"))
+		fmt.Fprintf(m.Out, "%s is now %s.\n", key, cmp.Or(now.Value, "not set"))
 	default:
-		fmt.Fprintf(m.out, "That is saved, but in this shell %s overrides %s.\n", now.Source, key)
+		fmt.Fprintf(m.Out, "That is saved, but in this shell %s overrides %s.\n", now.Source, key)
 	}
 	switch {
 	case key == "log.debug":
-		return m.nudge(ctx, "/log/level")
-	case key == "claude.program" && m.recordedService().Env[claudeVariable] != "":
-		fmt.Fprintln(m.out, "The service takes it up at the next `conduit service install`.")
-	case m.daemonRuns(ctx):
-		fmt.Fprintln(m.out, "The daemon takes it up when it restarts: send /restart, or run `conduit service restart`.")
+		return m.Nudge(ctx, "/log/level")
+	case key == "claude.program" && setup.ServiceRecordsClaude(m):
+		fmt.Fprintln(m.Out, "The service takes it up at the next `conduit service install`.")
+	case m.DaemonRuns(ctx):
+		fmt.Fprintln(m.Out, "The daemon takes it up when it restarts: send /restart, or run `conduit service restart`.")
 	}
 	return nil
 }
@@ -179,9 +167,9 @@ func (d *daemon) wireSettings() error {
 		a.Say(conduit.Message{Text: settingsHelp})
 		return nil
 	}})
-	// A restart would end the very state that needs debugging.
+	// The log level changes at once, since a restart would end the state that needs debugging.
 	d.local.HandleFunc("POST /log/level", answerJSON(func(*http.Request) (any, error) {
-		settings, err := d.machine.settings()
+		settings, err := d.LoadSettings()
 		if err == nil {
 			d.logLevel.Set(logLevel(settings))
 		}

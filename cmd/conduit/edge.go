@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"conduit/channels/edge"
+	"conduit/cmd/conduit/cli"
+	"conduit/cmd/conduit/setup"
 	"conduit/conduit"
 	"conduit/conduit/config"
 	"conduit/conduit/md"
@@ -33,12 +35,12 @@ type edgeCommand struct {
 func (c edgeCommand) Run(ctx context.Context) error {
 	secret, err := config.EdgeSecret(os.Getenv)
 	if err != nil {
-		return exitError{systemd.ExitBadSettings, err}
+		return cli.ExitError{Status: systemd.ExitBadSettings, Err: err}
 	}
 	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
 	secure, err := c.tls(ctx, log)
 	if err != nil {
-		return exitError{systemd.ExitBadSettings, err}
+		return cli.ExitError{Status: systemd.ExitBadSettings, Err: err}
 	}
 	listener, err := net.Listen("tcp", c.address())
 	if errors.Is(err, os.ErrPermission) {
@@ -83,13 +85,9 @@ func (c edgeCommand) tls(ctx context.Context, log *slog.Logger) (*tls.Config, er
 	return edge.Certificate{Domain: c.Domain, Folder: c.CertDir, Authority: c.ACME, Email: c.Email}.TLS(ctx, log)
 }
 
-func checkOutside(settings config.Config) error {
-	return errors.Join(settings.Edge.Check(), settings.Tunnel.Check(settings.HTTP))
-}
-
 func (d *daemon) wireEdge() error {
-	if err := checkOutside(d.settings); err != nil {
-		return exitError{systemd.ExitBadSettings, err}
+	if err := setup.CheckWaysIn(d.settings); err != nil {
+		return cli.ExitError{Status: systemd.ExitBadSettings, Err: err}
 	}
 	d.waysIn = edge.NewWays(d.router.Log, d.learn, d.tellOfWay)
 	d.learn("")

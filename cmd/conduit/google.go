@@ -11,6 +11,7 @@ import (
 
 	"conduit/channels/email"
 	"conduit/channels/email/google"
+	"conduit/cmd/conduit/cli"
 	"conduit/conduit"
 	"conduit/conduit/config"
 	"conduit/conduit/md"
@@ -28,13 +29,13 @@ const googleSteps = `the first login needs an OAuth client of your own. At https
   3. Under Clients, create one of the type "Desktop app", and download its JSON.
 Then run: conduit google login PATH-TO-THAT-FILE`
 
-func (m *machine) hasGoogleLogin() bool {
-	_, err := os.Stat(m.paths.GoogleLogin())
+func hasGoogleLogin(m *cli.Machine) bool {
+	_, err := os.Stat(m.Paths.GoogleLogin())
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
 func (d *daemon) wireGoogle() error {
-	wired := d.hasGoogleLogin()
+	wired := hasGoogleLogin(d.Machine)
 	var triage *email.Triage
 	d.local.HandleFunc("POST /google/changed", answerJSON(func(*http.Request) (any, error) {
 		if triage != nil {
@@ -49,7 +50,7 @@ func (d *daemon) wireGoogle() error {
 	if !wired {
 		return nil
 	}
-	account, err := google.Open(d.paths.GoogleLogin(), d.settings.Google.APIURL)
+	account, err := google.Open(d.Paths.GoogleLogin(), d.settings.Google.APIURL)
 	if err != nil {
 		return err
 	}
@@ -68,7 +69,7 @@ func (d *daemon) wireGoogle() error {
 func (d *daemon) explainNoTriage(_ context.Context, a *conduit.Action) error {
 	text := "Mail triage starts with the next restart: send /restart."
 	switch {
-	case !d.hasGoogleLogin():
+	case !hasGoogleLogin(d.Machine):
 		text = "Mail is not set up. Run `conduit google login` on Conduit's machine, then send /restart."
 	case !d.settings.Google.Triage:
 		text = "Mail triage is off. Run `conduit config set google.triage on` on Conduit's machine, then send /restart."
@@ -77,12 +78,12 @@ func (d *daemon) explainNoTriage(_ context.Context, a *conduit.Action) error {
 	return nil
 }
 
-func (m *machine) withGoogle(use func(config.Google, *google.Account) error) error {
-	settings, err := m.settings()
+func withGoogle(m *cli.Machine, use func(config.Google, *google.Account) error) error {
+	settings, err := m.LoadSettings()
 	if err != nil {
 		return err
 	}
-	account, err := google.Open(m.paths.GoogleLogin(), settings.Google.APIURL)
+	account, err := google.Open(m.Paths.GoogleLogin(), settings.Google.APIURL)
 	if err != nil {
 		return err
 	}
@@ -105,13 +106,13 @@ func (c googleLogin) client(account *google.Account) (google.Client, error) {
 	return old.Client, err
 }
 
-func (c googleLogin) Run(ctx context.Context, m *machine) error {
-	return m.withGoogle(func(settings config.Google, account *google.Account) error {
+func (c googleLogin) Run(ctx context.Context, m *cli.Machine) error {
+	return withGoogle(m, func(settings config.Google, account *google.Account) error {
 		client, err := c.client(account)
 		if err != nil {
 			return err
 		}
-		if err := m.paths.Create(); err != nil {
+		if err := m.Paths.Create(); err != nil {
 			return err
 		}
 		pasted := make(chan string)
@@ -120,27 +121,27 @@ func (c googleLogin) Run(ctx context.Context, m *machine) error {
 				pasted <- lines.Text()
 			}
 		}()
-		login, err := account.Consent(ctx, client, m.out, pasted)
+		login, err := account.Consent(ctx, client, m.Out, pasted)
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(m.out, "\nLogged in as %s.\n", md.Visible(login.Address))
+		fmt.Fprintf(m.Out, "\nLogged in as %s.\n", md.Visible(login.Address))
 		if settings.Triage {
-			if err := email.WriteRules(m.paths.MailRules()); err != nil {
+			if err := email.WriteRules(m.Paths.MailRules()); err != nil {
 				return fmt.Errorf("write the mail rules: %w", err)
 			}
-			fmt.Fprintf(m.out, "Claude will read and label each new mail, by the rules in %s, which you can edit.\n", m.paths.MailRules())
+			fmt.Fprintf(m.Out, "Claude will read and label each new mail, by the rules in %s, which you can edit.\n", m.Paths.MailRules())
 		}
-		fmt.Fprintln(m.out, m.googleNextStep(ctx))
+		fmt.Fprintln(m.Out, googleNextStep(ctx, m))
 		return nil
 	})
 }
 
 // googleNextStep tells the daemon of a login. Tools are fixed when it starts, so the first login needs a restart.
-func (m *machine) googleNextStep(ctx context.Context) string {
+func googleNextStep(ctx context.Context, m *cli.Machine) string {
 	var wired bool
-	switch err := m.callDaemon(ctx, http.MethodPost, "/google/changed", nil, &wired); {
-	case errors.Is(err, errNoDaemon):
+	switch err := m.CallDaemon(ctx, http.MethodPost, "/google/changed", nil, &wired); {
+	case errors.Is(err, cli.ErrNoDaemon):
 		return "It takes effect when the daemon starts: run `conduit service start`, or `conduit serve`."
 	case wired:
 		return "The daemon has taken it up. There is nothing more to do."
@@ -150,15 +151,15 @@ func (m *machine) googleNextStep(ctx context.Context) string {
 
 type googleLogout struct{}
 
-func (googleLogout) Run(ctx context.Context, m *machine) error {
-	return m.withGoogle(func(_ config.Google, account *google.Account) error {
+func (googleLogout) Run(ctx context.Context, m *cli.Machine) error {
+	return withGoogle(m, func(_ config.Google, account *google.Account) error {
 		withdrawn, err := account.Logout(ctx)
 		if err != nil {
 			return err
 		}
-		fmt.Fprintln(m.out, "Logged out: the token is deleted, and no more mail is read.")
+		fmt.Fprintln(m.Out, "Logged out: the token is deleted, and no more mail is read.")
 		if !withdrawn {
-			fmt.Fprintln(m.out, "Google did not confirm it, so also remove the app at https://myaccount.google.com/connections.")
+			fmt.Fprintln(m.Out, "Google did not confirm it, so also remove the app at https://myaccount.google.com/connections.")
 		}
 		return nil
 	})

@@ -8,6 +8,7 @@ import (
 
 	"conduit/channels/email"
 	"conduit/channels/email/google"
+	"conduit/cmd/conduit/cli"
 	"conduit/conduit"
 	"conduit/conduit/config"
 	"conduit/conduit/md"
@@ -28,26 +29,26 @@ type googleState struct {
 	Problem string       `json:"problem,omitempty"`
 }
 
-func (c googleStatus) Run(ctx context.Context, m *machine) error {
-	state, err := m.tryGoogle(ctx)
+func (c googleStatus) Run(ctx context.Context, m *cli.Machine) error {
+	state, err := tryGoogle(ctx, m)
 	if state.Address != "" && state.Triage != triageOff {
-		err = errors.Join(err, m.withStore(state.readTriage))
+		err = errors.Join(err, m.WithStore(state.readTriage))
 	}
 	switch {
 	case c.JSON:
 		if err != nil {
 			state.Problem = err.Error()
 		}
-		return errors.Join(err, m.printJSON(state))
+		return errors.Join(err, m.PrintJSON(state))
 	case err != nil:
 		return err
 	}
-	fmt.Fprintln(m.out, state.summary())
+	fmt.Fprintln(m.Out, state.summary())
 	if state.Triage != triageOff {
-		fmt.Fprintf(m.out, "Waiting: %s.\n", md.Count(state.Waiting, "mail"))
+		fmt.Fprintf(m.Out, "Waiting: %s.\n", md.Count(state.Waiting, "mail"))
 	}
 	if state.Watch != nil {
-		fmt.Fprintln(m.out, md.Visible(describeWatch(*state.Watch, time.Now())))
+		fmt.Fprintln(m.Out, md.Visible(describeWatch(*state.Watch, time.Now())))
 	}
 	return nil
 }
@@ -85,12 +86,9 @@ func describeWatch(w email.Watch, now time.Time) string {
 	return text
 }
 
-// checkGoogle is for the doctor. It has nothing to say if Google is not set up.
-func (m *machine) checkGoogle(ctx context.Context) (string, error) {
-	if !m.hasGoogleLogin() {
-		return "", nil
-	}
-	state, err := m.tryGoogle(ctx)
+// checkGoogle is for `conduit doctor`.
+func checkGoogle(ctx context.Context, m *cli.Machine) (string, error) {
+	state, err := tryGoogle(ctx, m)
 	if err != nil {
 		return "", err
 	}
@@ -98,10 +96,10 @@ func (m *machine) checkGoogle(ctx context.Context) (string, error) {
 }
 
 // tryGoogle tries the login on both APIs, and checks what triage needs.
-func (m *machine) tryGoogle(ctx context.Context) (s googleState, err error) {
+func tryGoogle(ctx context.Context, m *cli.Machine) (s googleState, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
-	err = m.withGoogle(func(settings config.Google, account *google.Account) error {
+	err = withGoogle(m, func(settings config.Google, account *google.Account) error {
 		login, err := account.Login()
 		if err != nil {
 			return err
@@ -124,7 +122,7 @@ func (m *machine) tryGoogle(ctx context.Context) (s googleState, err error) {
 		if !settings.Triage {
 			return nil
 		}
-		_, err = email.ReadRules(m.paths.MailRules())
+		_, err = email.ReadRules(m.Paths.MailRules())
 		return errors.Join(err, email.CheckPush(settings))
 	})
 	return s, err

@@ -7,23 +7,10 @@ import (
 	"runtime"
 	"time"
 
-	"conduit/channels/edge"
+	"conduit/cmd/conduit/cli"
 	"conduit/conduit"
 	"conduit/systemd"
 )
-
-// health is what the socket tells. TCP tells only the status code.
-type health struct {
-	Version      string    `json:"version"`
-	Address      string    `json:"address"` // the TCP one
-	StartedAt    time.Time `json:"started_at"`
-	MemoryBytes  uint64    `json:"memory_bytes"`
-	LiveSessions int       `json:"live_sessions"` // conversations that have a Claude process
-	Problem      string    `json:"problem,omitempty"`
-	// A way in that is down is no Problem: the daemon works without it.
-	PublicAddress string       `json:"public_address,omitempty"`
-	WaysIn        []edge.State `json:"ways_in,omitempty"`
-}
 
 func (d *daemon) wireHealth() error {
 	d.public.HandleFunc("GET /health", func(w http.ResponseWriter, req *http.Request) {
@@ -42,10 +29,10 @@ func (d *daemon) wireHealth() error {
 	return nil
 }
 
-func (d *daemon) health(ctx context.Context) health {
+func (d *daemon) health(ctx context.Context) cli.Health {
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
-	h := health{Version: version, Address: d.settings.HTTP.Address(), StartedAt: d.startedAt, MemoryBytes: memory.Sys - memory.HeapReleased}
+	h := cli.Health{Version: version, Address: d.settings.HTTP.Address(), StartedAt: d.startedAt, MemoryBytes: memory.Sys - memory.HeapReleased}
 	h.WaysIn, h.PublicAddress, h.LiveSessions = d.waysIn.States(), d.publicAddress(), d.router.LiveSessions()
 	if err := d.problem(ctx); err != nil {
 		h.Problem = err.Error()

@@ -13,6 +13,9 @@ import (
 
 	"github.com/alecthomas/kong"
 	"github.com/willabides/kongplete"
+
+	"conduit/cmd/conduit/cli"
+	"conduit/cmd/conduit/setup"
 )
 
 // version is set by the linker.
@@ -20,11 +23,11 @@ var version = "dev"
 
 // commandLine has the subcommands in the order of --help.
 type commandLine struct {
-	Setup   setupCommand   `cmd:"" group:"Start" help:"Find Claude Code, add a bot and pair your phone."`
-	Serve   serveCommand   `cmd:"" group:"Start" help:"Run the daemon in the foreground."`
-	Service serviceCommand `cmd:"" group:"Start" help:"Run the daemon as a user service."`
-	Chat    chatCommand    `cmd:"" group:"Start" help:"Talk to Claude in this terminal, or pipe in one question."`
-	Run     startCommand   `cmd:"" group:"Start" hidden:"" help:"Serve, and with no bot token, chat in this terminal too."`
+	Setup   setup.Command        `cmd:"" group:"Start" help:"Find Claude Code, add a bot and pair your phone."`
+	Serve   serveCommand         `cmd:"" group:"Start" help:"Run the daemon in the foreground."`
+	Service setup.ServiceCommand `cmd:"" group:"Start" help:"Run the daemon as a user service."`
+	Chat    chatCommand          `cmd:"" group:"Start" help:"Talk to Claude in this terminal, or pipe in one question."`
+	Run     runCommand           `cmd:"" group:"Start" hidden:"" help:"Serve, and with no bot token, chat in this terminal too."`
 
 	Status statusCommand `cmd:"" group:"Every day" help:"Show conversations, queues, pending requests and usage."`
 	Rules  rulesCommand  `cmd:"" group:"Every day" help:"See and change what runs unasked."`
@@ -43,12 +46,12 @@ type commandLine struct {
 	Connect connectCommand `cmd:"" group:"Other machines" help:"Use a daemon on another machine."`
 	Edge    edgeCommand    `cmd:"" group:"Other machines" help:"On a public host, relay to your daemon. Needs EDGE_API_SECRET."`
 
-	Doctor     doctorCommand     `cmd:"" group:"Upkeep" help:"Check everything, and say how to mend what fails."`
-	Config     configCommand     `cmd:"" group:"Upkeep" help:"See and change the settings."`
-	Backup     backupCommand     `cmd:"" group:"Upkeep" help:"Save the database, settings and transcripts to a file."`
-	Restore    restoreCommand    `cmd:"" group:"Upkeep" help:"Bring up a backup on this machine."`
-	Completion completionCommand `cmd:"" group:"Upkeep" help:"Print a shell's completion script."`
-	Version    versionCommand    `cmd:"" group:"Upkeep" help:"Print the version."`
+	Doctor     setup.DoctorCommand `cmd:"" group:"Upkeep" help:"Check everything, and say how to mend what fails."`
+	Config     configCommand       `cmd:"" group:"Upkeep" help:"See and change the settings."`
+	Backup     backupCommand       `cmd:"" group:"Upkeep" help:"Save the database, settings and transcripts to a file."`
+	Restore    restoreCommand      `cmd:"" group:"Upkeep" help:"Bring up a backup on this machine."`
+	Completion completionCommand   `cmd:"" group:"Upkeep" help:"Print a shell's completion script."`
+	Version    versionCommand      `cmd:"" group:"Upkeep" help:"Print the version."`
 }
 
 func main() { os.Exit(run(os.Args[1:])) }
@@ -58,20 +61,28 @@ func run(args []string) int {
 	defer stop()
 	parser := kong.Must(new(commandLine), kong.Name("conduit"), kong.Description("Talk to your own Claude Code from Telegram or a terminal."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}), kong.BindTo(ctx, (*context.Context)(nil)),
-		kong.BindSingletonProvider(findMachine), kong.PostBuild(ungroupSubcommands))
+		kong.BindSingletonProvider(findMachine), kong.Bind(setup.FeatureChecks(featureChecks)), kong.PostBuild(ungroupSubcommands))
 	kongplete.Complete(parser) // exits, if it is a shell that asks
 	chosen, err := parser.Parse(respell(args))
 	if showCommands(err) {
 		return 1
 	}
 	if err != nil {
-		err = fmt.Errorf("%w (see `%s --help`)", err, commandMeant(err))
-	} else if err = chosen.Run(); err == nil {
+		return reportError(fmt.Errorf("%w (see `%s --help`)", err, commandMeant(err)))
+	}
+	return reportError(chosen.Run())
+}
+
+func findMachine() (*cli.Machine, error) { return cli.FindMachine(version) }
+
+// reportError prints a command's error, if it has one, and returns the exit status.
+func reportError(err error) int {
+	if err == nil {
 		return 0
 	}
 	status := 1
-	if exit, ok := errors.AsType[exitError](err); ok {
-		status, err = exit.status, exit.err
+	if exit, ok := errors.AsType[cli.ExitError](err); ok {
+		status, err = exit.Status, exit.Err
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "conduit:", err)
@@ -126,14 +137,6 @@ func commandMeant(err error) string {
 	}
 	return strings.Join(words, " ")
 }
-
-// exitError sets the exit status. With no error inside, nothing is printed.
-type exitError struct {
-	status int
-	err    error
-}
-
-func (e exitError) Error() string { return fmt.Sprint(e.err) }
 
 type versionCommand struct{}
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"conduit/cmd/conduit/cli"
 	"conduit/conduit"
 	"conduit/conduit/claude"
 )
@@ -38,7 +39,7 @@ type mcpAnswer struct {
 	Material bool                `json:"material"`
 }
 
-func (d *daemon) wireMCP() {
+func (d *daemon) wireMCP() error {
 	d.local.Handle("GET /mcp/tools", answerJSON(func(req *http.Request) (any, error) {
 		return withTools(req.Context(), d.router.ToolServer(conduit.Caller{}), func(tools *mcp.ClientSession) (any, error) {
 			return tools.ListTools(req.Context(), nil)
@@ -50,6 +51,7 @@ func (d *daemon) wireMCP() {
 		_ = json.NewDecoder(req.Body).Decode(new(any)) // a client's going is noticed only once its body is read
 		<-req.Context().Done()
 	})
+	return nil
 }
 
 func (d *daemon) callTool(req *http.Request) (any, error) {
@@ -108,8 +110,8 @@ func (mcpCommand) Help() string {
 	return "Claude Code starts this itself, once it is registered: `claude mcp add --scope user conduit -- conduit mcp`."
 }
 
-func (c mcpCommand) Run(ctx context.Context, m *machine) error {
-	if isTerminal(os.Stdin) {
+func (c mcpCommand) Run(ctx context.Context, m *cli.Machine) error {
+	if cli.IsTerminal(os.Stdin) {
 		return errors.New("this is a server for other programs. " + c.Help())
 	}
 	folder, err := os.Getwd()
@@ -129,7 +131,7 @@ func (c mcpCommand) Run(ctx context.Context, m *machine) error {
 		server = mcp.NewServer(identity, &mcp.ServerOptions{
 			Instructions: mcpInstructions, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}},
 		})
-		relay := &toolRelay{machine: m, server: server, folder: folder}
+		relay := &toolRelay{Machine: m, server: server, folder: folder}
 		if err := relay.refresh(ctx); err != nil {
 			fmt.Fprintln(os.Stderr, "conduit: no tools yet:", err)
 		}
@@ -143,11 +145,11 @@ func (c mcpCommand) Run(ctx context.Context, m *machine) error {
 
 // toolRelay offers the daemon's tools on a server, and passes their calls on.
 type toolRelay struct {
-	*machine
+	*cli.Machine
 	server *mcp.Server
 	folder string
 	names  []string // of the tools on offer
-	// hasMaterial stays set once a tool has given material: from here, no turn is seen to end.
+	// hasMaterial stays set once a tool has given material, as the relay cannot see a turn end.
 	hasMaterial atomic.Bool
 }
 
@@ -155,7 +157,7 @@ type toolRelay struct {
 func (r *toolRelay) follow(ctx context.Context) {
 	for {
 		if r.refresh(ctx) == nil {
-			_ = r.callDaemon(ctx, http.MethodGet, "/mcp/end", nil, nil) // however it returns, look again
+			_ = r.CallDaemon(ctx, http.MethodGet, "/mcp/end", nil, nil) // however it returns, look again
 		}
 		if !conduit.Sleep(ctx, time.Second) {
 			return
@@ -168,7 +170,7 @@ func (r *toolRelay) refresh(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	var listed mcp.ListToolsResult
-	if err := r.callDaemon(ctx, http.MethodGet, "/mcp/tools", nil, &listed); err != nil {
+	if err := r.CallDaemon(ctx, http.MethodGet, "/mcp/tools", nil, &listed); err != nil {
 		return err
 	}
 	var names []string
@@ -184,7 +186,7 @@ func (r *toolRelay) refresh(ctx context.Context) error {
 
 func (r *toolRelay) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	var answer mcpAnswer
-	err := r.callDaemon(ctx, http.MethodPost, "/mcp/call", mcpCall{req.Params.Name, req.Params.Arguments, r.folder, r.hasMaterial.Load()}, &answer)
+	err := r.CallDaemon(ctx, http.MethodPost, "/mcp/call", mcpCall{req.Params.Name, req.Params.Arguments, r.folder, r.hasMaterial.Load()}, &answer)
 	if _, cut := errors.AsType[*url.Error](err); cut {
 		err = errCutShort
 	}

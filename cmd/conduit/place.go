@@ -14,6 +14,7 @@ import (
 
 	"conduit/channels/location"
 	"conduit/channels/telegram"
+	"conduit/cmd/conduit/cli"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
@@ -70,7 +71,7 @@ type placeAdd struct {
 	Radius signedText `placeholder:"LENGTH" help:"Such as 150, 1.5km or 500ft. A new place has 100 m."`
 }
 
-func (c placeAdd) Run(ctx context.Context, m *machine) (err error) {
+func (c placeAdd) Run(ctx context.Context, m *cli.Machine) (err error) {
 	d := location.Draft{Name: strings.Join(c.Name, " ")}
 	var centre store.Point
 	switch {
@@ -94,26 +95,26 @@ func (c placeAdd) Run(ctx context.Context, m *machine) (err error) {
 	if err != nil {
 		return err
 	}
-	return m.change(ctx, placesChanged, func(tx *store.Tx) (string, error) { return location.Save(tx, d, time.Now()) })
+	return m.Change(ctx, placesChanged, func(tx *store.Tx) (string, error) { return location.Save(tx, d, time.Now()) })
 }
 
 type placeList struct {
 	JSON bool `help:"Print JSON."`
 }
 
-func (c placeList) Run(m *machine) error {
-	return m.withStore(func(db *store.DB) error {
+func (c placeList) Run(m *cli.Machine) error {
+	return m.WithStore(func(db *store.DB) error {
 		entries, err := location.List(db.Reader)
 		switch {
 		case err != nil:
 			return err
 		case c.JSON:
-			return printList(m, entries)
+			return cli.PrintList(m, entries)
 		case len(entries) == 0:
-			fmt.Fprintln(m.out, "There are no places. Start with `conduit place add home --lat 48.1372 --lon 11.5756`.")
+			fmt.Fprintln(m.Out, "There are no places. Start with `conduit place add home --lat 48.1372 --lon 11.5756`.")
 		}
 		for _, e := range entries {
-			fmt.Fprintln(m.out, md.Visible(e.Describe(true)))
+			fmt.Fprintln(m.Out, md.Visible(e.Describe(true)))
 		}
 		return nil
 	})
@@ -123,8 +124,8 @@ type placeRemove struct {
 	Name []string `arg:"" help:"The place."`
 }
 
-func (c placeRemove) Run(ctx context.Context, m *machine) error {
-	return m.change(ctx, placesChanged, func(tx *store.Tx) (string, error) { return location.Remove(tx, strings.Join(c.Name, " ")) })
+func (c placeRemove) Run(ctx context.Context, m *cli.Machine) error {
+	return m.Change(ctx, placesChanged, func(tx *store.Tx) (string, error) { return location.Remove(tx, strings.Join(c.Name, " ")) })
 }
 
 type placeWhere struct {
@@ -132,27 +133,27 @@ type placeWhere struct {
 	JSON    bool   `help:"Print JSON."`
 }
 
-func (c placeWhere) Run(m *machine) error {
-	settings, err := m.settings()
+func (c placeWhere) Run(m *cli.Machine) error {
+	settings, err := m.LoadSettings()
 	if err != nil {
 		return err
 	}
 	now := time.Now().In(settings.Timezone)
-	return m.withStore(func(db *store.DB) error {
+	return m.WithStore(func(db *store.DB) error {
 		w, err1 := location.Locate(db.Reader, now)
 		history, err2 := db.Fixes(int(c.History))
 		switch err := errors.Join(err1, err2); {
 		case err != nil:
 			return err
 		case c.JSON && c.History > 0:
-			return printList(m, history)
+			return cli.PrintList(m, history)
 		case c.JSON:
-			return m.printJSON(w)
+			return m.PrintJSON(w)
 		case len(history) == 0:
-			fmt.Fprintln(m.out, md.Visible(w.Describe(now)))
+			fmt.Fprintln(m.Out, md.Visible(w.Describe(now)))
 		}
 		for _, f := range history {
-			fmt.Fprintln(m.out, location.DescribeFix(f, now))
+			fmt.Fprintln(m.Out, location.DescribeFix(f, now))
 		}
 		return nil
 	})
@@ -166,9 +167,9 @@ type placeRemind struct {
 	Todo    int64    `placeholder:"NUMBER" help:"In place of words, an item of /todo. It comes up each time until it is done."`
 }
 
-func (c placeRemind) Run(ctx context.Context, m *machine) error {
+func (c placeRemind) Run(ctx context.Context, m *cli.Machine) error {
 	trigger := store.PlaceTrigger{Text: strings.Join(c.Text, " "), Todo: c.Todo, Leaving: c.Leaving, Repeats: c.Every}
-	return m.change(ctx, placesChanged, func(tx *store.Tx) (string, error) { return location.AddTrigger(tx, c.Name, trigger) })
+	return m.Change(ctx, placesChanged, func(tx *store.Tx) (string, error) { return location.AddTrigger(tx, c.Name, trigger) })
 }
 
 type placeRun struct {
@@ -178,13 +179,13 @@ type placeRun struct {
 	Once    bool     `help:"Only the next time, not each time."`
 }
 
-func (c placeRun) Run(ctx context.Context, m *machine) error {
-	settings, err := m.settings()
+func (c placeRun) Run(ctx context.Context, m *cli.Machine) error {
+	settings, err := m.LoadSettings()
 	if err != nil {
 		return err
 	}
-	return m.change(ctx, placesChanged, func(tx *store.Tx) (string, error) {
-		task, err := m.taskBook(settings).Find(tx.Reader, strings.Join(c.Task, " "))
+	return m.Change(ctx, placesChanged, func(tx *store.Tx) (string, error) {
+		task, err := taskBook(m, settings).Find(tx.Reader, strings.Join(c.Task, " "))
 		if err != nil {
 			return "", err
 		}
@@ -196,18 +197,18 @@ type placeCancel struct {
 	Number string `arg:"" help:"Its number in the list."`
 }
 
-func (c placeCancel) Run(ctx context.Context, m *machine) error {
+func (c placeCancel) Run(ctx context.Context, m *cli.Machine) error {
 	id, err := strconv.ParseInt(strings.Trim(c.Number, "#: "), 10, 64)
 	if err != nil {
 		return errors.New("give a number from `conduit place list`")
 	}
-	return m.change(ctx, placesChanged, func(tx *store.Tx) (string, error) { return location.Cancel(tx, id) })
+	return m.Change(ctx, placesChanged, func(tx *store.Tx) (string, error) { return location.Cancel(tx, id) })
 }
 
 type placeForget struct{}
 
-func (placeForget) Run(ctx context.Context, m *machine) error {
-	return m.change(ctx, placesChanged, func(tx *store.Tx) (string, error) {
+func (placeForget) Run(ctx context.Context, m *cli.Machine) error {
+	return m.Change(ctx, placesChanged, func(tx *store.Tx) (string, error) {
 		return "The history of your positions is deleted. The places stay.", tx.ForgetFixes()
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"conduit/cmd/conduit/cli"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
 	"conduit/hooks/approval"
@@ -43,19 +44,19 @@ type rulesList struct {
 	JSON bool `help:"Print JSON."`
 }
 
-func (c rulesList) Run(m *machine) error {
-	return m.withStore(func(db *store.DB) error {
+func (c rulesList) Run(m *cli.Machine) error {
+	return m.WithStore(func(db *store.DB) error {
 		saved, err := db.Rules()
 		switch {
 		case err != nil:
 			return err
 		case c.JSON:
-			return printList(m, saved)
+			return cli.PrintList(m, saved)
 		case len(saved) == 0:
-			fmt.Fprintln(m.out, "There are no rules. Start with `conduit rules preset cautious`.")
+			fmt.Fprintln(m.Out, "There are no rules. Start with `conduit rules preset cautious`.")
 			return nil
 		}
-		out := tabwriter.NewWriter(m.out, 0, 0, 2, ' ', 0)
+		out := tabwriter.NewWriter(m.Out, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(out, "ID\tEFFECT\tRULE\tAPPLIES\tSAVED FROM")
 		for _, rule := range saved {
 			fmt.Fprintf(out, "%d\t%s\t%s\t%s\t%s\n", rule.ID, rule.Effect, md.Visible(rule.Text), cell(approval.Reach(rule)), rule.Origin)
@@ -70,7 +71,7 @@ type rulesAdd struct {
 	Rule string `arg:"" help:"Such as 'Bash(git *)', 'Edit(*.py)' or 'WebFetch(domain:go.dev)'."`
 }
 
-func (c rulesAdd) Run(ctx context.Context, m *machine) (err error) {
+func (c rulesAdd) Run(ctx context.Context, m *cli.Machine) (err error) {
 	rule := store.Rule{Effect: store.Allow, Text: c.Rule, Origin: rulesOrigin}
 	if c.Deny {
 		rule.Effect = store.Deny
@@ -80,7 +81,7 @@ func (c rulesAdd) Run(ctx context.Context, m *machine) (err error) {
 			return err
 		}
 	}
-	return m.change(ctx, rulesChanged, func(tx *store.Tx) (string, error) {
+	return m.Change(ctx, rulesChanged, func(tx *store.Tx) (string, error) {
 		err := approval.AddRule(tx, &rule)
 		return fmt.Sprintf("Rule %d: %s %s %s.", rule.ID, rule.Effect, rule.Text, approval.Reach(rule)), err
 	})
@@ -90,8 +91,8 @@ type rulesRemove struct {
 	Rule string `arg:"" help:"Its id in the list, or its text."`
 }
 
-func (c rulesRemove) Run(ctx context.Context, m *machine) error {
-	return m.change(ctx, rulesChanged, func(tx *store.Tx) (string, error) {
+func (c rulesRemove) Run(ctx context.Context, m *cli.Machine) error {
+	return m.Change(ctx, rulesChanged, func(tx *store.Tx) (string, error) {
 		saved, err := tx.Rules()
 		if err != nil {
 			return "", err
@@ -119,14 +120,14 @@ type rulesPreset struct {
 	JSON bool   `help:"List them as JSON."`
 }
 
-func (c rulesPreset) Run(ctx context.Context, m *machine) error {
+func (c rulesPreset) Run(ctx context.Context, m *cli.Machine) error {
 	switch {
 	case c.Name == "":
-		return m.withStore(func(db *store.DB) error { return c.list(m, db) })
+		return m.WithStore(func(db *store.DB) error { return c.list(m, db) })
 	case c.JSON:
 		return errors.New("--json is for the list of presets, and takes no name")
 	}
-	return m.change(ctx, rulesChanged, func(tx *store.Tx) (string, error) {
+	return m.Change(ctx, rulesChanged, func(tx *store.Tx) (string, error) {
 		said := "No preset applies."
 		if preset, err := rules.ParsePreset(c.Name); err == nil {
 			said = fmt.Sprintf("The preset is %s. %s", preset, preset.Describe())
@@ -135,21 +136,21 @@ func (c rulesPreset) Run(ctx context.Context, m *machine) error {
 	})
 }
 
-func (c rulesPreset) list(m *machine, db *store.DB) error {
+func (c rulesPreset) list(m *cli.Machine, db *store.DB) error {
 	saved, err := db.Rules()
 	if err != nil {
 		return err
 	}
 	choices := approval.PresetChoices(saved)
 	if c.JSON {
-		return printList(m, choices)
+		return cli.PrintList(m, choices)
 	}
 	for _, choice := range choices {
 		mark := " "
 		if choice.Chosen {
 			mark = "*"
 		}
-		fmt.Fprintf(m.out, "%s %-11s %s\n", mark, choice.Name, choice.Description)
+		fmt.Fprintf(m.Out, "%s %-11s %s\n", mark, choice.Name, choice.Description)
 	}
 	return nil
 }
@@ -161,8 +162,8 @@ type rulesCheck struct {
 	Command []string `arg:"" help:"The command, after --. Quote it to keep your shell out of it."`
 }
 
-func (c rulesCheck) Run(m *machine) error {
-	settings, err1 := m.settings()
+func (c rulesCheck) Run(m *cli.Machine) error {
+	settings, err1 := m.LoadSettings()
 	folder, err2 := os.Getwd()
 	input, err3 := json.Marshal(map[string]string{"command": strings.Join(c.Command, " ")})
 	if err := errors.Join(err1, err2, err3); err != nil {
@@ -175,9 +176,9 @@ func (c rulesCheck) Run(m *machine) error {
 	for _, text := range c.Deny {
 		extra = append(extra, store.Rule{Effect: store.Deny, Text: text})
 	}
-	return m.withStore(func(db *store.DB) error {
+	return m.WithStore(func(db *store.DB) error {
 		q := store.Request{Call: store.ToolCall{Tool: "Bash", Input: input, Folder: folder}}
-		verdict, err := m.ruleBook(settings).Evaluator(db.Reader, extra...).Verdict(q)
+		verdict, err := newRuleStore(m, settings).Evaluator(db.Reader, extra...).Verdict(q)
 		if err != nil {
 			return err
 		}
@@ -186,11 +187,11 @@ func (c rulesCheck) Run(m *machine) error {
 			for _, step := range verdict.Steps {
 				steps = append(steps, map[string]string{"command": step.Text, "action": step.Action.String(), "reason": step.Reason})
 			}
-			return m.printJSON(map[string]any{"action": verdict.Action.String(), "reason": verdict.Reason, "steps": steps})
+			return m.PrintJSON(map[string]any{"action": verdict.Action.String(), "reason": verdict.Reason, "steps": steps})
 		}
-		fmt.Fprintf(m.out, "%s  %s\n", verdict.Action, cell(verdict.Reason))
+		fmt.Fprintf(m.Out, "%s  %s\n", verdict.Action, cell(verdict.Reason))
 		for i, step := range verdict.Steps {
-			fmt.Fprintf(m.out, "  %d. %-5s  %s\n            %s\n", i+1, step.Action, cell(step.Text), cell(step.Reason))
+			fmt.Fprintf(m.Out, "  %d. %-5s  %s\n            %s\n", i+1, step.Action, cell(step.Text), cell(step.Reason))
 		}
 		return nil
 	})
@@ -201,20 +202,20 @@ type rulesLog struct {
 	JSON  bool `help:"Print JSON."`
 }
 
-func (c rulesLog) Run(m *machine) error {
-	return m.withStore(func(db *store.DB) error {
+func (c rulesLog) Run(m *cli.Machine) error {
+	return m.WithStore(func(db *store.DB) error {
 		decisions, err := db.Decisions(c.Count)
 		if err != nil {
 			return err
 		}
 		if c.JSON {
-			return printList(m, decisions)
+			return cli.PrintList(m, decisions)
 		}
 		if len(decisions) == 0 {
-			fmt.Fprintln(m.out, "Nothing has been decided yet.")
+			fmt.Fprintln(m.Out, "Nothing has been decided yet.")
 			return nil
 		}
-		out := tabwriter.NewWriter(m.out, 0, 0, 2, ' ', 0)
+		out := tabwriter.NewWriter(m.Out, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(out, "TIME\tWHERE\tOUTCOME\tBY\tCALL")
 		for _, d := range decisions {
 			fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\n", d.At.Format("2006-01-02 15:04:05"), cell(d.Source), d.Outcome, cell(d.By), cell(d.Tool+" "+d.Summary))

@@ -13,10 +13,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"conduit/channels/edge"
 	"conduit/channels/telegram"
+	"conduit/cmd/conduit/cli"
+	"conduit/cmd/conduit/setup"
 	"conduit/conduit"
 	"conduit/conduit/claude"
 	"conduit/conduit/config"
@@ -30,7 +30,7 @@ type serveCommand struct{}
 
 // daemon is what features are wired into.
 type daemon struct {
-	*machine
+	*cli.Machine
 	settings  config.Config
 	router    *conduit.Router
 	policy    *approval.Policy
@@ -46,30 +46,30 @@ type daemon struct {
 	learnt atomic.Pointer[string]
 }
 
-func (serveCommand) Run(ctx context.Context, m *machine) error {
+func (serveCommand) Run(ctx context.Context, m *cli.Machine) error {
 	err := serve(ctx, m)
 	if errors.Is(err, conduit.ErrRestart) {
 		// The pid stays, so this is the same under a service manager and in a terminal.
-		return fmt.Errorf("restart: %w", syscall.Exec(m.executable, os.Args, os.Environ()))
+		return fmt.Errorf("restart: %w", syscall.Exec(m.Executable, os.Args, os.Environ()))
 	}
 	if errors.Is(err, telegram.ErrBadToken) {
-		return exitError{systemd.ExitBadSettings, err}
+		return cli.ExitError{Status: systemd.ExitBadSettings, Err: err}
 	}
 	return err
 }
 
-func serve(ctx context.Context, m *machine) error {
-	m.trimLog() // first, as launchd tries bad settings again every ten seconds
-	settings, err := m.settings()
+func serve(ctx context.Context, m *cli.Machine) error {
+	trimLog(m) // before the settings are read: if they are bad, launchd logs a new try every ten seconds
+	settings, err := m.LoadSettings()
 	if err != nil {
-		return exitError{systemd.ExitBadSettings, err}
+		return cli.ExitError{Status: systemd.ExitBadSettings, Err: err}
 	}
-	unlock, err := m.lock()
+	unlock, err := m.Lock()
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	db, err := m.openStore()
+	db, err := m.OpenStore()
 	if err != nil {
 		return err
 	}
@@ -78,15 +78,16 @@ func serve(ctx context.Context, m *machine) error {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(50) // the heap is small, so collecting often costs little and saves megabytes
 	}
-	d := &daemon{machine: m, settings: settings, local: http.NewServeMux(), public: http.NewServeMux(), startedAt: time.Now()}
+	d := &daemon{Machine: m, settings: settings, local: http.NewServeMux(), public: http.NewServeMux(), startedAt: time.Now()}
 	d.logLevel.Set(logLevel(settings))
 	redactor := config.NewRedactor(settings.Secrets()...)
 	log := slog.New(slog.NewTextHandler(redacted{os.Stderr, redactor}, &slog.HandlerOptions{Level: &d.logLevel}))
 	slog.SetDefault(log) // for libraries
 	d.router = conduit.New(conduit.Setup{
-		DB: db, Config: settings, Paths: m.paths, ChildEnv: settings.ChildEnv(os.Environ()), Log: log, Redactor: redactor, CheckRestart: d.checkRestart,
+		DB: db, Config: settings, Paths: m.Paths, ChildEnv: settings.ChildEnv(os.Environ()), Log: log, Redactor: redactor,
+		CheckRestart: func(ctx context.Context) error { return setup.CheckRestart(ctx, m.Executable, settings) },
 	})
-	d.router.AddService(m.keepLogTrimmed)
+	d.router.AddService(d.keepLogTrimmed)
 	closeListeners, err := d.listen()
 	if err != nil {
 		return err
@@ -100,62 +101,29 @@ func serve(ctx context.Context, m *machine) error {
 	}
 	// These do not stop the daemon: it can then say the same in the chat, and they can be mended while it runs.
 	if err := checkClaude(settings); err != nil {
-		fmt.Fprintln(m.out, "Claude cannot start yet:", err)
+		fmt.Fprintln(m.Out, "Claude cannot start yet:", err)
 	}
 	log.Info("started", "version", version, "address", settings.HTTP.Address())
 	return d.router.Run(ctx)
 }
 
-func (m *machine) trimLog() {
-	if err := systemd.TrimLog(m.paths.Home); err != nil {
+func trimLog(m *cli.Machine) {
+	if err := systemd.TrimLog(m.Paths.Home); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 	}
 }
 
-func (m *machine) keepLogTrimmed(ctx context.Context) error {
+func (d *daemon) keepLogTrimmed(ctx context.Context) error {
 	for conduit.Sleep(ctx, time.Hour) {
-		m.trimLog()
+		trimLog(d.Machine)
 	}
 	return nil
-}
-
-// lock makes this the only daemon on its state.
-func (m *machine) lock() (unlock func(), err error) {
-	if err := m.paths.Create(); err != nil {
-		return nil, err
-	}
-	lock := flock.New(m.paths.Lock())
-	locked, err := lock.TryLock()
-	if err != nil {
-		return nil, fmt.Errorf("lock the state folder: %w", err)
-	}
-	if !locked {
-		return nil, errors.New("a daemon is already running on this state: see `conduit status`")
-	}
-	return func() { _ = lock.Close() }, nil
 }
 
 func checkClaude(settings config.Config) error {
 	_, err := claude.Find(settings.Claude.Program)
 	if !settings.Claude.WorkdirIsDefault {
 		err = errors.Join(err, claude.CheckFolder(settings.Claude.Workdir))
-	}
-	return err
-}
-
-// checkRestart tries the settings as they now stand, without taking them up.
-func (d *daemon) checkRestart(ctx context.Context) error {
-	next, err := parseEnvironment(os.Environ()).view()
-	if err != nil {
-		return err
-	}
-	if err := next.checkStart(d.executable, d.settings.HTTP.Address()); err != nil {
-		return err
-	}
-	if next.settings.Telegram.Token != "" {
-		_, err = askWhoseToken(ctx, next.settings.Telegram)
-	} else if d.telegram != nil {
-		err = errors.New("the bot token is gone from config.toml")
 	}
 	return err
 }
@@ -167,7 +135,8 @@ func logLevel(settings config.Config) slog.Level {
 	return slog.LevelInfo
 }
 
-// redacted relies on slog writing a whole line at a time.
+// redacted blanks the secrets in the log. None can be split between two writes, as slog
+// writes a whole line at a time.
 type redacted struct {
 	out    io.Writer
 	redact *config.Redactor

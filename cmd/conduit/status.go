@@ -9,6 +9,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"conduit/cmd/conduit/cli"
 	"conduit/conduit"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
@@ -18,49 +19,44 @@ type statusCommand struct {
 	JSON bool `help:"Print JSON."`
 }
 
-type status struct {
-	Daemon *health `json:"daemon"` // null if it is not running
-	conduit.Report
-}
-
 func (d *daemon) wireStatus() error {
 	d.local.HandleFunc("GET /status", answerJSON(func(req *http.Request) (any, error) {
 		h := d.health(req.Context())
 		report, err := d.router.Report()
-		return status{&h, report}, err
+		return cli.Status{Daemon: &h, Report: report}, err
 	}))
 	return nil
 }
 
-func (c statusCommand) Run(ctx context.Context, m *machine) error {
-	var s status
-	err := m.callDaemon(ctx, http.MethodGet, "/status", nil, &s)
-	if errors.Is(err, errNoDaemon) {
+func (c statusCommand) Run(ctx context.Context, m *cli.Machine) error {
+	var s cli.Status
+	err := m.CallDaemon(ctx, http.MethodGet, "/status", nil, &s)
+	if errors.Is(err, cli.ErrNoDaemon) {
 		s.Report, err = storedReport(m)
 	}
 	if err != nil {
 		return err
 	}
 	if c.JSON {
-		return m.printJSON(s)
+		return m.PrintJSON(s)
 	}
-	return s.print(m)
+	return printStatus(m.Out, s)
 }
 
-func storedReport(m *machine) (report conduit.Report, err error) {
-	settings, err := m.settings()
+func storedReport(m *cli.Machine) (report conduit.Report, err error) {
+	settings, err := m.LoadSettings()
 	if err != nil {
 		return report, err
 	}
-	err = m.withStore(func(db *store.DB) error {
-		report, err = conduit.New(conduit.Setup{DB: db, Config: settings, Paths: m.paths}).Report()
+	err = m.WithStore(func(db *store.DB) error {
+		report, err = conduit.New(conduit.Setup{DB: db, Config: settings, Paths: m.Paths}).Report()
 		return err
 	})
 	return report, err
 }
 
-func (s status) print(m *machine) error {
-	out := tabwriter.NewWriter(m.out, 0, 0, 2, ' ', 0)
+func printStatus(to io.Writer, s cli.Status) error {
+	out := tabwriter.NewWriter(to, 0, 0, 2, ' ', 0)
 	if h := s.Daemon; h == nil {
 		fmt.Fprintln(out, "Conduit is not running. Start it with `conduit service start`, or `conduit serve`.")
 	} else {
@@ -68,7 +64,7 @@ func (s status) print(m *machine) error {
 		if h.Problem != "" {
 			fmt.Fprintln(out, "Problem:", cell(h.Problem))
 		}
-		h.printOutside(out)
+		printWaysIn(out, h)
 	}
 	if s.Hold.ID != "" {
 		fmt.Fprintf(out, "Messages are held until %s: %s\n", s.Hold.Until.Local().Format("Mon 15:04"), cell(s.Hold.Detail))
@@ -95,7 +91,7 @@ func (s status) print(m *machine) error {
 	return out.Flush()
 }
 
-func (h health) printOutside(out io.Writer) {
+func printWaysIn(out io.Writer, h *cli.Health) {
 	if h.PublicAddress != "" {
 		fmt.Fprintln(out, "Public address:", cell(h.PublicAddress))
 	}

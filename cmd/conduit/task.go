@@ -13,6 +13,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"conduit/cmd/conduit/cli"
 	"conduit/conduit"
 	"conduit/conduit/config"
 	"conduit/conduit/md"
@@ -95,21 +96,21 @@ func (f taskFlags) draft(book *scheduler.Book, prompt []string) (scheduler.Draft
 	return d, nil
 }
 
-func (m *machine) withTasks(use func(*scheduler.Book, *store.DB) error) error {
-	settings, err := m.settings()
+func withTasks(m *cli.Machine, use func(*scheduler.Book, *store.DB) error) error {
+	settings, err := m.LoadSettings()
 	if err != nil {
 		return err
 	}
-	return m.withStore(func(db *store.DB) error { return use(m.taskBook(settings), db) })
+	return m.WithStore(func(db *store.DB) error { return use(taskBook(m, settings), db) })
 }
 
 // announceTasks says what has been done, and tells the daemon. With none, the change waits for its start.
-func (m *machine) announceTasks(ctx context.Context, said string) error {
+func announceTasks(ctx context.Context, m *cli.Machine, said string) error {
 	if said != "" {
-		fmt.Fprintln(m.out, md.Visible(said))
+		fmt.Fprintln(m.Out, md.Visible(said))
 	}
-	err := m.callDaemon(ctx, http.MethodPost, tasksChanged, nil, nil)
-	if errors.Is(err, errNoDaemon) {
+	err := m.CallDaemon(ctx, http.MethodPost, tasksChanged, nil, nil)
+	if errors.Is(err, cli.ErrNoDaemon) {
 		fmt.Fprintln(os.Stderr, "Nothing runs until the daemon does: start it with `conduit service start`.")
 		return nil
 	}
@@ -121,8 +122,8 @@ func outlook(book *scheduler.Book, t store.Task) string {
 }
 
 // save applies the flags to the task that load gives.
-func (f taskFlags) save(ctx context.Context, m *machine, prompt []string, verb string, load func(*scheduler.Book, store.Reader) (store.Task, error)) error {
-	return m.withTasks(func(book *scheduler.Book, db *store.DB) error {
+func (f taskFlags) save(ctx context.Context, m *cli.Machine, prompt []string, verb string, load func(*scheduler.Book, store.Reader) (store.Task, error)) error {
+	return withTasks(m, func(book *scheduler.Book, db *store.DB) error {
 		d, err := f.draft(book, prompt)
 		if err != nil {
 			return err
@@ -148,9 +149,9 @@ func (f taskFlags) save(ctx context.Context, m *machine, prompt []string, verb s
 		case err != nil:
 			return err
 		case f.JSON:
-			return errors.Join(m.printJSON(p), m.announceTasks(ctx, ""))
+			return errors.Join(m.PrintJSON(p), announceTasks(ctx, m, ""))
 		}
-		return m.announceTasks(ctx, verb+" "+outlook(book, p.Task))
+		return announceTasks(ctx, m, verb+" "+outlook(book, p.Task))
 	})
 }
 
@@ -159,7 +160,7 @@ type taskAdd struct {
 	Prompt []string  `arg:"" help:"What Claude is to do, or - to read that from standard input."`
 }
 
-func (c taskAdd) Run(ctx context.Context, m *machine) error {
+func (c taskAdd) Run(ctx context.Context, m *cli.Machine) error {
 	if c.Flags.Name == nil {
 		return errors.New("a task needs a name: give one with --name")
 	}
@@ -172,14 +173,14 @@ type taskEdit struct {
 	Prompt []string  `arg:"" optional:"" help:"A new prompt, or - to read one from standard input."`
 }
 
-func (c taskEdit) Run(ctx context.Context, m *machine) error {
+func (c taskEdit) Run(ctx context.Context, m *cli.Machine) error {
 	return c.Flags.save(ctx, m, c.Prompt, "Changed", func(book *scheduler.Book, db store.Reader) (store.Task, error) { return book.Find(db, c.Key.ID) })
 }
 
 // change writes to the database itself, so it needs no daemon.
-func (k taskKey) change(ctx context.Context, m *machine, change func(*scheduler.Book, *store.Tx, store.Task) (said string, err error)) error {
+func (k taskKey) change(ctx context.Context, m *cli.Machine, change func(*scheduler.Book, *store.Tx, store.Task) (said string, err error)) error {
 	var said string
-	err := m.withTasks(func(book *scheduler.Book, db *store.DB) error {
+	err := withTasks(m, func(book *scheduler.Book, db *store.DB) error {
 		return db.Update(func(tx *store.Tx) error {
 			t, err := book.Find(tx.Reader, k.ID)
 			if err == nil {
@@ -191,10 +192,10 @@ func (k taskKey) change(ctx context.Context, m *machine, change func(*scheduler.
 	if err != nil {
 		return err
 	}
-	return m.announceTasks(ctx, said)
+	return announceTasks(ctx, m, said)
 }
 
-func (k taskKey) enable(ctx context.Context, m *machine, enabled bool) error {
+func (k taskKey) enable(ctx context.Context, m *cli.Machine, enabled bool) error {
 	return k.change(ctx, m, func(book *scheduler.Book, tx *store.Tx, t store.Task) (string, error) {
 		err := book.Enable(tx, &t, enabled)
 		return outlook(book, t), err
@@ -205,15 +206,17 @@ type taskEnable struct {
 	Key taskKey `embed:""`
 }
 
-func (c taskEnable) Run(ctx context.Context, m *machine) error { return c.Key.enable(ctx, m, true) }
+func (c taskEnable) Run(ctx context.Context, m *cli.Machine) error { return c.Key.enable(ctx, m, true) }
 
 type taskDisable taskEnable
 
-func (c taskDisable) Run(ctx context.Context, m *machine) error { return c.Key.enable(ctx, m, false) }
+func (c taskDisable) Run(ctx context.Context, m *cli.Machine) error {
+	return c.Key.enable(ctx, m, false)
+}
 
 type taskRun taskEnable
 
-func (c taskRun) Run(ctx context.Context, m *machine) error {
+func (c taskRun) Run(ctx context.Context, m *cli.Machine) error {
 	return c.Key.change(ctx, m, func(book *scheduler.Book, tx *store.Tx, t store.Task) (string, error) {
 		return fmt.Sprintf("Queued a run. Its output goes to the chat, and to `conduit task show %s`.", t.ID), book.Request(tx, t)
 	})
@@ -221,7 +224,7 @@ func (c taskRun) Run(ctx context.Context, m *machine) error {
 
 type taskDelete taskEnable
 
-func (c taskDelete) Run(ctx context.Context, m *machine) error {
+func (c taskDelete) Run(ctx context.Context, m *cli.Machine) error {
 	return c.Key.change(ctx, m, func(_ *scheduler.Book, tx *store.Tx, t store.Task) (string, error) {
 		return "Deleted " + t.ID + ".", tx.DeleteTask(t.ID)
 	})
@@ -231,20 +234,20 @@ type taskList struct {
 	JSON bool `help:"Print JSON."`
 }
 
-func (c taskList) Run(m *machine) error {
-	return m.withTasks(func(book *scheduler.Book, db *store.DB) error {
+func (c taskList) Run(m *cli.Machine) error {
+	return withTasks(m, func(book *scheduler.Book, db *store.DB) error {
 		tasks, err1 := db.Tasks()
 		summaries, err2 := book.Summarise(db.Reader, tasks)
 		switch err := cmp.Or(err1, err2); {
 		case err != nil:
 			return err
 		case c.JSON:
-			return printList(m, summaries)
+			return cli.PrintList(m, summaries)
 		case len(tasks) == 0:
-			fmt.Fprintln(m.out, "There are no tasks. Ask for one in the chat, or see `conduit task add --help`.")
+			fmt.Fprintln(m.Out, "There are no tasks. Ask for one in the chat, or see `conduit task add --help`.")
 			return nil
 		}
-		out := tabwriter.NewWriter(m.out, 0, 0, 2, ' ', 0)
+		out := tabwriter.NewWriter(m.Out, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(out, "ID\tNAME\tSCHEDULE\tSTATE\tLAST RUN\t7 DAYS")
 		for _, t := range summaries {
 			fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\t%s\n",
@@ -260,8 +263,8 @@ type taskShow struct {
 	JSON bool    `help:"Print JSON."`
 }
 
-func (c taskShow) Run(m *machine) error {
-	return m.withTasks(func(book *scheduler.Book, db *store.DB) error {
+func (c taskShow) Run(m *cli.Machine) error {
+	return withTasks(m, func(book *scheduler.Book, db *store.DB) error {
 		t, err := book.Find(db.Reader, c.Key.ID)
 		if err != nil {
 			return err
@@ -271,9 +274,9 @@ func (c taskShow) Run(m *machine) error {
 			return err
 		}
 		if c.JSON {
-			return m.printJSON(record)
+			return m.PrintJSON(record)
 		}
-		fmt.Fprintln(m.out, md.Visible(book.Report(db.Reader, record)))
+		fmt.Fprintln(m.Out, md.Visible(book.Report(db.Reader, record)))
 		return nil
 	})
 }
@@ -286,12 +289,12 @@ type taskNext struct {
 	JSON  bool   `help:"Print JSON."`
 }
 
-func (c taskNext) Run(m *machine) error {
+func (c taskNext) Run(m *cli.Machine) error {
 	const most = 10_000
 	if c.Count < 1 || c.Count > most {
 		return fmt.Errorf("the count must be from 1 to %d", most)
 	}
-	settings, err := m.settings()
+	settings, err := m.LoadSettings()
 	zone := settings.Timezone
 	if c.TZ != "" {
 		zone, err = config.ParseTaskZone(c.TZ)
@@ -309,10 +312,10 @@ func (c taskNext) Run(m *machine) error {
 	}
 	times := schedule.Upcoming(from, c.Count)
 	if c.JSON {
-		return printList(m, times)
+		return cli.PrintList(m, times)
 	}
 	for _, t := range times {
-		fmt.Fprintf(m.out, "%s  %s\n", t.Format(time.RFC3339), t.Format("Monday MST"))
+		fmt.Fprintf(m.Out, "%s  %s\n", t.Format(time.RFC3339), t.Format("Monday MST"))
 	}
 	return nil
 }

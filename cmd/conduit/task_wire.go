@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"conduit/cmd/conduit/cli"
 	"conduit/conduit"
 	"conduit/conduit/config"
 	"conduit/conduit/store"
@@ -15,7 +16,7 @@ import (
 const tasksChanged = "/tasks/changed"
 
 func (d *daemon) wireTasks() error {
-	d.tasks = scheduler.Wire(d.router, d.taskBook(d.settings))
+	d.tasks = scheduler.Wire(d.router, taskBook(d.Machine, d.settings))
 	d.local.HandleFunc("POST "+tasksChanged, answerJSON(func(*http.Request) (any, error) {
 		d.tasks.Wake()
 		return nil, d.router.Update(d.policy.Reconsider) // a task's rules may have changed
@@ -23,10 +24,10 @@ func (d *daemon) wireTasks() error {
 	return nil
 }
 
-func (m *machine) taskBook(settings config.Config) *scheduler.Book {
-	ruleStore := m.ruleBook(settings)
+func taskBook(m *cli.Machine, settings config.Config) *scheduler.Book {
+	ruleStore := newRuleStore(m, settings)
 	return &scheduler.Book{
-		Settings: settings, Home: m.paths.Home, Now: time.Now,
+		Settings: settings, Home: m.Paths.Home, Now: time.Now,
 		CheckRule: func(text string) (string, error) {
 			rule, err := rules.Parse(text)
 			return rule.String(), err

@@ -2,16 +2,20 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 
 	"conduit/channels/telegram"
+	"conduit/cmd/conduit/cli"
+	"conduit/conduit/config"
 	"conduit/hooks/approval"
 )
 
 // wire joins the features. Each wireX is beside its subcommand.
 func (d *daemon) wire() error {
-	d.policy = approval.Wire(d.router, d.ruleBook(d.settings))
+	d.policy = approval.Wire(d.router, newRuleStore(d.Machine, d.settings))
 	for _, wire := range []func() error{
-		d.wireTelegram, d.wireChat, d.wireEdge, d.wireViews, d.wireFiles, d.wireRules, d.wireTasks, d.wireMemory,
+		d.wireTelegram, d.wireChat, d.wireEdge, d.wireViews, d.wireFiles, d.wireRules, d.wireTasks, d.wireMemory, d.wireMCP,
 		d.wireAFK, d.wireGoogle, d.wirePlaces, d.wireSettings, d.wireStatus, d.wireHealth,
 	} {
 		if err := wire(); err != nil {
@@ -33,13 +37,26 @@ func (d *daemon) publicAddress() string {
 	return d.settings.HTTP.BaseURL
 }
 
-func (d *daemon) wireTelegram() (err error) {
+func (d *daemon) wireTelegram() error {
 	if d.settings.Telegram.Token == "" {
-		fmt.Fprintln(d.out, "Telegram is off, as there is no bot token: run `conduit setup` in a terminal, or set TELEGRAM_BOT_TOKEN.")
+		fmt.Fprintln(d.Out, "Telegram is off, as there is no bot token: run `conduit setup` in a terminal, or set TELEGRAM_BOT_TOKEN.")
 		return nil
 	}
-	if d.telegram, err = telegram.New(d.router, telegram.Options{Telegram: d.settings.Telegram, Console: d.out}); err == nil {
-		d.router.AddChannel(telegram.Name, d.telegram, telegram.Pace())
+	channel, err := telegram.New(d.router, telegram.Options{Telegram: d.settings.Telegram, Console: d.Out})
+	if err != nil {
+		return err
 	}
-	return err
+	d.telegram = channel
+	d.router.AddChannel(telegram.Name, channel, telegram.Pace())
+	return nil
+}
+
+func newRuleStore(m *cli.Machine, settings config.Config) *approval.Book {
+	protected := []string{m.Paths.ConfigDir, m.Paths.StateDir, m.Executable}
+	for _, dir := range []string{os.Getenv("CLAUDE_CONFIG_DIR"), settings.Env["CLAUDE_CONFIG_DIR"]} {
+		if filepath.IsAbs(dir) {
+			protected = append(protected, dir)
+		}
+	}
+	return approval.NewBook(m.Paths.Home, protected)
 }

@@ -1,4 +1,4 @@
-package main
+package setup
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"conduit/cmd/conduit/cli"
 	"conduit/conduit/claude"
 	"conduit/conduit/config"
 )
@@ -32,8 +33,8 @@ func (w *wizard) findClaude(ctx context.Context) error {
 		_, err = installation.Login(ctx)
 	}
 	switch {
-	case ctx.Err() != nil || errors.Is(err, errInterrupted):
-		return errInterrupted
+	case ctx.Err() != nil || errors.Is(err, cli.ErrInterrupted):
+		return cli.ErrInterrupted
 	case err != nil:
 		w.complain(explainLogin(err, installation, false))
 	default:
@@ -44,7 +45,7 @@ func (w *wizard) findClaude(ctx context.Context) error {
 
 // adoptClaude records a Claude Code that is not on PATH, installing one if need be.
 func (w *wizard) adoptClaude(ctx context.Context) (claude.Installation, error) {
-	prefix := filepath.Join(w.paths.Home, ".local") // needs no root, and is where Claude's own installer puts it
+	prefix := filepath.Join(w.Paths.Home, ".local") // needs no root, and is where Claude's own installer puts it
 	program := filepath.Join(prefix, "bin", "claude")
 	if _, err := claude.Find(program); err != nil {
 		if err := w.installClaude(ctx, prefix); err != nil {
@@ -56,7 +57,7 @@ func (w *wizard) adoptClaude(ctx context.Context) (claude.Installation, error) {
 	if err != nil {
 		return installation, err
 	}
-	return installation, config.Set(w.paths, "claude.program", program)
+	return installation, config.Set(w.Paths, "claude.program", program)
 }
 
 func (w *wizard) installClaude(ctx context.Context, prefix string) error {
@@ -75,7 +76,7 @@ func (w *wizard) installClaude(ctx context.Context, prefix string) error {
 		return errors.New("there is no Claude Code on this machine's PATH: " + byHand)
 	}
 	cmd := exec.CommandContext(ctx, npm, "install", "--global", "--prefix", prefix, "--no-audit", "--no-fund", claudePackage)
-	cmd.Env, cmd.Stdout, cmd.Stderr = w.settings.ChildEnv(os.Environ()), w.out, w.out
+	cmd.Env, cmd.Stdout, cmd.Stderr = w.settings.ChildEnv(os.Environ()), w.Out, w.Out
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("the installation failed (%w): mend what npm says above, %s", err, byHand)
 	}
@@ -84,7 +85,7 @@ func (w *wizard) installClaude(ctx context.Context, prefix string) error {
 
 func (w *wizard) confirm(ctx context.Context, question string) (bool, error) {
 	for {
-		answer, err := w.person.ask(ctx, question+" [Y/n] ", false)
+		answer, err := w.person.Ask(ctx, question+" [Y/n] ", false)
 		if err != nil {
 			return false, err
 		}

@@ -8,11 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
 
+	"conduit/cmd/conduit/cli"
 	"conduit/conduit/claude"
 	"conduit/conduit/store"
 	"conduit/hooks/opencode"
@@ -39,14 +39,14 @@ type hookInstallation interface {
 	Check() (found bool, err error)
 }
 
-func (t hooksTarget) find(m *machine) (_ hookInstallation, path string, err error) {
+func (t hooksTarget) find(m *cli.Machine) (_ hookInstallation, path string, err error) {
 	folder := "." + t.Agent
 	switch {
 	case t.Scope != "user":
 	case t.Agent == "opencode":
-		folder = filepath.Join(m.xdgConfigHome(), "opencode")
+		folder = filepath.Join(xdgConfigHome(m), "opencode")
 	default:
-		folder = cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(m.paths.Home, ".claude"))
+		folder = cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(m.Paths.Home, ".claude"))
 	}
 	if folder, err = filepath.Abs(folder); err != nil {
 		return nil, "", err
@@ -55,32 +55,32 @@ func (t hooksTarget) find(m *machine) (_ hookInstallation, path string, err erro
 	case t.Agent == "opencode" && t.Scope == "local":
 		return nil, "", errors.New("opencode has no local scope: use user or project")
 	case t.Agent == "opencode":
-		plugin := opencode.Installation{Folder: folder, Program: m.selfCommand()}
+		plugin := opencode.Installation{Folder: folder, Program: selfCommand(m)}
 		return plugin, plugin.Path(), nil
 	case t.Scope == "local":
 		path = filepath.Join(folder, "settings.local.json")
 	default:
 		path = filepath.Join(folder, "settings.json")
 	}
-	return terminal.Installation{Settings: path, Program: m.selfCommand()}, path, nil
+	return terminal.Installation{Settings: path, Program: selfCommand(m)}, path, nil
 }
 
-func (m *machine) xdgConfigHome() string {
-	return cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(m.paths.Home, ".config"))
+func xdgConfigHome(m *cli.Machine) string {
+	return cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(m.Paths.Home, ".config"))
 }
 
 // selfCommand runs this program on these folders, from an environment that may not name them.
-func (m *machine) selfCommand() []string {
+func selfCommand(m *cli.Machine) []string {
 	var pinned []string
-	switch p := m.paths; {
+	switch p := m.Paths; {
 	case p.ConfigDir == p.StateDir:
 		pinned = []string{"CONDUIT_HOME=" + p.StateDir}
 	case p.ConfigDir != filepath.Join(p.Home, ".config/conduit") || p.StateDir != filepath.Join(p.Home, ".local/state/conduit"):
 		pinned = []string{"XDG_CONFIG_HOME=" + filepath.Dir(p.ConfigDir), "XDG_STATE_HOME=" + filepath.Dir(p.StateDir)}
 	default:
-		return []string{m.executable}
+		return []string{m.Executable}
 	}
-	return slices.Concat([]string{"/usr/bin/env"}, pinned, []string{m.executable})
+	return slices.Concat([]string{"/usr/bin/env"}, pinned, []string{m.Executable})
 }
 
 type hooksInstall struct {
@@ -88,22 +88,22 @@ type hooksInstall struct {
 	MCP         bool `name:"mcp" help:"Also register Conduit's agent tools with Claude Code."`
 }
 
-func (c hooksInstall) Run(ctx context.Context, m *machine) error {
+func (c hooksInstall) Run(ctx context.Context, m *cli.Machine) error {
 	if c.MCP && c.Agent != "claude" {
 		return errors.New("--mcp is for Claude Code")
 	}
 	if err := c.install(m); err != nil || !c.MCP {
 		return err
 	}
-	_ = m.claudeMCP(ctx, "remove", "--scope", c.Scope, "conduit") // there may be none
-	if err := m.claudeMCP(ctx, slices.Concat([]string{"add", "--scope", c.Scope, "conduit", "--"}, m.selfCommand(), []string{"mcp"})...); err != nil {
+	_ = claudeMCP(ctx, m, "remove", "--scope", c.Scope, "conduit") // there may be none
+	if err := claudeMCP(ctx, m, slices.Concat([]string{"add", "--scope", c.Scope, "conduit", "--"}, selfCommand(m), []string{"mcp"})...); err != nil {
 		return err
 	}
-	fmt.Fprintln(m.out, "Registered `conduit mcp` with Claude Code.")
+	fmt.Fprintln(m.Out, "Registered `conduit mcp` with Claude Code.")
 	return nil
 }
 
-func (c hooksInstall) install(m *machine) error {
+func (c hooksInstall) install(m *cli.Machine) error {
 	in, path, err := c.find(m)
 	if err != nil {
 		return err
@@ -112,16 +112,16 @@ func (c hooksInstall) install(m *machine) error {
 	case err != nil:
 		return err
 	case changed:
-		fmt.Fprintf(m.out, "Installed in %s. Restart any session that is running. The hooks act only in remote and read-only mode: see `conduit afk status`.\n", path)
+		fmt.Fprintf(m.Out, "Installed in %s. Restart any session that is running. The hooks act only in remote and read-only mode: see `conduit afk status`.\n", path)
 	default:
-		fmt.Fprintf(m.out, "Already installed in %s.\n", path)
+		fmt.Fprintf(m.Out, "Already installed in %s.\n", path)
 	}
 	return nil
 }
 
 // claudeMCP leaves Claude Code's list of servers to Claude Code, which rewrites that file as it runs.
-func (m *machine) claudeMCP(ctx context.Context, args ...string) error {
-	settings, err := m.settings()
+func claudeMCP(ctx context.Context, m *cli.Machine, args ...string) error {
+	settings, err := m.LoadSettings()
 	if err != nil {
 		return err
 	}
@@ -144,7 +144,7 @@ type hooksUninstall struct {
 	MCP         bool `name:"mcp" help:"Also remove Conduit's agent tools from Claude Code."`
 }
 
-func (c hooksUninstall) Run(ctx context.Context, m *machine) error {
+func (c hooksUninstall) Run(ctx context.Context, m *cli.Machine) error {
 	in, path, err := c.find(m)
 	if err != nil {
 		return err
@@ -153,12 +153,12 @@ func (c hooksUninstall) Run(ctx context.Context, m *machine) error {
 	case err != nil:
 		return err
 	case changed:
-		fmt.Fprintf(m.out, "Uninstalled from %s.\n", path)
+		fmt.Fprintf(m.Out, "Uninstalled from %s.\n", path)
 	default:
-		fmt.Fprintf(m.out, "Nothing is installed in %s.\n", path)
+		fmt.Fprintf(m.Out, "Nothing is installed in %s.\n", path)
 	}
 	if c.MCP {
-		return m.claudeMCP(ctx, "remove", "--scope", c.Scope, "conduit")
+		return claudeMCP(ctx, m, "remove", "--scope", c.Scope, "conduit")
 	}
 	return nil
 }
@@ -167,14 +167,14 @@ type hooksPrint struct {
 	hooksTarget `embed:""`
 }
 
-func (c hooksPrint) Run(m *machine) error {
+func (c hooksPrint) Run(m *cli.Machine) error {
 	in, _, err := c.find(m)
 	if err != nil {
 		return err
 	}
 	text, err := in.Snippet()
 	if err == nil {
-		_, err = m.out.Write(text)
+		_, err = m.Out.Write(text)
 	}
 	return err
 }
@@ -183,8 +183,8 @@ type hooksToken struct {
 	New bool `help:"Replace it. The old one stops working at once."`
 }
 
-func (c hooksToken) Run(ctx context.Context, m *machine) error {
-	settings, err := m.settings()
+func (c hooksToken) Run(ctx context.Context, m *cli.Machine) error {
+	settings, err := m.LoadSettings()
 	switch {
 	case err != nil:
 		return err
@@ -193,11 +193,11 @@ func (c hooksToken) Run(ctx context.Context, m *machine) error {
 	case c.New && settings.AFK.Token != "":
 		return errors.New("the token is set by afk.token or CONDUIT_HOOK_TOKEN: change it there, and restart the daemon")
 	}
-	return m.change(ctx, "/afk/token", func(tx *store.Tx) (string, error) { return terminal.Token(tx, settings.AFK, c.New) })
+	return m.Change(ctx, "/afk/token", func(tx *store.Tx) (string, error) { return terminal.Token(tx, settings.AFK, c.New) })
 }
 
 // installedHooks lists the files, for the user and the current folder, that hold Conduit's hooks.
-func (m *machine) installedHooks() (paths []string, problems error) {
+func installedHooks(m *cli.Machine) (paths []string, problems error) {
 	for _, t := range []hooksTarget{{"user", "claude"}, {"project", "claude"}, {"local", "claude"}, {"user", "opencode"}, {"project", "opencode"}} {
 		in, path, err := t.find(m)
 		if err != nil || slices.Contains(paths, path) {
@@ -215,8 +215,8 @@ func (m *machine) installedHooks() (paths []string, problems error) {
 }
 
 // checkHooks is for `conduit doctor`. Having no hooks is no fault.
-func (m *machine) checkHooks(ctx context.Context) (detail string, err error) {
-	paths, err := m.installedHooks()
+func checkHooks(ctx context.Context, m *cli.Machine) (detail string, err error) {
+	paths, err := installedHooks(m)
 	if err != nil {
 		return "", err
 	}
@@ -224,60 +224,12 @@ func (m *machine) checkHooks(ctx context.Context) (detail string, err error) {
 	if len(paths) == 0 {
 		detail = "not installed; `conduit hooks install` lets you answer your own terminal sessions from Telegram"
 	}
-	settings, err := m.settings()
+	settings, err := m.LoadSettings()
 	if err != nil || settings.AFK.URL == "" {
 		return detail, err
 	}
-	if err := m.reachConnected(ctx, settings); err != nil {
+	if err := reachConnected(ctx, m, settings); err != nil {
 		return "", fmt.Errorf("%w; see that its daemon runs, or run `conduit connect URL` again", err)
 	}
 	return detail + "; connected to " + settings.AFK.URL, nil
-}
-
-type menubarCommand struct {
-	Bar     string `enum:"swiftbar,xbar,argos," default:"" help:"swiftbar, xbar or argos. The default is SwiftBar on macOS, and Argos elsewhere."`
-	Install bool   `help:"Put the plugin in the bar's folder."`
-	Dir     string `type:"path" placeholder:"FOLDER" help:"The bar's plugin folder, if it is not the usual one."`
-}
-
-func (c menubarCommand) Run(ctx context.Context, m *machine) error {
-	menu := terminal.Menu{Bar: c.Bar, Program: m.selfCommand()}
-	if menu.Bar == "" {
-		menu.Bar = terminal.Argos
-		if runtime.GOOS == "darwin" {
-			menu.Bar = terminal.SwiftBar
-		}
-	}
-	if c.Install {
-		return c.install(ctx, m, menu)
-	}
-	status, running, err := m.afkStatus(ctx)
-	if err != nil {
-		return err
-	}
-	text, err := menu.Render(status, running)
-	fmt.Fprint(m.out, text)
-	return err
-}
-
-func (c menubarCommand) install(ctx context.Context, m *machine, menu terminal.Menu) error {
-	folder := c.Dir
-	switch {
-	case folder != "":
-	case menu.Bar == terminal.Argos:
-		folder = filepath.Join(m.xdgConfigHome(), "argos")
-	case menu.Bar == terminal.Xbar:
-		folder = filepath.Join(m.paths.Home, "Library/Application Support/xbar/plugins")
-	default:
-		chosen, err := exec.CommandContext(ctx, "defaults", "read", "com.ameba.SwiftBar", "PluginDirectory").Output()
-		folder = strings.TrimSpace(string(chosen))
-		if err != nil || !filepath.IsAbs(folder) {
-			return errors.New("SwiftBar's plugin folder is not known: name it with --dir, or use --bar xbar")
-		}
-	}
-	path, err := menu.Install(folder)
-	if err == nil {
-		fmt.Fprintf(m.out, "Installed %s.\n", path)
-	}
-	return err
 }

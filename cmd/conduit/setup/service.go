@@ -1,4 +1,4 @@
-package main
+package setup
 
 import (
 	"context"
@@ -8,12 +8,14 @@ import (
 	"runtime"
 	"strings"
 
+	"conduit/cmd/conduit/cli"
 	"conduit/conduit/claude"
 	"conduit/conduit/config"
 	"conduit/systemd"
 )
 
-type serviceCommand struct {
+// ServiceCommand is `conduit service`.
+type ServiceCommand struct {
 	Install   serviceInstall   `cmd:"" help:"Install and start it, or record this shell's PATH anew."`
 	Uninstall serviceUninstall `cmd:"" help:"Stop and remove it. Settings and state stay."`
 	Start     serviceStart     `cmd:"" help:"Start it."`
@@ -22,26 +24,30 @@ type serviceCommand struct {
 	Logs      serviceLogs      `cmd:"" help:"Show its log."`
 }
 
-func (m *machine) serviceManager() (*systemd.Manager, error) {
-	return systemd.NewManager(systemd.Host{OS: runtime.GOOS, Home: m.paths.Home, UID: os.Getuid(), Run: systemd.Exec})
+func serviceManager(m *cli.Machine) (*systemd.Manager, error) {
+	return systemd.NewManager(systemd.Host{OS: runtime.GOOS, Home: m.Paths.Home, UID: os.Getuid(), Run: systemd.Exec})
 }
 
-// recordedService is zero if none is installed, or if it cannot be read.
-func (m *machine) recordedService() (service systemd.Service) {
-	if manager, err := m.serviceManager(); err == nil {
+// RecordedService is the installed service. It is zero if there is none, or if it cannot be read.
+func RecordedService(m *cli.Machine) (service systemd.Service) {
+	if manager, err := serviceManager(m); err == nil {
 		service, _ = manager.Recorded()
 	}
 	return service
 }
 
-// manageService does something to the service, and then says so.
-func (m *machine) manageService(done string, act func(*systemd.Manager) error) error {
-	manager, err := m.serviceManager()
+// ServiceRecordsClaude says whether the installed service has its own path for Claude Code,
+// which overrides claude.program.
+func ServiceRecordsClaude(m *cli.Machine) bool { return RecordedService(m).Env[claudeVariable] != "" }
+
+// manageService calls act, and prints done if that succeeds.
+func manageService(m *cli.Machine, done string, act func(*systemd.Manager) error) error {
+	manager, err := serviceManager(m)
 	if err == nil {
 		err = act(manager)
 	}
 	if err == nil && done != "" {
-		fmt.Fprintln(m.out, done)
+		fmt.Fprintln(m.Out, done)
 	}
 	return err
 }
@@ -50,20 +56,20 @@ type serviceInstall struct {
 	SaveEnv bool `help:"Copy the settings that only this shell's environment holds into config.toml."`
 }
 
-func (c serviceInstall) Run(ctx context.Context, m *machine) error {
-	return m.manageService("It starts by itself from now on. `conduit doctor` checks it, and `conduit service logs` shows its log.",
+func (c serviceInstall) Run(ctx context.Context, m *cli.Machine) error {
+	return manageService(m, "It starts by itself from now on. `conduit doctor` checks it, and `conduit service logs` shows its log.",
 		func(manager *systemd.Manager) error { return c.install(ctx, m, manager) })
 }
 
-func (c serviceInstall) install(ctx context.Context, m *machine, manager *systemd.Manager) error {
-	inShell, err := m.settings()
+func (c serviceInstall) install(ctx context.Context, m *cli.Machine, manager *systemd.Manager) error {
+	inShell, err := m.LoadSettings()
 	if err != nil {
 		return err
 	}
-	if err := m.checkNoRivalDaemon(ctx, manager); err != nil {
+	if err := checkNoRivalDaemon(ctx, m, manager); err != nil {
 		return err
 	}
-	service, err := m.describeService(inShell)
+	service, err := describeService(m, inShell)
 	if err != nil {
 		return err
 	}
@@ -86,7 +92,7 @@ func (c serviceInstall) install(ctx context.Context, m *machine, manager *system
 		return err
 	}
 
-	fmt.Fprintf(m.out, "Installed and started %s, with Claude Code at %s.\n", manager.Path(), installation.Path)
+	fmt.Fprintf(m.Out, "Installed and started %s, with Claude Code at %s.\n", manager.Path(), installation.Path)
 	notes := []string{hint}
 	if _, err := installation.Login(ctx); err != nil {
 		notes = append(notes, "The service cannot use Claude yet, as "+explainLogin(err, installation, true).Error()+".")
@@ -100,27 +106,27 @@ func (c serviceInstall) install(ctx context.Context, m *machine, manager *system
 	}
 	for _, note := range notes {
 		if note != "" {
-			fmt.Fprintln(m.out, note)
+			fmt.Fprintln(m.Out, note)
 		}
 	}
 	return nil
 }
 
 // carrySettings keeps the service from starting with other settings than its owner tried.
-func (c serviceInstall) carrySettings(m *machine) error {
-	overrides, err := m.shellSettings()
+func (c serviceInstall) carrySettings(m *cli.Machine) error {
+	overrides, err := ShellSettings(m)
 	if err != nil || len(overrides) == 0 {
 		return err
 	}
 	if !c.SaveEnv {
-		return fmt.Errorf("the service would lack what only this shell sets (%s): add --save-env to copy that into config.toml, or unset it", variableNames(overrides))
+		return fmt.Errorf("the service would lack what only this shell sets (%s): add --save-env to copy that into config.toml, or unset it", cli.VariableNames(overrides))
 	}
 	for _, o := range overrides {
-		if err := config.Set(m.paths, o.Key, o.Text); err != nil {
+		if err := config.Set(m.Paths, o.Key, o.Text); err != nil {
 			return err
 		}
 	}
-	fmt.Fprintf(m.out, "Copied %s into %s.\n", variableNames(overrides), m.paths.Config())
+	fmt.Fprintf(m.Out, "Copied %s into %s.\n", cli.VariableNames(overrides), m.Paths.Config())
 	return nil
 }
 
@@ -137,15 +143,15 @@ func explainLogin(err error, in claude.Installation, forService bool) error {
 
 type serviceUninstall struct{}
 
-func (serviceUninstall) Run(ctx context.Context, m *machine) error {
-	return m.manageService("There is no service now. Your settings and conversations are kept.", func(manager *systemd.Manager) error { return manager.Uninstall(ctx) })
+func (serviceUninstall) Run(ctx context.Context, m *cli.Machine) error {
+	return manageService(m, "There is no service now. Your settings and conversations are kept.", func(manager *systemd.Manager) error { return manager.Uninstall(ctx) })
 }
 
 type serviceStart struct{}
 
-func (serviceStart) Run(ctx context.Context, m *machine) error {
-	return m.manageService("Started.", func(manager *systemd.Manager) error {
-		if err := m.checkInstalled(ctx, manager); err != nil {
+func (serviceStart) Run(ctx context.Context, m *cli.Machine) error {
+	return manageService(m, "Started.", func(manager *systemd.Manager) error {
+		if err := checkInstalled(ctx, m, manager); err != nil {
 			return err
 		}
 		return manager.Start(ctx)
@@ -154,15 +160,15 @@ func (serviceStart) Run(ctx context.Context, m *machine) error {
 
 type serviceStop struct{}
 
-func (serviceStop) Run(ctx context.Context, m *machine) error {
-	return m.manageService("Stopped. Telegram keeps your messages for 24 hours.", func(manager *systemd.Manager) error { return manager.Stop(ctx) })
+func (serviceStop) Run(ctx context.Context, m *cli.Machine) error {
+	return manageService(m, "Stopped. Telegram keeps your messages for 24 hours.", func(manager *systemd.Manager) error { return manager.Stop(ctx) })
 }
 
 type serviceRestart struct{}
 
-func (serviceRestart) Run(ctx context.Context, m *machine) error {
-	return m.manageService("Restarted.", func(manager *systemd.Manager) error {
-		if err := m.checkInstalled(ctx, manager); err != nil {
+func (serviceRestart) Run(ctx context.Context, m *cli.Machine) error {
+	return manageService(m, "Restarted.", func(manager *systemd.Manager) error {
+		if err := checkInstalled(ctx, m, manager); err != nil {
 			return err
 		}
 		return manager.Restart(ctx)
@@ -173,6 +179,6 @@ type serviceLogs struct {
 	Follow bool `short:"f" help:"Go on until Ctrl-C."`
 }
 
-func (c serviceLogs) Run(ctx context.Context, m *machine) error {
-	return m.manageService("", func(manager *systemd.Manager) error { return manager.Logs(ctx, m.out, c.Follow) })
+func (c serviceLogs) Run(ctx context.Context, m *cli.Machine) error {
+	return manageService(m, "", func(manager *systemd.Manager) error { return manager.Logs(ctx, m.Out, c.Follow) })
 }

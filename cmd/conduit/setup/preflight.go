@@ -1,4 +1,4 @@
-package main
+package setup
 
 import (
 	"context"
@@ -11,12 +11,30 @@ import (
 	"time"
 
 	"conduit/channels/telegram"
+	"conduit/cmd/conduit/cli"
 	"conduit/conduit/claude"
 	"conduit/conduit/config"
 	"conduit/systemd"
 )
 
 // This file tries settings before a daemon is started on them, so that a typo does not end one that works.
+
+// CheckRestart tries the settings as they now stand, for a daemon that runs on earlier ones.
+func CheckRestart(ctx context.Context, executable string, running config.Config) error {
+	next, err := parseEnvironment(os.Environ()).view()
+	if err != nil {
+		return err
+	}
+	if err := next.checkStart(executable, running.HTTP.Address()); err != nil {
+		return err
+	}
+	if next.settings.Telegram.Token != "" {
+		_, err = askWhoseToken(ctx, next.settings.Telegram)
+	} else if running.Telegram.Token != "" {
+		err = errors.New("the bot token is gone from config.toml")
+	}
+	return err
+}
 
 // checkStart fails for what on this machine would keep a daemon from working.
 // Held is the address of the daemon that it would replace, if any.
@@ -28,15 +46,16 @@ func (v daemonView) checkStart(executable, held string) error {
 	if _, missing := os.Stat(executable); missing != nil {
 		err = errors.Join(err, fmt.Errorf("find the conduit program: %w", missing))
 	}
-	return errors.Join(err, checkOutside(v.settings), checkAddress(v.settings.HTTP, held))
+	return errors.Join(err, CheckWaysIn(v.settings), checkAddress(v.settings.HTTP, held))
 }
 
-// checkAddress takes the port of the held address as free.
+// checkAddress fails if a daemon could not listen where the settings say. The port of the
+// held address counts as free, since the daemon that holds it would be replaced.
 func checkAddress(settings config.HTTP, held string) error {
 	if _, port, _ := net.SplitHostPort(held); port == strconv.Itoa(settings.Port) {
 		settings.Port = 0
 	}
-	listener, err := listenTCP(settings)
+	listener, err := cli.ListenTCP(settings)
 	if err == nil {
 		listener.Close()
 	}
@@ -45,15 +64,15 @@ func checkAddress(settings config.HTTP, held string) error {
 
 // runningDaemon gives nil if there is none. One that does not answer has a Problem, and
 // is taken to hold the address in the settings.
-func (m *machine) runningDaemon(ctx context.Context, settings config.HTTP) *health {
+func runningDaemon(ctx context.Context, m *cli.Machine, settings config.HTTP) *cli.Health {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
-	var s status
-	switch err := m.callDaemon(ctx, http.MethodGet, "/status", nil, &s); {
-	case errors.Is(err, errNoDaemon):
+	var s cli.Status
+	switch err := m.CallDaemon(ctx, http.MethodGet, "/status", nil, &s); {
+	case errors.Is(err, cli.ErrNoDaemon):
 		return nil
 	case err != nil:
-		return &health{Address: settings.Address(), Problem: err.Error()}
+		return &cli.Health{Address: settings.Address(), Problem: err.Error()}
 	}
 	return s.Daemon
 }
@@ -64,14 +83,14 @@ func checkService(ctx context.Context, manager *systemd.Manager, service systemd
 	if err != nil {
 		return err
 	}
-	replaced := &machine{paths: view.paths}
+	replaced := &cli.Machine{Paths: view.paths}
 	if installed, err := manager.Recorded(); err == nil { // it may have another CONDUIT_HOME
-		if replaced.paths, err = config.FindPaths(serviceEnvironment(installed).get); err != nil {
+		if replaced.Paths, err = config.FindPaths(serviceEnvironment(installed).get); err != nil {
 			return err
 		}
 	}
 	held, works := "", false
-	if running := replaced.runningDaemon(ctx, view.settings.HTTP); running != nil {
+	if running := runningDaemon(ctx, replaced, view.settings.HTTP); running != nil {
 		held, works = running.Address, running.Problem == ""
 	}
 	if err := view.checkStart(service.Executable, held); err != nil || view.settings.Telegram.Token == "" {
@@ -87,20 +106,20 @@ func checkService(ctx context.Context, manager *systemd.Manager, service systemd
 }
 
 // checkInstalled is checkService for the service as it is recorded.
-func (m *machine) checkInstalled(ctx context.Context, manager *systemd.Manager) error {
+func checkInstalled(ctx context.Context, m *cli.Machine, manager *systemd.Manager) error {
 	service, err := manager.Recorded()
 	if errors.Is(err, systemd.ErrNotInstalled) {
 		return err
 	}
-	if rival := m.checkNoRivalDaemon(ctx, manager); rival != nil || err != nil {
-		return rival // a unit that has been edited by hand is its owner's to judge
+	if rival := checkNoRivalDaemon(ctx, m, manager); rival != nil || err != nil {
+		return rival // a unit that cannot be read, such as one edited by hand, is started unchecked
 	}
 	return checkService(ctx, manager, service)
 }
 
 // checkNoRivalDaemon spares the service a loop of restarts beside a daemon in a terminal.
-func (m *machine) checkNoRivalDaemon(ctx context.Context, manager *systemd.Manager) error {
-	if !m.daemonRuns(ctx) {
+func checkNoRivalDaemon(ctx context.Context, m *cli.Machine, manager *systemd.Manager) error {
+	if !m.DaemonRuns(ctx) {
 		return nil
 	}
 	state, err := manager.State(ctx)
@@ -108,4 +127,9 @@ func (m *machine) checkNoRivalDaemon(ctx context.Context, manager *systemd.Manag
 		err = errors.New("a daemon is already running outside the service: stop it with Ctrl-C in its terminal, then try again")
 	}
 	return err
+}
+
+// CheckWaysIn fails for an edge or a tunnel that is set up wrongly or unsafely.
+func CheckWaysIn(settings config.Config) error {
+	return errors.Join(settings.Edge.Check(), settings.Tunnel.Check(settings.HTTP))
 }

@@ -12,46 +12,47 @@ import (
 	"syscall"
 	"time"
 
+	"conduit/cmd/conduit/cli"
 	"conduit/conduit"
 	"conduit/conduit/md"
 )
 
-// startCommand is what `make run` ends in.
-type startCommand struct {
+// runCommand is the last step of `make run`. It serves, and with no bot token it opens the chat as well.
+type runCommand struct {
 	Quiet bool `help:"Say nothing of the daemon on leaving."`
 }
 
-func (c startCommand) Run(ctx context.Context, m *machine) error {
-	settings, err := m.settings()
-	if err != nil || settings.Telegram.Token != "" || !isTerminal(os.Stdin) || !isTerminal(os.Stdout) {
+func (c runCommand) Run(ctx context.Context, m *cli.Machine) error {
+	settings, err := m.LoadSettings()
+	if err != nil || settings.Telegram.Token != "" || !cli.IsTerminal(os.Stdin) || !cli.IsTerminal(os.Stdout) {
 		return serveCommand{}.Run(ctx, m) // it explains bad settings too
 	}
-	if _, err := m.chatToken(ctx); errors.Is(err, errNoDaemon) {
-		farewell := m.out
+	if _, err := chatToken(ctx, m); errors.Is(err, cli.ErrNoDaemon) {
+		farewell := m.Out
 		if c.Quiet {
 			farewell = io.Discard
 		}
-		stop, err := m.serveBehind(ctx, farewell)
+		stop, err := serveBehind(ctx, m, farewell)
 		if err != nil {
 			return err
 		}
 		defer stop()
 	}
-	return chatCommand{}.converse(ctx, m, m.localDaemon())
+	return chatCommand{}.converse(ctx, m, localDaemon(m))
 }
 
 // serveBehind starts a daemon with its output in a file, and waits until it serves. It is a
 // process of its own, since /restart replaces the daemon's and the client must outlast that.
-func (m *machine) serveBehind(ctx context.Context, farewell io.Writer) (stop func(), err error) {
-	if err := m.paths.Create(); err != nil {
+func serveBehind(ctx context.Context, m *cli.Machine, farewell io.Writer) (stop func(), err error) {
+	if err := m.Paths.Create(); err != nil {
 		return nil, err
 	}
-	log, err := os.OpenFile(filepath.Join(m.paths.StateDir, "run.log"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	log, err := os.OpenFile(filepath.Join(m.Paths.StateDir, "run.log"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return nil, fmt.Errorf("open the daemon's log: %w", err)
 	}
 	defer log.Close()
-	daemon := exec.Command(m.executable, "serve")
+	daemon := exec.Command(m.Executable, "serve")
 	daemon.Stdout, daemon.Stderr = log, log
 	daemon.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // so that neither Ctrl+Z nor its children reach across
 	if err := daemon.Start(); err != nil {
@@ -67,7 +68,7 @@ func (m *machine) serveBehind(ctx context.Context, farewell io.Writer) (stop fun
 		<-running.Done()
 	}
 	for conduit.Sleep(running, 20*time.Millisecond) {
-		switch _, err := m.chatToken(ctx); {
+		switch _, err := chatToken(ctx, m); {
 		case err == nil:
 			return func() {
 				end()

@@ -1,19 +1,16 @@
-package main
+package setup
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
+	"conduit/cmd/conduit/cli"
 	"conduit/conduit/claude"
 	"conduit/conduit/config"
 	"conduit/systemd"
@@ -96,7 +93,7 @@ func (v daemonView) claude() (claude.Installation, error) {
 }
 
 // describeService records from this shell where things are. It records no secret, as a unit is not private.
-func (m *machine) describeService(settings config.Config) (systemd.Service, error) {
+func describeService(m *cli.Machine, settings config.Config) (systemd.Service, error) {
 	program, err := claude.Find(settings.Claude.Program)
 	if err != nil {
 		return systemd.Service{}, err
@@ -113,9 +110,9 @@ func (m *machine) describeService(settings config.Config) (systemd.Service, erro
 		}
 	}
 	if os.Getenv("CONDUIT_HOME") != "" {
-		env["CONDUIT_HOME"] = m.paths.StateDir // it may have been relative
+		env["CONDUIT_HOME"] = m.Paths.StateDir // it may have been relative
 	}
-	return systemd.Service{Executable: m.executable, Env: env}, nil
+	return systemd.Service{Executable: m.Executable, Env: env}, nil
 }
 
 var (
@@ -143,18 +140,10 @@ func servicePath(claudeProgram string) string {
 	return strings.Join(kept, string(filepath.ListSeparator))
 }
 
-// shellSettings lists the settings that only this shell holds, less the one that the service records.
-func (m *machine) shellSettings() ([]config.Override, error) {
-	overrides, err := config.Overrides(m.paths, os.Getenv)
+// ShellSettings lists the settings that only this shell holds, less the one that the service records.
+func ShellSettings(m *cli.Machine) ([]config.Override, error) {
+	overrides, err := config.Overrides(m.Paths, os.Getenv)
 	return slices.DeleteFunc(overrides, func(o config.Override) bool { return o.Variable == claudeVariable }), err
-}
-
-func variableNames(overrides []config.Override) string {
-	var names []string
-	for _, o := range overrides {
-		names = append(names, o.Variable)
-	}
-	return strings.Join(names, ", ")
 }
 
 // lostVariables names what Claude is given from this shell, and would not be by the service.
@@ -168,11 +157,4 @@ func lostVariables(inShell config.Config, service daemonView) (names []string) {
 	}
 	slices.Sort(names)
 	return names
-}
-
-// daemonRuns says whether anything listens on the socket, healthy or not.
-func (m *machine) daemonRuns(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
-	defer cancel()
-	return !errors.Is(m.callDaemon(ctx, http.MethodGet, "/health", nil, nil), errNoDaemon)
 }

@@ -1,4 +1,6 @@
-package main
+// Package setup has the commands that get Conduit running and keep it so: setup, service and
+// doctor. They share the checks of what a daemon needs in order to start.
+package setup
 
 import (
 	"context"
@@ -10,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"conduit/cmd/conduit/cli"
 	"conduit/conduit/config"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
@@ -17,7 +20,8 @@ import (
 	"conduit/hooks/rules"
 )
 
-type setupCommand struct {
+// Command is `conduit setup`.
+type Command struct {
 	IfNeeded bool `xor:"mode" help:"Do nothing if Conduit is set up already."`
 	Pair     bool `xor:"mode" help:"Only show a pairing link, forgetting any paired owner."`
 }
@@ -30,25 +34,27 @@ type setupChoices struct {
 	NoBot    bool `json:"no_bot"`
 }
 
-// The whole file goes to Claude, so this must be true for both its readers, whatever is added.
+// starterInstructions begins instructions.md. The whole file goes to Claude, so it is worded
+// for both Claude and the owner.
 const starterInstructions = "<!-- Claude is given this file in every conversation. The owner may write a persona and standing orders below. -->\n"
 
 // wizard is one run of set-up.
 type wizard struct {
-	*machine
+	*cli.Machine
 	settings config.Config
 	db       *store.DB
-	person   *questioner // nil with no terminal
+	person   *cli.Questioner // nil with no terminal
 	before   setupChoices
 }
 
-func (c setupCommand) Run(ctx context.Context, m *machine) error {
-	settings, err := m.settings()
+// Run asks its questions only on a terminal. Elsewhere it says what is left to do.
+func (c Command) Run(ctx context.Context, m *cli.Machine) error {
+	settings, err := m.LoadSettings()
 	if err != nil {
 		return err
 	}
-	return m.withStore(func(db *store.DB) error {
-		w := &wizard{machine: m, settings: settings, db: db, person: newQuestioner(os.Stdin, os.Stdout)}
+	return m.WithStore(func(db *store.DB) error {
+		w := &wizard{Machine: m, settings: settings, db: db, person: cli.NewQuestioner(os.Stdin, os.Stdout)}
 		if err := db.Var(setupVar, &w.before); err != nil {
 			return err
 		}
@@ -62,7 +68,8 @@ func (c setupCommand) Run(ctx context.Context, m *machine) error {
 	})
 }
 
-// needed leaves to `serve` what it can say in a line: a pairing link, or a claude that has gone.
+// needed says whether set-up has a question left to ask. An unpaired bot, or a Claude Code that
+// has gone since set-up, does not count: `conduit serve` explains those itself.
 func (w *wizard) needed() bool {
 	if w.settings.Telegram.Token == "" {
 		return !w.before.NoBot
@@ -72,11 +79,11 @@ func (w *wizard) needed() bool {
 }
 
 func (w *wizard) view() daemonView {
-	return daemonView{parseEnvironment(os.Environ()), w.paths, w.settings}
+	return daemonView{parseEnvironment(os.Environ()), w.Paths, w.settings}
 }
 
 func (w *wizard) say(format string, args ...any) {
-	fmt.Fprintln(w.out, md.Visible(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(w.Out, md.Visible(fmt.Sprintf(format, args...)))
 }
 
 // complain prints an error as the sentence that it is.
@@ -87,7 +94,7 @@ func (w *wizard) complain(err error) {
 
 func (w *wizard) run(ctx context.Context, servesNext bool) error {
 	if w.person != nil {
-		defer w.person.close()
+		defer w.person.Close()
 		w.say("Setting up Conduit. Ctrl-C stops, and `conduit setup` starts again.\n")
 	}
 	if err := w.findClaude(ctx); err != nil {
@@ -102,20 +109,20 @@ func (w *wizard) run(ctx context.Context, servesNext bool) error {
 		return err
 	}
 	if ctx.Err() != nil {
-		return errInterrupted
+		return cli.ErrInterrupted
 	}
 	// Nothing is saved before the last answer, so that a set-up cut short still counts as needed.
 	if err := w.save(bot.token, preset); err != nil {
 		return err
 	}
-	w.say("\nYour settings are in %s.\nA persona and standing orders for Claude go in %s.", w.paths.Config(), w.paths.Instructions())
+	w.say("\nYour settings are in %s.\nA persona and standing orders for Claude go in %s.", w.Paths.Config(), w.Paths.Instructions())
 	if err := w.introduce(bot); err != nil {
 		return err
 	}
 	switch {
 	case servesNext:
 		w.say("")
-	case w.daemonRuns(ctx):
+	case w.DaemonRuns(ctx):
 		w.say("\nThe running daemon takes up new settings when it restarts: `conduit service restart`.")
 	default:
 		w.say("\nNext, start Conduit: `conduit service install` keeps it running, and `conduit serve` runs it here.")
@@ -154,7 +161,7 @@ func (w *wizard) choosePreset(ctx context.Context) (string, error) {
 	}
 	offer(approval.NoPreset, "Only rules of your own apply.")
 	for {
-		answer, err := w.person.ask(ctx, "Preset ["+chosen+"]: ", false)
+		answer, err := w.person.Ask(ctx, "Preset ["+chosen+"]: ", false)
 		if err != nil || answer == "" {
 			return chosen, err
 		}
@@ -168,14 +175,14 @@ func (w *wizard) choosePreset(ctx context.Context) (string, error) {
 }
 
 func (w *wizard) save(token, preset string) error {
-	if err := errors.Join(createStarter(w.paths.Config(), config.Template()), createStarter(w.paths.Instructions(), starterInstructions)); err != nil {
+	if err := errors.Join(createStarter(w.Paths.Config(), config.Template()), createStarter(w.Paths.Instructions(), starterInstructions)); err != nil {
 		return err
 	}
 	if w.person == nil {
 		return nil
 	}
 	if token != w.settings.Telegram.Token {
-		if err := config.Set(w.paths, "telegram.token", token); err != nil {
+		if err := config.Set(w.Paths, "telegram.token", token); err != nil {
 			return err
 		}
 	}

@@ -1,4 +1,4 @@
-package main
+package setup
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	"github.com/go-telegram/bot/models"
 
 	"conduit/channels/telegram"
+	"conduit/cmd/conduit/cli"
 	"conduit/conduit/config"
 )
 
@@ -39,7 +40,7 @@ func (w *wizard) chooseBot(ctx context.Context) (chosenBot, error) {
 		var err error
 		switch bot.user, err = askWhoseToken(ctx, w.settings.Telegram); {
 		case ctx.Err() != nil:
-			return bot, errInterrupted
+			return bot, cli.ErrInterrupted
 		case errors.Is(err, telegram.ErrBadToken) && fromEnvironment:
 			w.say("Telegram refused the token in TELEGRAM_BOT_TOKEN: set it to the current one from @BotFather, or unset it.")
 		case err != nil:
@@ -49,7 +50,7 @@ func (w *wizard) chooseBot(ctx context.Context) (chosenBot, error) {
 		}
 	}
 	switch {
-	case w.person != nil && !fromEnvironment: // which would beat any answer
+	case w.person != nil && !fromEnvironment: // a token in the environment would override any answer
 		return w.askForToken(ctx, bot)
 	case bot.token == "":
 		w.say("There is no bot token, and no terminal to ask in: run `conduit setup` in a terminal, or set TELEGRAM_BOT_TOKEN.")
@@ -64,7 +65,7 @@ func (w *wizard) askForToken(ctx context.Context, present chosenBot) (chosenBot,
 		prompt = "Bot token (hidden; Enter skips it): "
 	}
 	for {
-		answer, err := w.person.ask(ctx, prompt, true)
+		answer, err := w.person.Ask(ctx, prompt, true)
 		if err != nil {
 			return present, err
 		}
@@ -81,7 +82,7 @@ func (w *wizard) askForToken(ctx context.Context, present chosenBot) (chosenBot,
 		}
 		switch user, err := askWhoseToken(ctx, settings); {
 		case ctx.Err() != nil:
-			return present, errInterrupted
+			return present, cli.ErrInterrupted
 		case errors.Is(err, telegram.ErrBadToken):
 			w.say("Telegram refused that token: send /token to @BotFather, and paste the current one.")
 		case err != nil:
@@ -124,7 +125,7 @@ func (w *wizard) showLink(link string) error {
 		return nil
 	}
 	code, err := terminalQR(link)
-	fmt.Fprint(w.out, code)
+	fmt.Fprint(w.Out, code)
 	return err
 }
 
@@ -144,10 +145,10 @@ func (w *wizard) pairAnew(ctx context.Context) error {
 		return err
 	}
 	// A running daemon would go on serving the old owner. With none, it has this very link.
-	if pairing.Owner == 0 && w.daemonRuns(ctx) {
+	if pairing.Owner == 0 && w.DaemonRuns(ctx) {
 		return w.showLink(pairing.Link(user.Username))
 	}
-	unlock, err := w.lockOutDaemon(ctx)
+	unlock, err := w.LockOutDaemon(ctx)
 	if err != nil {
 		return err
 	}

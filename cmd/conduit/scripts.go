@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/term"
 
+	"conduit/cmd/conduit/cli"
 	"conduit/conduit/config"
 	"conduit/conduit/store"
 	"conduit/hooks/terminal"
@@ -26,7 +27,7 @@ type askCommand struct {
 }
 
 // Run exits 0 for allowed or answered, 2 for denied, and 1 for anything else.
-func (c askCommand) Run(ctx context.Context, m *machine) error {
+func (c askCommand) Run(ctx context.Context, m *cli.Machine) error {
 	e := terminal.Event{Question: strings.Join(c.Question, " "), Options: c.Option, FreeText: c.Text}
 	switch {
 	case strings.TrimSpace(e.Question) != "":
@@ -48,15 +49,15 @@ func (c askCommand) Run(ctx context.Context, m *machine) error {
 		}
 		e.Timeout = timeout.Seconds()
 	}
-	result, err := m.postScript(ctx, e)
+	result, err := postScript(ctx, m, e)
 	if err != nil {
 		return err
 	}
 	answered := result.Outcome == terminal.Allowed || result.Outcome == terminal.Answered || result.Outcome == terminal.Denied
 	if c.JSON {
-		err = m.printJSON(result)
+		err = m.PrintJSON(result)
 	} else if answered {
-		_, err = fmt.Fprintln(m.out, cmp.Or(result.Answer, result.Outcome))
+		_, err = fmt.Fprintln(m.Out, cmp.Or(result.Answer, result.Outcome))
 	}
 	switch {
 	case result.Outcome == terminal.TimedOut:
@@ -64,20 +65,20 @@ func (c askCommand) Run(ctx context.Context, m *machine) error {
 	case !answered:
 		return errors.New("the question was withdrawn")
 	case result.Outcome == terminal.Denied:
-		return exitError{2, err}
+		return cli.ExitError{Status: 2, Err: err}
 	}
 	return err
 }
 
-func (m *machine) postScript(ctx context.Context, e terminal.Event) (result terminal.Result, err error) {
-	settings, err := m.settings()
+func postScript(ctx context.Context, m *cli.Machine, e terminal.Event) (result terminal.Result, err error) {
+	settings, err := m.LoadSettings()
 	if err != nil {
 		return result, err
 	}
 	if !filepath.IsAbs(e.Cwd) {
 		e.Cwd, _ = projectFolder(e.Cwd) // a script can outlive its folder, and then names none
 	}
-	return m.postHook(ctx, settings, e)
+	return postHook(ctx, m, settings, e)
 }
 
 type notifyCommand struct {
@@ -85,7 +86,7 @@ type notifyCommand struct {
 	File string   `placeholder:"PATH" help:"A file to send, of at most 20 MiB."`
 }
 
-func (c notifyCommand) Run(ctx context.Context, m *machine) error {
+func (c notifyCommand) Run(ctx context.Context, m *cli.Machine) error {
 	e := terminal.Event{Text: strings.Join(c.Text, " ")}
 	switch {
 	case c.File != "":
@@ -108,7 +109,7 @@ func (c notifyCommand) Run(ctx context.Context, m *machine) error {
 	if strings.TrimSpace(e.Text) == "" && e.File == nil {
 		return errors.New("there is nothing to send: give text, or --file")
 	}
-	_, err := m.postScript(ctx, e)
+	_, err := postScript(ctx, m, e)
 	return err
 }
 

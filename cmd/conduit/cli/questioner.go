@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"cmp"
@@ -13,13 +13,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/skip2/go-qrcode"
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 )
-
-// errInterrupted has the exit status that a shell gives for Ctrl-C.
-var errInterrupted = exitError{status: 130}
 
 const (
 	pasteBegins, pasteEnds = "\x1b[200~", "\x1b[201~"
@@ -28,23 +24,23 @@ const (
 	longestPaste = 64 << 10
 )
 
-// questioner asks on a terminal. A line reader will not do: it would take the first line of a
+// Questioner asks on a terminal. A line reader will not do: it would take the first line of a
 // pasted message as the answer, and leave the rest to the next question or to the shell.
-type questioner struct {
+type Questioner struct {
 	fd  int
 	out io.Writer
 }
 
-// newQuestioner gives nil unless a person can both see a question and answer it.
-func newQuestioner(in, out *os.File) *questioner {
-	if !isTerminal(in) || !isTerminal(out) {
+// NewQuestioner gives nil unless a person can both see a question and answer it.
+func NewQuestioner(in, out *os.File) *Questioner {
+	if !IsTerminal(in) || !IsTerminal(out) {
 		return nil
 	}
-	return &questioner{int(in.Fd()), out}
+	return &Questioner{int(in.Fd()), out}
 }
 
-// ask returns all that is typed or pasted, up to an Enter that nothing follows.
-func (q *questioner) ask(ctx context.Context, prompt string, secret bool) (string, error) {
+// Ask returns all that is typed or pasted, up to an Enter that nothing follows.
+func (q *Questioner) Ask(ctx context.Context, prompt string, secret bool) (string, error) {
 	restore, err := q.takeOver()
 	if err != nil {
 		return "", err
@@ -59,7 +55,7 @@ func (q *questioner) ask(ctx context.Context, prompt string, secret bool) (strin
 		pasting := strings.LastIndex(keys, pasteBegins) > strings.LastIndex(keys, pasteEnds)
 		switch {
 		case ctx.Err() != nil, strings.ContainsAny(more, "\x03\x04"), errors.Is(err, io.EOF):
-			return "", errInterrupted
+			return "", ErrInterrupted
 		case err != nil:
 			return "", fmt.Errorf("read the terminal: %w", err)
 		case more == "" && !pasting && keys != strings.TrimRight(keys, "\r\n"):
@@ -79,7 +75,7 @@ func (q *questioner) ask(ctx context.Context, prompt string, secret bool) (strin
 }
 
 // takeOver turns off the terminal's own echo and editing, and drops what was typed ahead.
-func (q *questioner) takeOver() (restore func(), err error) {
+func (q *Questioner) takeOver() (restore func(), err error) {
 	before, err := term.MakeRaw(q.fd)
 	if err != nil {
 		return nil, fmt.Errorf("set up the terminal: %w", err)
@@ -91,7 +87,7 @@ func (q *questioner) takeOver() (restore func(), err error) {
 	}, nil
 }
 
-func (q *questioner) drain() {
+func (q *Questioner) drain() {
 	for {
 		if more, err := q.read(10 * time.Millisecond); more == "" || err != nil {
 			return
@@ -99,15 +95,15 @@ func (q *questioner) drain() {
 	}
 }
 
-// close keeps from the shell whatever came after the last answer.
-func (q *questioner) close() {
+// Close keeps from the shell whatever came after the last answer.
+func (q *Questioner) Close() {
 	if restore, err := q.takeOver(); err == nil {
 		restore()
 	}
 }
 
 // read gives "" if nothing comes in time. It uses select, as macOS cannot poll a terminal.
-func (q *questioner) read(within time.Duration) (string, error) {
+func (q *Questioner) read(within time.Duration) (string, error) {
 	var ready unix.FdSet
 	ready.Set(q.fd)
 	n, err := unix.Select(q.fd+1, &ready, nil, nil, new(unix.NsecToTimeval(within.Nanoseconds())))
@@ -152,19 +148,4 @@ func echoOf(text string, secret bool) string {
 		return strings.Repeat("*", min(n, longest))
 	}
 	return text
-}
-
-// terminalQR sets both colours itself, from the part of the palette that themes leave alone:
-// a code in the terminal's own colours comes out inverted on half of them.
-func terminalQR(text string) (string, error) {
-	code, err := qrcode.New(text, qrcode.Low)
-	if err != nil {
-		return "", fmt.Errorf("draw the QR code: %w", err)
-	}
-	const blackOnWhite, plain = "\x1b[38;5;16;48;5;231m", "\x1b[0m"
-	var b strings.Builder
-	for line := range strings.Lines(code.ToSmallString(true)) {
-		b.WriteString("  " + blackOnWhite + strings.TrimSuffix(line, "\n") + plain + "\n")
-	}
-	return b.String(), nil
 }

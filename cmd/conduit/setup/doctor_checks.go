@@ -1,4 +1,4 @@
-package main
+package setup
 
 import (
 	"context"
@@ -15,6 +15,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"conduit/channels/telegram"
+	"conduit/cmd/conduit/cli"
 	"conduit/conduit"
 	"conduit/conduit/claude"
 	"conduit/conduit/config"
@@ -35,13 +36,13 @@ func (e *examination) checkSettings(context.Context) (string, error) {
 	if !e.asService() {
 		return source + ", with this shell's environment", nil
 	}
-	if e.paths != e.shell.paths {
+	if e.paths != e.shell.Paths {
 		return "", fmt.Errorf("the service keeps its state in %s, and this shell in %s: give both the same CONDUIT_HOME, or run `conduit service install` here",
-			e.paths.StateDir, e.shell.paths.StateDir)
+			e.paths.StateDir, e.shell.Paths.StateDir)
 	}
-	overrides, err := e.shell.shellSettings()
+	overrides, err := ShellSettings(e.shell)
 	if err == nil && len(overrides) > 0 {
-		err = fmt.Errorf("the service lacks what only this shell sets (%s): run `conduit service install --save-env`, or unset it", variableNames(overrides))
+		err = fmt.Errorf("the service lacks what only this shell sets (%s): run `conduit service install --save-env`, or unset it", cli.VariableNames(overrides))
 	}
 	return source + ", with the service's environment", err
 }
@@ -63,7 +64,7 @@ func (e *examination) checkModes(context.Context) (string, error) {
 	return "only you can read the settings and the state", nil
 }
 
-// withDatabase creates none.
+// withDatabase skips the check if there is no database, rather than create one.
 func (e *examination) withDatabase(use func(*store.DB) error) error {
 	if _, err := os.Stat(e.paths.Database()); errors.Is(err, fs.ErrNotExist) {
 		return skipped("there is no database until `conduit setup` or the first start")
@@ -161,7 +162,7 @@ func (e *examination) checkProgram(ctx context.Context) (string, error) {
 		return "", err
 	}
 	if recorded := e.service.Env[claudeVariable]; recorded != "" {
-		if inShell, err := e.shell.settings(); err == nil && strings.HasPrefix(inShell.Claude.Program, "/") && inShell.Claude.Program != recorded {
+		if inShell, err := e.shell.LoadSettings(); err == nil && strings.HasPrefix(inShell.Claude.Program, "/") && inShell.Claude.Program != recorded {
 			return "", fmt.Errorf("the service runs %s, but your settings name %s: run `conduit service install` again", recorded, inShell.Claude.Program)
 		}
 	}
@@ -216,28 +217,28 @@ func (e *examination) checkService(ctx context.Context) (string, error) {
 }
 
 func (e *examination) checkDaemon(ctx context.Context) (string, error) {
-	running := e.examined.runningDaemon(ctx, e.settings.HTTP)
+	running := runningDaemon(ctx, e.examined, e.settings.HTTP)
+	e.running = running
 	switch {
 	case running == nil:
-		return "", skipped(errNoDaemon.Error())
+		return "", skipped(cli.ErrNoDaemon.Error())
 	case running.Version == "":
 		return "", fmt.Errorf("it does not answer (%s): see its log, and restart it", running.Problem)
 	case running.Problem != "":
 		return "", fmt.Errorf("it reports %q: mend any other failure here, and see its log", running.Problem)
-	case running.Version != version:
-		return "", fmt.Errorf("it is version %s, and this program is %s: restart it", running.Version, version)
+	case running.Version != e.shell.Version:
+		return "", fmt.Errorf("it is version %s, and this program is %s: restart it", running.Version, e.shell.Version)
 	}
 	return "healthy, and up for " + conduit.Elapsed(time.Since(running.StartedAt)), nil
 }
 
-func (e *examination) checkPort(ctx context.Context) (string, error) {
+func (e *examination) checkPort(context.Context) (string, error) {
 	address := e.settings.HTTP.Address()
-	running := e.examined.runningDaemon(ctx, e.settings.HTTP)
-	if running == nil {
+	if e.running == nil {
 		return address + " is free", checkAddress(e.settings.HTTP, "")
 	}
-	err := checkAddress(e.settings.HTTP, running.Address)
-	if err == nil && running.Address != address {
+	err := checkAddress(e.settings.HTTP, e.running.Address)
+	if err == nil && e.running.Address != address {
 		err = fmt.Errorf("the daemon is not on %s, where the settings now put it: restart it", address)
 	}
 	return "the daemon is on " + address, err
@@ -252,4 +253,20 @@ func (e *examination) sendTest(ctx context.Context) (string, error) {
 		err = fmt.Errorf("%w: open https://t.me/%s and tap Start or Unblock", err, e.botName)
 	}
 	return "sent to your private chat", err
+}
+
+func (e *examination) checkWaysIn(context.Context) (string, error) {
+	var ways []string
+	err := CheckWaysIn(e.settings)
+	if e.settings.Edge.URL != "" {
+		ways = append(ways, "the edge at "+e.settings.Edge.URL)
+	}
+	if e.settings.Tunnel.On() {
+		program, found := e.lookPath(e.settings.Tunnel.Program)
+		if !found {
+			err = errors.Join(err, fmt.Errorf("the program %q was not found: install cloudflared, or give its path as tunnel.program in config.toml", e.settings.Tunnel.Program))
+		}
+		ways = append(ways, "a tunnel through "+program)
+	}
+	return "set up with " + strings.Join(ways, " and ") + "; `conduit status` shows what is connected", err
 }

@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/gofrs/flock"
+)
+
+// Lock makes this the only daemon on its state.
+func (m *Machine) Lock() (unlock func(), err error) {
+	if err := m.Paths.Create(); err != nil {
+		return nil, err
+	}
+	lock := flock.New(m.Paths.Lock())
+	locked, err := lock.TryLock()
+	if err != nil {
+		return nil, fmt.Errorf("lock the state folder: %w", err)
+	}
+	if !locked {
+		return nil, errors.New("a daemon is already running on this state: see `conduit status`")
+	}
+	return func() { _ = lock.Close() }, nil
+}
+
+// LockOutDaemon takes the lock for a change that a running daemon would not notice.
+func (m *Machine) LockOutDaemon(ctx context.Context) (unlock func(), err error) {
+	if m.DaemonRuns(ctx) {
+		return nil, errors.New("the daemon is running: stop it first, with `conduit service stop` or Ctrl-C")
+	}
+	return m.Lock()
+}
