@@ -178,11 +178,12 @@ func TestInstallingRegistersTheAgentToolsWithClaudeCode(t *testing.T) {
 
 // BenchmarkHook times a whole `conduit hook` process that has nothing to wait for.
 func BenchmarkHook(b *testing.B) {
+	conduit := program(b) // built before anything is timed
 	home := b.TempDir()
 	env := []string{"HOME=" + home, "CONDUIT_HOME=" + home + "/s", "CONDUIT_CLAUDE=" + claudetest.Program(b), fmt.Sprint("VIEW_PORT=", freePort(b))}
 	var spent time.Duration
 	run := func(stdin string, args ...string) string {
-		cmd := exec.Command(program(b), args...)
+		cmd := exec.Command(conduit, args...)
 		cmd.Env, cmd.Stdin = env, strings.NewReader(stdin)
 		out, err := cmd.CombinedOutput()
 		if err != nil {
@@ -200,7 +201,7 @@ func BenchmarkHook(b *testing.B) {
 	}
 	b.Run("no daemon", measure)
 
-	daemon := exec.Command(program(b), "serve")
+	daemon := exec.Command(conduit, "serve")
 	daemon.Env = env
 	if err := daemon.Start(); err != nil {
 		b.Fatal(err)
