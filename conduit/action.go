@@ -3,9 +3,12 @@ package conduit
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
+	"conduit/conduit/requests"
 	"conduit/conduit/store"
 )
 
@@ -15,71 +18,84 @@ const actionLimit = 15 * time.Second
 // Handler acts at once on a command, a tap or a reply. Its error is shown to the owner.
 type Handler func(context.Context, *Action) error
 
-// ErrPass is returned by a reply handler to have the reply treated as an ordinary message.
+// ErrPass is returned by the handler of a reply that it does not want.
 var ErrPass = errors.New("not for this handler")
-
-// Command is a chat command.
-type Command struct {
-	Name    string
-	Aliases []string
-	Help    string // a short line, for the menu and /help
-	Run     Handler
-	// Unlisted keeps it out of Telegram's menu, for a feature that is not set up yet.
-	Unlisted bool
-
-	section string // its heading in /help
-}
 
 // Action is one command, tap or reply being handled.
 type Action struct {
 	Conversation store.Conversation // the one bound to From
 	From         store.Address
-	Args         string // what follows the command, or the arguments of the button or route
-	Words        string // the text of a reply
-	Message      string // the message that has the button, or that was replied to
-	Own          string // the id of the owner's own message; empty for a tap
+	// Args is what follows a command. After a tap it has the Params with colons between, for a
+	// handler that serves both.
+	Args    string
+	Params  outbox.Params // of the button's or the reply's route
+	Words   string        // the text of a reply
+	Message string        // the message that has the button, or that was replied to
+	Own     string        // the id of the owner's own message; empty for a tap
 
-	r      *Router
-	keys   []string
-	toast  string
-	unsaid []func(*store.Tx) error
+	deps     *Deps
+	keys     []string
+	inShared bool // whether its handler may act in front of others
+	toast    md.Doc
+	unsaid   []func(*store.Tx) error
 }
 
+// newAction returns no action for what has been handled before.
+func (cs *Conversations) newAction(o Origin) (*Action, error) {
+	if seen, err := cs.deps.DB.Received(o.Keys[0]); seen || err != nil {
+		return nil, err
+	}
+	conversation, err := cs.At(o)
+	if err != nil {
+		return nil, err
+	}
+	return &Action{Conversation: conversation, From: o.From, deps: cs.deps, keys: o.Keys}, nil
+}
+
+func (a *Action) setParams(params outbox.Params) {
+	a.Params, a.Args = params, strings.Join(params, ":")
+}
+
+// Audience says who may read what answers the action. Say and Revise apply it by themselves.
+func (a *Action) Audience() store.Audience { return a.Conversation.Audience() }
+
 // Say answers with a new message.
-func (a *Action) Say(m Message) {
-	m.Ends = a.ends()
-	a.unsaid = append(a.unsaid, func(tx *store.Tx) error { return a.r.Outbox.Send(tx, a.From, m) })
+func (a *Action) Say(m outbox.Message) {
+	m = a.answer(m)
+	a.unsaid = append(a.unsaid, func(tx *store.Tx) error { return a.deps.Outbox.Send(tx, a.From, m) })
 }
 
 // Revise replaces the message that has the button. After a command it is the same as Say.
-func (a *Action) Revise(m Message) {
-	m.Ends = a.ends()
-	a.unsaid = append(a.unsaid, func(tx *store.Tx) error {
-		return a.r.Outbox.queue(tx, store.Outgoing{To: a.From, Message: a.Message}, m)
-	})
+func (a *Action) Revise(m outbox.Message) {
+	m = a.answer(m)
+	a.unsaid = append(a.unsaid, func(tx *store.Tx) error { return a.deps.Outbox.Replace(tx, a.From, a.Message, m) })
 }
 
-func (a *Action) ends() []string {
-	if a.Own == "" {
-		return nil
+// answer makes m the action's answer.
+func (a *Action) answer(m outbox.Message) outbox.Message {
+	m.Audience, m.Ends = a.Audience(), nil
+	if a.Own != "" {
+		m.Ends = []string{a.Own}
 	}
-	return []string{a.Own}
+	return m
 }
 
 // Disarm takes the buttons off the message that was tapped.
 func (a *Action) Disarm() {
-	a.unsaid = append(a.unsaid, func(tx *store.Tx) error { return a.r.Outbox.add(tx, store.Outgoing{To: a.From, Message: a.Message}) })
+	a.unsaid = append(a.unsaid, func(tx *store.Tx) error { return a.deps.Outbox.SetButtons(tx, a.From, a.Message, outbox.Message{}) })
 }
 
 // Toast flashes a few words after a tap.
-func (a *Action) Toast(words string) { a.toast = words }
+func (a *Action) Toast(words md.Doc) { a.toast = words }
 
 // Update commits change together with the action's receipt and all it has said so far,
 // so that a redelivery neither repeats the change nor loses the answer.
-func (a *Action) Update(change func(*store.Tx) error) error { return a.update(a.r.DB.Update, change) }
+func (a *Action) Update(change func(*store.Tx) error) error {
+	return a.commit(a.deps.DB.Update, change)
+}
 
-func (a *Action) update(commit committer, change func(*store.Tx) error) error {
-	err := a.r.update(commit, func(tx *store.Tx) error {
+func (a *Action) commit(transact func(func(*store.Tx) error) error, change func(*store.Tx) error) error {
+	err := transact(func(tx *store.Tx) error {
 		for _, key := range a.keys {
 			if _, err := tx.AddReceipt(key); err != nil {
 				return err
@@ -96,7 +112,7 @@ func (a *Action) update(commit committer, change func(*store.Tx) error) error {
 			}
 		}
 		// The owner is here, so what this chat refused may now get through.
-		return a.r.Outbox.retryFailed(tx, a.From)
+		return a.deps.Outbox.RetryRefused(tx, a.From)
 	})
 	a.unsaid = nil
 	if err == nil {
@@ -105,22 +121,28 @@ func (a *Action) update(commit committer, change func(*store.Tx) error) error {
 	return err
 }
 
-func (a *Action) run(ctx context.Context, handler Handler) error {
+// run has a handler act, if it may in this conversation, and commits what it leaves unsaid.
+func (a *Action) run(ctx context.Context, handler Handler, inShared bool) error {
+	a.inShared = inShared
+	if !availableIn(a.Conversation, inShared) {
+		handler = refuseInShared
+	}
 	limited, cancel := context.WithTimeout(ctx, actionLimit)
 	defer cancel()
-	switch err := a.r.contain(func() error { return handler(limited, a) }); {
+	switch err := contain(a.deps.Log, func() error { return handler(limited, a) }); {
 	case err == nil:
 	case errors.Is(err, ErrPass), store.IsFault(err), ctx.Err() != nil:
-		return err // not handled, so the source keeps it
-	case errors.Is(err, ErrSettled):
-		a.unsaid, a.toast = nil, "That is already settled."
+		return err // it has not been handled, so the source keeps it
+	case errors.Is(err, requests.ErrSettled):
+		a.unsaid = nil
+		a.Toast(md.Format("That is already settled."))
 		// A crash can leave a copy of a card that was never recorded, and so is never redrawn.
-		if _, err := a.r.DB.SentMessage(a.From, a.Message); errors.Is(err, store.ErrNotFound) && a.Own == "" {
+		if _, err := a.deps.DB.SentMessage(a.From, a.Message); errors.Is(err, store.ErrNotFound) && a.Own == "" {
 			a.Disarm()
 		}
 	default:
 		a.unsaid = nil
-		a.Say(Message{Text: "⚠️ " + Sentence(err), Kind: store.Failure})
+		a.Say(outbox.Message{Text: md.Format("⚠️ %s", md.Sentence(err.Error())), Kind: store.Failure})
 	}
 	if a.keys == nil && a.unsaid == nil {
 		return nil
@@ -128,5 +150,27 @@ func (a *Action) run(ctx context.Context, handler Handler) error {
 	return a.Update(nil)
 }
 
-// Sentence is an error as Markdown for the owner. Its `code` stays code.
-func Sentence(err error) string { return md.Sentence(err.Error()) }
+func refuseInShared(context.Context, *Action) error {
+	return errors.New("others can read this chat, so use that in your private chat")
+}
+
+// resend handles the button under a message that was set aside.
+func resend(_ context.Context, a *Action) error {
+	a.Disarm()
+	return a.Update(func(tx *store.Tx) error {
+		found, err := a.deps.Outbox.Resend(tx, a.From, a.Params.ID(0))
+		if !found {
+			a.Toast(md.Format("Nothing is waiting here any more."))
+		}
+		return err
+	})
+}
+
+// replyToCard gives a request the words that were typed in reply to one of its cards.
+func replyToCard(_ context.Context, a *Action) error {
+	err := a.Update(func(tx *store.Tx) error { return a.deps.Requests.Reply(tx, a.Params.Text(0), a.Params.Int(1), a.Words) })
+	if errors.Is(err, requests.ErrSettled) {
+		return ErrPass // it is too late for the card, but Claude still hears it
+	}
+	return err
+}

@@ -2,115 +2,67 @@ package conduit
 
 import (
 	"cmp"
-	"errors"
+	"context"
 	"fmt"
-	"io/fs"
-	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"conduit/conduit/claude"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
-// Nothing waits longer than this on a timer, as timers stand still while the machine sleeps.
-const longestWait = time.Minute
+// Child is what a conversation needs of a Claude Code process. *claude.Child documents the methods.
+type Child interface {
+	Events() <-chan claude.Event
+	Send(claude.Command)
+	Ask(context.Context, claude.Query) error
+	LastHeard() time.Time
+	Census() claude.Family
+	Stop()
+}
 
-// child is a conversation's Claude Code process, with what we know of it.
+// child is a conversation's Child, with what is known of it.
 type child struct {
-	*claude.Child
+	Child
 	launch
-	startedAt time.Time
-	idleSince time.Time
-	countedAt time.Time // of its last census
-	model     string    // as it last reported
-	jobs      []claude.Job
-	joining   map[string][]store.Input // sent into a running turn, by uuid
-	calls     map[string]*toolUse      // by tool use id
-	asks      []*ask
+	startedAt  time.Time
+	idleSince  time.Time
+	family     claude.Family // as of countedAt
+	countedAt  time.Time
+	model      string // as it last reported
+	background []claude.BackgroundTask
+	joining    map[string][]store.Input // sent into a running turn, by uuid
+	calls      map[string]*toolUse      // by tool use id
+	asks       []*ask
 
 	mayHoldMaterial bool // see Caller
 
 	stopping  bool
-	cause     cause // why we stopped it
+	cause     cause // why it is being stopped
 	began     bool  // it has started a turn
 	wanted    bool  // a command waits for it
 	noSession bool  // it could not resume
 	lastError string
 }
 
-// launch is what a child was started with, and cannot change while it runs.
-type launch struct {
-	program      string // its path, size and date, which an upgrade changes
-	folder       string
-	shared       bool
-	instructions string
-	tools        string // their names
-	// What an errand asks for. The owner's own turns get a child without.
-	task     string
-	maxTurns int
+func (ch *child) turnClosed(t *turn) {
+	ch.idleSince = time.Now()
+	ch.mayHoldMaterial = ch.mayHoldMaterial || t.hasMaterial
+	if len(ch.background) == 0 {
+		clear(ch.calls)
+	}
 }
 
-func (c *conversation) wantedLaunch(errand *store.Errand) (launch, error) {
-	path, err := claude.Find(c.r.Config.Claude.Program)
-	if err != nil {
-		return launch{}, err
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return launch{}, fmt.Errorf("look at the Claude Code program: %w", err)
-	}
-	instructions, err := os.ReadFile(c.r.Paths.Instructions())
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return launch{}, fmt.Errorf("read your instructions: %w", err)
-	}
-	if len(instructions) > MaxInstructions {
-		return launch{}, fmt.Errorf("the file %s is over %d kB: shorten it", c.r.Paths.Instructions(), MaxInstructions/1000)
-	}
-	l := launch{
-		program: fmt.Sprint(path, info.Size(), info.ModTime()), folder: c.r.Folder(c.row), shared: c.row.Shared,
-		instructions: strings.TrimSpace(string(instructions)),
-	}
-	for _, t := range c.r.offeredTools(c.row.Shared) {
-		l.tools += t.Name + " "
-	}
-	if errand != nil {
-		l.task, l.maxTurns = errand.Task, errand.MaxTurns
-	}
-	return l, nil
-}
+func (c *conversation) hasLiveChild() bool { return c.child != nil && !c.child.stopping }
 
-func (c *conversation) startChild(l launch) error {
-	settings := c.r.Config.Claude
-	if err := c.r.makeFolder(c.row); err != nil {
-		return err
-	}
-	env := slices.Clip(c.r.ChildEnv)
-	if l.task != "" { // work that outlasted the run would escape its limits
-		env = append(env, claude.NoBackgroundWork)
-	}
-	process, err := c.r.launcher.Start(claude.Options{
-		Program: settings.Program, Dir: l.folder, Env: env, Resume: c.row.Session, Fork: c.row.Fork,
-		Model: cmp.Or(c.row.Model, settings.Model), Mode: c.r.Mode(c.row), AllowBypass: settings.Mode == claude.ModeBypass,
-		SystemPrompt: c.r.systemPrompt(c.row, l.instructions), MaxTurns: l.maxTurns, Isolated: l.shared, Tools: c.childTools(),
-	})
-	if err != nil {
-		return err
-	}
-	now := time.Now()
-	c.child = &child{
-		Child: process, launch: l, startedAt: now, idleSince: now, countedAt: now,
-		joining: map[string][]store.Input{}, calls: map[string]*toolUse{}, mayHoldMaterial: c.row.Session != "",
-	}
-	c.r.Log.Info("child started", "conversation", c.id, "resumed", c.row.Session != "")
-	c.recordChild()
-	return nil
+func (c *conversation) childIsIdle() bool {
+	return c.hasLiveChild() && len(c.turns)+len(c.child.background)+len(c.child.asks)+len(c.child.joining) == 0
 }
 
 func (c *conversation) childRecord() store.Child {
-	return store.Child{Family: c.child.Family(), To: c.safeAddress(c.address()), Jobs: c.child.jobs}
+	return store.Child{Family: c.child.family, To: c.address(), Background: c.child.background}
 }
 
 func (c *conversation) recordChild() {
@@ -119,127 +71,122 @@ func (c *conversation) recordChild() {
 
 // stopChild ends the child. What it was doing is settled when it has exited.
 func (c *conversation) stopChild(why cause) {
-	if ch := c.child; ch != nil && !ch.stopping {
-		ch.stopping, ch.cause = true, why
-		ch.Stop()
+	if c.hasLiveChild() {
+		c.child.stopping, c.child.cause = true, why
+		c.child.Stop()
 	}
-}
-
-func (c *conversation) childIsIdle() bool {
-	ch := c.child
-	return ch != nil && !ch.stopping && c.turn == nil && c.next == nil && len(ch.jobs)+len(ch.asks)+len(ch.joining) == 0
 }
 
 func (c *conversation) stopIdleChild() {
 	if c.childIsIdle() {
-		c.stopChild(cause{"it was idle", false})
+		c.stopChild(because("it was idle"))
 	}
 }
 
 func (c *conversation) stopAskingChild() {
 	if c.child != nil && !c.child.waitingSince().IsZero() {
-		c.stopChild(cause{"too many conversations were waiting at once", false})
+		c.stopChild(because("too many conversations were waiting at once"))
 	}
 }
 
 // tendChild starts a child ahead of need, keeps count of a busy one's processes, and
-// retires one that is idle or out of date.
+// retires one that is idle or out of date. It says when to look again.
 func (c *conversation) tendChild() time.Duration {
-	const censusEvery = 3 * time.Second
-	ch := c.child
-	switch {
+	switch ch := c.child; {
 	case ch == nil:
-		if c.warm && c.next == nil && c.row.ID != 0 && !c.r.draining.Load() {
-			c.warmUp()
-		}
-		c.warm = false
+		c.warmUp()
 	case ch.stopping:
-	case len(ch.calls)+len(ch.jobs) > 0:
-		if time.Since(ch.countedAt) >= censusEvery {
-			ch.countedAt = time.Now()
-			if before := ch.Family(); !slices.Equal(before.Members, ch.Census().Members) {
-				c.recordChild()
-			}
-		}
-		return censusEvery
+	case len(ch.calls)+len(ch.background) > 0:
+		return c.countProcesses()
 	case c.childIsIdle():
-		latest, left := c.r.pool.isLatest(c.id), c.r.Config.Claude.IdleAfter-time.Since(ch.idleSince)
-		if wanted, err := c.wantedLaunch(nil); err == nil && wanted != ch.launch || !latest && left <= 0 {
-			c.warm = latest
-			c.stopIdleChild()
-		}
-		if left > 0 {
-			return min(left, longestWait)
-		}
-		return min(c.r.Config.Claude.IdleAfter, longestWait)
+		return c.retireIdleChild()
 	}
 	return longestWait
 }
 
-// warmUp keeps a failure to itself: the next message meets it again, and reports it.
+// warmUp keeps a failure to itself. The next message meets it again, and reports it.
 func (c *conversation) warmUp() {
-	l, err := c.wantedLaunch(nil)
-	if err == nil {
-		err = c.startChild(l)
+	wanted := c.warm && len(c.turns) == 0 && c.row.ID != 0 && !c.all.draining.Load()
+	c.warm = false
+	if !wanted {
+		return
 	}
-	if err != nil {
-		c.r.Log.Warn("start a child ahead of need", "conversation", c.id, "error", err)
+	if err := c.startOwnersChild(); err != nil {
+		c.Log.Warn("start a child ahead of need", "conversation", c.id, "error", err)
 	}
+}
+
+func (c *conversation) countProcesses() time.Duration {
+	const every = 3 * time.Second
+	ch := c.child
+	if time.Since(ch.countedAt) < every {
+		return every
+	}
+	before := ch.family
+	ch.family, ch.countedAt = ch.Census(), time.Now()
+	if !slices.Equal(before.Members, ch.family.Members) {
+		c.recordChild()
+	}
+	return every
+}
+
+func (c *conversation) retireIdleChild() time.Duration {
+	isLatest := c.all.pool.isLatest(c.id)
+	left := c.Config.Claude.IdleAfter - time.Since(c.child.idleSince)
+	wanted, err := c.wantedLaunch(store.Job{})
+	isOutdated := err == nil && wanted != c.child.launch
+	if isOutdated || !isLatest && left <= 0 {
+		c.warm = isLatest
+		c.stopIdleChild()
+	}
+	if left > 0 {
+		return min(left, longestWait)
+	}
+	return min(c.Config.Claude.IdleAfter, longestWait)
 }
 
 // exited settles all that a child leaves: its cards, its turns and its background work.
 func (c *conversation) exited(e claude.Exited) {
 	ch, why := c.child, c.child.cause
 	if !ch.stopping {
-		why = cause{"Claude Code ended unexpectedly (" + c.r.excerpt(cmp.Or(ch.lastError, e.Stderr, fmt.Sprint(e.Err)), 300) + ")", true}
-		c.r.Log.Warn("child ended", "conversation", c.id, "error", e.Err, "stderr", e.Stderr)
-		c.warm = c.r.pool.isLatest(c.id) && time.Since(ch.startedAt) > longestWait
+		complaint := md.Line(cmp.Or(ch.lastError, e.Stderr, fmt.Sprint(e.Err)), 300)
+		why = becauseOfFailure(md.Format("Claude Code ended unexpectedly (%s)", complaint))
+		c.Log.Warn("child ended", "conversation", c.id, "error", e.Err, "stderr", e.Stderr)
+		c.warm = c.all.pool.isLatest(c.id) && time.Since(ch.startedAt) > longestWait
 	}
 	// A child that was only started ahead of need leaves the loss for the owner's next message to find.
-	if ch.noSession && !ch.stopping && (c.next != nil || ch.wanted) {
-		why.blame = false
-		c.loseSession(c.address())
+	if ch.noSession && !ch.stopping && (c.pending() != nil || ch.wanted) {
+		why.countsAsAttempt = false
+		c.loseSession()
 	}
 	record := c.childRecord()
 	c.save(func(tx *store.Tx) error {
 		for _, a := range ch.asks {
-			if err := c.r.Requests.End(tx, a.request, store.Lapsed, "an interruption"); err != nil {
+			if err := c.Requests.End(tx, a.request, store.Lapsed, "an interruption"); err != nil {
 				return err
 			}
 		}
-		return c.r.forgetChild(tx, record, why.words)
+		return c.all.settler.forgetChild(tx, record, ch.audience, why)
 	})
 	c.child = nil
-	for _, t := range c.turns() {
-		if t.sent {
+	for _, t := range c.turns {
+		if t.phase.isWithChild() {
 			c.interrupt(t, why)
 		}
 	}
 }
 
-func (c *conversation) loseSession(to store.Address) {
-	// A first turn that was cut short leaves no transcript, and there was nothing to lose.
-	tell := c.row.Answered
+func (c *conversation) loseSession() {
+	notice := outbox.Message{Audience: c.row.Audience(), Silent: true}
+	if c.row.Answered { // a first turn that was cut short leaves no transcript, so nothing was lost
+		notice.Text = md.Format("Claude Code no longer has this conversation's history (it prunes old transcripts), so this is a fresh session.")
+	}
 	c.save(func(tx *store.Tx) error {
-		_, err := tx.ChangeConversation(c.id, func(row *store.Conversation) { row.Session, row.Answered, row.Fork = "", false, false })
-		if err != nil || !tell {
+		if _, err := tx.ChangeConversation(c.id, forgetSession); err != nil {
 			return err
 		}
-		return c.r.Outbox.Send(tx, to, Message{Silent: true,
-			Text: "Claude Code no longer has this conversation's history (it prunes old transcripts), so this is a fresh session."})
+		return c.Outbox.Send(tx, c.address(), notice)
 	})
 }
 
-// forgetChild drops a child's record, and says which background work died with it.
-func (r *Router) forgetChild(tx *store.Tx, ch store.Child, why string) error {
-	if len(ch.Jobs) > 0 {
-		text := "⚠️ Background work was cut short, as " + md.Text(why) + ":"
-		for _, job := range ch.Jobs {
-			text += "\n- " + md.Code(r.excerpt(job.Description, 100))
-		}
-		if err := r.Outbox.Send(tx, ch.To, Message{Text: text}); err != nil {
-			return err
-		}
-	}
-	return tx.DeleteChild(ch)
-}
+func forgetSession(row *store.Conversation) { row.Session, row.Answered, row.Fork = "", false, false }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"slices"
 
+	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -13,14 +15,19 @@ import (
 // The first key must stand for the message together with what it shows, and the original must
 // have carried such a key too: a known one means that nothing visible has changed.
 func (r *Router) Edit(in Inbound) error {
-	known, err := r.DB.Received(in.Keys[0])
+	db := r.deps.DB
+	known, err := db.Received(in.Keys[0])
 	if err != nil {
 		return err
 	}
-	a := &Action{From: in.From, r: r, keys: in.Keys}
-	waiting, err := r.DB.WaitingInput(in.From, in.Message)
+	here, err := db.ConversationAt(in.From)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	a := &Action{Conversation: here, From: in.From, deps: r.deps, keys: in.Keys}
+	waiting, err := db.WaitingInput(in.From, in.Message)
 	if err == nil {
-		err = r.call(waiting.Conversation, func(c *conversation) error { return c.replaceInput(a, in, known) })
+		err = r.Conversations.call(waiting.Conversation, func(c *conversation) error { return c.replaceInput(a, in, known) })
 	}
 	switch {
 	case !errors.Is(err, store.ErrNotFound):
@@ -28,14 +35,14 @@ func (r *Router) Edit(in Inbound) error {
 	case known:
 		return nil
 	}
-	a.Say(Message{Text: "✏️ That message had already been taken up, so your edit changes nothing. Send it as a new message.", Silent: true})
+	a.Say(outbox.Message{Text: md.Format("✏️ That message had already been taken up, so your edit changes nothing. Send it as a new message."), Silent: true})
 	return a.Update(nil)
 }
 
 // replaceInput looks for the input again, now that no turn can take it meanwhile. It fails
 // with store.ErrNotFound if one has.
 func (c *conversation) replaceInput(a *Action, edit Inbound, known bool) error {
-	in, err := c.r.DB.WaitingInput(edit.From, edit.Message)
+	in, err := c.DB.WaitingInput(edit.From, edit.Message)
 	if err != nil {
 		return err
 	}
@@ -44,13 +51,13 @@ func (c *conversation) replaceInput(a *Action, edit Inbound, known bool) error {
 	if joining || in.Continuation {
 		return store.ErrNotFound
 	}
-	// Known words may be an edit undone. With attachments the input cannot tell, as preparers add to its text.
+	// Known words may be an edit undone. With attachments the input cannot tell, as prompt sources add to its text.
 	if known && (in.Text == edit.Text || len(edit.Attachments) > 0) {
 		return nil
 	}
 	in.Text, in.Material, in.Attachments, in.Command = edit.Text, edit.Material, edit.Attachments, false
 	if commandPattern.MatchString(in.Text) {
-		a.Say(Message{Text: "✏️ An edit never runs as a command, so Claude gets this as plain text. To run it, send it as a new message.", Silent: true})
+		a.Say(outbox.Message{Text: md.Format("✏️ An edit never runs as a command, so Claude gets this as plain text. To run it, send it as a new message."), Silent: true})
 	}
 	c.stale = true
 	return a.Update(func(tx *store.Tx) error { return tx.SetInputContent(in.ID, in.Content) })

@@ -7,11 +7,12 @@ import (
 	"time"
 
 	"conduit/conduit/claude"
+	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
-const rateLimitVar = "claude.rate_limits"
-
+// handle acts on one event of the child.
 func (c *conversation) handle(event claude.Event) {
 	if e, ok := event.(claude.Exited); ok {
 		c.exited(e)
@@ -21,16 +22,16 @@ func (c *conversation) handle(event claude.Event) {
 	if c.child.stopping {
 		return
 	}
-	if c.turn != nil {
-		c.follow(c.turn, event)
+	if t := c.current(); t != nil {
+		c.follow(t, event)
 	}
 	switch e := event.(type) {
 	case claude.InputTaken:
 		c.inputTaken(e.UUID)
 	case claude.InputCancelled:
 		delete(c.child.joining, e.UUID)
-		if t := c.next; t != nil && slices.Contains(t.uuids, e.UUID) {
-			c.interrupt(t, cause{"Claude Code dropped the message", true})
+		if t := c.pending(); t != nil && slices.Contains(t.uuids, e.UUID) {
+			c.interrupt(t, becauseOfFailure(md.Format("Claude Code dropped the message")))
 		}
 	case claude.TurnBegan:
 		c.turnBegan(e)
@@ -43,14 +44,14 @@ func (c *conversation) handle(event claude.Event) {
 	case claude.ToolEnded:
 		c.toolEnded(e)
 	case claude.ModeChanged:
-		if e.Mode != c.r.Mode(c.row) {
+		if e.Mode != c.Mode(c.row) {
 			c.edit(func(row *store.Conversation) { row.Mode = e.Mode })
 		}
-	case claude.JobsChanged:
-		c.child.jobs, c.child.idleSince = e.Jobs, time.Now()
+	case claude.BackgroundChanged:
+		c.child.background, c.child.idleSince = e.Tasks, time.Now()
 		c.recordChild()
 	case claude.RateLimit:
-		c.noteRateLimit(e)
+		c.save(func(tx *store.Tx) error { return tx.PutRateLimit(e) })
 	case claude.Result:
 		c.resulted(e)
 	}
@@ -68,7 +69,7 @@ func (c *conversation) follow(t *turn, event claude.Event) {
 		t.retrying, t.written = "", append(t.written, e.Text)
 	case claude.ToolCalled:
 		t.retrying = ""
-		t.called(e, c.r.shortSubject(e.Input))
+		t.called(e)
 		t.hasMaterial = t.hasMaterial || readsOutside(e.Tool)
 		if !e.Subagent {
 			c.todos.called(e.Call)
@@ -102,22 +103,11 @@ func readsOutside(tool string) bool {
 
 func (c *conversation) sendRemark(t *turn) {
 	switch text := t.takeRemark(); {
-	case text == "" || !t.stoppedAt.IsZero():
-	case errandOf(t.inputs) != nil:
+	case text == "" || t.phase.isStopped():
+	case store.JobOf(t.inputs) != nil:
 		t.remarks = append(t.remarks, text)
 	default:
-		t.spoke = true
-		c.relay(t.To, Message{Text: text, Silent: true, Kind: store.Remark})
+		t.remarked = true
+		c.relay(t.To, text, outbox.Message{Silent: true, Kind: store.Remark})
 	}
-}
-
-func (c *conversation) noteRateLimit(e claude.RateLimit) {
-	c.save(func(tx *store.Tx) error {
-		windows := map[string]claude.RateLimit{}
-		if err := tx.Var(rateLimitVar, &windows); err != nil {
-			return err
-		}
-		windows[e.Window] = e
-		return tx.SetVar(rateLimitVar, windows)
-	})
 }

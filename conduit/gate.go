@@ -3,11 +3,18 @@ package conduit
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"conduit/conduit/claude"
+	"conduit/conduit/md"
+	"conduit/conduit/requests"
 	"conduit/conduit/store"
+)
+
+// What Claude is told of a call that the gate never got to decide.
+const (
+	refusedAsStopped    = "The owner stopped this turn."
+	refusedAsUnrecorded = "Conduit could not record this call, so it did not run."
 )
 
 // Gate is the policy for tool calls. Its methods run in a conversation's loop, and must
@@ -16,10 +23,10 @@ import (
 type Gate interface {
 	// Screen sees every call first. It can refuse one, or make Claude Code ask about
 	// one that it would have run unasked. With Forbid it names who or what decided.
-	Screen(q store.Request, v *Vetting) (s claude.Screening, by string, err error)
+	Screen(q store.Request, check *CheckResult) (s claude.Screening, by string, err error)
 	// Review sees the calls that Claude Code asks about. It either decides q, or gives
 	// it the Kind, Card and Deadline with which it is put to the owner.
-	Review(q *store.Request, v *Vetting) error
+	Review(q *store.Request, check *CheckResult) error
 	// Ended is told the result of a call that a card allowed.
 	Ended(request, output string, failed bool) error
 }
@@ -34,16 +41,24 @@ type toolUse struct {
 
 // ask is a child's question to the owner.
 type ask struct {
-	id      string // the child's
-	request string // ours
+	id      string // the child's name for it
+	request string // Conduit's name for it
 	use     *toolUse
 	since   time.Time
 	settled *store.Request // the answer, which waits for a slot
 }
 
-func (ch *child) waitingSince() time.Time {
+// oldestAsk is the first question that the owner has not answered, or nil.
+func (ch *child) oldestAsk() *ask {
 	if i := slices.IndexFunc(ch.asks, func(a *ask) bool { return a.settled == nil }); i >= 0 {
-		return ch.asks[i].since
+		return ch.asks[i]
+	}
+	return nil
+}
+
+func (ch *child) waitingSince() time.Time {
+	if a := ch.oldestAsk(); a != nil {
+		return a.since
 	}
 	return time.Time{}
 }
@@ -53,81 +68,61 @@ func (ch *child) hasDecisions() bool {
 }
 
 func (c *conversation) newUse(call claude.Call, cwd string) *toolUse {
+	caller := c.caller()
 	use := &toolUse{Request: store.Request{
-		Conversation: c.id, Audience: c.row.Audience(), Source: c.r.Name(c.row), To: []store.Address{c.callsGoTo()},
-		Call: store.ToolCall{Tool: call.Tool, Input: call.Input, Folder: c.child.folder, Cwd: cwd, Mode: c.r.Mode(c.row), Task: c.child.task},
+		Conversation: c.id, Audience: c.child.audience, Source: caller.Source, To: []store.Address{caller.To},
+		Call: store.ToolCall{Tool: call.Tool, Input: call.Input, Folder: caller.Folder, Cwd: cwd, Mode: c.Mode(c.row), Job: caller.Job},
 	}}
-	if c.turn != nil {
-		use.Turn = c.turn.ID
+	if t := c.current(); t != nil {
+		use.Turn = t.ID
 	}
 	c.child.calls[call.ID] = use
 	return use
 }
 
-// callsGoTo is where a tool call's card goes, and whatever the tool sends.
-func (c *conversation) callsGoTo() store.Address {
-	if c.turn != nil {
-		return c.safeAddress(c.turn.To)
-	}
-	return c.safeAddress(c.address())
-}
-
-// vet gives nil for a tool that is not Conduit's own.
-func (c *conversation) vet(call store.ToolCall) (*Vetting, error) {
-	tool, ours := c.r.tool(call.Tool)
-	if !ours {
-		return nil, nil
-	}
-	vetting, err := tool.vet(c.caller(), call.Input)
-	return &vetting, err
-}
-
-func (c *conversation) isStopped() bool {
-	return slices.ContainsFunc(c.turns(), func(t *turn) bool { return !t.stoppedAt.IsZero() })
-}
-
-// toolStarting lets a call go on only once that fact is committed: after a crash it is
-// what keeps the turn from being replayed.
+// toolStarting answers the callback that comes before every call.
 func (c *conversation) toolStarting(e claude.ToolStarting) {
+	screening, reason := c.screen(e)
+	c.child.Send(claude.Screen{RequestID: e.RequestID, Screening: screening, Reason: reason})
+}
+
+// screen lets a call go on only once that fact is committed. After a crash, it is what keeps
+// the turn from being replayed.
+func (c *conversation) screen(e claude.ToolStarting) (claude.Screening, string) {
 	if c.isStopped() {
-		c.child.Screen(e.RequestID, claude.Forbid, "The owner stopped this turn.")
-		return
+		return claude.Forbid, refusedAsStopped
 	}
 	use := c.newUse(e.Call, e.Cwd)
-	vetting, err := c.vet(use.Call)
+	check, err := c.all.tools.check(c.caller(), use.Call)
 	if err != nil {
-		use.logged = true // no decision, only a mistake for Claude to put right
-		c.child.Screen(e.RequestID, claude.Forbid, err.Error())
-		return
+		use.logged = true // this is no decision, only a mistake for Claude to put right
+		return claude.Forbid, err.Error()
 	}
-	if vetting == nil {
+	if check == nil {
 		c.child.mayHoldMaterial = true
 	}
-	screening, by, err := c.r.gate.Screen(use.Request, vetting)
+	screening, by, err := c.all.tools.gate.Screen(use.Request, check)
 	if err != nil {
-		c.r.Log.Error("screen a tool call", "error", err)
+		c.Log.Error("screen a tool call", "error", err)
 		screening, by = claude.Forbid, "Conduit, which could not read its rules"
 	}
 	if screening == claude.Forbid {
 		use.State, use.Decision.By = store.Denied, by
-		c.log(use)
-		c.child.Screen(e.RequestID, screening, Refusal(use.Request))
-		return
+		c.logDecision(use)
+		return claude.Forbid, Refusal(use.Request)
 	}
 	if !c.recordStart(use.Call) {
-		screening, by = claude.Forbid, unrecorded
+		return claude.Forbid, refusedAsUnrecorded
 	}
-	c.child.Screen(e.RequestID, screening, by)
+	return screening, by
 }
 
-const unrecorded = "Conduit could not record this call, so it did not run."
-
 func (c *conversation) recordStart(call store.ToolCall) bool {
-	t := c.turn
+	t := c.current()
 	if t != nil {
-		t.LastTool = strings.TrimSpace(ToolName(call.Tool) + " " + c.r.excerpt(Subject(call.Input), 200))
+		t.LastTool = c.Renderer.Plain(md.Join(" ", md.Text(claude.ToolName(call.Tool)), md.Line(claude.Subject(call.Input), 200)))
 	}
-	return c.r.insist(c.r.closing, func(tx *store.Tx) error {
+	return c.all.write(func(tx *store.Tx) error {
 		if err := c.absorbLateAnswers(tx, call); err != nil || t == nil {
 			return err
 		}
@@ -135,9 +130,11 @@ func (c *conversation) recordStart(call store.ToolCall) bool {
 	})
 }
 
+// permissionAsked has a call decided by an earlier approval or by the gate, or else puts it to the owner.
 func (c *conversation) permissionAsked(e claude.PermissionAsked) {
+	deny := func(message string) { c.child.Send(claude.Deny{RequestID: e.RequestID, Message: message}) }
 	if c.isStopped() {
-		c.child.Deny(e.RequestID, "The owner stopped this turn.")
+		deny(refusedAsStopped)
 		return
 	}
 	use, seen := c.child.calls[e.ID]
@@ -147,63 +144,74 @@ func (c *conversation) permissionAsked(e claude.PermissionAsked) {
 	screened := use.Call
 	use.Call.Tool, use.Call.Input = e.Tool, e.Input // another hook may have rewritten it
 	if (!seen || !sameCall(screened, use.Call)) && !c.recordStart(use.Call) {
-		c.child.Deny(e.RequestID, unrecorded)
+		deny(refusedAsUnrecorded)
 		return
 	}
-	vetting, err := c.vet(use.Call)
+	check, err := c.all.tools.check(c.caller(), use.Call)
 	if err != nil {
-		c.child.Deny(e.RequestID, err.Error())
+		deny(err.Error())
 		return
 	}
-	if vetting != nil {
-		use.Call.Seal = vetting.Seal
-	}
-	if grant, ok := c.takeGrant(use.Call); ok {
-		use.State, use.Decision, use.card, use.Call.Seal = store.Allowed, grant.Decision, grant.Request, grant.Call.Seal
-		use.Decision.By = "your earlier tap on Allow and continue"
-	} else if err = c.r.gate.Review(&use.Request, vetting); err == nil && use.State == "" {
-		if err = c.ask(e.RequestID, use); err == nil {
+	err = c.review(use, check)
+	if err == nil && use.State == "" {
+		if err = c.askOwner(e.RequestID, use); err == nil {
 			return
 		}
 	}
 	if err != nil {
-		c.r.Log.Error("ask about a tool call", "error", err)
+		c.Log.Error("ask about a tool call", "error", err)
 		use.State, use.Decision = store.Denied, store.Decision{By: "Conduit, which could not ask the owner"}
 	}
-	c.log(use)
+	c.logDecision(use)
 	c.tellChild(e.RequestID, use, use.Request)
 }
 
-func (c *conversation) ask(id string, use *toolUse) (err error) {
-	a, r := &ask{id: id, use: use, since: time.Now()}, c.r
-	a.request, err = r.Requests.Open(use.Request, func(q store.Request) {
-		r.post(q.Conversation, func(*conversation) { a.settled = &q })
-	})
-	if err == nil {
-		use.logged, c.child.asks = true, append(c.child.asks, a)
+// review leaves the call's State empty if the owner must decide it.
+func (c *conversation) review(use *toolUse, check *CheckResult) error {
+	if grant, ok := c.takeGrant(use.Call); ok {
+		use.State, use.Decision, use.card = store.Allowed, grant.Decision, grant.Request
+		use.Decision.By = "your earlier tap on Allow and continue"
+		use.Call.Fingerprint = grant.Call.Fingerprint
+		return nil
 	}
-	return err
+	if check != nil {
+		use.Call.Fingerprint = check.Fingerprint
+	}
+	return c.all.tools.gate.Review(&use.Request, check)
 }
 
-func (c *conversation) log(use *toolUse) {
+func (c *conversation) askOwner(id string, use *toolUse) (err error) {
+	a := &ask{id: id, use: use, since: time.Now()}
+	a.request, err = c.Requests.Open(use.Request, func(q store.Request) {
+		c.all.post(q.Conversation, func(*conversation) { a.settled = &q })
+	})
+	if err != nil {
+		return err
+	}
 	use.logged = true
-	c.r.insist(c.r.closing, func(tx *store.Tx) error { return LogDecision(tx, use.Request) })
+	c.child.asks = append(c.child.asks, a)
+	return nil
 }
 
+func (c *conversation) logDecision(use *toolUse) {
+	use.logged = true
+	c.all.write(func(tx *store.Tx) error { return c.Requests.LogDecision(tx, use.Request) })
+}
+
+// passOnDecisions gives the child the owner's answers, now that it has a slot to go on in.
 func (c *conversation) passOnDecisions() {
-	ch := c.child
-	if ch == nil || ch.stopping {
+	if !c.hasLiveChild() {
 		return
 	}
-	ch.asks = slices.DeleteFunc(ch.asks, func(a *ask) bool {
+	c.child.asks = slices.DeleteFunc(c.child.asks, func(a *ask) bool {
 		if a.settled == nil {
 			return false
 		}
 		if a.settled.State == store.Allowed {
 			a.use.card = a.request
 		}
-		if c.turn != nil {
-			c.turn.calmUntil = time.Now()
+		if t := c.current(); t != nil {
+			t.calmUntil = time.Now()
 		}
 		c.tellChild(a.id, a.use, *a.settled)
 		return true
@@ -211,14 +219,14 @@ func (c *conversation) passOnDecisions() {
 }
 
 func (c *conversation) tellChild(id string, use *toolUse, q store.Request) {
-	if q.State == store.Allowed {
-		if len(q.Decision.Input) > 0 {
-			use.Call.Input = q.Decision.Input
-		}
-		c.child.Allow(id, q.Decision.Input, q.Decision.Mode)
-	} else {
-		c.child.Deny(id, Refusal(q))
+	if q.State != store.Allowed {
+		c.child.Send(claude.Deny{RequestID: id, Message: Refusal(q)})
+		return
 	}
+	if len(q.Decision.Input) > 0 {
+		use.Call.Input = q.Decision.Input
+	}
+	c.child.Send(claude.Allow{RequestID: id, Input: q.Decision.Input, Mode: q.Decision.Mode})
 }
 
 // Refusal tells Claude why a call did not run.
@@ -230,14 +238,11 @@ func Refusal(q store.Request) string {
 		return "The owner did not answer in time, so this did not run. They can still approve it later. Do not try another way: say briefly what is waiting, and end your turn."
 	case q.Decision.Words != "":
 		return "The owner did not approve this, and wrote: " + q.Decision.Words
-	case q.Decision.By == ByOwner:
+	case q.Decision.By == requests.ByOwner:
 		return "The owner denied this. Do not try to do the same another way."
 	}
 	return "This was denied by " + cmp.Or(q.Decision.By, "Conduit") + ". Do not try to do the same another way."
 }
-
-// ByOwner is Decision.By for a tap or a reply.
-const ByOwner = "you"
 
 func (c *conversation) askWithdrawn(id string) {
 	c.withdrawAsks("Claude", func(a *ask) bool { return a.id == id })
@@ -245,10 +250,11 @@ func (c *conversation) askWithdrawn(id string) {
 
 func (c *conversation) withdrawAsks(by string, match func(*ask) bool) {
 	c.child.asks = slices.DeleteFunc(c.child.asks, func(a *ask) bool {
-		if match(a) {
-			c.save(func(tx *store.Tx) error { return c.r.Requests.End(tx, a.request, store.Withdrawn, by) })
+		if !match(a) {
+			return false
 		}
-		return match(a)
+		c.save(func(tx *store.Tx) error { return c.Requests.End(tx, a.request, store.Withdrawn, by) })
+		return true
 	})
 }
 
@@ -258,14 +264,14 @@ func (c *conversation) toolEnded(e claude.ToolEnded) {
 	switch {
 	case use == nil:
 	case use.card != "":
-		if err := c.r.gate.Ended(use.card, e.Output, e.Failed); err != nil {
-			c.r.Log.Error("add a result to its card", "error", err)
+		if err := c.all.tools.gate.Ended(use.card, e.Output, e.Failed); err != nil {
+			c.Log.Error("add a result to its card", "error", err)
 		}
 	case !use.logged && e.Permission != "":
 		use.State, use.Decision.By = store.Denied, "Claude Code's own settings"
 		if e.Permission == "accept" {
 			use.State = store.Allowed
 		}
-		c.log(use)
+		c.logDecision(use)
 	}
 }

@@ -8,19 +8,19 @@ import (
 )
 
 const (
-	maxComputing = 8
-	maxTasks     = 4 // of those
-	maxIdle      = 3 // besides the latest conversation's child
-	maxChildren  = 16
+	maxComputing  = 8
+	maxUnattended = 4 // of those
+	maxIdle       = 3 // besides the latest conversation's child
+	maxChildren   = 16
 )
 
 // standing is what a conversation tells the pool about itself.
 type standing struct {
-	wantsSlot bool
-	task      bool
-	hasChild  bool      // one that is not being stopped
-	idleSince time.Time // set if the child could be stopped with no loss
-	askedAt   time.Time // set if the child waits for the owner
+	wantsSlot  bool
+	unattended bool
+	hasChild   bool      // one that is not being stopped
+	idleSince  time.Time // set if the child could be stopped with no loss
+	askedAt    time.Time // set if the child waits for the owner
 }
 
 type member struct {
@@ -65,6 +65,13 @@ func (p *pool) standingOf(id int64) standing {
 	return standing{}
 }
 
+// children counts the conversations that have a child.
+func (p *pool) children() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.filter(func(m *member) bool { return m.hasChild }))
+}
+
 func (p *pool) index(id int64) int {
 	return slices.IndexFunc(p.members, func(m *member) bool { return m.id == id })
 }
@@ -89,7 +96,8 @@ func (p *pool) report(id int64, s standing) bool {
 	if rejoins {
 		p.members = append(p.members, m)
 	}
-	m.standing, m.hasSlot, m.evicting = s, m.hasSlot && s.wantsSlot, false
+	m.standing, m.evicting = s, false
+	m.hasSlot = m.hasSlot && s.wantsSlot
 	p.grant(m)
 	p.evict()
 	close(p.changed)
@@ -99,16 +107,16 @@ func (p *pool) report(id int64, s standing) bool {
 
 func (p *pool) grant(reporter *member) {
 	computing := len(p.filter(func(m *member) bool { return m.hasSlot }))
-	tasks := len(p.filter(func(m *member) bool { return m.hasSlot && m.task }))
+	unattended := len(p.filter(func(m *member) bool { return m.hasSlot && m.unattended }))
 	for _, m := range p.members {
-		if m.wantsSlot && !m.hasSlot && computing < maxComputing && (!m.task || tasks < maxTasks) {
+		if m.wantsSlot && !m.hasSlot && computing < maxComputing && (!m.unattended || unattended < maxUnattended) {
 			m.hasSlot = true
-			if m.task {
-				tasks++
+			if m.unattended {
+				unattended++
 			}
 			computing++
 			if m != reporter {
-				p.post(m.id, func(*conversation) {})
+				p.post(m.id, wake)
 			}
 		}
 	}

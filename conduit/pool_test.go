@@ -13,11 +13,11 @@ func watchedPool() (p *pool, woken *[]int64) {
 	return newPool(func(id int64, _ func(*conversation)) { *woken = append(*woken, id) }), woken
 }
 
-func TestSlotsGoInOrderAndTasksLeaveRoomForTheOwner(t *testing.T) {
+func TestSlotsGoInOrderAndUnattendedJobsLeaveRoomForTheOwner(t *testing.T) {
 	p, woken := watchedPool()
 	var granted []int64
 	for id := range int64(12) {
-		if p.report(id, standing{wantsSlot: true, task: id < 6}) {
+		if p.report(id, standing{wantsSlot: true, unattended: id < 6}) {
 			granted = append(granted, id)
 		}
 	}

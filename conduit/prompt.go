@@ -1,20 +1,17 @@
 package conduit
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
+	"reflect"
+	"slices"
 	"strings"
 	"time"
 
 	"conduit/conduit/claude"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
-)
-
-const (
-	// MaxInstructions is the size in bytes past which instructions.md keeps a child from starting.
-	MaxInstructions = 200_000
-	timeLayout      = "Monday 2006-01-02 15:04 MST"
 )
 
 const basePrompt = `# Conduit
@@ -31,40 +28,81 @@ Conduit is the process that runs you. Never stop, restart, reconfigure or upgrad
 
 const sharedPrompt = `Other people can read this chat. Say nothing private about the owner here.`
 
-// systemPrompt holds only what stays the same from turn to turn, which keeps it cached.
-func (r *Router) systemPrompt(c store.Conversation, instructions string) string {
-	prompt := fmt.Sprintf(basePrompt, r.Config.Timezone)
-	if c.Shared {
-		prompt = md.Paragraphs(prompt, sharedPrompt)
-	}
-	for _, brief := range r.briefs {
-		prompt = md.Paragraphs(prompt, brief(c))
-	}
-	if instructions != "" {
-		prompt = md.Paragraphs(prompt, "# The owner's standing instructions", instructions)
-	}
-	return prompt
+// promptSources lists those that may add to what this conversation's Claude is told.
+func (c *conversation) promptSources() []PromptSource {
+	return slices.DeleteFunc(slices.Clone(c.all.sources), func(s PromptSource) bool { return !availableIn(c.row, s.InShared) })
 }
 
-// compose makes one user message of a turn's inputs.
-func (r *Router) compose(p *Prompt) []claude.Block {
-	inputs := p.Inputs
-	if inputs[0].Command {
-		return []claude.Block{claude.TextBlock(inputs[0].Text)}
+// systemPrompt holds only what stays the same from turn to turn, which keeps it cached.
+func (c *conversation) systemPrompt(instructions string) string {
+	parts := []string{fmt.Sprintf(basePrompt, c.Config.Timezone)}
+	if c.row.Shared {
+		parts = append(parts, sharedPrompt)
 	}
-	now := time.Now()
-	notes := []string{"Local time: " + r.localTime(now) + "."}
-	if sent := inputs[0].ReceivedAt; now.Sub(sent) > 5*time.Minute {
-		notes = append(notes, "What follows has waited since "+r.localTime(sent)+".")
+	for _, source := range c.promptSources() {
+		parts = append(parts, source.SystemPrompt)
 	}
-	if inputs[0].Repeated {
+	if instructions != "" {
+		parts = append(parts, "# The owner's standing instructions", instructions)
+	}
+	return md.JoinParagraphs(parts...)
+}
+
+// prepare lets the features work on a prompt, away from the loop, and then calls done in
+// the loop. done is called even after the returned function has cancelled the work.
+func (c *conversation) prepare(inputs []store.Input, done func(*Prompt, error)) context.CancelFunc {
+	p := &Prompt{Conversation: c.row, Folder: c.Folder(c.row), Inputs: slices.Clone(inputs), Blocks: map[int64][]claude.Block{}}
+	for i := range p.Inputs {
+		in := &p.Inputs[i]
+		in.Material, in.Attachments = slices.Clone(in.Material), slices.Clone(in.Attachments)
+	}
+	sources := c.promptSources()
+	ctx, cancel := context.WithCancel(c.all.closing)
+	c.preparing++
+	c.all.running.Go(func() {
+		defer cancel()
+		err := c.makeFolder(p.Conversation)
+		for _, source := range sources {
+			if err == nil && source.Prepare != nil && !p.Inputs[0].Command {
+				err = contain(c.Log, func() error { return source.Prepare(ctx, p) })
+			}
+		}
+		c.all.post(c.id, func(c *conversation) {
+			c.preparing--
+			c.keepPrepared(inputs, p.Inputs)
+			done(p, err)
+		})
+	})
+	return cancel
+}
+
+// keepPrepared saves what the features have changed, whatever has become of the inputs meanwhile.
+func (c *conversation) keepPrepared(before, after []store.Input) {
+	for i, in := range after {
+		if !reflect.DeepEqual(in.Content, before[i].Content) {
+			c.save(func(tx *store.Tx) error { return tx.SetInputContent(in.ID, in.Content) })
+		}
+	}
+}
+
+// blocks makes one user message of a turn's inputs.
+func (p *Prompt) blocks(zone *time.Location) []claude.Block {
+	first := p.Inputs[0]
+	if first.Command {
+		return []claude.Block{claude.TextBlock(first.Text)}
+	}
+	notes := []string{"Local time: " + localTime(time.Now(), zone) + "."}
+	if time.Since(first.ReceivedAt) > 5*time.Minute {
+		notes = append(notes, "What follows has waited since "+localTime(first.ReceivedAt, zone)+".")
+	}
+	if first.Repeated {
 		notes = append(notes, "An earlier attempt at what follows failed, so you may see it twice. Answer it once.")
 	}
 	blocks := []claude.Block{claude.TextBlock("<conduit>" + strings.Join(append(notes, p.Notes...), "\n") + "</conduit>")}
 	for _, m := range p.Recalled {
 		blocks = append(blocks, claude.TextBlock(MarkMaterial(m)))
 	}
-	for _, in := range inputs {
+	for _, in := range p.Inputs {
 		for _, m := range in.Material {
 			blocks = append(blocks, claude.TextBlock(MarkMaterial(m)))
 		}
@@ -83,11 +121,13 @@ func MarkMaterial(m store.Material) string {
 	return fmt.Sprintf("<%s source=%q>\n%s\n</%[1]s>", tag, m.Source, m.Text)
 }
 
-func (r *Router) localTime(t time.Time) string { return t.In(r.Config.Timezone).Format(timeLayout) }
+func localTime(t time.Time, zone *time.Location) string {
+	return t.In(zone).Format("Monday 2006-01-02 15:04 MST")
+}
 
 // continuation stands in for an input once a tool has started on it.
-func (r *Router) continuation(t store.Turn) string {
-	text := "The turn that you began on " + r.localTime(t.StartedAt) + " was cut short."
+func continuation(t store.Turn, zone *time.Location) string {
+	text := "The turn that you began on " + localTime(t.StartedAt, zone) + " was cut short."
 	if t.LastTool != "" {
 		text += fmt.Sprintf(" Its last tool call, %q, may or may not have run.", t.LastTool)
 	}

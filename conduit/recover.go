@@ -1,11 +1,12 @@
 package conduit
 
 import (
-	"context"
 	"errors"
 	"sync"
 	"time"
 
+	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -22,9 +23,18 @@ type lastRun struct {
 	Asked     *store.Address `json:"asked,omitempty"` // where /restart was sent
 }
 
-// recover puts right whatever the last daemon left, and wakes all that has work.
-func (r *Router) recover() error {
-	children, err := r.DB.Children()
+func changeLastRun(tx *store.Tx, change func(*lastRun)) error {
+	var run lastRun
+	if err := tx.Var(lastRunVar, &run); err != nil {
+		return err
+	}
+	change(&run)
+	return tx.SetVar(lastRunVar, run)
+}
+
+// recover puts right whatever the last daemon left.
+func (cs *Conversations) recover() error {
+	children, err := cs.deps.DB.Children()
 	if err != nil {
 		return err
 	}
@@ -34,29 +44,23 @@ func (r *Router) recover() error {
 	}
 	ending.Wait()
 
-	r.hold.load()
-	why := cause{"Conduit itself ended unexpectedly", true}
-	err = r.Update(func(tx *store.Tx) error {
-		if err := r.noteStart(tx); err != nil {
+	cs.suspender.load()
+	why := becauseOfFailure(md.Format("Conduit itself ended unexpectedly"))
+	return cs.deps.DB.Update(func(tx *store.Tx) error {
+		if err := noteStart(tx, cs.deps.Outbox); err != nil {
 			return err
 		}
 		for _, ch := range children {
-			if err := r.forgetChild(tx, ch, why.words); err != nil {
+			// The record does not say who could read the child's conversation.
+			if err := cs.settler.forgetChild(tx, ch, store.Owner, why); err != nil {
 				return err
 			}
 		}
-		return errors.Join(r.lapsePending(tx), r.closeOpenTurns(tx, why))
+		return errors.Join(cs.deps.Requests.LapsePending(tx), cs.closeOpenTurns(tx, why))
 	})
-	if err != nil {
-		return err
-	}
-	if err := r.slow.resume(); err != nil {
-		return err
-	}
-	return r.wakeAll()
 }
 
-func (r *Router) noteStart(tx *store.Tx) error {
+func noteStart(tx *store.Tx, out *outbox.Outbox) error {
 	var last lastRun
 	if err := tx.Var(lastRunVar, &last); err != nil {
 		return err
@@ -69,12 +73,12 @@ func (r *Router) noteStart(tx *store.Tx) error {
 	var err error
 	switch {
 	case last.Asked != nil:
-		err = r.Outbox.Send(tx, *last.Asked, Message{Text: "Conduit has restarted."})
+		err = out.Send(tx, *last.Asked, outbox.Message{Text: md.Format("Conduit has restarted."), Audience: store.Group})
 	case last.StartedAt.IsZero(), last.Told && time.Since(last.StartedAt) < crashLoop:
 	case last.Clean:
-		err = r.Outbox.Tell(tx, Message{Text: "Conduit has restarted.", Silent: true})
+		err = out.Tell(tx, outbox.Message{Text: md.Format("Conduit has restarted."), Silent: true})
 	default:
-		err = r.Outbox.Tell(tx, Message{Text: "Conduit has restarted after ending unexpectedly. If that keeps happening, see `conduit service logs`.", Silent: true})
+		err = out.Tell(tx, outbox.Message{Text: md.Format("Conduit has restarted after ending unexpectedly. If that keeps happening, see `conduit service logs`."), Silent: true})
 	}
 	if err != nil {
 		return err
@@ -82,109 +86,61 @@ func (r *Router) noteStart(tx *store.Tx) error {
 	return tx.SetVar(lastRunVar, lastRun{StartedAt: time.Now(), Told: !last.StartedAt.IsZero() && last.Asked == nil})
 }
 
-func (r *Router) changeLastRun(tx *store.Tx, change func(*lastRun)) error {
-	var run lastRun
-	if err := tx.Var(lastRunVar, &run); err != nil {
-		return err
-	}
-	change(&run)
-	return tx.SetVar(lastRunVar, run)
-}
-
-func (r *Router) noteCleanExit(tx *store.Tx) error {
-	return r.changeLastRun(tx, func(run *lastRun) { run.Clean = true })
-}
-
-func (r *Router) lapsePending(tx *store.Tx) error {
-	pending, err := tx.Requests(store.Pending)
-	for _, q := range pending {
-		if err == nil {
-			err = r.Requests.lapse(tx, q, "a restart")
-		}
-	}
-	return err
-}
-
-func (r *Router) closeOpenTurns(tx *store.Tx, why cause) error {
-	turns, err := tx.OpenTurns()
+func (cs *Conversations) closeOpenTurns(tx *store.Tx, why cause) error {
+	turns, err := openTurns(tx)
 	if err != nil {
 		return err
 	}
 	for _, t := range turns {
-		inputs, err := tx.TurnInputs(t.ID, store.Running)
-		if err != nil {
-			return err
-		}
-		t.Outcome = interruptedOutcome(t, inputs, why)
-		if err := errors.Join(r.removeStatus(tx, t), r.settleInterrupted(tx, t, inputs, why), tx.PutTurn(t)); err != nil {
+		t.Outcome = t.outcomeAfter(why)
+		if err := errors.Join(cs.settler.removeStatus(tx, t.Turn), cs.settler.settleInterrupted(tx, t, why), tx.PutTurn(t.Turn)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *Router) wakeAll() error {
-	chats, err := r.DB.ChatQueues()
+// openTurns takes each turn's audience from its conversation. The transaction that makes one
+// shared also closes its turns, so none that was begun in private can be open in a shared one.
+func openTurns(tx *store.Tx) ([]turnRecord, error) {
+	turns, err := tx.OpenTurns()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for _, q := range chats {
-		r.Outbox.wake(q.Chat)
+	records := make([]turnRecord, len(turns))
+	for i, t := range turns {
+		inputs, inputsErr := tx.TurnInputs(t.ID, store.Running)
+		conversation, conversationErr := tx.Conversation(t.Conversation)
+		if err := errors.Join(inputsErr, conversationErr); err != nil {
+			return nil, err
+		}
+		records[i] = turnRecord{Turn: t, inputs: inputs, audience: conversation.Audience()}
 	}
-	backlogs, err := r.DB.Backlogs()
-	if err != nil {
-		return err
-	}
+	return records, nil
+}
+
+func (cs *Conversations) wakeBacklogs() error {
+	backlogs, err := cs.deps.DB.Backlogs()
 	for _, b := range backlogs {
-		r.post(b.Conversation, (*conversation).reload)
+		cs.post(b.Conversation, (*conversation).reload)
 	}
-	return r.WarmLatest()
+	return err
 }
 
 // WarmLatest starts the child of the latest conversation, or of the owner's chat, ahead of need.
-func (r *Router) WarmLatest() error {
-	latest, err := r.DB.LatestConversation()
+func (cs *Conversations) WarmLatest() error {
+	latest, err := cs.deps.DB.LatestConversation()
 	if errors.Is(err, store.ErrNotFound) {
-		home, ok := r.Home()
+		home, ok := cs.deps.Outbox.Home()
 		if !ok {
 			return nil
 		}
-		latest, err = r.ConversationAt(Origin{From: home})
+		latest, err = cs.At(Origin{From: home})
 	}
 	if err != nil {
 		return err
 	}
-	r.pool.setLatest(latest.ID)
-	r.post(latest.ID, func(c *conversation) { c.warm = true })
+	cs.pool.setLatest(latest.ID)
+	cs.post(latest.ID, func(c *conversation) { c.warm = true })
 	return nil
-}
-
-func (r *Router) askRestart(ctx context.Context, a *Action) error {
-	if err := r.CheckRestart(ctx); err != nil {
-		a.Say(Message{Text: "⚠️ Conduit was not restarted, as it would not have come back.\n\n" + Sentence(err)})
-		return nil
-	}
-	a.Say(Message{Text: "Restarting once the running turns have ended.", Silent: true})
-	// The receipt is committed first, so a redelivered /restart cannot restart again.
-	return a.Update(func(tx *store.Tx) error {
-		tx.OnCommit(func() {
-			r.draining.Store(true)
-			signal(r.restart)
-		})
-		return r.changeLastRun(tx, func(run *lastRun) { run.Asked = &a.From })
-	})
-}
-
-// awaitRestart leaves intake running while turns end, so that /stop can hurry one up.
-func (r *Router) awaitRestart(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return nil
-	case <-r.restart:
-	}
-	r.drain(ctx)
-	if ctx.Err() != nil {
-		return nil
-	}
-	return ErrRestart
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"conduit/conduit/claude"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
@@ -15,7 +16,7 @@ type Report struct {
 	Conversations []ConversationReport `json:"conversations"`
 	Requests      []RequestReport      `json:"requests"`
 	Outbox        []store.ChatQueue    `json:"outbox"`
-	Hold          Hold                 `json:"hold,omitzero"`
+	Suspension    Suspension           `json:"hold,omitzero"`
 	UsageToday    store.Usage          `json:"usage_today"`
 }
 
@@ -55,20 +56,20 @@ type RequestReport struct {
 	Since   time.Time `json:"since"`
 }
 
-// Report reads the present state. It also works on a Router that is not running.
-func (r *Router) Report() (Report, error) {
+// Report reads the present state. It also works while the router is not running.
+func (cs *Conversations) Report() (Report, error) {
+	d := cs.deps
 	report := Report{Conversations: []ConversationReport{}, Requests: []RequestReport{}}
-	conversations, err1 := r.DB.Conversations()
-	backlogs, err2 := r.DB.Backlogs()
-	pending, err3 := r.DB.Requests(store.Pending)
-	outbox, err4 := r.DB.ChatQueues()
-	usage, err5 := r.DB.UsageSince(0, r.midnight())
-	if err := errors.Join(err1, err2, err3, err4, err5, r.DB.Var(holdVar, &report.Hold)); err != nil {
+	conversations, err1 := d.DB.Conversations()
+	backlogs, err2 := d.DB.Backlogs()
+	pending, err3 := d.DB.Requests(store.Pending)
+	outbox, err4 := d.DB.ChatQueues()
+	usage, err5 := d.DB.UsageSince(0, d.Midnight())
+	if err := errors.Join(err1, err2, err3, err4, err5, d.DB.Var(suspensionVar, &report.Suspension)); err != nil {
 		return report, err
 	}
-	// The stored one stays until a turn succeeds, so that the same failure is not told twice.
-	if !time.Now().Before(report.Hold.Until) {
-		report.Hold = Hold{}
+	if !report.Suspension.InForce() {
+		report.Suspension = Suspension{}
 	}
 	report.Outbox, report.UsageToday = append([]store.ChatQueue{}, outbox...), usage
 	backlog, asking := map[int64]store.Backlog{}, map[int64]int{}
@@ -77,11 +78,11 @@ func (r *Router) Report() (Report, error) {
 	}
 	for _, q := range pending {
 		asking[q.Conversation]++
-		report.Requests = append(report.Requests, RequestReport{q.Source, q.Call.Tool, r.excerpt(Subject(q.Call.Input), 200), q.CreatedAt})
+		report.Requests = append(report.Requests, RequestReport{q.Source, q.Call.Tool, d.Renderer.Plain(md.Line(claude.Subject(q.Call.Input), 200)), q.CreatedAt})
 	}
 	for _, c := range conversations {
 		state := "stored"
-		switch s := r.pool.standingOf(c.ID); {
+		switch s := cs.pool.standingOf(c.ID); {
 		case !s.askedAt.IsZero():
 			state = "waiting for you"
 		case s.wantsSlot:
@@ -91,25 +92,34 @@ func (r *Router) Report() (Report, error) {
 		}
 		if b := backlog[c.ID]; c.Bound || state != "stored" || b.Queued+b.Held > 0 {
 			report.Conversations = append(report.Conversations,
-				ConversationReport{c.ID, r.Name(c), r.Folder(c), c.Session, state, b.Queued, b.Held, asking[c.ID], c.ActiveAt})
+				ConversationReport{c.ID, d.Name(c), d.Folder(c), c.Session, state, b.Queued, b.Held, asking[c.ID], c.ActiveAt})
 		}
 	}
 	return report, nil
 }
 
 // LiveSessions counts the conversations that have a child. It does not need the database.
-func (r *Router) LiveSessions() (n int) {
-	r.pool.mu.Lock()
-	defer r.pool.mu.Unlock()
-	for _, m := range r.pool.members {
-		if m.hasChild {
-			n++
-		}
-	}
-	return n
+func (cs *Conversations) LiveSessions() int { return cs.pool.children() }
+
+// Snapshot is what a conversation's loop knows, and its rows do not.
+type Snapshot struct {
+	State      string    // why its turn is taking its time, in a few words; empty if it has none
+	Since      time.Time // when that turn began
+	Model      string    // as its child last reported, if it has
+	Background []claude.BackgroundTask
 }
 
-func (r *Router) midnight() time.Time {
-	year, month, day := time.Now().In(r.Config.Timezone).Date()
-	return time.Date(year, month, day, 0, 0, 0, 0, r.Config.Timezone)
+// Snapshot asks a conversation's loop what it is doing.
+func (cs *Conversations) Snapshot(id int64) (s Snapshot, err error) {
+	err = cs.call(id, func(c *conversation) error {
+		if len(c.turns) > 0 {
+			s.State, _ = c.describe(c.turns[0])
+			s.Since = c.turns[0].StartedAt
+		}
+		if c.child != nil {
+			s.Model, s.Background = c.child.model, c.child.background
+		}
+		return nil
+	})
+	return s, err
 }

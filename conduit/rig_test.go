@@ -25,7 +25,7 @@ func newRig(t *testing.T) *rig {
 	t.Parallel()
 	g := &rig{T: t, model: claudetest.New(t), here: store.Address{Channel: "test", Chat: "1"}}
 	g.Router = conduittest.NewRouter(t, conduittest.Options{Model: g.model})
-	approval.Wire(g.Router, approval.NewBook(g.Paths.Home, []string{g.Paths.StateDir}))
+	approval.Wire(g.Router, approval.NewRuleStore(g.Paths.Home, []string{g.Paths.StateDir}))
 	g.AddChannel("test", &g.chat, conduit.Pace{StatusAfter: time.Hour})
 	g.SetHome(g.here)
 	return g

@@ -1,20 +1,20 @@
-// Package conduit is the core: it takes the owner's input into the inbox, runs each
-// conversation's turns on a Claude Code child, holds requests for the owner's decision,
-// and delivers the outbox. Features plug into the Router; it knows none of them.
+// Package conduit is the core. The Router takes the owner's input into the inbox, and each
+// conversation's loop runs its turns on a Claude Code child. What they say leaves through
+// package outbox, and what they ask waits in package requests. Features plug into the
+// Router, which knows none of them.
 package conduit
 
 import (
 	"context"
 	"errors"
-	"log/slog"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"conduit/conduit/claude"
-	"conduit/conduit/config"
+	"conduit/conduit/outbox"
+	"conduit/conduit/requests"
+	"conduit/conduit/retry"
 	"conduit/conduit/store"
 )
 
@@ -23,163 +23,107 @@ const (
 	flushGrace = 5 * time.Second // for the outbox after that
 )
 
-// Setup is what a Router is made from.
-type Setup struct {
-	DB       *store.DB
-	Config   config.Config
-	Paths    config.Paths
-	ChildEnv []string
-	Log      *slog.Logger
-	// Redactor hides secrets in all that leaves the daemon. If nil, it starts with those of Config.
-	Redactor *config.Redactor
-	// CheckRestart says why the daemon would not come up again with its present settings.
-	CheckRestart func(context.Context) error
-}
+// ErrRestart is returned by Run when the owner has asked for a restart.
+var ErrRestart = errors.New("restart asked for")
 
-// Router joins channels, conversations and features. Its Add and Set methods are for
-// wiring, before Run.
+// Router routes what the owner sends to a handler or to a conversation.
 type Router struct {
-	Setup
-	seams
-	Outbox   *Outbox
-	Requests *Requests
+	Conversations *Conversations
+	Tools         *Toolbox
+	Output        *Output
 
-	launcher *claude.Launcher
-	pool     *pool
-	hold     *hold
+	deps     *Deps
+	commands []Command
+	buttons  map[string]Button
+	replies  []Reply
+	services []func(context.Context) error
+	pruners  []func(*store.Tx, time.Time) error
 	slow     *slowLane
-	home     atomic.Pointer[store.Address]
-	lastTap  atomic.Pointer[time.Time]
-	alarmed  atomic.Bool // the owner has been told that writes fail
-
 	restart  chan struct{}
-	draining atomic.Bool     // no new turn starts
-	closing  context.Context // ends when conversations must end
-	close    context.CancelFunc
-
-	mu    sync.Mutex
-	live  map[int64]*conversation
-	loops sync.WaitGroup
 }
 
-// New makes a Router with Conduit's own commands.
-func New(s Setup) *Router {
-	if s.Redactor == nil {
-		s.Redactor = config.NewRedactor(s.Config.Secrets()...)
-	}
-	r := &Router{
-		Setup:   s,
-		seams:   seams{buttons: map[string]Handler{}, replies: map[string]Handler{}},
-		restart: make(chan struct{}, 1),
-		live:    map[int64]*conversation{},
-	}
-	r.closing, r.close = context.WithCancel(context.Background())
-	r.Outbox = newOutbox(r)
-	r.Requests = newRequests(r)
-	r.pool = newPool(r.post)
-	r.hold = &hold{r: r}
-	r.slow = &slowLane{r: r, handlers: map[string]Handler{}, queues: map[int64][]slowAction{}}
-	r.addOwnCommands()
+// New makes a Router that handles only the buttons of the core's own messages.
+func New(d *Deps) *Router {
+	r := &Router{Tools: &Toolbox{deps: d}, Output: &Output{deps: d}, deps: d, buttons: map[string]Button{}, restart: make(chan struct{}, 1)}
+	cs := newConversations(d, r.Tools, r.Output)
+	r.Conversations, r.slow = cs, newSlowLane(d, cs)
+	r.AddButton(Button{Name: stopButton, InShared: true, Run: cs.onTurn((*conversation).stop)})
+	r.AddButton(Button{Name: sendNowButton, InShared: true, Run: cs.onTurn((*conversation).sendNow)})
+	r.AddButton(Button{Name: resumeButton, InShared: true, Run: cs.resume})
+	r.AddButton(Button{Name: liftButton, InShared: true, Run: cs.suspender.liftOnTap})
+	r.AddButton(Button{Name: outbox.ResendButton, InShared: true, Run: resend})
+	r.AddReply(Reply{Name: requests.ReplyRoute, InShared: true, WordsOnly: true, Run: replyToCard})
 	r.AddPruner((*store.Tx).Prune)
 	return r
 }
 
-// Commands lists the chat commands, for a channel's menu.
-func (r *Router) Commands() []Command { return r.commands }
-
-// Home is the owner's private chat, once a channel knows it.
-func (r *Router) Home() (store.Address, bool) {
-	if home := r.home.Load(); home != nil {
-		return *home, true
-	}
-	return store.Address{}, false
-}
-
-// SetHome names the owner's private chat. It may be called at any time.
-func (r *Router) SetHome(a store.Address) { r.home.Store(&a) }
-
-// Hold is the present spell, if any, in which Claude cannot be used.
-func (r *Router) Hold() Hold { return r.hold.get() }
-
-// ErrRestart is returned by Run when the owner has asked for a restart.
-var ErrRestart = errors.New("restart asked for")
-
 // Run puts right what the last daemon left, serves until ctx ends, and shuts down in
 // order: intake, turns, children, outbox.
 func (r *Router) Run(ctx context.Context) error {
-	r.launcher = claude.NewLauncher()
-	defer r.launcher.Close()
+	cs := r.Conversations
+	cs.launcher = claude.NewLauncher()
+	defer cs.launcher.Close()
 	defer r.shutDown()
-	if err := r.recover(); err != nil {
-		return err
+	for _, resume := range []func() error{cs.recover, r.slow.resume, r.deps.Outbox.Resume, cs.wakeBacklogs, cs.WarmLatest} {
+		if err := resume(); err != nil {
+			return err
+		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	for _, serve := range append(r.services, r.Requests.watchDeadlines, r.keepHouse, r.awaitRestart, r.endTurns) {
+	for _, serve := range append(r.services, r.deps.Requests.WatchDeadlines, r.pruneHourly, r.awaitRestart, cs.closeAfter) {
 		group.Go(func() error { return serve(ctx) })
 	}
 	return group.Wait()
 }
 
-// endTurns does not wait for intake to stop: a command may be waiting on a conversation,
-// and that on a full disk.
-func (r *Router) endTurns(ctx context.Context) error {
-	<-ctx.Done()
-	grace, cancel := context.WithTimeout(context.Background(), turnGrace)
-	defer cancel()
-	r.drain(grace)
-	r.closeLoops()
-	return nil
-}
-
-func (r *Router) closeLoops() {
-	r.mu.Lock() // so that post starts no loop once we wait
-	defer r.mu.Unlock()
-	r.close()
-}
-
 func (r *Router) shutDown() {
-	r.closeLoops() // in case recovery has failed
-	r.loops.Wait()
-	r.Outbox.flush(flushGrace)
-	if err := r.DB.Update(r.noteCleanExit); err != nil {
-		r.Log.Error("record the shutdown", "error", err)
+	r.Conversations.close() // in case recovery has failed
+	r.Conversations.running.Wait()
+	r.deps.Outbox.Flush(flushGrace)
+	err := r.deps.DB.Update(func(tx *store.Tx) error {
+		return changeLastRun(tx, func(run *lastRun) { run.Clean = true })
+	})
+	if err != nil {
+		r.deps.Log.Error("record the shutdown", "error", err)
 	}
 }
 
-// drain starts no more turns, and waits for those that compute. One that waits for the owner may never end.
-func (r *Router) drain(ctx context.Context) {
-	r.draining.Store(true)
-	r.pool.waitQuiet(ctx)
+// Restart has Run return ErrRestart once the running turns have ended. The next daemon
+// reports back at from.
+func (r *Router) Restart(tx *store.Tx, from store.Address) error {
+	tx.OnCommit(func() {
+		r.Conversations.draining.Store(true)
+		signal(r.restart)
+	})
+	return changeLastRun(tx, func(run *lastRun) { run.Asked = &from })
 }
 
-// keepHouse prunes finished rows, hourly.
-func (r *Router) keepHouse(ctx context.Context) error {
+// awaitRestart leaves intake running while turns end, so that /stop can hurry one up.
+func (r *Router) awaitRestart(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return nil
+	case <-r.restart:
+	}
+	r.Conversations.drain(ctx)
+	if ctx.Err() != nil {
+		return nil
+	}
+	return ErrRestart
+}
+
+func (r *Router) pruneHourly(ctx context.Context) error {
 	for {
-		cutoff := time.Now().Add(-r.Config.Storage.KeepFinished)
+		cutoff := time.Now().Add(-r.deps.Config.Storage.KeepFinished)
 		for _, prune := range r.pruners {
-			if err := r.DB.Update(func(tx *store.Tx) error { return prune(tx, cutoff) }); err != nil {
-				r.Log.Error("prune", "error", err)
+			if err := r.deps.DB.Update(func(tx *store.Tx) error { return prune(tx, cutoff) }); err != nil {
+				r.deps.Log.Error("prune", "error", err)
 			}
 		}
-		if !Sleep(ctx, time.Hour) {
+		if !retry.Sleep(ctx, time.Hour) {
 			return nil
 		}
 	}
-}
-
-// Sleep waits for d, and says false if ctx ended first.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}
-
-// Backoff doubles first with each failure after the first, up to limit.
-func Backoff(failures int, first, limit time.Duration) time.Duration {
-	return min(first<<min(max(failures-1, 0), 20), limit)
 }
 
 // signal wakes whoever waits on ch, which has room for one.

@@ -3,7 +3,9 @@ package conduit
 import (
 	"context"
 	"slices"
+	"sync"
 
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -16,16 +18,26 @@ type slowAction struct {
 	Conversation int64         `json:"conversation"`
 	From         store.Address `json:"from"`
 	Args         string        `json:"args,omitempty"`
+	Params       outbox.Params `json:"params,omitempty"`
 	Message      string        `json:"message,omitempty"`
 	Own          string        `json:"own,omitempty"`
+	// InShared is checked again when it runs, as others may have joined the chat by then.
+	InShared bool `json:"in_shared,omitempty"`
 }
 
 // slowLane runs such actions beside intake, each conversation's in order. They are stored
 // until they are done, so the next daemon takes up any that this one leaves.
 type slowLane struct {
-	r        *Router
-	handlers map[string]Handler
-	queues   map[int64][]slowAction // by conversation, the running one first; guarded by the router's lock
+	*Deps
+	conversations *Conversations
+	handlers      map[string]Handler
+
+	mu     sync.Mutex
+	queues map[int64][]slowAction // by conversation, the running one first
+}
+
+func newSlowLane(d *Deps, cs *Conversations) *slowLane {
+	return &slowLane{Deps: d, conversations: cs, handlers: map[string]Handler{}, queues: map[int64][]slowAction{}}
 }
 
 // Slow is for wiring a command or button that may take over a second. The handler that it
@@ -35,7 +47,10 @@ type slowLane struct {
 func (r *Router) Slow(name string, h Handler) Handler {
 	r.slow.handlers[name] = h
 	return func(_ context.Context, a *Action) error {
-		s := slowAction{"slow:" + NewID(), name, a.Conversation.ID, a.From, a.Args, a.Message, a.Own}
+		s := slowAction{
+			Key: "slow:" + store.NewID(), Handler: name, Conversation: a.Conversation.ID, From: a.From,
+			Args: a.Args, Params: a.Params, Message: a.Message, Own: a.Own, InShared: a.inShared,
+		}
 		return a.Update(func(tx *store.Tx) error {
 			tx.OnCommit(func() { r.slow.add(s) })
 			return changeSlowActions(tx, func(all []slowAction) []slowAction { return append(all, s) })
@@ -54,7 +69,7 @@ func changeSlowActions(tx *store.Tx, change func([]slowAction) []slowAction) err
 // resume takes up what the last daemon left.
 func (l *slowLane) resume() error {
 	var left []slowAction
-	err := l.r.DB.Var(slowVar, &left)
+	err := l.DB.Var(slowVar, &left)
 	for _, s := range left {
 		l.add(s)
 	}
@@ -62,36 +77,28 @@ func (l *slowLane) resume() error {
 }
 
 func (l *slowLane) add(s slowAction) {
-	l.r.mu.Lock()
-	defer l.r.mu.Unlock()
-	if l.r.closing.Err() != nil {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.queues[s.Conversation] = append(l.queues[s.Conversation], s)
+	if len(l.queues[s.Conversation]) > 1 {
 		return
 	}
-	l.queues[s.Conversation] = append(l.queues[s.Conversation], s)
-	if len(l.queues[s.Conversation]) == 1 {
-		l.r.loops.Go(func() {
-			for more := true; more; s, more = l.next(s.Conversation) {
-				l.carryOut(s)
-			}
-			l.r.postAll(func(*conversation) {}) // a turn may have waited
-		})
-	}
-}
-
-// busy says whether a conversation has any, in which case it opens no turn.
-func (l *slowLane) busy(conversation int64) bool {
-	l.r.mu.Lock()
-	defer l.r.mu.Unlock()
-	return len(l.queues[conversation]) > 0
+	l.conversations.setBlocked(s.Conversation, true)
+	l.conversations.spawn(func() {
+		for more := true; more; s, more = l.next(s.Conversation) {
+			l.carryOut(s)
+		}
+	})
 }
 
 // next drops the action that has just run.
 func (l *slowLane) next(conversation int64) (slowAction, bool) {
-	l.r.mu.Lock()
-	defer l.r.mu.Unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	rest := l.queues[conversation][1:]
-	if len(rest) == 0 || l.r.closing.Err() != nil {
+	if len(rest) == 0 || l.conversations.closing.Err() != nil {
 		delete(l.queues, conversation)
+		l.conversations.setBlocked(conversation, false)
 		return slowAction{}, false
 	}
 	l.queues[conversation] = rest
@@ -99,23 +106,22 @@ func (l *slowLane) next(conversation int64) (slowAction, bool) {
 }
 
 func (l *slowLane) carryOut(s slowAction) {
-	r := l.r
-	r.retryWrite(r.closing, func() error {
-		a, err := r.begin(Origin{Keys: []string{s.Key}, From: s.From, Conversation: s.Conversation})
+	closing := l.conversations.closing
+	err := store.Retry(closing, func() error {
+		a, err := l.conversations.newAction(Origin{Keys: []string{s.Key}, From: s.From, Conversation: s.Conversation})
 		if a == nil {
 			return err
 		}
-		a.Args, a.Message, a.Own = s.Args, s.Message, s.Own
-		err = a.run(r.closing, l.handlers[s.Handler])
-		if r.closing.Err() != nil {
-			return nil // its receipt tells the next daemon whether it was done
-		}
-		return err
+		a.Args, a.Params, a.Message, a.Own = s.Args, s.Params, s.Message, s.Own
+		return a.run(closing, l.handlers[s.Handler], s.InShared)
 	})
-	if r.closing.Err() != nil {
-		return
+	if closing.Err() != nil {
+		return // its receipt tells the next daemon whether it was done
 	}
-	r.insist(r.closing, func(tx *store.Tx) error {
+	if err != nil {
+		l.Log.Error("carry out a slow action", "handler", s.Handler, "error", err)
+	}
+	l.conversations.write(func(tx *store.Tx) error {
 		return changeSlowActions(tx, func(all []slowAction) []slowAction {
 			return slices.DeleteFunc(all, func(other slowAction) bool { return other.Key == s.Key })
 		})

@@ -46,7 +46,7 @@ func newRig(t *testing.T, start string, settings ...string) *rig {
 	g.clock.Store(moment(t, start).UnixMilli())
 	r := conduittest.NewRouter(t, conduittest.Options{Model: g.model, Settings: "timezone = 'America/New_York'\n" + strings.Join(settings, "\n")})
 	g.db = r.DB
-	approval.Wire(r, approval.NewBook(r.Paths.Home, []string{r.Paths.StateDir}))
+	approval.Wire(r, approval.NewRuleStore(r.Paths.Home, []string{r.Paths.StateDir}))
 	r.AddChannel("test", &g.chat, conduit.Pace{StatusAfter: time.Hour})
 	g.Scheduler = join(r, &Book{
 		Settings: r.Config, Home: r.Paths.Home, Now: func() time.Time { return time.UnixMilli(g.clock.Load()) },

@@ -37,7 +37,7 @@ func newDesk(t *testing.T) *desk {
 	d.router = conduittest.NewRouter(t, conduittest.Options{Env: func(env map[string]string) {
 		env["TELEGRAM_API_URL"], env["TELEGRAM_BOT_TOKEN"], env["TELEGRAM_OWNER_ID"] = d.phone.URL, tg.Token, strconv.FormatInt(tg.Owner, 10)
 	}})
-	approval.Wire(d.router, approval.NewBook(d.router.Paths.Home, nil))
+	approval.Wire(d.router, approval.NewRuleStore(d.router.Paths.Home, nil))
 	var err error
 	d.channel, err = telegram.New(d.router, telegram.Options{Telegram: d.router.Config.Telegram, Console: io.Discard})
 	d.must(err)

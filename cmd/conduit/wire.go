@@ -51,12 +51,12 @@ func (d *daemon) wireTelegram() error {
 	return nil
 }
 
-func newRuleStore(m *cli.Machine, settings config.Config) *approval.Book {
+func newRuleStore(m *cli.Machine, settings config.Config) *approval.RuleStore {
 	protected := []string{m.Paths.ConfigDir, m.Paths.StateDir, m.Executable}
 	for _, dir := range []string{os.Getenv("CLAUDE_CONFIG_DIR"), settings.Env["CLAUDE_CONFIG_DIR"]} {
 		if filepath.IsAbs(dir) {
 			protected = append(protected, dir)
 		}
 	}
-	return approval.NewBook(m.Paths.Home, protected)
+	return approval.NewRuleStore(m.Paths.Home, protected)
 }

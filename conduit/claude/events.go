@@ -77,14 +77,14 @@ type Compacting struct{ Active bool }
 // ModeChanged reports a new permission mode, whoever chose it.
 type ModeChanged struct{ Mode string }
 
-// Job is a piece of background work.
-type Job struct {
+// BackgroundTask is a command or a subagent that runs on after its tool call.
+type BackgroundTask struct {
 	ID          string `json:"task_id"`
 	Description string `json:"description"`
 }
 
-// JobsChanged lists all background work that is running.
-type JobsChanged struct{ Jobs []Job }
+// BackgroundChanged lists all background work that is running.
+type BackgroundChanged struct{ Tasks []BackgroundTask }
 
 // RateLimit reports on a subscription's usage window.
 type RateLimit struct {

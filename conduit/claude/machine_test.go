@@ -109,10 +109,10 @@ func (m *machine) play(child *Child, text string) playedTurn {
 			turn.compacted = true
 		case ToolStarting:
 			turn.screened = append(turn.screened, e.Tool)
-			child.Screen(e.RequestID, Pass, "")
+			child.Send(Screen{RequestID: e.RequestID, Screening: Pass})
 		case PermissionAsked:
 			askedFor[e.ID] = true
-			child.Allow(e.RequestID, nil, "")
+			child.Send(Allow{RequestID: e.RequestID})
 		case ToolEnded:
 			turn.fates = append(turn.fates, fate(e, askedFor[e.ID]))
 		case Result:

@@ -81,9 +81,9 @@ func (r *oneShotRun) handle(child *Child, event Event) {
 		r.began = true
 	case ToolStarting:
 		if e.Tool == answerTool {
-			child.Screen(e.RequestID, Pass, "")
+			child.Send(Screen{RequestID: e.RequestID, Screening: Pass})
 		} else {
-			child.Screen(e.RequestID, Forbid, "There are no tools here.")
+			child.Send(Screen{RequestID: e.RequestID, Screening: Forbid, Reason: "There are no tools here."})
 		}
 	case APIFailed:
 		r.failure = e.Kind

@@ -13,13 +13,13 @@ type wireLine struct {
 	Subtype string `json:"subtype"`
 	Parent  string `json:"parent_tool_use_id"`
 
-	Session    string `json:"session_id"`
-	Model      string `json:"model"`
-	Mode       string `json:"permissionMode"`
-	Status     string `json:"status"`
-	Jobs       []Job  `json:"tasks"`
-	Attempt    int    `json:"attempt"`
-	MaxRetries int    `json:"max_retries"`
+	Session    string           `json:"session_id"`
+	Model      string           `json:"model"`
+	Mode       string           `json:"permissionMode"`
+	Status     string           `json:"status"`
+	Background []BackgroundTask `json:"tasks"`
+	Attempt    int              `json:"attempt"`
+	MaxRetries int              `json:"max_retries"`
 	// The delay has jitter, so it need not be whole.
 	RetryDelay  float64   `json:"retry_delay_ms"`
 	ErrorStatus int       `json:"error_status"`
@@ -192,7 +192,7 @@ func (l *wireLine) system() []Event {
 	case "api_retry":
 		return []Event{Retrying{l.Attempt, l.MaxRetries, l.ErrorStatus, time.Duration(l.RetryDelay) * time.Millisecond}}
 	case "background_tasks_changed":
-		return []Event{JobsChanged{l.Jobs}}
+		return []Event{BackgroundChanged{l.Background}}
 	}
 	return nil
 }

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	"conduit/conduit"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -16,6 +16,11 @@ type Verbatim struct{}
 
 // Receive returns at once: a test hands its messages to the router itself.
 func (Verbatim) Receive(context.Context) error { return nil }
+
+// Audience says that only the owner reads any chat.
+func (Verbatim) Audience(context.Context, store.Address) (store.Audience, error) {
+	return store.Owner, nil
+}
 
 // Split makes one part, however long the text.
 func (Verbatim) Split(markdown string) []store.Part {
@@ -28,7 +33,7 @@ func (Verbatim) Split(markdown string) []store.Part {
 // Sent is one delivery that a Chat has taken.
 type Sent struct {
 	store.Part
-	Op conduit.Op
+	Op outbox.Op
 	To store.Address
 	ID string // of the message that it made or is about
 }
@@ -37,15 +42,33 @@ type Sent struct {
 type Chat struct {
 	Verbatim
 
-	mu    sync.Mutex
-	sent  []Sent
-	taken int
+	mu     sync.Mutex
+	sent   []Sent
+	taken  int
+	shared []string
+}
+
+// Share lets others read a chat from now on.
+func (c *Chat) Share(chat store.Address) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.shared = append(c.shared, chat.Chat)
+}
+
+// Audience says that only the owner reads a chat, until it is shared.
+func (c *Chat) Audience(_ context.Context, chat store.Address) (store.Audience, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if slices.Contains(c.shared, chat.Chat) {
+		return store.Group, nil
+	}
+	return store.Owner, nil
 }
 
 // Send records d.
-func (c *Chat) Send(_ context.Context, d conduit.Delivery) (string, error) {
-	if d.Op == conduit.Show && d.Message == "" {
-		d.Message = conduit.NewID()
+func (c *Chat) Send(_ context.Context, d outbox.Delivery) (string, error) {
+	if d.Op == outbox.Show && d.Message == "" {
+		d.Message = store.NewID()
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -13,6 +13,7 @@ import (
 	"conduit/conduit"
 	"conduit/conduit/claude/claudetest"
 	"conduit/conduit/config"
+	"conduit/conduit/features/commands"
 	"conduit/conduit/store"
 )
 
@@ -21,11 +22,20 @@ type Options struct {
 	Settings string                      // the text of config.toml
 	Env      func(env map[string]string) // changes the environment, of which nothing is inherited
 	// Model gives the router the real Claude Code, which talks to it. The log then goes to the test's output.
-	Model *claudetest.API
+	Model    *claudetest.API
+	Setup    func(*conduit.Setup) // has the last word on what the router is made from
+	Commands commands.Options
 }
 
-// NewRouter makes a router in a scratch home. It has no channel, and does not run yet.
-func NewRouter(t testing.TB, o Options) *conduit.Router {
+// Core is a router with what it was made from.
+type Core struct {
+	*conduit.Router
+	*conduit.Deps
+}
+
+// NewCore makes a router in a scratch home. It has the commands such as /stop, but no channel,
+// and does not run yet.
+func NewCore(t testing.TB, o Options) Core {
 	t.Helper()
 	home, err := filepath.EvalSymlinks(t.TempDir())
 	Must(t, err)
@@ -45,9 +55,14 @@ func NewRouter(t testing.TB, o Options) *conduit.Router {
 	}
 	settings, err := config.Load(paths, func(name string) string { return env[name] })
 	Must(t, err)
-	return conduit.New(conduit.Setup{
-		DB: open(t, paths.Database()), Config: settings, Paths: paths, ChildEnv: claudetest.Environ(env), Log: slog.New(log),
-	})
+	setup := conduit.Setup{DB: open(t, paths.Database()), Config: settings, Paths: paths, ChildEnv: claudetest.Environ(env), Log: slog.New(log)}
+	if o.Setup != nil {
+		o.Setup(&setup)
+	}
+	deps := conduit.NewDeps(setup)
+	router := conduit.New(deps)
+	commands.Wire(router, deps, o.Commands)
+	return Core{router, deps}
 }
 
 // NewDB opens an empty database, until the test ends.
@@ -87,5 +102,5 @@ func Run(t testing.TB, r *conduit.Router) {
 
 // From is the origin of a new message or tap at an address.
 func From(at store.Address) conduit.Origin {
-	return conduit.Origin{Keys: []string{conduit.NewID()}, From: at}
+	return conduit.Origin{Keys: []string{store.NewID()}, From: at}
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"conduit/conduit/md"
 )
 
 // The sources of a value, besides the name of a variable.
@@ -42,13 +44,13 @@ func List(paths Paths, getenv func(string) string) ([]Listed, error) {
 			l.Value, l.Source = unquote(getenv(s.variable)), s.variable
 		}
 		if s.secret && l.Value != "" {
-			l.Value = blanked
+			l.Value = md.Blanked
 		}
 		list = append(list, l)
 	}
 	for _, e := range doc.entries {
 		if table, _ := splitKey(e.key); table == envTable { // any of these may be a password
-			list = append(list, Listed{e.key, blanked, FromFile, "A variable for Claude and the commands it runs."})
+			list = append(list, Listed{e.key, md.Blanked, FromFile, "A variable for Claude and the commands it runs."})
 		}
 	}
 	return list, nil

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"conduit/conduit/md"
 )
 
 // secretVariables names the variables that hold Conduit's own secrets. They are
@@ -33,14 +35,11 @@ func (c Config) Secrets() []string {
 
 func longestFirst(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }
 
-// distinctive is the length from which a secret will not turn up by chance.
-const distinctive = 8
-
 // holdsSecret looks for a long secret anywhere in text. A short one must be the
 // whole text: a password such as "local" must not cost children their PATH.
 func holdsSecret(text string, secrets []string) bool {
 	return slices.ContainsFunc(secrets, func(secret string) bool {
-		if len(secret) >= distinctive {
+		if len(secret) >= md.MinSecretLength {
 			return strings.Contains(text, secret)
 		}
 		return secret != "" && strings.TrimSpace(text) == secret

@@ -2,8 +2,8 @@ package store
 
 import "time"
 
-// Desk describes a caller that is not one of Conduit's children: a terminal session or a script.
-type Desk struct {
+// TerminalCaller describes a caller that is not one of Conduit's children: a terminal session or a script.
+type TerminalCaller struct {
 	Host    string `json:"host,omitempty"`    // set if it is on another machine
 	Home    string `json:"home,omitempty"`    // the home folder there
 	Session int64  `json:"session,omitempty"` // the TerminalSession that replies can reach

@@ -4,15 +4,15 @@ import "conduit/conduit/claude"
 
 // Child is the record of a running Claude Code process.
 type Child struct {
-	Family claude.Family
-	To     Address      // where to say that its jobs were lost
-	Jobs   []claude.Job // its background work
+	Family     claude.Family
+	To         Address // where to say that its background work was lost
+	Background []claude.BackgroundTask
 }
 
 const childColumns = `mark, family, address, jobs`
 
 func (c *Child) fields() []any {
-	return []any{&c.Family.Mark, asJSON{&c.Family}, asJSON{&c.To}, asJSON{&c.Jobs}}
+	return []any{&c.Family.Mark, asJSON{&c.Family}, asJSON{&c.To}, asJSON{&c.Background}}
 }
 
 // PutChild records c.

@@ -38,19 +38,35 @@ type Attachment struct {
 	Path   string `json:"path,omitempty"` // where it has been saved
 }
 
-// Errand marks an input that a feature made. It runs in a turn of its own, with no live
+// Job marks an input that a feature made. It runs in a turn of its own, with no live
 // status, and any continuation of that turn inherits it.
-type Errand struct {
+type Job struct {
 	Feature string `json:"feature"`
-	Ref     string `json:"ref,omitempty"` // the feature's own
-	// Task names unattended work. It gets that task's allow rules instead of its folder's,
-	// and shares the slots that are kept for tasks.
-	Task      string        `json:"task,omitempty"`
+	Ref     string `json:"ref,omitempty"` // the feature's own name for this run
+	// Name is set for a job that runs unattended. It then gets the allow rules saved under
+	// that name instead of its folder's, and shares the slots that are kept for such jobs.
+	Name      string        `json:"task,omitempty"`
 	MaxTurns  int           `json:"max_turns,omitempty"`
 	TimeLimit time.Duration `json:"time_limit,omitempty"` // not counting waits for the owner or a slot
+	MemoryUse
+}
+
+// Unattended says whether the job runs with nobody watching.
+func (j Job) Unattended() bool { return j.Name != "" }
+
+// MemoryUse is what the maker of a job asks of the memory features. The core only carries it.
+type MemoryUse struct {
 	// Recall is what to search the memory for, in place of the input's text.
 	Recall          string `json:"recall,omitempty"`
 	SkipMemoryHooks bool   `json:"skip_memory_hooks,omitempty"`
+}
+
+// JobOf is the job that a turn's inputs belong to. It is nil for the owner's own messages.
+func JobOf(inputs []Input) *Job {
+	if len(inputs) == 0 {
+		return nil
+	}
+	return inputs[0].Job
 }
 
 // Content is what an input says.
@@ -58,7 +74,7 @@ type Content struct {
 	Text        string       `json:"text,omitempty"`
 	Material    []Material   `json:"material,omitempty"`
 	Attachments []Attachment `json:"attachments,omitempty"`
-	Errand      *Errand      `json:"errand,omitempty"`
+	Job         *Job         `json:"errand,omitempty"`
 	// Command marks a /command for Claude that the owner typed. It runs alone.
 	Command bool `json:"command,omitempty"`
 	// Continuation marks Conduit's own words, which ask Claude to take up earlier work.
@@ -110,6 +126,17 @@ func (tx *Tx) AddInput(in *Input) error {
 // SaveInput writes in back.
 func (tx *Tx) SaveInput(in Input) error {
 	return tx.rewrite("save an input", "inbox", inputColumns, in.fields())
+}
+
+// MoveInputs gives inputs a new state, and the turn that has them or that they are held behind.
+func (tx *Tx) MoveInputs(inputs []Input, state InputState, turn string) error {
+	for _, in := range inputs {
+		in.State, in.Turn = state, turn
+		if err := tx.SaveInput(in); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // SetInputContent changes what an input says, and nothing else.

@@ -42,14 +42,14 @@ type Part struct {
 	// WantsReply opens the reply box on the message. It cannot have buttons too.
 	WantsReply bool   `json:"wants_reply,omitempty"`
 	Note       string `json:"note,omitempty"` // plain text about the delivery itself
-	// Private marks what is for the owner alone, in a chat that others could join.
-	Private bool `json:"private,omitempty"`
 }
 
 // Outgoing is a row of the outbox.
 type Outgoing struct {
 	ID int64
 	To Address
+	// Audience is who may read it. The sender checks that just before delivery.
+	Audience Audience
 	// Tag names a message that may change: the row replaces whatever was sent under it.
 	Tag     string
 	Message string // or the id of the message to replace
@@ -70,11 +70,11 @@ type ReplyTarget struct {
 	Route        string // a reply handler and its arguments, tried first
 }
 
-const outgoingColumns = `id, channel, chat, thread, tag, message, remove, part, conversation, route, request, doubt, failure, aside, queued_at`
+const outgoingColumns = `id, channel, chat, thread, audience, tag, message, remove, part, conversation, route, request, doubt, failure, aside, queued_at`
 
 func (o *Outgoing) fields() []any {
 	return []any{
-		&o.ID, &o.To.Channel, &o.To.Chat, &o.To.Thread, &o.Tag, &o.Message, &o.Remove, asJSON{&o.Part},
+		&o.ID, &o.To.Channel, &o.To.Chat, &o.To.Thread, &o.Audience, &o.Tag, &o.Message, &o.Remove, asJSON{&o.Part},
 		&o.Reply.Conversation, &o.Reply.Route, &o.Request, &o.Doubt, &o.Failure, &o.Aside, millis{&o.QueuedAt},
 	}
 }

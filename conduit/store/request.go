@@ -28,9 +28,11 @@ type ToolCall struct {
 	Folder string          `json:"folder,omitempty"` // the project
 	Cwd    string          `json:"cwd,omitempty"`    // where its shell stands
 	Mode   string          `json:"mode,omitempty"`   // the permission mode
-	Task   string          `json:"task,omitempty"`   // the unattended task that makes the call
-	Seal   string          `json:"seal,omitempty"`   // what one of Conduit's own tools found, when it vetted the call
-	Desk   *Desk           `json:"desk,omitempty"`   // set if no child of Conduit's makes it
+	Job    string          `json:"task,omitempty"`   // the name of the unattended job that makes the call
+	// Fingerprint identifies what one of Conduit's own tools found when it checked the call.
+	Fingerprint string `json:"seal,omitempty"`
+	// Terminal is set if no child of Conduit's makes the call.
+	Terminal *TerminalCaller `json:"desk,omitempty"`
 }
 
 // Decision says how a request left the Pending state.

@@ -5,14 +5,15 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"errors"
 	"fmt"
 	"net/url"
 	"os"
+	"sync/atomic"
 
 	"modernc.org/sqlite"
-	sqlite3 "modernc.org/sqlite/lib"
 
 	"conduit/conduit/disk"
 )
@@ -20,18 +21,8 @@ import (
 // ErrNotFound means that no row matched.
 var ErrNotFound = errors.New("not found")
 
-// IsFault says whether err comes from the disk or the file, and not from what was asked.
-func IsFault(err error) bool {
-	var failure *sqlite.Error
-	if !errors.As(err, &failure) {
-		return errors.Is(err, errSync)
-	}
-	switch failure.Code() & 0xff {
-	case sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_TOOBIG, sqlite3.SQLITE_MISMATCH:
-		return false
-	}
-	return true
-}
+// NewID makes an id that cannot be guessed, nor be mistaken for one in an earlier database.
+func NewID() string { return rand.Text()[:16] }
 
 // Reader holds the queries, which work both inside a transaction and outside.
 type Reader struct {
@@ -44,6 +35,9 @@ type DB struct {
 	Reader
 	log         string // the write-ahead log, which lies beside the file and not beside a link to it
 	read, write *sql.DB
+
+	failing atomic.Bool // the latest write met a fault
+	onFault func(err error, first bool)
 
 	writing  chan struct{} // holds a token while the fields below are in use
 	conn     *sql.Conn     // the only one of write

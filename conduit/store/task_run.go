@@ -2,7 +2,7 @@ package store
 
 import "time"
 
-// TaskFeature is the Feature of a run's Errand, whose Ref is the run's id.
+// TaskFeature is the Feature of a run's Job, whose Ref is the run's id.
 const TaskFeature = "task"
 
 // TaskRun is one run of a task, with any continuation of it.
@@ -33,7 +33,7 @@ func (run *TaskRun) fields() []any {
 	}
 }
 
-// TaskRun finds one by its errand's Ref.
+// TaskRun finds one by its job's Ref.
 func (r Reader) TaskRun(ref string) (TaskRun, error) {
 	return one(r, "load a task's run", (*TaskRun).fields, `SELECT `+taskRunColumns+` FROM task_runs WHERE id = ?`, ref)
 }

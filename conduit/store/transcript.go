@@ -94,7 +94,7 @@ func (tx *Tx) PruneTranscripts(cutoff time.Time) error {
 }
 
 // TurnsElsewhere lists the latest few that a conversation has had outside a chat, oldest
-// first. Errands are left out: only their feature knows whether they were shown.
+// first. Jobs are left out: only their feature knows whether they were shown.
 func (r Reader) TurnsElsewhere(conversation int64, here Address, limit int) ([]Turn, error) {
 	return all(r, "list the latest turns", (*Turn).fields, `SELECT * FROM (
 		SELECT `+turnColumns+` FROM turns t WHERE conversation = ? AND outcome != ? AND NOT (channel = ? AND chat = ?)

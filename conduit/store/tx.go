@@ -37,7 +37,7 @@ func (db *DB) Sync() error {
 		err = errors.Join(log.Sync(), log.Close())
 	}
 	if err != nil {
-		return fmt.Errorf("%w: %w", errSync, err)
+		return db.noteFault(fmt.Errorf("%w: %w", errSync, err))
 	}
 	return nil
 }
@@ -47,7 +47,7 @@ func (db *DB) update(unsynced bool, change func(*Tx) error) error {
 	for _, f := range committed {
 		f()
 	}
-	return err
+	return db.noteFault(err)
 }
 
 func (db *DB) transact(unsynced bool, change func(*Tx) error) (committed []func(), err error) {
@@ -82,14 +82,14 @@ func (db *DB) transact(unsynced bool, change func(*Tx) error) (committed []func(
 		return nil, err
 	}
 	open = false
+	if tx.wrote { // a full disk does not refuse an empty transaction
+		db.failing.Store(false)
+	}
 	return tx.committed, nil
 }
 
 // OnCommit runs f once the transaction is committed, and never if it fails.
 func (tx *Tx) OnCommit(f func()) { tx.committed = append(tx.committed, f) }
-
-// Wrote says whether the transaction has changed any row.
-func (tx *Tx) Wrote() bool { return tx.wrote }
 
 // Try runs step and, if that fails, undoes it alone. After a fault the whole transaction is lost.
 func (tx *Tx) Try(step func() error) error {

@@ -45,7 +45,7 @@ func newRig(t *testing.T, toml string) *rig {
 	r := conduittest.NewRouter(t, conduittest.Options{Settings: toml, Model: g.model})
 	g.project = filepath.Join(r.Paths.Home, "shop")
 	g.must(os.Mkdir(g.project, 0o700))
-	g.Service = Wire(r, approval.Wire(r, approval.NewBook(r.Paths.Home, []string{r.Paths.StateDir})), func(_ context.Context, folder string, _ store.Address) ([]conduit.Message, error) {
+	g.Service = Wire(r, approval.Wire(r, approval.NewRuleStore(r.Paths.Home, []string{r.Paths.StateDir})), func(_ context.Context, folder string, _ store.Address) ([]conduit.Message, error) {
 		return []conduit.Message{{Text: "Changes in " + filepath.Base(folder)}}, nil
 	})
 	r.AddChannel("test", &g.chat, conduit.Pace{StatusAfter: time.Hour})

@@ -41,7 +41,7 @@ func newRig(t *testing.T) *rig {
 	t.Parallel()
 	r := conduittest.NewRouter(t, conduittest.Options{})
 	g := &rig{T: t, memory: &memory{router: r}, here: store.Address{Channel: "test", Chat: "1"}}
-	approval.Wire(r, approval.NewBook(r.Paths.Home, nil))
+	approval.Wire(r, approval.NewRuleStore(r.Paths.Home, nil))
 	Wire(r)
 	r.AddHider(func(text string) string { return strings.ReplaceAll(text, "<unseen>", "") })
 	r.AddChannel("test", &g.chat, conduit.Pace{})

@@ -1,0 +1,71 @@
+package claude
+
+import (
+	"context"
+	"fmt"
+)
+
+// Query is something that a child must answer. It is one of the types in this file, and
+// those that are pointers are filled in with the answer.
+type Query interface {
+	ask(context.Context, *Child) error
+}
+
+// Ask waits for the child's answer. The child's events must be read meanwhile.
+func (c *Child) Ask(ctx context.Context, q Query) error { return q.ask(ctx, c) }
+
+// Model is a model that the CLI offers.
+type Model struct {
+	Value        string `json:"value"`
+	Resolved     string `json:"resolvedModel"`
+	Name         string `json:"displayName"`
+	Description  string `json:"description"`
+	SupportsAuto bool   `json:"supportsAutoMode"`
+}
+
+// Info is what a child says of itself on starting. Asking for it waits for that start.
+type Info struct {
+	Models []Model `json:"models"`
+}
+
+func (info *Info) ask(ctx context.Context, c *Child) error {
+	select {
+	case <-c.ready:
+		*info = c.info
+		return c.infoErr
+	case <-c.exited:
+		return ErrExited
+	case <-ctx.Done():
+		return fmt.Errorf("wait for Claude Code to start: %w", ctx.Err())
+	}
+}
+
+// SetModel switches the model, which the CLI first checks.
+type SetModel struct{ Model string }
+
+func (s SetModel) ask(ctx context.Context, c *Child) error {
+	return c.call(ctx, object{"subtype": "set_model", "model": s.Model}, nil)
+}
+
+// SetMode switches the permission mode.
+type SetMode struct{ Mode string }
+
+func (s SetMode) ask(ctx context.Context, c *Child) error {
+	return c.call(ctx, object{"subtype": "set_permission_mode", "mode": s.Mode}, nil)
+}
+
+// ContextUse is how full the context window is.
+type ContextUse struct {
+	Used       int `json:"totalTokens"`
+	Max        int `json:"maxTokens"`
+	Categories []struct {
+		Name   string `json:"name"`
+		Tokens int    `json:"tokens"`
+		Kind   string `json:"kind"`
+	} `json:"categories"`
+}
+
+// ask takes the summary, since the full report costs about 25 API calls.
+func (use *ContextUse) ask(ctx context.Context, c *Child) error {
+	return c.call(ctx, object{"subtype": "get_context_usage", "detail": "summary"}, use)
+}

@@ -1,0 +1,104 @@
+package conduit
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"time"
+
+	"conduit/conduit/claude"
+	"conduit/conduit/config"
+	"conduit/conduit/md"
+	"conduit/conduit/outbox"
+	"conduit/conduit/requests"
+	"conduit/conduit/store"
+)
+
+// Setup is what Deps are made from.
+type Setup struct {
+	DB       *store.DB
+	Config   config.Config
+	Paths    config.Paths
+	ChildEnv []string
+	Log      *slog.Logger
+	// Renderer blanks secrets in all that leaves the daemon. If nil, it starts with those of Config.
+	Renderer *md.Renderer
+	// QuietUntil says when the quiet hours around a time end, or gives zero outside them.
+	// If nil, there are none.
+	QuietUntil func(time.Time) time.Time
+	// StartChild, if set, stands in for Claude Code.
+	StartChild func(claude.Options) (Child, error)
+}
+
+// Deps are what the router and each feature are given at wiring time.
+type Deps struct {
+	Setup
+	Outbox   *outbox.Outbox
+	Requests *requests.Requests
+}
+
+// NewDeps makes the outbox and the requests, and has the owner told when writes begin to fail.
+func NewDeps(s Setup) *Deps {
+	if s.Renderer == nil {
+		s.Renderer = md.NewRenderer(s.Config.Secrets()...)
+	}
+	if s.QuietUntil == nil {
+		s.QuietUntil = func(time.Time) time.Time { return time.Time{} }
+	}
+	d := &Deps{Setup: s, Outbox: outbox.New(s.DB, s.Renderer, s.Log)}
+	d.Requests = requests.New(requests.Options{DB: s.DB, Outbox: d.Outbox, Renderer: s.Renderer, Log: s.Log, QuietUntil: s.QuietUntil})
+	s.DB.OnFault(d.reportFault)
+	return d
+}
+
+func (d *Deps) reportFault(err error, first bool) {
+	d.Log.Error("write to the database", "error", err)
+	if first {
+		d.Outbox.Alarm(md.Format("⚠️ Conduit cannot save its state, so everything waits and nothing is lost. Free some disk space in %s and it goes on by itself.\n\n%s",
+			md.Code(d.Paths.StateDir), md.Code(err.Error())))
+	}
+}
+
+// Folder is where a conversation works. A shared one's default lies beside the owner's and
+// not inside it, because Claude reads its folder unasked.
+func (d *Deps) Folder(c store.Conversation) string {
+	switch {
+	case c.Folder != "":
+		return c.Folder
+	case c.Shared:
+		return filepath.Join(d.Paths.Home, "conduit-shared", fmt.Sprint(c.ID))
+	}
+	return d.Config.Claude.Workdir
+}
+
+// Model is the model that a conversation has chosen, or "default".
+func (d *Deps) Model(c store.Conversation) string {
+	return cmp.Or(c.Model, d.Config.Claude.Model, "default")
+}
+
+// Mode is a conversation's permission mode. Only the settings can allow bypassing.
+func (d *Deps) Mode(c store.Conversation) string {
+	if c.Mode == "" || c.Mode == claude.ModeBypass {
+		return d.Config.Claude.Mode
+	}
+	return c.Mode
+}
+
+// Name is how a conversation is called in cards and listings.
+func (d *Deps) Name(c store.Conversation) string {
+	project := filepath.Base(d.Folder(c))
+	if c.Title == "" {
+		return project
+	}
+	if c.Shared && c.Folder == "" {
+		return c.Title
+	}
+	return c.Title + " · " + project
+}
+
+// Midnight is when today began, in the owner's time zone.
+func (d *Deps) Midnight() time.Time {
+	year, month, day := time.Now().In(d.Config.Timezone).Date()
+	return time.Date(year, month, day, 0, 0, 0, 0, d.Config.Timezone)
+}

@@ -1,0 +1,91 @@
+package conduit
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"conduit/conduit/md"
+	"conduit/conduit/outbox"
+	"conduit/conduit/store"
+)
+
+// This file finds the conversation behind an address, and keeps its row true to its chat.
+
+// At finds the conversation that something from o reaches, or makes it.
+func (cs *Conversations) At(o Origin) (store.Conversation, error) {
+	db := cs.deps.DB
+	if o.Conversation != 0 {
+		return db.Conversation(o.Conversation)
+	}
+	shared := o.Audience == store.Group
+	if shared {
+		if err := cs.MarkShared(o.From); err != nil {
+			return store.Conversation{}, err
+		}
+	}
+	row, err := db.ConversationAt(o.From)
+	if errors.Is(err, store.ErrNotFound) {
+		row, err = cs.add(store.Conversation{Address: o.From, Bound: true, Title: o.Title, Shared: shared, ActiveAt: time.Now()})
+	}
+	renamed, othersLeft := o.Title != "" && o.Title != row.Title, row.Shared && !shared
+	if err != nil || !renamed && !othersLeft {
+		return row, err
+	}
+	err = db.Update(func(tx *store.Tx) (err error) {
+		row, err = cs.Change(tx, row.ID, func(c *store.Conversation) {
+			if renamed {
+				c.Title = o.Title
+			}
+			if othersLeft {
+				c.Shared = false
+			}
+		})
+		return err
+	})
+	return row, err
+}
+
+// add stores a conversation, unless another has been bound to its address meanwhile.
+func (cs *Conversations) add(wanted store.Conversation) (row store.Conversation, err error) {
+	err = cs.deps.DB.Update(func(tx *store.Tx) (err error) {
+		if row, err = tx.ConversationAt(wanted.Address); !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+		row = wanted
+		return tx.AddConversation(&row)
+	})
+	return row, err
+}
+
+// Change edits a conversation's row. Its loop takes the change up before its next turn.
+func (cs *Conversations) Change(tx *store.Tx, id int64, change func(*store.Conversation)) (store.Conversation, error) {
+	tx.OnCommit(func() { cs.post(id, (*conversation).reload) })
+	return tx.ChangeConversation(id, change)
+}
+
+// MarkShared records that others can read a chat, in all its topics, as work may be going on in any.
+func (cs *Conversations) MarkShared(chat store.Address) error {
+	rows, err := cs.deps.DB.Conversations()
+	for _, row := range rows {
+		if err == nil && row.Bound && !row.Shared && sameChat(row.Address, chat) {
+			err = cs.call(row.ID, (*conversation).share)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("make a chat shared: %w", err)
+	}
+	return nil
+}
+
+// share starts afresh, since the session may hold what is private.
+func (c *conversation) share() error {
+	c.refresh()
+	if c.row.Shared { // intake and the chat's sender have both found out
+		return nil
+	}
+	notice := outbox.Message{Text: md.Format("Others can now read this chat, so it starts a fresh session in a folder of its own."), Audience: store.Group}
+	return c.clear(c.row.Address, notice, func(row *store.Conversation) { row.Shared, row.Folder = true, "" })
+}
+
+func sameChat(a, b store.Address) bool { return a.Channel == b.Channel && a.Chat == b.Chat }

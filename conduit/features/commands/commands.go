@@ -1,0 +1,72 @@
+// Package commands has the chat commands that steer a conversation and report on it.
+package commands
+
+import (
+	"context"
+
+	"conduit/conduit"
+	"conduit/conduit/md"
+	"conduit/conduit/outbox"
+	"conduit/conduit/store"
+)
+
+// Options is what the commands show of the other features.
+type Options struct {
+	Sections   []Section // of /help
+	HelpFooter md.Doc
+	// OtherSessions, if set, ends /sessions, except where others can read it.
+	OtherSessions func() md.Doc
+	// CheckRestart says why the daemon would not come up again with its present settings.
+	CheckRestart func(context.Context) error
+}
+
+type feature struct {
+	*conduit.Deps
+	router  *conduit.Router
+	options Options
+}
+
+// Wire hands the router the commands and their buttons. They all work in a shared group,
+// where each shows only that group's own conversation.
+func Wire(r *conduit.Router, d *conduit.Deps, o Options) {
+	f := &feature{Deps: d, router: r, options: o}
+	chooseModel, chooseMode := r.Slow("model", f.chooseModel), r.Slow("mode", f.chooseMode)
+	for _, c := range []conduit.Command{
+		{Name: "stop", InShared: true, Aliases: []string{"cancel"}, Help: "Stop what Claude is doing", Run: f.stop},
+		{Name: "clear", InShared: true, Aliases: []string{"new"}, Help: "Start a new session (also /new)", Run: f.clear},
+		{Name: "status", InShared: true, Help: "Show what this conversation is doing", Run: f.showStatus},
+		{Name: "model", InShared: true, Help: "Choose the model", Run: chooseModel},
+		{Name: "mode", InShared: true, Help: "Choose what Claude may do unasked", Run: chooseMode},
+		{Name: "context", InShared: true, Help: "Show how full the context window is", Run: r.Slow("context", f.showContext)},
+		{Name: "usage", InShared: true, Help: "Show tokens, cost and limits", Run: f.showUsage},
+		{Name: "sessions", InShared: true, Help: "List the conversations", Run: f.showSessions},
+		{Name: "restart", InShared: true, Help: "Restart Conduit with its current settings", Run: r.Slow("restart", f.restart)},
+		{Name: "help", InShared: true, Aliases: []string{"start"}, Help: "List the commands", Run: f.showHelp},
+	} {
+		r.AddCommand(c)
+	}
+	r.AddButton(conduit.Button{Name: modelButton, InShared: true, Run: chooseModel})
+	r.AddButton(conduit.Button{Name: modeButton, InShared: true, Run: chooseMode})
+}
+
+func (f *feature) stop(_ context.Context, a *conduit.Action) error {
+	return f.router.Conversations.Stop(a)
+}
+
+func (f *feature) clear(_ context.Context, a *conduit.Action) error {
+	return f.router.Conversations.Clear(a, md.Format("Started a new session."), nil)
+}
+
+func (f *feature) restart(ctx context.Context, a *conduit.Action) error {
+	if err := f.options.CheckRestart(ctx); err != nil {
+		why := md.Sentence(err.Error())
+		if a.Audience() == store.Group { // it may quote the settings
+			why = md.Format("Send /restart in your private chat to see why.")
+		}
+		a.Say(outbox.Message{Text: md.Paragraphs(md.Format("⚠️ Conduit was not restarted, as it would not have come back."), why)})
+		return nil
+	}
+	a.Say(outbox.Message{Text: md.Format("Restarting once the running turns have ended."), Silent: true})
+	// The receipt is committed with this, so a redelivered /restart cannot restart again.
+	return a.Update(func(tx *store.Tx) error { return f.router.Restart(tx, a.From) })
+}

@@ -1,0 +1,99 @@
+package commands
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"conduit/conduit"
+	"conduit/conduit/md"
+	"conduit/conduit/outbox"
+	"conduit/conduit/store"
+)
+
+// This file has /status and /sessions.
+
+// report leaves out, in front of others, all that is not the action's own conversation.
+func (f *feature) report(a *conduit.Action) (conduit.Report, error) {
+	report, err := f.router.Conversations.Report()
+	if a.Audience() == store.Owner {
+		return report, err
+	}
+	own := slices.DeleteFunc(report.Conversations, func(c conduit.ConversationReport) bool { return c.ID != a.Conversation.ID })
+	return conduit.Report{Conversations: own, Suspension: report.Suspension}, err
+}
+
+func (f *feature) showStatus(_ context.Context, a *conduit.Action) error {
+	row := a.Conversation
+	now, err := f.router.Conversations.Snapshot(row.ID)
+	if err != nil {
+		return err
+	}
+	report, err := f.report(a)
+	if err != nil {
+		return err
+	}
+	state := "Idle"
+	if now.State != "" {
+		state = now.State + " · " + md.Elapsed(time.Since(now.Since))
+	}
+	lines := []md.Doc{
+		md.Bold(state),
+		md.Format("Folder: %s", md.Code(f.Folder(row))),
+		md.Format("Model: %s", cmp.Or(now.Model, f.Model(row))),
+		md.Format("Mode: %s", f.Mode(row)),
+	}
+	for _, task := range now.Background {
+		lines = append(lines, md.Format("In the background: %s", md.Code(md.Line(task.Description, 80))))
+	}
+	for _, c := range report.Conversations {
+		if c.ID == row.ID && c.Backlog() != "" {
+			lines = append(lines, md.Format("Waiting: %s", c.Backlog()))
+		}
+	}
+	for _, q := range report.Outbox {
+		if q.Failed > 0 {
+			lines = append(lines, md.Format("Undelivered: %s (%s)", md.Count(q.Failed, "message"), q.Failure))
+		}
+	}
+	text := md.Lines(lines...)
+	if row.Session != "" && !row.Fork {
+		resume := "cd " + shellescape.Quote(f.Folder(row)) + " && claude --resume " + shellescape.Quote(row.Session)
+		text = md.Paragraphs(text, md.Format("To go on at the desk:\n%s", md.Block("bash", resume)))
+	}
+	if report.Suspension.InForce() {
+		text = md.Paragraphs(text, report.Suspension.Describe(f.Config.Timezone))
+	}
+	a.Say(outbox.Message{Text: text})
+	return nil
+}
+
+func (f *feature) showSessions(_ context.Context, a *conduit.Action) error {
+	const most = 20
+	report, err := f.report(a)
+	if err != nil {
+		return err
+	}
+	listed := report.Conversations
+	lines := []md.Doc{md.Format("**Conversations**")}
+	for _, c := range listed[:min(len(listed), most)] {
+		line := md.Format("- %s: %s, active %s ago", md.Line(c.Name, 80), c.State, md.Elapsed(time.Since(c.ActiveAt)))
+		line = md.Join(", ", line, md.Text(c.Backlog()))
+		if c.ID == a.Conversation.ID {
+			line = md.Format("%s (this one)", line)
+		}
+		lines = append(lines, line)
+	}
+	if len(listed) > most {
+		lines = append(lines, md.Format("- and %d older", len(listed)-most))
+	}
+	text := md.Lines(lines...)
+	if f.options.OtherSessions != nil && a.Audience() == store.Owner {
+		text = md.Paragraphs(text, f.options.OtherSessions())
+	}
+	a.Say(outbox.Message{Text: text})
+	return nil
+}

@@ -1,0 +1,83 @@
+package md
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+var (
+	lineEnd      = regexp.MustCompile(`\r\n?`)
+	inlineMarkup = regexp.MustCompile("[\\\\`*_\\[\\]<>&~|]")
+	// These would open a heading, a list, a rule or a table at the start of a line.
+	blockMarkup = regexp.MustCompile(`(?m)^( ?)([#+=:-])`)
+	listNumber  = regexp.MustCompile(`(?m)^( ?\d+)([.)](?:[ \t]|$))`)
+	// The first line may go on from other words, so it keeps one space.
+	firstIndent = regexp.MustCompile(`^[ \t]+`)
+	laterIndent = regexp.MustCompile(`\n[ \t]+`)
+)
+
+// escape makes Markdown that shows s as it is, less its indentation.
+func escape(s string) string {
+	s = lineEnd.ReplaceAllString(s, "\n")
+	s = firstIndent.ReplaceAllString(s, " ")
+	s = laterIndent.ReplaceAllString(s, "\n")
+	s = inlineMarkup.ReplaceAllString(s, `\$0`)
+	s = blockMarkup.ReplaceAllString(s, `$1\$2`)
+	return listNumber.ReplaceAllString(s, `$1\$2`)
+}
+
+func codeSpan(s string) string {
+	s = strings.ReplaceAll(Visible(s), "\n", "⏎")
+	if strings.TrimSpace(s) == "" {
+		return `""`
+	}
+	fence := strings.Repeat("`", longestBacktickRun(s)+1)
+	if strings.ContainsAny(s[:1]+s[len(s)-1:], "` ") {
+		s = " " + s + " " // Markdown takes one space off each end
+	}
+	return fence + s + fence
+}
+
+func codeBlock(language, s string) string {
+	fence := strings.Repeat("`", max(3, longestBacktickRun(s)+1))
+	return fence + language + "\n" + strings.TrimSuffix(Visible(s), "\n") + "\n" + fence
+}
+
+func longestBacktickRun(s string) int {
+	longest, run := 0, 0
+	for i := range len(s) {
+		if s[i] == '`' {
+			run++
+		} else {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	return longest
+}
+
+// Visible spells out, as ⟨U+202E⟩, each character that shows as nothing, passes for a
+// space, or changes the direction of text. Spaces, tabs and line feeds stay.
+func Visible(s string) string {
+	var out strings.Builder
+	for _, r := range s {
+		if hidden(r) {
+			fmt.Fprintf(&out, "⟨%U⟩", r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+func hidden(r rune) bool {
+	const brailleBlank = 0x2800
+	if r < utf8.RuneSelf {
+		return r != '\n' && r != '\t' && !unicode.IsPrint(r)
+	}
+	return r == brailleBlank || unicode.In(r, unicode.Cc, unicode.Cf, unicode.Co, unicode.Z,
+		unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+}
