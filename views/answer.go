@@ -12,6 +12,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 	"conduit/views/form"
 )
@@ -25,11 +26,11 @@ type closedError string
 func (e closedError) Error() string { return string(e) }
 
 const (
-	errNoForm   closedError = "This form does not exist, or is no longer kept."
-	errExpired  closedError = "This form has expired. Write your answer in the chat."
-	errShared   closedError = "Others can now read this chat, so this form is closed."
-	errAnswered closedError = "This form has already been answered."
-	errPestered closedError = "This form has had too many unconfirmed answers. Answer it in the chat."
+	errNoForm           closedError = "This form does not exist, or is no longer kept."
+	errExpired          closedError = "This form has expired. Write your answer in the chat."
+	errShared           closedError = "Others can now read this chat, so this form is closed."
+	errAnswered         closedError = "This form has already been answered."
+	errTooManyProposals closedError = "This form has had too many unconfirmed answers. Answer it in the chat."
 )
 
 // refusedError says, in a plain sentence, what is wrong with an answer.
@@ -37,8 +38,8 @@ type refusedError string
 
 func (e refusedError) Error() string { return string(e) }
 
-// sheet is a form that is still open, within one transaction.
-type sheet struct {
+// openForm is a form that is still open, within one transaction.
+type openForm struct {
 	store.View
 	form   form.Form
 	vs     *Views
@@ -46,7 +47,9 @@ type sheet struct {
 	own    string // the owner's message that completes the form, if any
 }
 
-func (vs *Views) openForm(tx *store.Tx, id string) (*sheet, error) {
+// loadForm finds a form that may be answered at an address, which is where its messages then go.
+// That need not be where it was sent, as a message is passed on from a chat that is gone.
+func (vs *Views) loadForm(tx *store.Tx, id string, at store.Address) (*openForm, error) {
 	v, err := tx.View(id)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
@@ -61,20 +64,24 @@ func (vs *Views) openForm(tx *store.Tx, id string) (*sheet, error) {
 	maker, err := tx.Conversation(v.Conversation)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, errExpired
-	} else if err != nil {
+	}
+	if err != nil {
+		return nil, err
+	}
+	here, err := tx.ConversationAt(at)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return nil, err
 	}
 	// What was begun in private is not carried on where others now read.
-	if here, err := tx.ConversationAt(v.To); err != nil && !errors.Is(err, store.ErrNotFound) {
-		return nil, err
-	} else if here.Shared && (!v.Shared || !maker.Shared) {
+	if !availableIn(v, here) || !availableIn(v, maker) {
 		return nil, errShared
 	}
-	return &sheet{View: v, form: form.Parse(v.Source), vs: vs}, nil
+	v.To = at
+	return &openForm{View: v, form: form.Parse(v.Source), vs: vs}, nil
 }
 
-func (s *sheet) check(given form.Answer) (form.Answer, error) {
-	answer, err := s.form.Check(given)
+func (o *openForm) check(given form.Answer) (form.Answer, error) {
+	answer, err := o.form.Check(given)
 	if err != nil {
 		why := err.Error()
 		return nil, refusedError(strings.ToUpper(why[:1]) + why[1:] + ".")
@@ -83,49 +90,52 @@ func (s *sheet) check(given form.Answer) (form.Answer, error) {
 }
 
 // save stores the form, and puts its buttons right.
-func (s *sheet) save(tx *store.Tx) error {
-	if err := tx.PutView(s.View); err != nil {
+func (o *openForm) save(tx *store.Tx) error {
+	if err := tx.PutView(o.View); err != nil {
 		return err
 	}
-	sent, err := tx.SentUnder(s.Tag)
+	sent, err := tx.SentUnder(o.Tag)
 	switch {
-	case s.tapped != "": // a tap can overtake the record of its message
-		sent.At, sent.Message = s.To, s.tapped
+	case o.tapped != "": // a tap can overtake the record of its message
+		sent.At, sent.Message = o.To, o.tapped
 	case errors.Is(err, store.ErrNotFound):
 		return nil
 	case err != nil:
 		return err
 	}
-	return s.vs.router.Outbox.SetButtons(tx, sent.At, sent.Message, s.vs.formKeyboard(s.View, s.form))
+	return o.vs.Outbox.SetButtons(tx, sent.At, sent.Message, outbox.Message{Buttons: o.vs.formKeyboard(o.View, o.form), Audience: o.Audience})
 }
 
 // send closes the form and makes a turn of the owner's answer, in one transaction and so once.
-func (s *sheet) send(tx *store.Tx, given form.Answer) error {
-	answer, err := s.check(given)
+func (o *openForm) send(tx *store.Tx, given form.Answer) error {
+	answer, err := o.check(given)
 	if err != nil {
 		return err
 	}
-	if err := s.withdraw(tx); err != nil {
+	if err := o.withdraw(tx); err != nil {
 		return err
 	}
-	s.Answer = store.FormAnswer{Sent: answer}
-	if err := s.save(tx); err != nil {
+	o.Answer = store.FormAnswer{Sent: answer}
+	if err := o.save(tx); err != nil {
 		return err
 	}
-	if s.own == "" { // otherwise the chat shows it already
-		record := conduit.Message{Text: "☑️ You answered:\n\n" + s.describe(answer), Silent: true, Reply: store.ReplyTarget{Conversation: s.Conversation}}
-		if err := s.vs.router.Outbox.Send(tx, s.To, record); err != nil {
+	if o.own == "" { // otherwise the chat shows it already
+		record := outbox.Message{
+			Text:     md.Format("☑️ You answered:\n\n%s", o.describe(answer)),
+			Audience: o.Audience, Silent: true, Reply: store.ReplyTarget{Conversation: o.Conversation},
+		}
+		if err := o.vs.Outbox.Send(tx, o.To, record); err != nil {
 			return err
 		}
 	}
 	// Never a Command, whatever an option says.
-	return s.vs.router.Enqueue(tx, store.Input{Conversation: s.Conversation, From: s.To, Message: s.own, Content: store.Content{Text: s.prompt(answer)}})
+	return o.vs.conversations.Enqueue(tx, store.Input{Conversation: o.Conversation, From: o.To, Message: o.own, Content: store.Content{Text: o.prompt(answer)}})
 }
 
 // prompt quotes all that the model wrote, so that none of it reads as the owner's own words.
-func (s *sheet) prompt(answer form.Answer) string {
-	lines := []string{fmt.Sprintf("I answered the form in your reply %q.", s.Title)}
-	for _, field := range s.form.Fields {
+func (o *openForm) prompt(answer form.Answer) string {
+	lines := []string{fmt.Sprintf("I answered the form in your reply %q.", o.Title)}
+	for _, field := range o.form.Fields {
 		var quoted []string
 		for _, value := range answer[field.ID] {
 			quoted = append(quoted, strconv.Quote(value))
@@ -141,9 +151,9 @@ func (s *sheet) prompt(answer form.Answer) string {
 }
 
 // describe shows all of an answer, for the owner.
-func (s *sheet) describe(answer form.Answer) string {
-	var pieces []string
-	for _, field := range s.form.Fields {
+func (o *openForm) describe(answer form.Answer) md.Doc {
+	var pieces []md.Doc
+	for _, field := range o.form.Fields {
 		values := answer[field.ID]
 		if values == nil {
 			continue
@@ -152,73 +162,75 @@ func (s *sheet) describe(answer form.Answer) string {
 		if field.Kind == form.Text {
 			piece = md.Block("", values[0])
 		}
-		if question := cmp.Or(field.Label, field.Placeholder); question != "" {
-			piece = md.Bold(question) + "\n" + piece
-		}
-		pieces = append(pieces, piece)
+		pieces = append(pieces, md.Lines(md.Bold(cmp.Or(field.Label, field.Placeholder)), piece))
 	}
 	return md.Paragraphs(pieces...)
 }
 
 // propose asks the owner about an answer that anybody with the link may have given. Each
 // proposal has its own message and number, so a tap confirms only what it stands under.
-func (s *sheet) propose(tx *store.Tx, given form.Answer) error {
-	answer, err := s.check(given)
+func (o *openForm) propose(tx *store.Tx, given form.Answer) error {
+	answer, err := o.check(given)
 	switch {
 	case err != nil:
 		return err
-	case maps.EqualFunc(answer, s.Answer.Proposed, slices.Equal):
+	case maps.EqualFunc(answer, o.Answer.Proposed, slices.Equal):
 		return nil
-	case s.Answer.Proposals == mostProposals:
-		return errPestered
+	case o.Answer.Proposals == mostProposals:
+		return errTooManyProposals
 	}
-	if err := s.withdraw(tx); err != nil {
+	if err := o.withdraw(tx); err != nil {
 		return err
 	}
-	s.Answer.Proposed = answer
-	s.Answer.Proposals++
-	if err := tx.PutView(s.View); err != nil {
+	o.Answer.Proposed = answer
+	o.Answer.Proposals++
+	if err := tx.PutView(o.View); err != nil {
 		return err
 	}
-	args := fmt.Sprint(s.ID, ":", s.Answer.Proposals)
-	return s.vs.router.Outbox.Send(tx, s.To, conduit.Message{
-		Text:    md.Paragraphs("📝 This answer was given on the page "+md.Bold(s.Title)+". If it is yours, send it to Claude.", s.describe(answer)),
-		Buttons: conduit.Row(conduit.Button("Send now", confirmButton, args), conduit.Button("Discard", discardButton, args)),
-		Tag:     s.proposalTag(),
+	return o.vs.Outbox.Send(tx, o.To, outbox.Message{
+		Text:     md.Format("📝 This answer was given on the page %s. If it is yours, send it to Claude.\n\n%s", md.Bold(o.Title), o.describe(answer)),
+		Audience: o.Audience,
+		Buttons: outbox.Row(
+			outbox.NewButton("Send now", confirmButton, o.ID, o.Answer.Proposals),
+			outbox.NewButton("Discard", discardButton, o.ID, o.Answer.Proposals),
+		),
+		Tag: o.proposalTag(),
 	})
 }
 
-func (s *sheet) proposalTag() string { return fmt.Sprint("proposal:", s.ID, ":", s.Answer.Proposals) }
+func (o *openForm) proposalTag() string {
+	return fmt.Sprint("proposal:", o.ID, ":", o.Answer.Proposals)
+}
 
 // withdraw takes any unconfirmed answer out of the form and the chat.
-func (s *sheet) withdraw(tx *store.Tx) error {
-	if s.Answer.Proposed == nil {
+func (o *openForm) withdraw(tx *store.Tx) error {
+	if o.Answer.Proposed == nil {
 		return nil
 	}
-	s.Answer.Proposed = nil
-	return s.vs.router.Outbox.Remove(tx, s.To, s.proposalTag())
+	o.Answer.Proposed = nil
+	return o.vs.Outbox.Remove(tx, o.To, o.proposalTag())
 }
 
 func (vs *Views) confirm(_ context.Context, a *conduit.Action) error {
-	return vs.withProposal(a, func(tx *store.Tx, s *sheet) error { return s.send(tx, s.Answer.Proposed) })
+	return vs.withProposal(a, func(tx *store.Tx, o *openForm) error { return o.send(tx, o.Answer.Proposed) })
 }
 
 func (vs *Views) discard(_ context.Context, a *conduit.Action) error {
-	return vs.withProposal(a, func(tx *store.Tx, s *sheet) error {
-		a.Toast("Discarded.")
-		if err := s.withdraw(tx); err != nil {
+	return vs.withProposal(a, func(tx *store.Tx, o *openForm) error {
+		a.Toast(md.Format("Discarded."))
+		if err := o.withdraw(tx); err != nil {
 			return err
 		}
-		return tx.PutView(s.View)
+		return tx.PutView(o.View)
 	})
 }
 
-func (vs *Views) withProposal(a *conduit.Action, decide func(*store.Tx, *sheet) error) error {
-	id, number, _ := strings.Cut(a.Args, ":")
-	return vs.withForm(a, id, func(tx *store.Tx, s *sheet) error {
-		if s.Answer.Proposed == nil || number != strconv.Itoa(s.Answer.Proposals) {
+func (vs *Views) withProposal(a *conduit.Action, decide func(*store.Tx, *openForm) error) error {
+	id, number := a.Params.Text(0), a.Params.Int(1)
+	return vs.withForm(a, id, func(tx *store.Tx, o *openForm) error {
+		if o.Answer.Proposed == nil || number != o.Answer.Proposals {
 			return refusedError("That answer has been replaced or discarded.")
 		}
-		return decide(tx, s)
+		return decide(tx, o)
 	})
 }

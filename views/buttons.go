@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -12,6 +11,8 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
+	"conduit/conduit/requests"
 	"conduit/conduit/store"
 	"conduit/views/form"
 )
@@ -22,6 +23,8 @@ const (
 	buttonLabel = 30 // characters that a phone shows of a button
 	mostButtons = 40
 	submitIndex = -1 // in place of a field's
+	// choosePrompt stands over buttons that came with no words.
+	choosePrompt = "Choose:"
 )
 
 // needsSubmit is false where one tap or one reply is a whole answer.
@@ -39,69 +42,76 @@ func fitsKeyboard(f form.Form) bool {
 	return buttons <= mostButtons
 }
 
-// describer gives the words that stand for a field in the chat. Options are spelled out
+// describeField gives the words that stand for a field in the chat. Options are spelled out
 // unless the buttons show all of each, and leave no doubt about which field it is of.
-func describer(f form.Form) func(int, form.Field) string {
+func describeField(f form.Form, field form.Field) md.Doc {
 	evident := f.Inputs() <= 1 && fitsKeyboard(f)
-	return func(_ int, field form.Field) string {
-		switch {
-		case !evident || slices.ContainsFunc(field.Options, func(s string) bool { return utf8.RuneCountInString(s) > buttonLabel }):
-			return spell(field)
-		case field.Label != "":
-			return "\n\n" + md.Bold(field.Label) + "\n\n"
-		}
-		return ""
+	if !evident || slices.ContainsFunc(field.Options, func(s string) bool { return utf8.RuneCountInString(s) > buttonLabel }) {
+		return spellOut(field)
 	}
+	return md.Bold(field.Label)
 }
 
-func spell(f form.Field) string {
+// spellOut is a field's question, with all of its options.
+func spellOut(f form.Field) md.Doc {
 	if f.Kind == form.Button {
 		return md.Text("[" + f.Options[0] + "]")
 	}
-	text := "\n\n"
-	if question := cmp.Or(f.Label, f.Placeholder); question != "" {
-		text += md.Bold(question) + "\n"
-	}
+	lines := []md.Doc{md.Bold(cmp.Or(f.Label, f.Placeholder))}
 	for _, option := range f.Options {
-		text += "- " + md.Text(option) + "\n"
+		lines = append(lines, md.Format("- %s", option))
 	}
-	return text + "\n"
+	return md.Lines(lines...)
 }
 
-// WithoutTags is a reply as the chat shows it, for a place that has none of its buttons.
-func WithoutTags(reply string) string { return chatText(form.Parse(reply)) }
+// WithoutTags is the Markdown of a reply as the chat shows it, for a place that has none of its buttons.
+func WithoutTags(renderer *md.Renderer, reply string) string {
+	return chatText(renderer, form.Parse(reply))
+}
 
-// chatText is a reply without its tags.
-func chatText(f form.Form) string { return strings.TrimSpace(f.Replace(describer(f))) }
+// chatText is the Markdown of a reply without its tags.
+func chatText(renderer *md.Renderer, f form.Form) string {
+	return replaceFields(renderer, f, func(field form.Field) md.Doc { return describeField(f, field) })
+}
+
+// replaceFields is the Markdown of a reply with words in place of each tag. Those of a
+// button stay in their line, and any others make a paragraph.
+func replaceFields(renderer *md.Renderer, f form.Form, words func(form.Field) md.Doc) string {
+	return strings.TrimSpace(f.Replace(func(_ int, field form.Field) string {
+		text := renderer.Markdown(words(field))
+		if text == "" || field.Kind == form.Button {
+			return text
+		}
+		return "\n\n" + text + "\n\n"
+	}))
+}
 
 // formText is for a form's buttons when they come apart from the reply.
-func formText(f form.Form) string {
-	describe := describer(f)
-	var pieces []string
-	for i, field := range f.Fields {
-		pieces = append(pieces, strings.TrimSpace(describe(i, field)))
+func formText(f form.Form) md.Doc {
+	var pieces []md.Doc
+	for _, field := range f.Fields {
+		pieces = append(pieces, describeField(f, field))
 	}
-	return cmp.Or(md.Paragraphs(pieces...), "Choose:")
+	return md.Paragraphs(pieces...).Or(md.Format(choosePrompt))
 }
 
 // formKeyboard shows a form as it now stands.
-func (vs *Views) formKeyboard(v store.View, f form.Form) (rows [][]store.Button) {
+func (vs *Views) formKeyboard(v store.View, f form.Form) (rows [][]outbox.Button) {
 	if v.Answer.Sent == nil {
 		if fitsKeyboard(f) {
 			rows = fieldButtons(v, f)
 		}
 		if link := vs.link(v.ID); link != "" && v.Page && needsSubmit(f) {
-			rows = append(rows, []store.Button{openButton(link)})
+			rows = append(rows, []outbox.Button{openButton(link)})
 		}
 	}
 	if v.Cut {
 		return rows
 	}
-	return append(rows, v.Buttons...)
+	return append(rows, outbox.StoredButtons(v.Buttons)...)
 }
 
-func fieldButtons(v store.View, f form.Form) (rows [][]store.Button) {
-	args := func(field, option int) string { return fmt.Sprint(v.ID, " ", field, " ", option) }
+func fieldButtons(v store.View, f form.Form) (rows [][]outbox.Button) {
 	drafted := needsSubmit(f)
 	for i, field := range f.Fields {
 		labels := field.Options
@@ -118,96 +128,95 @@ func fieldButtons(v store.View, f form.Form) (rows [][]store.Button) {
 			case field.Kind == form.Select && drafted:
 				mark = map[bool]string{false: "○ ", true: "● "}[chosen]
 			}
-			rows = append(rows, []store.Button{conduit.Button(modelPrefix+mark+md.Line(label, buttonLabel), formButton, args(i, j))})
+			rows = append(rows, []outbox.Button{outbox.NewButton(md.Format(modelPrefix+"%s%s", mark, md.Line(label, buttonLabel)), formButton, v.ID, i, j)})
 		}
 	}
 	if drafted {
-		rows = append(rows, []store.Button{conduit.Button("Submit", formButton, args(submitIndex, 0))})
+		rows = append(rows, []outbox.Button{outbox.NewButton("Submit", formButton, v.ID, submitIndex, 0)})
 	}
 	return rows
 }
 
+// formParams are the parameters of a form's button or reply. The routes that 0.1.0 sent have spaces between them.
+func formParams(a *conduit.Action) outbox.Params { return strings.Fields(strings.Join(a.Params, " ")) }
+
 // pressForm takes a tap on one of fieldButtons.
 func (vs *Views) pressForm(_ context.Context, a *conduit.Action) error {
-	var id string
-	var index, option int
-	if _, err := fmt.Sscan(a.Args, &id, &index, &option); err != nil {
-		return conduit.ErrSettled
-	}
-	return vs.withForm(a, id, func(tx *store.Tx, s *sheet) error {
+	params := formParams(a)
+	id, index, option := params.Text(0), params.Int(1), params.Int(2)
+	return vs.withForm(a, id, func(tx *store.Tx, o *openForm) error {
 		if index == submitIndex {
-			return s.send(tx, s.Answer.Draft)
+			return o.send(tx, o.Answer.Draft)
 		}
-		if index < 0 || index >= len(s.form.Fields) {
-			return conduit.ErrSettled
+		if index < 0 || index >= len(o.form.Fields) {
+			return requests.ErrSettled
 		}
-		field := s.form.Fields[index]
+		field := o.form.Fields[index]
 		if field.Kind == form.Text {
-			return vs.router.Outbox.Send(tx, a.From, conduit.Message{
-				Text: "✎ " + md.Text(cmp.Or(field.Label, field.Placeholder, "Your answer")) + "\n\nReply to this message.", WantsReply: true, Silent: true,
-				Reply: store.ReplyTarget{Conversation: s.Conversation, Route: conduit.Route(textReply, fmt.Sprint(id, " ", index))},
+			return vs.Outbox.Send(tx, a.From, outbox.Message{
+				Text:     md.Format("✎ %s\n\nReply to this message.", cmp.Or(field.Label, field.Placeholder, "Your answer")),
+				Audience: o.Audience, WantsReply: true, Silent: true,
+				Reply: store.ReplyTarget{Conversation: o.Conversation, Route: outbox.Route(textReply, id, index)},
 			})
 		}
 		if option < 0 || option >= len(field.Options) {
-			return conduit.ErrSettled
+			return requests.ErrSettled
 		}
-		s.tapped = a.Message
-		return s.choose(tx, field, field.Options[option])
+		o.tapped = a.Message
+		return o.choose(tx, field, field.Options[option])
 	})
 }
 
 // takeText takes the reply to a text field. If the form has closed, that is an ordinary message.
 func (vs *Views) takeText(_ context.Context, a *conduit.Action) error {
-	var id string
-	var index int
-	if _, err := fmt.Sscan(a.Args, &id, &index); err != nil {
-		return fmt.Errorf("read a form's route: %w", err)
-	}
+	params := formParams(a)
+	id, index := params.Text(0), params.Int(1)
 	return a.Update(func(tx *store.Tx) error {
-		s, err := vs.openForm(tx, id)
-		if _, closed := errors.AsType[closedError](err); closed || err == nil && index >= len(s.form.Fields) {
+		o, err := vs.loadForm(tx, id, a.From)
+		if _, closed := errors.AsType[closedError](err); closed || err == nil && index >= len(o.form.Fields) {
 			return conduit.ErrPass
 		}
 		if err != nil {
 			return err
 		}
-		field := s.form.Fields[index]
-		if _, err := s.form.Check(form.Answer{field.ID: {a.Words}}); err != nil {
+		field := o.form.Fields[index]
+		if _, err := o.form.Check(form.Answer{field.ID: {a.Words}}); err != nil {
 			return err
 		}
-		s.To, s.own = a.From, a.Own
-		if err := s.choose(tx, field, a.Words); err != nil || !needsSubmit(s.form) {
+		o.own = a.Own
+		if err := o.choose(tx, field, a.Words); err != nil || !needsSubmit(o.form) {
 			return err
 		}
-		return vs.router.Outbox.Send(tx, a.From, conduit.Message{Text: "Noted. Press Submit when the form is complete.", Silent: true, Ends: []string{a.Own}})
+		return vs.Outbox.Send(tx, a.From, outbox.Message{
+			Text: md.Format("Noted. Press Submit when the form is complete."), Audience: o.Audience, Silent: true, Ends: []string{a.Own},
+		})
 	})
 }
 
 // withForm runs change on an open form, for a tap. What is amiss with the form or its answer is only flashed.
-func (vs *Views) withForm(a *conduit.Action, id string, change func(*store.Tx, *sheet) error) error {
+func (vs *Views) withForm(a *conduit.Action, id string, change func(*store.Tx, *openForm) error) error {
 	err := a.Update(func(tx *store.Tx) error {
-		s, err := vs.openForm(tx, id)
+		o, err := vs.loadForm(tx, id, a.From)
 		if err != nil {
 			return err
 		}
-		s.To = a.From // the message may have been passed on from a chat that is gone
-		return change(tx, s)
+		return change(tx, o)
 	})
 	if closed, ok := errors.AsType[closedError](err); ok {
-		a.Toast(string(closed))
+		a.Toast(md.Text(string(closed)))
 		return nil
 	}
 	if refused, ok := errors.AsType[refusedError](err); ok {
-		a.Toast(string(refused))
+		a.Toast(md.Text(string(refused)))
 		return nil
 	}
 	return err
 }
 
 // choose adds a value to the draft, or takes a chosen option out. It sends the form if that completes it.
-func (s *sheet) choose(tx *store.Tx, field form.Field, value string) error {
+func (o *openForm) choose(tx *store.Tx, field form.Field, value string) error {
 	draft := form.Answer{}
-	maps.Copy(draft, s.Answer.Draft)
+	maps.Copy(draft, o.Answer.Draft)
 	values := draft[field.ID]
 	switch at := slices.Index(values, value); {
 	case at >= 0 && field.Kind != form.Text:
@@ -217,9 +226,9 @@ func (s *sheet) choose(tx *store.Tx, field form.Field, value string) error {
 	default:
 		draft[field.ID] = []string{value}
 	}
-	if field.Kind == form.Button || !needsSubmit(s.form) {
-		return s.send(tx, draft)
+	if field.Kind == form.Button || !needsSubmit(o.form) {
+		return o.send(tx, draft)
 	}
-	s.Answer.Draft = draft
-	return s.save(tx)
+	o.Answer.Draft = draft
+	return o.save(tx)
 }

@@ -63,7 +63,7 @@ func wideTable(root ast.Node, source []byte) ast.Node {
 }
 
 // title is the first heading, or else the first bold text, or else the first line.
-func title(text string) string {
+func title(text string) md.Doc {
 	root, source := parseStart(text, openingSize)
 	for _, matches := range []func(ast.Node) bool{
 		func(n ast.Node) bool { return n.Kind() == ast.KindHeading },
@@ -76,25 +76,27 @@ func title(text string) string {
 			}
 		}
 	}
-	return "Reply"
+	return md.Format("Reply")
 }
 
 // opening is the start of a reply, up to any table that is too wide.
-func opening(text string) (head, rest string) {
+func opening(text string) (md.Doc, string) {
 	root, source := parseStart(text, openingSize)
 	table := wideTable(root, source)
 	if table == nil || table.Pos() > openingSize {
-		return cut(text, openingSize)
+		head, rest := cut(text, openingSize)
+		return md.Markdown(head), rest
 	}
 	var columns []string
 	for cell := table.FirstChild().FirstChild(); cell != nil; cell = cell.NextSibling() {
 		columns = append(columns, page.Words(cell, source))
 	}
-	head, rest = divide(text, lineStart(text, table.Pos()))
-	return md.Paragraphs(head, "📊 "+md.Text(md.Line("Table: "+strings.Join(columns, " · "), 120))), rest
+	head, rest := divide(text, lineStart(text, table.Pos()))
+	return md.Paragraphs(md.Markdown(head), md.Format("📊 %s", md.Line("Table: "+strings.Join(columns, " · "), 120))), rest
 }
 
 // cut takes about size bytes off the start of text, so that both pieces read as they did together.
+// The text must have come from the renderer, so that its secrets are blanked.
 func cut(text string, size int) (head, rest string) {
 	if len(text) <= size {
 		return text, ""
@@ -193,5 +195,5 @@ func divide(text string, at int) (head, rest string) {
 			targets = append(targets, d[0])
 		}
 	}
-	return md.Paragraphs(append(targets, head)...), rest
+	return md.JoinParagraphs(append(targets, head)...), rest
 }

@@ -10,6 +10,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 	"conduit/views/form"
 	"conduit/views/patch"
@@ -22,10 +23,10 @@ const (
 )
 
 // Diff makes a view of a folder's uncommitted changes, and returns the messages that show it
-// at an address. There are none if nothing has changed, or if the folder is in no repository.
+// at an address, for the owner alone. There are none if nothing has changed, or if the folder is in no repository.
 // It writes to the database, so it must not be called inside a transaction.
-func (vs *Views) Diff(ctx context.Context, folder string, to store.Address) ([]conduit.Message, error) {
-	messages, err := vs.diff(ctx, folder, to)
+func (vs *Views) Diff(ctx context.Context, folder string, to store.Address) ([]outbox.Message, error) {
+	messages, err := vs.diff(ctx, folder, to, store.Owner)
 	if errors.Is(err, worktree.ErrNoRepository) {
 		return nil, nil
 	}
@@ -33,16 +34,16 @@ func (vs *Views) Diff(ctx context.Context, folder string, to store.Address) ([]c
 }
 
 func (vs *Views) diffCommand(ctx context.Context, a *conduit.Action) error {
-	folder := vs.router.Folder(a.Conversation)
+	folder := vs.Folder(a.Conversation)
 	name := md.Code(filepath.Base(folder))
-	messages, err := vs.diff(ctx, folder, a.From)
+	messages, err := vs.diff(ctx, folder, a.From, a.Audience())
 	switch {
 	case errors.Is(err, worktree.ErrNoRepository):
-		a.Say(conduit.Message{Text: name + " is not in a git repository, so there are no changes to show."})
+		a.Say(outbox.Message{Text: md.Format("%s is not in a git repository, so there are no changes to show.", name)})
 	case err != nil:
 		return err
 	case len(messages) == 0:
-		a.Say(conduit.Message{Text: "Nothing is uncommitted in " + name + "."})
+		a.Say(outbox.Message{Text: md.Format("Nothing is uncommitted in %s.", name)})
 	}
 	for _, m := range messages {
 		a.Say(m)
@@ -50,48 +51,49 @@ func (vs *Views) diffCommand(ctx context.Context, a *conduit.Action) error {
 	return nil
 }
 
-func (vs *Views) diff(ctx context.Context, folder string, to store.Address) (messages []conduit.Message, err error) {
+func (vs *Views) diff(ctx context.Context, folder string, to store.Address, audience store.Audience) (messages []outbox.Message, err error) {
 	ctx, cancel := context.WithTimeout(ctx, gitLimit)
 	defer cancel()
-	changes, err := worktree.Changes(ctx, folder, vs.router.ChildEnv, func(name string) bool {
+	changes, err := worktree.Changes(ctx, folder, vs.ChildEnv, func(name string) bool {
 		return ctx.Err() != nil || !vs.options.MayRead(folder, filepath.Join(folder, name))
 	})
 	if err == nil {
 		err = ctx.Err()
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, fmt.Errorf("git took more than %s to list the changes", conduit.Elapsed(gitLimit))
+		return nil, fmt.Errorf("git took more than %s to list the changes", md.Elapsed(gitLimit))
 	}
 	if err != nil || changes == "" {
 		return nil, err
 	}
 	// A changed line end must show, but need not be spelled out on every line.
-	changes = strings.ReplaceAll(vs.redact.Replace(changes), "\r\n", "␍\n")
+	changes = strings.ReplaceAll(vs.Renderer.Redact(changes), "\r\n", "␍\n")
 	files, block := patch.Parse(changes), md.Block("diff", changes)
-	title := vs.redact.Replace(md.Line("Changes in "+filepath.Base(folder), 80))
-	m := conduit.Message{Text: md.Paragraphs(md.Bold(title)+"\n"+totals(files), fileList(files))}
+	title := md.Line("Changes in "+filepath.Base(folder), 80)
+	m := outbox.Message{Text: md.Paragraphs(md.Lines(md.Bold(title), totals(files)), fileList(files)), Audience: audience}
 	if !vs.hasPages(to) {
 		m.Text = md.Paragraphs(m.Text, block)
-		return []conduit.Message{m}, nil
+		return []outbox.Message{m}, nil
 	}
-	err = vs.router.Update(func(tx *store.Tx) error {
-		v, err := vs.newView(tx, to, 0, md.Paragraphs("# "+md.Text(title), totals(files), block))
+	source := vs.Renderer.Markdown(md.Paragraphs(md.Format("# %s", title), totals(files), block))
+	err = vs.DB.Update(func(tx *store.Tx) error {
+		v, err := vs.newView(tx, to, m, source)
 		if err != nil {
 			return err
 		}
-		v.Title, v.Rest = title, block
+		v.Title, v.Rest = vs.Renderer.Plain(title), vs.Renderer.Markdown(block)
 		messages, err = vs.withPage(tx, v, m, form.Form{})
 		return err
 	})
 	return messages, err
 }
 
-func totals(files []patch.File) string {
+func totals(files []patch.File) md.Doc {
 	var all patch.File
 	for _, f := range files {
 		all.Added, all.Removed = all.Added+f.Added, all.Removed+f.Removed
 	}
-	return md.Count(len(files), "file") + counts(all)
+	return md.Text(md.Count(len(files), "file") + counts(all))
 }
 
 func counts(f patch.File) (text string) {
@@ -107,13 +109,13 @@ func counts(f patch.File) (text string) {
 	return " ·" + text
 }
 
-func fileList(files []patch.File) string {
-	var lines []string
+func fileList(files []patch.File) md.Doc {
+	var lines []md.Doc
 	for _, f := range files[:min(len(files), listedFiles)] {
-		lines = append(lines, strings.TrimSpace("- "+md.Code(md.Tail(f.Name, 80))+" "+f.State)+counts(f))
+		lines = append(lines, md.Format("- %s%s", md.Join(" ", md.Code(md.Tail(f.Name, 80)), md.Text(f.State)), counts(f)))
 	}
 	if more := len(files) - listedFiles; more > 0 {
-		lines = append(lines, fmt.Sprintf("- and %d more", more))
+		lines = append(lines, md.Format("- and %d more", more))
 	}
-	return strings.Join(lines, "\n")
+	return md.Lines(lines...)
 }

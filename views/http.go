@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"conduit/conduit/md"
 	"conduit/conduit/store"
 	"conduit/views/form"
 	"conduit/views/page"
@@ -19,16 +20,16 @@ const (
 
 // ServePage handles GET /view/{id}. The id is all the authority that reading takes.
 func (vs *Views) ServePage(w http.ResponseWriter, req *http.Request) {
-	v, err := vs.router.DB.View(req.PathValue("id"))
+	v, err := vs.DB.View(req.PathValue("id"))
 	p, status := vs.pageOf(v), http.StatusOK
 	switch {
 	case errors.Is(err, store.ErrNotFound), err == nil && !v.Page:
-		p, status = vs.notice("No such page", "Its address may be incomplete, or it may be very old."), http.StatusNotFound
+		p, status = vs.notice("No such page", md.Format("Its address may be incomplete, or it may be very old.")), http.StatusNotFound
 	case err != nil:
 		vs.fail(w, err)
 		return
 	case vs.expired(v):
-		p, status = vs.notice("This page has expired", "**Show the rest**, under its message in the chat, still posts the text."), http.StatusGone
+		p, status = vs.notice("This page has expired", md.Format("**Show the rest**, under its message in the chat, still posts the text.")), http.StatusGone
 	default:
 		p.View = v.ID
 		p.Footer += " · expires " + vs.local(v.ExpiresAt).Format(timeLayout)
@@ -42,12 +43,12 @@ func (vs *Views) ServePage(w http.ResponseWriter, req *http.Request) {
 	_, _ = w.Write(html) // the reader has gone
 }
 
-func (vs *Views) notice(title, markdown string) page.Page {
-	return page.Page{Title: title, Markdown: "# " + title + "\n\n" + markdown, Redact: vs.redact}
+func (vs *Views) notice(title string, text md.Doc) page.Page {
+	return page.Page{Title: md.Text(title), Source: md.Format("# %s\n\n%s", title, text), Renderer: vs.Renderer}
 }
 
 func (vs *Views) fail(w http.ResponseWriter, err error) {
-	vs.router.Log.Error("serve a page", "error", err)
+	vs.Log.Error("serve a page", "error", err)
 	http.Error(w, "Conduit could not read this page. Try again.", http.StatusInternalServerError)
 }
 
@@ -95,20 +96,20 @@ func (vs *Views) submit(w http.ResponseWriter, req *http.Request) (int, outcome)
 	}
 	signed := vs.signedByOwner(given.InitData)
 	// Looked up first, so that a stranger's guesses never take the write lock.
-	v, err := vs.router.DB.View(given.ViewID)
+	v, err := vs.DB.View(given.ViewID)
 	if errors.Is(err, store.ErrNotFound) || err == nil && !v.Page {
 		return http.StatusNotFound, outcome{"closed", errNoForm.Error()}
 	}
 	if err == nil {
-		err = vs.router.Update(func(tx *store.Tx) error {
-			s, err := vs.openForm(tx, given.ViewID)
+		err = vs.DB.Update(func(tx *store.Tx) error {
+			o, err := vs.loadForm(tx, v.ID, v.To)
 			switch {
 			case err != nil:
 				return err
 			case signed:
-				return s.send(tx, given.Answer)
+				return o.send(tx, given.Answer)
 			}
-			return s.propose(tx, given.Answer)
+			return o.propose(tx, given.Answer)
 		})
 	}
 	_, closed := errors.AsType[closedError](err)
@@ -119,7 +120,7 @@ func (vs *Views) submit(w http.ResponseWriter, req *http.Request) (int, outcome)
 	case refused:
 		return http.StatusBadRequest, outcome{"refused", err.Error()}
 	case err != nil:
-		vs.router.Log.Error("take a form's answer", "error", err)
+		vs.Log.Error("take a form's answer", "error", err)
 		return http.StatusServiceUnavailable, outcome{"refused", "Conduit could not save the answer. Try again."}
 	case signed:
 		return http.StatusOK, outcome{"sent", "Sent. Claude will answer in the chat."}

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"unicode"
 
 	"conduit/conduit"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 	"conduit/views/form"
 )
@@ -24,39 +24,39 @@ const (
 
 var errPrivate = errors.New("others can read this chat, so open that page from /views in your private chat")
 
-// filter turns a reply into its opening, page and form, if it needs any.
-func (vs *Views) filter(tx *store.Tx, to store.Address, m conduit.Message) ([]conduit.Message, error) {
-	source := vs.redact.Replace(m.Text)
+// present turns a reply into its opening, page and form, if it needs any.
+func (vs *Views) present(tx *store.Tx, to store.Address, m outbox.Message) ([]outbox.Message, error) {
+	source := vs.Renderer.Markdown(m.Text)
 	f := form.Parse(source)
-	text := chatText(f)
+	text := chatText(vs.Renderer, f)
 	hasPages := vs.hasPages(to)
-	needsPage := hasPages && vs.router.Config.Views.LongReplies && (len(text) > surelyLong || !vs.options.Fits(text) || hasWideTable(text))
+	needsPage := hasPages && vs.Config.Views.LongReplies && (len(text) > surelyLong || !vs.options.Fits(text) || hasWideTable(text))
 	if !needsPage && len(f.Fields) == 0 {
-		return []conduit.Message{m}, nil
+		return []outbox.Message{m}, nil
 	}
-	v, err := vs.newView(tx, to, m.Reply.Conversation, source)
+	v, err := vs.newView(tx, to, m, source)
 	if err != nil {
 		return nil, err
 	}
-	v.Title, v.Buttons = vs.redact.Replace(title(text)), m.Buttons
+	v.Title, v.Buttons = vs.Renderer.Plain(title(text)), vs.Outbox.RenderButtons(m.Buttons)
 	if needsPage {
 		v.Tag = "form:" + v.ID
 		m.Text, v.Rest = opening(text)
 		return vs.withPage(tx, v, m, f)
 	}
 	v.Page, v.Tag = hasPages && needsSubmit(f), cmp.Or(m.Tag, "form:"+v.ID)
-	m.Text, m.Tag, m.Buttons = cmp.Or(text, "Choose:"), v.Tag, vs.formKeyboard(v, f)
-	return []conduit.Message{m}, tx.PutView(v)
+	m.Text, m.Tag, m.Buttons = md.Markdown(text).Or(md.Format(choosePrompt)), v.Tag, vs.formKeyboard(v, f)
+	return []outbox.Message{m}, tx.PutView(v)
 }
 
 // withPage stores a view, and returns its opening followed by whatever else shows it.
 // Only the opening rings, so that the notification has its words.
-func (vs *Views) withPage(tx *store.Tx, v store.View, opening conduit.Message, f form.Form) ([]conduit.Message, error) {
+func (vs *Views) withPage(tx *store.Tx, v store.View, opening outbox.Message, f form.Form) ([]outbox.Message, error) {
 	v.Page, v.Cut = true, true
 	link, ends := vs.link(v.ID), opening.Ends
 	opening.Buttons, opening.Ends = pageKeyboard(v, link), nil
-	messages := []conduit.Message{opening}
-	follower := conduit.Message{Silent: true, Kind: opening.Kind, Reply: opening.Reply}
+	messages := []outbox.Message{opening}
+	follower := outbox.Message{Audience: v.Audience, Silent: true, Kind: opening.Kind, Reply: opening.Reply}
 	if link == "" {
 		attached, err := vs.attach(v, follower)
 		if err != nil {
@@ -74,22 +74,19 @@ func (vs *Views) withPage(tx *store.Tx, v store.View, opening conduit.Message, f
 }
 
 // pageKeyboard is for the message that a view begins with.
-func pageKeyboard(v store.View, link string) [][]store.Button {
-	var row []store.Button
+func pageKeyboard(v store.View, link string) [][]outbox.Button {
+	var row []outbox.Button
 	if link != "" {
 		row = append(row, openButton(link))
 	}
 	if v.Rest != "" {
 		row = append(row, showRestButton(v, underOpening))
 	}
-	if row == nil {
-		return v.Buttons
-	}
-	return slices.Concat(conduit.Row(row...), v.Buttons)
+	return slices.Concat(outbox.Row(row...), outbox.StoredButtons(v.Buttons))
 }
 
-func openButton(link string) store.Button {
-	return store.Button{Label: "📄 Open", URL: link, App: true}
+func openButton(link string) outbox.Button {
+	return outbox.Button{Label: md.Format("📄 Open"), URL: link, App: true}
 }
 
 // The places of a Show the rest button.
@@ -99,26 +96,25 @@ const (
 )
 
 // showRestButton names how much is left, so that a second tap on it posts nothing more.
-func showRestButton(v store.View, place string) store.Button {
-	return conduit.Button("Show the rest", restButton, fmt.Sprint(v.ID, ":", len(v.Rest), ":", place))
+func showRestButton(v store.View, place string) outbox.Button {
+	return outbox.NewButton("Show the rest", restButton, v.ID, len(v.Rest), place)
 }
 
-func (vs *Views) attach(v store.View, m conduit.Message) (conduit.Message, error) {
+func (vs *Views) attach(v store.View, m outbox.Message) (outbox.Message, error) {
 	html, err := vs.pageOf(v).Render()
-	m.File = &store.File{Name: fileName(v.Title), Data: html}
+	m.File = &store.File{Name: fileName(vs.Renderer.Plain(md.Head(v.Title, 40))), Data: html}
 	return m, err
 }
 
 func fileName(title string) string {
-	words := strings.FieldsFunc(strings.ToLower(md.Head(title, 40)), func(r rune) bool {
+	words := strings.FieldsFunc(strings.ToLower(title), func(r rune) bool {
 		return !unicode.In(r, unicode.L, unicode.M, unicode.N) || unicode.Is(unicode.Variation_Selector, r)
 	})
 	return cmp.Or(strings.Join(words, "-"), "page") + ".html"
 }
 
 func (vs *Views) showRest(_ context.Context, a *conduit.Action) error {
-	id, args, _ := strings.Cut(a.Args, ":")
-	left, place, _ := strings.Cut(args, ":")
+	id, left, place := a.Params.Text(0), a.Params.Int(1), a.Params.Text(2)
 	return a.Update(func(tx *store.Tx) error {
 		v, err := tx.View(id)
 		if errors.Is(err, store.ErrNotFound) {
@@ -127,26 +123,27 @@ func (vs *Views) showRest(_ context.Context, a *conduit.Action) error {
 		if err != nil {
 			return err
 		}
-		if a.Conversation.Shared && !v.Shared {
+		if !availableIn(v, a.Conversation) {
 			return errPrivate
 		}
-		if v.Rest == "" || left != fmt.Sprint(len(v.Rest)) {
-			a.Toast("That is already in the chat.")
+		if v.Rest == "" || left != len(v.Rest) {
+			a.Toast(md.Format("That is already in the chat."))
 			return nil
 		}
-		m := conduit.Message{Silent: true, Kind: store.Remark, Reply: store.ReplyTarget{Conversation: v.Conversation}}
-		m.Text, v.Rest = cut(v.Rest, restSize)
+		part, rest := cut(v.Rest, restSize)
+		v.Rest = rest
+		m := outbox.Message{Text: md.Markdown(part), Audience: v.Audience, Silent: true, Kind: store.Remark, Reply: store.ReplyTarget{Conversation: v.Conversation}}
 		if v.Rest != "" {
-			m.Buttons = conduit.Row(showRestButton(v, underPart))
+			m.Buttons = outbox.Row(showRestButton(v, underPart))
 		}
 		if err := tx.PutView(v); err != nil {
 			return err
 		}
-		if err := vs.router.Outbox.Send(tx, a.From, m); err != nil {
+		if err := vs.Outbox.Send(tx, a.From, m); err != nil {
 			return err
 		}
 		if place == underPart {
-			return vs.router.Outbox.SetButtons(tx, a.From, a.Message, nil)
+			return vs.Outbox.SetButtons(tx, a.From, a.Message, outbox.Message{})
 		}
 		return vs.dropRestButton(tx, a, v)
 	})
@@ -159,5 +156,5 @@ func (vs *Views) dropRestButton(tx *store.Tx, a *conduit.Action, v store.View) e
 	if vs.expired(v) {
 		link = ""
 	}
-	return vs.router.Outbox.SetButtons(tx, a.From, a.Message, pageKeyboard(v, link))
+	return vs.Outbox.SetButtons(tx, a.From, a.Message, outbox.Message{Buttons: pageKeyboard(v, link), Audience: v.Audience})
 }

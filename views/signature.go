@@ -19,7 +19,7 @@ const (
 
 // signedByOwner checks the initData with which Telegram launched a Mini App.
 func (vs *Views) signedByOwner(initData string) bool {
-	home, paired := vs.router.Home()
+	home, paired := vs.Outbox.Home()
 	user, signedAt, ok := readInitData(initData, vs.options.BotToken)
 	age := vs.now().Sub(signedAt)
 	// A private chat has its user's id.

@@ -12,7 +12,8 @@ import (
 	"time"
 
 	"conduit/conduit"
-	"conduit/conduit/config"
+	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 	"conduit/views/form"
 	"conduit/views/page"
@@ -32,7 +33,7 @@ const (
 // highlighting leaves most of the second in which the largest reply is to be rendered.
 const highlighting = 300 * time.Millisecond
 
-const brief = `To offer your owner choices, put action tags at the end of a reply, outside code. They become buttons or a form, and the answer arrives as their next message. Use them only where a tap saves typing, with short plain labels.
+const systemPrompt = `To offer your owner choices, put action tags at the end of a reply, outside code. They become buttons or a form, and the answer arrives as their next message. Use them only where a tap saves typing, with short plain labels.
 
 <action id="go">Label of a button</action>
 <action id="env" type="select" label="Question?">
@@ -59,45 +60,54 @@ type Options struct {
 
 // Views is the feature.
 type Views struct {
-	router  *conduit.Router
-	options Options
-	redact  *config.Redactor
-	now     func() time.Time
+	*conduit.Deps
+	conversations *conduit.Conversations
+	options       Options
+	now           func() time.Time
 }
 
 // Wire adds views to a router. The caller routes ServePage and ServeAction.
-func Wire(r *conduit.Router, o Options) *Views {
-	vs := &Views{router: r, options: o, redact: r.Redactor, now: time.Now}
-	r.AddReplyFilter(vs.filter)
-	r.AddDraftHider(form.HideInDraft)
-	r.AddBrief(func(store.Conversation) string { return brief })
-	r.AddCommand(conduit.Command{Name: "diff", Help: "Show this folder's uncommitted changes", Run: r.Slow("diff", vs.diffCommand)})
-	r.AddCommand(conduit.Command{Name: "views", Help: "List recent pages", Run: vs.listCommand})
-	r.AddButton(restButton, vs.showRest)
-	r.AddButton(pageButton, vs.sendPage)
-	r.AddButton(listButton, vs.turnList)
-	r.AddButton(formButton, vs.pressForm)
-	r.AddButton(confirmButton, vs.confirm)
-	r.AddButton(discardButton, vs.discard)
-	r.AddReply(textReply, vs.takeText)
+//
+// All of it works in a shared group, where availableIn keeps out the views that were made elsewhere.
+func Wire(r *conduit.Router, d *conduit.Deps, o Options) *Views {
+	vs := &Views{Deps: d, conversations: r.Conversations, options: o, now: time.Now}
+	r.AddOutputFilter(conduit.OutputFilter{HideInDraft: form.HideInDraft, Present: vs.present})
+	r.AddPromptSource(conduit.PromptSource{InShared: true, SystemPrompt: systemPrompt})
+	r.AddCommand(conduit.Command{Name: "diff", Help: "Show this folder's uncommitted changes", InShared: true, Run: r.Slow("diff", vs.diffCommand)})
+	r.AddCommand(conduit.Command{Name: "views", Help: "List recent pages", InShared: true, Run: vs.list})
+	r.AddButton(conduit.Button{Name: restButton, InShared: true, Run: vs.showRest})
+	r.AddButton(conduit.Button{Name: pageButton, InShared: true, Run: vs.sendPage})
+	r.AddButton(conduit.Button{Name: listButton, InShared: true, Run: vs.list})
+	r.AddButton(conduit.Button{Name: formButton, InShared: true, Run: vs.pressForm})
+	r.AddButton(conduit.Button{Name: confirmButton, InShared: true, Run: vs.confirm})
+	r.AddButton(conduit.Button{Name: discardButton, InShared: true, Run: vs.discard})
+	r.AddReply(conduit.Reply{Name: textReply, InShared: true, Run: vs.takeText})
 	r.AddPruner(func(tx *store.Tx, cutoff time.Time) error { return tx.PruneViews(vs.now(), cutoff) })
 	return vs
 }
 
-// newView is not yet stored. It belongs to the conversation given, or else to the one at its address.
-func (vs *Views) newView(tx *store.Tx, to store.Address, conversation int64, source string) (store.View, error) {
-	here, err := tx.ConversationAt(to)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return store.View{}, err
-	}
+// newView makes a view that has the audience of m, and does not store it yet. It belongs to
+// the conversation that wrote m, or else to the one at its address.
+func (vs *Views) newView(tx *store.Tx, to store.Address, m outbox.Message, source string) (store.View, error) {
+	conversation := m.Reply.Conversation
 	if conversation == 0 {
+		here, err := tx.ConversationAt(to)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return store.View{}, err
+		}
 		conversation = here.ID
 	}
 	now := vs.now()
 	return store.View{
-		ID: rand.Text(), Conversation: conversation, To: to, Shared: here.Shared, Source: source,
-		CreatedAt: now, ExpiresAt: now.Add(vs.router.Config.Views.ExpireAfter),
+		ID: rand.Text(), Conversation: conversation, To: to, Audience: m.Audience, Source: source,
+		CreatedAt: now, ExpiresAt: now.Add(vs.Config.Views.ExpireAfter),
 	}, nil
+}
+
+// availableIn says whether a view may be shown or answered in a conversation. One that others
+// can read gets only the views that were made for them.
+func availableIn(v store.View, c store.Conversation) bool {
+	return !c.Shared || v.Audience == store.Group && (v.Conversation == c.ID || v.To == c.Address)
 }
 
 func (vs *Views) hasPages(at store.Address) bool {
@@ -134,9 +144,9 @@ const timeLayout = "2 Jan 2006, 15:04"
 // pageOf is a view as a file. One that is served adds its id, and when it expires.
 func (vs *Views) pageOf(v store.View) page.Page {
 	return page.Page{
-		Title: v.Title, Markdown: v.Source, Sent: v.Answer.Sent, Redact: vs.redact, Highlighting: highlighting,
+		Title: md.Text(v.Title), Source: md.Markdown(v.Source), Sent: v.Answer.Sent, Renderer: vs.Renderer, Highlighting: highlighting,
 		Footer: vs.local(v.CreatedAt).Format(timeLayout),
 	}
 }
 
-func (vs *Views) local(t time.Time) time.Time { return t.In(vs.router.Config.Timezone) }
+func (vs *Views) local(t time.Time) time.Time { return t.In(vs.Config.Timezone) }

@@ -6,17 +6,17 @@ import "time"
 type Destination struct {
 	ID           string
 	Conversation int64
-	Shared       bool   // as the conversation was at the time
-	Folder       string // empty for the conversation's default
-	Session      string // empty for a new one
-	Title        string // the session's
+	Audience     Audience // that of the conversation at the time
+	Folder       string   // empty for the conversation's default
+	Session      string   // empty for a new one
+	Title        string   // the session's
 	OfferedAt    time.Time
 }
 
 const destinationColumns = `id, conversation, shared, folder, session, title, offered_at`
 
 func (d *Destination) fields() []any {
-	return []any{&d.ID, &d.Conversation, &d.Shared, &d.Folder, &d.Session, &d.Title, millis{&d.OfferedAt}}
+	return []any{&d.ID, &d.Conversation, &d.Audience, &d.Folder, &d.Session, &d.Title, millis{&d.OfferedAt}}
 }
 
 // PutDestination records d.

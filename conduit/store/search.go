@@ -99,6 +99,15 @@ func (r Reader) HoldersOfAll(in Index, words []string, below int64, limit int) (
 		`SELECT rowid FROM `+string(in)+`(?) WHERE rowid < ? ORDER BY rowid DESC LIMIT ?`, strings.Join(quoted(words), " AND "), below, limit)
 }
 
+// HoldersOfAllFrom is HoldersOfAll the other way: the oldest entries from an id on.
+func (r Reader) HoldersOfAllFrom(in Index, words []string, from int64, limit int) ([]int64, error) {
+	if len(words) == 0 {
+		return all(r, "list an index", scalar[int64], `SELECT rowid FROM `+string(in)+` WHERE rowid >= ? ORDER BY rowid LIMIT ?`, from, limit)
+	}
+	return all(r, "search an index", scalar[int64],
+		`SELECT rowid FROM `+string(in)+`(?) WHERE rowid >= ? ORDER BY rowid LIMIT ?`, strings.Join(quoted(words), " AND "), from, limit)
+}
+
 func byIDs[T any](r Reader, action string, fields func(*T) []any, table, columns string, ids []int64) ([]T, error) {
 	if len(ids) == 0 {
 		return nil, nil

@@ -7,9 +7,9 @@ type View struct {
 	ID           string
 	Conversation int64 // zero if none made it
 	To           Address
-	Shared       bool // whether it was made where others could read it
-	Page         bool // whether it is served and listed
-	Cut          bool // whether the chat got only its opening
+	Audience     Audience // that of the message that made it
+	Page         bool     // whether it is served and listed
+	Cut          bool     // whether the chat got only its opening
 	Title        string
 	Tag          string     // of the message with the form's buttons
 	Buttons      [][]Button // those that the reply came with
@@ -32,7 +32,7 @@ const viewColumns = `id, conversation, channel, chat, thread, shared, page, cut,
 
 func (v *View) fields() []any {
 	return []any{
-		&v.ID, &v.Conversation, &v.To.Channel, &v.To.Chat, &v.To.Thread, &v.Shared, &v.Page, &v.Cut, &v.Title, &v.Tag,
+		&v.ID, &v.Conversation, &v.To.Channel, &v.To.Chat, &v.To.Thread, &v.Audience, &v.Page, &v.Cut, &v.Title, &v.Tag,
 		asJSON{&v.Buttons}, asJSON{&v.Answer}, millis{&v.CreatedAt}, millis{&v.ExpiresAt}, &v.Source, &v.Rest,
 	}
 }
@@ -52,7 +52,7 @@ type PageEntry struct {
 }
 
 // Pages lists those that are live, newest first. For a shared reader it has only the
-// ones that were made at its address while that was shared.
+// ones that were made for the group at its address.
 func (r Reader) Pages(reader Conversation, now time.Time, skip, limit int) ([]PageEntry, error) {
 	at := reader.Address
 	return all(r, "list the pages", func(p *PageEntry) []any { return []any{&p.ID, &p.Title, millis{&p.CreatedAt}} },

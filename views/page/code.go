@@ -18,7 +18,7 @@ const colouredBytes = 32 << 10
 func (b *body) codeBlock(n ast.Node) string {
 	code, language := string(n.Lines().Value(b.source)), ""
 	if fenced, ok := n.(*ast.FencedCodeBlock); ok {
-		language = md.Head(strings.ToLower(string(fenced.Language(b.source))), 30)
+		language = strings.ToLower(b.page.Renderer.Plain(md.Head(string(fenced.Language(b.source)), 30)))
 	}
 	if language == "diff" || language == "patch" || language == "udiff" {
 		return renderDiff(code)

@@ -39,7 +39,7 @@ func (b *body) listContents(root ast.Node) (contents []entry) {
 		if h.Level <= top+1 && len(contents) < most {
 			id := fmt.Sprint("s", len(contents)+1)
 			h.SetAttributeString("id", []byte(id))
-			contents = append(contents, entry{id, b.page.Redact.Replace(md.Line(Words(h, b.source), 200)), h.Level > top})
+			contents = append(contents, entry{id, b.page.Renderer.Plain(md.Line(Words(h, b.source), 200)), h.Level > top})
 		}
 	}
 	return contents
@@ -54,7 +54,8 @@ func Words(n ast.Node, source []byte) string {
 		}
 		switch n := n.(type) {
 		case *ast.Text:
-			if text := n.Segment.Value(source); n.IsRaw() {
+			text := n.Segment.Value(source)
+			if n.IsRaw() {
 				words.Write(text)
 			} else {
 				words.WriteString(resolve(text))

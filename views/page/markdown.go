@@ -31,7 +31,7 @@ type body struct {
 }
 
 func renderBody(p Page) (*body, error) {
-	b := &body{page: p, form: form.Parse(p.Markdown), placed: map[int]bool{}, colourFor: p.Highlighting}
+	b := &body{page: p, form: form.Parse(p.Renderer.Markdown(p.Source)), placed: map[int]bool{}, colourFor: p.Highlighting}
 	b.source = []byte(showDirection(b.form.Replace(func(i int, _ form.Field) string { return "<" + fieldMark(i) + ">" })))
 	root := md.Parse(b.source)
 	b.contents = b.listContents(root)

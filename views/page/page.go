@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"conduit/conduit/md"
 	"conduit/views/form"
 )
 
@@ -29,14 +30,14 @@ var (
 
 // Page is what to render.
 type Page struct {
-	Title    string
-	Markdown string // with any action tags
-	Footer   string
+	Title  md.Doc
+	Source md.Doc // with any action tags
+	Footer string
 	// View is the id under which the form is submitted. With none, the form only points to the chat.
 	View string
 	Sent form.Answer // if set, the form shows it and is locked
-	// Redact hides secrets that only appear once the Markdown's escapes are resolved.
-	Redact interface{ Replace(string) string }
+	// Renderer makes text of the title, the source and the contents.
+	Renderer *md.Renderer
 	// Highlighting is the time that colouring code may take in all. Later code is plain.
 	Highlighting time.Duration
 }
@@ -58,13 +59,15 @@ func (p Page) Render() ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("render a page: %w", err)
 	}
-	heading, text := "", p.Redact.Replace(body.html)
-	if end := strings.Index(text, "</h1>"); strings.HasPrefix(text, "<h1") { // the contents go under it
-		heading, text = text[:end+len("</h1>")], text[end+len("</h1>"):]
+	// A secret may appear only now that the Markdown's escapes are resolved.
+	heading, text := "", p.Renderer.Redact(body.html)
+	if strings.HasPrefix(text, "<h1") { // the contents go under it
+		end := strings.Index(text, "</h1>") + len("</h1>")
+		heading, text = text[:end], text[end:]
 	}
 	var out bytes.Buffer
 	err = layout().Execute(&out, map[string]any{
-		"Page": p, "Policy": Policy(),
+		"Page": p, "Title": p.Renderer.Plain(p.Title), "Policy": Policy(),
 		"Style": template.HTML("<style>" + style + "</style>"), "Script": template.HTML("<script>" + script + "</script>"),
 		"Heading": template.HTML(heading), "Contents": body.contents, "Body": template.HTML(text),
 		"Form": body.form, "Locked": p.View == "" || p.Sent != nil,

@@ -12,8 +12,8 @@ import (
 )
 
 // fitDatabase readies a database for this machine, and for a world that has gone on without it.
-func (s *Staged) fitDatabase(tx *store.Tx, oldHome string) error {
-	err := errors.Join(tx.Rehome(oldHome, s.paths.Home), s.rehomeTasks(tx, oldHome), conduit.SettleRestored(tx), returnTerminalMessages(tx))
+func (s *Staged) fitDatabase(tx *store.Tx, renderer *md.Renderer, oldHome string) error {
+	err := errors.Join(tx.Rehome(oldHome, s.paths.Home), s.rehomeTasks(tx, oldHome), conduit.SettleRestored(tx, renderer), returnTerminalMessages(tx, renderer))
 	if err != nil {
 		return err
 	}
@@ -47,11 +47,12 @@ func (s *Staged) rehomeTasks(tx *store.Tx, oldHome string) error {
 }
 
 // returnTerminalMessages keeps a terminal session from being given an instruction twice.
-func returnTerminalMessages(tx *store.Tx) error {
+func returnTerminalMessages(tx *store.Tx, renderer *md.Renderer) error {
 	waiting, err := tx.TerminalMessages()
 	for _, m := range waiting {
-		notice := store.Part{Plain: "Conduit was restored from a backup in which a message waited for a terminal session. " +
-			"It may have been delivered since, so it is not sent again. It begins: " + md.Line(m.Text, 120)}
+		text := md.Format("Conduit was restored from a backup in which a message waited for a terminal session. "+
+			"It may have been delivered since, so it is not sent again. It begins: %s", md.Line(m.Text, 120))
+		notice := store.Part{Plain: renderer.Plain(text)}
 		err = errors.Join(err, tx.RemoveTerminalMessage(m.ID), tx.AddOutgoing(&store.Outgoing{To: m.From, Part: notice, QueuedAt: time.Now()}))
 	}
 	return err

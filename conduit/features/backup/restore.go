@@ -35,13 +35,14 @@ type Staged struct {
 }
 
 // Stage reads a backup into a scratch folder inside the state folder, until Discard.
-func Stage(ctx context.Context, archive io.Reader, paths config.Paths) (*Staged, error) {
+// getenv gives the secrets that only the environment sets.
+func Stage(ctx context.Context, archive io.Reader, paths config.Paths, getenv func(string) string) (*Staged, error) {
 	dir, err := os.MkdirTemp(paths.StateDir, ".restore-")
 	if err != nil {
 		return nil, err
 	}
 	s := &Staged{paths: paths, dir: dir}
-	if err := s.prepare(ctx, archive); err != nil {
+	if err := s.prepare(ctx, archive, getenv); err != nil {
 		s.Discard()
 		return nil, cmp.Or(ctx.Err(), err)
 	}
@@ -56,7 +57,7 @@ func (s *Staged) Paths() config.Paths {
 	return config.Paths{Home: s.paths.Home, ConfigDir: filepath.Join(s.dir, configDir), StateDir: s.dir}
 }
 
-func (s *Staged) prepare(ctx context.Context, archive io.Reader) error {
+func (s *Staged) prepare(ctx context.Context, archive io.Reader, getenv func(string) string) error {
 	m, names, err := unpack(ctx, archive, s.dir)
 	if err != nil {
 		return err
@@ -66,16 +67,27 @@ func (s *Staged) prepare(ctx context.Context, archive io.Reader) error {
 	if info, err := os.Stat(s.Paths().Database()); err != nil || info.Size() == 0 {
 		return damaged(errors.New("it has no database"))
 	}
-	err = withStore(s.Paths().Database(), func(db *store.DB) error {
+	if err := s.fitSettings(m.Home); err != nil {
+		return err
+	}
+	return withStore(s.Paths().Database(), func(db *store.DB) error {
 		if err := db.Verify(); err != nil {
 			return damaged(err)
 		}
-		return db.Update(func(tx *store.Tx) error { return s.fitDatabase(tx, m.Home) })
+		renderer, err := s.newRenderer(db.Reader, getenv)
+		if err != nil {
+			return err
+		}
+		return db.Update(func(tx *store.Tx) error { return s.fitDatabase(tx, renderer, m.Home) })
 	})
-	if err != nil || !slices.Contains(names, path.Join(configDir, settingsName)) {
-		return err
+}
+
+// fitSettings moves the paths in the backup's settings, if it has any, to this machine's home.
+func (s *Staged) fitSettings(oldHome string) error {
+	if !slices.Contains(s.names, path.Join(configDir, settingsName)) {
+		return nil
 	}
-	settings, err := config.Rehomed(s.Paths().Config(), m.Home, s.paths.Home)
+	settings, err := config.Rehomed(s.Paths().Config(), oldHome, s.paths.Home)
 	if err != nil {
 		return err
 	}

@@ -10,10 +10,10 @@ import (
 	"conduit/conduit"
 )
 
-// Downloader fetches an attachment by its Ref. Its error is conduit.ErrRefused if trying again would not help.
+// Downloader fetches an attachment by its Ref. Its error is outbox.ErrRefused if trying again would not help.
 type Downloader func(ctx context.Context, ref string) ([]byte, error)
 
-// Options are what the feature needs besides its router.
+// Options are what the feature needs besides its Deps.
 type Options struct {
 	Downloaders map[string]Downloader // by channel
 	// Guard judges a caller's reading of a path by the owner's rules. It gives the reason if the
@@ -23,19 +23,20 @@ type Options struct {
 
 type feature struct {
 	Options
-	router     *conduit.Router
+	*conduit.Deps
+	output     *conduit.Output
 	firstRetry time.Duration
 }
 
-// Wire hands the router the preparer, the pruner and the send_file tool.
-func Wire(r *conduit.Router, o Options) {
-	f := &feature{Options: o, router: r, firstRetry: 500 * time.Millisecond}
-	r.AddPreparer(f.prepare)
+// Wire hands the router the prompt source, the pruner and the send_file tool. They work in a shared group too.
+func Wire(r *conduit.Router, d *conduit.Deps, o Options) {
+	f := &feature{Options: o, Deps: d, output: r.Output, firstRetry: 500 * time.Millisecond}
+	r.AddPromptSource(conduit.PromptSource{InShared: true, Prepare: f.prepare})
 	r.AddPruner(f.prune)
 	conduit.AddTool(r, conduit.Tool[sendInput]{
 		Name: "send_file",
 		Description: "Send a file or picture to the owner's chat, such as a report, a chart or a screenshot. " +
 			"They cannot open a path, so use this when they need the file itself. At most 50 MB. A file outside your folder, or one that usually holds secrets, needs their approval.",
-		InShared: true, Vet: f.vetSend, Run: f.send,
+		InShared: true, Check: f.checkSend, Run: f.send,
 	})
 }

@@ -25,6 +25,7 @@ import (
 	"conduit/conduit/claude"
 	"conduit/conduit/conduittest"
 	"conduit/conduit/config"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -51,16 +52,16 @@ func newBench(t *testing.T) *bench {
 	b := &bench{t: t, folder: folder, feature: &feature{
 		router: conduit.New(conduit.Setup{DB: db, Config: settings, ChildEnv: []string{"PATH=/usr/bin:/bin"}, Log: slog.New(slog.DiscardHandler)}),
 	}}
-	b.router.AddChannel("test", b, conduit.Pace{})
+	b.router.AddChannel("test", b, outbox.Pace{})
 	b.Downloaders = map[string]Downloader{"test": func(_ context.Context, ref string) ([]byte, error) {
 		b.downloads++
-		return []byte(ref), map[string]error{"refused": conduit.ErrRefused, "down": errors.New("no route")}[ref]
+		return []byte(ref), map[string]error{"refused": outbox.ErrRefused, "down": errors.New("no route")}[ref]
 	}}
 	return b
 }
 
-func (*bench) Receive(context.Context) error                          { return nil }
-func (*bench) Send(context.Context, conduit.Delivery) (string, error) { return "", nil }
+func (*bench) Receive(context.Context) error                         { return nil }
+func (*bench) Send(context.Context, outbox.Delivery) (string, error) { return "", nil }
 
 // Split notes what is said, and leaves nothing to send.
 func (b *bench) Split(markdown string) []store.Part {
@@ -130,12 +131,12 @@ func TestPicturesStayWithinTheAPIsLimits(t *testing.T) {
 	for name, data := range map[string][]byte{
 		"text": []byte("hello"), "too wide": picture(t, 8001, 1), "too heavy": append(picture(t, 2, 2), make([]byte, maxPictureBytes)...),
 	} {
-		if _, ok := new(gallery).admit(data); ok {
+		if _, ok := new(pictureBudget).admit(data); ok {
 			t.Errorf("%s was admitted", name)
 		}
 	}
 	for want, data := range map[int][]byte{20: small, 5: slices.Concat(small, make([]byte, 3_000_000-len(small)))} {
-		var g gallery
+		var g pictureBudget
 		for range 30 {
 			g.admit(data)
 		}
@@ -161,14 +162,14 @@ func TestSafeName(t *testing.T) {
 
 func TestSavingFollowsNoLink(t *testing.T) {
 	folder, now := t.TempDir(), time.Now()
-	shelf, hooks := filepath.Join(folder, shelfName), filepath.Join(folder, "hooks")
-	conduittest.Must(t, errors.Join(os.Mkdir(hooks, 0o700), os.Symlink("hooks", shelf)))
+	root, hooks := filepath.Join(folder, attachmentsDir), filepath.Join(folder, "hooks")
+	conduittest.Must(t, errors.Join(os.Mkdir(hooks, 0o700), os.Symlink("hooks", root)))
 	if _, err := save(folder, now, "a", []byte("x")); err == nil {
 		t.Error("it saved into a linked folder")
 	}
-	conduittest.Must(t, errors.Join(os.Remove(shelf), os.Mkdir(shelf, 0o700)))
+	conduittest.Must(t, errors.Join(os.Remove(root), os.Mkdir(root, 0o700)))
 	for _, name := range []string{".gitignore", now.Format("20060102-150405") + "-a"} {
-		conduittest.Must(t, os.Symlink("../hooks/"+name, filepath.Join(shelf, name)))
+		conduittest.Must(t, os.Symlink("../hooks/"+name, filepath.Join(root, name)))
 	}
 	_, err := save(folder, now, "a", []byte("x"))
 	if written, _ := os.ReadDir(hooks); err != nil || len(written) > 0 {
@@ -193,10 +194,10 @@ func TestPruningTakesOnlyOldFilesThatAreAsTheyCame(t *testing.T) {
 	b := newBench(t)
 	p := b.prompt(with("document", "kept as it came", "changed"))
 	conduittest.Must(t, b.prepare(t.Context(), p))
-	untouched, changed, stray := p.Inputs[0].Attachments[0].Path, p.Inputs[0].Attachments[1].Path, filepath.Join(b.folder, shelfName, "mine")
+	untouched, changed, stray := p.Inputs[0].Attachments[0].Path, p.Inputs[0].Attachments[1].Path, filepath.Join(b.folder, attachmentsDir, "mine")
 	conduittest.Must(t, errors.Join(os.Chtimes(changed, time.Time{}, time.Now().Add(time.Minute)), os.WriteFile(stray, nil, 0o600)))
 	for _, age := range []time.Duration{-time.Hour, time.Hour} {
-		conduittest.Must(t, b.router.DB.Update(func(tx *store.Tx) error { return b.prune(tx, time.Now().Add(age)) }))
+		conduittest.Must(t, b.DB.Update(func(tx *store.Tx) error { return b.prune(tx, time.Now().Add(age)) }))
 		for path, stays := range map[string]bool{untouched: age < 0, changed: true, stray: true} {
 			if _, err := os.Stat(path); (err == nil) != stays {
 				t.Errorf("with the cutoff at %v, %s: %v", age, path, err)
@@ -288,7 +289,7 @@ func TestWhatSendingAFileNeeds(t *testing.T) {
 		"guarded": "asks about", "denied": "denied by a rule", "absent": "no file", "empty": "is empty", "big": "50 MB", "pipe": "not a plain file", ".": "not a plain file",
 	} {
 		got := "free"
-		if v, err := b.vetSend(conduit.Caller{Folder: b.folder}, sendInput{Path: path}); err != nil {
+		if v, err := b.checkSend(conduit.Caller{Folder: b.folder}, sendInput{Path: path}); err != nil {
 			got = err.Error()
 		} else if v.Access == conduit.AlwaysAsks {
 			got = "asks about " + v.Details[0].Text
@@ -305,7 +306,7 @@ func TestASealedFileIsNotReachedThroughANewLink(t *testing.T) {
 	b := newBench(t)
 	t.Chdir(b.folder)
 	conduittest.Must(t, errors.Join(os.Mkdir("out", 0o700), os.Mkdir("keys", 0o700), os.WriteFile("out/a", []byte("x"), 0o600), os.WriteFile("keys/a", []byte("y"), 0o600)))
-	allowed, err := parseSeal(seal{Path: b.folder + "/out/a"}.String())
+	allowed, err := parseFingerprint(fingerprint{Path: b.folder + "/out/a"}.String())
 	conduittest.Must(t, err)
 	if data, err := allowed.read(); string(data) != "x" {
 		t.Errorf("it read %q, %v", data, err)
@@ -329,7 +330,7 @@ func TestAFileThatUsuallyHoldsSecretsAlwaysAsksAndSaysWhy(t *testing.T) {
 	for path, want := range map[string]string{
 		".env": "a file named .env usually holds secrets", "notes": "a file named .env usually holds secrets", "deploy": "it holds a private key", ".env.example": "",
 	} {
-		v, err := b.vetSend(conduit.Caller{Folder: b.folder}, sendInput{Path: path})
+		v, err := b.checkSend(conduit.Caller{Folder: b.folder}, sendInput{Path: path})
 		conduittest.Must(t, err)
 		asks := v.Access == conduit.AlwaysAsks && slices.Contains(v.Details, conduit.Detail{Label: "Asked because", Text: want})
 		if want != "" && !asks || want == "" && v.Access != conduit.Free {
@@ -341,10 +342,10 @@ func TestAFileThatUsuallyHoldsSecretsAlwaysAsksAndSaysWhy(t *testing.T) {
 func TestAFileThatGainsAKeyAfterItsCheckIsNotSentUnasked(t *testing.T) {
 	path := filepath.Join(newBench(t).folder, "notes")
 	conduittest.Must(t, os.WriteFile(path, []byte(privateKey), 0o600))
-	if data, err := (seal{Path: path}).read(); err == nil {
+	if data, err := (fingerprint{Path: path}).read(); err == nil {
 		t.Errorf("it read %q with no card", data)
 	}
-	approved, err := sealContent(path)
+	approved, err := fingerprintContent(path)
 	conduittest.Must(t, err)
 	if data, err := approved.read(); string(data) != privateKey {
 		t.Errorf("after a card it read %q, %v", data, err)

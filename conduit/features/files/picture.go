@@ -17,16 +17,16 @@ const (
 	maxPictureSide  = 8000
 	maxPixels       = 25_000_000 // bounds the memory that checking it takes
 	maxPictures     = 20
-	maxGalleryBytes = 15_000_000 // a whole request may have 32 MB
+	maxPromptBytes  = 15_000_000 // a whole request may have 32 MB
 )
 
-// gallery counts the pictures of one prompt.
-type gallery struct{ count, bytes int }
+// pictureBudget counts the pictures of one prompt.
+type pictureBudget struct{ count, bytes int }
 
 // admit says whether data is a sound picture that there is room for. The name and type that
 // came with it prove nothing.
-func (g *gallery) admit(data []byte) (mediaType string, ok bool) {
-	if len(data) > maxPictureBytes || g.count == maxPictures || g.bytes+len(data) > maxGalleryBytes {
+func (g *pictureBudget) admit(data []byte) (mediaType string, ok bool) {
+	if len(data) > maxPictureBytes || g.count == maxPictures || g.bytes+len(data) > maxPromptBytes {
 		return "", false
 	}
 	size, format, err := image.DecodeConfig(bytes.NewReader(data))

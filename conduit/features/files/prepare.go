@@ -12,6 +12,8 @@ import (
 	"conduit/conduit"
 	"conduit/conduit/claude"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
+	"conduit/conduit/retry"
 	"conduit/conduit/store"
 )
 
@@ -28,7 +30,7 @@ type failure struct {
 // left out, unless the turn is pointless without it.
 func (f *feature) prepare(ctx context.Context, p *conduit.Prompt) error {
 	var failures []failure
-	var pictures gallery
+	var pictures pictureBudget
 	total := 0
 	for i := range p.Inputs {
 		in := &p.Inputs[i]
@@ -36,9 +38,9 @@ func (f *feature) prepare(ctx context.Context, p *conduit.Prompt) error {
 			var err error
 			total++
 			if a.Kind == "voice" {
-				err = f.hear(ctx, p.Conversation.ID, in, a)
+				err = f.addTranscript(ctx, p.Conversation, in, a)
 			} else {
-				err = f.show(ctx, p, in, a, &pictures)
+				err = f.addFile(ctx, p, in, a, &pictures)
 			}
 			if ctx.Err() != nil {
 				return ctx.Err()
@@ -52,7 +54,7 @@ func (f *feature) prepare(ctx context.Context, p *conduit.Prompt) error {
 		return failures[0].err
 	}
 	for _, e := range failures {
-		if err := f.leaveOut(p.Conversation.ID, e); err != nil {
+		if err := f.leaveOut(p.Conversation, e); err != nil {
 			return err
 		}
 	}
@@ -62,16 +64,16 @@ func (f *feature) prepare(ctx context.Context, p *conduit.Prompt) error {
 // shouldWait says whether inputs, none of whose attachments could be had, are best kept for Retry:
 // they hold nothing else, or only words that go with the owner's own file, which may yet come.
 func shouldWait(inputs []store.Input, first failure) bool {
-	mayCome := first.Source == "" && !errors.Is(first.err, conduit.ErrRefused)
+	mayCome := first.Source == "" && !errors.Is(first.err, outbox.ErrRefused)
 	return !slices.ContainsFunc(inputs, func(in store.Input) bool {
 		return len(in.Attachments) == 0 || !mayCome && (in.Text != "" || len(in.Material) > 0)
 	})
 }
 
 // leaveOut tells both the owner and Claude that an attachment is missing.
-func (f *feature) leaveOut(conversation int64, e failure) error {
-	notice := "⚠️ " + conduit.Sentence(e.err) + " Claude gets your message without it."
-	if err := f.sayOnce(conversation, e.input, "missing:"+e.Ref, conduit.Message{Text: notice}); err != nil {
+func (f *feature) leaveOut(conversation store.Conversation, e failure) error {
+	notice := md.Format("⚠️ %s Claude gets your message without it.", md.Sentence(e.err.Error()))
+	if err := f.sayOnce(conversation, e.input, "missing:"+e.Ref, outbox.Message{Text: notice}); err != nil {
 		return err
 	}
 	drop(e.input, e.Attachment)
@@ -86,29 +88,29 @@ func drop(in *store.Input, a store.Attachment) {
 }
 
 // sayOnce does not repeat itself when an input is prepared again, as after a crash.
-func (f *feature) sayOnce(conversation int64, in *store.Input, key string, m conduit.Message) error {
-	m.Reply.Conversation = conversation
-	return f.router.Update(func(tx *store.Tx) error {
+func (f *feature) sayOnce(conversation store.Conversation, in *store.Input, key string, m outbox.Message) error {
+	m.Audience, m.Reply.Conversation = conversation.Audience(), conversation.ID
+	return f.DB.Update(func(tx *store.Tx) error {
 		if isNew, err := tx.AddReceipt(fmt.Sprint("files:", in.ID, ":", key)); !isNew {
 			return err
 		}
-		return f.router.Outbox.Send(tx, in.From, m)
+		return f.Outbox.Send(tx, in.From, m)
 	})
 }
 
-// show saves an attachment, says where it is, and adds it to the prompt if it is a picture.
-func (f *feature) show(ctx context.Context, p *conduit.Prompt, in *store.Input, a store.Attachment, pictures *gallery) error {
+// addFile saves an attachment, says where it is, and adds it to the prompt if it is a picture.
+func (f *feature) addFile(ctx context.Context, p *conduit.Prompt, in *store.Input, a store.Attachment, pictures *pictureBudget) error {
 	data, isSaved := reread(p.Folder, a.Path)
 	if !isSaved {
 		var err error
 		if data, err = f.download(ctx, in.From.Channel, a); err != nil {
 			return err
 		}
-		saved, err := save(p.Folder, time.Now().In(f.router.Config.Timezone), a.Name, data)
+		saved, err := save(p.Folder, time.Now().In(f.Config.Timezone), f.fileName(a), data)
 		if err != nil {
-			return fmt.Errorf("could not save %s: %w", named(a), err)
+			return fmt.Errorf("could not save %s: %w", f.named(a), err)
 		}
-		if err := f.router.Update(func(tx *store.Tx) error { return tx.PutSavedFile(saved) }); err != nil {
+		if err := f.DB.Update(func(tx *store.Tx) error { return tx.PutSavedFile(saved) }); err != nil {
 			return err
 		}
 		in.Attachments[slices.Index(in.Attachments, a)].Path, a.Path = saved.Path, saved.Path
@@ -138,30 +140,33 @@ func (f *feature) download(ctx context.Context, channel string, a store.Attachme
 	const tries = 3
 	fetch := f.Downloaders[channel]
 	if fetch == nil {
-		return nil, fmt.Errorf("could not fetch %s, as the %s channel is not set up", named(a), channel)
+		return nil, fmt.Errorf("could not fetch %s, as the %s channel is not set up", f.named(a), channel)
 	}
 	for failures := 1; ; failures++ {
 		data, err := fetch(ctx, a.Ref)
 		if err == nil {
 			return data, nil
 		}
-		delay := conduit.Backoff(failures, f.firstRetry, time.Minute)
-		if wait, ok := errors.AsType[*conduit.WaitError](err); ok {
+		delay := retry.Backoff(failures, f.firstRetry, time.Minute)
+		if wait, ok := errors.AsType[*outbox.WaitError](err); ok {
 			delay = wait.For
 		}
-		if errors.Is(err, conduit.ErrRefused) || failures == tries || delay > time.Minute || !conduit.Sleep(ctx, delay) {
-			return nil, fmt.Errorf("could not fetch %s: %w", named(a), err)
+		if errors.Is(err, outbox.ErrRefused) || failures == tries || delay > time.Minute || !retry.Sleep(ctx, delay) {
+			return nil, fmt.Errorf("could not fetch %s: %w", f.named(a), err)
 		}
 	}
 }
 
 // named is how an attachment is called in an error.
-func named(a store.Attachment) string {
+func (f *feature) named(a store.Attachment) string {
 	switch a.Kind {
 	case "photo":
 		return "a photo"
 	case "voice":
 		return "the voice note"
 	}
-	return "`" + md.Line(safeName(a.Name), 100) + "`"
+	return "`" + f.Renderer.Plain(md.Line(f.fileName(a), 100)) + "`"
 }
+
+// fileName blanks first, since a secret is no longer recognised once safeName has respelt or cut it.
+func (f *feature) fileName(a store.Attachment) string { return safeName(f.Renderer.Redact(a.Name)) }

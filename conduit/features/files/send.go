@@ -9,13 +9,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 
 	"conduit/conduit"
 	"conduit/conduit/config"
 	"conduit/conduit/disk"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -32,7 +32,7 @@ type sendInput struct {
 type located struct{ written, real string }
 
 func (f *feature) locate(caller conduit.Caller, path string) (l located, err error) {
-	path = config.ExpandHome(path, f.router.Paths.Home)
+	path = config.ExpandHome(path, f.Paths.Home)
 	if !filepath.IsAbs(path) {
 		if caller.Folder == "" {
 			return l, errors.New("give the file's full path")
@@ -58,31 +58,31 @@ func sendable(info fs.FileInfo) error {
 	return nil
 }
 
-func (f *feature) vetSend(caller conduit.Caller, in sendInput) (conduit.Vetting, error) {
+func (f *feature) checkSend(caller conduit.Caller, in sendInput) (conduit.CheckResult, error) {
 	file, err := f.locate(caller, in.Path)
 	if err != nil {
-		return conduit.Vetting{}, err
+		return conduit.CheckResult{}, err
 	}
 	reason, err := f.Guard(caller, file.written)
 	if err != nil {
-		return conduit.Vetting{}, err
+		return conduit.CheckResult{}, err
 	}
 	info, err := os.Stat(file.real)
 	if err == nil {
 		err = sendable(info)
 	}
 	if err != nil {
-		return conduit.Vetting{}, err
+		return conduit.CheckResult{}, err
 	}
 	if reason == "" {
 		reason = disk.SecretReason(file.written)
 	}
 	if reason == "" && isInside(caller.Folder, file.real) {
-		return conduit.Vetting{Access: conduit.Free, Seal: seal{Path: file.real}.String()}, nil
+		return conduit.CheckResult{Access: conduit.Free, Fingerprint: fingerprint{Path: file.real}.String()}, nil
 	}
-	shown, err := sealContent(file.real)
+	shown, err := fingerprintContent(file.real)
 	if err != nil {
-		return conduit.Vetting{}, err
+		return conduit.CheckResult{}, err
 	}
 	if reason == "" {
 		reason = "it is outside this conversation's folder"
@@ -98,7 +98,7 @@ func (f *feature) vetSend(caller conduit.Caller, in sendInput) (conduit.Vetting,
 	if in.Caption != "" {
 		details = append(details, conduit.Detail{Label: "Caption", Language: "text", Text: in.Caption})
 	}
-	return conduit.Vetting{Access: conduit.AlwaysAsks, Title: "Send a file", Details: details, Seal: shown.String()}, nil
+	return conduit.CheckResult{Access: conduit.AlwaysAsks, Title: "Send a file", Details: details, Fingerprint: shown.String()}, nil
 }
 
 func isInside(folder, real string) bool {
@@ -115,11 +115,11 @@ func (f *feature) send(_ context.Context, caller conduit.Caller, in sendInput) (
 	to := caller.To
 	if to == (store.Address{}) {
 		var ok bool
-		if to, ok = f.router.Home(); !ok {
+		if to, ok = f.Outbox.Home(); !ok {
 			return "", errors.New("there is no chat to send to: the owner has not paired Telegram")
 		}
 	}
-	allowed, err := parseSeal(caller.Seal)
+	allowed, err := parseFingerprint(caller.Fingerprint)
 	if err != nil {
 		return "", err
 	}
@@ -130,11 +130,11 @@ func (f *feature) send(_ context.Context, caller conduit.Caller, in sendInput) (
 	// As a photo, a GIF would lose its motion.
 	isPicture := slices.Contains([]string{"image/jpeg", "image/png", "image/webp"}, http.DetectContentType(data))
 	attached := store.File{Name: filepath.Base(allowed.Path), Data: data, Picture: isPicture && !in.AsDocument}
-	m := conduit.Message{Kind: store.Remark, Silent: true, Reply: store.ReplyTarget{Conversation: caller.Conversation.ID}}
-	err = f.router.Update(func(tx *store.Tx) error {
+	m := outbox.Message{Audience: caller.Audience(), Kind: store.Remark, Silent: true, Reply: store.ReplyTarget{Conversation: caller.Conversation.ID}}
+	err = f.DB.Update(func(tx *store.Tx) error {
 		caption, upload := m, m
-		caption.Text, upload.File = strings.TrimSpace(f.router.Hide(in.Caption)), &attached
-		return errors.Join(f.router.SendWords(tx, to, caption), f.router.Outbox.Send(tx, to, upload))
+		caption.Text, upload.File = f.output.Doc(in.Caption), &attached
+		return errors.Join(f.output.Send(tx, to, caption), f.Outbox.Send(tx, to, upload))
 	})
 	if err != nil {
 		return "", err

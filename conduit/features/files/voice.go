@@ -17,9 +17,10 @@ import (
 	"strings"
 	"time"
 
-	"conduit/conduit"
 	"conduit/conduit/config"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
+	"conduit/conduit/program"
 	"conduit/conduit/store"
 )
 
@@ -28,17 +29,17 @@ const (
 	maxTranscript   = 1 << 20
 )
 
-// hear replaces a voice note with its transcript, and shows that to the owner.
-func (f *feature) hear(ctx context.Context, conversation int64, in *store.Input, a store.Attachment) error {
+// addTranscript replaces a voice note with its transcript, and shows that to the owner.
+func (f *feature) addTranscript(ctx context.Context, conversation store.Conversation, in *store.Input, a store.Attachment) error {
 	audio, err := f.download(ctx, in.From.Channel, a)
 	if err != nil {
 		return err
 	}
-	words, err := transcribe(ctx, f.router.Config.Voice, f.router.ChildEnv, recordingName(a.MIME), audio)
+	words, err := f.transcribe(ctx, recordingName(a.MIME), audio)
 	if err != nil {
 		return fmt.Errorf("could not transcribe the voice note: %w", err)
 	}
-	shown := conduit.Message{Text: md.Paragraphs("🎤 Transcript", md.Quote(words)), Silent: true}
+	shown := outbox.Message{Text: md.Format("🎤 Transcript\n\n%s", md.Quote(words)), Silent: true}
 	if err := f.sayOnce(conversation, in, "transcript:"+a.Ref, shown); err != nil {
 		return err
 	}
@@ -46,7 +47,7 @@ func (f *feature) hear(ctx context.Context, conversation int64, in *store.Input,
 	if a.Source != "" {
 		in.Material = append(in.Material, store.Material{Source: "the transcript of a voice note: " + a.Source, Text: words})
 	} else {
-		in.Text = md.Paragraphs(in.Text, "(Transcribed from my voice note, so a word may be misheard.) "+words)
+		in.Text = md.JoinParagraphs(in.Text, "(Transcribed from my voice note, so a word may be misheard.) "+words)
 	}
 	return nil
 }
@@ -62,14 +63,14 @@ func recordingName(mediaType string) string {
 	return "voice.ogg"
 }
 
-func transcribe(ctx context.Context, settings config.Voice, env []string, name string, audio []byte) (words string, err error) {
+func (f *feature) transcribe(ctx context.Context, name string, audio []byte) (words string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, transcribeLimit)
 	defer cancel()
 	switch {
-	case settings.Command != "":
-		words, err = runTranscriber(ctx, settings.Command, env, name, audio)
-	case settings.URL != "":
-		words, err = callTranscriber(ctx, settings, name, audio)
+	case f.Config.Voice.Command != "":
+		words, err = f.runTranscriber(ctx, name, audio)
+	case f.Config.Voice.URL != "":
+		words, err = f.callTranscriber(ctx, name, audio)
 	default:
 		err = errors.New(config.VoiceUnset)
 	}
@@ -86,7 +87,7 @@ func transcribe(ctx context.Context, settings config.Voice, env []string, name s
 var usesArgument = regexp.MustCompile(`\$\{?[1@*]`)
 
 // runTranscriber gives the shell the recording's path as an argument, never as part of the command.
-func runTranscriber(ctx context.Context, command string, env []string, name string, audio []byte) (string, error) {
+func (f *feature) runTranscriber(ctx context.Context, name string, audio []byte) (string, error) {
 	dir, err := os.MkdirTemp("", "conduit-voice-")
 	if err != nil {
 		return "", err
@@ -96,20 +97,22 @@ func runTranscriber(ctx context.Context, command string, env []string, name stri
 	if err := os.WriteFile(recording, audio, 0o600); err != nil {
 		return "", err
 	}
+	command := f.Config.Voice.Command
 	if !usesArgument.MatchString(command) {
 		command += ` "$1"`
 	}
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", command, "voice.command", recording)
-	cmd.Dir, cmd.Env = dir, env
-	words, err := conduit.RunProgram(cmd, maxTranscript)
+	cmd.Dir, cmd.Env = dir, f.ChildEnv
+	words, err := program.Run(cmd, maxTranscript, f.Renderer)
 	if err != nil {
 		return "", fmt.Errorf("`voice.command` failed: %w", err)
 	}
 	return string(words), nil
 }
 
-func callTranscriber(ctx context.Context, settings config.Voice, name string, audio []byte) (string, error) {
+func (f *feature) callTranscriber(ctx context.Context, name string, audio []byte) (string, error) {
 	const route = "/audio/transcriptions"
+	settings := f.Config.Voice
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
 	file, err := form.CreateFormFile("file", name)
@@ -146,8 +149,8 @@ func callTranscriber(ctx context.Context, settings config.Voice, name string, au
 	case resp.StatusCode == http.StatusUnauthorized:
 		return "", errors.New("the service refused `voice.key`")
 	case resp.StatusCode != http.StatusOK:
-		reason := config.NewRedactor(settings.Key).Replace(answer.Error.Message)
-		return "", fmt.Errorf("the service answered %s: %s", resp.Status, cmp.Or(md.Line(reason, 300), "check `voice.url`"))
+		reason := f.Renderer.Plain(md.Line(answer.Error.Message, 300))
+		return "", fmt.Errorf("the service answered %s: %s", resp.Status, cmp.Or(reason, "check `voice.url`"))
 	case answer.Text == nil:
 		return "", errors.New("the service's answer holds no transcript: check `voice.url`")
 	}

@@ -14,7 +14,7 @@ import (
 // watching. Most sessions soon read something, so in those a change is still free if it only
 // repeats what the owner has just written.
 func access(c conduit.Caller, wanted change) conduit.Access {
-	if c.Task != "" || c.HasMaterial || c.MayHoldMaterial && !wanted.followsFrom(c.Words) {
+	if c.Job != "" || c.HasMaterial || c.MayHoldMaterial && !wanted.followsFrom(c.Words) {
 		return conduit.AlwaysAsks
 	}
 	return conduit.Free

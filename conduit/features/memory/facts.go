@@ -10,6 +10,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -35,23 +36,23 @@ type forgetInput struct {
 	ID int64 `json:"id" jsonschema:"The fact's number."`
 }
 
-func (m *memory) addFactTools() {
-	conduit.AddTool(m.router, conduit.Tool[rememberInput]{
+func (m *memory) addFactTools(r *conduit.Router) {
+	conduit.AddTool(r, conduit.Tool[rememberInput]{
 		Name:        "remember",
 		Description: "Save a lasting fact to the memory that all of the owner's conversations and tasks share. The owner is shown it.",
-		Vet:         m.vetRemember, Run: m.remember,
+		Check:       m.checkRemember, Run: m.remember,
 	})
 	// Its output is marked here, not by Tool.Material: the owner has seen every fact, so
 	// reading one does not make the next save ask.
-	conduit.AddTool(m.router, conduit.Tool[recallInput]{
+	conduit.AddTool(r, conduit.Tool[recallInput]{
 		Name:        "recall",
 		Description: "Look up saved facts by their words.",
 		Access:      conduit.Free, Run: m.recallTool,
 	})
-	conduit.AddTool(m.router, conduit.Tool[forgetInput]{
+	conduit.AddTool(r, conduit.Tool[forgetInput]{
 		Name:        "forget",
 		Description: "Delete a saved fact that is wrong, or that the owner wants forgotten. The owner is shown it.",
-		Vet:         m.vetForget, Run: m.forget,
+		Check:       m.checkForget, Run: m.forget,
 	})
 }
 
@@ -63,9 +64,9 @@ func remembered(db store.Reader, id int64) (store.Fact, error) {
 	return f, err
 }
 
-func (m *memory) vetRemember(c conduit.Caller, in rememberInput) (conduit.Vetting, error) {
+func (m *memory) checkRemember(c conduit.Caller, in rememberInput) (conduit.CheckResult, error) {
 	text := in.text()
-	v := conduit.Vetting{Title: "Save to memory", Details: []conduit.Detail{{Language: "text", Text: text}}}
+	v := conduit.CheckResult{Title: "Save to memory", Details: []conduit.Detail{{Language: "text", Text: text}}}
 	var old store.Fact
 	switch length := utf8.RuneCountInString(text); {
 	case length > maxFact:
@@ -74,7 +75,7 @@ func (m *memory) vetRemember(c conduit.Caller, in rememberInput) (conduit.Vettin
 		return v, errors.New("the fact has no words, so it could never be found")
 	case in.Replaces != 0:
 		var err error
-		if old, err = remembered(m.router.DB.Reader, in.Replaces); err != nil {
+		if old, err = remembered(m.DB.Reader, in.Replaces); err != nil {
 			return v, err
 		}
 		v.Details = append(v.Details, conduit.Detail{Label: fmt.Sprint("In place of fact ", old.ID), Language: "text", Text: old.Text})
@@ -85,7 +86,7 @@ func (m *memory) vetRemember(c conduit.Caller, in rememberInput) (conduit.Vettin
 
 func (m *memory) remember(_ context.Context, c conduit.Caller, in rememberInput) (string, error) {
 	var result string
-	err := m.router.Update(func(tx *store.Tx) (err error) {
+	err := m.DB.Update(func(tx *store.Tx) (err error) {
 		var done change
 		if in.Replaces != 0 {
 			if done.forgot, err = forget(tx, in.Replaces); err != nil {
@@ -109,16 +110,16 @@ func (m *memory) remember(_ context.Context, c conduit.Caller, in rememberInput)
 	return result, err
 }
 
-func (m *memory) vetForget(c conduit.Caller, in forgetInput) (conduit.Vetting, error) {
-	f, err := remembered(m.router.DB.Reader, in.ID)
+func (m *memory) checkForget(c conduit.Caller, in forgetInput) (conduit.CheckResult, error) {
+	f, err := remembered(m.DB.Reader, in.ID)
 	if err == nil {
 		err = m.checkWritable(c)
 	}
-	return conduit.Vetting{Access: access(c, change{forgot: f}), Title: fmt.Sprint("Forget fact ", in.ID), Details: []conduit.Detail{{Language: "text", Text: f.Text}}}, err
+	return conduit.CheckResult{Access: access(c, change{forgot: f}), Title: fmt.Sprint("Forget fact ", in.ID), Details: []conduit.Detail{{Language: "text", Text: f.Text}}}, err
 }
 
 func (m *memory) forget(_ context.Context, c conduit.Caller, in forgetInput) (string, error) {
-	return fmt.Sprintf("Fact %d is forgotten.", in.ID), m.router.Update(func(tx *store.Tx) error {
+	return fmt.Sprintf("Fact %d is forgotten.", in.ID), m.DB.Update(func(tx *store.Tx) error {
 		f, err := forget(tx, in.ID)
 		if err != nil {
 			return err
@@ -140,15 +141,15 @@ func (m *memory) recallTool(_ context.Context, _ conduit.Caller, in recallInput)
 	if err != nil {
 		return "", err
 	}
-	found, err := find(m.router.DB.Reader, store.FactIndex, words, in.Before, factsPerRecall)
+	found, err := find(m.DB.Reader, store.FactIndex, words, in.Before, factsPerRecall)
 	if err != nil {
 		return "", err
 	}
-	facts, err := m.router.DB.Facts(found.ids)
+	facts, err := m.DB.Facts(found.ids)
 	if err != nil || len(facts) == 0 {
 		return "No saved fact matches.", err
 	}
-	return md.Paragraphs(conduit.MarkMaterial(m.asMaterial(facts)), found.hint()), nil
+	return md.JoinParagraphs(conduit.MarkMaterial(m.asMaterial(facts)), found.hint()), nil
 }
 
 // change is what one step did to the memory. Either fact may be zero.
@@ -159,32 +160,32 @@ func (m *memory) announce(tx *store.Tx, c conduit.Caller, done change) error {
 		return nil
 	}
 	notice := done.notice()
-	if c.Conversation.ID == 0 || c.Task != "" { // the chat does not show who is at work
-		notice.Text = md.Paragraphs(notice.Text, "By "+md.Text(md.Visible(md.Line(c.Source, 80))))
+	if c.Conversation.ID == 0 || c.Job != "" { // the chat does not show who is at work
+		notice.Text = md.Paragraphs(notice.Text, md.Format("By %s", md.Line(md.Visible(c.Source), 80)))
 	}
 	notice.Reply.Conversation = c.Conversation.ID
-	return m.router.Outbox.Send(tx, c.To, notice)
+	return m.Outbox.Send(tx, c.To, notice)
 }
 
-func (c change) notice() conduit.Message {
-	return conduit.Message{
+func (c change) notice() outbox.Message {
+	return outbox.Message{
 		Text:    md.Paragraphs(quote("🧠 Saved", c.saved), quote("🗑 Forgot", c.forgot)),
-		Buttons: conduit.Row(button("↩️ Undo", undoButton, "", c.saved.ID, c.forgot.ID)), Silent: true,
+		Buttons: outbox.Row(outbox.NewButton("↩️ Undo", undoButton, "", c.saved.ID, c.forgot.ID)), Silent: true,
 	}
 }
 
-func quote(verb string, f store.Fact) string {
+func quote(verb string, f store.Fact) md.Doc {
 	if f.ID == 0 {
-		return ""
+		return md.Doc{}
 	}
-	return fmt.Sprintf("%s fact %d\n%s", verb, f.ID, md.Quote(md.Visible(f.Text)))
+	return md.Format("%s fact %d\n%s", verb, f.ID, md.Quote(md.Visible(f.Text)))
 }
 
 // pressUndo sets each fact's state, where toggling it would let a second tap undo the first.
 func (m *memory) pressUndo(_ context.Context, a *conduit.Action) error {
-	_, saved, forgot := buttonArgs(a.Args)
+	saved, forgot := a.Params.ID(1), a.Params.ID(2) // the first parameter is empty
 	return a.Update(func(tx *store.Tx) error {
-		var lines []string
+		var lines []md.Doc
 		if forgot != 0 {
 			f, err := tx.Fact(forgot)
 			if errors.Is(err, store.ErrNotFound) {
@@ -199,9 +200,9 @@ func (m *memory) pressUndo(_ context.Context, a *conduit.Action) error {
 			lines = append(lines, quote("↩️ Restored", f))
 		}
 		if saved != 0 {
-			lines = append(lines, fmt.Sprintf("↩️ Undone: fact %d is forgotten.", saved))
+			lines = append(lines, md.Format("↩️ Undone: fact %d is forgotten.", saved))
 		}
-		a.Revise(conduit.Message{Text: md.Paragraphs(lines...), Silent: true})
+		a.Revise(outbox.Message{Text: md.Paragraphs(lines...), Silent: true})
 		return tx.ForgetFact(saved)
 	})
 }

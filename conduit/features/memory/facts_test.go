@@ -30,7 +30,7 @@ func TestASavedFactIsShownSilentlyAndCanBeUndone(t *testing.T) {
 
 func TestUndoingACorrectionBringsBackWhatItReplaced(t *testing.T) {
 	g := newRig(t)
-	addFacts(t, g.router.DB, "Anna lives in Leeds")
+	addFacts(t, g.DB, "Anna lives in Leeds")
 	g.call("remember", args{"fact": "Anna lives in York", "replaces": 1})
 	notice := g.see("Forgot fact 1")
 	g.lacks(g.call("recall", args{"query": "anna"}), "Leeds")
@@ -43,10 +43,10 @@ func TestUndoingACorrectionBringsBackWhatItReplaced(t *testing.T) {
 
 func TestAForgottenFactIsPrunedForGood(t *testing.T) {
 	g := newRig(t)
-	addFacts(t, g.router.DB, "The gate code is 4417", "The cat is Miso")
+	addFacts(t, g.DB, "The gate code is 4417", "The cat is Miso")
 	g.has(g.call("forget", args{"id": 1}), "forgotten")
 	notice := g.see("Forgot fact 1")
-	conduittest.Must(t, g.router.Update(func(tx *store.Tx) error { return tx.PruneFacts(time.Now().Add(time.Second)) }))
+	conduittest.Must(t, g.DB.Update(func(tx *store.Tx) error { return tx.PruneFacts(time.Now().Add(time.Second)) }))
 	g.press(notice, "Undo")
 	g.see("too late")
 	recalled := g.call("recall", args{})
@@ -58,7 +58,7 @@ func TestChangesAskInATaskOrAfterMaterial(t *testing.T) {
 	for name, caller := range map[string]conduit.Caller{"task": {Task: "nightly"}, "material": {HasMaterial: true}} {
 		t.Run(name, func(t *testing.T) {
 			g := newRig(t)
-			addFacts(t, g.router.DB, "The bank is Monzo")
+			addFacts(t, g.DB, "The bank is Monzo")
 			g.command("/rules allow mcp__conduit__remember")
 			output := g.start(caller, "remember", args{"fact": "The bank is Evil Corp", "replaces": 1})
 			card := g.see("Save to memory")
@@ -76,14 +76,14 @@ func TestChangesAskInATaskOrAfterMaterial(t *testing.T) {
 	}
 }
 
-func TestAnErrandThatSkipsMemoryHooksOnlyReads(t *testing.T) {
+func TestAJobThatSkipsMemoryHooksOnlyReads(t *testing.T) {
 	g := newRig(t)
-	addFacts(t, g.router.DB, "The bank is Monzo")
+	addFacts(t, g.DB, "The bank is Monzo")
 	caller := conduit.Caller{Task: "nightly"}
-	conduittest.Must(t, g.router.Update(func(tx *store.Tx) error {
+	conduittest.Must(t, g.DB.Update(func(tx *store.Tx) error {
 		conduittest.Must(t, tx.AddConversation(&caller.Conversation))
 		return tx.AddInput(&store.Input{Conversation: caller.Conversation.ID, State: store.Running,
-			Content: store.Content{Errand: &store.Errand{Task: "nightly", SkipMemoryHooks: true}}})
+			Content: store.Content{Job: &store.Job{Task: "nightly", SkipMemoryHooks: true}}})
 	}))
 	for tool, input := range map[string]args{
 		"remember": {"fact": "new"}, "forget": {"id": 1}, "change_instructions": {"version": version(""), "new_text": "x"},
@@ -106,9 +106,9 @@ func TestTheMemoryCommandPagesSearchesAndDeletes(t *testing.T) {
 	g := newRig(t)
 	g.has(g.command("/memory").Body, "Nothing is saved")
 	for i := 1; i <= 10; i++ {
-		addFacts(t, g.router.DB, fmt.Sprintf("Plant p%02d needs water", i))
+		addFacts(t, g.DB, fmt.Sprintf("Plant p%02d needs water", i))
 	}
-	addFacts(t, g.router.DB, "The cat is Miso")
+	addFacts(t, g.DB, "The cat is Miso")
 	g.has(g.command("/memory").Body, "Miso", "p10")
 	first := g.command("/memory  PLANTS")
 	g.lacks(first.Body, "Miso", "p02")
@@ -124,7 +124,7 @@ func TestTheMemoryCommandPagesSearchesAndDeletes(t *testing.T) {
 
 func TestAChatThatBecomesSharedShowsNothingMore(t *testing.T) {
 	g := newRig(t)
-	addFacts(t, g.router.DB, "The cat is Miso")
+	addFacts(t, g.DB, "The cat is Miso")
 	g.exchange("name the cat", "Miso")
 	facts, found := g.command("/memory"), g.command("/search cat")
 	g.audience = conduit.Shared

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"conduit/conduit"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -21,18 +23,19 @@ const (
 
 // record keeps a turn for searching. It runs before the answer is sent, so it only adds a row.
 func (m *memory) record(tx *store.Tx, e *conduit.Ending) error {
-	errand, outcome := errandOf(e.Inputs), e.Turn.Outcome
+	job, outcome := jobOf(e.Inputs), e.Turn.Outcome
 	switch {
-	case e.Conversation.Shared, errand.SkipMemoryHooks:
+	case job.SkipMemoryHooks:
 		return nil
-	case errand.Feature != "" && errand.Task == "" && e.Reply.Text == "": // a feature's own business
+	case job.Feature != "" && !job.Unattended() && e.Reply.Text.IsEmpty(): // a feature's own business
 		return nil
 	case outcome != store.Answered && outcome != store.Stopped && e.Turn.LastTool == "": // Retry runs the same inputs
 		return nil
 	}
 	x := store.PastExchange{
-		Source: m.router.Name(e.Conversation), ByTask: errand.Task != "", BeganAt: e.Turn.StartedAt,
-		Asked: asked(e.Inputs), Answer: md.Head(strings.TrimSpace(m.router.Hide(e.Turn.Answer)), maxSide),
+		Source: m.Name(e.Conversation), ByTask: job.Unattended(), BeganAt: e.Turn.StartedAt,
+		Asked:  m.Renderer.Plain(md.Head(asked(e.Inputs), maxSide)),
+		Answer: m.Renderer.Plain(md.Head(m.output.Doc(e.Turn.Answer), maxSide)),
 	}
 	if x.Asked == "" && x.Answer == "" {
 		return nil
@@ -41,24 +44,24 @@ func (m *memory) record(tx *store.Tx, e *conduit.Ending) error {
 }
 
 // asked is what the owner sent, forwards and files' names included, or a task's prompt.
-func asked(inputs []store.Input) string {
-	var pieces []string
+func asked(inputs []store.Input) md.Doc {
+	var pieces []md.Doc
 	for _, in := range inputs {
 		if in.Continuation {
 			continue
 		}
-		pieces = append(pieces, md.Head(in.Text, maxSide))
-		if in.Errand != nil { // its material was never in the chat
+		pieces = append(pieces, md.Text(in.Text))
+		if in.Job != nil { // its material was never in the chat
 			continue
 		}
 		for _, file := range in.Attachments {
-			pieces = append(pieces, "["+strings.TrimSpace(file.Kind+" "+file.Name)+"]")
+			pieces = append(pieces, md.Text("["+strings.TrimSpace(file.Kind+" "+file.Name)+"]"))
 		}
 		for _, material := range in.Material {
-			pieces = append(pieces, "["+material.Source+"] "+md.Head(material.Text, maxSide))
+			pieces = append(pieces, md.Text("["+material.Source+"] "+material.Text))
 		}
 	}
-	return md.Head(md.Paragraphs(pieces...), maxSide)
+	return md.Paragraphs(pieces...)
 }
 
 func findExchanges(tx *store.Tx, words []string, below int64) (page, []store.PastExchange, error) {
@@ -74,24 +77,26 @@ func findExchanges(tx *store.Tx, words []string, below int64) (page, []store.Pas
 }
 
 // excerpter cuts texts to length characters, around the first place that has one of the words.
-func excerpter(words []string, length int) func(string) string {
+func (m *memory) excerpter(words []string, length int) func(string) md.Doc {
 	stems := make([]string, len(words))
 	for i, word := range words {
 		letters := []rune(word) // the index has matched it whatever its ending
 		stems[i] = regexp.QuoteMeta(string(letters[:min(len(letters), max(4, len(letters)-3))]))
 	}
 	anyWord := regexp.MustCompile("(?i)" + strings.Join(stems, "|"))
-	return func(text string) string {
-		text = strings.Join(strings.Fields(text), " ")
-		if at := anyWord.FindStringIndex(text); at != nil && md.Head(text, length) != text {
-			text = md.Tail(text[:at[0]], length/4) + text[at[0]:]
+	return func(text string) md.Doc {
+		// The match may lie inside a secret, so blanking comes before the text is divided there.
+		text = strings.Join(strings.Fields(m.Renderer.Redact(text)), " ")
+		at := anyWord.FindStringIndex(text)
+		if at == nil || utf8.RuneCountInString(text) <= length {
+			return md.Head(text, length)
 		}
-		return md.Head(text, length)
+		return md.Head(md.Join("", md.Tail(text[:at[0]], length/4), md.Text(text[at[0]:])), length)
 	}
 }
 
-func (m *memory) whenAndWhere(x store.PastExchange) string {
-	return x.BeganAt.In(m.router.Config.Timezone).Format("2006-01-02 15:04") + " · " + md.Line(x.Source, 60)
+func (m *memory) whenAndWhere(x store.PastExchange) md.Doc {
+	return md.Format("%s · %s", x.BeganAt.In(m.Config.Timezone).Format("2006-01-02 15:04"), md.Line(x.Source, 60))
 }
 
 func asker(x store.PastExchange, owner string) string {
@@ -101,11 +106,11 @@ func asker(x store.PastExchange, owner string) string {
 	return owner
 }
 
-func labelled(label, text string) string {
-	if text == "" {
-		return ""
+func labelled(label string, text md.Doc) md.Doc {
+	if text.IsEmpty() {
+		return text
 	}
-	return label + ": " + text
+	return md.Format("%s: %s", label, text)
 }
 
 func (m *memory) searchCommand(_ context.Context, a *conduit.Action) error {
@@ -122,7 +127,7 @@ func (m *memory) searchCommand(_ context.Context, a *conduit.Action) error {
 }
 
 func (m *memory) pressSearch(_ context.Context, a *conduit.Action) error {
-	search, below, _ := buttonArgs(a.Args)
+	search, below := a.Params.Text(0), a.Params.ID(1)
 	return a.Update(func(tx *store.Tx) error {
 		l, err := oldListing(tx, search, below)
 		if err != nil {
@@ -137,42 +142,46 @@ func (m *memory) showExchanges(tx *store.Tx, a *conduit.Action, l listing) error
 	if err != nil {
 		return err
 	}
-	text, excerpt := []string{"🔎 **Past exchanges**", found.caveat()}, excerpter(l.words, 120)
-	var buttons []store.Button
+	text, excerpt := []md.Doc{md.Format("🔎 **Past exchanges**"), md.Text(found.caveat())}, m.excerpter(l.words, 120)
+	var buttons []outbox.Button
 	for i, x := range exchanges {
-		sides := labelled(asker(x, "You"), excerpt(x.Asked)) + "\n" + labelled("Claude", excerpt(x.Answer))
-		text = append(text, fmt.Sprintf("**%d** · %s\n%s", i+1, md.Text(m.whenAndWhere(x)), md.Quote(strings.TrimSpace(sides))))
-		buttons = append(buttons, button(fmt.Sprint("Open ", i+1), exchangeButton, "open", x.ID, 0))
+		sides := md.Lines(labelled(asker(x, "You"), excerpt(x.Asked)), labelled("Claude", excerpt(x.Answer)))
+		text = append(text, md.Format("**%d** · %s\n%s", i+1, m.whenAndWhere(x), md.Quote(sides)))
+		buttons = append(buttons, outbox.NewButton(fmt.Sprint("Open ", i+1), exchangeButton, "open", x.ID))
 	}
 	if len(exchanges) == 0 {
-		text = []string{"No past exchange matches. `/memory` lists the saved facts."}
+		text = []md.Doc{md.Format("No past exchange matches. `/memory` lists the saved facts.")}
 	}
-	a.Revise(conduit.Message{Text: md.Paragraphs(text...), Buttons: l.keyboard(searchButton, found, buttons)})
+	keyboard, err := l.keyboard(tx.Reader, searchButton, store.ExchangeIndex, exchangesPerPage, found, buttons)
+	if err != nil {
+		return err
+	}
+	a.Revise(outbox.Message{Text: md.Paragraphs(text...), Buttons: keyboard})
 	return nil
 }
 
 func (m *memory) pressExchange(_ context.Context, a *conduit.Action) error {
-	verb, id, _ := buttonArgs(a.Args)
+	verb, id := a.Params.Text(0), a.Params.ID(1)
 	if verb == "delete" {
-		a.Revise(conduit.Message{Text: "🗑 That exchange is deleted from the search history."})
+		a.Revise(outbox.Message{Text: md.Format("🗑 That exchange is deleted from the search history.")})
 		return a.Update(func(tx *store.Tx) error { return tx.DeleteExchange(id) })
 	}
-	exchanges, err := m.router.DB.Exchanges([]int64{id})
+	exchanges, err := m.DB.Exchanges([]int64{id})
 	if err != nil || len(exchanges) == 0 {
-		a.Toast("That exchange is no longer kept.")
+		a.Toast(md.Format("That exchange is no longer kept."))
 		return err
 	}
 	// It is quoted as text, so that nothing in it can pass for a card or a new answer.
 	x := exchanges[0]
-	whole := md.Paragraphs(labelled(asker(x, "You"), x.Asked), labelled("Claude", x.Answer))
-	shown := conduit.Message{Text: md.Bold(m.whenAndWhere(x)), Buttons: conduit.Row(button("🗑 Delete from history", exchangeButton, "delete", id, 0))}
+	whole := md.Paragraphs(labelled(asker(x, "You"), md.Text(x.Asked)), labelled("Claude", md.Text(x.Answer)))
 	const fitsChat = 1900
-	head := md.Head(whole, fitsChat)
-	if head != whole {
-		a.Say(conduit.Message{File: &store.File{Name: "exchange.txt", Data: []byte(whole)}, Silent: true})
+	if text := m.Renderer.Plain(whole); utf8.RuneCountInString(text) > fitsChat {
+		a.Say(outbox.Message{File: &store.File{Name: "exchange.txt", Data: []byte(text)}, Silent: true})
 	}
-	shown.Text += "\n" + md.Quote(head)
-	a.Say(shown)
+	a.Say(outbox.Message{
+		Text:    md.Lines(md.Bold(m.whenAndWhere(x)), md.Quote(md.Head(whole, fitsChat))),
+		Buttons: outbox.Row(outbox.NewButton("🗑 Delete from history", exchangeButton, "delete", id)),
+	})
 	return nil
 }
 
@@ -182,8 +191,8 @@ type historyInput struct {
 	Open   int64  `json:"open,omitempty" jsonschema:"The number of one exchange to read whole, in place of a search."`
 }
 
-func (m *memory) addHistoryTool() {
-	conduit.AddTool(m.router, conduit.Tool[historyInput]{
+func (m *memory) addHistoryTool(r *conduit.Router) {
+	conduit.AddTool(r, conduit.Tool[historyInput]{
 		Name:        "search_history",
 		Description: "Find what the owner and Claude said in past conversations and task runs, from any of Conduit's channels. It gives excerpts, newest first.",
 		Access:      conduit.Free, Material: "past exchanges", Run: m.searchHistory,
@@ -197,12 +206,12 @@ func (m *memory) searchHistory(_ context.Context, _ conduit.Caller, in historyIn
 	}
 	var found page
 	var exchanges []store.PastExchange
-	excerpt := excerpter(words, 600)
+	excerpt := m.excerpter(words, 600)
 	if in.Open != 0 {
-		exchanges, err = m.router.DB.Exchanges([]int64{in.Open})
-		excerpt = strings.TrimSpace
+		exchanges, err = m.DB.Exchanges([]int64{in.Open})
+		excerpt = md.Text
 	} else {
-		err = m.router.Update(func(tx *store.Tx) (err error) {
+		err = m.DB.Update(func(tx *store.Tx) (err error) {
 			found, exchanges, err = findExchanges(tx, words, in.Before)
 			return err
 		})
@@ -210,10 +219,10 @@ func (m *memory) searchHistory(_ context.Context, _ conduit.Caller, in historyIn
 	if err != nil || len(exchanges) == 0 {
 		return "No past exchange matches.", err
 	}
-	var text []string
+	var text []md.Doc
 	for _, x := range exchanges {
-		text = append(text, fmt.Sprintf("Exchange %d · %s", x.ID, m.whenAndWhere(x)),
+		text = append(text, md.Format("Exchange %d · %s", x.ID, m.whenAndWhere(x)),
 			labelled(asker(x, "Owner"), excerpt(x.Asked)), labelled("Claude", excerpt(x.Answer)))
 	}
-	return md.Paragraphs(append(text, found.hint())...), nil
+	return m.Renderer.Plain(md.Paragraphs(append(text, md.Text(found.hint()))...)), nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/conduittest"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -15,16 +16,16 @@ import (
 func (g *rig) exchange(asked, answer string, changes ...func(*conduit.Ending)) {
 	e := conduit.Ending{
 		Turn:   store.Turn{Outcome: store.Answered, Answer: answer, StartedAt: time.Now()},
-		Inputs: []store.Input{{Content: store.Content{Text: asked}}}, Reply: conduit.Message{Text: answer},
+		Inputs: []store.Input{{Content: store.Content{Text: asked}}}, Reply: outbox.Message{Text: answer},
 	}
 	for _, change := range changes {
 		change(&e)
 	}
-	conduittest.Must(g.T, g.router.Update(func(tx *store.Tx) error { return g.record(tx, &e) }))
+	conduittest.Must(g.T, g.DB.Update(func(tx *store.Tx) error { return g.record(tx, &e) }))
 }
 
-func asErrand(errand store.Errand) func(*conduit.Ending) {
-	return func(e *conduit.Ending) { e.Inputs[0].Errand, e.Reply = &errand, conduit.Message{} }
+func asJob(job store.Job) func(*conduit.Ending) {
+	return func(e *conduit.Ending) { e.Inputs[0].Job, e.Reply = &job, outbox.Message{} }
 }
 
 func TestSearchFindsOpensAndDeletesAnExchange(t *testing.T) {
@@ -78,9 +79,9 @@ func TestWhichTurnsAreRecorded(t *testing.T) {
 		change func(*conduit.Ending)
 	}{
 		"shared":   {false, func(e *conduit.Ending) { e.Conversation.Shared = true }},
-		"silent":   {true, asErrand(store.Errand{Feature: "tasks", Task: "ci"})},
-		"readonly": {false, asErrand(store.Errand{Feature: "tasks", Task: "ci", SkipMemoryHooks: true})},
-		"hidden":   {false, asErrand(store.Errand{Feature: "cairn"})},
+		"silent":   {true, asJob(store.Job{Feature: "tasks", Task: "ci"})},
+		"readonly": {false, asJob(store.Job{Feature: "tasks", Task: "ci", SkipMemoryHooks: true})},
+		"hidden":   {false, asJob(store.Job{Feature: "cairn"})},
 		"retried":  {false, func(e *conduit.Ending) { e.Turn.Outcome = store.Failed }},
 		"begun":    {true, func(e *conduit.Ending) { e.Turn.Outcome, e.Turn.LastTool = store.Interrupted, "Bash" }},
 		"stopped":  {true, func(e *conduit.Ending) { e.Turn.Outcome = store.Stopped }},
@@ -102,12 +103,12 @@ func TestTaskRunsArePrunedSoonerThanTheOwnersExchanges(t *testing.T) {
 	aged := func(days time.Duration) func(*conduit.Ending) {
 		return func(e *conduit.Ending) { e.Turn.StartedAt = time.Now().Add(-days * day) }
 	}
-	task := asErrand(store.Errand{Feature: "tasks", Task: "ci"})
+	task := asJob(store.Job{Feature: "tasks", Task: "ci"})
 	g.exchange("report ancient", "", aged(366))
 	g.exchange("report spring", "", aged(300))
 	g.exchange("report stale", "", aged(31), task)
 	g.exchange("report fresh", "", aged(29), task)
-	conduittest.Must(t, g.router.Update(func(tx *store.Tx) error { return g.prune(tx, time.Now().Add(-30*day)) }))
+	conduittest.Must(t, g.DB.Update(func(tx *store.Tx) error { return g.prune(tx, time.Now().Add(-30*day)) }))
 	found := g.command("/search report").Body
 	g.has(found, "spring", "Task: report fresh")
 	g.lacks(found, "ancient", "stale")

@@ -23,8 +23,8 @@ type edit struct {
 	NewText string `json:"new_text" jsonschema:"What to put in its place. It may be empty."`
 }
 
-func (m *memory) addInstructionTools() {
-	conduit.AddTool(m.router, conduit.Tool[struct{}]{
+func (m *memory) addInstructionTools(r *conduit.Router) {
+	conduit.AddTool(r, conduit.Tool[struct{}]{
 		Name:        "read_instructions",
 		Description: "Read the owner's standing instructions for Conduit (instructions.md), with the version that change_instructions needs.",
 		Access:      conduit.Free,
@@ -36,15 +36,15 @@ func (m *memory) addInstructionTools() {
 			return "Version " + version(text) + ". The file reads:\n\n" + text, err
 		},
 	})
-	conduit.AddTool(m.router, conduit.Tool[edit]{
+	conduit.AddTool(r, conduit.Tool[edit]{
 		Name:        "change_instructions",
 		Description: "Propose a change to the owner's standing instructions, which every conversation and task is given. They approve it as a diff.",
-		Vet:         m.vetEdit, Run: m.applyEdit,
+		Check:       m.checkEdit, Run: m.applyEdit,
 	})
 }
 
 func (m *memory) readInstructions() (string, error) {
-	data, err := os.ReadFile(m.router.Paths.Instructions())
+	data, err := os.ReadFile(m.Paths.Instructions())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("read the instructions: %w", err)
 	}
@@ -86,16 +86,16 @@ func (e edit) apply(before string) (string, error) {
 	return after, nil
 }
 
-func (m *memory) vetEdit(c conduit.Caller, e edit) (conduit.Vetting, error) {
+func (m *memory) checkEdit(c conduit.Caller, e edit) (conduit.CheckResult, error) {
 	before, err := m.readInstructions()
 	if err = errors.Join(err, m.checkWritable(c)); err != nil {
-		return conduit.Vetting{}, err
+		return conduit.CheckResult{}, err
 	}
 	after, err := e.apply(before)
 	if err != nil {
-		return conduit.Vetting{}, err
+		return conduit.CheckResult{}, err
 	}
-	return conduit.Vetting{Access: conduit.AlwaysAsks, Title: "Change your standing instructions", Details: []conduit.Detail{
+	return conduit.CheckResult{Access: conduit.AlwaysAsks, Title: "Change your standing instructions", Details: []conduit.Detail{
 		{Language: "diff", Text: udiff.Unified("a/instructions.md", "b/instructions.md", before, after)},
 	}}, nil
 }
@@ -111,7 +111,7 @@ func (m *memory) applyEdit(_ context.Context, _ conduit.Caller, e edit) (string,
 	if err != nil {
 		return "", err
 	}
-	if err := disk.Replace(m.router.Paths.Instructions(), []byte(after), 0o600); err != nil {
+	if err := disk.Replace(m.Paths.Instructions(), []byte(after), 0o600); err != nil {
 		return "", fmt.Errorf("write the instructions: %w", err)
 	}
 	return "The instructions are changed, and apply from the next message. Their version is now " + version(after) + ".", nil

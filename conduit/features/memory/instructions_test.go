@@ -31,7 +31,7 @@ func TestAnEditIsAppliedOrRefusedWithTheReason(t *testing.T) {
 func TestInstructionsChangeOnlyAsTheCardShowed(t *testing.T) {
 	g := newRig(t)
 	file := filepath.Join(t.TempDir(), "dotfile.md")
-	conduittest.Must(t, os.Symlink(file, g.router.Paths.Instructions()))
+	conduittest.Must(t, os.Symlink(file, g.Paths.Instructions()))
 	propose := func(before, meanwhile string) (output, after string) {
 		conduittest.Must(t, os.WriteFile(file, []byte(before), 0o600))
 		g.has(g.call("read_instructions", args{}), version(before), before)

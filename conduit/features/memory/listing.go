@@ -11,6 +11,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -44,12 +45,12 @@ func newListing(tx *store.Tx, query string) (listing, error) {
 	if len(words) == 0 {
 		return listing{}, err
 	}
-	l := listing{search: conduit.NewID(), words: words}
+	l := listing{search: store.NewID(), words: words}
 	return l, tx.PutSearch(l.search, words)
 }
 
 func oldListing(tx *store.Tx, search string, below int64) (l listing, err error) {
-	l = (listing{search: search, below: below})
+	l = listing{search: search, below: below}
 	if search != "" {
 		l.words, err = tx.Search(search)
 	}
@@ -60,15 +61,19 @@ func oldListing(tx *store.Tx, search string, below int64) (l listing, err error)
 }
 
 // keyboard puts the buttons that turn the page under those of its entries.
-func (l listing) keyboard(name string, found page, entries []store.Button) [][]store.Button {
-	var turn []store.Button
+func (l listing) keyboard(db store.Reader, name string, in store.Index, perPage int, found page, entries []outbox.Button) ([][]outbox.Button, error) {
+	var previous, next string
 	if l.below != 0 {
-		turn = append(turn, button("« Newest", name, l.search, 0, 0))
+		newer, err := newerPage(db, in, l.words, l.below, perPage)
+		if err != nil {
+			return nil, err
+		}
+		previous = outbox.Route(name, l.search, newer)
 	}
 	if found.older != 0 {
-		turn = append(turn, button("Older »", name, l.search, found.older, 0))
+		next = outbox.Route(name, l.search, found.older)
 	}
-	return slices.AppendSeq(slices.Collect(slices.Chunk(entries, 4)), slices.Chunk(turn, 2))
+	return append(slices.Collect(slices.Chunk(entries, 4)), outbox.PageButtons(previous, next)...), nil
 }
 
 func (p page) caveat() string {
@@ -109,7 +114,7 @@ func (m *memory) memoryCommand(_ context.Context, a *conduit.Action) error {
 
 // pressFacts draws a page again, after forgetting the fact that the button names, if any.
 func (m *memory) pressFacts(_ context.Context, a *conduit.Action) error {
-	search, below, id := buttonArgs(a.Args)
+	search, below, id := a.Params.Text(0), a.Params.ID(1), a.Params.ID(2)
 	return a.Update(func(tx *store.Tx) error {
 		l, err := oldListing(tx, search, below)
 		if err != nil {
@@ -137,22 +142,26 @@ func (m *memory) showFacts(tx *store.Tx, a *conduit.Action, l listing) error {
 	if err != nil {
 		return err
 	}
-	text := []string{"🧠 **Saved facts**", found.caveat()}
-	var buttons []store.Button
+	text := []md.Doc{md.Format("🧠 **Saved facts**"), md.Text(found.caveat())}
+	var buttons []outbox.Button
 	for _, f := range facts {
 		const room = 1760 // fits one message, even if each character counts double
-		text = append(text, fmt.Sprintf("**%d** · %s\n%s", f.ID, m.date(f.SavedAt), md.Text(md.Head(md.Visible(f.Text), room/len(facts)))))
-		buttons = append(buttons, button(fmt.Sprint("🗑 ", f.ID), factsButton, l.search, l.below, f.ID))
+		text = append(text, md.Format("**%d** · %s\n%s", f.ID, m.date(f.SavedAt), md.Head(md.Visible(f.Text), room/len(facts))))
+		buttons = append(buttons, outbox.NewButton(fmt.Sprint("🗑 ", f.ID), factsButton, l.search, l.below, f.ID))
 	}
 	switch {
 	case len(facts) > 0:
 	case l.below != 0:
-		text = []string{"There are no older facts."}
+		text = []md.Doc{md.Format("There are no older facts.")}
 	case len(l.words) > 0:
-		text = []string{"No saved fact matches. `/search` looks through past exchanges."}
+		text = []md.Doc{md.Format("No saved fact matches. `/search` looks through past exchanges.")}
 	default:
-		text = []string{"Nothing is saved. Tell Claude to remember something, and it shows up here."}
+		text = []md.Doc{md.Format("Nothing is saved. Tell Claude to remember something, and it shows up here.")}
 	}
-	a.Revise(conduit.Message{Text: md.Paragraphs(text...), Buttons: l.keyboard(factsButton, found, buttons)})
+	keyboard, err := l.keyboard(tx.Reader, factsButton, store.FactIndex, factsPerPage, found, buttons)
+	if err != nil {
+		return err
+	}
+	a.Revise(outbox.Message{Text: md.Paragraphs(text...), Buttons: keyboard})
 	return nil
 }

@@ -86,3 +86,12 @@ func find(db store.Reader, in store.Index, words []string, below int64, limit in
 	ids, err := rank(db, in, span, words, limit)
 	return page{ids: ids, loose: len(ids) > 0}, err
 }
+
+// newerPage says where the page before the one from below starts. That is zero for the first page.
+func newerPage(db store.Reader, in store.Index, words []string, below int64, limit int) (int64, error) {
+	ids, err := db.HoldersOfAllFrom(in, words, below, limit+1)
+	if len(ids) <= limit {
+		return 0, err
+	}
+	return ids[limit], nil
+}

@@ -13,12 +13,9 @@ const factsPerPrompt = 5
 
 // prepare adds the facts that match a prompt. A message is still answered if that fails.
 func (m *memory) prepare(_ context.Context, p *conduit.Prompt) error {
-	if p.Conversation.Shared {
-		return nil
-	}
-	facts, err := recall(m.router.DB.Reader, p.Inputs)
+	facts, err := recall(m.DB.Reader, p.Inputs)
 	if err != nil {
-		m.router.Log.Error("recall facts", "error", err)
+		m.Log.Error("recall facts", "error", err)
 	}
 	if len(facts) > 0 {
 		p.Recalled = append(p.Recalled, m.asMaterial(facts))
@@ -44,8 +41,8 @@ func subjects(inputs []store.Input) []string {
 	for _, in := range inputs {
 		switch {
 		case in.Continuation:
-		case in.Errand != nil && in.Errand.Recall != "":
-			own = append(own, in.Errand.Recall)
+		case in.Job != nil && in.Job.Recall != "":
+			own = append(own, in.Job.Recall)
 		default:
 			own = append(own, in.Text)
 			for _, material := range in.Material {

@@ -54,7 +54,7 @@ func TestRecallMatchesWordsAsPeopleTypeThem(t *testing.T) {
 
 func TestWhatAPromptIsRecalledFor(t *testing.T) {
 	g := newRig(t)
-	addFacts(t, g.router.DB, "alpha", "beta")
+	addFacts(t, g.DB, "alpha", "beta")
 	for name, c := range map[string]struct {
 		content store.Content
 		shared  bool
@@ -62,7 +62,7 @@ func TestWhatAPromptIsRecalledFor(t *testing.T) {
 	}{
 		"typed":        {content: store.Content{Text: "alpha"}, want: "alpha"},
 		"forward":      {content: store.Content{Material: []store.Material{{Text: "beta"}}}, want: "beta"},
-		"task's query": {content: store.Content{Text: "alpha", Errand: &store.Errand{Recall: "beta", SkipMemoryHooks: true}}, want: "beta"},
+		"task's query": {content: store.Content{Text: "alpha", Job: &store.Job{Recall: "beta", SkipMemoryHooks: true}}, want: "beta"},
 		"continuation": {content: store.Content{Text: "alpha", Continuation: true}},
 		"shared":       {content: store.Content{Text: "alpha"}, shared: true},
 	} {
@@ -173,7 +173,7 @@ func BenchmarkSearch(b *testing.B) {
 func BenchmarkRecord(b *testing.B) {
 	m := memory{router: conduit.New(conduit.Setup{DB: conduittest.NewDB(b)})}
 	e := conduit.Ending{Inputs: typed(wordRange(0, 30)), Turn: store.Turn{Outcome: store.Answered, Answer: wordRange(0, 300)}}
-	conduittest.Must(b, m.router.Update(func(tx *store.Tx) error {
+	conduittest.Must(b, m.DB.Update(func(tx *store.Tx) error {
 		measure(b, func() { conduittest.Must(b, m.record(tx, &e)) })
 		return nil
 	}))

@@ -11,6 +11,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/conduittest"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 	"conduit/hooks/approval"
 )
@@ -44,7 +45,7 @@ func newRig(t *testing.T) *rig {
 	approval.Wire(r, approval.NewRuleStore(r.Paths.Home, nil))
 	Wire(r)
 	r.AddHider(func(text string) string { return strings.ReplaceAll(text, "<unseen>", "") })
-	r.AddChannel("test", &g.chat, conduit.Pace{})
+	r.AddChannel("test", &g.chat, outbox.Pace{})
 	conduittest.Run(t, r)
 	return g
 }
@@ -57,7 +58,7 @@ func (g *rig) see(text string) store.Part {
 }
 
 func (g *rig) origin() conduit.Origin {
-	return conduit.Origin{Keys: []string{conduit.NewID()}, From: g.here, Audience: g.audience}
+	return conduit.Origin{Keys: []string{store.NewID()}, From: g.here, Audience: g.audience}
 }
 
 // command returns the next message, which is its answer.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
-	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
 
@@ -50,11 +50,14 @@ func keywords(texts ...string) (picked []string) {
 	return picked
 }
 
+// ends is the first and last characters of a long text. It is for matching, and is never shown.
 func ends(text string) string {
 	if len(text) <= 2*endLength {
 		return text
 	}
-	return md.Head(text, endLength) + " " + md.Tail(text, endLength)
+	size := min(len(text), utf8.UTFMax*endLength)
+	head, tail := []rune(text[:size]), []rune(text[len(text)-size:])
+	return string(head[:min(len(head), endLength)]) + " " + string(tail[max(len(tail)-endLength, 0):])
 }
 
 // queryWords is keywords for a search that somebody asked for, which may be for fillers alone.

@@ -18,7 +18,7 @@ import (
 )
 
 func (f *feature) listFolders(ctx context.Context, a *conduit.Action) error {
-	current := f.router.Folder(a.Conversation)
+	current := f.Folder(a.Conversation)
 	recent, err := f.recentFolders(ctx, a.Conversation)
 	if err != nil {
 		return err
@@ -28,15 +28,15 @@ func (f *feature) listFolders(ctx context.Context, a *conduit.Action) error {
 	if a.Conversation.Folder != "" {
 		recent = append(recent, "")
 	}
-	return f.offerFolders(a, "Working in "+md.Code(f.short(current))+". To start a new session elsewhere, send `/cd ~/path/to/project`.", recent)
+	return f.offerFolders(a, md.Format("Working in %s. To start a new session elsewhere, send `/cd ~/path/to/project`.", md.Code(f.short(current))), recent)
 }
 
 func (f *feature) cd(ctx context.Context, a *conduit.Action) error {
 	if a.Args == "" {
-		return f.foldersSlowly(ctx, a)
+		return f.slowListFolders(ctx, a)
 	}
 	typed := unquote(a.Args)
-	folder := resolve(typed, f.router.Folder(a.Conversation), f.router.Paths.Home)
+	folder := resolve(typed, f.Folder(a.Conversation), f.Paths.Home)
 	if _, err := os.Stat(folder); err != nil && !strings.Contains(typed, "/") {
 		recent, err := f.recentFolders(ctx, a.Conversation)
 		if err != nil {
@@ -44,7 +44,7 @@ func (f *feature) cd(ctx context.Context, a *conduit.Action) error {
 		}
 		named := slices.DeleteFunc(recent, func(folder string) bool { return !strings.EqualFold(filepath.Base(folder), typed) })
 		if len(named) > 1 {
-			return f.offerFolders(a, "Several projects have that name.", named)
+			return f.offerFolders(a, md.Format("Several projects have that name."), named)
 		}
 		if len(named) == 1 {
 			folder = named[0]
@@ -53,16 +53,16 @@ func (f *feature) cd(ctx context.Context, a *conduit.Action) error {
 	return f.goTo(a, store.Destination{Folder: folder}, false)
 }
 
-func (f *feature) offerFolders(a *conduit.Action, text string, folders []string) error {
+func (f *feature) offerFolders(a *conduit.Action, text md.Doc, folders []string) error {
 	destinations := make([]store.Destination, len(folders))
 	for i, folder := range folders {
 		destinations[i].Folder = folder
 	}
-	return f.offerList(a, text, destinations, func(i int) string {
+	return f.offerList(a, text, destinations, func(i int) md.Doc {
 		if folders[i] == "" {
-			return "🏠 The default folder"
+			return md.Format("🏠 The default folder")
 		}
-		return "📁 " + md.Tail(md.Visible(f.short(folders[i])), 40)
+		return md.Format("📁 %s", md.Tail(md.Visible(f.short(folders[i])), 40))
 	})
 }
 
@@ -73,7 +73,7 @@ func (f *feature) recentFolders(ctx context.Context, c store.Conversation) (rece
 	if c.Shared {
 		return nil, nil
 	}
-	conversations, err := f.router.DB.Conversations()
+	conversations, err := f.DB.Conversations()
 	if err != nil {
 		return nil, err
 	}
@@ -88,16 +88,16 @@ func (f *feature) recentFolders(ctx context.Context, c store.Conversation) (rece
 		}
 	}
 	for _, folder := range candidates {
-		if real, err := f.check(c, folder); err == nil && real != "" && !slices.Contains(recent, real) && !slices.Contains(skip, real) {
+		if real, err := f.checkFolder(c, folder); err == nil && real != "" && !slices.Contains(recent, real) && !slices.Contains(skip, real) {
 			recent = append(recent, real)
 		}
 	}
 	return recent, nil
 }
 
-// check gives a folder's real path, or "" if that is the conversation's default. Its error says
+// checkFolder gives a folder's real path, or "" if that is the conversation's default. Its error says
 // why no conversation may work there.
-func (f *feature) check(c store.Conversation, folder string) (string, error) {
+func (f *feature) checkFolder(c store.Conversation, folder string) (string, error) {
 	if disk.RealPath(folder) == disk.RealPath(f.defaultFolder(c)) {
 		return "", nil
 	}
@@ -109,7 +109,7 @@ func (f *feature) check(c store.Conversation, folder string) (string, error) {
 		return "", fmt.Errorf("open the folder: %w", err)
 	case !info.IsDir():
 		return "", fmt.Errorf("`%s` is a file, not a folder", f.short(folder))
-	case holds(info, f.router.Paths.Home):
+	case holds(info, f.Paths.Home):
 		return "", fmt.Errorf("in `%s` Claude could read your whole home folder unasked: choose a project's folder", f.short(folder))
 	}
 	folder = disk.RealPath(folder)
@@ -164,5 +164,5 @@ func matchCase(path string) string {
 
 // short writes the home folder as ~.
 func (f *feature) short(folder string) string {
-	return config.MovePath(folder, f.router.Paths.Home, "~")
+	return config.MovePath(folder, f.Paths.Home, "~")
 }

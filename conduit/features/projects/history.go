@@ -18,7 +18,8 @@ import (
 )
 
 // A transcript can have hundreds of megabytes, so only its ends are read. The head is read just
-// as far as the first prompt, which is long only if it holds pictures.
+// as far as the first prompt, which is long only if it holds pictures. A line that a limit cuts
+// is no longer JSON, so nothing of it is shown.
 const (
 	headLimit = 4 << 20
 	tailLimit = 64 << 10
@@ -86,7 +87,8 @@ func (h history) folders(ctx context.Context, most int) (folders []string) {
 // session is what a transcript tells. Its folder is empty if it does not.
 type session struct {
 	transcript
-	folder, title string
+	folder string
+	title  md.Doc
 }
 
 // entry is what is wanted of a transcript's lines, which are of many kinds.
@@ -137,8 +139,18 @@ func (t transcript) read() (session, bool) {
 			note(line)
 		}
 	}
-	s.title = md.Line(cmp.Or(names.CustomTitle, names.AITitle, names.Summary, prompt, unlessTagged(names.LastPrompt), "Untitled"), 80)
+	s.title = title(cmp.Or(names.CustomTitle, names.AITitle, names.Summary, prompt, unlessTagged(names.LastPrompt), "Untitled"))
 	return s, spoken
+}
+
+// title shortens a session's name. Claude Code may have cut it already, as it does the last
+// prompt, and so have left the start of a secret before its ellipsis.
+func title(name string) md.Doc {
+	const length = 80
+	if start, wasCut := strings.CutSuffix(name, "…"); wasCut {
+		return md.Line(md.Format("%s…", md.Draft(start)), length)
+	}
+	return md.Line(name, length)
 }
 
 // ownWords finds what was typed in a user message, whose content is text or blocks.

@@ -64,12 +64,12 @@ func TestWhichFoldersAConversationMayWorkIn(t *testing.T) {
 		home: "whole home", "/": "whole home", filepath.Dir(home): "whole home", home + "/app/up": "whole home",
 		home + "/.ssh": "protected", home + "/file": "is a file", home + "/absent": "no folder",
 	} {
-		if _, err := f.check(store.Conversation{}, folder); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := f.checkFolder(store.Conversation{}, folder); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v", folder, err)
 		}
 	}
 	for folder, want := range map[string]string{home + "/link": home + "/app", home + "/work": ""} {
-		if got, err := f.check(store.Conversation{}, folder); got != want || err != nil {
+		if got, err := f.checkFolder(store.Conversation{}, folder); got != want || err != nil {
 			t.Errorf("%s gave %q, %v", folder, got, err)
 		}
 	}
@@ -110,7 +110,7 @@ func TestWhatIsListed(t *testing.T) {
 	record(t, f.history, 4, "home", said(home, "at home"))
 	own := store.Conversation{Bound: true, Session: record(t, f.history, 5, "work", said(home+"/work", "this one")).id}
 	run := store.Conversation{Session: record(t, f.history, 6, "work", said(home+"/work", "a task")).id}
-	conduittest.Must(t, f.router.DB.Update(func(tx *store.Tx) error { return errors.Join(tx.AddConversation(&own), tx.AddConversation(&run)) }))
+	conduittest.Must(t, f.DB.Update(func(tx *store.Tx) error { return errors.Join(tx.AddConversation(&own), tx.AddConversation(&run)) }))
 
 	for query, want := range map[string][]string{"": {"at home", "old", "fix the header", "Fix Login"}, "login /api": {"Fix Login"}, "zebra": nil} {
 		sessions, err := f.find(t.Context(), own, f.history.transcripts(), query)

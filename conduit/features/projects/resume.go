@@ -9,6 +9,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -18,52 +19,48 @@ const searched = 300
 func (f *feature) resume(ctx context.Context, a *conduit.Action) error {
 	// The id may come inside a pasted command, such as the one that /status gives.
 	id := sessionID.FindString(strings.ToLower(a.Args))
-	if id == "" || a.Conversation.Shared {
-		return f.sessionsSlowly(ctx, a)
+	if id == "" {
+		return f.slowListSessions(ctx, a)
 	}
 	for _, t := range f.history.transcripts() {
 		if t.id != id {
 			continue
 		}
 		if s, ok := t.read(); ok {
-			return f.goTo(a, s.destination(), false)
+			return f.goTo(a, f.destination(s), false)
 		}
 	}
 	return fmt.Errorf("there is no session `%s` on this machine", id)
 }
 
 func (f *feature) listSessions(ctx context.Context, a *conduit.Action) error {
-	if a.Conversation.Shared {
-		a.Say(conduit.Message{Text: "Others can read this chat, so your sessions are not available here. Send /resume in your private chat."})
-		return nil
-	}
 	query := strings.ToLower(unquote(a.Args))
 	sessions, err := f.find(ctx, a.Conversation, f.history.transcripts(), query)
 	if err != nil {
 		return err
 	}
 	if len(sessions) == 0 {
-		text := "Claude Code has no other session to continue on this machine."
+		text := md.Format("Claude Code has no other session to continue on this machine.")
 		if query != "" {
-			text = "No recent session has " + md.Code(md.Line(a.Args, 100)) + " in its title or folder. Send /resume alone for the latest."
+			text = md.Format("No recent session has %s in its title or folder. Send /resume alone for the latest.", md.Code(md.Line(a.Args, 100)))
 		}
-		a.Say(conduit.Message{Text: text})
+		a.Say(outbox.Message{Text: text})
 		return nil
 	}
-	lines := []string{"**Recent sessions**\n"}
+	var lines []md.Doc
 	var destinations []store.Destination
 	for i, s := range sessions {
-		destinations = append(destinations, s.destination())
-		lines = append(lines, fmt.Sprintf("%d. %s · %s · %s ago", i+1, md.Text(s.title), md.Code(filepath.Base(s.folder)), conduit.Elapsed(max(time.Since(s.changed), 0))))
+		destinations = append(destinations, f.destination(s))
+		lines = append(lines, md.Format("%d. %s · %s · %s ago", i+1, s.title, md.Code(filepath.Base(s.folder)), md.Elapsed(max(time.Since(s.changed), 0))))
 	}
-	lines = append(lines, "\nTap one to continue a copy of it here, in place of this session. To search, send `/resume words`.")
-	return f.offerList(a, strings.Join(lines, "\n"), destinations, func(i int) string { return fmt.Sprint(i+1, ". ", md.Line(sessions[i].title, 36)) })
+	text := md.Format("**Recent sessions**\n\n%s\n\nTap one to continue a copy of it here, in place of this session. To search, send `/resume words`.", md.Lines(lines...))
+	return f.offerList(a, text, destinations, func(i int) md.Doc { return md.Format("%d. %s", i+1, md.Line(sessions[i].title, 36)) })
 }
 
 // find lists the newest sessions that have every word of query. It leaves out the conversation's
 // own, and those of tasks, whose runs would crowd out all else.
 func (f *feature) find(ctx context.Context, c store.Conversation, transcripts []transcript, query string) (found []session, err error) {
-	conversations, err := f.router.DB.Conversations()
+	conversations, err := f.DB.Conversations()
 	if err != nil {
 		return nil, err
 	}
@@ -82,15 +79,15 @@ func (f *feature) find(ctx context.Context, c store.Conversation, transcripts []
 			continue
 		}
 		opened++
-		if s, ok := t.read(); ok && s.matches(query) {
+		if s, ok := t.read(); ok && f.matches(s, query) {
 			found = append(found, s)
 		}
 	}
 	return found, nil
 }
 
-func (s session) matches(query string) bool {
-	text := strings.ToLower(s.title + " " + s.folder)
+func (f *feature) matches(s session, query string) bool {
+	text := strings.ToLower(f.Renderer.Plain(s.title) + " " + s.folder)
 	for word := range strings.FieldsSeq(query) {
 		if !strings.Contains(text, word) {
 			return false
@@ -99,6 +96,6 @@ func (s session) matches(query string) bool {
 	return true
 }
 
-func (s session) destination() store.Destination {
-	return store.Destination{Folder: s.folder, Session: s.id, Title: s.title}
+func (f *feature) destination(s session) store.Destination {
+	return store.Destination{Folder: s.folder, Session: s.id, Title: f.Renderer.Plain(s.title)}
 }

@@ -11,6 +11,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/conduittest"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -80,13 +81,13 @@ func TestABlockIsFollowedOnlyWhileItStillApplies(t *testing.T) {
 		"shared":            {"CAIRN CONTEXT: x", "", func(c *store.Conversation) { c.Shared = true }},
 	} {
 		var got string
-		err := c.router.DB.Update(func(tx *store.Tx) error {
+		err := c.DB.Update(func(tx *store.Tx) error {
 			_, err := tx.ChangeConversation(conversation.ID, test.change)
 			conduittest.Must(t, errors.Join(err, c.followUp(tx, conduit.Ending{Conversation: conversation}, test.reason)))
 			queued, err := tx.Inputs(conversation.ID, store.Queued)
 			conduittest.Must(t, err)
 			for _, in := range queued {
-				got += in.Errand.Ref
+				got += in.Job.Ref
 			}
 			return undo
 		})
@@ -99,29 +100,29 @@ func TestABlockIsFollowedOnlyWhileItStillApplies(t *testing.T) {
 func TestWhichEndingsReachTheStopHookAndTheChat(t *testing.T) {
 	c, conversation := newCairn(t, "")
 	for name, test := range map[string]struct {
-		errand          *store.Errand
+		job             *store.Job
 		outcome         store.Outcome
 		answer          string
 		reviewed, shown bool
 	}{
 		"owner's":          {nil, store.Answered, "Hi", true, true},
 		"failed":           {nil, store.Failed, "Hi", false, true},
-		"task":             {&store.Errand{Task: "t"}, store.Answered, "Hi", true, true},
-		"skipping task":    {&store.Errand{Task: "t", SkipMemoryHooks: true}, store.Answered, "Hi", false, true},
-		"retrieval":        {&store.Errand{Feature: feature, Ref: retrieval}, store.Answered, "Hi", true, true},
-		"nothing to add":   {&store.Errand{Feature: feature, Ref: retrieval}, store.Answered, block, true, false},
-		"complaint":        {&store.Errand{Feature: feature, Ref: complaint}, store.Answered, "Hi", true, false},
-		"failed complaint": {&store.Errand{Feature: feature, Ref: complaint}, store.Failed, "", false, false},
+		"task":             {&store.Job{Task: "t"}, store.Answered, "Hi", true, true},
+		"skipping task":    {&store.Job{Task: "t", SkipMemoryHooks: true}, store.Answered, "Hi", false, true},
+		"retrieval":        {&store.Job{Feature: feature, Ref: retrieval}, store.Answered, "Hi", true, true},
+		"nothing to add":   {&store.Job{Feature: feature, Ref: retrieval}, store.Answered, block, true, false},
+		"complaint":        {&store.Job{Feature: feature, Ref: complaint}, store.Answered, "Hi", true, false},
+		"failed complaint": {&store.Job{Feature: feature, Ref: complaint}, store.Failed, "", false, false},
 	} {
-		in := store.Input{Conversation: conversation.ID, Turn: name, State: store.Held, Content: store.Content{Errand: test.errand}}
+		in := store.Input{Conversation: conversation.ID, Turn: name, State: store.Held, Content: store.Content{Job: test.job}}
 		e := conduit.Ending{Conversation: conversation, Inputs: []store.Input{in},
-			Turn: store.Turn{ID: name, Outcome: test.outcome, Answer: test.answer}, Reply: conduit.Message{Text: "reply"}}
-		conduittest.Must(t, c.router.Update(func(tx *store.Tx) error { return errors.Join(tx.AddInput(&in), c.ended(tx, &e)) }))
+			Turn: store.Turn{ID: name, Outcome: test.outcome, Answer: test.answer}, Reply: outbox.Message{Text: "reply"}}
+		conduittest.Must(t, c.DB.Update(func(tx *store.Tx) error { return errors.Join(tx.AddInput(&in), c.ended(tx, &e)) }))
 		reviewed := len(c.answers) > 0
 		if reviewed {
 			<-c.answers
 		}
-		held, err := c.router.DB.TurnInputs(name, store.Held)
+		held, err := c.DB.TurnInputs(name, store.Held)
 		conduittest.Must(t, err)
 		if shown := e.Reply.Text != ""; reviewed != test.reviewed || shown != test.shown || name == "failed complaint" && len(held) > 0 {
 			t.Errorf("%s: reviewed %v, shown %v, held %d", name, reviewed, shown, len(held))
@@ -133,7 +134,7 @@ func TestATaskGivesThePromptHookItsQueryUnlessItSkipsHooks(t *testing.T) {
 	c, conversation := newCairn(t, `grep -q '"prompt":"the query"' && echo '{"hookSpecificOutput":{"additionalContext":"found"}}'`)
 	for _, skips := range []bool{false, true} {
 		p := conduit.Prompt{Conversation: conversation, Inputs: []store.Input{{
-			Content: store.Content{Text: "the prompt", Errand: &store.Errand{Recall: "the query", SkipMemoryHooks: skips}},
+			Content: store.Content{Text: "the prompt", Job: &store.Job{Recall: "the query", SkipMemoryHooks: skips}},
 		}}}
 		conduittest.Must(t, c.prepare(t.Context(), &p))
 		if (len(p.Recalled) == 0) != skips {

@@ -10,7 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"conduit/conduit"
+	"conduit/conduit/md"
+	"conduit/conduit/program"
 )
 
 const (
@@ -23,6 +24,7 @@ type hook struct {
 	name, dir string
 	env       []string
 	limit     time.Duration
+	renderer  *md.Renderer
 	reported  atomic.Bool // the owner has been told of a failure
 }
 
@@ -41,7 +43,7 @@ func (h *hook) run(ctx context.Context, input map[string]any) (output, error) {
 	defer cancel()
 	cmd := exec.CommandContext(ctx, Python(h.dir), filepath.Join(h.dir, "hooks", h.name+"_hook.py"))
 	cmd.Dir, cmd.Env, cmd.Stdin = h.dir, h.env, bytes.NewReader(data)
-	printed, err := conduit.RunProgram(cmd, maxOutput)
+	printed, err := program.Run(cmd, maxOutput, h.renderer)
 	printed = bytes.TrimSpace(printed)
 	// A block may come with status 2. Python gives that for a missing script too, but prints nothing.
 	if cmd.ProcessState.ExitCode() == 2 && len(printed) > 0 {

@@ -14,14 +14,14 @@ import (
 	"conduit/conduit/store"
 )
 
-// shelfName is the folder, inside a conversation's own, that holds its attachments.
-const shelfName = ".conduit-files"
+// attachmentsDir is the folder, inside a conversation's own, that holds its attachments.
+const attachmentsDir = ".conduit-files"
 
 const ignoreAll = "*\n"
 
-// openShelf refuses a link: a repository could aim one at a place where files are run.
-func openShelf(folder string) (*os.Root, error) {
-	dir := filepath.Join(folder, shelfName)
+// openAttachments refuses a link: a repository could aim one at a place where files are run.
+func openAttachments(folder string) (*os.Root, error) {
+	dir := filepath.Join(folder, attachmentsDir)
 	named, err := os.Lstat(dir)
 	if err != nil {
 		return nil, err
@@ -30,34 +30,34 @@ func openShelf(folder string) (*os.Root, error) {
 	if !named.IsDir() {
 		return nil, refusal
 	}
-	shelf, err := os.OpenRoot(dir)
+	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, err
 	}
-	if opened, err := shelf.Stat("."); err != nil || !os.SameFile(named, opened) {
-		return nil, errors.Join(refusal, shelf.Close())
+	if opened, err := root.Stat("."); err != nil || !os.SameFile(named, opened) {
+		return nil, errors.Join(refusal, root.Close())
 	}
-	return shelf, nil
+	return root, nil
 }
 
-// save writes a new file on a folder's shelf. The time in front of its name also keeps it from
-// being one that programs obey, such as CLAUDE.md or .gitignore.
+// save writes a new file among a folder's attachments. The time in front of its name also keeps it from
+// being one that programs obey, such as CLAUDE.md or .gitignore. The name must come from safeName.
 func save(folder string, now time.Time, name string, data []byte) (store.SavedFile, error) {
-	if err := os.Mkdir(filepath.Join(folder, shelfName), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := os.Mkdir(filepath.Join(folder, attachmentsDir), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return store.SavedFile{}, err
 	}
-	shelf, err := openShelf(folder)
+	root, err := openAttachments(folder)
 	if err != nil {
 		return store.SavedFile{}, err
 	}
-	defer shelf.Close()
-	if err := keepOutOfGit(shelf); err != nil {
+	defer root.Close()
+	if err := keepOutOfGit(root); err != nil {
 		return store.SavedFile{}, err
 	}
-	stamp, name := now.Format("20060102-150405"), safeName(name)
+	stamp := now.Format("20060102-150405")
 	file := stamp + "-" + name
 	for n := 2; ; n++ {
-		if err = create(shelf, file, data); !errors.Is(err, fs.ErrExist) {
+		if err = create(root, file, data); !errors.Is(err, fs.ErrExist) {
 			break
 		}
 		file = fmt.Sprint(stamp, "-", n, "-", name)
@@ -65,60 +65,60 @@ func save(folder string, now time.Time, name string, data []byte) (store.SavedFi
 	if err != nil {
 		return store.SavedFile{}, err
 	}
-	info, err := shelf.Lstat(file)
+	info, err := root.Lstat(file)
 	if err != nil {
 		return store.SavedFile{}, err
 	}
-	return store.SavedFile{Path: filepath.Join(shelf.Name(), file), WrittenAt: info.ModTime()}, nil
+	return store.SavedFile{Path: filepath.Join(root.Name(), file), WrittenAt: info.ModTime()}, nil
 }
 
-func keepOutOfGit(shelf *os.Root) error {
+func keepOutOfGit(root *os.Root) error {
 	const name = ".gitignore"
-	if data, ok := readPlain(shelf, name); ok && string(data) == ignoreAll {
+	if data, ok := readPlain(root, name); ok && string(data) == ignoreAll {
 		return nil
 	}
-	if err := shelf.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	// Another conversation in this folder may have got there first.
-	if err := create(shelf, name, []byte(ignoreAll)); !errors.Is(err, fs.ErrExist) {
+	if err := create(root, name, []byte(ignoreAll)); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return nil
 }
 
 // create neither replaces a file nor follows a link, and leaves no half of one.
-func create(shelf *os.Root, name string, data []byte) error {
-	file, err := shelf.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+func create(root *os.Root, name string, data []byte) error {
+	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
 	_, err = file.Write(data)
 	if err = errors.Join(err, file.Close()); err != nil {
-		return errors.Join(err, shelf.Remove(name))
+		return errors.Join(err, root.Remove(name))
 	}
 	return nil
 }
 
-func readPlain(shelf *os.Root, name string) ([]byte, bool) {
-	if info, err := shelf.Lstat(name); err != nil || !info.Mode().IsRegular() || info.Size() > maxSend {
+func readPlain(root *os.Root, name string) ([]byte, bool) {
+	if info, err := root.Lstat(name); err != nil || !info.Mode().IsRegular() || info.Size() > maxSend {
 		return nil, false
 	}
-	data, err := shelf.ReadFile(name)
+	data, err := root.ReadFile(name)
 	return data, err == nil
 }
 
 // reread finds what an earlier attempt saved, unless it is gone or the conversation has moved.
 func reread(folder, saved string) ([]byte, bool) {
-	if filepath.Dir(saved) != filepath.Join(folder, shelfName) {
+	if filepath.Dir(saved) != filepath.Join(folder, attachmentsDir) {
 		return nil, false
 	}
-	shelf, err := openShelf(folder)
+	root, err := openAttachments(folder)
 	if err != nil {
 		return nil, false
 	}
-	defer shelf.Close()
-	return readPlain(shelf, filepath.Base(saved))
+	defer root.Close()
+	return readPlain(root, filepath.Base(saved))
 }
 
 // safeName keeps a name's letters, digits and extension, so that it needs no quoting anywhere.
@@ -144,7 +144,7 @@ func (f *feature) prune(tx *store.Tx, cutoff time.Time) error {
 	tx.OnCommit(func() {
 		for _, file := range old {
 			if err := removeUnchanged(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				f.router.Log.Warn("delete an old attachment", "error", err)
+				f.Log.Warn("delete an old attachment", "error", err)
 			}
 		}
 	})
@@ -152,15 +152,15 @@ func (f *feature) prune(tx *store.Tx, cutoff time.Time) error {
 }
 
 func removeUnchanged(file store.SavedFile) error {
-	shelf, err := openShelf(filepath.Dir(filepath.Dir(file.Path)))
+	root, err := openAttachments(filepath.Dir(filepath.Dir(file.Path)))
 	if err != nil {
 		return err
 	}
-	defer shelf.Close()
+	defer root.Close()
 	name := filepath.Base(file.Path)
-	info, err := shelf.Lstat(name)
+	info, err := root.Lstat(name)
 	if err != nil || info.ModTime().UnixMilli() != file.WrittenAt.UnixMilli() {
 		return err
 	}
-	return shelf.Remove(name)
+	return root.Remove(name)
 }
