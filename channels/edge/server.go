@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"conduit/conduit"
+	"conduit/conduit/httpserver"
 )
 
 const (
@@ -38,7 +38,7 @@ func (r *Relay) Serve(ctx context.Context, listener net.Listener, secure *tls.Co
 		BaseContext: func(net.Listener) context.Context { return serving },
 		ErrorLog:    slog.NewLogLogger(slog.DiscardHandler, slog.LevelError), // strangers' failed handshakes, without end
 	}
-	return conduit.Serve(ctx, server, listener)
+	return httpserver.Serve(ctx, server, listener)
 }
 
 // door is a listener that turns away connections past its limits.

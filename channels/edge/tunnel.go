@@ -14,8 +14,9 @@ import (
 	"syscall"
 	"time"
 
-	"conduit/conduit"
 	"conduit/conduit/config"
+	"conduit/conduit/md"
+	"conduit/conduit/retry"
 )
 
 // tether runs its arguments, and kills their process group once descriptor 3 is closed.
@@ -25,6 +26,7 @@ const tether = `{ read -r _ <&3; kill -s KILL -- -$$; } >/dev/null 2>&1 & exec "
 // Tunnel supervises cloudflared.
 type Tunnel struct {
 	settings config.Tunnel
+	renderer *md.Renderer
 	address  string // of a named tunnel
 	origin   string // the daemon's TCP port
 	env      []string
@@ -35,12 +37,13 @@ type Tunnel struct {
 }
 
 // NewTunnel passes on from environ only what cloudflared needs to reach the network.
-func NewTunnel(settings config.Tunnel, listener config.HTTP, environ []string, way *Way) *Tunnel {
+func NewTunnel(settings config.Tunnel, listener config.HTTP, environ []string, renderer *md.Renderer, way *Way) *Tunnel {
 	if net.ParseIP(listener.Listen).IsUnspecified() {
 		listener.Listen = "127.0.0.1"
 	}
+	renderer.AddSecrets(settings.Token)
 	t := &Tunnel{
-		settings: settings, address: settings.Address(listener), origin: "http://" + listener.Address(), way: way,
+		settings: settings, renderer: renderer, address: settings.Address(listener), origin: "http://" + listener.Address(), way: way,
 		pause: 5 * time.Second, patience: 2 * time.Minute,
 	}
 	needed := strings.Fields(`PATH HOME TMPDIR SSL_CERT_FILE SSL_CERT_DIR HTTPS_PROXY HTTP_PROXY NO_PROXY
@@ -87,7 +90,7 @@ func (t *Tunnel) runOnce(ctx context.Context) error {
 	}
 	running, stop := context.WithCancel(ctx)
 	defer stop()
-	log := &tunnelLog{redact: config.NewRedactor(t.settings.Token)}
+	log := &tunnelLog{renderer: t.renderer}
 	cmd := exec.CommandContext(running, "/bin/sh", args...)
 	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = t.env, "/", log, log, []*os.File{childEnd}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
@@ -120,7 +123,7 @@ func freeAddress() (string, error) {
 func (t *Tunnel) watch(ctx context.Context, metrics string, log *tunnelLog) error {
 	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 10 * time.Second}
 	lastWell, up := time.Now(), false
-	for pause := t.pause / 5; conduit.Sleep(ctx, pause); {
+	for pause := t.pause / 5; retry.Sleep(ctx, pause); {
 		// A quick tunnel's address is printed before it works.
 		address := cmp.Or(t.address, log.quickAddress())
 		switch {

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"sync"
 
-	"conduit/conduit/config"
 	"conduit/conduit/md"
 )
 
@@ -21,7 +20,7 @@ var (
 
 // tunnelLog reads what cloudflared prints, and keeps the two things worth knowing.
 type tunnelLog struct {
-	redact *config.Redactor
+	renderer *md.Renderer
 
 	mu        sync.Mutex
 	partial   []byte
@@ -58,7 +57,8 @@ func (l *tunnelLog) read(line string) {
 	}
 	// A bad token is followed by advice on cloudflared's usage.
 	if line != "" && !strings.HasPrefix(line, "See 'cloudflared") {
-		l.complaint = md.Line(addressPath.ReplaceAllString(l.redact.Replace(line), "$1"), 300)
+		blanked := l.renderer.Plain(md.Draft(line)) // Write may have cut the line inside a secret
+		l.complaint = l.renderer.Plain(md.Line(addressPath.ReplaceAllString(blanked, "$1"), 300))
 	}
 }
 

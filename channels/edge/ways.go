@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"conduit/conduit"
+	"conduit/conduit/retry"
 )
 
 // State is how one way in stands.
@@ -65,14 +65,16 @@ type Way struct {
 }
 
 func (w *Way) up(address string) {
-	if s := w.set(address, ""); w.told {
+	s := w.set(address, "")
+	if w.told {
 		w.told = false
 		w.ways.tell(s)
 	}
 }
 
 func (w *Way) down(why error) {
-	if s := w.set("", why.Error()); !w.told && time.Since(s.Since) >= longOutage {
+	s := w.set("", why.Error())
+	if !w.told && time.Since(s.Since) >= longOutage {
 		w.told = true
 		w.ways.tell(s)
 	}
@@ -116,7 +118,7 @@ func (w *Way) keep(ctx context.Context, firstPause, longestPause time.Duration, 
 		if time.Since(began) > steady {
 			failures = 1
 		}
-		if !conduit.Sleep(ctx, conduit.Backoff(failures, firstPause, longestPause)) {
+		if !retry.Sleep(ctx, retry.Backoff(failures, firstPause, longestPause)) {
 			return
 		}
 	}

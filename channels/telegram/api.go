@@ -2,6 +2,7 @@ package telegram
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,9 +20,9 @@ import (
 	"github.com/go-telegram/bot"
 	"github.com/go-telegram/bot/models"
 
-	"conduit/conduit"
 	"conduit/conduit/config"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 )
 
 const (
@@ -33,17 +34,17 @@ const (
 // ErrBadToken is a sentence for the owner.
 var ErrBadToken = errors.New("the bot token was refused by Telegram: get the current one from @BotFather and run `conduit setup`")
 
-// API calls the Bot API. No secret leaves it, in a message or in an error.
+// API calls the Bot API. Its errors hold no secret. What it sends has been blanked by the outbox.
 type API struct {
-	bot    *bot.Bot
-	client *http.Client
-	base   string // ends in the token
-	redact *config.Redactor
-	forums sync.Map // the ids of the groups that have been seen to have topics
+	bot      *bot.Bot
+	client   *http.Client
+	base     string // ends in the token
+	renderer *md.Renderer
+	forums   sync.Map // the ids of the groups that have been seen to have topics
 }
 
-// NewAPI makes no call. It tells redact of the token.
-func NewAPI(settings config.Telegram, redact *config.Redactor) (*API, error) {
+// NewAPI makes no call. It tells the renderer of the token.
+func NewAPI(settings config.Telegram, renderer *md.Renderer) (*API, error) {
 	// This transport speaks HTTP/1.1 only. There, giving up on a call closes its
 	// connection, where HTTP/2 would go on using one that has died silently.
 	client := &http.Client{Transport: statusRecorder{&http.Transport{
@@ -54,8 +55,8 @@ func NewAPI(settings config.Telegram, redact *config.Redactor) (*API, error) {
 		IdleConnTimeout:     time.Minute,
 	}}}
 	_, tokenSecret, _ := strings.Cut(settings.Token, ":")
-	redact.Add(settings.Token, tokenSecret)
-	a := &API{client: client, base: settings.APIURL + "/bot" + settings.Token, redact: redact}
+	renderer.AddSecrets(settings.Token, tokenSecret)
+	a := &API{client: client, base: settings.APIURL + "/bot" + settings.Token, renderer: renderer}
 	var err error
 	a.bot, err = bot.New(settings.Token, bot.WithSkipGetMe(), bot.WithServerURL(settings.APIURL), bot.WithHTTPClient(0, client))
 	if err != nil {
@@ -122,26 +123,38 @@ func (a *API) call(ctx context.Context, do func(context.Context) error) error {
 	return a.callWithin(ctx, callLimit, do)
 }
 
-// create makes a call that posts a message, and returns its id. It reads that for itself:
-// the library fails on any field that it cannot decode, and the message would be sent again.
+// callFor makes one call, and decodes its result as a T. It reads the answer for itself, because
+// the library fails on any field that it cannot decode, even one that nobody wants.
+func callFor[T any](ctx context.Context, a *API, limit time.Duration, do func(context.Context) error) (T, error) {
+	var raw bytes.Buffer
+	err := a.callWithin(context.WithValue(ctx, answerKey{}, &raw), limit, do)
+	var answer struct {
+		OK     bool `json:"ok"`
+		Result T    `json:"result"`
+	}
+	if json.Unmarshal(raw.Bytes(), &answer) != nil || !answer.OK {
+		var none T
+		return none, cmp.Or(err, outbox.ErrUncertain)
+	}
+	return answer.Result, nil
+}
+
+// create makes a call that posts a message, and returns its id.
 func (a *API) create(ctx context.Context, limit time.Duration, send func(context.Context) (*models.Message, error)) (string, error) {
-	var answer bytes.Buffer
-	err := a.callWithin(context.WithValue(ctx, answerKey{}, &answer), limit, func(ctx context.Context) error {
+	type message struct {
+		ID int `json:"message_id"`
+	}
+	made, err := callFor[message](ctx, a, limit, func(ctx context.Context) error {
 		_, err := send(ctx)
 		return err
 	})
-	var made struct {
-		Result struct {
-			ID int `json:"message_id"`
-		} `json:"result"`
-	}
-	if json.Unmarshal(answer.Bytes(), &made) != nil || made.Result.ID == 0 {
+	if err != nil {
 		return "", err
 	}
-	return strconv.Itoa(made.Result.ID), nil
+	return strconv.Itoa(made.ID), nil
 }
 
-// callWithin makes one call, and gives its failure in the terms of package conduit.
+// callWithin makes one call, and gives its failure in the terms of package outbox.
 func (a *API) callWithin(ctx context.Context, limit time.Duration, do func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
@@ -154,22 +167,22 @@ func (a *API) callWithin(ctx context.Context, limit time.Duration, do func(conte
 		return nil
 	}
 	if flood, ok := errors.AsType[*bot.TooManyRequestsError](err); ok {
-		return &conduit.WaitError{For: time.Duration(max(flood.RetryAfter, 1)) * time.Second}
+		return &outbox.WaitError{For: time.Duration(max(flood.RetryAfter, 1)) * time.Second}
 	}
 	if moved, ok := errors.AsType[*bot.MigrateError](err); ok {
-		return &conduit.MovedError{Chat: fmt.Sprint(moved.MigrateToChatID)}
+		return &outbox.MovedError{Chat: fmt.Sprint(moved.MigrateToChatID)}
 	}
 	// Only the text is kept, since the original may hold the address with the token in it.
-	text := md.Line(a.redact.Replace(err.Error()), 300)
+	text := a.renderer.Plain(md.Line(err.Error(), 300))
 	switch {
 	case errors.Is(err, bot.ErrorUnauthorized):
 		return ErrBadToken
 	case errors.Is(err, bot.ErrorConflict):
 		return fmt.Errorf("%w: %s", errConflict, text)
 	case errors.Is(err, bot.ErrorBadRequest), errors.Is(err, bot.ErrorForbidden), at.status == http.StatusRequestEntityTooLarge:
-		return fmt.Errorf("%w: %s", conduit.ErrRefused, text)
+		return fmt.Errorf("%w: %s", outbox.ErrRefused, text)
 	case at.written.Load() && (at.status < 300 || at.status == http.StatusGatewayTimeout):
-		return fmt.Errorf("%s (%w)", text, conduit.ErrUncertain)
+		return fmt.Errorf("%s (%w)", text, outbox.ErrUncertain)
 	}
 	return errors.New(text)
 }

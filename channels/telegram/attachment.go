@@ -12,7 +12,7 @@ import (
 	"github.com/go-telegram/bot"
 	"github.com/go-telegram/bot/models"
 
-	"conduit/conduit"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -22,7 +22,7 @@ const maxDownload = 20 << 20
 const tooBigAdvice = "Telegram lets a bot fetch only 20 MB: compress or split it, or send a link"
 
 var (
-	errTooBig      = fmt.Errorf("%w, as %s", conduit.ErrRefused, tooBigAdvice)
+	errTooBig      = fmt.Errorf("%w, as %s", outbox.ErrRefused, tooBigAdvice)
 	errUnavailable = errors.New("the file is not available from Telegram just now")
 )
 
@@ -49,10 +49,10 @@ func attachment(m *models.Message) (store.Attachment, bool) {
 	return store.Attachment{}, false
 }
 
-// Download fetches an attachment by its Ref. Its error is conduit.ErrRefused if trying again would not help.
+// Download fetches an attachment by its Ref. Its error is outbox.ErrRefused if trying again would not help.
 func (a *API) Download(ctx context.Context, ref string) ([]byte, error) {
 	data, err := a.download(ctx, ref)
-	if errors.Is(err, conduit.ErrUncertain) { // which speaks of sending
+	if errors.Is(err, outbox.ErrUncertain) { // which speaks of sending
 		return nil, errors.New("the connection to Telegram broke or stalled")
 	}
 	return data, err

@@ -10,6 +10,7 @@ import (
 	"github.com/go-telegram/bot/models"
 
 	"conduit/conduit"
+	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
 
@@ -29,8 +30,8 @@ type Fix struct {
 }
 
 // OnLocation has handle take the owner's own locations, which then do not go to Claude unless
-// it returns conduit.ErrPass. It is for wiring. handle runs on the poll loop before the update
-// is confirmed, so it must be quick. After a storage fault the fix comes again; any other error
+// it returns conduit.ErrPass. It is for wiring. Later updates wait for handle, so it must be
+// quick, and two chats may call it at once. After a storage fault the fix comes again; any other error
 // is shown to the owner or, for an Update, logged.
 func (c *Channel) OnLocation(handle func(context.Context, Fix) error) { c.onLocation = handle }
 
@@ -53,13 +54,13 @@ func (c *Channel) locate(ctx context.Context, m *models.Message, o conduit.Origi
 		return conduit.ErrPass
 	}
 	fix := c.fix(m)
-	fix.Shared = o.Audience != conduit.Private
+	fix.From, fix.Shared = o.From, o.Audience == store.Group
 	err := c.onLocation(ctx, fix)
 	if err == nil || errors.Is(err, conduit.ErrPass) || store.IsFault(err) || ctx.Err() != nil {
 		return err
 	}
 	o.Keys = []string{fix.Key}
-	return c.router.Receive(ctx, conduit.Inbound{Origin: o, Message: fix.Message, Unsupported: "⚠️ " + conduit.Sentence(err)})
+	return c.router.Receive(ctx, conduit.Inbound{Origin: o, Message: fix.Message, Unsupported: md.Format("⚠️ %s", md.Sentence(err.Error()))})
 }
 
 // move takes an edit of a live location.
@@ -70,14 +71,14 @@ func (c *Channel) move(ctx context.Context, m *models.Message) error {
 	fix := c.fix(m)
 	fix.Update, fix.Shared = true, m.Chat.Type != models.ChatTypePrivate
 	fix.Key += fmt.Sprint(":", m.EditDate, ":", fix.Latitude, ",", fix.Longitude)
-	if seen, err := c.router.DB.Received(fix.Key); seen || err != nil {
+	if seen, err := c.DB.Received(fix.Key); seen || err != nil {
 		return err
 	}
 	switch err := c.onLocation(ctx, fix); {
 	case store.IsFault(err), ctx.Err() != nil:
 		return err
 	case err != nil && !errors.Is(err, conduit.ErrPass):
-		c.log.Warn("follow a live location", "error", err)
+		c.Log.Warn("follow a live location", "error", err)
 	}
 	return nil
 }

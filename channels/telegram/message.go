@@ -25,8 +25,8 @@ func (c *Channel) forAnotherBot(m *models.Message) bool {
 }
 
 // piece reads one message, keeping what the owner typed apart from all else. If something in it
-// cannot be used, problem says why, in Markdown.
-func (c *Channel) piece(m *models.Message) (p store.Piece, problem string) {
+// cannot be used, problem says why.
+func (c *Channel) piece(m *models.Message) (p store.Piece, problem md.Doc) {
 	p.Message = strconv.Itoa(m.ID)
 	text, source := c.words(m), foreignSource(m)
 	if source == "" {
@@ -38,29 +38,29 @@ func (c *Channel) piece(m *models.Message) (p store.Piece, problem string) {
 	switch card := describe(m); {
 	case hasFile:
 		problem = c.refusal(file)
-		if problem == "" {
+		if problem.IsEmpty() {
 			file.Source = source
 			p.Attachments = append(p.Attachments, file)
 		}
 	case card != "":
 		p.Material = append(p.Material, store.Material{Source: cmp.Or(source, "shared by the owner"), Text: card})
 	case m.Sticker != nil:
-		problem = "Conduit cannot read stickers: send text, a photo or a file."
+		problem = md.Format("Conduit cannot read stickers: send text, a photo or a file.")
 	case m.Text == "":
-		problem = "Conduit cannot read this kind of message: send it as text, a photo or a file."
+		problem = md.Format("Conduit cannot read this kind of message: send it as text, a photo or a file.")
 	}
 	return p, problem
 }
 
-// refusal says, in Markdown, why a file is not even worth fetching.
-func (c *Channel) refusal(file store.Attachment) string {
+// refusal says why a file is not even worth fetching. It is empty if the file is.
+func (c *Channel) refusal(file store.Attachment) md.Doc {
 	switch {
 	case file.Size > maxDownload:
-		return fmt.Sprintf("%s is too big (%.1f MB). %s.", md.Code(md.Line(file.Name, 100)), float64(file.Size)/(1<<20), tooBigAdvice)
-	case file.Kind == "voice" && !c.router.Config.Voice.IsSet():
+		return md.Format("%s is too big (%.1f MB). %s.", md.Code(md.Line(file.Name, 100)), float64(file.Size)/(1<<20), tooBigAdvice)
+	case file.Kind == "voice" && !c.Config.Voice.IsSet():
 		return md.Sentence(config.VoiceUnset)
 	}
-	return ""
+	return md.Doc{}
 }
 
 // join makes one message of its pieces.
@@ -82,23 +82,23 @@ func (c *Channel) quote(in *conduit.Inbound, m *models.Message) {
 	var text string
 	source := "the message that the owner replies to"
 	if to := repliedTo(m); to != nil {
-		in.ReplyTo, text = strconv.Itoa(to.ID), md.Paragraphs(c.words(to), describe(to))
+		in.ReplyTo, text = strconv.Itoa(to.ID), md.JoinParagraphs(c.words(to), describe(to))
 		own, ours := sentBy(to, c.pairing.Owner), sentBy(to, c.me.ID)
 		if !own && !ours {
 			source += ", written by another member"
 		}
 		if file, ok := attachment(to); ok {
-			text = md.Paragraphs("[attached: "+file.Name+"]", text)
+			text = md.JoinParagraphs("[attached: "+file.Name+"]", text)
 			// A file would keep a command, or an answer to the bot's question, from being taken as one.
 			// The owner's voice note has been transcribed already.
-			if !ours && !isCommand(m) && (!own || file.Kind != "voice") && c.refusal(file) == "" {
+			if !ours && !isCommand(m) && (!own || file.Kind != "voice") && c.refusal(file).IsEmpty() {
 				file.Source = source
 				in.Attachments = slices.Insert(in.Attachments, 0, file)
 			}
 		}
 	}
 	if m.Quote != nil { // the owner picked a part, perhaps in another chat
-		text = c.redact.Replace(m.Quote.Text)
+		text = c.Renderer.Redact(m.Quote.Text)
 	}
 	if text != "" {
 		in.Quote = &store.Material{Source: source, Text: text}
@@ -144,7 +144,7 @@ func (c *Channel) words(m *models.Message) string {
 			done = end
 		}
 	}
-	return c.redact.Replace(out.String() + string(utf16.Decode(units[done:])))
+	return c.Renderer.Redact(out.String() + string(utf16.Decode(units[done:])))
 }
 
 func author(o *models.MessageOrigin) string {
@@ -172,7 +172,7 @@ func describe(m *models.Message) string {
 	case m.Location != nil:
 		return "A location: " + at(*m.Location)
 	case m.Contact != nil:
-		return md.Paragraphs("A contact: "+strings.TrimSpace(m.Contact.FirstName+" "+m.Contact.LastName)+", "+m.Contact.PhoneNumber, m.Contact.VCard)
+		return md.JoinParagraphs("A contact: "+strings.TrimSpace(m.Contact.FirstName+" "+m.Contact.LastName)+", "+m.Contact.PhoneNumber, m.Contact.VCard)
 	case m.Poll != nil:
 		lines := []string{"A poll: " + m.Poll.Question}
 		for _, option := range m.Poll.Options {

@@ -8,7 +8,8 @@ import (
 
 	"github.com/go-telegram/bot/models"
 
-	"conduit/conduit"
+	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -48,26 +49,26 @@ func (p Pairing) Link(botName string) string { return "https://t.me/" + botName 
 func (c *Channel) pair(m *models.Message) error {
 	code, isStart := strings.CutPrefix(strings.TrimSpace(m.Text), "/start ")
 	if !isStart || m.Chat.Type != models.ChatTypePrivate || subtle.ConstantTimeCompare([]byte(strings.TrimSpace(code)), []byte(c.pairing.Code)) != 1 {
-		c.log.Info("ignored a message, as no owner is paired", "user", m.From.ID)
+		c.Log.Info("ignored a message, as no owner is paired", "user", m.From.ID)
 		return nil
 	}
 	paired := Pairing{Owner: m.From.ID}
-	err := c.router.Update(func(tx *store.Tx) error {
+	err := c.DB.Update(func(tx *store.Tx) error {
 		if _, err := tx.AddReceipt(c.key(m)); err != nil {
 			return err
 		}
 		if err := tx.SetVar(pairingVar, paired); err != nil {
 			return err
 		}
-		return c.router.Outbox.Send(tx, addressOf(m), conduit.Message{
-			Text: "Paired. From now on this bot listens only to you.\n\nWrite anything to talk to Claude, or send /help.",
+		return c.Outbox.Send(tx, addressOf(m), outbox.Message{
+			Text: md.Format("Paired. From now on this bot listens only to you.\n\nWrite anything to talk to Claude, or send /help."),
 		})
 	})
 	if err != nil {
 		return err
 	}
 	c.pairing = paired
-	c.router.SetHome(Address(paired.Owner))
+	c.Outbox.SetHome(Address(paired.Owner))
 	fmt.Fprintf(c.options.Console, "Paired with Telegram user %d.\n", paired.Owner)
-	return c.router.WarmLatest()
+	return c.router.Conversations.WarmLatest()
 }

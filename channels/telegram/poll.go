@@ -13,7 +13,9 @@ import (
 	"github.com/go-telegram/bot"
 	"github.com/go-telegram/bot/models"
 
-	"conduit/conduit"
+	"conduit/conduit/md"
+	"conduit/conduit/outbox"
+	"conduit/conduit/retry"
 	"conduit/conduit/store"
 )
 
@@ -32,11 +34,11 @@ type contact struct {
 }
 
 // poll hands updates on in order. Asking for an offset confirms all before it, so the
-// offset passes an update only once the router has committed it.
+// offset passes an update only once it is stored, by the router or in the waiting list.
 func (c *Channel) poll(ctx context.Context) {
 	var last contact
-	if err := c.router.DB.Var(contactVar, &last); err != nil {
-		c.log.Error("read when Telegram was last polled", "error", err)
+	if err := c.DB.Var(contactVar, &last); err != nil {
+		c.Log.Error("read when Telegram was last polled", "error", err)
 	}
 	var offset int64
 	var gathered gathering
@@ -73,7 +75,7 @@ func (c *Channel) handleBatch(ctx context.Context, updates []models.Update, offs
 		joined, rest, unfinished := pieces(updates, c.pairing.Owner)
 		if unfinished && !gathered.complete(updates[0].ID, len(joined)) {
 			// More may follow. Left unconfirmed, the pieces are safe with Telegram meanwhile.
-			conduit.Sleep(ctx, gatherStep)
+			retry.Sleep(ctx, gatherStep)
 			return nil
 		}
 		if err := c.handle(ctx, joined); err != nil {
@@ -116,7 +118,8 @@ func (c *Channel) getUpdates(ctx context.Context, offset int64, wait time.Durati
 			return err
 		}
 		defer resp.Body.Close()
-		switch err := json.NewDecoder(resp.Body).Decode(&answer); resp.StatusCode {
+		err = json.NewDecoder(resp.Body).Decode(&answer)
+		switch resp.StatusCode {
 		case http.StatusOK:
 			return err
 		case http.StatusUnauthorized:
@@ -162,29 +165,31 @@ func decodeUpdate(raw json.RawMessage) models.Update {
 
 // noteContact warns of what may have cost the owner messages: a day without a poll, or a rival.
 func (c *Channel) noteContact(last *contact, pollErr error) {
-	now, next, warning := time.Now().Round(0), *last, "" // the wall clock, which counts sleep
+	now := time.Now().Round(0) // the wall clock, which counts sleep
+	next := *last
+	var warning md.Doc
 	switch {
 	case pollErr == nil && now.Sub(last.PolledAt) > 10*time.Minute:
 		if gap := now.Sub(last.PolledAt); !last.PolledAt.IsZero() && gap > telegramKeep {
-			warning = fmt.Sprintf("⚠️ Conduit was out of touch for %s. Telegram keeps messages for only 24 hours, so it may have dropped some: send again whatever gets no answer.", conduit.Elapsed(gap))
+			warning = md.Format("⚠️ Conduit was out of touch for %s. Telegram keeps messages for only 24 hours, so it may have dropped some: send again whatever gets no answer.", md.Elapsed(gap))
 		}
 		next.PolledAt = now
 	case errors.Is(pollErr, errConflict) && now.Sub(last.ConflictAt) > 10*time.Minute:
 		if now.Sub(last.ConflictAt) > time.Hour {
-			warning = "⚠️ Another program is polling this bot, and may take your messages. Stop it, or give it a bot of its own."
+			warning = md.Format("⚠️ Another program is polling this bot, and may take your messages. Stop it, or give it a bot of its own.")
 			if strings.Contains(pollErr.Error(), "ebhook") {
-				warning = "⚠️ This bot has a webhook, so Conduit gets none of your messages. Stop the program that set it, and run `conduit doctor` to see how to remove it."
+				warning = md.Format("⚠️ This bot has a webhook, so Conduit gets none of your messages. Stop the program that set it, and run `conduit doctor` to see how to remove it.")
 			}
 		}
 		next.ConflictAt = now
 	default:
 		return
 	}
-	err := c.router.Update(func(tx *store.Tx) error {
+	err := c.DB.Update(func(tx *store.Tx) error {
 		if err := tx.SetVar(contactVar, next); err != nil {
 			return err
 		}
-		return c.router.Outbox.Tell(tx, conduit.Message{Text: warning}) // an empty message has no parts
+		return c.Outbox.Tell(tx, outbox.Message{Text: warning}) // an empty message has no parts
 	})
 	if err == nil {
 		*last = next

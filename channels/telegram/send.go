@@ -1,6 +1,7 @@
 package telegram
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"html"
@@ -11,7 +12,7 @@ import (
 	"github.com/go-telegram/bot/models"
 
 	"conduit/channels/telegram/tghtml"
-	"conduit/conduit"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -23,14 +24,14 @@ const (
 // Split renders Markdown as Telegram HTML, in parts that fit.
 func (a *API) Split(markdown string) []store.Part {
 	var parts []store.Part
-	for _, part := range tghtml.Render(a.redact.Replace(markdown)) {
+	for _, part := range tghtml.Render(markdown) {
 		parts = append(parts, store.Part{Body: part.HTML, Plain: part.Plain})
 	}
 	return parts
 }
 
 // Send makes one delivery.
-func (a *API) Send(ctx context.Context, d conduit.Delivery) (string, error) {
+func (a *API) Send(ctx context.Context, d outbox.Delivery) (string, error) {
 	id, err := a.send(ctx, d)
 	if !refusesLink(err) {
 		return id, err
@@ -46,18 +47,18 @@ func (a *API) Send(ctx context.Context, d conduit.Delivery) (string, error) {
 	return a.send(ctx, d)
 }
 
-func (a *API) send(ctx context.Context, d conduit.Delivery) (string, error) {
-	if d.Op == conduit.Show && d.Message == "" {
+func (a *API) send(ctx context.Context, d outbox.Delivery) (string, error) {
+	if d.Op == outbox.Show && d.Message == "" {
 		return a.post(ctx, d)
 	}
-	if d.Op == conduit.Show {
+	if d.Op == outbox.Show {
 		return d.Message, a.replace(ctx, d)
 	}
 	return "", a.call(ctx, func(ctx context.Context) (err error) {
 		switch d.Op {
-		case conduit.Remove:
+		case outbox.Remove:
 			_, err = a.bot.DeleteMessage(ctx, &bot.DeleteMessageParams{ChatID: d.To.Chat, MessageID: number(d.Message)})
-		case conduit.Typing:
+		case outbox.Typing:
 			thread := number(d.To.Thread)
 			if _, isForum := a.forums.Load(d.To.Chat); isForum && thread == 0 {
 				thread = generalTopic
@@ -77,13 +78,13 @@ type wording struct {
 	mode models.ParseMode
 }
 
-// wordings lists them, best first. Escaping may have hidden a secret from Split.
-func (a *API) wordings(p store.Part) []wording {
+// wordings lists them, best first.
+func wordings(p store.Part) []wording {
 	formatted, plain := p.Body, p.Plain
 	if p.Note != "" {
 		formatted, plain = "<i>"+html.EscapeString(p.Note)+"</i>\n"+formatted, p.Note+"\n"+plain
 	}
-	all := []wording{{a.redact.Replace(formatted), models.ParseModeHTML}, {a.redact.Replace(plain), ""}}
+	all := []wording{{formatted, models.ParseModeHTML}, {plain, ""}}
 	if p.Body == "" {
 		return all[1:]
 	}
@@ -91,15 +92,15 @@ func (a *API) wordings(p store.Part) []wording {
 }
 
 // post falls back from HTML to plain text, and from that to a file.
-func (a *API) post(ctx context.Context, d conduit.Delivery) (string, error) {
+func (a *API) post(ctx context.Context, d outbox.Delivery) (string, error) {
 	if d.Part.File != nil {
 		return a.upload(ctx, d, *d.Part.File)
 	}
-	for _, w := range a.wordings(d.Part) {
+	for _, w := range wordings(d.Part) {
 		id, err := a.create(ctx, callLimit, func(ctx context.Context) (*models.Message, error) {
 			return a.bot.SendMessage(ctx, &bot.SendMessageParams{
 				ChatID: d.To.Chat, MessageThreadID: number(d.To.Thread), Text: w.text, ParseMode: w.mode,
-				LinkPreviewOptions: noPreview(), DisableNotification: d.Part.Silent, ReplyMarkup: a.keyboard(d),
+				LinkPreviewOptions: noPreview(), DisableNotification: d.Part.Silent, ReplyMarkup: keyboard(d),
 			})
 		})
 		if !refusesContent(err) {
@@ -110,20 +111,19 @@ func (a *API) post(ctx context.Context, d conduit.Delivery) (string, error) {
 }
 
 // upload falls back from a photo, whose size and shape Telegram is particular about, to a document.
-func (a *API) upload(ctx context.Context, d conduit.Delivery, file store.File) (id string, err error) {
-	data := a.redact.Replace(string(file.Data))
-	asPhoto := file.Picture && len(data) <= maxPhoto
+func (a *API) upload(ctx context.Context, d outbox.Delivery, file store.File) (id string, err error) {
+	asPhoto := file.Picture && len(file.Data) <= maxPhoto
 	send := func(ctx context.Context) (*models.Message, error) {
-		content := &models.InputFileUpload{Filename: a.redact.Replace(file.Name), Data: strings.NewReader(data)}
+		content := &models.InputFileUpload{Filename: file.Name, Data: bytes.NewReader(file.Data)}
 		if asPhoto {
 			return a.bot.SendPhoto(ctx, &bot.SendPhotoParams{
 				ChatID: d.To.Chat, MessageThreadID: number(d.To.Thread), Caption: d.Part.Note, Photo: content,
-				DisableNotification: d.Part.Silent, ReplyMarkup: a.keyboard(d),
+				DisableNotification: d.Part.Silent, ReplyMarkup: keyboard(d),
 			})
 		}
 		return a.bot.SendDocument(ctx, &bot.SendDocumentParams{
 			ChatID: d.To.Chat, MessageThreadID: number(d.To.Thread), Caption: d.Part.Note, Document: content,
-			DisableNotification: d.Part.Silent, ReplyMarkup: a.keyboard(d),
+			DisableNotification: d.Part.Silent, ReplyMarkup: keyboard(d),
 		})
 	}
 	if id, err = a.create(ctx, uploadLimit, send); asPhoto && refusesContent(err) {
@@ -134,20 +134,20 @@ func (a *API) upload(ctx context.Context, d conduit.Delivery, file store.File) (
 }
 
 // replace puts the buttons right even where the text cannot be changed, as on a file.
-func (a *API) replace(ctx context.Context, d conduit.Delivery) error {
+func (a *API) replace(ctx context.Context, d outbox.Delivery) error {
 	var edits []func(context.Context) (*models.Message, error)
-	for _, w := range a.wordings(d.Part) {
+	for _, w := range wordings(d.Part) {
 		if d.Part.Plain != "" {
 			edits = append(edits, func(ctx context.Context) (*models.Message, error) {
 				return a.bot.EditMessageText(ctx, &bot.EditMessageTextParams{
 					ChatID: d.To.Chat, MessageID: number(d.Message), Text: w.text, ParseMode: w.mode,
-					LinkPreviewOptions: noPreview(), ReplyMarkup: a.keyboard(d),
+					LinkPreviewOptions: noPreview(), ReplyMarkup: keyboard(d),
 				})
 			})
 		}
 	}
 	edits = append(edits, func(ctx context.Context) (*models.Message, error) {
-		return a.bot.EditMessageReplyMarkup(ctx, &bot.EditMessageReplyMarkupParams{ChatID: d.To.Chat, MessageID: number(d.Message), ReplyMarkup: a.keyboard(d)})
+		return a.bot.EditMessageReplyMarkup(ctx, &bot.EditMessageReplyMarkupParams{ChatID: d.To.Chat, MessageID: number(d.Message), ReplyMarkup: keyboard(d)})
 	})
 	var err error
 	for _, edit := range edits {
@@ -159,7 +159,7 @@ func (a *API) replace(ctx context.Context, d conduit.Delivery) error {
 		case refusedFor(err, "not modified"):
 			return nil
 		case refusedFor(err, "message to edit not found"):
-			return conduit.ErrGone
+			return outbox.ErrGone
 		case !refusesContent(err):
 			return err
 		}
@@ -172,14 +172,14 @@ func refusesLink(err error) bool { return refusedFor(err, "button URL", "Web App
 
 // refusesContent is false where the trouble is the chat or a link, which no other wording would mend.
 func refusesContent(err error) bool {
-	return errors.Is(err, conduit.ErrRefused) && !refusesLink(err) &&
+	return errors.Is(err, outbox.ErrRefused) && !refusesLink(err) &&
 		!refusedFor(err, "Forbidden", "chat not found", "thread not found", "TOPIC_", "not enough rights")
 }
 
 // refusedFor matches substrings, as Telegram's wording drifts.
 func refusedFor(err error, reasons ...string) bool {
 	for _, reason := range reasons {
-		if errors.Is(err, conduit.ErrRefused) && strings.Contains(err.Error(), reason) {
+		if errors.Is(err, outbox.ErrRefused) && strings.Contains(err.Error(), reason) {
 			return true
 		}
 	}
@@ -192,7 +192,7 @@ func noPreview() *models.LinkPreviewOptions {
 }
 
 // keyboard is an untyped nil for none: Telegram refuses null and an empty keyboard alike.
-func (a *API) keyboard(d conduit.Delivery) models.ReplyMarkup {
+func keyboard(d outbox.Delivery) models.ReplyMarkup {
 	p := d.Part
 	if p.WantsReply {
 		return &models.ForceReply{ForceReply: true}
@@ -203,7 +203,7 @@ func (a *API) keyboard(d conduit.Delivery) models.ReplyMarkup {
 	rows := make([][]models.InlineKeyboardButton, len(p.Buttons))
 	for i, row := range p.Buttons {
 		for _, b := range row {
-			button := models.InlineKeyboardButton{Text: a.redact.Replace(b.Label), CallbackData: b.Data, URL: b.URL}
+			button := models.InlineKeyboardButton{Text: b.Label, CallbackData: b.Data, URL: b.URL}
 			// Mini Apps need HTTPS and a private chat, whose id is positive.
 			if b.App && strings.HasPrefix(b.URL, "https://") && !strings.HasPrefix(d.To.Chat, "-") {
 				button.URL, button.WebApp = "", &models.WebAppInfo{URL: b.URL}

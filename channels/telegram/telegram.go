@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"sync"
 	"time"
 
@@ -17,6 +16,8 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/config"
+	"conduit/conduit/outbox"
+	"conduit/conduit/retry"
 	"conduit/conduit/store"
 )
 
@@ -24,13 +25,15 @@ import (
 const Name = "telegram"
 
 // Pace keeps within a chat's budget of about 20 messages and edits a minute.
-func Pace() conduit.Pace {
-	return conduit.Pace{StatusAfter: time.Second, StatusEvery: 3 * time.Second, TypingEvery: 4 * time.Second}
+func Pace() outbox.Pace {
+	return outbox.Pace{StatusAfter: time.Second, StatusEvery: 3 * time.Second, TypingEvery: 4 * time.Second}
 }
 
 // Options are what a Channel needs besides its router.
 type Options struct {
 	config.Telegram
+	// Commands lists the chat commands in the order of the menu. It is called once wiring is over.
+	Commands func() []conduit.Command
 	Console  io.Writer     // where the pairing link is printed
 	PollWait time.Duration // how long Telegram may hold a poll; 30 s if zero
 }
@@ -38,35 +41,39 @@ type Options struct {
 // Channel is one bot.
 type Channel struct {
 	*API
+	*conduit.Deps
 	router  *conduit.Router
-	log     *slog.Logger
 	options Options
 	pulse   pulse
+	waiting waitingList
 
 	onLocation func(context.Context, Fix) error
 
-	// Only Receive's goroutine touches these once it runs.
+	// Receive's goroutine sets these, before any update can be waiting.
 	me      *models.User
 	pairing Pairing
-	errands sync.WaitGroup // calls that polling does not wait for
+
+	background sync.WaitGroup // work that polling does not wait for
 }
 
-// New makes the channel, and tells the router the owner's chat if it is known.
-func New(r *conduit.Router, o Options) (*Channel, error) {
-	api, err := NewAPI(o.Telegram, r.Redactor)
+// New makes the channel, and tells the outbox the owner's chat if it is known.
+func New(r *conduit.Router, d *conduit.Deps, o Options) (*Channel, error) {
+	api, err := NewAPI(o.Telegram, d.Renderer)
 	if err != nil {
 		return nil, err
 	}
 	o.PollWait = cmp.Or(o.PollWait, 30*time.Second)
-	c := &Channel{API: api, router: r, log: r.Log, options: o}
-	if c.pairing, err = LoadPairing(r.DB, o.OwnerID); err != nil {
+	c := &Channel{API: api, Deps: d, router: r, options: o}
+	if c.pairing, err = LoadPairing(d.DB, o.OwnerID); err != nil {
 		return nil, err
 	}
 	if c.pairing.Owner != 0 {
-		r.SetHome(Address(c.pairing.Owner))
+		d.Outbox.SetHome(Address(c.pairing.Owner))
+	}
+	if err := c.loadWaiting(); err != nil {
+		return nil, err
 	}
 	r.AddPruner((*store.Tx).PrunePieces)
-	r.AddHelp(TopicsHelp)
 	c.pulse.attempted = time.Now()
 	return c, nil
 }
@@ -87,15 +94,16 @@ func (c *Channel) Receive(ctx context.Context) error {
 	if c.pairing.Owner == 0 {
 		fmt.Fprintf(c.options.Console, "No owner is paired yet. Open this link on your phone and tap Start:\n  %s\n", c.pairing.Link(c.me.Username))
 	}
-	defer c.errands.Wait()
-	c.errands.Go(func() { c.registerMenu(ctx) })
+	defer c.background.Wait()
+	c.background.Go(func() { c.registerMenu(ctx) })
+	c.background.Go(func() { c.retryWaiting(ctx) })
 	c.poll(ctx)
 	return nil
 }
 
 func (c *Channel) registerMenu(ctx context.Context) {
 	var menu []models.BotCommand
-	for _, command := range c.router.Commands() {
+	for _, command := range c.options.Commands() {
 		if !command.Unlisted {
 			menu = append(menu, models.BotCommand{Command: command.Name, Description: command.Help})
 		}
@@ -105,7 +113,7 @@ func (c *Channel) registerMenu(ctx context.Context) {
 			_, err := c.bot.SetMyCommands(ctx, &bot.SetMyCommandsParams{Commands: menu})
 			return err
 		})
-		if err == nil || !c.pause(ctx, "register the command menu", err, failures) || errors.Is(err, conduit.ErrRefused) {
+		if err == nil || !c.pause(ctx, "register the command menu", err, failures) || errors.Is(err, outbox.ErrRefused) {
 			return
 		}
 	}
@@ -116,13 +124,13 @@ func (c *Channel) pause(ctx context.Context, action string, err error, failures 
 	if ctx.Err() != nil {
 		return false
 	}
-	delay := conduit.RetryDelay(err, failures)
+	delay := outbox.RetryDelay(err, failures)
 	if errors.Is(err, errConflict) {
-		delay = conduit.Backoff(failures, 2*time.Second, time.Minute)
+		delay = retry.Backoff(failures, 2*time.Second, time.Minute)
 	}
 	if failures&(failures-1) == 0 { // a long outage must not fill the log
-		c.log.Warn(action, "error", err, "failures", failures, "retry_in", delay)
+		c.Log.Warn(action, "error", err, "failures", failures, "retry_in", delay)
 	}
 	c.pulse.rest(delay)
-	return conduit.Sleep(ctx, delay)
+	return retry.Sleep(ctx, delay)
 }

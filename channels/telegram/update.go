@@ -14,6 +14,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -22,44 +23,79 @@ func sentBy(m *models.Message, user int64) bool {
 	return m != nil && m.From != nil && m.SenderChat == nil && m.From.ID == user && user != 0
 }
 
+// ownersMessage is the message that the owner has sent, edited or tapped in an update. It is
+// nil for anybody else's update.
+func (c *Channel) ownersMessage(u models.Update) *models.Message {
+	owner := c.pairing.Owner
+	switch tap := u.CallbackQuery; {
+	case sentBy(u.Message, owner):
+		return u.Message
+	case sentBy(u.EditedMessage, owner):
+		return u.EditedMessage
+	case tap == nil || tap.From.ID != owner || owner == 0:
+		return nil
+	case tap.Message.InaccessibleMessage != nil:
+		old := tap.Message.InaccessibleMessage
+		return &models.Message{ID: old.MessageID, Chat: old.Chat}
+	default:
+		return tap.Message.Message
+	}
+}
+
 // handle takes one update, or the pieces of one message. It lets only the owner through.
 func (c *Channel) handle(ctx context.Context, updates []models.Update) error {
-	m, tap := updates[0].Message, updates[0].CallbackQuery
+	if m := updates[0].Message; m != nil && m.From != nil {
+		switch {
+		case m.MigrateToChatID != 0: // Telegram's own word, whoever caused it
+			return c.moveChat(Address(m.Chat.ID), Address(m.MigrateToChatID))
+		case c.pairing.Owner == 0:
+			return c.pair(m)
+		case len(m.NewChatMembers) > 0:
+			return c.noteJoining(ctx, m.Chat)
+		case isService(m) && !namesTopic(m), c.forAnotherBot(m):
+			return nil
+		}
+	}
+	m := c.ownersMessage(updates[0])
 	switch {
-	case tap != nil && tap.From.ID == c.pairing.Owner && c.pairing.Owner != 0:
-		return c.press(ctx, tap)
-	case sentBy(updates[0].EditedMessage, c.pairing.Owner):
-		return c.edited(ctx, updates[0].EditedMessage)
-	case m == nil || m.From == nil:
+	case m == nil:
 		return nil
-	case m.MigrateToChatID != 0: // Telegram's own word, whoever caused it
-		return c.router.Moved(Address(m.Chat.ID), strconv.FormatInt(m.MigrateToChatID, 10))
-	case c.pairing.Owner == 0:
-		return c.pair(m)
-	case len(m.NewChatMembers) > 0:
-		_, err := c.audience(ctx, m.Chat)
-		return err
-	case !sentBy(m, c.pairing.Owner):
-		return nil
-	case isService(m):
-		return c.nameTopic(ctx, m)
+	case updates[0].EditedMessage != nil && m.Location != nil:
+		return c.move(ctx, m)
+	case c.isWaiting(Address(m.Chat.ID)):
+		return c.addWaiting(m.Chat, updates)
 	}
-	var fresh []*models.Message
-	for _, update := range updates {
-		// After a crash, pieces that were stored may come again with others behind them.
-		seen, err := c.router.DB.Received(c.key(update.Message))
-		if err != nil {
-			return err
-		}
-		if !seen {
-			fresh = append(fresh, update.Message)
-		}
-	}
-	if len(fresh) == 0 || c.forAnotherBot(fresh[0]) {
-		return nil
-	}
-	origin, err := c.origin(ctx, fresh[0])
+	audience, err := c.audienceOf(ctx, m.Chat)
 	if err != nil {
+		return c.startWaiting(m.Chat, updates, err)
+	}
+	return c.dispatch(ctx, updates, Address(m.Chat.ID), audience)
+}
+
+// dispatch hands the owner's update to the router, once it is known who can read its chat.
+// That is not the chat which the update names, if the group has become a supergroup since.
+func (c *Channel) dispatch(ctx context.Context, updates []models.Update, chat store.Address, audience store.Audience) error {
+	m := c.ownersMessage(updates[0])
+	origin := conduit.Origin{From: addressOf(m), Audience: audience}
+	origin.From.Chat = chat.Chat
+	switch {
+	case updates[0].CallbackQuery != nil:
+		return c.press(ctx, origin, m, updates[0].CallbackQuery)
+	case updates[0].EditedMessage != nil:
+		return c.edited(origin, m)
+	}
+	fresh, err := c.notYetReceived(updates)
+	if len(fresh) == 0 {
+		return err
+	}
+	if m.Chat.IsForum {
+		c.forums.Store(chat.Chat, true)
+	}
+	if origin.Title, err = c.title(fresh[0]); err != nil {
+		return err
+	}
+	if namesTopic(m) {
+		_, err := c.router.Conversations.At(origin)
 		return err
 	}
 	if err := c.locate(ctx, fresh[0], origin); !errors.Is(err, conduit.ErrPass) {
@@ -68,35 +104,58 @@ func (c *Channel) handle(ctx context.Context, updates []models.Update) error {
 	return c.receive(ctx, origin, fresh)
 }
 
+// notYetReceived leaves out the pieces that are stored. After a crash, those may come again with others behind them.
+func (c *Channel) notYetReceived(updates []models.Update) (fresh []*models.Message, err error) {
+	for _, update := range updates {
+		seen, err := c.DB.Received(c.key(update.Message))
+		if err != nil {
+			return nil, err
+		}
+		if !seen {
+			fresh = append(fresh, update.Message)
+		}
+	}
+	return fresh, nil
+}
+
+// hasMoved says whether m's group has become a supergroup, where its message ids mean other messages.
+func hasMoved(m *models.Message, origin conduit.Origin) bool { return origin.From != addressOf(m) }
+
 // receive hands on all that can be used of a message's pieces, and explains the rest.
 func (c *Channel) receive(ctx context.Context, origin conduit.Origin, messages []*models.Message) error {
 	var pieces []store.Piece
-	var problems []string
+	var problems []md.Doc
+	explained := map[string]bool{}
 	usable := false
 	for _, m := range messages {
 		p, problem := c.piece(m)
 		usable = usable || p.Text != "" || len(p.Material)+len(p.Attachments) > 0
-		if problem != "" && !slices.Contains(problems, problem) {
+		if words := c.Renderer.Plain(problem); !explained[words] {
+			explained[words] = true
 			problems = append(problems, problem)
 		}
-		pieces = append(pieces, withProblem(p, problem))
+		pieces = append(pieces, c.withProblem(p, problem))
 		origin.Keys = append(origin.Keys, c.key(m), c.wordsKey(m))
 	}
 	in, explanation := join(pieces), md.Paragraphs(problems...)
 	c.quote(&in, messages[0])
 	in.Origin = origin
+	if hasMoved(messages[0], origin) {
+		in.ReplyTo = ""
+	}
 	if !usable {
 		in.Unsupported = explanation
-	} else if len(pieces) > 1 || explanation != "" {
+	} else if len(pieces) > 1 || !explanation.IsEmpty() {
 		pieces[0] = c.withQuote(pieces[0], messages[0])
-		err := c.router.Update(func(tx *store.Tx) error {
-			if err := tx.PutPieces(in.From, pieces); err != nil || explanation == "" {
+		err := c.DB.Update(func(tx *store.Tx) error {
+			if err := tx.PutPieces(in.From, pieces); err != nil || explanation.IsEmpty() {
 				return err
 			}
 			if isNew, err := tx.AddReceipt(in.Keys[0] + ":explained"); !isNew {
 				return err
 			}
-			return c.router.Outbox.Send(tx, in.From, conduit.Message{Text: md.Paragraphs(explanation, "Claude gets the rest of your message.")})
+			notice := md.Paragraphs(explanation, md.Format("Claude gets the rest of your message."))
+			return c.Outbox.Send(tx, in.From, outbox.Message{Text: notice, Audience: origin.Audience})
 		})
 		if err != nil {
 			return err
@@ -106,9 +165,9 @@ func (c *Channel) receive(ctx context.Context, origin conduit.Origin, messages [
 }
 
 // withProblem tells Claude what is missing from a piece. That also keeps its caption from being a command.
-func withProblem(p store.Piece, problem string) store.Piece {
-	if problem != "" {
-		p.Material = append(p.Material, store.Material{Source: "Conduit's notice to the owner, about a part of this message that is missing", Text: problem})
+func (c *Channel) withProblem(p store.Piece, problem md.Doc) store.Piece {
+	if !problem.IsEmpty() {
+		p.Material = append(p.Material, store.Material{Source: "Conduit's notice to the owner, about a part of this message that is missing", Text: c.Renderer.Plain(problem)})
 	}
 	return p
 }
@@ -125,16 +184,18 @@ func (c *Channel) withQuote(p store.Piece, m *models.Message) store.Piece {
 }
 
 // edited makes a message anew, with any pieces that it was joined with.
-func (c *Channel) edited(ctx context.Context, m *models.Message) error {
-	if m.Location != nil {
-		return c.move(ctx, m)
+func (c *Channel) edited(origin conduit.Origin, m *models.Message) error {
+	if origin.Audience == store.Group { // an edit makes no conversation, so the router does not do this
+		if err := c.router.Conversations.MarkShared(origin.From); err != nil {
+			return err
+		}
 	}
 	// Of a message that was never taken, or has been forgotten, there is nothing to say.
-	if taken, err := c.router.DB.Received(c.key(m)); !taken {
+	if taken, err := c.DB.Received(c.key(m)); !taken {
 		return err
 	}
-	at, edit := addressOf(m), withProblem(c.piece(m))
-	pieces, err := c.router.DB.PiecesWith(at, edit.Message)
+	at, edit := origin.From, c.withProblem(c.piece(m))
+	pieces, err := c.DB.PiecesWith(at, edit.Message)
 	if err != nil {
 		return err
 	}
@@ -146,12 +207,13 @@ func (c *Channel) edited(ctx context.Context, m *models.Message) error {
 		pieces = []store.Piece{edit}
 	} else {
 		pieces[i] = edit
-		if err := c.router.Update(func(tx *store.Tx) error { return tx.PutPieces(at, pieces) }); err != nil {
+		if err := c.DB.Update(func(tx *store.Tx) error { return tx.PutPieces(at, pieces) }); err != nil {
 			return err
 		}
 	}
 	in := join(pieces)
-	in.Origin = conduit.Origin{Keys: []string{c.wordsKey(m)}, From: at}
+	origin.Keys = []string{c.wordsKey(m)}
+	in.Origin = origin
 	return c.router.Edit(in)
 }
 
@@ -167,24 +229,17 @@ func (c *Channel) key(m *models.Message) string {
 	return fmt.Sprint("telegram:", c.me.ID, ":", m.Chat.ID, ":", m.ID)
 }
 
-func (c *Channel) press(ctx context.Context, q *models.CallbackQuery) error {
-	m := q.Message.Message
-	if old := q.Message.InaccessibleMessage; m == nil && old != nil {
-		m = &models.Message{ID: old.MessageID, Chat: old.Chat}
+func (c *Channel) press(ctx context.Context, origin conduit.Origin, m *models.Message, q *models.CallbackQuery) error {
+	origin.Keys = []string{"telegram:tap:" + q.ID}
+	tap := conduit.Tap{Origin: origin, Data: q.Data}
+	if !hasMoved(m, origin) {
+		tap.Message = strconv.Itoa(m.ID)
 	}
-	if m == nil {
-		return nil
-	}
-	audience, err := c.audience(ctx, m.Chat)
+	toast, err := c.router.Press(ctx, tap)
 	if err != nil {
 		return err
 	}
-	origin := conduit.Origin{Keys: []string{"telegram:tap:" + q.ID}, From: addressOf(m), Audience: audience}
-	toast, err := c.router.Press(ctx, conduit.Tap{Origin: origin, Message: strconv.Itoa(m.ID), Data: q.Data})
-	if err != nil {
-		return err
-	}
-	c.errands.Go(func() {
+	c.background.Go(func() {
 		// This only stops the button's spinner. The press counts even if it is too late for that.
 		_ = c.callWithin(ctx, 10*time.Second, func(ctx context.Context) error {
 			_, err := c.bot.AnswerCallbackQuery(ctx, &bot.AnswerCallbackQueryParams{CallbackQueryID: q.ID, Text: toast})

@@ -7,7 +7,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"conduit/channels/websocket/protocol"
-	"conduit/conduit"
+	"conduit/conduit/store"
 )
 
 const keysHelp = "**Keys**\n```" + `
@@ -42,7 +42,7 @@ func ownCommands() []ownCommand {
 }
 
 func (m *model) showKeys() tea.Cmd {
-	m.transcript.apply(protocol.Out{ID: conduit.NewID(), Kind: protocol.KindNotice, Text: keysHelp})
+	m.transcript.apply(protocol.Out{ID: store.NewID(), Kind: protocol.KindNotice, Text: keysHelp})
 	m.top = nil
 	return nil
 }

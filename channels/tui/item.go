@@ -119,7 +119,7 @@ func (it *item) layOut(width int) []string {
 // ownLines shows no more than the start of a long paste.
 func ownLines(text string, width int, s style) []string {
 	const most = 12
-	lines := wrap(displayable(md.Head(strings.TrimSpace(text), (most+1)*width)), width)
+	lines := wrap(displayable(md.Head(strings.TrimSpace(text), (most+1)*width).Unredacted()), width)
 	if len(lines) > most {
 		lines = append(lines[:most], "…")
 	}

@@ -64,7 +64,8 @@ func (m *model) key(k tea.KeyPressMsg) tea.Cmd {
 }
 
 func (m *model) scrollKey(name string) bool {
-	switch screenful := max(1, m.page().height-2); name {
+	screenful := max(1, m.page().height-2)
+	switch name {
 	case "pgup":
 		m.scroll(-screenful)
 	case "pgdown":

@@ -13,7 +13,7 @@ import (
 	"github.com/coder/websocket/wsjson"
 
 	"conduit/channels/websocket/protocol"
-	"conduit/conduit"
+	"conduit/conduit/retry"
 )
 
 // finalError is a failure that connecting again cannot mend.
@@ -132,7 +132,7 @@ func (l *link) run(ctx context.Context, c connected, report func(any)) error {
 			if ctx.Err() != nil {
 				return nil
 			}
-			delay := conduit.Backoff(failures, time.Second, 30*time.Second)
+			delay := retry.Backoff(failures, time.Second, 30*time.Second)
 			report(disconnected{time.Now().Add(delay)})
 			select {
 			case <-ctx.Done():

@@ -81,7 +81,8 @@ func (m *markdown) block(n ast.Node, width int) []string {
 		var lines []string
 		for i, item := range children(n) {
 			marker := "• "
-			if number, _ := item.AttributeString(md.NumberAttribute); n.IsOrdered() {
+			if n.IsOrdered() {
+				number, _ := item.AttributeString(md.NumberAttribute)
 				marker = fmt.Sprint(number, ". ")
 			}
 			if i > 0 && !n.IsTight {

@@ -7,7 +7,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"conduit/channels/websocket/protocol"
-	"conduit/conduit"
+	"conduit/conduit/store"
 )
 
 // model is the full-screen client.
@@ -186,7 +186,7 @@ func (m *model) describe(c *protocol.Conversation) {
 
 // submit sends what has been written, or keeps it until the daemon is back.
 func (m *model) submit(text string) {
-	in := protocol.In{Type: protocol.Message, ID: conduit.NewID(), Text: text}
+	in := protocol.In{Type: protocol.Message, ID: store.NewID(), Text: text}
 	if m.replyTo != nil {
 		in.ReplyTo = m.replyTo.ID
 	}

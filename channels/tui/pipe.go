@@ -10,6 +10,7 @@ import (
 
 	"conduit/channels/websocket/protocol"
 	"conduit/conduit"
+	"conduit/conduit/store"
 )
 
 // Question is one message from a script.
@@ -30,7 +31,7 @@ func Ask(ctx context.Context, seat Seat, q Question, out, notes io.Writer) error
 	if strings.TrimSpace(q.Text) == "" {
 		return errors.New("there is no question: pipe one in, or give it as an argument")
 	}
-	message := protocol.In{Type: protocol.Message, ID: conduit.NewID(), Text: q.Text, Material: q.Material}
+	message := protocol.In{Type: protocol.Message, ID: store.NewID(), Text: q.Text, Material: q.Material}
 	l := newLink(seat.Daemon, protocol.In{UserID: seat.Name, Attach: seat.Attach, Thread: message.ID})
 	first, err := l.dial(ctx)
 	if err != nil {

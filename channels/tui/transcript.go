@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"conduit/channels/websocket/protocol"
-	"conduit/conduit"
+	"conduit/conduit/store"
 )
 
 // mostItems bounds the memory of a client that is left open for weeks.
@@ -31,7 +31,7 @@ func (t *transcript) apply(e protocol.Out) *item {
 // write adds to the text that is being streamed.
 func (t *transcript) write(text string) {
 	if t.writing == nil {
-		id := conduit.NewID()
+		id := store.NewID()
 		t.writing = t.item(id)
 		t.writing.ID, t.writing.Kind, t.writing.draft = id, protocol.KindRemark, new(markdown)
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"conduit/channels/websocket/protocol"
-	"conduit/conduit"
 	"conduit/conduit/md"
 )
 
@@ -85,7 +84,7 @@ func (m *model) turnLine() string {
 	if m.turn.Busy {
 		frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 		line = cyan.on(string(frames[int(max(elapsed, 0)/spinEvery)%len(frames)])) + " " + m.turnState
-		notes = " · " + conduit.Elapsed(elapsed)
+		notes = " · " + md.Elapsed(elapsed)
 	}
 	if m.turn.Queued > 0 {
 		notes += fmt.Sprintf(" · %d queued, Ctrl+S sends now", m.turn.Queued)
@@ -138,7 +137,7 @@ func (m *model) hint() (string, style) {
 	case it != nil:
 		return "A number, or ← → Enter · r reply · Tab next · Esc back", cyan
 	case m.replyTo != nil:
-		return "Your reply (Esc cancels) to: " + oneLine(plainText(md.Head(m.replyTo.Text, 200))), cyan
+		return "Your reply (Esc cancels) to: " + oneLine(plainText(md.Head(m.replyTo.Text, 200).Unredacted())), cyan
 	case len(cards) > 0:
 		return "Tab to answer · " + md.Count(len(cards), "card") + " waiting", yellow
 	case m.top != nil:
@@ -172,14 +171,14 @@ func (m *model) statusBar() string {
 	if m.line == nil {
 		state = red.on("○ ") + "connecting"
 		if wait := m.retryAt.Sub(m.now()); wait > 0 {
-			state = red.on("○ ") + "offline, retry in " + conduit.Elapsed(wait+time.Second)
+			state = red.on("○ ") + "offline, retry in " + md.Elapsed(wait+time.Second)
 		}
 	}
 	c := m.about
 	if c.Name == "" {
 		return state
 	}
-	parts := []string{oneLine(md.Line(c.Name, 20)), oneLine(c.Model) + " model"}
+	parts := []string{oneLine(md.Line(c.Name, 20).Unredacted()), oneLine(c.Model) + " model"}
 	if c.Shared {
 		parts[0] += " (shared)"
 	}

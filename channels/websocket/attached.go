@@ -43,12 +43,12 @@ func (s *session) mirror(last liveTurn) (liveTurn, error) {
 	if !s.mirrors() {
 		return last, nil
 	}
-	now := liveTurn{Progress: s.c.router.Outbox.ProgressOutside(s.conversation, s.at)}
+	now := liveTurn{Progress: s.c.Outbox.ProgressOutside(s.conversation, s.at)}
 	now.Queued = 0
 	if now.Turn == last.Turn { // the queue cannot be sent into that turn from here
 		return now, nil
 	}
-	open, err := s.c.router.DB.OpenTurns()
+	open, err := s.c.DB.OpenTurns()
 	isOpen := func(id string) bool { return slices.ContainsFunc(open, func(t store.Turn) bool { return t.ID == id }) }
 	if err != nil || isOpen(last.Turn) {
 		return last, err
@@ -66,7 +66,7 @@ func (s *session) recap() error {
 	if !s.mirrors() {
 		return nil
 	}
-	turns, err := s.c.router.DB.TurnsElsewhere(s.conversation, s.at, most)
+	turns, err := s.c.DB.TurnsElsewhere(s.conversation, s.at, most)
 	if err != nil {
 		return err
 	}
@@ -82,23 +82,24 @@ func (s *session) recap() error {
 		if t.Outcome == "" {
 			state = store.Running
 		}
-		inputs, err := s.c.router.DB.TurnInputs(t.ID, state)
+		inputs, err := s.c.DB.TurnInputs(t.ID, state)
 		if err != nil {
 			return err
 		}
 		for _, in := range inputs {
 			if !in.Continuation {
-				add(fmt.Sprint("input-", in.ID), t.StartedAt, ownKind, cmp.Or(md.Head(s.c.redact.Replace(in.Text), longestEcho), "(a file or a forward)"))
+				add(fmt.Sprint("input-", in.ID), t.StartedAt, ownKind, cmp.Or(s.c.echoOf(in.Text), "(a file or a forward)"))
 			}
 		}
 		switch t.Outcome {
 		case store.Answered:
-			add("end-"+t.ID, t.StartedAt, store.Answer, s.c.redact.Replace(strings.TrimSpace(s.c.options.WithoutTags(s.c.router.Hide(t.Answer)))))
+			answer := md.Markdown(strings.TrimSpace(s.c.options.WithoutTags(s.c.router.Output.Hide(t.Answer))))
+			add("end-"+t.ID, t.StartedAt, store.Answer, s.c.Renderer.Markdown(answer))
 		case store.Failed, store.Interrupted:
 			add("end-"+t.ID, t.StartedAt, store.Failure, "A turn in Telegram did not finish. The reason is there.")
 		}
 	}
-	return s.c.router.Update(func(tx *store.Tx) error {
+	return s.c.DB.Update(func(tx *store.Tx) error {
 		for _, e := range entries {
 			if err := tx.AddEntry(e); err != nil {
 				return err

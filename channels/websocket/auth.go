@@ -68,7 +68,7 @@ func (s *session) seat(in protocol.In) error {
 	if utf8.RuneCountInString(name) > longestName || strings.HasPrefix(name, attachedPrefix) || md.Visible(name) != name {
 		return refusal(fmt.Sprintf("A conversation's name has at most %d visible characters, and does not start with %s.", longestName, attachedPrefix))
 	}
-	row, err := s.c.router.ConversationAt(conduit.Origin{From: Address(name), Title: "Terminal " + name})
+	row, err := s.c.router.Conversations.At(conduit.Origin{From: Address(name), Title: "Terminal " + name})
 	s.at, s.conversation = Address(name), row.ID
 	s.at.Thread = in.Thread
 	return err
@@ -76,14 +76,14 @@ func (s *session) seat(in protocol.In) error {
 
 // findConversation looks among those of other channels, by number or title.
 func (c *Channel) findConversation(wanted string) (store.Conversation, error) {
-	home, paired := c.router.Home()
+	home, paired := c.Outbox.Home()
 	if !paired || home.Channel == Name {
 		return store.Conversation{}, refusal("Telegram is not set up, so there is nothing to attach to.")
 	}
 	if strings.EqualFold(wanted, protocol.AttachHome) {
-		return c.router.ConversationAt(conduit.Origin{From: home})
+		return c.router.Conversations.At(conduit.Origin{From: home})
 	}
-	all, err := c.router.DB.Conversations()
+	all, err := c.DB.Conversations()
 	if err != nil {
 		return store.Conversation{}, err
 	}
@@ -100,7 +100,7 @@ func (c *Channel) findConversation(wanted string) (store.Conversation, error) {
 	}
 	for _, row := range all {
 		if row.Address != home {
-			why += fmt.Sprintf("\n  %d: %s", row.ID, md.Line(c.router.Name(row), 80))
+			why += fmt.Sprintf("\n  %d: %s", row.ID, c.Renderer.Plain(md.Line(c.Name(row), 80)))
 		}
 	}
 	return store.Conversation{}, refusal(why)
@@ -109,7 +109,7 @@ func (c *Channel) findConversation(wanted string) (store.Conversation, error) {
 // startingPoint is the client's own cursor or, without one, a place before all that it has
 // not read and any history it asks for.
 func (s *session) startingPoint(in protocol.In) (int64, error) {
-	db, chat := s.c.router.DB, s.at.Chat
+	db, chat := s.c.DB, s.at.Chat
 	newest, err := db.SeqBeforeLast(chat, 0)
 	switch {
 	case err != nil:
@@ -133,7 +133,7 @@ func (s *session) startingPoint(in protocol.In) (int64, error) {
 }
 
 func (s *session) greet(ctx context.Context) error {
-	newest, err := s.c.router.DB.SeqBeforeLast(s.at.Chat, 0)
+	newest, err := s.c.DB.SeqBeforeLast(s.at.Chat, 0)
 	if err != nil {
 		return err
 	}

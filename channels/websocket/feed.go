@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"conduit/channels/websocket/protocol"
+	"conduit/conduit/claude"
 	"conduit/conduit/config"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
@@ -26,7 +27,7 @@ func (s *session) feed(ctx context.Context, cursor int64) (err error) {
 		if turn.Turn == "" {
 			turn = mirrored
 		}
-		entries, err := s.c.router.DB.EntriesAfter(s.at.Chat, s.at.Thread, cursor, batch)
+		entries, err := s.c.DB.EntriesAfter(s.at.Chat, s.at.Thread, cursor, batch)
 		if err != nil {
 			return err
 		}
@@ -64,13 +65,13 @@ func (s *session) feed(ctx context.Context, cursor int64) (err error) {
 func (s *session) writeEntry(ctx context.Context, e store.Entry) (err error) {
 	out := protocol.Out{
 		Type: typeOf(e), ID: e.Message, Seq: e.Seq, At: e.At, Kind: cmp.Or(string(e.Part.Kind), protocol.KindNotice),
-		Text: md.Paragraphs(e.Part.Body, md.Text(e.Part.Note)), Actions: actionsOf(e.Part),
+		Text: md.JoinParagraphs(e.Part.Body, s.c.Renderer.Markdown(md.Text(e.Part.Note))), Actions: actionsOf(e.Part),
 		Ends: e.Part.Ends, WantsReply: e.Part.WantsReply, Silent: e.Part.Silent,
 	}
 	if file := e.Part.File; file != nil {
 		out.File = &protocol.File{Name: file.Name, Size: e.FileSize}
 		if e.Part.Kind == store.Card { // it is part of what the owner approves
-			if out.File.Data, err = s.c.router.DB.EntryFile(e.Chat, e.Message); err != nil {
+			if out.File.Data, err = s.c.DB.EntryFile(e.Chat, e.Message); err != nil {
 				return err
 			}
 		}
@@ -138,7 +139,9 @@ func statusOf(t liveTurn) protocol.Out {
 	}
 	turn := protocol.Turn{ID: t.Turn, Seconds: int(time.Since(t.Since).Seconds()), Busy: t.Busy, Queued: t.Queued, Actions: t.actions}
 	for _, tool := range t.Tools {
-		turn.Tools = append(turn.Tools, protocol.Tool(tool))
+		turn.Tools = append(turn.Tools, protocol.Tool{
+			ID: tool.ID, Tool: tool.Tool, Subject: tool.Subject, Subagent: tool.Subagent, Ended: tool.Ended, Failed: tool.Failed,
+		})
 	}
 	for _, todo := range t.Todos {
 		turn.Todos = append(turn.Todos, protocol.Todo(todo))
@@ -148,27 +151,28 @@ func statusOf(t liveTurn) protocol.Out {
 
 // serveInfo answers twice: at once, and again when Claude has counted its context.
 func (s *session) serveInfo(ctx context.Context) error {
-	r := s.c.router
+	c := s.c
 	for {
 		select {
 		case <-s.infoWanted:
 		case <-ctx.Done():
 			return nil
 		}
-		row, err := r.DB.Conversation(s.conversation)
+		row, err := c.DB.Conversation(s.conversation)
 		if err != nil {
 			return err
 		}
-		info := protocol.Conversation{Name: s.at.Chat, Shared: row.Shared, Model: r.Model(row), Mode: r.Mode(row), Folder: r.Folder(row)}
+		info := protocol.Conversation{Name: s.at.Chat, Shared: row.Shared, Model: c.Model(row), Mode: c.Mode(row)}
 		if s.attached {
-			info.Name = cmp.Or(row.Title, row.Address.Channel)
+			info.Name = c.Renderer.Plain(md.Text(cmp.Or(row.Title, row.Address.Channel)))
 		}
-		info.Folder = config.MovePath(info.Folder, r.Paths.Home, "~")
+		info.Folder = c.Renderer.Plain(md.Text(config.MovePath(c.Folder(row), c.Paths.Home, "~")))
 		if err := s.write(ctx, protocol.Out{Type: protocol.Info, Conversation: &info}); err != nil {
 			return err
 		}
 		limited, cancel := context.WithTimeout(ctx, 15*time.Second)
-		use, err := r.ContextUse(limited, s.conversation)
+		var use claude.ContextUse
+		err = c.router.Conversations.Ask(limited, s.conversation, &use)
 		cancel()
 		if err != nil {
 			continue // a turn would meet the same trouble, and explain it

@@ -65,13 +65,13 @@ func (s *session) act(ctx context.Context, in protocol.In) (protocol.Out, error)
 	if len(in.ID) > longestName {
 		return protocol.Out{}, refusal(fmt.Sprintf("An id may have at most %d bytes.", longestName))
 	}
-	ack := protocol.Out{Type: protocol.Ack, ID: cmp.Or(in.ID, conduit.NewID())}
+	ack := protocol.Out{Type: protocol.Ack, ID: cmp.Or(in.ID, store.NewID())}
 	origin := conduit.Origin{Keys: []string{fmt.Sprintf("%s:%q:%s", Name, s.at.Chat, ack.ID)}, From: s.at, Conversation: s.conversation}
 	var err error
 	switch in.Type {
 	case protocol.Message:
 		err = s.say(ctx, origin, ack.ID, in)
-		ack.Redacted = s.c.redact.Replace(in.Text) != in.Text
+		ack.Redacted = s.c.Renderer.Redact(in.Text) != in.Text
 	case protocol.Command:
 		words := strings.TrimPrefix(strings.TrimSpace(in.Command+" "+in.Text), "/")
 		if words == "" {
@@ -92,7 +92,7 @@ func (s *session) act(ctx context.Context, in protocol.In) (protocol.Out, error)
 	case protocol.Pong:
 		return protocol.Out{}, nil
 	default:
-		err = refusal(fmt.Sprintf("There is no message type %q here.", md.Line(in.Type, 40)))
+		err = refusal(fmt.Sprintf("There is no message type %q here.", s.c.Renderer.Plain(md.Line(in.Type, 40))))
 	}
 	return ack, err
 }
@@ -104,39 +104,42 @@ func (s *session) say(ctx context.Context, origin conduit.Origin, id string, in 
 	case strings.TrimSpace(in.Text) == "":
 		return refusal("The message has no text.")
 	}
-	message := conduit.Inbound{Origin: origin, Message: id, ReplyTo: in.ReplyTo, Text: s.c.redact.Replace(in.Text)}
+	message := conduit.Inbound{Origin: origin, Message: id, ReplyTo: in.ReplyTo, Text: s.c.Renderer.Redact(in.Text)}
 	if in.Material != "" {
-		message.Material = []store.Material{{Source: "sent with the message from a terminal", Text: s.c.redact.Replace(in.Material)}}
+		message.Material = []store.Material{{Source: "sent with the message from a terminal", Text: s.c.Renderer.Redact(in.Material)}}
 	}
 	if in.ReplyTo != "" {
-		to, err := s.c.router.DB.LatestEntry(s.at.Chat, in.ReplyTo)
+		to, err := s.c.DB.LatestEntry(s.at.Chat, in.ReplyTo)
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return err
 		}
 		if to.Part.Body != "" {
-			message.Quote = &store.Material{Source: "the message that the owner replies to", Text: md.Head(to.Part.Body, longestEcho)}
+			message.Quote = &store.Material{Source: "the message that the owner replies to", Text: s.c.echoOf(to.Part.Body)}
 		}
 	}
 	// First, so that it stands before its answer. If the rest fails, the client gets no ack.
 	echo := store.Entry{
 		Chat: s.at.Chat, Thread: s.at.Thread, Source: "in-" + id, Message: id, Op: store.Posted, At: time.Now(),
-		Part: store.Part{Kind: ownKind, Body: md.Head(message.Text, longestEcho)},
+		Part: store.Part{Kind: ownKind, Body: s.c.echoOf(message.Text)},
 	}
-	if err := s.c.router.Update(func(tx *store.Tx) error { return tx.AddEntry(echo) }); err != nil {
+	if err := s.c.DB.Update(func(tx *store.Tx) error { return tx.AddEntry(echo) }); err != nil {
 		return err
 	}
 	s.c.wake(s.at.Chat)
 	return s.c.router.Receive(ctx, message)
 }
 
+// echoOf is as much of a text as is kept to be shown again.
+func (c *Channel) echoOf(text string) string { return c.Renderer.Plain(md.Head(text, longestEcho)) }
+
 func (s *session) fetch(message string) (protocol.Out, error) {
-	e, err := s.c.router.DB.LatestEntry(s.at.Chat, message)
+	e, err := s.c.DB.LatestEntry(s.at.Chat, message)
 	if errors.Is(err, store.ErrNotFound) || err == nil && e.Part.File == nil {
 		return protocol.Out{}, refusal("That message has no file, or is no longer kept.")
 	}
 	if err != nil {
 		return protocol.Out{}, err
 	}
-	data, err := s.c.router.DB.EntryFile(s.at.Chat, message)
+	data, err := s.c.DB.EntryFile(s.at.Chat, message)
 	return protocol.Out{Type: protocol.Fetched, ID: message, File: &protocol.File{Name: e.Part.File.Name, Size: len(data), Data: data}}, err
 }

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"time"
 
-	"conduit/conduit"
+	"conduit/conduit/requests"
 	"conduit/conduit/store"
 )
 
-// This file follows the owner between the desk and the phone.
+// This file follows the owner between the terminal and the phone.
 
 // lookEvery is how often to look for what other channels do not report.
 const lookEvery = 500 * time.Millisecond
@@ -69,7 +69,7 @@ func (c *Channel) followOwner(ctx context.Context) {
 			return starting || left || slices.ContainsFunc(present, func(s *session) bool { return s.at.Chat == chat })
 		})
 		if err != nil {
-			c.router.Log.Warn("show requests where the owner is", "error", err)
+			c.Log.Warn("show requests where the owner is", "error", err)
 		}
 		// Nothing tells this channel of a request that was opened in another.
 		again = nil
@@ -85,14 +85,13 @@ func shownIn(q store.Request, chat string) bool {
 
 // placeRequests shows each client its conversation's requests, and passes on those that no client watches.
 func (c *Channel) placeRequests(present []*session, watched func(chat string) bool) error {
-	r := c.router
-	pending, err1 := r.DB.Requests(store.Pending)
-	lapsed, err2 := r.DB.Requests(store.Lapsed)
+	pending, err1 := c.DB.Requests(store.Pending)
+	lapsed, err2 := c.DB.Requests(store.Lapsed)
 	err := errors.Join(err1, err2)
 	for _, q := range append(pending, lapsed...) {
 		for _, s := range present {
 			if q.State == store.Pending && q.Conversation == s.conversation && !shownIn(q, s.at.Chat) {
-				err = errors.Join(err, r.Update(func(tx *store.Tx) error { return r.Requests.ShowAt(tx, q.ID, s.at) }))
+				err = errors.Join(err, c.DB.Update(func(tx *store.Tx) error { return c.Requests.ShowAt(tx, q.ID, s.at) }))
 			}
 		}
 		if !slices.ContainsFunc(q.To, func(to store.Address) bool { return to.Channel != Name || watched(to.Chat) }) {
@@ -103,22 +102,21 @@ func (c *Channel) placeRequests(present []*session, watched func(chat string) bo
 }
 
 func (c *Channel) passOn(q store.Request) error {
-	r := c.router
-	home, ok := r.Home()
+	home, ok := c.Outbox.Home()
 	if ok && home.Channel != Name {
-		return r.Update(func(tx *store.Tx) error { return r.Requests.ShowAt(tx, q.ID, home) })
+		return c.DB.Update(func(tx *store.Tx) error { return c.Requests.ShowAt(tx, q.ID, home) })
 	}
 	if !q.AllowLate {
 		return nil
 	}
 	// The card is delivered, but to an empty room, and silence there is no consent.
-	err := r.Update(func(tx *store.Tx) error {
-		return r.Requests.Change(tx, q.ID, func(q *store.Request) error {
+	err := c.DB.Update(func(tx *store.Tx) error {
+		return c.Requests.Change(tx, q.ID, func(q *store.Request) error {
 			q.AllowLate = false
 			return nil
 		})
 	})
-	if errors.Is(err, conduit.ErrSettled) {
+	if errors.Is(err, requests.ErrSettled) {
 		return nil
 	}
 	return err

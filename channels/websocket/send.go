@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"conduit/channels/websocket/protocol"
-	"conduit/conduit"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -19,7 +19,7 @@ const statusPrefix = "status-"
 
 // liveTurn is the newest snapshot of a running turn.
 type liveTurn struct {
-	conduit.Progress
+	outbox.Progress
 	at      store.Address
 	actions []protocol.Action
 }
@@ -32,11 +32,16 @@ func (c *Channel) Split(markdown string) []store.Part {
 	return []store.Part{{Body: markdown, Plain: markdown}}
 }
 
+// Audience is always the owner, since only they have the token.
+func (c *Channel) Audience(context.Context, store.Address) (store.Audience, error) {
+	return store.Owner, nil
+}
+
 // Send appends to a chat's transcript, or changes its live status. It waits for no client.
-func (c *Channel) Send(_ context.Context, d conduit.Delivery) (string, error) {
+func (c *Channel) Send(_ context.Context, d outbox.Delivery) (string, error) {
 	turn, isStatus := strings.CutPrefix(d.Message, statusPrefix)
 	switch {
-	case d.Op == conduit.Typing, d.Op == conduit.Acknowledge:
+	case d.Op == outbox.Typing, d.Op == outbox.Acknowledge:
 		return "", nil // the status and the ack say as much
 	case d.Progress != nil:
 		c.showTurn(liveTurn{*d.Progress, d.To, actionsOf(d.Part)})
@@ -47,7 +52,7 @@ func (c *Channel) Send(_ context.Context, d conduit.Delivery) (string, error) {
 	}
 	e, err := c.entryFor(d)
 	if err == nil {
-		err = c.router.DB.Update(func(tx *store.Tx) error { return tx.AddEntry(e) })
+		err = c.DB.Update(func(tx *store.Tx) error { return tx.AddEntry(e) })
 	}
 	if err != nil {
 		return "", err
@@ -66,27 +71,26 @@ func (c *Channel) Send(_ context.Context, d conduit.Delivery) (string, error) {
 	return e.Message, nil
 }
 
-func (c *Channel) entryFor(d conduit.Delivery) (store.Entry, error) {
+func (c *Channel) entryFor(d outbox.Delivery) (store.Entry, error) {
 	e := store.Entry{Chat: d.To.Chat, Thread: d.To.Thread, Source: fmt.Sprint("out-", d.Row), Op: store.Posted, Part: d.Part, At: time.Now()}
 	if d.Row == 0 {
-		e.Source = "out-" + conduit.NewID()
+		e.Source = "out-" + store.NewID()
 	}
 	e.Part.Plain = ""
 	if e.Part.Body == "" { // it may have been written for another channel
-		e.Part.Body = md.Text(d.Part.Plain)
+		e.Part.Body = c.Renderer.Markdown(md.Text(d.Part.Plain))
 	}
-	e.Part = c.redactPart(e.Part)
 	e.Message = e.Source
 	if d.Message == "" {
 		return e, nil
 	}
-	was, err := c.router.DB.LatestEntry(e.Chat, d.Message)
+	was, err := c.DB.LatestEntry(e.Chat, d.Message)
 	if errors.Is(err, store.ErrNotFound) || err == nil && was.Op == store.Removed {
-		return e, conduit.ErrGone
+		return e, outbox.ErrGone
 	}
 	e.Message, e.Thread, e.Op = was.Message, was.Thread, store.Updated
 	switch {
-	case d.Op == conduit.Remove:
+	case d.Op == outbox.Remove:
 		e.Op = store.Removed
 	case e.Part.Body == "" && e.Part.File == nil:
 		e.Part = was.Part

@@ -83,7 +83,7 @@ func (s *session) run(daemon context.Context) {
 		func(ctx context.Context) error { return s.feed(ctx, cursor) }, s.keepAlive, s.serveInfo,
 	} {
 		tasks.Go(func() {
-			s.c.router.Log.Debug("stop writing to a terminal client", "chat", s.at.Chat, "error", task(ctx))
+			s.c.Log.Debug("stop writing to a terminal client", "chat", s.at.Chat, "error", task(ctx))
 			drop()
 		})
 	}
@@ -176,8 +176,8 @@ func (s *session) markRead(seq int64) {
 	if seq <= s.marked || s.at.Thread != "" {
 		return
 	}
-	if err := s.c.router.DB.Update(func(tx *store.Tx) error { return tx.AdvanceReadMark(s.at.Chat, seq) }); err != nil {
-		s.c.router.Log.Warn("note what a terminal client has read", "error", err) // at worst it is sent again
+	if err := s.c.DB.Update(func(tx *store.Tx) error { return tx.AdvanceReadMark(s.at.Chat, seq) }); err != nil {
+		s.c.Log.Warn("note what a terminal client has read", "error", err) // at worst it is sent again
 		return
 	}
 	s.marked = seq

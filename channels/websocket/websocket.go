@@ -16,7 +16,7 @@ import (
 	"github.com/coder/websocket"
 
 	"conduit/conduit"
-	"conduit/conduit/config"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -26,7 +26,7 @@ const Name = "terminal"
 const tokenVar = "chat.token"
 
 // Pace is quick enough for text to appear as it is written.
-func Pace() conduit.Pace { return conduit.Pace{StatusEvery: 50 * time.Millisecond} }
+func Pace() outbox.Pace { return outbox.Pace{StatusEvery: 50 * time.Millisecond} }
 
 // Address is the chat that a client reaches under a name.
 func Address(name string) store.Address { return store.Address{Channel: Name, Chat: name} }
@@ -45,9 +45,9 @@ type Options struct {
 
 // Channel serves /ws.
 type Channel struct {
+	*conduit.Deps
 	router  *conduit.Router
 	options Options
-	redact  *config.Redactor
 	started time.Time
 	changed chan struct{} // a card or a client has come or gone
 
@@ -60,30 +60,30 @@ type Channel struct {
 }
 
 // New makes the channel, and a token if there is none yet.
-func New(r *conduit.Router, o Options) (*Channel, error) {
+func New(r *conduit.Router, d *conduit.Deps, o Options) (*Channel, error) {
 	if o.Token == "" {
-		if err := r.DB.Var(tokenVar, &o.Token); err != nil {
+		if err := d.DB.Var(tokenVar, &o.Token); err != nil {
 			return nil, err
 		}
 	}
 	if o.Token == "" {
 		o.Token = rand.Text()
-		if err := r.DB.Update(func(tx *store.Tx) error { return tx.SetVar(tokenVar, o.Token) }); err != nil {
+		if err := d.DB.Update(func(tx *store.Tx) error { return tx.SetVar(tokenVar, o.Token) }); err != nil {
 			return nil, err
 		}
 	}
-	r.Redactor.Add(o.Token)
+	d.Renderer.AddSecrets(o.Token)
 	c := &Channel{
-		router: r, options: o, redact: r.Redactor, started: time.Now(),
+		Deps: d, router: r, options: o, started: time.Now(),
 		changed: make(chan struct{}, 1), sessions: map[*session]bool{}, leftAt: map[string]time.Time{},
 	}
 	r.AddPruner((*store.Tx).PruneTranscripts)
-	r.AddTurnEnded(func(tx *store.Tx, e *conduit.Ending) error {
+	r.AddTurnHook(conduit.TurnHook{InShared: true, Ended: func(tx *store.Tx, e *conduit.Ending) error {
 		if e.Turn.To.Channel != Name {
 			tx.OnCommit(func() { c.turnEndedElsewhere(e.Conversation.ID) })
 		}
 		return nil
-	})
+	}})
 	return c, nil
 }
 
