@@ -53,18 +53,18 @@ func (p *Policy) describeFile(q store.Request, args arguments) callDetails {
 			before.text, before.err = readText(path)
 		}
 	}
-	name := filepath.Base(written)
+	name := filepath.Base(p.Renderer.Redact(written))
 	switch call.Tool {
 	case "Write":
 		if content, ok := args.take("content"); ok {
-			s = append(s, describeWrite(name, before, content))
+			s = append(s, p.describeWrite(name, before, content))
 		}
 	case "Edit":
-		s = append(s, describeEdit(name, before, args)...)
+		s = append(s, p.describeEdit(name, before, args)...)
 	case "NotebookEdit":
 		if source, _ := args.text("new_source"); source != "" {
 			delete(args, "new_source")
-			s = append(s, conduit.Detail{Label: "New cell source", Language: "diff", Text: diff("cell", "", source)})
+			s = append(s, conduit.Detail{Label: "New cell source", Language: "diff", Text: p.diff("cell", "", source)})
 		}
 	}
 	return s
@@ -99,23 +99,23 @@ type fileText struct {
 	err  error
 }
 
-func describeWrite(name string, before fileText, content string) conduit.Detail {
+func (p *Policy) describeWrite(name string, before fileText, content string) conduit.Detail {
 	missing := errors.Is(before.err, fs.ErrNotExist)
 	switch {
 	case missing && content == "":
 		return conduit.Detail{Label: "Creates the file", Text: "(empty)"}
 	case missing, before.err == nil:
-		return conduit.Detail{Language: "diff", Text: diff(name, before.text, content)}
+		return conduit.Detail{Language: "diff", Text: p.diff(name, before.text, content)}
 	}
 	e := conduit.Detail{Label: "Replaces whatever is there, which cannot be shown", Text: "(an empty file)"}
 	if content != "" {
-		e.Language, e.Text = "diff", diff(name, "", content)
+		e.Language, e.Text = "diff", p.diff(name, "", content)
 	}
 	return e
 }
 
 // describeEdit shows the diff that results from applying the edit as Claude Code would.
-func describeEdit(name string, before fileText, args arguments) callDetails {
+func (p *Policy) describeEdit(name string, before fileText, args arguments) callDetails {
 	old, hasOld := args.text("old_string")
 	replacement, hasNew := args.text("new_string")
 	if !hasOld || !hasNew {
@@ -130,18 +130,21 @@ func describeEdit(name string, before fileText, args arguments) callDetails {
 	whole := strings.ReplaceAll(before.text, "\r\n", "\n")
 	// A deletion takes the line break after it too, which can join two lines.
 	joins := replacement == "" && !strings.HasSuffix(old, "\n")
-	if n := strings.Count(whole, old); old != "" && (n == 1 || n > 1 && everywhere) && n*len(replacement) <= largestFile {
+	matches := strings.Count(whole, old)
+	// An edit inside a secret would leave the rest of it in the new line, where it is not recognised.
+	cutsSecret := matches != strings.Count(p.Renderer.Redact(whole), p.Renderer.Redact(old))
+	if old != "" && !cutsSecret && (matches == 1 || matches > 1 && everywhere) && matches*len(replacement) <= largestFile {
 		if joins && strings.Contains(whole, old+"\n") {
 			old += "\n"
 		}
-		return callDetails{{Language: "diff", Text: diff(name, whole, strings.ReplaceAll(whole, old, replacement))}}
+		return callDetails{{Language: "diff", Text: p.diff(name, whole, strings.ReplaceAll(whole, old, replacement))}}
 	}
 	// Claude Code matches quotes loosely. Where the place cannot be found here, the two strings are the change.
 	label := "Without the file around it"
 	if joins {
 		label += ". A line break that follows is deleted too"
 	}
-	return callDetails{{Label: label, Language: "diff", Text: diff(name, old+"\n", replacement+"\n")}}
+	return callDetails{{Label: label, Language: "diff", Text: p.diff(name, old+"\n", replacement+"\n")}}
 }
 
 var errNotShown = errors.New("the file cannot be shown")
@@ -162,10 +165,16 @@ func readText(path string) (string, error) {
 	return string(data), nil
 }
 
-func diff(name, before, after string) string {
+func (p *Policy) diff(name, before, after string) string {
 	if before == after {
 		return "(no change)"
 	}
+	// A diff takes lines apart, so a secret of several lines is blanked first. Any other is left to
+	// the renderer, so that a line in which only a secret changes is still shown.
+	both := before + after
+	if strings.Count(p.Renderer.Redact(both), "\n") != strings.Count(both, "\n") {
+		before, after = p.Renderer.Redact(before), p.Renderer.Redact(after)
+	}
 	name = strings.ReplaceAll(name, "\n", "⏎")
-	return udiff.Unified("a/"+name, "b/"+name, before, after)
+	return cmp.Or(udiff.Unified("a/"+name, "b/"+name, before, after), "(only a secret changes)")
 }

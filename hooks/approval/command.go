@@ -3,20 +3,22 @@ package approval
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
 	"conduit/conduit"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
-const rulesPerPage = 10
+const (
+	rulesButton  = "rules"
+	rulesPerPage = 10
+)
 
 // rulesCommand is /rules, /rules allow RULE, /rules deny RULE and /rules preset NAME.
 func (p *Policy) rulesCommand(_ context.Context, a *conduit.Action) error {
@@ -29,7 +31,7 @@ func (p *Policy) rulesCommand(_ context.Context, a *conduit.Action) error {
 		case "", "list":
 			return nil
 		case "allow", "add":
-			return AddRule(tx, &store.Rule{Effect: store.Allow, Text: rest, Scope: p.router.Folder(a.Conversation), Origin: "/rules"})
+			return AddRule(tx, &store.Rule{Effect: store.Allow, Text: rest, Scope: p.Folder(a.Conversation), Origin: "/rules"})
 		case "deny":
 			return AddRule(tx, &store.Rule{Effect: store.Deny, Text: rest, Origin: "/rules"})
 		case "preset":
@@ -52,15 +54,13 @@ func asTyped(rule string) string {
 }
 
 func (p *Policy) pressRules(_ context.Context, a *conduit.Action) error {
-	t := parseTap(a.Args)
-	page, _ := strconv.Atoi(t.request)
+	page, verb := a.Params.Int(0), a.Params.Text(1)
 	return p.changeRules(a, page, func(tx *store.Tx) error {
-		switch t.verb {
+		switch verb {
 		case "preset":
-			return SetPreset(tx, t.arg, "/rules")
+			return SetPreset(tx, a.Params.Text(2), "/rules")
 		case "remove":
-			id, _ := strconv.ParseInt(t.arg, 10, 64)
-			if _, err := tx.RemoveRule(id); !errors.Is(err, store.ErrNotFound) {
+			if _, err := tx.RemoveRule(a.Params.ID(2)); !errors.Is(err, store.ErrNotFound) {
 				return err
 			}
 		}
@@ -80,8 +80,8 @@ func (p *Policy) changeRules(a *conduit.Action, page int, change func(*store.Tx)
 		}
 		here := scopeOf(store.Request{
 			Conversation: a.Conversation.ID,
-			Audience:     a.Conversation.Audience(),
-			Call:         store.ToolCall{Folder: p.router.Folder(a.Conversation)},
+			Audience:     a.Audience(),
+			Call:         store.ToolCall{Folder: p.Folder(a.Conversation)},
 		})
 		if here.isShared() {
 			// Others read this list, so it holds only the rules that apply here.
@@ -92,38 +92,34 @@ func (p *Policy) changeRules(a *conduit.Action, page int, change func(*store.Tx)
 	})
 }
 
-func rulesPage(saved []store.Rule, page int, here scope) conduit.Message {
-	pages := slices.Collect(slices.Chunk(slices.DeleteFunc(slices.Clone(saved), isPreset), rulesPerPage))
-	page = max(0, min(page, len(pages)-1))
-	press := func(label string, page int, verb string, arg any) store.Button {
-		return conduit.Button(label, "rules", fmt.Sprint(page, ":", verb, ":", arg))
-	}
+func rulesPage(saved []store.Rule, number int, here scope) outbox.Message {
+	listed := slices.DeleteFunc(slices.Clone(saved), isPreset)
+	page := outbox.Paginate(len(listed), rulesPerPage, number)
 
-	presets := []string{"**Preset**: "}
-	var choices []store.Button
+	presets := []md.Doc{md.Format("**Preset**: ")}
+	var choices []outbox.Button
 	for _, choice := range PresetChoices(saved) {
 		if choice.Chosen {
-			presets[0] += choice.Name
+			presets[0] = md.Format("**Preset**: %s", choice.Name)
 		}
-		presets = append(presets, "- **"+choice.Name+"**: "+md.Text(choice.Description))
-		choices = append(choices, press(conduit.Ticked(choice.Name, choice.Chosen), page, "preset", choice.Name))
+		presets = append(presets, md.Format("- **%s**: %s", choice.Name, choice.Description))
+		choices = append(choices, outbox.NewButton(outbox.Ticked(choice.Name, choice.Chosen), rulesButton, page.Number, "preset", choice.Name))
 	}
+	var note md.Doc
 	if here.isShared() {
-		presets = append(presets, "\nOthers can read this chat, so here any preset counts as cautious, and allow rules saved for everywhere do not apply.")
+		note = md.Format("Others can read this chat, so here any preset counts as cautious, and allow rules saved for everywhere do not apply.")
 	}
-	m := conduit.Message{Buttons: slices.Collect(slices.Chunk(choices, 2))}
+	buttons := slices.Collect(slices.Chunk(choices, 2))
 
-	list := []string{"**Rules**: none yet. Always… on a card saves one, and so does `/rules allow RULE` or `/rules deny RULE`."}
-	if len(pages) > 0 {
-		list[0] = "**Rules**"
-		for _, rule := range pages[page] {
-			list = append(list, fmt.Sprintf("- %s %s %s", rule.Effect, md.Code(md.Head(rule.Text, 150)), md.Text(md.Line(Reach(rule), 100))))
-			m.Buttons = append(m.Buttons, []store.Button{press(fmt.Sprint("🗑 ", rule.Effect, " ", md.Line(md.Visible(rule.Text), 50)), page, "remove", rule.ID)})
-		}
+	list := []md.Doc{md.Format("**Rules**%s", page.Label())}
+	if len(listed) == 0 {
+		list[0] = md.Format("**Rules**: none yet. Always… on a card saves one, and so does `/rules allow RULE` or `/rules deny RULE`.")
 	}
-	if len(pages) > 1 {
-		m.Buttons = append(m.Buttons, []store.Button{press(fmt.Sprintf("Next page (%d/%d)", page+1, len(pages)), (page+1)%len(pages), "page", "")})
+	for _, rule := range listed[page.From:page.To] {
+		list = append(list, md.Format("- %s %s %s", rule.Effect, md.Code(md.Head(rule.Text, 150)), md.Line(Reach(rule), 100)))
+		label := md.Format("🗑 %s %s", rule.Effect, md.Line(md.Visible(rule.Text), 50))
+		buttons = append(buttons, []outbox.Button{outbox.NewButton(label, rulesButton, page.Number, "remove", rule.ID)})
 	}
-	m.Text = md.Paragraphs(strings.Join(presets, "\n"), strings.Join(list, "\n"))
-	return m
+	buttons = append(buttons, page.Buttons(func(number int) string { return outbox.Route(rulesButton, number, "page") })...)
+	return outbox.Message{Text: md.Paragraphs(md.Lines(presets...), note, md.Lines(list...)), Buttons: buttons}
 }

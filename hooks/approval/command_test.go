@@ -6,6 +6,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/conduittest"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -14,7 +15,7 @@ func TestARuleIsReadAsAPhoneTypesItAndShownWhenSaved(t *testing.T) {
 	r := conduittest.NewRouter(t, conduittest.Options{})
 	Wire(r, NewRuleStore(r.Paths.Home, nil))
 	var chat conduittest.Chat
-	r.AddChannel("test", &chat, conduit.Pace{})
+	r.AddChannel("test", &chat, outbox.Pace{})
 	conduittest.Run(t, r)
 	conduittest.Must(t, r.Update(func(tx *store.Tx) (err error) {
 		for i := 0; i < rulesPerPage && err == nil; i++ {
@@ -29,7 +30,7 @@ func TestARuleIsReadAsAPhoneTypesItAndShownWhenSaved(t *testing.T) {
 		{"deny Read(Bob’s —notes/**)", "Read(Bob’s —notes/**)"},
 	} {
 		origin := conduittest.From(store.Address{Channel: "test", Chat: "1"})
-		conduittest.Must(t, r.Receive(t.Context(), conduit.Inbound{Origin: origin, Message: conduit.NewID(), Text: "/rules " + c.typed}))
+		conduittest.Must(t, r.Receive(t.Context(), conduit.Inbound{Origin: origin, Message: store.NewID(), Text: "/rules " + c.typed}))
 		conduittest.Find(t, chat.Sent, "deny "+c.saved, "Rules")
 	}
 }

@@ -38,12 +38,12 @@ func (a arguments) take(key string) (string, bool) {
 func (p *Policy) describe(q store.Request) callDetails {
 	call := q.Call
 	var s callDetails
-	if md.Line(call.Tool, 100) != call.Tool { // The heading may have cut the name.
+	if p.Renderer.Plain(md.Line(call.Tool, 100)) != call.Tool { // The heading may have cut the name.
 		s = append(s, conduit.Detail{Label: "Tool", Text: call.Tool})
 	}
 	var args arguments
 	if json.Unmarshal(call.Input, &args) != nil {
-		return append(s, conduit.Detail{Language: "json", Text: string(call.Input)})
+		return append(s, conduit.Detail{Language: "json", Text: string(redactJSON(p.Renderer, call.Input))})
 	}
 	if !strings.HasPrefix(call.Tool, "mcp__") {
 		if description, _ := args.take("description"); description != "" {
@@ -56,6 +56,9 @@ func (p *Policy) describe(q store.Request) callDetails {
 			}
 		}
 		s = append(s, p.describeFile(q, args)...)
+	}
+	for key, value := range args {
+		args[key] = redactJSON(p.Renderer, value) // It may be shown as JSON, which escapes a secret.
 	}
 	return append(s, args.rest()...)
 }
@@ -103,27 +106,33 @@ func indented(value json.RawMessage) string {
 	return string(value)
 }
 
-func (s callDetails) markdown() string {
-	var pieces []string
+func (s callDetails) doc() md.Doc {
+	var paragraphs [][]md.Doc // Each is a list of lines.
+	add := func(line md.Doc) { paragraphs = append(paragraphs, []md.Doc{line}) }
 	inList := false // Consecutive one-line details share a paragraph.
 	for _, e := range s {
-		label := ""
+		var label md.Doc
 		if e.Label != "" {
-			label = md.Text(md.Visible(strings.ReplaceAll(e.Label, "\n", "⏎"))) + ":"
+			label = md.Format("%s:", md.Visible(strings.ReplaceAll(e.Label, "\n", "⏎")))
 		}
-		labelledLine := label != "" && !e.Prose && e.Language == ""
+		labelledLine := e.Label != "" && !e.Prose && e.Language == ""
 		switch {
 		case e.Prose:
 			// Set apart as a quote, since Claude wrote it and it could imitate the card.
-			pieces = append(pieces, md.Quote(md.Visible(e.Text)))
+			add(md.Quote(md.Visible(e.Text)))
 		case e.Language != "":
-			pieces = append(pieces, label, md.Block(e.Language, e.Text))
+			add(md.Paragraphs(label, md.Block(e.Language, e.Text)))
 		case inList && labelledLine:
-			pieces[len(pieces)-1] += "\n" + label + " " + md.Code(e.Text)
+			last := len(paragraphs) - 1
+			paragraphs[last] = append(paragraphs[last], md.Join(" ", label, md.Code(e.Text)))
 		default:
-			pieces = append(pieces, strings.TrimSpace(label+" "+md.Code(e.Text)))
+			add(md.Join(" ", label, md.Code(e.Text)))
 		}
 		inList = labelledLine
+	}
+	pieces := make([]md.Doc, len(paragraphs))
+	for i, lines := range paragraphs {
+		pieces[i] = md.Lines(lines...)
 	}
 	return md.Paragraphs(pieces...)
 }

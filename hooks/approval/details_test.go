@@ -116,7 +116,7 @@ func TestAWriteNeverPassesForNoChange(t *testing.T) {
 	g.write("sub/same", "other\n")
 	empties := func(path string) store.ToolCall { return g.call("Write", fields{"file_path": path, "content": ""}) }
 	far, below := empties(g.write("empty", "")), g.call("Write", fields{"file_path": "same", "content": "text\n"})
-	far.Desk, below.Cwd = &store.Desk{Host: "laptop"}, filepath.Join(g.project, "sub")
+	far.Terminal, below.Cwd = &store.TerminalCaller{Host: "laptop"}, filepath.Join(g.project, "sub")
 	for _, c := range []struct {
 		call store.ToolCall
 		want string

@@ -1,12 +1,14 @@
 package approval
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"sync"
 
 	"conduit/conduit"
 	"conduit/conduit/claude"
+	"conduit/conduit/md"
 	"conduit/conduit/store"
 	"conduit/hooks/rules"
 )
@@ -21,6 +23,7 @@ type Evaluator struct {
 	ruleStore *RuleStore
 	db        store.Reader
 	extra     []store.Rule
+	renderer  *md.Renderer // It keeps secrets out of a verdict's words.
 
 	mu      sync.Mutex
 	edition store.RulesEdition
@@ -30,7 +33,7 @@ type Evaluator struct {
 // Evaluator judges by the rules in db and by any extra ones. An evaluator that reads from a
 // transaction must not outlive it, because the rules that it has cached may be rolled back.
 func (s *RuleStore) Evaluator(db store.Reader, extra ...store.Rule) *Evaluator {
-	return &Evaluator{ruleStore: s, db: db, extra: extra}
+	return &Evaluator{ruleStore: s, db: db, extra: extra, renderer: md.NewRenderer()}
 }
 
 // Verdict judges a request's call by the rules that apply to it.
@@ -48,7 +51,16 @@ func (e *Evaluator) Verdict(q store.Request) (rules.Verdict, error) {
 	if isRemote(q.Call) {
 		set.Allow, set.Presets = nil, nil
 	}
-	return set.Judge(e.ruleStore.place(q.Call), ruleCall(q.Call)), nil
+	place := e.ruleStore.place(q.Call)
+	place.Redact = e.renderer.Redact
+	verdict := set.Judge(place, ruleCall(q.Call))
+	if verdict.Action == rules.Allow { // It has no card, and its reason quotes only whole rules.
+		return verdict, nil
+	}
+	if blanked := redactCall(e.renderer, q.Call); !bytes.Equal(blanked.Input, q.Call.Input) {
+		verdict = reword(verdict, set.Judge(place, ruleCall(blanked)))
+	}
+	return verdict, nil
 }
 
 // CheckRead judges a path as if the caller's Claude were reading it. It returns the reason if the
@@ -56,8 +68,8 @@ func (e *Evaluator) Verdict(q store.Request) (rules.Verdict, error) {
 func (e *Evaluator) CheckRead(caller conduit.Caller, path string) (reason string, err error) {
 	q := store.Request{
 		Conversation: caller.Conversation.ID,
-		Audience:     caller.Conversation.Audience(),
-		Call:         store.ToolCall{Folder: caller.Folder, Task: caller.Task},
+		Audience:     caller.Audience(),
+		Call:         store.ToolCall{Folder: caller.Folder, Job: caller.Job},
 	}
 	return e.checkRead(q, path)
 }

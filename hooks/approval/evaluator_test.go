@@ -17,7 +17,7 @@ func (g *rig) verdict(q store.Request, want rules.Action) {
 
 func TestAChangeByAnotherProcessCountsAtOnce(t *testing.T) {
 	g := newRig(t)
-	other, err := store.Open(g.router.Paths.Database())
+	other, err := store.Open(g.Paths.Database())
 	g.must(err)
 	defer other.Close()
 	q := store.Request{Call: g.call("Bash", fields{"command": "make"})}
@@ -42,12 +42,12 @@ func TestAChangeByAnotherProcessCountsAtOnce(t *testing.T) {
 
 func TestNobodyIsJudgedByTheRulesKeptForAnother(t *testing.T) {
 	g := newRig(t)
-	g.must(g.router.Update(func(tx *store.Tx) error {
+	g.must(g.DB.Update(func(tx *store.Tx) error {
 		return AddRule(tx, &store.Rule{Effect: store.Allow, Text: "Bash(make)", Scope: g.project, Conversation: 1})
 	}))
 	q := store.Request{Conversation: 1, Call: g.call("Bash", fields{"command": "make"})}
 	task, folder := q, q
-	task.Call.Task, folder.Call.Folder = "nightly", g.router.Paths.Home
+	task.Call.Job, folder.Call.Folder = "nightly", g.Paths.Home
 	g.verdict(q, rules.Allow)
 	g.verdict(task, rules.Ask)
 	g.verdict(folder, rules.Ask)

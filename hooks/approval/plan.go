@@ -9,32 +9,33 @@ import (
 	"conduit/conduit"
 	"conduit/conduit/claude"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
-type planPresenter struct{}
+type planPresenter struct{ renderer *md.Renderer }
 
 // Draw keeps the plan, which is Claude's own Markdown, apart from the card.
-func (planPresenter) Draw(q store.Request) []conduit.Message {
-	messages := planMessages(q.Call.Input)
+func (p planPresenter) Draw(q store.Request) []outbox.Message {
+	messages := p.planMessages(q.Call.Input)
 
 	approved := "Approved"
 	if q.Decision.Mode == claude.ModeAcceptEdits {
 		approved = "Approved, accepting edits"
 	}
-	card := conduit.Message{Text: md.Paragraphs(Heading("📋", "Plan", q.Source), outcome(q, approved, "Not approved"))}
+	card := outbox.Message{Text: md.Paragraphs(Heading("📋", "Plan", q.Source), outcome(q, approved, "Not approved"))}
 	if q.State.Open() {
-		card.Text += "\n\nApprove the plan above, or reply to this message with changes."
-		card.Buttons = [][]store.Button{
-			{button("✅ Approve", kindPlan, q, claude.ModeDefault), button("❌ Deny", kindPlan, q, "deny")},
-			{button("✅ Approve and accept edits", kindPlan, q, claude.ModeAcceptEdits)},
+		card.Text = md.Paragraphs(card.Text, md.Format("Approve the plan above, or reply to this message with changes."))
+		card.Buttons = [][]outbox.Button{
+			{outbox.NewButton("✅ Approve", kindPlan, q.ID, claude.ModeDefault), outbox.NewButton("❌ Deny", kindPlan, q.ID, "deny")},
+			{outbox.NewButton("✅ Approve and accept edits", kindPlan, q.ID, claude.ModeAcceptEdits)},
 		}
 	}
 	return append(messages, card)
 }
 
 // planMessages show the plan, and whatever else its approval would approve.
-func planMessages(input json.RawMessage) []conduit.Message {
+func (p planPresenter) planMessages(input json.RawMessage) []outbox.Message {
 	const longest = 20_000 // A longer plan is sent as a file.
 	var args arguments
 	_ = json.Unmarshal(input, &args) // Input that is not an object has no plan.
@@ -42,26 +43,26 @@ func planMessages(input json.RawMessage) []conduit.Message {
 	args.take("planFilePath") // This only says where Claude Code keeps the plan, so it is not shown.
 	plan = cmp.Or(strings.TrimSpace(legible(plan)), "Claude wrote no plan.")
 	rest := args.rest()
-	more := rest.markdown()
-	if width(plan)+width(more) > longest {
-		file := &store.File{Name: "plan.md", Data: []byte(md.Paragraphs(plan, rest.plain()))}
-		return []conduit.Message{{File: file, Silent: true}}
+	more := rest.doc()
+	if width(plan)+width(p.renderer.Markdown(more)) > longest {
+		file := &store.File{Name: "plan.md", Data: []byte(md.JoinParagraphs(plan, rest.plain()))}
+		return []outbox.Message{{File: file, Silent: true}}
 	}
-	messages := []conduit.Message{{Text: plan, Silent: true}}
+	messages := []outbox.Message{{Text: md.Markdown(plan), Silent: true}}
 	if len(rest) > 0 {
-		messages = append(messages, conduit.Message{Text: md.Paragraphs("With the plan comes:", more), Silent: true})
+		messages = append(messages, outbox.Message{Text: md.Paragraphs(md.Format("With the plan comes:"), more), Silent: true})
 	}
 	return messages
 }
 
 func (p *Policy) pressPlan(_ context.Context, a *conduit.Action) error {
-	t := parseTap(a.Args)
+	request, verb := a.Params.Text(0), a.Params.Text(1)
 	return a.Update(func(tx *store.Tx) error {
-		return p.router.Requests.Change(tx, t.request, onCard(kindPlan, func(q *store.Request, _ *struct{}) error {
-			switch t.verb {
+		return p.Requests.Change(tx, request, onCard(kindPlan, func(q *store.Request, _ *struct{}) error {
+			switch verb {
 			case claude.ModeDefault, claude.ModeAcceptEdits:
 				settleByOwner(q, store.Allowed, "")
-				q.Decision.Mode = t.verb
+				q.Decision.Mode = verb
 			case "deny":
 				settleByOwner(q, store.Denied, "")
 			}

@@ -3,13 +3,15 @@ package approval
 
 import (
 	"encoding/json"
-	"fmt"
+	"strings"
 	"time"
 
 	"conduit/conduit"
 	"conduit/conduit/claude"
 	"conduit/conduit/config"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
+	"conduit/conduit/requests"
 	"conduit/conduit/store"
 	"conduit/hooks/rules"
 )
@@ -24,43 +26,63 @@ const (
 // Policy is the router's gate.
 type Policy struct {
 	*Evaluator // It reads the committed rules.
-	router     *conduit.Router
-	settings   config.Approvals
+	*conduit.Deps
+	settings config.Approvals
 }
 
 // Wire makes the policy, and hands the router its gate, cards, buttons and /rules.
-func Wire(r *conduit.Router, ruleStore *RuleStore) *Policy {
-	p := &Policy{Evaluator: ruleStore.Evaluator(r.DB.Reader), router: r, settings: r.Config.Approvals}
+func Wire(r *conduit.Router, d *conduit.Deps, ruleStore *RuleStore) *Policy {
+	p := &Policy{Evaluator: ruleStore.Evaluator(d.DB.Reader), Deps: d, settings: d.Config.Approvals}
+	p.renderer = d.Renderer
 	r.SetGate(p)
-	r.Requests.AddKind(kindTool, AtDesk(toolPresenter{}))
-	r.Requests.AddKind(kindQuestion, AtDesk(questionPresenter{}))
-	r.Requests.AddKind(kindPlan, AtDesk(planPresenter{}))
-	r.AddButton(kindTool, p.pressTool)
-	r.AddButton(kindQuestion, p.pressQuestion)
-	r.AddButton(kindPlan, p.pressPlan)
-	r.AddButton(deskButton, p.pressDesk)
-	r.AddButton("rules", p.pressRules)
-	r.AddCommand(conduit.Command{Name: "rules", Help: "See and change what runs unasked", Run: p.rulesCommand})
+	for kind, presenter := range presenters(d.Renderer) {
+		d.Requests.AddKind(kind, presenter)
+	}
+	r.AddButton(conduit.Button{Name: kindTool, InShared: true, Run: p.pressTool})
+	r.AddButton(conduit.Button{Name: kindQuestion, InShared: true, Run: p.pressQuestion})
+	r.AddButton(conduit.Button{Name: kindPlan, InShared: true, Run: p.pressPlan})
+	r.AddButton(conduit.Button{Name: terminalButton, Run: p.pressTerminal})
+	r.AddButton(conduit.Button{Name: rulesButton, InShared: true, Run: p.pressRules})
+	r.AddCommand(conduit.Command{Name: "rules", Help: "See and change what runs unasked", InShared: true, Run: p.rulesCommand})
 	return p
+}
+
+// presenters gives the presenter of each kind of request.
+func presenters(renderer *md.Renderer) map[string]requests.Presenter {
+	wrap := func(p requests.Presenter) requests.Presenter {
+		return redactingPresenter{WithTerminalButtons(p), renderer}
+	}
+	return map[string]requests.Presenter{
+		kindTool:     wrap(toolPresenter{renderer}),
+		kindQuestion: wrap(questionPresenter{renderer}),
+		kindPlan:     wrap(planPresenter{renderer}),
+	}
+}
+
+// evaluatorIn also sees the rules that a transaction has changed.
+func (p *Policy) evaluatorIn(tx *store.Tx) *Evaluator {
+	evaluator := p.ruleStore.Evaluator(tx.Reader)
+	evaluator.renderer = p.Renderer
+	return evaluator
 }
 
 // Screen enforces deny rules and protections on every call, also where Claude Code's own
 // settings would let it run. It never allows: that would override those settings' denials.
-func (p *Policy) Screen(q store.Request, v *conduit.Vetting) (claude.Screening, string, error) {
+func (p *Policy) Screen(q store.Request, check *conduit.CheckResult) (claude.Screening, string, error) {
 	verdict, err := p.Verdict(q)
 	switch {
 	case err != nil:
 		return claude.Forbid, "", err
 	case verdict.Action == rules.Deny:
-		return claude.Forbid, decidedBy(verdict), nil
-	case verdict.Guarded, v != nil && v.Access == conduit.AlwaysAsks:
+		return claude.Forbid, p.decidedBy(verdict), nil
+	case verdict.Guarded, check != nil && check.Access == conduit.AlwaysAsks:
 		return claude.ForceAsk, verdict.Reason, nil
 	}
 	return claude.Pass, "", nil
 }
 
 // Review decides a call by the rules, or makes its card.
-func (p *Policy) Review(q *store.Request, v *conduit.Vetting) error {
+func (p *Policy) Review(q *store.Request, check *conduit.CheckResult) error {
 	if p.settings.OnTimeout != config.OnTimeoutWait {
 		q.Deadline = time.Now().Add(p.settings.Timeout)
 	}
@@ -80,15 +102,15 @@ func (p *Policy) Review(q *store.Request, v *conduit.Vetting) error {
 	if err != nil {
 		return err
 	}
-	if v == nil {
-		v = new(conduit.Vetting)
+	if check == nil {
+		check = new(conduit.CheckResult)
 	}
-	if v.Access == conduit.Free && verdict.Action != rules.Deny {
+	if check.Access == conduit.Free && verdict.Action != rules.Deny {
 		q.State, q.Decision.By = store.Allowed, "Conduit, as this tool is free"
 		return nil
 	}
-	card := toolCard{Title: v.Title, Details: v.Details, Variants: v.Variants, AlwaysAsks: v.Access == conduit.AlwaysAsks}
-	if card.decide(q, verdict) {
+	card := toolCard{Title: check.Title, Details: check.Details, Variants: check.Variants, AlwaysAsks: check.Access == conduit.AlwaysAsks}
+	if p.decide(q, card, verdict) {
 		return p.tellAllowed(*q)
 	}
 	if card.Details == nil {
@@ -105,22 +127,22 @@ func (p *Policy) tellAllowed(q store.Request) error {
 	if !p.settings.ShowAllowed || q.State != store.Allowed || len(q.To) == 0 {
 		return nil
 	}
-	text := Heading("✅", conduit.ToolName(q.Call.Tool), q.Source) + " · allowed by your rules"
-	if subject := conduit.Subject(q.Call.Input); subject != "" {
-		text += "\n" + md.Code(md.Visible(md.Line(subject, 300)))
+	text := md.Format("%s · allowed by your rules", Heading("✅", claude.ToolName(p.Renderer.Redact(q.Call.Tool)), q.Source))
+	if subject := claude.Subject(q.Call.Input); subject != "" {
+		text = md.Lines(text, md.Code(md.Line(subject, 300)))
 	}
-	return p.router.Update(func(tx *store.Tx) error {
-		return p.router.Outbox.Send(tx, q.To[0], conduit.Message{Text: text, Silent: true})
+	return p.DB.Update(func(tx *store.Tx) error {
+		return p.Outbox.Send(tx, q.To[0], outbox.Message{Text: text, Audience: q.Audience, Silent: true})
 	})
 }
 
 // Reconsider judges the waiting cards again, after the rules have changed.
 func (p *Policy) Reconsider(tx *store.Tx) error {
 	pending, err := tx.Requests(store.Pending)
-	evaluator := p.ruleStore.Evaluator(tx.Reader)
+	evaluator := p.evaluatorIn(tx)
 	for _, q := range pending {
 		if err == nil && q.Kind == kindTool {
-			err = p.router.Requests.Change(tx, q.ID, onCard(kindTool, func(q *store.Request, card *toolCard) error {
+			err = p.Requests.Change(tx, q.ID, onCard(kindTool, func(q *store.Request, card *toolCard) error {
 				return p.rejudge(evaluator, q, card)
 			}))
 		}
@@ -130,7 +152,7 @@ func (p *Policy) Reconsider(tx *store.Tx) error {
 
 func (p *Policy) rejudge(evaluator *Evaluator, q *store.Request, card *toolCard) error {
 	verdict, err := evaluator.Verdict(*q)
-	if err == nil && !card.decide(q, verdict) {
+	if err == nil && !p.decide(q, *card, verdict) {
 		q.AllowLate = q.AllowLate && !verdict.Guarded
 		p.applyVerdict(card, *q, verdict)
 		card.allowIfComplete(q)
@@ -154,6 +176,7 @@ func (p *Policy) applyVerdict(card *toolCard, q store.Request, verdict rules.Ver
 }
 
 // setSuggestions lists what Always… offers: rules for the call or, in a chain, for its next step.
+// They are made from the blanked call, so none holds a secret or a part of one.
 func (p *Policy) setSuggestions(card *toolCard, q store.Request) {
 	const longest = 120 // A longer rule cannot be read on a button.
 	var suggestions []rules.Rule
@@ -163,11 +186,11 @@ func (p *Policy) setSuggestions(card *toolCard, q store.Request) {
 	case i >= 0:
 		suggestions = rules.StepSuggestions(p.ruleStore.place(q.Call), card.Steps[i].Step)
 	case len(card.Steps) == 0:
-		suggestions = rules.Suggestions(p.ruleStore.place(q.Call), ruleCall(q.Call))
+		suggestions = rules.Suggestions(p.ruleStore.place(q.Call), ruleCall(redactCall(p.Renderer, q.Call)))
 	}
 	card.Suggestions = nil
 	for _, rule := range suggestions {
-		if text := rule.String(); len(md.Visible(text)) <= longest {
+		if text := rule.String(); len(md.Visible(text)) <= longest && !strings.Contains(text, md.Blanked) {
 			card.Suggestions = append(card.Suggestions, text)
 		}
 	}
@@ -175,28 +198,28 @@ func (p *Policy) setSuggestions(card *toolCard, q store.Request) {
 
 func (p *Policy) offersEdits(q store.Request) bool {
 	edits := rules.Set{Allow: []rules.Rule{rules.EditsIn(q.Call.Folder)}}
-	return q.Conversation != 0 && q.Call.Task == "" && q.Call.Mode != claude.ModePlan && editsFile(q.Call.Tool) &&
+	return q.Conversation != 0 && q.Call.Job == "" && q.Call.Mode != claude.ModePlan && editsFile(q.Call.Tool) &&
 		edits.Judge(p.ruleStore.place(q.Call), ruleCall(q.Call)).Action == rules.Allow
 }
 
 func editsFile(tool string) bool { return tool == "Edit" || tool == "Write" || tool == "NotebookEdit" }
 
 // decide settles q if the verdict does.
-func (c toolCard) decide(q *store.Request, verdict rules.Verdict) bool {
+func (p *Policy) decide(q *store.Request, card toolCard, verdict rules.Verdict) bool {
 	switch {
-	case verdict.Action == rules.Allow && !c.AlwaysAsks:
+	case verdict.Action == rules.Allow && !card.AlwaysAsks:
 		q.State = store.Allowed
 	case verdict.Action == rules.Deny:
 		q.State = store.Denied
 	default:
 		return false
 	}
-	q.Decision = store.Decision{By: decidedBy(verdict)}
+	q.Decision = store.Decision{By: p.decidedBy(verdict)}
 	return true
 }
 
-func decidedBy(verdict rules.Verdict) string {
-	return "the rules (" + md.Line(verdict.Reason, 200) + ")"
+func (p *Policy) decidedBy(verdict rules.Verdict) string {
+	return p.Renderer.Plain(md.Format("the rules (%s)", md.Line(verdict.Reason, 200)))
 }
 
 func setCard(q *store.Request, card any) (err error) {
@@ -225,38 +248,30 @@ func onCard[T any](kind string, change func(*store.Request, *T) error) func(*sto
 	}
 }
 
-func button(label, kind string, q store.Request, args ...any) store.Button {
-	data := q.ID
-	for _, arg := range args {
-		data += fmt.Sprint(":", arg)
-	}
-	return conduit.Button(label, kind, data)
-}
-
 // outcome is the line that says what became of a request. It is empty while that is pending.
-func outcome(q store.Request, allowed, denied string) string {
-	by := ""
-	if q.Decision.By != conduit.ByOwner {
-		by = " by " + md.Text(q.Decision.By)
+func outcome(q store.Request, allowed, denied string) md.Doc {
+	var by md.Doc
+	if q.Decision.By != requests.ByOwner {
+		by = md.Format(" by %s", q.Decision.By)
 	}
 	switch q.State {
 	case store.Allowed:
-		return "✅ **" + allowed + "**" + by
+		return md.Format("✅ **%s**%s", allowed, by)
 	case store.Denied:
-		return md.Paragraphs("❌ **"+denied+"**"+by, md.Quote(md.Head(q.Decision.Words, 300)))
+		return md.Paragraphs(md.Format("❌ **%s**%s", denied, by), md.Quote(md.Head(q.Decision.Words, 300)))
 	case store.Withdrawn:
-		return "🚫 **Withdrawn**" + by
+		return md.Format("🚫 **Withdrawn**%s", by)
 	case store.Lapsed:
-		return "⏸ **Not answered** before " + md.Text(q.Decision.By) + ". You can still answer."
+		return md.Format("⏸ **Not answered** before %s. You can still answer.", q.Decision.By)
 	}
-	return ""
+	return md.Doc{}
 }
 
 // Heading is the first line of a card or notice: what it is, and whom it is from.
-func Heading(icon, what, source string) string {
-	return icon + " " + md.Bold(md.Visible(what)) + " · " + md.Text(md.Visible(md.Line(source, 80)))
+func Heading(icon, what, source string) md.Doc {
+	return md.Format("%s %s · %s", icon, md.Bold(md.Visible(what)), md.Line(md.Visible(source), 80))
 }
 
 func settleByOwner(q *store.Request, state store.RequestState, words string) {
-	q.State, q.Decision = state, store.Decision{By: conduit.ByOwner, Words: words}
+	q.State, q.Decision = state, store.Decision{By: requests.ByOwner, Words: words}
 }

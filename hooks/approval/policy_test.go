@@ -12,7 +12,7 @@ import (
 
 func TestADiffNeverQuotesAProtectedFile(t *testing.T) {
 	g := newRig(t)
-	login := filepath.Join(g.router.Paths.Home, ".claude.json")
+	login := filepath.Join(g.Paths.Home, ".claude.json")
 	g.must(os.WriteFile(login, []byte("{\n\"token\": \"hunter2\"\n}\n"), 0o600))
 	g.must(os.Symlink(login, filepath.Join(g.project, "innocent")))
 	for _, path := range []string{login, "innocent"} {
@@ -37,8 +37,8 @@ func TestTheTimeOutDoesNotAllowWhatANewDenyRuleMayCover(t *testing.T) {
 	if !g.request(id).AllowLate {
 		t.Fatal("the time-out would not have allowed it")
 	}
-	g.must(g.router.Update(func(tx *store.Tx) error { return AddRule(tx, &store.Rule{Effect: store.Deny, Text: "Read(.env)"}) }))
-	g.must(g.router.Update(g.Reconsider))
+	g.must(g.DB.Update(func(tx *store.Tx) error { return AddRule(tx, &store.Rule{Effect: store.Deny, Text: "Read(.env)"}) }))
+	g.must(g.DB.Update(g.Reconsider))
 	if q := g.request(id); q.State != store.Pending || q.AllowLate {
 		t.Errorf("it is %s, and the time-out allows it: %v", q.State, q.AllowLate)
 	}

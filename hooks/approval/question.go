@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,8 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
+	"conduit/conduit/requests"
 	"conduit/conduit/store"
 )
 
@@ -118,65 +121,60 @@ func (c *questionCard) answer(q *store.Request, i int, answer []string) error {
 	return err
 }
 
-type questionPresenter struct{}
+type questionPresenter struct{ renderer *md.Renderer }
 
 // Draw makes a message for each question, followed by a slot for each question's reply prompt.
-func (questionPresenter) Draw(q store.Request) []conduit.Message {
+func (p questionPresenter) Draw(q store.Request) []outbox.Message {
 	card := cardOf[questionCard](q)
 	n := len(card.Questions)
-	messages := make([]conduit.Message, 2*n)
+	messages := make([]outbox.Message, 2*n)
 	for i, qu := range card.Questions {
-		title := strings.TrimSpace(md.Line(qu.Header, 60))
-		if title == "" {
-			title = "Question"
-		}
+		title := cmp.Or(p.renderer.Plain(md.Line(qu.Header, 60)), "Question")
 		if n > 1 {
 			title += fmt.Sprintf(" (%d/%d)", i+1, n)
 		}
-		text := []string{Heading("❓", title, q.Source), md.Text(legible(qu.Text)), qu.optionsText()}
+		text := []md.Doc{Heading("❓", title, q.Source), md.Text(legible(qu.Text)), p.optionsText(qu)}
 		if i == 0 {
-			text = slices.Insert(text, 1, recentText(q.Call.Desk))
+			text = slices.Insert(text, 1, recentText(q.Call.Terminal))
 		}
 		open := q.State.Open() && qu.Answer == nil
 		if qu.Answer != nil && (q.State.Open() || q.State == store.Allowed) {
-			text = append(text, "✅ "+md.Text(md.Head(strings.Join(qu.Answer, ", "), 300)))
+			text = append(text, md.Format("✅ %s", md.Head(strings.Join(qu.Answer, ", "), 300)))
 		} else {
 			text = append(text, outcome(q, "Answered", "Not answered"))
 		}
-		messages[i] = conduit.Message{Text: md.Paragraphs(text...), Silent: i > 0}
+		messages[i] = outbox.Message{Text: md.Paragraphs(text...), Silent: i > 0}
 		if open {
 			messages[i].Buttons = card.buttons(q, i)
 		}
 		if open && qu.Typing {
-			messages[n+i] = conduit.Message{Text: "Reply with your answer to: " + md.Text(md.Line(qu.Text, 200)), WantsReply: true, Silent: true}
+			messages[n+i] = outbox.Message{Text: md.Format("Reply with your answer to: %s", md.Line(qu.Text, 200)), WantsReply: true, Silent: true}
 		}
 	}
 	return messages
 }
 
-func (qu question) optionsText() string {
-	var lines []string
+func (p questionPresenter) optionsText(qu question) md.Doc {
+	var lines []md.Doc
 	for i, o := range qu.Options {
 		// The label is the answer, so all of it is shown.
 		label := md.Code(o.Label)
-		if text := legible(o.Label); text != "" && md.Line(text, 200) == text {
+		if text := legible(o.Label); text != "" && p.renderer.Plain(md.Line(text, 200)) == text {
 			label = md.Bold(text)
 		}
-		line := fmt.Sprintf("%d\\. %s", i+1, label)
-		if o.Description != "" {
-			line += ": " + md.Text(legible(o.Description))
-		}
+		lines = append(lines, md.Join(": ", md.Format(`%d\. %s`, i+1, label), md.Text(legible(o.Description))))
 		if o.Preview != "" {
-			line += "\n" + md.Block("", o.Preview)
+			lines = append(lines, md.Block("", o.Preview))
 		}
-		lines = append(lines, line)
 	}
-	return strings.Join(lines, "\n")
+	return md.Lines(lines...)
 }
 
-func (c questionCard) buttons(q store.Request, i int) (rows [][]store.Button) {
+func (c questionCard) buttons(q store.Request, i int) (rows [][]outbox.Button) {
 	qu := c.Questions[i]
-	press := func(label, verb string, j int) store.Button { return button(label, kindQuestion, q, verb, i, j) }
+	press := func(label md.Doc, verb string, j int) outbox.Button {
+		return outbox.NewButton(label, kindQuestion, q.ID, verb, i, j)
+	}
 	for j, o := range qu.Options {
 		// Numbers and boxes keep an option named Allow from passing for a card's button.
 		label, verb := fmt.Sprint(j+1, ". "), "pick"
@@ -186,46 +184,44 @@ func (c questionCard) buttons(q store.Request, i int) (rows [][]store.Button) {
 		if o.Ticked {
 			label, verb = "☑ ", "untick"
 		}
-		rows = append(rows, []store.Button{press(label+md.Line(legible(o.Label), 60), verb, j)})
+		rows = append(rows, []outbox.Button{press(md.Format("%s%s", label, md.Line(legible(o.Label), 60)), verb, j)})
 	}
-	var quick, last []store.Button
+	var quick, last []outbox.Button
 	if qu.takesWords() {
 		for j, reply := range c.QuickReplies {
-			quick = append(quick, press("💬 "+md.Line(reply, 40), "quick", j))
+			quick = append(quick, press(md.Format("💬 %s", md.Line(reply, 40)), "quick", j))
 		}
-		last = append(last, press("✏️ Type your own answer", "type", 0))
+		last = append(last, press(md.Text("✏️ Type your own answer"), "type", 0))
 	}
 	if qu.Multiple {
-		last = append(last, press("Done", "done", 0))
+		last = append(last, press(md.Text("Done"), "done", 0))
 	}
 	rows = slices.AppendSeq(rows, slices.Chunk(quick, 2))
 	return slices.AppendSeq(rows, slices.Chunk(last, 2))
 }
 
 func (p *Policy) pressQuestion(_ context.Context, a *conduit.Action) error {
-	t := parseTap(a.Args)
-	which, choice, _ := strings.Cut(t.arg, ":")
+	request, verb := a.Params.Text(0), a.Params.Text(1)
+	i, choice := a.Params.Int(2), a.Params.Int(3)
 	return a.Update(func(tx *store.Tx) error {
-		return p.router.Requests.Change(tx, t.request, onCard(kindQuestion, func(q *store.Request, card *questionCard) error {
-			i, ok := index(which, len(card.Questions))
-			if !ok || card.Questions[i].Answer != nil {
-				return conduit.ErrSettled
+		return p.Requests.Change(tx, request, onCard(kindQuestion, func(q *store.Request, card *questionCard) error {
+			if !hasIndex(card.Questions, i) || card.Questions[i].Answer != nil {
+				return requests.ErrSettled
 			}
 			qu := &card.Questions[i]
-			j, isOption := index(choice, len(qu.Options))
-			k, isQuick := index(choice, len(card.QuickReplies))
+			isOption, isQuick := hasIndex(qu.Options, choice), hasIndex(card.QuickReplies, choice)
 			switch {
-			case t.verb == "pick" && isOption && !qu.Multiple:
-				return card.answer(q, i, []string{qu.Options[j].Label})
-			case (t.verb == "tick" || t.verb == "untick") && isOption && qu.Multiple:
-				qu.Options[j].Ticked = t.verb == "tick"
-			case t.verb == "quick" && isQuick && qu.takesWords():
-				return card.answer(q, i, append(qu.ticked(), card.QuickReplies[k]))
-			case t.verb == "type" && qu.takesWords():
+			case verb == "pick" && isOption && !qu.Multiple:
+				return card.answer(q, i, []string{qu.Options[choice].Label})
+			case (verb == "tick" || verb == "untick") && isOption && qu.Multiple:
+				qu.Options[choice].Ticked = verb == "tick"
+			case verb == "quick" && isQuick && qu.takesWords():
+				return card.answer(q, i, append(qu.ticked(), card.QuickReplies[choice]))
+			case verb == "type" && qu.takesWords():
 				qu.Typing = true
-			case t.verb == "done" && qu.ticked() == nil:
-				a.Toast("Choose at least one first.")
-			case t.verb == "done":
+			case verb == "done" && qu.ticked() == nil:
+				a.Toast(md.Format("Choose at least one first."))
+			case verb == "done":
 				return card.answer(q, i, qu.ticked())
 			}
 			return nil
@@ -240,7 +236,7 @@ func (questionPresenter) Reply(q *store.Request, message int, words string) erro
 			i = message % len(card.Questions)
 		}
 		if card.Questions[i].Answer != nil {
-			return conduit.ErrSettled
+			return requests.ErrSettled
 		}
 		if !card.Questions[i].takesWords() {
 			return errors.New("this question takes only its options: tap one")

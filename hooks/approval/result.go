@@ -29,17 +29,17 @@ func (p *Policy) Ended(request, output string, failed bool) error {
 	if !p.settings.ShowResults {
 		return nil
 	}
-	// Secrets are blanked before the output is cut, because part of a secret is not recognised.
-	output = p.router.Redactor.Replace(ansi.Strip(output))
-	asked, err := p.router.DB.Request(request)
+	// An unfinished escape sequence would take the start of a secret with it, so blanking comes first.
+	output = ansi.Strip(p.Renderer.Redact(output))
+	asked, err := p.DB.Request(request)
 	if err != nil {
 		return err
 	}
 	// A card has a warning if its call may have read something protected.
 	secret := cardOf[toolCard](asked).Warning != "" || p.mayQuoteSecretFile(asked.Call, output)
-	return p.router.Update(func(tx *store.Tx) error {
-		return p.router.Requests.Amend(tx, request, onCard(kindTool, func(q *store.Request, card *toolCard) error {
-			card.Result = newResult(q.Call.Tool, output, failed)
+	return p.DB.Update(func(tx *store.Tx) error {
+		return p.Requests.Amend(tx, request, onCard(kindTool, func(q *store.Request, card *toolCard) error {
+			card.Result = p.newResult(q.Call.Tool, output, failed)
 			if secret {
 				card.Result.Output = ""
 			}
@@ -71,7 +71,7 @@ var diffHeader = lazy.Regexp(`(?m)^(diff|---|\+\+\+) .*`)
 // exitLine is how Claude Code begins the output of a command that failed. It gives no code otherwise.
 var exitLine = lazy.Regexp(`^Exit code (\d{1,3})(\n|$)`)
 
-func newResult(tool, output string, failed bool) *result {
+func (p *Policy) newResult(tool, output string, failed bool) *result {
 	r := &result{Failed: failed}
 	switch line := exitLine().FindStringSubmatch(output); {
 	case failed && line != nil:
@@ -80,14 +80,14 @@ func newResult(tool, output string, failed bool) *result {
 		return r
 	}
 	output = strings.ReplaceAll(output, "\r\n", "\n")
-	r.Output = md.Tail(strings.Trim(output, "\n"), ResultLength)
+	r.Output = p.Renderer.Plain(md.Tail(strings.Trim(output, "\n"), ResultLength))
 	return r
 }
 
-// markdown shows as much of the output's end as fits in room.
-func (r *result) markdown(room int) string {
+// doc shows as much of the output's end as fits in room.
+func (r *result) doc(renderer *md.Renderer, room int) md.Doc {
 	if r == nil {
-		return ""
+		return md.Doc{}
 	}
 	said := "It failed"
 	switch {
@@ -99,8 +99,8 @@ func (r *result) markdown(room int) string {
 		said = "Result"
 	}
 	if r.Output == "" {
-		return said + "."
+		return md.Format("%s.", said)
 	}
-	fits := sort.Search(ResultLength, func(n int) bool { return width(md.Visible(md.Tail(r.Output, n+1))) > room })
-	return said + ":\n" + md.Block("", md.Tail(r.Output, fits))
+	fits := sort.Search(ResultLength, func(n int) bool { return width(md.Visible(renderer.Plain(md.Tail(r.Output, n+1)))) > room })
+	return md.Format("%s:\n%s", said, md.Block("", md.Tail(r.Output, fits)))
 }

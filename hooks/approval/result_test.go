@@ -51,7 +51,7 @@ func TestAProtectedFileDoesNotReachTheChatAsAResult(t *testing.T) {
 
 func TestCuttingAResultLeavesNoPartOfASecret(t *testing.T) {
 	g := newRig(t)
-	g.router.Redactor.Add("opening-of-a-token-hunter2")
+	g.Renderer.AddSecrets("opening-of-a-token-hunter2")
 	output := "opening-of-a-token-hunter2" + strings.Repeat("x", ResultLength-len("hunter2"))
 	if text := g.ended(g.call("Bash", fields{"command": "make"}), output, false); strings.Contains(text, "hunter2") {
 		t.Errorf("the card shows:\n%.200s", text)

@@ -10,6 +10,8 @@ import (
 	"conduit/channels/telegram/tghtml"
 	"conduit/conduit"
 	"conduit/conduit/conduittest"
+	"conduit/conduit/outbox"
+	"conduit/conduit/requests"
 	"conduit/conduit/store"
 )
 
@@ -53,7 +55,7 @@ func (g *rig) call(tool string, input any) store.ToolCall {
 // review makes a call's request, which must need a card.
 func (g *rig) review(call store.ToolCall) store.Request {
 	g.Helper()
-	q := store.Request{ID: conduit.NewID(), Source: "shop", Call: call}
+	q := store.Request{ID: store.NewID(), Source: "shop", Call: call}
 	g.must(g.Review(&q, nil))
 	if q.State != "" {
 		g.Fatalf("it was %s with no card", q.State)
@@ -66,13 +68,13 @@ func (g *rig) review(call store.ToolCall) store.Request {
 func (g *rig) open(call store.ToolCall) string {
 	g.Helper()
 	q := g.review(call)
-	g.must(g.router.Update(func(tx *store.Tx) error { return tx.PutRequest(q) }))
+	g.must(g.DB.Update(func(tx *store.Tx) error { return tx.PutRequest(q) }))
 	return q.ID
 }
 
 func (g *rig) request(id string) store.Request {
 	g.Helper()
-	q, err := g.router.DB.Request(id)
+	q, err := g.DB.Request(id)
 	g.must(err)
 	return q
 }
@@ -96,8 +98,8 @@ func (g *rig) press(data string) {
 	g.must(err)
 }
 
-func draw(q store.Request) []conduit.Message {
-	return map[string]conduit.Presenter{kindTool: toolPresenter{}, kindQuestion: questionPresenter{}, kindPlan: planPresenter{}}[q.Kind].Draw(q)
+func draw(q store.Request) []outbox.Message {
+	return map[string]requests.Presenter{kindTool: toolPresenter{}, kindQuestion: questionPresenter{}, kindPlan: planPresenter{}}[q.Kind].Draw(q)
 }
 
 // seen is all that Telegram shows of a request, its files included.

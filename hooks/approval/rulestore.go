@@ -22,7 +22,7 @@ func NewRuleStore(home string, protected []string) *RuleStore {
 
 func (s *RuleStore) place(call store.ToolCall) rules.Place {
 	if isRemote(call) {
-		home := call.Desk.Home
+		home := call.Terminal.Home
 		own := []string{path.Join(home, ".config/conduit"), path.Join(home, ".local/state/conduit")}
 		return rules.Place{Folder: call.Folder, Cwd: call.Cwd, Home: home, Protected: own, Elsewhere: true}
 	}

@@ -39,7 +39,7 @@ func TestAProjectsRulesHoldByWhateverLinkItIsReached(t *testing.T) {
 		{"make", project, "nightly", rules.Ask},
 	} {
 		input, _ := json.Marshal(map[string]string{"command": c.command})
-		q := store.Request{Call: store.ToolCall{Tool: "Bash", Input: input, Folder: c.folder, Task: c.task}}
+		q := store.Request{Call: store.ToolCall{Tool: "Bash", Input: input, Folder: c.folder, Job: c.task}}
 		if got, err := approval.NewRuleStore(filepath.Join(dir, "home"), nil).Evaluator(db.Reader).Verdict(q); err != nil || got.Action != c.want {
 			t.Errorf("%+v gave %v (%v)", c, got.Action, err)
 		}

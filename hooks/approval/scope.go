@@ -11,13 +11,13 @@ import (
 // scope holds everything about a request that decides which saved rules apply to it.
 // It is therefore also the key under which the parsed rules are cached.
 type scope struct {
-	folder, task string
+	folder, job  string
 	conversation int64
 	audience     store.Audience
 }
 
 func scopeOf(q store.Request) scope {
-	s := scope{folder: q.Call.Folder, task: q.Call.Task, conversation: q.Conversation, audience: q.Audience}
+	s := scope{folder: q.Call.Folder, job: q.Call.Job, conversation: q.Conversation, audience: q.Audience}
 	if !isRemote(q.Call) {
 		s.folder = realScope(s.folder)
 	}
@@ -34,8 +34,8 @@ func realScope(name string) string {
 
 // local is the store.Rule.Scope of a rule that is saved for this task or project alone.
 func (s scope) local() string {
-	if s.task != "" {
-		return store.TaskScope(s.task)
+	if s.job != "" {
+		return store.TaskScope(s.job)
 	}
 	return s.folder
 }
@@ -46,7 +46,7 @@ func (s scope) isShared() bool { return s.audience != store.Owner }
 
 // includes reports whether a saved rule applies in this scope.
 func (s scope) includes(rule store.Rule) bool {
-	if rule.Conversation != 0 && (rule.Conversation != s.conversation || s.task != "") {
+	if rule.Conversation != 0 && (rule.Conversation != s.conversation || s.job != "") {
 		return false
 	}
 	switch {

@@ -11,7 +11,7 @@ import (
 
 func (g *rig) save(saved ...store.Rule) {
 	g.Helper()
-	g.must(g.router.Update(func(tx *store.Tx) (err error) {
+	g.must(g.DB.Update(func(tx *store.Tx) (err error) {
 		for _, rule := range saved {
 			err = errors.Join(err, AddRule(tx, &rule))
 		}
@@ -27,13 +27,13 @@ func (g *rig) openInGroup(command string, change func(*toolCard)) string {
 	card := cardOf[toolCard](q)
 	change(&card)
 	g.must(setCard(&q, card))
-	g.must(g.router.Update(func(tx *store.Tx) error { return tx.PutRequest(q) }))
+	g.must(g.DB.Update(func(tx *store.Tx) error { return tx.PutRequest(q) }))
 	return q.ID
 }
 
 func TestASharedGroupGetsNoGlobalAllowRuleAndEveryDenyRule(t *testing.T) {
 	g := newRig(t)
-	g.must(g.router.Update(func(tx *store.Tx) error { return SetPreset(tx, "permissive", "") }))
+	g.must(g.DB.Update(func(tx *store.Tx) error { return SetPreset(tx, "permissive", "") }))
 	g.save(
 		store.Rule{Effect: store.Allow, Text: "Bash(global)"},
 		store.Rule{Effect: store.Allow, Text: "Bash(folder)", Scope: g.project},
@@ -59,7 +59,7 @@ func TestASharedGroupGetsNoGlobalAllowRuleAndEveryDenyRule(t *testing.T) {
 	} {
 		// Only the audience differs, so a cache that ignored it would give the first verdict twice.
 		q := store.Request{Conversation: 1, Call: g.call("Bash", fields{"command": c.command})}
-		q.Call.Task = c.task
+		q.Call.Job = c.task
 		g.verdict(q, c.owner)
 		q.Audience = store.Group
 		g.verdict(q, c.group)
@@ -73,7 +73,7 @@ func TestANewGlobalRuleDoesNotAllowASharedGroupsWaitingCall(t *testing.T) {
 	g := newRig(t)
 	private, shared := g.open(g.call("Bash", fields{"command": "make"})), g.openInGroup("make", func(*toolCard) {})
 	g.save(store.Rule{Effect: store.Allow, Text: "Bash(make)"})
-	g.must(g.router.Update(g.Reconsider))
+	g.must(g.DB.Update(g.Reconsider))
 	if private, shared := g.request(private).State, g.request(shared).State; private != store.Allowed || shared != store.Pending {
 		t.Errorf("the private call is %s, and the shared one %s", private, shared)
 	}

@@ -39,7 +39,7 @@ func TestASecretFileDoesNotReachTheChatAsAResult(t *testing.T) {
 	g.must(os.Symlink(".env", filepath.Join(g.project, "notes")))
 	bash := func(command string) store.ToolCall { return g.call("Bash", fields{"command": command}) }
 	remote := bash("cat prod.env")
-	remote.Desk = &store.Desk{Host: "laptop", Home: "/home/me"}
+	remote.Terminal = &store.TerminalCaller{Host: "laptop", Home: "/home/me"}
 	for _, c := range []struct {
 		call   store.ToolCall
 		before string
@@ -74,6 +74,6 @@ func TestASecretFileDoesNotReachTheChatAsAResult(t *testing.T) {
 
 func TestClaudeMayStillReadASecretFile(t *testing.T) {
 	g := newRig(t)
-	g.must(g.router.Update(func(tx *store.Tx) error { return SetPreset(tx, "cautious", "") }))
+	g.must(g.DB.Update(func(tx *store.Tx) error { return SetPreset(tx, "cautious", "") }))
 	g.verdict(store.Request{Call: g.call("Read", fields{"file_path": g.write(".env", "x")})}, rules.Allow)
 }

@@ -10,7 +10,9 @@ import (
 	"unicode/utf8"
 
 	"conduit/conduit"
+	"conduit/conduit/claude"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 	"conduit/hooks/rules"
 )
@@ -60,99 +62,103 @@ func (c toolCard) allowIfComplete(q *store.Request) {
 	}
 }
 
-type toolPresenter struct{}
+type toolPresenter struct{ renderer *md.Renderer }
 
-func (toolPresenter) Draw(q store.Request) []conduit.Message {
+func (p toolPresenter) Draw(q store.Request) []outbox.Message {
 	card := cardOf[toolCard](q)
-	head, body := Heading("🔐", cmp.Or(card.Title, conduit.ToolName(q.Call.Tool)), q.Source), card.Details.markdown()
-	var messages []conduit.Message
-	switch size := width(body); {
+	head, body := Heading("🔐", cmp.Or(card.Title, claude.ToolName(q.Call.Tool)), q.Source), card.Details.doc()
+	var messages []outbox.Message
+	switch size := width(p.renderer.Markdown(body)); {
 	case size > fitsChat:
 		file := &store.File{Name: "request.txt", Data: []byte(card.Details.plain())}
-		messages = append(messages, conduit.Message{File: file, Silent: true})
-		body = fmt.Sprintf("This is too long for the chat. All of it (%d characters) is in `request.txt`, above.", utf8.RuneCount(file.Data))
+		messages = append(messages, outbox.Message{File: file, Silent: true})
+		body = md.Format("This is too long for the chat. All of it (%d characters) is in `request.txt`, above.", utf8.RuneCount(file.Data))
 	case size > fitsCard, len(card.Details) > detailsOnCard:
-		messages = append(messages, conduit.Message{Text: md.Paragraphs(head, body), Silent: true})
-		body = "This is too long for one card. All of it is above."
+		messages = append(messages, outbox.Message{Text: md.Paragraphs(head, body), Silent: true})
+		body = md.Format("This is too long for one card. All of it is above.")
 	}
-	text := []string{head, body, card.checklist(q)}
+	text := []md.Doc{head, body, card.checklist(q)}
 	if q.State.Open() && card.Warning != "" {
-		text = append(text, "⚠️ "+md.Text(md.Line(md.Visible(card.Warning), 200)))
+		text = append(text, md.Format("⚠️ %s", md.Line(md.Visible(card.Warning), 200)))
 	}
 	if q.State == store.Pending && card.ShowsSuggestions {
 		text = append(text, card.suggestionsText(q))
 	}
 	ending := outcome(q, "Allowed", "Denied")
 	if card.Overtaken {
-		ending = "⚠️ **It ran**: it had been allowed at the terminal before it was denied here."
+		ending = md.Format("⚠️ **It ran**: it had been allowed at the terminal before it was denied here.")
 	}
-	text = append(text, ending, strings.Join(card.Saved[max(0, len(card.Saved)-3):], "\n"))
-	text = append(text, card.Result.markdown(fitsMessage-width(md.Paragraphs(text...))))
-	return append(messages, conduit.Message{Text: md.Paragraphs(text...), Buttons: card.buttons(q)})
+	text = append(text, ending, md.Markdown(strings.Join(card.Saved[max(0, len(card.Saved)-3):], "\n")))
+	room := fitsMessage - width(p.renderer.Markdown(md.Paragraphs(text...)))
+	text = append(text, card.Result.doc(p.renderer, room))
+	return append(messages, outbox.Message{Text: md.Paragraphs(text...), Buttons: card.buttons(q)})
 }
 
 // checklist is a guide to the command, which is shown whole beside it. A long chain
 // shows the steps around the next one.
-func (c toolCard) checklist(q store.Request) string {
+func (c toolCard) checklist(q store.Request) md.Doc {
 	const shown = 10
 	if !q.State.Open() {
-		return ""
+		return md.Doc{}
 	}
 	next := c.nextStep()
 	from := max(0, min(next-2, len(c.Steps)-shown))
 	to := min(from+shown, len(c.Steps))
-	var lines []string
+	var lines []md.Doc
 	if from > 0 {
-		lines = append(lines, "☑ "+md.Count(from, "earlier step"))
+		lines = append(lines, md.Format("☑ %s", md.Count(from, "earlier step")))
 	}
 	for i := from; i < to; i++ {
 		box := "☐"
 		if c.Steps[i].ticked() {
 			box = "☑"
 		}
-		lines = append(lines, fmt.Sprintf("%s %d. %s", box, i+1, md.Code(md.Head(md.Visible(c.Steps[i].Text), 60))))
+		lines = append(lines, md.Format("%s %d. %s", box, i+1, md.Code(md.Head(md.Visible(c.Steps[i].Text), 60))))
 	}
 	if to < len(c.Steps) {
-		lines = append(lines, "and "+md.Count(len(c.Steps)-to, "more step"))
+		lines = append(lines, md.Format("and %s", md.Count(len(c.Steps)-to, "more step")))
 	}
-	return strings.Join(lines, "\n")
+	return md.Lines(lines...)
 }
 
-func (c toolCard) suggestionsText(q store.Request) string {
-	text := "Always allow " + c.scopeWords(q)
+func (c toolCard) suggestionsText(q store.Request) md.Doc {
+	var forStep md.Doc
 	if next := c.nextStep(); next >= 0 {
-		text += fmt.Sprintf(", for step %d", next+1)
+		forStep = md.Format(", for step %d", next+1)
 	}
-	text += ":"
+	lines := []md.Doc{md.Format("Always allow %s%s:", c.scopeWords(q.Call), forStep)}
 	for _, rule := range c.Suggestions {
-		text += "\n" + md.Code(rule)
+		lines = append(lines, md.Code(rule))
 	}
-	return text
+	return md.Lines(lines...)
 }
 
-func (c toolCard) scopeWords(q store.Request) string {
+// scopeWords says where a suggestion would apply. It shortens the folder, so the call must be blanked.
+func (c toolCard) scopeWords(call store.ToolCall) md.Doc {
 	if c.Everywhere {
-		return "**everywhere**"
+		return md.Format("**everywhere**")
 	}
-	if q.Call.Task != "" {
-		return "for this task"
+	if call.Job != "" {
+		return md.Format("for this task")
 	}
-	return "in " + md.Bold(md.Visible(filepath.Base(q.Call.Folder)))
+	return md.Format("in %s", md.Bold(md.Visible(filepath.Base(call.Folder))))
 }
 
-func (c toolCard) buttons(q store.Request) [][]store.Button {
-	press := func(label string, args ...any) store.Button { return button(label, kindTool, q, args...) }
+func (c toolCard) buttons(q store.Request) [][]outbox.Button {
+	press := func(label string, params ...any) outbox.Button {
+		return outbox.NewButton(label, kindTool, append([]any{q.ID}, params...)...)
+	}
 	switch {
 	case q.State == store.Lapsed:
-		return conduit.Row(press("✅ Allow and continue", "allow"), press("❌ Deny", "deny"))
+		return outbox.Row(press("✅ Allow and continue", "allow"), press("❌ Deny", "deny"))
 	case q.State != store.Pending:
 		return nil
 	case c.ShowsSuggestions:
-		var rows [][]store.Button
+		var rows [][]outbox.Button
 		for _, rule := range c.Suggestions {
-			rows = append(rows, []store.Button{press(md.Visible(rule), "save", c.suggestionID(rule))})
+			rows = append(rows, []outbox.Button{press(md.Visible(rule), "save", c.suggestionID(rule))})
 		}
-		var last []store.Button
+		var last []outbox.Button
 		switch {
 		case c.Everywhere:
 			last = append(last, press("📁 Only here instead", "always"))
@@ -161,18 +167,18 @@ func (c toolCard) buttons(q store.Request) [][]store.Button {
 		}
 		return append(rows, append(last, press("↩️ Back", "back")))
 	}
-	rows := conduit.Row(press("✅ Allow", "allow"), press("❌ Deny", "deny"))
+	rows := outbox.Row(press("✅ Allow", "allow"), press("❌ Deny", "deny"))
 	if len(c.Suggestions) > 0 {
 		rows[0] = append(rows[0], press("Always…", "always"))
 	}
 	if next := c.nextStep(); next >= 0 {
-		rows = append(rows, []store.Button{press(fmt.Sprint("Tick step ", next+1), "step", next)})
+		rows = append(rows, []outbox.Button{press(fmt.Sprint("Tick step ", next+1), "step", next)})
 	}
 	for i, variant := range c.Variants {
-		rows = append(rows, []store.Button{press(variant.Label, "variant", i)})
+		rows = append(rows, []outbox.Button{press(variant.Label, "variant", i)})
 	}
 	if c.OffersEdits {
-		rows = append(rows, []store.Button{press("Allow edits in this folder until /clear", "edits")})
+		rows = append(rows, []outbox.Button{press("Allow edits in this folder until /clear", "edits")})
 	}
 	return rows
 }

@@ -3,36 +3,22 @@ package approval
 import (
 	"context"
 	"slices"
-	"strconv"
-	"strings"
 
 	"conduit/conduit"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 	"conduit/hooks/rules"
 )
 
-// tap is a card's button, as button made it. Any part may be forged or missing.
-type tap struct{ request, verb, arg string }
-
-func parseTap(data string) (t tap) {
-	t.request, data, _ = strings.Cut(data, ":")
-	t.verb, t.arg, _ = strings.Cut(data, ":")
-	return t
-}
-
-// index reads a position in a list of n.
-func index(text string, n int) (int, bool) {
-	i, err := strconv.Atoi(text)
-	return i, err == nil && 0 <= i && i < n
-}
+// hasIndex checks a position that came from a button, which may be stale or forged.
+func hasIndex[T any](list []T, i int) bool { return 0 <= i && i < len(list) }
 
 func (p *Policy) pressTool(_ context.Context, a *conduit.Action) error {
-	t := parseTap(a.Args)
 	return a.Update(func(tx *store.Tx) error {
 		var saved bool
-		err := p.router.Requests.Change(tx, t.request, onCard(kindTool, func(q *store.Request, card *toolCard) error {
-			rule := p.applyTap(t, q, card)
+		err := p.Requests.Change(tx, a.Params.Text(0), onCard(kindTool, func(q *store.Request, card *toolCard) error {
+			rule := p.applyTap(a.Params, q, card)
 			saved = rule != nil
 			if !saved {
 				return nil
@@ -41,7 +27,7 @@ func (p *Policy) pressTool(_ context.Context, a *conduit.Action) error {
 			if err := AddRule(tx, rule); err != nil {
 				return err
 			}
-			return p.rejudge(p.ruleStore.Evaluator(tx.Reader), q, card)
+			return p.rejudge(p.evaluatorIn(tx), q, card)
 		}))
 		if err != nil || !saved {
 			return err
@@ -51,34 +37,35 @@ func (p *Policy) pressTool(_ context.Context, a *conduit.Action) error {
 }
 
 // applyTap changes a card, and returns the rule that the tap saves, if any.
-func (p *Policy) applyTap(t tap, q *store.Request, card *toolCard) *store.Rule {
+func (p *Policy) applyTap(params outbox.Params, q *store.Request, card *toolCard) *store.Rule {
+	verb := params.Text(1)
 	// A stored card may be set to Everywhere although its chat is shared. Its buttons then match no rule.
 	card.Everywhere = card.Everywhere && offersEverywhere(*q)
 	switch {
-	case t.verb == "allow":
+	case verb == "allow":
 		settleByOwner(q, store.Allowed, "")
-	case t.verb == "deny":
+	case verb == "deny":
 		settleByOwner(q, store.Denied, "")
 	case q.State != store.Pending: // A lapsed card has no other buttons.
-	case t.verb == "always", t.verb == "wide", t.verb == "back":
-		card.ShowsSuggestions = t.verb != "back" && len(card.Suggestions) > 0
-		card.Everywhere = t.verb == "wide" && offersEverywhere(*q)
-	case t.verb == "variant":
-		if i, ok := index(t.arg, len(card.Variants)); ok {
+	case verb == "always", verb == "wide", verb == "back":
+		card.ShowsSuggestions = verb != "back" && len(card.Suggestions) > 0
+		card.Everywhere = verb == "wide" && offersEverywhere(*q)
+	case verb == "variant":
+		if i := params.Int(2); hasIndex(card.Variants, i) {
 			settleByOwner(q, store.Allowed, "")
 			q.Decision.Input = card.Variants[i].Input
 		}
-	case t.verb == "step":
-		if i, ok := index(t.arg, len(card.Steps)); ok && i == card.nextStep() {
+	case verb == "step":
+		if i := params.Int(2); hasIndex(card.Steps, i) && i == card.nextStep() {
 			card.Steps[i].Approved, card.ShowsSuggestions = true, false
 			p.setSuggestions(card, *q)
 			card.allowIfComplete(q)
 		}
-	case t.verb == "edits" && card.OffersEdits:
+	case verb == "edits" && card.OffersEdits:
 		card.Saved = append(card.Saved, "Edits in this folder are allowed until /clear.")
 		return &store.Rule{Text: rules.EditsIn(q.Call.Folder).String(), Conversation: q.Conversation}
-	case t.verb == "save" && card.ShowsSuggestions:
-		i := slices.IndexFunc(card.Suggestions, func(rule string) bool { return card.suggestionID(rule) == t.arg })
+	case verb == "save" && card.ShowsSuggestions:
+		i := slices.IndexFunc(card.Suggestions, func(rule string) bool { return card.suggestionID(rule) == params.Text(2) })
 		if i < 0 {
 			return nil
 		}
@@ -86,7 +73,8 @@ func (p *Policy) applyTap(t tap, q *store.Request, card *toolCard) *store.Rule {
 		if !card.Everywhere {
 			rule.Scope = scopeOf(*q).local()
 		}
-		card.Saved = append(card.Saved, "Saved "+md.Code(rule.Text)+" "+card.scopeWords(*q)+". /rules removes it.")
+		saved := md.Format("Saved %s %s. /rules removes it.", md.Code(rule.Text), card.scopeWords(redactCall(p.Renderer, q.Call)))
+		card.Saved = append(card.Saved, p.Renderer.Markdown(saved))
 		card.ShowsSuggestions, card.Everywhere = false, false
 		return rule
 	}

@@ -8,7 +8,7 @@ import (
 
 func (g *rig) saved() []store.Rule {
 	g.Helper()
-	saved, err := g.router.DB.Rules()
+	saved, err := g.DB.Rules()
 	g.must(err)
 	return saved
 }

@@ -46,12 +46,15 @@ func (j *judge) shown(name string) string {
 	} else if rest, ok := under(j.disk.place.Home, name); ok {
 		name = path.Join("~", rest)
 	}
-	return clip(strings.ReplaceAll(name, shell.Unknown, "…"))
+	return j.clip(strings.ReplaceAll(name, shell.Unknown, "…"))
 }
 
 // clip keeps a quotation in a reason short. The call itself is shown whole.
-func clip(text string) string {
+func (j *judge) clip(text string) string {
 	const most = 120
+	if redact := j.disk.place.Redact; redact != nil {
+		text = redact(text)
+	}
 	if len(text) <= most {
 		return text
 	}

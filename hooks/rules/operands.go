@@ -31,7 +31,7 @@ func (j *judge) applyPaths(f *finding, c shell.Command, use programs.Use) progra
 	}
 	for _, w := range c.Args {
 		if w.Kind == shell.Computed && !use.Inert && !c.Carrier {
-			reason := clip(w.Source) + " is only known when it runs"
+			reason := j.clip(w.Source) + " is only known when it runs"
 			if w.Source == "" {
 				reason = "its arguments come from its input"
 			}
@@ -143,7 +143,7 @@ func (j *judge) inspectWord(f *finding, access programs.Access, dirs []string) {
 		j.inspectFound(f, access, dirs)
 		return
 	case w.Kind == shell.Computed:
-		j.unknownPath(f, clip(w.Source)+" is only known when it runs")
+		j.unknownPath(f, j.clip(w.Source)+" is only known when it runs")
 	case access.Guess && w.Source == "" && (w.Text == "~" || strings.HasPrefix(w.Text, "~/")):
 		w.Text = j.disk.place.Home + w.Text[1:] // Programs often expand it themselves.
 	}
@@ -182,7 +182,7 @@ func (j *judge) expand(f *finding, w shell.Word, dir string) []string {
 	}
 	matches := j.disk.glob(dir, w.Pattern)
 	if at := slices.IndexFunc(matches, func(name string) bool { return strings.HasPrefix(name, "-") }); at >= 0 {
-		f.add(asks, fmt.Sprintf("%s matches the file %s, which would be read as an option", clip(w.Source), clip(matches[at])))
+		f.add(asks, fmt.Sprintf("%s matches the file %s, which would be read as an option", j.clip(w.Source), j.clip(matches[at])))
 	}
 	return append(matches, w.Text)
 }

@@ -36,7 +36,7 @@ func (j *judge) shell(line string) Verdict {
 		if step.Action != Allow {
 			reason := step.Reason
 			if len(commands) > 1 {
-				reason = clip(step.Text) + ": " + reason
+				reason = j.clip(step.Text) + ": " + reason
 			}
 			worst.add(max(f.severity, asks), reason)
 		} else if by := strings.TrimPrefix(step.Reason, "allowed by "); len(reasons) < 10 && !slices.Contains(reasons, by) {

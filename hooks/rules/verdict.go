@@ -46,6 +46,8 @@ type Place struct {
 	// Elsewhere means another machine. Its paths are judged as written, and
 	// none is looked up here, so a verdict of Allow must not be trusted.
 	Elsewhere bool
+	// Redact, if set, blanks secrets in what a reason quotes, before that is shortened.
+	Redact func(string) string
 }
 
 // Call is one use of a tool, as Claude Code reports it.
