@@ -68,4 +68,4 @@ func TestSchedulesFollowTheOwnerToANewZone(t *testing.T) {
 }
 
 // restart has the scheduler forget what it keeps in memory.
-func (g *rig) restart() { g.glancedAt, g.nextDue, g.aligned = time.Time{}, time.Time{}, false }
+func (g *rig) restart() { g.tickedAt, g.nextDue, g.aligned = time.Time{}, time.Time{}, false }

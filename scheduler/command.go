@@ -10,6 +10,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -34,22 +35,23 @@ const (
 	taskUsage = "write `/task ID` to see a task, and add `run`, `stop`, `enable`, `disable` or `delete` to act on it; /tasks lists the ids. To make or change one, ask Claude"
 )
 
-func taskButton(label, verb string, t store.Task, page int) store.Button {
-	return conduit.Button(label, taskButtonName, fmt.Sprint(verb, ":", t.Serial, ":", page))
+func taskButton(label, verb string, t store.Task, page int) outbox.Button {
+	return outbox.NewButton(label, taskButtonName, verb, t.Serial, page)
 }
 
 // tasksCommand serves both /tasks and /task.
 func (s *Scheduler) tasksCommand(_ context.Context, a *conduit.Action) error {
+	args := s.Renderer.Redact(a.Args) // before it is split, or quoted in part by an error
 	return a.Update(func(tx *store.Tx) error {
-		if a.Args == "" {
+		if args == "" {
 			return s.showPage(tx, a, 0)
 		}
 		// A task's own name may end in a verb.
 		verb := verbShow
-		t, err := find(tx.Reader, a.Args, chatOf(a))
+		t, err := find(tx.Reader, args, chatOf(a))
 		if errors.Is(err, store.ErrNotFound) {
 			var key string
-			key, verb = splitVerb(strings.Fields(a.Args))
+			key, verb = splitVerb(strings.Fields(args))
 			t, err = find(tx.Reader, key, chatOf(a))
 		}
 		if errors.Is(err, store.ErrNotFound) {
@@ -77,21 +79,20 @@ func splitVerb(words []string) (key, verb string) {
 }
 
 func (s *Scheduler) pressTask(_ context.Context, a *conduit.Action) error {
-	verb, rest, _ := strings.Cut(a.Args, ":")
-	serial, page, _ := strings.Cut(rest, ":")
+	verb, serial, page := a.Params.Text(0), a.Params.ID(1), a.Params.Int(2)
 	return a.Update(func(tx *store.Tx) error {
 		if verb == verbPage {
-			return s.showPage(tx, a, number(page))
+			return s.showPage(tx, a, page)
 		}
-		t, err := tx.TaskNumbered(int64(number(serial)))
+		t, err := tx.TaskNumbered(serial)
 		if errors.Is(err, store.ErrNotFound) || err == nil && !sees(chatOf(a), t.MadeIn) {
-			a.Toast("That task is gone.")
-			return s.showPage(tx, a, number(page))
+			a.Toast(md.Format("That task is gone."))
+			return s.showPage(tx, a, page)
 		}
 		if err != nil {
 			return err
 		}
-		return s.act(tx, a, verb, t, number(page))
+		return s.act(tx, a, verb, t, page)
 	})
 }
 
@@ -106,19 +107,19 @@ func (s *Scheduler) act(tx *store.Tx, a *conduit.Action, verb string, t store.Ta
 	case verbEnable, verbDisable:
 		err = s.Enable(tx, &t, verb == verbEnable)
 	case verbConfirm:
-		back := taskButton("↩️ Keep it", verbPage, t, page)
+		back := verbPage
 		if page == alone {
-			back = taskButton(back.Label, verbShow, t, page)
+			back = verbShow
 		}
-		a.Revise(conduit.Message{
-			Text:    "Delete " + md.Bold(t.Name) + ", with its rules and the record of its runs?",
-			Buttons: conduit.Row(taskButton("🗑 Delete", verbDelete, t, page), back),
+		a.Revise(outbox.Message{
+			Text:    md.Format("Delete %s, with its rules and the record of its runs?", md.Bold(t.Name)),
+			Buttons: outbox.Row(taskButton("🗑 Delete", verbDelete, t, page), taskButton("↩️ Keep it", back, t, page)),
 		})
 		return nil
 	case verbDelete:
 		err = tx.DeleteTask(t.ID)
 		if page == alone {
-			a.Revise(conduit.Message{Text: "Deleted " + md.Bold(t.Name) + "."})
+			a.Revise(outbox.Message{Text: md.Format("Deleted %s.", md.Bold(t.Name))})
 			return err
 		}
 	}
@@ -137,11 +138,12 @@ func (s *Scheduler) showTask(tx *store.Tx, a *conduit.Action, t store.Task, inFu
 		return err
 	}
 	summary := summaries[0]
-	m := conduit.Message{Text: s.entry(summary), Buttons: conduit.Row(controls(summary, "", alone)...)}
+	m := outbox.Message{Text: s.entry(summary), Buttons: outbox.Row(controls(summary, "", alone)...)}
 	if inFull {
 		m.Text = md.Paragraphs(m.Text, md.Block("", md.Head(t.Prompt, 1000)))
-		if last := summary.LastRun; last.Output+last.Problem != "" && (!a.Conversation.Shared || ranShared(tx.Reader, last)) {
-			m.Text = md.Paragraphs(m.Text, "Last output:", md.Quote(md.Head(md.Paragraphs(last.Problem, last.Output), 1500)))
+		last := visibleRun(tx.Reader, summary.LastRun, a.Audience())
+		if output := md.JoinParagraphs(last.Problem, last.Output); output != "" {
+			m.Text = md.Paragraphs(m.Text, md.Format("Last output:"), md.Quote(md.Head(output, 1500)))
 		}
 	}
 	a.Revise(m)
@@ -154,22 +156,23 @@ func (s *Scheduler) showPage(tx *store.Tx, a *conduit.Action, page int) error {
 		return err
 	}
 	if len(tasks) == 0 {
-		a.Revise(conduit.Message{Text: "There are no tasks. Ask for one in your own words, such as “Every weekday at 8, check CI and tell me only if it is red”."})
+		a.Revise(outbox.Message{Text: md.Format("There are no tasks. Ask for one in your own words, such as “Every weekday at 8, check CI and tell me only if it is red”.")})
 		return nil
 	}
 	// In the order of their making, so that no button moves under the owner's finger.
 	slices.SortFunc(tasks, func(a, b store.Task) int {
 		return cmp.Or(compareBools(isFinished(a), isFinished(b)), cmp.Compare(b.Serial, a.Serial))
 	})
-	p := paginate(len(tasks), tasksPerPage, page)
-	summaries, err := s.Summarise(tx.Reader, tasks[p.from:p.to])
-	m := conduit.Message{Text: "**Tasks**" + p.label()}
+	p := outbox.Paginate(len(tasks), tasksPerPage, page)
+	summaries, err := s.Summarise(tx.Reader, tasks[p.From:p.To])
+	m := outbox.Message{Text: md.Format("**Tasks**%s", p.Label())}
 	for i, summary := range summaries {
-		n := fmt.Sprint(" ", p.from+i+1)
-		m.Text += "\n\n" + md.Text(n+".") + " " + s.entry(summary)
-		m.Buttons = append(m.Buttons, controls(summary, n, p.page))
+		n := p.From + i + 1
+		// The number is text, so that the entries do not become a Markdown list.
+		m.Text = md.Paragraphs(m.Text, md.Format("%s %s", fmt.Sprint(n, "."), s.entry(summary)))
+		m.Buttons = append(m.Buttons, controls(summary, fmt.Sprint(" ", n), p.Number))
 	}
-	m.Buttons = append(m.Buttons, p.turners(func(label string, page int) store.Button { return taskButton(label, verbPage, store.Task{}, page) })...)
+	m.Buttons = append(m.Buttons, p.Buttons(func(page int) string { return outbox.Route(taskButtonName, verbPage, 0, page) })...)
 	a.Revise(m)
 	return err
 }
@@ -184,15 +187,15 @@ func compareBools(a, b bool) int {
 	return 1
 }
 
-func (s *Scheduler) entry(t Summary) string {
+func (s *Scheduler) entry(t Summary) md.Doc {
 	history := "Never run"
 	if t.LastRun.ID != 0 {
 		history = fmt.Sprintf("Last run: %s · %s in 7 days", s.Result(t.LastRun), t.Cost())
 	}
-	return md.Bold(t.Name) + " · " + md.Code(t.ID) + "\n" + md.Text(md.Head(s.Standing(t.Task), 300)+"\n"+history)
+	return md.Lines(md.Format("%s · %s", md.Bold(t.Name), md.Code(t.ID)), md.Head(s.Standing(t.Task), 300), md.Text(history))
 }
 
-func controls(t Summary, n string, page int) []store.Button {
+func controls(t Summary, n string, page int) []outbox.Button {
 	run, pause := taskButton("▶️ Run"+n, verbRun, t.Task, page), taskButton("⏸ Pause"+n, verbDisable, t.Task, page)
 	if t.Running {
 		run = taskButton("⏹ Stop run"+n, verbStop, t.Task, page)
@@ -200,37 +203,5 @@ func controls(t Summary, n string, page int) []store.Button {
 	if t.Paused != "" {
 		pause = taskButton("⏯ Resume"+n, verbEnable, t.Task, page)
 	}
-	return []store.Button{run, pause, taskButton("🗑 Delete"+n, verbConfirm, t.Task, page)}
-}
-
-// pagination is the part of a list that one message shows.
-type pagination struct{ page, pages, from, to int }
-
-// paginate takes any page, as a button may be stale.
-func paginate(items, size, page int) pagination {
-	pages := max((items+size-1)/size, 1)
-	page = min(max(page, 0), pages-1)
-	return pagination{page, pages, page * size, min((page+1)*size, items)}
-}
-
-func (p pagination) label() string {
-	if p.pages == 1 {
-		return ""
-	}
-	return fmt.Sprintf(" · page %d of %d", p.page+1, p.pages)
-}
-
-// turners is a row of buttons to the pages on either side, or no row.
-func (p pagination) turners(button func(label string, page int) store.Button) [][]store.Button {
-	var row []store.Button
-	if p.page > 0 {
-		row = append(row, button("⬅️ Previous", p.page-1))
-	}
-	if p.page < p.pages-1 {
-		row = append(row, button("➡️ Next", p.page+1))
-	}
-	if row == nil {
-		return nil
-	}
-	return conduit.Row(row...)
+	return []outbox.Button{run, pause, taskButton("🗑 Delete"+n, verbConfirm, t.Task, page)}
 }

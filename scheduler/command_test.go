@@ -49,7 +49,7 @@ func TestTheListOffersStopJustWhileThereIsARunToStop(t *testing.T) {
 		g.must(g.db.Update(func(tx *store.Tx) error {
 			run := store.TaskRun{Task: task.Serial, Conversation: chat.ID, Outcome: c.outcome}
 			err := tx.AddTaskRun(&run)
-			return errors.Join(err, tx.AddInput(&store.Input{Conversation: chat.ID, State: c.state, Content: store.Content{Errand: new(errandOf(run))}}))
+			return errors.Join(err, tx.AddInput(&store.Input{Conversation: chat.ID, State: c.state, Content: store.Content{Job: new(jobOf(run))}}))
 		}))
 		g.holds(g.say(home, "/tasks").Buttons[0][0].Label, c.want)
 	}

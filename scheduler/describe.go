@@ -17,8 +17,8 @@ const (
 )
 
 // When is a time in the owner's zone, as briefly as is clear.
-func (b *Book) When(t time.Time) string {
-	t, now := t.In(b.Settings.Timezone), b.Now().In(b.Settings.Timezone)
+func (ts *TaskStore) When(t time.Time) string {
+	t, now := t.In(ts.Settings.Timezone), ts.Now().In(ts.Settings.Timezone)
 	switch onTheWall(t).Truncate(day).Sub(onTheWall(now).Truncate(day)) {
 	case -day:
 		return t.Format("yesterday 15:04")
@@ -41,14 +41,14 @@ func inZone(name string) string {
 }
 
 // Schedule says in words when a task runs.
-func (b *Book) Schedule(t store.Task) string {
+func (ts *TaskStore) Schedule(t store.Task) string {
 	if !t.At.IsZero() {
-		return "once, " + b.When(t.At)
+		return "once, " + ts.When(t.At)
 	}
 	if t.Cron == "" {
 		return "on demand"
 	}
-	c, err := b.cron(t.Cron, t.Zone)
+	c, err := ts.cron(t.Cron, t.Zone)
 	if err != nil {
 		return err.Error()
 	}
@@ -56,7 +56,7 @@ func (b *Book) Schedule(t store.Task) string {
 }
 
 // Outlook says what a task does next.
-func (b *Book) Outlook(t store.Task) string {
+func (ts *TaskStore) Outlook(t store.Task) string {
 	switch {
 	case t.Paused != "":
 		return "paused " + t.Paused
@@ -65,26 +65,26 @@ func (b *Book) Outlook(t store.Task) string {
 	case t.NextAt.IsZero():
 		return "waiting to be started"
 	}
-	return "next " + b.When(t.NextAt)
+	return "next " + ts.When(t.NextAt)
 }
 
 // Standing is Schedule and Outlook, without saying a time twice.
-func (b *Book) Standing(t store.Task) string {
+func (ts *TaskStore) Standing(t store.Task) string {
 	if t.Paused == "" && t.NextAt.Equal(t.At) {
-		return b.Schedule(t)
+		return ts.Schedule(t)
 	}
-	return b.Schedule(t) + "; " + b.Outlook(t)
+	return ts.Schedule(t) + "; " + ts.Outlook(t)
 }
 
 // Result says how a run went.
-func (b *Book) Result(run store.TaskRun) string {
+func (ts *TaskStore) Result(run store.TaskRun) string {
 	if run.ID == 0 {
 		return "never run"
 	}
 	if run.Outcome == "" {
-		return "running since " + b.When(run.StartedAt)
+		return "running since " + ts.When(run.StartedAt)
 	}
-	words := []string{string(run.Outcome) + " " + b.When(run.EndedAt)}
+	words := []string{string(run.Outcome) + " " + ts.When(run.EndedAt)}
 	if run.Cause != "" {
 		words = append(words, run.Cause)
 	}
@@ -106,11 +106,11 @@ type Summary struct {
 }
 
 // Summarise adds each task's latest run and recent cost.
-func (b *Book) Summarise(db store.Reader, tasks []store.Task) ([]Summary, error) {
+func (ts *TaskStore) Summarise(db store.Reader, tasks []store.Task) ([]Summary, error) {
 	summaries := make([]Summary, len(tasks))
 	for i, t := range tasks {
 		last, err1 := lastRun(db, t)
-		spent, err2 := db.TaskSpending(t.Serial, b.Now().Add(-costSpan), b.Now())
+		spent, err2 := db.TaskSpending(t.Serial, ts.Now().Add(-costSpan), ts.Now())
 		running, err3 := db.TaskIsBusy(t.Serial)
 		if err := cmp.Or(err1, err2, err3); err != nil {
 			return nil, err
@@ -124,8 +124,8 @@ func (b *Book) Summarise(db store.Reader, tasks []store.Task) ([]Summary, error)
 func (s Summary) Cost() string { return money(s.WeekCost) }
 
 // details lists every setting of a task, with the schedule in words and its next times.
-func (b *Book) details(db store.Reader, p Plan) []conduit.Detail {
-	schedule, spending := b.Schedule(p.Task), "none"
+func (ts *TaskStore) details(db store.Reader, p Plan) []conduit.Detail {
+	schedule, spending := ts.Schedule(p.Task), "none"
 	if p.Cron != "" {
 		schedule += " [" + p.Cron + "]"
 	}
@@ -137,9 +137,9 @@ func (b *Book) details(db store.Reader, p Plan) []conduit.Detail {
 		memory = "read-only, with no hooks"
 	}
 	answersIn := "your private chat"
-	if chat, err := db.Conversation(p.MadeIn.Conversation); err == nil && (p.MadeIn.Shared || !chat.Shared) {
+	if chat, err := ownChat(db, p.MadeIn); err == nil {
 		answersIn = cmp.Or(chat.Title, "the chat where it was made")
-		if chat.Shared {
+		if chat.Audience() == store.Group {
 			answersIn += ", which others can read"
 		}
 	}
@@ -147,11 +147,11 @@ func (b *Book) details(db store.Reader, p Plan) []conduit.Detail {
 		{Label: "Name", Text: p.Name},
 		{Label: "Prompt", Text: p.Prompt, Language: "text"},
 		{Label: "Schedule", Text: schedule},
-		{Label: "Time zone", Text: cmp.Or(p.Zone, "yours ("+b.Settings.Timezone.String()+")")},
-		lines("Next runs", b.nextTimes(p.Task), b.Outlook(p.Task)),
+		{Label: "Time zone", Text: cmp.Or(p.Zone, "yours ("+ts.Settings.Timezone.String()+")")},
+		lines("Next runs", ts.nextTimes(p.Task), ts.Outlook(p.Task)),
 		{Label: "Notify", Text: p.Notify},
 		{Label: "Answers in", Text: answersIn},
-		{Label: "Folder", Text: b.folder(p.TaskSettings)},
+		{Label: "Folder", Text: ts.folder(p.TaskSettings)},
 		{Label: "Model", Text: cmp.Or(p.Model, "default")},
 		{Label: "Session", Text: p.Session},
 		{Label: "Limits for a run", Text: md.Count(p.MaxTurns, "turn") + ", " + md.Length(p.TimeLimit)},
@@ -170,8 +170,8 @@ func lines(label string, items []string, otherwise string) conduit.Detail {
 	return conduit.Detail{Label: label, Text: strings.Join(items, "\n"), Language: "text"}
 }
 
-func (b *Book) nextTimes(t store.Task) (times []string) {
-	zone, err := b.zone(t.Zone)
+func (ts *TaskStore) nextTimes(t store.Task) (times []string) {
+	zone, err := ts.zone(t.Zone)
 	if err != nil || t.NextAt.IsZero() {
 		return nil
 	}
@@ -192,18 +192,18 @@ type Record struct {
 }
 
 // Record loads a task's rules and its latest runs.
-func (b *Book) Record(db store.Reader, t store.Task, runs int) (Record, error) {
+func (ts *TaskStore) Record(db store.Reader, t store.Task, runs int) (Record, error) {
 	rules, err1 := db.TaskRules(t.ID)
 	latest, err2 := db.TaskRuns(t.Serial, runs)
 	return Record{Plan{Task: t, Rules: rules}, append([]store.TaskRun{}, latest...)}, cmp.Or(err1, err2)
 }
 
 // Report is a record as plain text.
-func (b *Book) Report(db store.Reader, r Record) string {
+func (ts *TaskStore) Report(db store.Reader, r Record) string {
 	indented := func(text string) string { return "\n    " + strings.ReplaceAll(text, "\n", "\n    ") }
 	var out strings.Builder
 	fmt.Fprintf(&out, "ID: %s", r.ID)
-	for _, d := range b.details(db, r.Plan) {
+	for _, d := range ts.details(db, r.Plan) {
 		if d.Language == "" {
 			fmt.Fprintf(&out, "\n%s: %s", d.Label, d.Text)
 		} else {
@@ -211,8 +211,8 @@ func (b *Book) Report(db store.Reader, r Record) string {
 		}
 	}
 	for _, run := range r.Runs {
-		fmt.Fprintf(&out, "\n\nRun %d: %s", run.ID, b.Result(run))
-		if text := md.Paragraphs(strings.Join(run.Warnings, "\n"), run.Output, run.Problem); text != "" {
+		fmt.Fprintf(&out, "\n\nRun %d: %s", run.ID, ts.Result(run))
+		if text := md.JoinParagraphs(strings.Join(run.Warnings, "\n"), run.Output, run.Problem); text != "" {
 			out.WriteString(indented(text))
 		}
 	}

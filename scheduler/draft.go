@@ -63,15 +63,15 @@ type Plan struct {
 }
 
 // Apply checks a draft, and gives the task as it would then be. It changes nothing.
-func (b *Book) Apply(db store.Reader, t store.Task, d Draft) (p Plan, err error) {
+func (ts *TaskStore) Apply(db store.Reader, t store.Task, d Draft) (p Plan, err error) {
 	// A new task starts with no rules, whatever a deleted namesake's last run has saved since.
 	p = Plan{Task: t, newRules: t.Serial == 0 || d.Allow != nil}
 	if p.newRules {
-		p.Rules, err = b.checkRules(d.Allow)
+		p.Rules, err = ts.checkRules(d.Allow)
 	} else {
 		p.Rules, err = db.TaskRules(t.ID)
 	}
-	err = cmp.Or(err, d.applyWords(&p.TaskSettings), d.applyLimits(&p.TaskSettings), b.applyFiles(db, &p.TaskSettings, d), b.applySchedule(&p.Task, d))
+	err = cmp.Or(err, d.applyWords(&p.TaskSettings), d.applyLimits(&p.TaskSettings), ts.applyFiles(db, &p.TaskSettings, d), ts.applySchedule(&p.Task, d))
 	return p, err
 }
 
@@ -139,12 +139,12 @@ func (d Draft) applyLimits(s *store.TaskSettings) (err error) {
 	return err
 }
 
-func (b *Book) checkRules(typed []string) (rules []string, err error) {
+func (ts *TaskStore) checkRules(typed []string) (rules []string, err error) {
 	if len(typed) > mostRules {
 		return nil, fmt.Errorf("a task can be given at most %d rules", mostRules)
 	}
 	for _, text := range nonBlank(typed) {
-		if text, err = b.CheckRule(text); err != nil {
+		if text, err = ts.CheckRule(text); err != nil {
 			return nil, err
 		}
 		if !slices.Contains(rules, text) {
@@ -164,11 +164,11 @@ func nonBlank(items []string) (kept []string) {
 	return kept
 }
 
-func (b *Book) applyFiles(db store.Reader, s *store.TaskSettings, d Draft) error {
+func (ts *TaskStore) applyFiles(db store.Reader, s *store.TaskSettings, d Draft) error {
 	if d.Folder != nil {
 		// The default is kept as none, so that it is made if it is missing.
-		s.Folder = b.FullPath(*d.Folder, b.Settings.Claude.Workdir)
-		if s.Folder == b.Settings.Claude.Workdir {
+		s.Folder = ts.FullPath(*d.Folder, ts.Settings.Claude.Workdir)
+		if s.Folder == ts.Settings.Claude.Workdir {
 			s.Folder = ""
 		} else if info, err := os.Stat(s.Folder); err != nil || !info.IsDir() {
 			return fmt.Errorf("there is no folder %s", s.Folder)
@@ -182,8 +182,8 @@ func (b *Book) applyFiles(db store.Reader, s *store.TaskSettings, d Draft) error
 		return fmt.Errorf("a task can have at most %d context files", mostFiles)
 	}
 	for i, path := range s.ContextFiles {
-		s.ContextFiles[i] = b.FullPath(path, b.folder(*s))
-		if err := b.CheckRead(db, s.ContextFiles[i], b.folder(*s)); err != nil {
+		s.ContextFiles[i] = ts.FullPath(path, ts.folder(*s))
+		if err := ts.CheckRead(db, s.ContextFiles[i], ts.folder(*s)); err != nil {
 			return fmt.Errorf("%s cannot be a context file: %w", s.ContextFiles[i], err)
 		}
 	}
@@ -191,22 +191,22 @@ func (b *Book) applyFiles(db store.Reader, s *store.TaskSettings, d Draft) error
 }
 
 // FullPath resolves a path that may start with ~, or be relative to a folder.
-func (b *Book) FullPath(path, folder string) string {
-	path = config.ExpandHome(strings.TrimSpace(path), b.Home)
+func (ts *TaskStore) FullPath(path, folder string) string {
+	path = config.ExpandHome(strings.TrimSpace(path), ts.Home)
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(folder, path)
 }
 
-func (b *Book) folder(s store.TaskSettings) string {
-	return cmp.Or(s.Folder, b.Settings.Claude.Workdir)
+func (ts *TaskStore) folder(s store.TaskSettings) string {
+	return cmp.Or(s.Folder, ts.Settings.Claude.Workdir)
 }
 
 // given says whether a schedule was typed. Models often send the one they do not mean as "".
 func given(text *string) bool { return text != nil && strings.TrimSpace(*text) != "" }
 
-func (b *Book) applySchedule(t *store.Task, d Draft) error {
+func (ts *TaskStore) applySchedule(t *store.Task, d Draft) error {
 	before, kinds := *t, 0
 	for _, chosen := range []bool{given(d.Cron), given(d.At), d.OnDemand} {
 		if chosen {
@@ -217,14 +217,14 @@ func (b *Book) applySchedule(t *store.Task, d Draft) error {
 		return errors.New("a task needs exactly one of a cron schedule, a time to run at, and on demand")
 	}
 	take(&t.Zone, d.Zone, tidy)
-	zone, err := b.zone(t.Zone)
+	zone, err := ts.zone(t.Zone)
 	if err != nil {
 		return err
 	}
 	if t.Zone != "" {
 		t.Zone = zone.String()
 	}
-	now := b.Now().In(zone)
+	now := ts.Now().In(zone)
 	switch {
 	case given(d.Cron):
 		t.Cron, t.At = *d.Cron, time.Time{}

@@ -17,14 +17,14 @@ import (
 )
 
 // end stores a run of a task and ends it, with no model. It returns what would be sent.
-func (g *rig) end(t store.Task, run store.TaskRun, turn store.Turn) conduit.Message {
+func (g *rig) end(t store.Task, run store.TaskRun, turn store.Turn) outbox.Message {
 	g.Helper()
 	turn.To, run.Task, run.StartedAt = cmp.Or(turn.To, home.From), t.Serial, g.Now()
-	e := conduit.Ending{Turn: turn, Reply: conduit.Message{Text: g.router.Hide(turn.Answer)}}
+	e := conduit.Ending{Turn: turn, Reply: outbox.Message{Text: g.router.Hide(turn.Answer)}}
 	g.must(g.db.Update(func(tx *store.Tx) error {
 		err := tx.AddTaskRun(&run)
-		e.Inputs = []store.Input{{Content: store.Content{Errand: new(errandOf(run))}}}
-		return errors.Join(err, g.charge(tx, errandOf(run), turn.Usage.Cost), g.ended(tx, &e))
+		e.Inputs = []store.Input{{Content: store.Content{Job: new(jobOf(run))}}}
+		return errors.Join(err, g.charge(tx, jobOf(run), turn.Usage.Cost), g.ended(tx, &e))
 	}))
 	return e.Reply
 }
@@ -139,8 +139,8 @@ func TestContextFilesAreReadAndJudgedAtEachRun(t *testing.T) {
 	g.holds(g.see(claudetest.Answer("brief")).Plain, reasons...)
 	inputs, err := g.db.Inputs(run.Conversation, store.Done)
 	g.must(err)
-	if inputs[0].Errand.Recall != "plans" || !inputs[0].Errand.SkipMemoryHooks || inputs[0].Errand.MaxTurns != 30 || inputs[0].Errand.TimeLimit != 30*time.Minute {
-		t.Errorf("the errand was %+v", inputs[0].Errand)
+	if inputs[0].Job.Recall != "plans" || !inputs[0].Job.SkipMemoryHooks || inputs[0].Job.MaxTurns != 30 || inputs[0].Job.TimeLimit != 30*time.Minute {
+		t.Errorf("the job was %+v", inputs[0].Job)
 	}
 }
 

@@ -5,16 +5,16 @@ import (
 	"fmt"
 	"time"
 
-	"conduit/conduit"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
 const mostFailures = 3
 
 // charge adds a turn's cost to its run.
-func (s *Scheduler) charge(tx *store.Tx, errand store.Errand, dollars float64) error {
-	t, run, ours, err := runOf(tx.Reader, &errand)
+func (s *Scheduler) charge(tx *store.Tx, job store.Job, dollars float64) error {
+	t, run, ours, err := runOf(tx.Reader, &job)
 	if !ours || errors.Is(err, store.ErrNotFound) {
 		return nil
 	}
@@ -66,13 +66,16 @@ func isFinished(t store.Task) bool { return !t.At.IsZero() && t.NextAt.IsZero() 
 
 func (s *Scheduler) pause(tx *store.Tx, t store.Task, why string) error {
 	t.Paused, t.NextAt, t.Requested = why, time.Time{}, false
-	chat, err := s.destination(tx.Reader, t.MadeIn)
-	if err = errors.Join(err, tx.SaveTask(t)); err != nil || chat.Address == (store.Address{}) {
+	if err := tx.SaveTask(t); err != nil {
 		return err
 	}
-	return s.router.Outbox.Send(tx, chat.Address, conduit.Message{
-		Text:    "⏸ " + md.Bold(t.Name) + " is paused " + md.Text(why) + ".",
-		Buttons: conduit.Row(taskButton("▶️ Resume", verbEnable, t, alone)),
+	// With no chat at all, nobody is told.
+	if to, err := s.destination(tx.Reader, t.MadeIn); err != nil || to == (store.Address{}) {
+		return err
+	}
+	return s.send(tx, t.MadeIn, outbox.Message{
+		Text:    md.Format("⏸ %s is paused %s.", md.Bold(t.Name), why),
+		Buttons: outbox.Row(taskButton("▶️ Resume", verbEnable, t, alone)),
 		Silent:  s.isQuiet(),
 	})
 }

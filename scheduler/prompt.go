@@ -24,12 +24,12 @@ const (
 		"If you could not do the work, they should be told."
 )
 
-// runOf finds the run that an errand is for. ours is false for the owner's own messages.
-func runOf(db store.Reader, errand *store.Errand) (t store.Task, run store.TaskRun, ours bool, err error) {
-	if errand == nil || errand.Feature != store.TaskFeature {
+// runOf finds the run that a job is for. ours is false for the owner's own messages.
+func runOf(db store.Reader, job *store.Job) (t store.Task, run store.TaskRun, ours bool, err error) {
+	if job == nil || job.Feature != store.TaskFeature {
 		return t, run, false, nil
 	}
-	if run, err = db.TaskRun(errand.Ref); err == nil {
+	if run, err = db.TaskRun(job.Ref); err == nil {
 		t, err = db.TaskNumbered(run.Task)
 	}
 	return t, run, true, err
@@ -38,7 +38,7 @@ func runOf(db store.Reader, errand *store.Errand) (t store.Task, run store.TaskR
 // prepare tells Claude what kind of run this is, and reads its context files. It fails for
 // a deleted task, whose rules may now be a namesake's.
 func (s *Scheduler) prepare(_ context.Context, p *conduit.Prompt) error {
-	t, run, ours, err := runOf(s.router.DB.Reader, p.Inputs[0].Errand)
+	t, run, ours, err := runOf(s.DB.Reader, p.Inputs[0].Job)
 	if !ours || err != nil {
 		return err
 	}
@@ -60,8 +60,8 @@ func (s *Scheduler) prepare(_ context.Context, p *conduit.Prompt) error {
 	if late == run.Late && slices.Equal(warnings, run.Warnings) {
 		return nil
 	}
-	return s.router.Update(func(tx *store.Tx) error {
-		run, err := tx.TaskRun(p.Inputs[0].Errand.Ref)
+	return s.DB.Update(func(tx *store.Tx) error {
+		run, err := tx.TaskRun(p.Inputs[0].Job.Ref)
 		if err != nil {
 			return err
 		}
@@ -89,7 +89,7 @@ func (s *Scheduler) readFiles(material []store.Material, folder string) (warning
 
 // readFile judges the file again: a link, or the rules, may have changed since the task was made.
 func (s *Scheduler) readFile(path, folder string) (string, error) {
-	if err := s.CheckRead(s.router.DB.Reader, path, folder); err != nil {
+	if err := s.CheckRead(s.DB.Reader, path, folder); err != nil {
 		return "", err
 	}
 	switch info, err := os.Stat(path); {

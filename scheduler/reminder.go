@@ -11,6 +11,8 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
+	"conduit/conduit/requests"
 	"conduit/conduit/store"
 )
 
@@ -29,12 +31,12 @@ var snoozes = [...]struct{ label, until string }{
 // caller's transaction. A zero address is the owner's chat. What it says is taken to be
 // private, so the owner's chat also stands in for one that others can read.
 func (s *Scheduler) Remind(tx *store.Tx, to store.Address, text string) error {
-	here, err := chatAt(tx.Reader, to)
-	m := store.Reminder{Text: text, MadeIn: store.MadeIn{Conversation: here.Conversation}, UpdatedAt: s.Now()}
+	here, err := chatAt(tx.Reader, to, store.Owner)
+	m := store.Reminder{Text: text, MadeIn: here, UpdatedAt: s.Now()}
 	if err = cmp.Or(err, tx.AddReminder(&m)); err != nil {
 		return err
 	}
-	return s.deliver(tx, m, "")
+	return s.deliver(tx, m, md.Text(text))
 }
 
 func (s *Scheduler) fireReminder(tx *store.Tx, id int64, now time.Time) error {
@@ -42,51 +44,46 @@ func (s *Scheduler) fireReminder(tx *store.Tx, id int64, now time.Time) error {
 	if err != nil || !isDue(m.NextAt, now) {
 		return err
 	}
-	remark := ""
+	text := md.Text(m.Text)
 	if s.isLate(m.NextAt, now) {
-		remark = s.lateMark(m.NextAt)
+		text = s.markLate(text, m.NextAt)
 	}
 	if m.NextAt, err = s.following(m.Cron, m.Zone, m.FirstAt, now); err != nil {
-		remark += "\n⚠️ It will not repeat. " + conduit.Sentence(err)
+		text = md.Lines(text, md.Format("⚠️ It will not repeat. %s", md.Sentence(err.Error())))
 	}
 	m.UpdatedAt = now
-	return errors.Join(tx.SaveReminder(m), s.deliver(tx, m, remark))
+	return errors.Join(tx.SaveReminder(m), s.deliver(tx, m, text))
 }
 
-func (s *Scheduler) deliver(tx *store.Tx, m store.Reminder, remark string) error {
-	chat, err := s.destination(tx.Reader, m.MadeIn)
-	if err != nil {
-		return err
-	}
-	buttons := [][]store.Button{{conduit.Button("✅ Done", reminderButton, fmt.Sprint(m.ID, ":done"))}, nil}
+func (s *Scheduler) deliver(tx *store.Tx, m store.Reminder, text md.Doc) error {
+	buttons := [][]outbox.Button{{outbox.NewButton("✅ Done", reminderButton, m.ID, "done")}, nil}
 	for i, snooze := range snoozes {
-		buttons[1] = append(buttons[1], conduit.Button(snooze.label, reminderButton, fmt.Sprint(m.ID, ":", i)))
+		buttons[1] = append(buttons[1], outbox.NewButton(snooze.label, reminderButton, m.ID, i))
 	}
-	return s.router.Outbox.Send(tx, chat.Address, conduit.Message{Text: "🔔 " + md.Text(m.Text) + remark, Buttons: buttons})
+	return s.send(tx, m.MadeIn, outbox.Message{Text: md.Format("🔔 %s", text), Buttons: buttons})
 }
 
 func (s *Scheduler) pressReminder(_ context.Context, a *conduit.Action) error {
-	id, choice, _ := strings.Cut(a.Args, ":")
 	return a.Update(func(tx *store.Tx) error {
-		m, err := findReminder(tx.Reader, int64(number(id)), chatOf(a))
+		m, err := findReminder(tx.Reader, a.Params.ID(0), chatOf(a))
 		if errors.Is(err, store.ErrNotFound) || err == nil && m.Done {
-			a.Toast("That is done or deleted already.")
+			a.Toast(md.Format("That is done or deleted already."))
 			a.Disarm()
 			return nil
 		}
 		if err != nil {
 			return err
 		}
-		if choice == "done" {
-			a.Revise(conduit.Message{Text: "✅ " + md.Text(m.Text)})
+		if a.Params.Text(1) == "done" {
+			a.Revise(outbox.Message{Text: md.Format("✅ %s", m.Text)})
 			if m.Cron != "" && !m.Todo { // done for this time only
 				return nil
 			}
 			return s.finish(tx, m)
 		}
-		i := number(choice)
+		i := a.Params.Int(1)
 		if i < 0 || i >= len(snoozes) {
-			return conduit.ErrSettled
+			return requests.ErrSettled
 		}
 		until, err := ParseTime(snoozes[i].until, s.Now().In(s.Settings.Timezone))
 		if err != nil {
@@ -96,7 +93,7 @@ func (s *Scheduler) pressReminder(_ context.Context, a *conduit.Action) error {
 		if m.Cron == "" || m.NextAt.IsZero() || until.Before(m.NextAt) {
 			m.NextAt = until
 		}
-		a.Revise(conduit.Message{Text: "💤 " + md.Text(m.Text) + " · again " + s.When(m.NextAt)})
+		a.Revise(outbox.Message{Text: md.Format("💤 %s · again %s", m.Text, s.When(m.NextAt))})
 		return s.saveReminder(tx, &m)
 	})
 }
@@ -144,16 +141,16 @@ type reminderDraft struct {
 	Zone string `json:"timezone,omitempty" jsonschema:"An IANA zone for at or cron, if not the owner's."`
 }
 
-func (b *Book) applyReminder(m *store.Reminder, d reminderDraft) error {
+func (ts *TaskStore) applyReminder(m *store.Reminder, d reminderDraft) error {
 	m.Text = cmp.Or(strings.TrimSpace(d.Text), m.Text)
-	zone, err := b.zone(cmp.Or(tidy(d.Zone), m.Zone))
+	zone, err := ts.zone(cmp.Or(tidy(d.Zone), m.Zone))
 	if err != nil {
 		return err
 	}
 	if given(&d.Zone) {
 		m.Zone = zone.String()
 	}
-	switch now := b.Now().In(zone); {
+	switch now := ts.Now().In(zone); {
 	case m.Text == "":
 		return errors.New("say what it is about")
 	case given(&d.At) && given(&d.Cron):
@@ -176,12 +173,12 @@ func (b *Book) applyReminder(m *store.Reminder, d reminderDraft) error {
 }
 
 // timing says when a reminder is next delivered, if ever.
-func (b *Book) timing(m store.Reminder) string {
+func (ts *TaskStore) timing(m store.Reminder) string {
 	if m.NextAt.IsZero() {
 		return ""
 	}
-	if c, err := b.cron(m.Cron, m.Zone); err == nil {
-		return c.Words() + inZone(m.Zone) + ", next " + b.When(m.NextAt)
+	if c, err := ts.cron(m.Cron, m.Zone); err == nil {
+		return c.Words() + inZone(m.Zone) + ", next " + ts.When(m.NextAt)
 	}
-	return b.When(m.NextAt)
+	return ts.When(m.NextAt)
 }

@@ -20,7 +20,7 @@ type reminderChange struct {
 	Silent bool  `json:"no_reminder,omitempty" jsonschema:"Take the reminder off a to-do."`
 }
 
-func (s *Scheduler) addReminderTools() {
+func (s *Scheduler) addReminderTools(r *conduit.Router) {
 	add := func(todo bool) func(context.Context, conduit.Caller, reminderDraft) (string, error) {
 		return func(_ context.Context, caller conduit.Caller, d reminderDraft) (string, error) {
 			return s.editReminder(caller, func(_ *store.Tx, here store.MadeIn) (store.Reminder, error) {
@@ -30,23 +30,23 @@ func (s *Scheduler) addReminderTools() {
 			})
 		}
 	}
-	conduit.AddTool(s.router, conduit.Tool[reminderDraft]{
+	conduit.AddTool(r, conduit.Tool[reminderDraft]{
 		Name: "add_reminder", InShared: true, Access: conduit.Free, Run: add(false),
 		Description: "Have words delivered to this chat at a time, or repeatedly, with Done and snooze buttons. No model runs then. Give text, and at or cron.",
 	})
-	conduit.AddTool(s.router, conduit.Tool[reminderDraft]{
+	conduit.AddTool(r, conduit.Tool[reminderDraft]{
 		Name: "add_todo", InShared: true, Access: conduit.Free, Run: add(true),
 		Description: "Put an item on the owner's to-do list (/todo), where it stays until it is done. With at or cron it carries a reminder.",
 	})
-	conduit.AddTool(s.router, conduit.Tool[search]{
+	conduit.AddTool(r, conduit.Tool[search]{
 		Name: "list_reminders", InShared: true, Access: conduit.Free, Run: s.listReminders,
 		Description: "List the owner's open to-dos and coming reminders.",
 	})
-	conduit.AddTool(s.router, conduit.Tool[reminderChange]{
+	conduit.AddTool(r, conduit.Tool[reminderChange]{
 		Name: "change_reminder", InShared: true, Access: conduit.Free, Run: s.changeReminder,
 		Description: "Reword, reschedule or tick off a reminder or a to-do. Give only what changes.",
 	})
-	conduit.AddTool(s.router, conduit.Tool[reminderKey]{
+	conduit.AddTool(r, conduit.Tool[reminderKey]{
 		Name: "delete_reminder", InShared: true, Access: conduit.Free, Run: s.deleteReminder,
 		Description: "Delete a reminder or a to-do.",
 	})
@@ -59,7 +59,7 @@ func (s *Scheduler) editReminder(caller conduit.Caller, edit func(*store.Tx, sto
 		return "", err
 	}
 	var m store.Reminder
-	err = s.router.Update(func(tx *store.Tx) (err error) {
+	err = s.DB.Update(func(tx *store.Tx) (err error) {
 		if m, err = edit(tx, here); err != nil {
 			return err
 		}
@@ -89,7 +89,7 @@ func (s *Scheduler) deleteReminder(_ context.Context, caller conduit.Caller, key
 	if err != nil {
 		return "", err
 	}
-	err = s.router.Update(func(tx *store.Tx) error {
+	err = s.DB.Update(func(tx *store.Tx) error {
 		m, err := findReminder(tx.Reader, key.ID, here)
 		if err != nil {
 			return err
@@ -105,7 +105,7 @@ func (s *Scheduler) listReminders(_ context.Context, caller conduit.Caller, q se
 	if err != nil {
 		return "", err
 	}
-	open, err := remindersSeen(s.router.DB.Reader, here)
+	open, err := remindersSeen(s.DB.Reader, here)
 	var rows []string
 	found := 0
 	for _, m := range open {

@@ -35,7 +35,7 @@ type sent = conduittest.Sent
 var (
 	home  = conduit.Origin{From: store.Address{Channel: "test", Chat: "home"}}
 	topic = conduit.Origin{From: store.Address{Channel: "test", Chat: "group", Thread: "7"}}
-	club  = conduit.Origin{From: store.Address{Channel: "test", Chat: "club"}, Audience: conduit.Shared}
+	club  = conduit.Origin{From: store.Address{Channel: "test", Chat: "club"}, Audience: store.Group}
 )
 
 const monday = "2027-01-04T07:00:00-05:00"
@@ -47,8 +47,8 @@ func newRig(t *testing.T, start string, settings ...string) *rig {
 	r := conduittest.NewRouter(t, conduittest.Options{Model: g.model, Settings: "timezone = 'America/New_York'\n" + strings.Join(settings, "\n")})
 	g.db = r.DB
 	approval.Wire(r, approval.NewRuleStore(r.Paths.Home, []string{r.Paths.StateDir}))
-	r.AddChannel("test", &g.chat, conduit.Pace{StatusAfter: time.Hour})
-	g.Scheduler = join(r, &Book{
+	r.AddChannel("test", &g.chat, outbox.Pace{StatusAfter: time.Hour})
+	g.Scheduler = join(r, &TaskStore{
 		Settings: r.Config, Home: r.Paths.Home, Now: func() time.Time { return time.UnixMilli(g.clock.Load()) },
 		CheckRule: func(text string) (string, error) { return text, nil },
 		CheckRead: func(_ store.Reader, path, _ string) error {
@@ -85,7 +85,7 @@ func (g *rig) sleepUntil(at string) {
 // reach moves the clock with the machine awake at the end.
 func (g *rig) reach(at time.Time) {
 	g.Helper()
-	for _, t := range []time.Time{at.Add(-glance), at} {
+	for _, t := range []time.Time{at.Add(-tickEvery), at} {
 		g.clock.Store(t.UnixMilli())
 		g.look()
 	}
@@ -187,7 +187,7 @@ func (g *rig) call(caller conduit.Caller, tool string, args map[string]any) stri
 // say types a message, and returns the chat's last one once the outbox is empty.
 func (g *rig) say(o conduit.Origin, text string) sent {
 	g.Helper()
-	o.Keys = []string{conduit.NewID()}
+	o.Keys = []string{store.NewID()}
 	g.must(g.router.Receive(g.Context(), conduit.Inbound{Origin: o, Text: text}))
 	return g.last()
 }
@@ -208,7 +208,7 @@ func (g *rig) press(o conduit.Origin, m sent, label string) sent {
 	if !ok {
 		g.Fatalf("no button %q in %+v", label, m)
 	}
-	o.Keys = []string{conduit.NewID()}
+	o.Keys = []string{store.NewID()}
 	_, err := g.router.Press(g.Context(), conduit.Tap{Origin: o, Message: m.ID, Data: button.Data})
 	g.must(err)
 	return g.last()
@@ -218,7 +218,7 @@ func (g *rig) press(o conduit.Origin, m sent, label string) sent {
 func (g *rig) shown(text string) []sent {
 	g.Helper()
 	conduittest.Flush(g.T, g.db)
-	return slices.DeleteFunc(g.chat.Sent(), func(m sent) bool { return m.Op != conduit.Show || !strings.Contains(m.Plain, text) })
+	return slices.DeleteFunc(g.chat.Sent(), func(m sent) bool { return m.Op != outbox.Show || !strings.Contains(m.Plain, text) })
 }
 
 // see waits for a message that holds text, and returns the newest.

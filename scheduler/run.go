@@ -25,8 +25,8 @@ func (s *Scheduler) RunTask(tx *store.Tx, id, cause string) (started bool, err e
 	if err != nil || t.Paused != "" {
 		return false, err
 	}
-	if t.MadeIn.Shared {
-		cause = "a trigger" // where the owner is, for one, is private
+	if t.MadeIn.Audience() == store.Group {
+		cause = "a trigger" // the cause may say where the owner is
 	}
 	if err = s.start(tx, t, store.TaskRun{Cause: cause}); errors.Is(err, ErrBusy) {
 		return false, nil
@@ -61,7 +61,7 @@ func (s *Scheduler) fireTask(tx *store.Tx, serial int64, now time.Time) error {
 	case t.Cron == "" && !run.DueAt.IsZero(): // it has no later time to make up for this one
 		t.NextAt = now.Add(busyDelay)
 	default:
-		s.router.Log.Info("run skipped, as the last one has not ended", "task", t.ID)
+		s.Log.Info("run skipped, as the last one has not ended", "task", t.ID)
 	}
 	return tx.SaveTask(t)
 }
@@ -86,21 +86,21 @@ func (s *Scheduler) start(tx *store.Tx, t store.Task, run store.TaskRun) error {
 	if err := tx.AddTaskRun(&run); err != nil {
 		return err
 	}
-	errand := errandOf(run)
-	errand.Task, errand.MaxTurns, errand.TimeLimit = t.ID, t.MaxTurns, t.TimeLimit
-	errand.Recall, errand.SkipMemoryHooks = t.MemoryQuery, t.SkipMemoryHooks
-	content := store.Content{Text: t.Prompt, Errand: &errand}
+	job := jobOf(run)
+	job.Name, job.MaxTurns, job.TimeLimit = t.ID, t.MaxTurns, t.TimeLimit
+	job.Recall, job.SkipMemoryHooks = t.MemoryQuery, t.SkipMemoryHooks
+	content := store.Content{Text: t.Prompt, Job: &job}
 	if resumed && last.Output != "" {
 		content.Material = append(content.Material, store.Material{Source: "the output of this task's last run", Text: last.Output})
 	}
 	for _, path := range t.ContextFiles { // read by prepare, as the run may wait for hours
 		content.Material = append(content.Material, store.Material{Source: fileSource + path})
 	}
-	return s.router.Enqueue(tx, store.Input{Conversation: conversation.ID, From: conversation.Address, Content: content})
+	return s.conversations.Enqueue(tx, store.Input{Conversation: conversation.ID, From: conversation.Address, Content: content})
 }
 
-func errandOf(run store.TaskRun) store.Errand {
-	return store.Errand{Feature: store.TaskFeature, Ref: strconv.FormatInt(run.ID, 10)}
+func jobOf(run store.TaskRun) store.Job {
+	return store.Job{Feature: store.TaskFeature, Ref: strconv.FormatInt(run.ID, 10)}
 }
 
 // lastRun is zero for a task that has never run.
@@ -116,11 +116,11 @@ func lastRun(db store.Reader, t store.Task) (store.TaskRun, error) {
 func (s *Scheduler) supersede(tx *store.Tx, t store.Task, last store.TaskRun) error {
 	lapsed, err := tx.Requests(store.Lapsed)
 	for _, q := range lapsed {
-		if err == nil && q.Call.Task == t.ID {
-			err = s.router.Requests.End(tx, q.ID, store.Withdrawn, "a newer run")
+		if err == nil && q.Call.Job == t.ID {
+			err = s.Requests.End(tx, q.ID, store.Withdrawn, "a newer run")
 		}
 	}
-	return errors.Join(err, s.markStopped(tx, last), s.router.DropHeldErrand(tx, last.Conversation, errandOf(last)))
+	return errors.Join(err, s.markStopped(tx, last), s.conversations.DropHeldJob(tx, last.Conversation, jobOf(last)))
 }
 
 func (s *Scheduler) markStopped(tx *store.Tx, run store.TaskRun) error {
@@ -134,23 +134,23 @@ func (s *Scheduler) markStopped(tx *store.Tx, run store.TaskRun) error {
 // conversationFor makes a run's conversation, or finds the one that it resumes. It also
 // says whether the run may know what the last one said.
 func (s *Scheduler) conversationFor(tx *store.Tx, t store.Task, last store.TaskRun) (c store.Conversation, resumes bool, err error) {
-	chat, err := s.destination(tx.Reader, t.MadeIn)
+	to, err := s.destination(tx.Reader, t.MadeIn)
 	if err != nil {
 		return c, false, err
 	}
-	c = store.Conversation{Address: chat.Address, Title: t.Name, Shared: chat.Shared, Folder: t.Folder, Model: t.Model, ActiveAt: time.Now()}
+	c = store.Conversation{Address: to, Title: t.Name, Shared: t.MadeIn.Shared, Folder: t.Folder, Model: t.Model, ActiveAt: time.Now()}
 	resumes = t.Session == sessionResume
 	if resumes {
 		old, err := tx.Conversation(last.Conversation)
 		switch {
 		case errors.Is(err, store.ErrNotFound): // pruned, so only its output is left
-			resumes = !c.Shared
+			resumes = c.Audience() == store.Owner
 		case err != nil:
 			return c, false, err
-		case c.Shared && !old.Shared:
+		case old.Audience() != c.Audience():
 			resumes = false
-		case old.Folder == c.Folder && old.Shared == c.Shared: // a session belongs to its folder
-			c, err = s.router.ChangeConversation(tx, old.ID, func(row *store.Conversation) {
+		case old.Folder == c.Folder: // a session belongs to its folder
+			c, err = s.conversations.Change(tx, old.ID, func(row *store.Conversation) {
 				row.Address, row.Title, row.Model, row.Mode = c.Address, c.Title, c.Model, ""
 			})
 			return c, true, err
@@ -171,23 +171,23 @@ func (s *Scheduler) stop(tx *store.Tx, t store.Task) error {
 	} else if !busy {
 		return fmt.Errorf("the task %q is not running", t.Name)
 	}
-	tx.OnCommit(func() { s.router.CancelErrand(run.Conversation, errandOf(run), "Stop") })
+	tx.OnCommit(func() { s.conversations.CancelJob(run.Conversation, jobOf(run), "Stop") })
 	return s.markStopped(tx, run)
 }
 
 // cancelDeleted ends what deleted tasks have left. Another process may have deleted them.
 func (s *Scheduler) cancelDeleted() error {
 	const by = "the task's deletion"
-	db := s.router.DB
+	db := s.DB
 	orphans, err := db.OrphanedRunInputs()
 	for _, in := range orphans {
-		s.router.CancelErrand(in.Conversation, *in.Errand, by)
+		s.conversations.CancelJob(in.Conversation, *in.Job, by)
 	}
 	lapsed, lapsedErr := db.Requests(store.Lapsed)
 	err = errors.Join(err, lapsedErr)
 	for _, q := range lapsed {
-		if _, missing := db.Task(q.Call.Task); err == nil && q.Call.Task != "" && errors.Is(missing, store.ErrNotFound) {
-			err = s.router.Update(func(tx *store.Tx) error { return s.router.Requests.End(tx, q.ID, store.Withdrawn, by) })
+		if _, missing := db.Task(q.Call.Job); err == nil && q.Call.Job != "" && errors.Is(missing, store.ErrNotFound) {
+			err = s.DB.Update(func(tx *store.Tx) error { return s.Requests.End(tx, q.ID, store.Withdrawn, by) })
 		}
 	}
 	return err

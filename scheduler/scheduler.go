@@ -16,49 +16,51 @@ import (
 
 const (
 	// Timers stand still while the machine sleeps, so the wall clock is read this often.
-	glance = time.Second
-	// A longer gap between two glances means that the machine slept, or its clock was set.
-	absence = 5 * time.Second
+	tickEvery = time.Second
+	// A longer gap between two ticks means that the machine slept, or its clock was set.
+	longestGap = 5 * time.Second
 	// What has waited longer than this is late, whatever held it up.
 	longestDelay = time.Minute
 )
 
 // Scheduler starts tasks and delivers reminders when they are due.
 type Scheduler struct {
-	*Book
-	router *conduit.Router
-	woken  chan struct{}
+	*TaskStore
+	*conduit.Deps
+	conversations *conduit.Conversations
+	output        *conduit.Output
+	woken         chan struct{}
 
 	// Only tick uses these.
-	glancedAt  time.Time
+	tickedAt   time.Time
 	awakeSince time.Time // whatever was due before then is late
 	nextDue    time.Time
 	aligned    bool // the schedules agree with the clock and the zone
 }
 
 // Wire makes the scheduler, and hands the router its service, commands, buttons and tools.
-func Wire(r *conduit.Router, book *Book) *Scheduler {
-	s := join(r, book)
+func Wire(r *conduit.Router, d *conduit.Deps, tasks *TaskStore) *Scheduler {
+	s := register(r, d, tasks)
 	r.AddService(s.serve)
 	return s
 }
 
-func join(r *conduit.Router, book *Book) *Scheduler {
-	s := &Scheduler{Book: book, router: r, woken: make(chan struct{}, 1)}
-	r.AddPreparer(s.prepare)
-	r.AddHider(hideNotify)
-	r.AddCharger(s.charge)
-	r.AddTurnEnded(s.ended)
-	r.SetQuietHours(s.quietUntil)
+// register is Wire without the service. All of it works in a shared group, where it shows
+// only what was made there.
+func register(r *conduit.Router, d *conduit.Deps, tasks *TaskStore) *Scheduler {
+	s := &Scheduler{TaskStore: tasks, Deps: d, conversations: r.Conversations, output: r.Output, woken: make(chan struct{}, 1)}
+	r.AddPromptSource(conduit.PromptSource{InShared: true, SystemPrompt: systemPrompt, Prepare: s.prepare})
+	r.AddOutputFilter(conduit.OutputFilter{Hide: hideNotify})
+	r.AddTurnHook(conduit.TurnHook{InShared: true, Ended: s.ended, Charged: s.charge})
 	r.AddPruner((*store.Tx).PruneTaskRuns)
 	r.AddPruner((*store.Tx).PruneReminders)
-	r.AddCommand(conduit.Command{Name: "tasks", Aliases: []string{"task"}, Help: "List, run, pause and delete scheduled tasks", Run: s.tasksCommand})
-	r.AddCommand(conduit.Command{Name: "todo", Aliases: []string{"todos", "reminders"}, Help: "Keep the to-do list and reminders", Run: s.todoCommand})
-	r.AddButton(taskButtonName, s.pressTask)
-	r.AddButton(todoButton, s.pressTodo)
-	r.AddButton(reminderButton, s.pressReminder)
-	s.addTaskTools()
-	s.addReminderTools()
+	r.AddCommand(conduit.Command{Name: "tasks", Aliases: []string{"task"}, Help: "List, run, pause and delete scheduled tasks", InShared: true, Run: s.tasksCommand})
+	r.AddCommand(conduit.Command{Name: "todo", Aliases: []string{"todos", "reminders"}, Help: "Keep the to-do list and reminders", InShared: true, Run: s.todoCommand})
+	r.AddButton(conduit.Button{Name: taskButtonName, InShared: true, Run: s.pressTask})
+	r.AddButton(conduit.Button{Name: todoButton, InShared: true, Run: s.pressTodo})
+	r.AddButton(conduit.Button{Name: reminderButton, InShared: true, Run: s.pressReminder})
+	s.addTaskTools(r)
+	s.addReminderTools(r)
 	return s
 }
 
@@ -76,11 +78,11 @@ func (s *Scheduler) serve(ctx context.Context) error {
 	for changed, failing := true, false; ; {
 		wait, err := s.tick(ctx, changed)
 		if err != nil && !failing {
-			s.router.Log.Error("start what is due", "error", err)
+			s.Log.Error("start what is due", "error", err)
 		}
 		changed, failing = err != nil, err != nil
 		if failing {
-			wait = glance
+			wait = tickEvery
 		}
 		timer.Reset(wait)
 		select {
@@ -97,11 +99,11 @@ func (s *Scheduler) serve(ctx context.Context) error {
 // unless that has changed or something is due.
 func (s *Scheduler) tick(ctx context.Context, changed bool) (wait time.Duration, err error) {
 	now := s.Now().Round(0) // the monotonic reading would hide a sleep
-	if now.Sub(s.glancedAt) > absence {
+	if now.Sub(s.tickedAt) > longestGap {
 		s.awakeSince = now
 	}
-	if !s.aligned || s.glancedAt.Sub(now) > absence {
-		err = s.router.Update(func(tx *store.Tx) error { return s.realign(tx, now) })
+	if !s.aligned || s.tickedAt.Sub(now) > longestGap {
+		err = s.DB.Update(func(tx *store.Tx) error { return s.realign(tx, now) })
 		s.aligned, changed = err == nil, true
 	}
 	if changed {
@@ -110,11 +112,11 @@ func (s *Scheduler) tick(ctx context.Context, changed bool) (wait time.Duration,
 	if changed || isDue(s.nextDue, now) {
 		err = errors.Join(err, s.fire(ctx, now))
 	}
-	s.glancedAt = s.Now().Round(0)
+	s.tickedAt = s.Now().Round(0)
 	if s.nextDue.IsZero() {
-		return glance, err
+		return tickEvery, err
 	}
-	return min(s.nextDue.Sub(s.glancedAt), glance), err
+	return min(s.nextDue.Sub(s.tickedAt), tickEvery), err
 }
 
 func (s *Scheduler) isLate(due, now time.Time) bool {
@@ -131,28 +133,17 @@ func (s *Scheduler) fire(ctx context.Context, now time.Time) error {
 			if ctx.Err() != nil {
 				break
 			}
+			err := s.DB.Update(func(tx *store.Tx) error { return fire(tx, id, now) })
 			// What is not found has been deleted meanwhile.
-			if err := s.router.Update(func(tx *store.Tx) error { return fire(tx, id, now) }); first == nil && !errors.Is(err, store.ErrNotFound) {
+			if first == nil && !errors.Is(err, store.ErrNotFound) {
 				first = err
 			}
 		}
 		return first
 	}
-	db := s.router.DB
+	db := s.DB
 	failed := errors.Join(each(db.DueReminders, s.fireReminder), each(db.DueTasks, s.fireTask))
 	var err error
 	s.nextDue, err = db.NextDue()
 	return errors.Join(failed, err)
-}
-
-// quietUntil is when the quiet hours around t end, or zero outside them.
-func (s *Scheduler) quietUntil(t time.Time) time.Time {
-	from, until := s.Settings.Tasks.QuietFrom, s.Settings.Tasks.QuietUntil
-	wall := onTheWall(t.In(s.Settings.Timezone))
-	forward := func(from, to time.Duration) time.Duration { return (to - from + day) % day }
-	clock := wall.Sub(wall.Truncate(day))
-	if forward(from, clock) >= forward(from, until) {
-		return time.Time{}
-	}
-	return whenTheWallShows(wall.Add(forward(clock, until)), s.Settings.Timezone)
 }

@@ -63,8 +63,8 @@ func TestSleepingThroughSeveralRunsGivesOneLateOne(t *testing.T) {
 func TestTheWaitEndsWhenTheNextIsDue(t *testing.T) {
 	g := newRig(t, monday)
 	g.add("soon", Draft{At: new("in 1300ms")})
-	for _, want := range []time.Duration{glance, 300 * time.Millisecond} {
-		wait, err := g.tick(t.Context(), want == glance)
+	for _, want := range []time.Duration{tickEvery, 300 * time.Millisecond} {
+		wait, err := g.tick(t.Context(), want == tickEvery)
 		g.must(err)
 		if wait != want || len(g.runs("soon")) > 0 {
 			t.Fatalf("it waits %s, want %s and no run yet", wait, want)
@@ -237,7 +237,7 @@ func TestARunIsSharedOnlyIfItsTaskWasMadeInFrontOfOthers(t *testing.T) {
 	g.add("public", Draft{OnDemand: true}, club)
 	g.add("private", Draft{OnDemand: true}, topic)
 	joined := topic
-	joined.Audience = conduit.Shared
+	joined.Audience = store.Group
 	g.caller(joined)
 	for id, want := range map[string]conduit.Origin{"public": club, "private": home} {
 		g.must(g.db.Update(func(tx *store.Tx) error {
@@ -245,7 +245,7 @@ func TestARunIsSharedOnlyIfItsTaskWasMadeInFrontOfOthers(t *testing.T) {
 			return err
 		}))
 		shared, output := ranShared(g.db.Reader, g.settled(id)), g.see(claudetest.Answer(id))
-		if output.To != want.From || shared != (want.Audience == conduit.Shared) || shared == strings.Contains(output.Plain, "clinic") {
+		if output.To != want.From || shared != (want.Audience == store.Group) || shared == strings.Contains(output.Plain, "clinic") {
 			t.Errorf("%s (shared: %v) sent %+v", id, shared, output)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -34,14 +35,15 @@ func cutWord(text string) (word, rest string) {
 }
 
 func (s *Scheduler) todoCommand(_ context.Context, a *conduit.Action) error {
-	verb, rest := cutWord(a.Args)
+	args := s.Renderer.Redact(a.Args) // before it is split, or quoted in part by an error
+	verb, rest := cutWord(args)
 	verb = strings.ToLower(verb)
 	return a.Update(func(tx *store.Tx) error {
 		switch {
 		case verb == "", verb == "list" && rest == "":
 			return s.showTodos(tx, a, 0)
 		case verb == "help" && rest == "":
-			a.Say(conduit.Message{Text: "/todo shows the list. Write " + todoUsage + "."})
+			a.Say(outbox.Message{Text: md.Format("/todo shows the list. Write " + todoUsage + ".")})
 			return nil
 		case verb == "add":
 			return s.addTodo(tx, a, rest)
@@ -54,27 +56,27 @@ func (s *Scheduler) todoCommand(_ context.Context, a *conduit.Action) error {
 				return s.remindOfTodo(tx, a, id, when)
 			}
 		}
-		return s.addTodo(tx, a, a.Args)
+		return s.addTodo(tx, a, args)
 	})
 }
 
 func (s *Scheduler) addTodo(tx *store.Tx, a *conduit.Action, text string) error {
-	m, d, caveat := store.Reminder{Todo: true, MadeIn: chatOf(a)}, reminderDraft{Text: text}, ""
+	m, d, caveat := store.Reminder{Todo: true, MadeIn: chatOf(a)}, reminderDraft{Text: text}, md.Doc{}
 	// What follows the sign may be a place or a person, so the item is kept either way.
 	if match := withTime.FindStringSubmatch(text); match != nil {
 		if _, err := parseFuture(match[2], s.Now().In(s.Settings.Timezone)); err != nil {
-			caveat = "It has no reminder. " + conduit.Sentence(err)
+			caveat = md.Format("It has no reminder. %s", md.Sentence(err.Error()))
 		} else {
 			d = reminderDraft{Text: match[1], At: match[2]}
 		}
 	} else if remindMe.MatchString(text) {
-		caveat = "It has no reminder. A time goes after an @, as in `/todo call Sam @ 5pm`."
+		caveat = md.Format("It has no reminder. A time goes after an @, as in `/todo call Sam @ 5pm`.")
 	}
 	if err := s.applyReminder(&m, d); err != nil {
 		return err
 	}
 	err := s.saveReminder(tx, &m)
-	a.Say(conduit.Message{Text: md.Paragraphs("Added "+s.todoLine(m), caveat)})
+	a.Say(outbox.Message{Text: md.Paragraphs(md.Format("Added %s", s.todoLine(m)), caveat)})
 	return err
 }
 
@@ -82,7 +84,7 @@ func (s *Scheduler) eachTodo(tx *store.Tx, a *conduit.Action, ids, mark string, 
 	if !todoNumbers.MatchString(ids) {
 		return errors.New("give the item's number from /todo, as in " + todoUsage)
 	}
-	var said []string
+	var said []md.Doc
 	for _, id := range slices.Compact(digits.FindAllString(ids, -1)) {
 		m, err := findReminder(tx.Reader, int64(number(id)), chatOf(a))
 		if err == nil {
@@ -91,9 +93,9 @@ func (s *Scheduler) eachTodo(tx *store.Tx, a *conduit.Action, ids, mark string, 
 		if err != nil {
 			return err
 		}
-		said = append(said, mark+" "+md.Text(md.Line(m.Text, 200)))
+		said = append(said, md.Format("%s %s", mark, md.Line(m.Text, 200)))
 	}
-	a.Say(conduit.Message{Text: strings.Join(said, "\n")})
+	a.Say(outbox.Message{Text: md.Lines(said...)})
 	return nil
 }
 
@@ -109,14 +111,14 @@ func (s *Scheduler) remindOfTodo(tx *store.Tx, a *conduit.Action, id, when strin
 	if err != nil {
 		return err
 	}
-	a.Say(conduit.Message{Text: s.todoLine(m)})
+	a.Say(outbox.Message{Text: s.todoLine(m)})
 	return s.saveReminder(tx, &m)
 }
 
-func (s *Scheduler) todoLine(m store.Reminder) string {
-	line := fmt.Sprintf("**#%d** %s", m.ID, md.Text(md.Line(m.Text, 150)))
+func (s *Scheduler) todoLine(m store.Reminder) md.Doc {
+	line := md.Format("**#%d** %s", m.ID, md.Line(m.Text, 150))
 	if timing := s.timing(m); timing != "" {
-		line += " · 🔔 " + md.Text(md.Head(timing, 80))
+		return md.Format("%s · 🔔 %s", line, md.Head(timing, 80))
 	}
 	return line
 }
@@ -127,44 +129,41 @@ func (s *Scheduler) showTodos(tx *store.Tx, a *conduit.Action, page int) error {
 		return err
 	}
 	if len(open) == 0 {
-		a.Revise(conduit.Message{Text: "There is nothing to do. Write " + todoUsage + "."})
+		a.Revise(outbox.Message{Text: md.Format("There is nothing to do. Write " + todoUsage + ".")})
 		return nil
 	}
-	p := paginate(len(open), todosPerPage, page)
-	button := func(label string, id int64, page int) store.Button {
-		return conduit.Button(label, todoButton, fmt.Sprint(id, ":", page))
-	}
-	var todos, reminders []string
-	var buttons []store.Button
-	for _, m := range open[p.from:p.to] {
+	p := outbox.Paginate(len(open), todosPerPage, page)
+	var todos, reminders []md.Doc
+	var buttons []outbox.Button
+	for _, m := range open[p.From:p.To] {
+		mark := "✅"
 		if m.Todo {
-			todos, buttons = append(todos, s.todoLine(m)), append(buttons, button(fmt.Sprint("✅ #", m.ID), m.ID, p.page))
+			todos = append(todos, s.todoLine(m))
 		} else {
-			reminders, buttons = append(reminders, s.todoLine(m)), append(buttons, button(fmt.Sprint("🔕 #", m.ID), m.ID, p.page))
+			mark, reminders = "🔕", append(reminders, s.todoLine(m))
 		}
+		buttons = append(buttons, outbox.NewButton(fmt.Sprint(mark, " #", m.ID), todoButton, m.ID, p.Number))
 	}
+	text := md.Lines(md.Format("**To do**%s", p.Label()), md.Lines(todos...))
 	if len(reminders) > 0 {
-		reminders = slices.Insert(reminders, 0, "**Reminders**")
+		text = md.Paragraphs(text, md.Lines(md.Format("**Reminders**"), md.Lines(reminders...)))
 	}
-	a.Revise(conduit.Message{
-		Text:    md.Paragraphs(strings.Join(slices.Insert(todos, 0, "**To do**"+p.label()), "\n"), strings.Join(reminders, "\n")),
-		Buttons: append(slices.Collect(slices.Chunk(buttons, 4)), p.turners(func(label string, page int) store.Button { return button(label, 0, page) })...),
-	})
+	pager := p.Buttons(func(page int) string { return outbox.Route(todoButton, 0, page) })
+	a.Revise(outbox.Message{Text: text, Buttons: append(slices.Collect(slices.Chunk(buttons, 4)), pager...)})
 	return nil
 }
 
 // pressTodo ticks an item off, if the button names one, and shows a page of the list.
 func (s *Scheduler) pressTodo(_ context.Context, a *conduit.Action) error {
-	id, page, _ := strings.Cut(a.Args, ":")
 	return a.Update(func(tx *store.Tx) error {
-		m, err := findReminder(tx.Reader, int64(number(id)), chatOf(a))
+		m, err := findReminder(tx.Reader, a.Params.ID(0), chatOf(a))
 		if err == nil {
-			a.Toast("Done: " + md.Line(m.Text, 80))
+			a.Toast(md.Format("Done: %s", md.Line(m.Text, 80)))
 			err = s.finish(tx, m)
 		}
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return err
 		}
-		return s.showTodos(tx, a, number(page))
+		return s.showTodos(tx, a, a.Params.Int(1))
 	})
 }

@@ -75,7 +75,7 @@ func TestBadTasksAreRefusedBeforeAnyCard(t *testing.T) {
 func TestACardsTimeMeansTheSameWheneverItIsAllowed(t *testing.T) {
 	g := newRig(t, monday)
 	vet := func(at string) error {
-		_, err := g.vetPlan(g.caller(home), nil, newTask{Draft: Draft{Name: new("job"), Prompt: new("work"), At: &at, Zone: new("Asia/Tokyo")}}, nil)
+		_, err := g.checkPlan(g.caller(home), nil, newTask{Draft: Draft{Name: new("job"), Prompt: new("work"), At: &at, Zone: new("Asia/Tokyo")}}, nil)
 		return err
 	}
 	for _, at := range []string{"9:00", "tomorrow 9am", "tuesday 9:00", "5 Jan 9:00"} {

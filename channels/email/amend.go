@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -36,9 +35,9 @@ func amendable(e *calendar.Event) bool {
 }
 
 func (t *Triage) appointmentOf(e *calendar.Event) store.Appointment {
-	span := spanOf(e, t.router.Config.Timezone)
+	span := spanOf(e, t.Config.Timezone)
 	return store.Appointment{
-		ID: e.Id, Title: titleOf(e.Summary), Place: e.Location,
+		ID: e.Id, Title: titleOf(t.Renderer, e.Summary), Place: e.Location,
 		Start: span.Start, End: span.End, AllDay: span.AllDay, Cancelled: e.Status == statusCancelled,
 	}
 }
@@ -67,7 +66,7 @@ func (t *Triage) earlierEvents(ctx context.Context, sender string) (found []stor
 func (t *Triage) numbered(events []store.Appointment) string {
 	var lines []string
 	for i, a := range events {
-		lines = append(lines, md.Line(fmt.Sprintf("%d. %s: %s %s", i+1, t.span(&a), a.Title, a.Place), 300))
+		lines = append(lines, t.Renderer.Plain(md.Line(md.Format("%d. %s: %s %s", i+1, t.span(&a), a.Title, a.Place), 300)))
 	}
 	return strings.Join(lines, "\n")
 }

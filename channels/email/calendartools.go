@@ -22,8 +22,9 @@ const (
 )
 
 type calendarTools struct {
-	account *google.Account
-	zone    *time.Location
+	account  *google.Account
+	zone     *time.Location
+	renderer *md.Renderer
 }
 
 func (t calendarTools) add(r *conduit.Router) {
@@ -36,13 +37,13 @@ func (t calendarTools) add(r *conduit.Router) {
 		Name: "calendar_free", Description: "Finds the times at which the owner is free, from now on.", Access: conduit.Free, Run: t.free,
 	})
 	conduit.AddTool(r, conduit.Tool[createInput]{
-		Name: "calendar_create", Description: "Adds an event to the owner's calendar." + times, Vet: t.vetCreate, Run: t.create,
+		Name: "calendar_create", Description: "Adds an event to the owner's calendar." + times, Check: t.checkCreate, Run: t.create,
 	})
 	conduit.AddTool(r, conduit.Tool[moveInput]{
-		Name: "calendar_move", Description: "Moves an event, and tells its guests." + times, Vet: t.vetMove, Run: t.move,
+		Name: "calendar_move", Description: "Moves an event, and tells its guests." + times, Check: t.checkMove, Run: t.move,
 	})
 	conduit.AddTool(r, conduit.Tool[namedEvent]{
-		Name: "calendar_delete", Description: "Deletes an event, or one occurrence of a series, and tells its guests.", Vet: t.vetDelete, Run: t.delete,
+		Name: "calendar_delete", Description: "Deletes an event, or one occurrence of a series, and tells its guests.", Check: t.checkDelete, Run: t.delete,
 	})
 }
 
@@ -152,7 +153,10 @@ func (t calendarTools) list(ctx context.Context, _ conduit.Caller, in listInput)
 }
 
 func (t calendarTools) describe(e *calendar.Event) listedEvent {
-	listed := listedEvent{ID: e.Id, Title: titleOf(e.Summary), Place: md.Line(e.Location, 200), Notes: md.Head(e.Description, 400), Guests: guestsOf(e), Repeats: e.RecurringEventId != ""}
+	listed := listedEvent{
+		ID: e.Id, Title: titleOf(t.renderer, e.Summary), Guests: guestsOf(e), Repeats: e.RecurringEventId != "",
+		Place: t.renderer.Plain(md.Line(e.Location, 200)), Notes: t.renderer.Plain(md.Head(e.Description, 400)),
+	}
 	listed.Start, listed.End = spanOf(e, t.zone).Texts()
 	for _, a := range e.Attendees {
 		if a.Self {
@@ -162,7 +166,9 @@ func (t calendarTools) describe(e *calendar.Event) listedEvent {
 	return listed
 }
 
-func titleOf(summary string) string { return cmp.Or(md.Line(summary, 1024), "(no title)") }
+func titleOf(r *md.Renderer, summary string) string {
+	return cmp.Or(r.Plain(md.Line(summary, 1024)), "(no title)")
+}
 
 type freeInput struct {
 	From      string `json:"from,omitempty" jsonschema:"A date such as 2027-03-09. By default, today."`

@@ -16,7 +16,8 @@ const maxCaptions = 1000
 // captions name mails on cards, by sender and subject. A card cannot wait for Google, and
 // must not take Claude's word, so they are noted as Claude searches and reads.
 type captions struct {
-	db store.Reader
+	db       store.Reader
+	renderer *md.Renderer
 
 	mu     sync.Mutex
 	latest []caption // oldest first
@@ -24,14 +25,14 @@ type captions struct {
 
 type caption struct{ id, text string }
 
-func captionText(from, subject string) string {
-	return cmp.Or(md.Line(from, 300), "an unknown sender") + ": " + cmp.Or(md.Line(subject, 300), "(no subject)")
+func (c *captions) text(from, subject string) string {
+	return c.renderer.Plain(md.Format("%s: %s", md.Line(cmp.Or(from, "an unknown sender"), 300), md.Line(cmp.Or(subject, "(no subject)"), 300)))
 }
 
 func (c *captions) note(id, from, subject string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.latest = append(slices.DeleteFunc(c.latest, func(old caption) bool { return old.id == id }), caption{id, captionText(from, subject)})
+	c.latest = append(slices.DeleteFunc(c.latest, func(old caption) bool { return old.id == id }), caption{id, c.text(from, subject)})
 	c.latest = slices.Delete(c.latest, 0, max(len(c.latest)-maxCaptions, 0))
 }
 
@@ -49,5 +50,5 @@ func (c *captions) of(id string) (string, error) {
 	if errors.Is(err, store.ErrNotFound) || err == nil && m.From == "" {
 		return "", fmt.Errorf("the card must name the mail %s: find it with mail_search or mail_read, then make this call again", id)
 	}
-	return captionText(m.From, m.Subject), err
+	return c.text(m.From, m.Subject), err
 }

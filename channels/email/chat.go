@@ -8,6 +8,8 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
+	"conduit/conduit/requests"
 	"conduit/conduit/store"
 )
 
@@ -20,48 +22,45 @@ const (
 	undoAllButton = "mail-undo-all"
 )
 
-func (t *Triage) addHandlers() {
-	t.router.AddCommand(conduit.Command{Name: "mail", Help: "See how mail triage is doing, and check now", Run: t.status})
-	t.router.AddReply(replyRoute, t.replyToAlert)
-	t.router.AddReply(digestRoute, t.replyToDigest)
-	t.router.AddButton(amendButton, t.pressAmend)
-	t.router.AddButton(undoButton, t.pressUndo)
-	t.router.AddButton(undoAllButton, t.pressUndoAll)
+func (t *Triage) addHandlers(r *conduit.Router) {
+	r.AddCommand(conduit.Command{Name: "mail", Help: "See how mail triage is doing, and check now", Run: t.status})
+	r.AddReply(conduit.Reply{Name: replyRoute, Run: t.replyToAlert})
+	r.AddReply(conduit.Reply{Name: digestRoute, Run: t.replyToDigest})
+	r.AddButton(conduit.Button{Name: amendButton, Run: t.pressAmend})
+	r.AddButton(conduit.Button{Name: undoButton, Run: t.pressUndo})
+	r.AddButton(conduit.Button{Name: undoAllButton, Run: t.pressUndoAll})
 }
 
 func (t *Triage) status(_ context.Context, a *conduit.Action) error {
-	if a.Conversation.Shared {
-		return errors.New("others can read this chat, so ask in your private one")
-	}
 	login, err := t.account.Login()
 	if err != nil {
 		return err
 	}
-	waiting, err := t.router.DB.OpenMails()
+	waiting, err := t.DB.OpenMails()
 	if err != nil {
 		return err
 	}
 	now, checked, how := t.shown.Load(), "not yet", "polling "+md.Every(t.settings.PollEvery)
 	if !now.polled.IsZero() {
-		checked = conduit.Elapsed(t.now().Sub(now.polled)) + " ago"
+		checked = md.Elapsed(t.now().Sub(now.polled)) + " ago"
 	}
 	if t.settings.PushTopic != "" {
 		how = "push, and " + how
 	}
-	text := fmt.Sprintf("📬 %s, by %s.\nLast checked: %s. Waiting: %s.\nRules: %s",
-		md.Code(login.Address), how, checked, md.Count(waiting, "mail"), md.Code(t.router.Paths.MailRules()))
+	text := md.Format("📬 %s, by %s.\nLast checked: %s. Waiting: %s.\nRules: %s",
+		md.Code(login.Address), how, checked, md.Count(waiting, "mail"), md.Code(t.Paths.MailRules()))
 	for _, problem := range now.problems {
 		if problem != nil {
-			text = md.Paragraphs(text, "⚠️ "+conduit.Sentence(problem))
+			text = md.Paragraphs(text, md.Format("⚠️ %s", md.Sentence(problem.Error())))
 		}
 	}
-	a.Say(conduit.Message{Text: text})
+	a.Say(outbox.Message{Text: text})
 	t.Wake()
 	return nil
 }
 
 func (t *Triage) replyToAlert(_ context.Context, a *conduit.Action) error {
-	m, err := t.router.DB.Mail(a.Args)
+	m, err := t.DB.Mail(a.Params.Text(0))
 	if errors.Is(err, store.ErrNotFound) {
 		return conduit.ErrPass // the alert is then quoted, like any message
 	}
@@ -73,7 +72,7 @@ func (t *Triage) replyToAlert(_ context.Context, a *conduit.Action) error {
 
 func (t *Triage) replyToDigest(_ context.Context, a *conduit.Action) error {
 	const most = 100
-	mails, err := t.router.DB.MailsInBatch(a.Args)
+	mails, err := t.DB.MailsInBatch(a.Params.Text(0))
 	if err != nil {
 		return err
 	}
@@ -92,7 +91,7 @@ func (t *Triage) replyToDigest(_ context.Context, a *conduit.Action) error {
 // discuss gives Claude the owner's reply, with the mail that it is about.
 func (t *Triage) discuss(a *conduit.Action, source, text string) error {
 	return a.Update(func(tx *store.Tx) error {
-		return t.router.Enqueue(tx, store.Input{
+		return t.conversations.Enqueue(tx, store.Input{
 			Conversation: a.Conversation.ID, From: a.From, Message: a.Own,
 			Content: store.Content{Text: a.Words, Material: []store.Material{{Source: source, Text: text}}},
 		})
@@ -100,15 +99,15 @@ func (t *Triage) discuss(a *conduit.Action, source, text string) error {
 }
 
 func (t *Triage) pressAmend(_ context.Context, a *conduit.Action) error {
-	return t.order(a, "Making", oneMail, func(e *store.Appointment) bool { return e.Was != nil && !e.Added })
+	return t.queueTap(a, "Making", oneMail, func(e *store.Appointment) bool { return e.Was != nil && !e.Added })
 }
 
 func (t *Triage) pressUndo(_ context.Context, a *conduit.Action) error {
-	return t.order(a, "Undoing", oneMail, func(e *store.Appointment) bool { return e.Added })
+	return t.queueTap(a, "Undoing", oneMail, func(e *store.Appointment) bool { return e.Added })
 }
 
 func (t *Triage) pressUndoAll(_ context.Context, a *conduit.Action) error {
-	return t.order(a, "Undoing", store.Reader.MailsInBatch, isAddition)
+	return t.queueTap(a, "Undoing", store.Reader.MailsInBatch, isAddition)
 }
 
 func oneMail(db store.Reader, id string) ([]store.Mail, error) {
@@ -119,27 +118,27 @@ func oneMail(db store.Reader, id string) ([]store.Mail, error) {
 	return []store.Mail{m}, err
 }
 
-// order only records the wish, as a tap must not wait for Google.
-func (t *Triage) order(a *conduit.Action, doing string, find func(store.Reader, string) ([]store.Mail, error), applies func(*store.Appointment) bool) error {
+// queueTap only records the tap, as a tap must not wait for Google.
+func (t *Triage) queueTap(a *conduit.Action, doing string, find func(store.Reader, string) ([]store.Mail, error), applies func(*store.Appointment) bool) error {
 	return a.Update(func(tx *store.Tx) error {
-		mails, err := find(tx.Reader, a.Args)
+		mails, err := find(tx.Reader, a.Params.Text(0))
 		if err != nil {
 			return err
 		}
 		if len(mails) == 0 {
 			return errors.New("that was too long ago: change it in your calendar")
 		}
-		ordered := 0
+		queued := 0
 		for _, m := range mails {
 			if m.State == store.MailDone && m.Event != nil && applies(m.Event) {
-				m.State, ordered = store.MailTapped, ordered+1
+				m.State, queued = store.MailTapped, queued+1
 				err = errors.Join(err, tx.SaveMail(m))
 			}
 		}
-		if ordered == 0 {
-			return conduit.ErrSettled
+		if queued == 0 {
+			return requests.ErrSettled
 		}
-		a.Toast(doing + " " + md.Count(ordered, "change") + ".")
+		a.Toast(md.Format("%s %s.", doing, md.Count(queued, "change")))
 		tx.OnCommit(t.Wake)
 		return err
 	})

@@ -22,7 +22,7 @@ func answers(verdict string) claudetest.Step {
 }
 
 func (g *rig) writeInHome(path, text string) {
-	path = filepath.Join(g.router.Paths.Home, path)
+	path = filepath.Join(g.Paths.Home, path)
 	g.must(os.MkdirAll(filepath.Dir(path), 0o700))
 	g.must(os.WriteFile(path, []byte(text), 0o600))
 }
@@ -52,10 +52,10 @@ func TestMailIsReadUnderTheLoginAndGatewayInClaudesSettings(t *testing.T) {
 func TestHostileMailReachesNoToolFileHookOrOtherMail(t *testing.T) {
 	g := newRig(t)
 	g.useClaude()
-	dir := g.router.Paths.Home
+	dir := g.Paths.Home
 	private, made := filepath.Join(dir, "private.txt"), filepath.Join(dir, "made")
 	hook := `[{"hooks":[{"type":"command","command":"touch ` + made + `"}]}]`
-	g.must(os.WriteFile(g.router.Paths.MailRules(), []byte("the-owners-own-rule"), 0o600))
+	g.must(os.WriteFile(g.Paths.MailRules(), []byte("the-owners-own-rule"), 0o600))
 	for path, text := range map[string]string{
 		"private.txt": "private-words", "CLAUDE.md": "private-words", ".claude/CLAUDE.md": "private-words", ".claude/rules/own.md": "private-words",
 		".claude/agents/own.md":        "---\nname: own\ndescription: private-words\n---\nprivate-words",
@@ -123,8 +123,8 @@ func TestMailWaitsOutALogoutAWrongModelALimitAndAnOutage(t *testing.T) {
 	// try makes one run, whose notice is news.
 	try := func(step claudetest.Step) {
 		g.model.Always(step)
-		g.judging = spell{}
-		g.mended(aboutJudging)
+		g.judging = backoff{}
+		g.clearReport(aboutJudging)
 		g.pass(time.Second)
 	}
 	env := g.router.ChildEnv
@@ -138,7 +138,7 @@ func TestMailWaitsOutALogoutAWrongModelALimitAndAnOutage(t *testing.T) {
 	try(claudetest.UsageLimit(time.Now().AddDate(0, 0, 3)))
 	g.wantSaid("New mail waits")
 	try(claudetest.Fail(529, "overloaded_error", "Overloaded"))
-	if m, err := g.router.DB.Mail(id); err != nil || m.Attempts+m.Faults != 0 {
+	if m, err := g.DB.Mail(id); err != nil || m.Attempts+m.Faults != 0 {
 		t.Errorf("%d attempts and %d faults were counted (%v)", m.Attempts, m.Faults, err)
 	}
 	g.model.Always(answers(plainVerdict))
@@ -155,7 +155,7 @@ func TestNoMailIsJudgedDuringAHold(t *testing.T) {
 	g.chat.Next(t, "usage limit")
 	id := g.deliver("mail", "the-held-mail")
 	g.pass(30 * time.Minute)
-	m, err := g.router.DB.Mail(id)
+	m, err := g.DB.Mail(id)
 	if _, saw := g.model.Saw("the-held-mail"); saw || err != nil || m.Attempts != 0 {
 		t.Errorf("the model saw it: %v; %d attempts (%v)", saw, m.Attempts, err)
 	}

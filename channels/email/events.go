@@ -45,7 +45,7 @@ type createInput struct {
 	Guests []string `json:"guests,omitempty" jsonschema:"Addresses to invite. Each is sent a mail."`
 }
 
-func (t calendarTools) checkCreate(in createInput) (span agenda.Span, guests []string, err error) {
+func (t calendarTools) parseCreate(in createInput) (span agenda.Span, guests []string, err error) {
 	if strings.TrimSpace(in.Title) == "" || len(in.Title) > 1000 || len(in.Place) > 1000 || len(in.Notes) > 8000 {
 		return span, nil, errors.New("an event needs a title; that and its place may have 1 kB each, and its notes 8 kB")
 	}
@@ -55,16 +55,16 @@ func (t calendarTools) checkCreate(in createInput) (span agenda.Span, guests []s
 	return span, guests, err
 }
 
-func (t calendarTools) vetCreate(_ conduit.Caller, in createInput) (conduit.Vetting, error) {
-	span, guests, err := t.checkCreate(in)
+func (t calendarTools) checkCreate(_ conduit.Caller, in createInput) (conduit.CheckResult, error) {
+	span, guests, err := t.parseCreate(in)
 	access, _ := reaching(guests)
-	return conduit.Vetting{Access: access, Title: "Add an event", Details: details(
+	return conduit.CheckResult{Access: access, Title: "Add an event", Details: details(
 		"Title", in.Title, "When", span.String(), "Place", in.Place, "Invitations go to", strings.Join(guests, ", "), "Notes", in.Notes,
 	)}, err
 }
 
 func (t calendarTools) create(ctx context.Context, _ conduit.Caller, in createInput) (string, error) {
-	span, guests, err := t.checkCreate(in)
+	span, guests, err := t.parseCreate(in)
 	if err != nil {
 		return "", err
 	}
@@ -93,11 +93,11 @@ type namedEvent struct {
 	Guests []string `json:"guests,omitempty" jsonschema:"All that calendar_list gives."`
 }
 
-func (t calendarTools) vetChange(title string, in namedEvent, more ...string) (conduit.Vetting, error) {
+func (t calendarTools) checkChange(title string, in namedEvent, more ...string) (conduit.CheckResult, error) {
 	span, err := t.namedSpan(in)
 	access, _ := reaching(in.Guests)
 	lines := slices.Concat([]string{"Event", in.Title, "When", span.String()}, more, []string{"Guests who are told", strings.Join(in.Guests, ", ")})
-	return conduit.Vetting{Access: access, Title: title, Details: details(lines...)}, errors.Join(checkID(in.ID), err)
+	return conduit.CheckResult{Access: access, Title: title, Details: details(lines...)}, errors.Join(checkID(in.ID), err)
 }
 
 // namedSpan allows an event of no length, which a calendar may hold.
@@ -127,7 +127,7 @@ func (t calendarTools) find(ctx context.Context, in namedEvent) (*calendar.Event
 		return nil, errors.New("that event has been deleted")
 	case len(event.Recurrence) > 0:
 		return nil, errors.New("that id is a whole series: give the id of one occurrence, from calendar_list")
-	case titleOf(event.Summary) != titleOf(in.Title) || !span.Start.Equal(named.Start) || !span.End.Equal(named.End):
+	case titleOf(t.renderer, event.Summary) != titleOf(t.renderer, in.Title) || !span.Start.Equal(named.Start) || !span.End.Equal(named.End):
 		return nil, errors.New("nothing was changed, as the event has another title or time: give them as calendar_list does")
 	case !slices.Equal(set(guestsOf(event)), set(in.Guests)):
 		return nil, errors.New("nothing was changed, as the event has other guests: give all of them, as calendar_list does")
@@ -157,12 +157,12 @@ func (t calendarTools) target(in moveInput) (agenda.Span, error) {
 	return span, err
 }
 
-func (t calendarTools) vetMove(_ conduit.Caller, in moveInput) (conduit.Vetting, error) {
+func (t calendarTools) checkMove(_ conduit.Caller, in moveInput) (conduit.CheckResult, error) {
 	span, err := t.target(in)
 	if err != nil {
-		return conduit.Vetting{}, err
+		return conduit.CheckResult{}, err
 	}
-	return t.vetChange("Move an event", in.Event, "Moves to", span.String())
+	return t.checkChange("Move an event", in.Event, "Moves to", span.String())
 }
 
 func (t calendarTools) move(ctx context.Context, _ conduit.Caller, in moveInput) (string, error) {
@@ -185,8 +185,8 @@ func (t calendarTools) move(ctx context.Context, _ conduit.Caller, in moveInput)
 	return "Moved to " + span.String() + ".", changeFailed("move the event", err)
 }
 
-func (t calendarTools) vetDelete(_ conduit.Caller, in namedEvent) (conduit.Vetting, error) {
-	return t.vetChange("Delete an event", in)
+func (t calendarTools) checkDelete(_ conduit.Caller, in namedEvent) (conduit.CheckResult, error) {
+	return t.checkChange("Delete an event", in)
 }
 
 func (t calendarTools) delete(ctx context.Context, _ conduit.Caller, in namedEvent) (string, error) {

@@ -11,8 +11,9 @@ import (
 
 	"conduit/channels/email/google"
 	"conduit/channels/email/letter"
-	"conduit/conduit"
 	"conduit/conduit/claude"
+	"conduit/conduit/md"
+	"conduit/conduit/retry"
 	"conduit/conduit/store"
 )
 
@@ -27,10 +28,10 @@ const (
 
 // judge has a new mail read. Its error stops all work for a while.
 func (t *Triage) judge(ctx context.Context, m store.Mail) error {
-	rules, err := ReadRules(t.router.Paths.MailRules())
+	rules, err := ReadRules(t.Paths.MailRules())
 	if err != nil {
-		t.holdJudging(err)
-		t.report(aboutJudging, mailWaits, err)
+		t.suspendJudging(err)
+		t.report(aboutJudging, md.Format(mailWaits), err)
 		return nil
 	}
 	if m.Attempts >= maxAttempts {
@@ -43,15 +44,15 @@ func (t *Triage) judge(ctx context.Context, m store.Mail) error {
 	if err := t.save(counted); err != nil {
 		return err
 	}
-	message, l, err := fetch(ctx, t.account, m.ID)
+	message, l, err := fetch(ctx, t.account, t.Renderer, m.ID)
 	if google.Gone(err) || message != nil && (slices.Contains(message.LabelIds, labelSpam) || slices.Contains(message.LabelIds, labelTrash)) {
 		m.Reading = store.Reading{}
 		return t.advance(m, store.MailDone)
 	}
 	if message != nil {
 		t.fetched = t.now()
-		t.mended(aboutFetching)
-		m.Reading = store.Reading{From: inert(l.From, 120), Subject: inert(l.Subject, 200), Excerpt: l.Text(excerptLength)}
+		t.clearReport(aboutFetching)
+		m.Reading = store.Reading{From: defang(t.Renderer, l.From, 120), Subject: defang(t.Renderer, l.Subject, 200), Excerpt: l.Text(excerptLength)}
 	}
 	switch {
 	case err == nil:
@@ -67,7 +68,7 @@ func (t *Triage) judge(ctx context.Context, m store.Mail) error {
 		if t.now().Sub(t.fetched) <= patience { // Gmail serves other mail
 			return t.giveUp(m, err)
 		}
-		t.report(aboutFetching, mailWaits, err)
+		t.report(aboutFetching, md.Format(mailWaits), err)
 	}
 	return t.save(m)
 }
@@ -80,8 +81,8 @@ func (t *Triage) classify(ctx context.Context, m store.Mail, rules string, messa
 	if err != nil {
 		return t.unanswered(ctx, m, question, err)
 	}
-	t.judging = spell{}
-	t.mended(aboutJudging)
+	t.judging = backoff{}
+	t.clearReport(aboutJudging)
 	v, err := t.readVerdict(answer)
 	if err != nil {
 		return t.fail(m, err)
@@ -102,7 +103,7 @@ func (t *Triage) classify(ctx context.Context, m store.Mail, rules string, messa
 // been shown that event: its booking may be in a backlog, or the lookup has failed.
 func (t *Triage) awaitsCalendar(m *store.Mail, lookup error) (bool, error) {
 	if m.Batch == "" {
-		if err := t.router.DB.Var(batchVar, &m.Batch); err != nil || m.Batch != "" {
+		if err := t.DB.Var(batchVar, &m.Batch); err != nil || m.Batch != "" {
 			return true, err
 		}
 	}
@@ -112,7 +113,7 @@ func (t *Triage) awaitsCalendar(m *store.Mail, lookup error) (bool, error) {
 	if !google.Refused(lookup) && m.Faults < maxLookupFaults {
 		return t.postpone(m), nil
 	}
-	t.report(aboutCalendar, "Your calendar may be out of date, as "+subject(*m)+" from "+sender(*m)+" moves or cancels an appointment.", lookup)
+	t.report(aboutCalendar, md.Format("Your calendar may be out of date, as %s from %s moves or cancels an appointment.", subject(*m), sender(*m)), lookup)
 	return false, nil
 }
 
@@ -128,7 +129,7 @@ func (t *Triage) unanswered(ctx context.Context, m store.Mail, question claude.O
 	switch {
 	case ctx.Err() != nil:
 	case outage != nil:
-		t.holdJudging(outage)
+		t.suspendJudging(outage)
 	case !known:
 		return t.fail(m, cause)
 	case !t.postpone(&m): // a server's error spends no attempt
@@ -139,17 +140,17 @@ func (t *Triage) unanswered(ctx context.Context, m store.Mail, question claude.O
 
 // fail spends one of a mail's attempts.
 func (t *Triage) fail(m store.Mail, cause error) error {
-	t.router.Log.Warn("judge a mail", "mail", m.ID, "error", cause)
+	t.Log.Warn("judge a mail", "mail", m.ID, "error", cause)
 	m.Attempts++
 	if m.Attempts >= maxAttempts {
 		return t.giveUp(m, cause)
 	}
-	m.NotBefore = t.now().Add(conduit.Backoff(m.Attempts, 20*time.Second, time.Minute))
+	m.NotBefore = t.now().Add(retry.Backoff(m.Attempts, 20*time.Second, time.Minute))
 	return t.save(m)
 }
 
 func (t *Triage) giveUp(m store.Mail, cause error) error {
-	m.Labels, m.Failure = []string{labelUnclassified}, inert(cause.Error(), 300)
+	m.Labels, m.Failure = []string{labelUnclassified}, defang(t.Renderer, cause.Error(), 300)
 	return t.conclude(m)
 }
 

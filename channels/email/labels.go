@@ -20,31 +20,31 @@ const (
 	labelTrash  = "TRASH"
 )
 
-// labelBook turns names into the ids that Gmail takes. It is read anew for each use, since
+// labelIndex turns names into the ids that Gmail takes. It is read anew for each use, since
 // the owner may rename or delete a label at any time.
-type labelBook struct {
+type labelIndex struct {
 	account *google.Account
 	labels  []*gmail.Label
 }
 
-func readLabels(ctx context.Context, account *google.Account) (*labelBook, error) {
+func readLabels(ctx context.Context, account *google.Account) (*labelIndex, error) {
 	list, err := account.Gmail.Users.Labels.List(google.Me).Context(ctx).Do()
 	if err != nil {
 		return nil, google.Explain("list the labels", err)
 	}
-	return &labelBook{account, list.Labels}, nil
+	return &labelIndex{account, list.Labels}, nil
 }
 
 // find ignores case, as Gmail does.
-func (b *labelBook) find(name string) (id string, ok bool) {
-	if i := slices.IndexFunc(b.labels, func(l *gmail.Label) bool { return strings.EqualFold(l.Name, name) }); i >= 0 {
-		return b.labels[i].Id, true
+func (x *labelIndex) find(name string) (id string, ok bool) {
+	if i := slices.IndexFunc(x.labels, func(l *gmail.Label) bool { return strings.EqualFold(l.Name, name) }); i >= 0 {
+		return x.labels[i].Id, true
 	}
 	return "", false
 }
 
-func (b *labelBook) names(ids []string) (names []string) {
-	for _, l := range b.labels {
+func (x *labelIndex) names(ids []string) (names []string) {
+	for _, l := range x.labels {
 		if slices.Contains(ids, l.Id) {
 			names = append(names, l.Name)
 		}
@@ -53,18 +53,18 @@ func (b *labelBook) names(ids []string) (names []string) {
 }
 
 // ensure makes a label that is missing, and its parents, without which Gmail does not nest it.
-func (b *labelBook) ensure(ctx context.Context, name string) (id string, err error) {
-	if id, ok := b.find(name); ok {
+func (x *labelIndex) ensure(ctx context.Context, name string) (id string, err error) {
+	if id, ok := x.find(name); ok {
 		return id, nil
 	}
 	if i := strings.LastIndex(name, "/"); i > 0 {
-		if _, err := b.ensure(ctx, name[:i]); err != nil {
+		if _, err := x.ensure(ctx, name[:i]); err != nil {
 			return "", err
 		}
 	}
-	label, err := b.account.Gmail.Users.Labels.Create(google.Me, &gmail.Label{Name: name}).Context(ctx).Do()
+	label, err := x.account.Gmail.Users.Labels.Create(google.Me, &gmail.Label{Name: name}).Context(ctx).Do()
 	if google.Status(err) == http.StatusConflict { // somebody has just made it
-		if fresh, err := readLabels(ctx, b.account); err == nil {
+		if fresh, err := readLabels(ctx, x.account); err == nil {
 			if id, ok := fresh.find(name); ok {
 				return id, nil
 			}
@@ -73,26 +73,26 @@ func (b *labelBook) ensure(ctx context.Context, name string) (id string, err err
 	if err != nil {
 		return "", google.Explain("make the label "+name, err)
 	}
-	b.labels = append(b.labels, label)
+	x.labels = append(x.labels, label)
 	return label.Id, nil
 }
 
 // relabel changes the labels of one mail, by name. Doing it twice is harmless.
 func relabel(ctx context.Context, account *google.Account, mail string, add, remove []string) error {
-	book, err := readLabels(ctx, account)
+	index, err := readLabels(ctx, account)
 	if err != nil {
 		return err
 	}
 	var change gmail.ModifyMessageRequest
 	for _, name := range remove {
-		id, ok := book.find(name)
+		id, ok := index.find(name)
 		if !ok {
 			return fmt.Errorf("there is no label %q", name)
 		}
 		change.RemoveLabelIds = append(change.RemoveLabelIds, id)
 	}
 	for _, name := range add {
-		id, err := book.ensure(ctx, name)
+		id, err := index.ensure(ctx, name)
 		if err != nil {
 			return err
 		}

@@ -25,11 +25,12 @@ const (
 
 type mailTools struct {
 	account  *google.Account
+	renderer *md.Renderer
 	captions *captions
 }
 
-func newMailTools(r *conduit.Router, account *google.Account) mailTools {
-	return mailTools{account, &captions{db: r.DB.Reader}}
+func newMailTools(d *conduit.Deps, account *google.Account) mailTools {
+	return mailTools{account, d.Renderer, &captions{db: d.DB.Reader, renderer: d.Renderer}}
 }
 
 func (t mailTools) add(r *conduit.Router) {
@@ -46,15 +47,15 @@ func (t mailTools) add(r *conduit.Router) {
 	})
 	conduit.AddTool(r, conduit.Tool[labelInput]{
 		Name: "mail_label", Description: "Adds and removes labels by name, making any that is new. Remove UNREAD to mark as read, and INBOX to archive.",
-		Vet: t.vetLabel, Run: t.label,
+		Check: t.checkLabel, Run: t.label,
 	})
 	conduit.AddTool(r, conduit.Tool[composeInput]{
 		Name: "mail_draft", Description: "Saves a plain-text draft in Gmail, for the owner to finish and send there.",
-		Vet: t.vetMail("Save a draft", conduit.Asks), Run: t.draft,
+		Check: t.checkMail("Save a draft", conduit.Asks), Run: t.draft,
 	})
 	conduit.AddTool(r, conduit.Tool[composeInput]{
 		Name: "mail_send", Description: "Sends a plain-text mail as the owner, once they have approved it on a card.",
-		Vet: t.vetMail("Send a mail", conduit.AlwaysAsks), Run: t.send,
+		Check: t.checkMail("Send a mail", conduit.AlwaysAsks), Run: t.send,
 	})
 }
 
@@ -87,7 +88,7 @@ func (t mailTools) search(ctx context.Context, _ conduit.Caller, in searchInput)
 	if err != nil {
 		return "", google.Explain("search the mail", err)
 	}
-	book, err := readLabels(ctx, t.account)
+	index, err := readLabels(ctx, t.account)
 	if err != nil {
 		return "", err
 	}
@@ -98,9 +99,11 @@ func (t mailTools) search(ctx context.Context, _ conduit.Caller, in searchInput)
 		group.Go(func() error {
 			m, err := t.headers(ctx, listed.Id, "From", "To", "Date", "Subject")
 			if err == nil {
-				line := func(name string) string { return md.Line(header(m, name), 300) }
+				line := func(name string) string { return t.renderer.Plain(md.Line(header(m, name), 300)) }
+				// Gmail has cut the snippet, perhaps in the middle of a secret.
+				snippet := t.renderer.Plain(md.Draft(html.UnescapeString(m.Snippet)))
 				t.captions.note(m.Id, header(m, "From"), header(m, "Subject"))
-				found[i] = foundMail{m.Id, m.ThreadId, line("From"), line("To"), line("Date"), line("Subject"), html.UnescapeString(m.Snippet), book.names(m.LabelIds)}
+				found[i] = foundMail{m.Id, m.ThreadId, line("From"), line("To"), line("Date"), line("Subject"), snippet, index.names(m.LabelIds)}
 			} else if !google.Gone(err) {
 				return err
 			}
@@ -149,7 +152,7 @@ func (t mailTools) read(ctx context.Context, _ conduit.Caller, in readInput) (st
 	if err := checkID(in.ID); err != nil {
 		return "", err
 	}
-	_, l, err := fetch(ctx, t.account, in.ID)
+	_, l, err := fetch(ctx, t.account, t.renderer, in.ID)
 	if err != nil {
 		return "", err
 	}
@@ -163,12 +166,12 @@ func (t mailTools) read(ctx context.Context, _ conduit.Caller, in readInput) (st
 }
 
 func (t mailTools) labels(ctx context.Context, _ conduit.Caller, _ struct{}) (string, error) {
-	book, err := readLabels(ctx, t.account)
+	index, err := readLabels(ctx, t.account)
 	if err != nil {
 		return "", err
 	}
 	var names []string
-	for _, l := range book.labels {
+	for _, l := range index.labels {
 		names = append(names, l.Name)
 	}
 	return asJSON(names)
@@ -180,27 +183,27 @@ type labelInput struct {
 	Remove []string `json:"remove,omitempty"`
 }
 
-func (t mailTools) vetLabel(_ conduit.Caller, in labelInput) (conduit.Vetting, error) {
-	v := conduit.Vetting{Title: "Label " + md.Count(len(in.IDs), "mail"), Details: details(
+func (t mailTools) checkLabel(_ conduit.Caller, in labelInput) (conduit.CheckResult, error) {
+	result := conduit.CheckResult{Title: "Label " + md.Count(len(in.IDs), "mail"), Details: details(
 		"Add", strings.Join(in.Add, ", "), "Remove", strings.Join(in.Remove, ", "),
 	)}
 	if n := len(in.Add) + len(in.Remove); len(in.IDs) == 0 || len(in.IDs) > maxFound || n == 0 || n > 20 {
-		return v, fmt.Errorf("give from 1 to %d mails, and from 1 to 20 labels to add or remove", maxFound)
+		return result, fmt.Errorf("give from 1 to %d mails, and from 1 to 20 labels to add or remove", maxFound)
 	}
 	for _, id := range in.IDs {
 		text, err := t.captions.of(id)
 		if err != nil {
-			return v, err
+			return result, err
 		}
-		v.Details = append(v.Details, conduit.Detail{Label: "Mail", Text: text})
+		result.Details = append(result.Details, conduit.Detail{Label: "Mail", Text: text})
 	}
 	// Gmail empties both after a month, so a rule for labelling must not cover them.
 	if slices.ContainsFunc(trimmed(in.Add), func(name string) bool {
 		return strings.EqualFold(name, labelTrash) || strings.EqualFold(name, labelSpam)
 	}) {
-		v.Access = conduit.AlwaysAsks
+		result.Access = conduit.AlwaysAsks
 	}
-	return v, nil
+	return result, nil
 }
 
 func (t mailTools) label(ctx context.Context, _ conduit.Caller, in labelInput) (string, error) {

@@ -10,7 +10,6 @@ import (
 	"google.golang.org/api/gmail/v1"
 
 	"conduit/channels/email/google"
-	"conduit/conduit"
 	"conduit/conduit/store"
 )
 
@@ -42,7 +41,7 @@ func (t *Triage) poll(ctx context.Context) (err error) {
 		return err
 	}
 	var old cursor
-	if err := t.router.DB.Var(cursorVar, &old); err != nil {
+	if err := t.DB.Var(cursorVar, &old); err != nil {
 		return err
 	}
 	next := old
@@ -56,11 +55,11 @@ func (t *Triage) poll(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	t.mended(aboutLogin)
+	t.clearReport(aboutLogin)
 	if next.History == old.History && next.Login.Equal(old.Login) && next.Synced.Sub(old.Synced) < overlap {
 		return nil // a quiet mailbox leaves the disk alone
 	}
-	return t.router.Update(func(tx *store.Tx) error { return errors.Join(gatherBacklog(tx), tx.SetVar(cursorVar, next)) })
+	return t.DB.Update(func(tx *store.Tx) error { return errors.Join(gatherBacklog(tx), tx.SetVar(cursorVar, next)) })
 }
 
 func (t *Triage) presentHistory(ctx context.Context) (uint64, error) {
@@ -111,7 +110,7 @@ func (t *Triage) record(messages []*gmail.Message) error {
 	if len(messages) == 0 {
 		return nil
 	}
-	return t.router.Update(func(tx *store.Tx) error {
+	return t.DB.Update(func(tx *store.Tx) error {
 		for _, m := range messages {
 			if err := tx.AddMail(m.Id, t.now()); err != nil {
 				return err
@@ -128,7 +127,7 @@ func gatherBacklog(tx *store.Tx) error {
 		return err
 	}
 	if batch == "" {
-		batch = conduit.NewID()
+		batch = store.NewID()
 	}
 	if gathered, err := tx.BatchMails(batch, backlogFrom); !gathered {
 		return err

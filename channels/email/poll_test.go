@@ -25,7 +25,7 @@ const (
 
 func TestTriageStartsFromNowAndAStaleCursorLosesAndRepeatsNothing(t *testing.T) {
 	g := newRig(t)
-	g.must(g.router.Update(forgetCursor))
+	g.must(g.DB.Update(forgetCursor))
 	old := g.deliver("old", urgentVerdict)
 	g.clock = g.clock.Add(time.Minute)
 	g.settle()
@@ -35,7 +35,7 @@ func TestTriageStartsFromNowAndAStaleCursorLosesAndRepeatsNothing(t *testing.T) 
 
 	g.fake.SetPageSize(1)
 	g.clock = g.clock.AddDate(0, 2, 0)
-	g.must(g.router.Update(func(tx *store.Tx) error { return prune(tx, g.clock) }))
+	g.must(g.DB.Update(func(tx *store.Tx) error { return prune(tx, g.clock) }))
 	g.deliver("second", urgentVerdict)
 	g.deliver("third", urgentVerdict)
 	g.fake.ExpireHistory()
@@ -47,8 +47,8 @@ func TestTriageStartsFromNowAndAStaleCursorLosesAndRepeatsNothing(t *testing.T) 
 
 	g.clock = g.clock.AddDate(0, 0, 2)
 	g.settle()
-	g.must(g.router.Update(func(tx *store.Tx) error { return prune(tx, g.clock) }))
-	if _, err := g.router.DB.Mail(g.fake.Labelled("Conduit/Work")[0].ID); err == nil {
+	g.must(g.DB.Update(func(tx *store.Tx) error { return prune(tx, g.clock) }))
+	if _, err := g.DB.Mail(g.fake.Labelled("Conduit/Work")[0].ID); err == nil {
 		t.Error("a mail out of any resync's reach was not pruned")
 	}
 }
@@ -93,7 +93,7 @@ func TestAnEndAtAnyCallGivesOneLabelOneEventAndOneAlert(t *testing.T) {
 	g := newRig(t)
 	for round, interrupted := 1, true; interrupted; round++ {
 		g.settings.LabelPrefix = fmt.Sprint("Round", round) // so that labels are made each time
-		g.router.Config.Google.LabelPrefix = g.settings.LabelPrefix
+		g.Config.Google.LabelPrefix = g.settings.LabelPrefix
 		id := g.deliver("visit", withEvent(urgentVerdict, "Visit", g.soon(round+1)+"T10:00"))
 		ctx, end := context.WithCancel(t.Context())
 		calls := 0
@@ -224,11 +224,11 @@ func TestARevokedGrantGivesOneNoticeAndANewLoginCatchesUp(t *testing.T) {
 		g.begin(g.router)
 		g.pass(10 * time.Minute)
 		g.wantSaid("`conduit google login`")
-		g.fake.LogIn(g.router.Paths.GoogleLogin())
+		g.fake.LogIn(g.Paths.GoogleLogin())
 		g.settle()
 		g.wantSaid("meanwhile")
 	}
-	g.must(os.Remove(g.router.Paths.GoogleLogin()))
+	g.must(os.Remove(g.Paths.GoogleLogin()))
 	calls := g.fake.Calls("")
 	g.pass(2 * patience)
 	if g.fake.Calls("") != calls {

@@ -11,6 +11,7 @@ import (
 
 	"conduit/channels/email/google"
 	"conduit/conduit/config"
+	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
 
@@ -47,7 +48,7 @@ func CheckPush(settings config.Google) error {
 
 // keepWatch starts, renews or stops the watch. Polling goes on if it cannot.
 func (t *Triage) keepWatch(ctx context.Context) error {
-	old, err := ReadWatch(t.router.DB.Reader)
+	old, err := ReadWatch(t.DB.Reader)
 	if err != nil {
 		return err
 	}
@@ -71,18 +72,18 @@ func (t *Triage) keepWatch(ctx context.Context) error {
 	}
 	t.pushing = err
 	if err == nil {
-		t.mended(aboutPush)
-		return t.router.Update(func(tx *store.Tx) error { return tx.SetVar(watchVar, next) })
+		t.clearReport(aboutPush)
+		return t.DB.Update(func(tx *store.Tx) error { return tx.SetVar(watchVar, next) })
 	}
 	t.watchAt = t.now().Add(10 * time.Minute)
 	if google.Refused(err) || CheckPush(t.settings) != nil {
-		t.report(aboutPush, "Gmail's push is not working, so new mail is found by polling alone.", err)
+		t.report(aboutPush, md.Format("Gmail's push is not working, so new mail is found by polling alone."), err)
 	}
 	if ctx.Err() != nil || old.Problem == err.Error() {
 		return nil
 	}
 	old.Problem = err.Error()
-	return t.router.Update(func(tx *store.Tx) error { return tx.SetVar(watchVar, old) })
+	return t.DB.Update(func(tx *store.Tx) error { return tx.SetVar(watchVar, old) })
 }
 
 // PushHandler takes Pub/Sub's deliveries. One is only a reason to poll, so its body is
@@ -95,7 +96,7 @@ func (t *Triage) PushHandler(publicAddress func() string) http.HandlerFunc {
 		}
 		token := strings.TrimPrefix(req.Header.Get("Authorization"), "Bearer ")
 		if err := t.account.CheckPush(req.Context(), token, audience, t.settings.PushAccount); err != nil {
-			t.router.Log.Debug("refused a Gmail push", "reason", err) // strangers must not fill the log
+			t.Log.Debug("refused a Gmail push", "reason", err) // strangers must not fill the log
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}

@@ -36,13 +36,13 @@ func TestARefusedWatchIsReportedOnceAndPollingGoesOn(t *testing.T) {
 	g.pass(time.Hour)
 	g.wantSaid("Invalid topicName")
 	g.wantLabels(id, filedPlain)
-	if w, err := ReadWatch(g.router.DB.Reader); err != nil || w.Topic != "" || !strings.Contains(w.Problem, "Invalid topicName") {
+	if w, err := ReadWatch(g.DB.Reader); err != nil || w.Topic != "" || !strings.Contains(w.Problem, "Invalid topicName") {
 		t.Errorf("the refused watch is %+v (%v)", w, err)
 	}
 	g.settings.PushTopic = pushTopic
 	g.pass(time.Hour)
-	if w, err := ReadWatch(g.router.DB.Reader); err != nil || w.Topic != pushTopic || w.Problem != "" || !w.Expires.After(g.began) {
-		t.Errorf("the mended watch is %+v (%v)", w, err)
+	if w, err := ReadWatch(g.DB.Reader); err != nil || w.Topic != pushTopic || w.Problem != "" || !w.Expires.After(g.began) {
+		t.Errorf("the clearReport watch is %+v (%v)", w, err)
 	}
 }
 

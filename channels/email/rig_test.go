@@ -64,7 +64,7 @@ func newUnpairedRig(t *testing.T, settings ...string) *rig {
 		},
 	})
 	g.fake.LogIn(r.Paths.GoogleLogin())
-	r.AddChannel(home.Channel, &g.chat, conduit.Pace{StatusAfter: time.Hour})
+	r.AddChannel(home.Channel, &g.chat, outbox.Pace{StatusAfter: time.Hour})
 	g.begin(r)
 	g.addHandlers()
 	conduittest.Run(t, r)
@@ -118,7 +118,7 @@ func (g *rig) settle() {
 }
 
 func (g *rig) waiting() bool {
-	open, err := g.router.DB.HasOpenMail("")
+	open, err := g.DB.HasOpenMail("")
 	g.must(err)
 	return open
 }
@@ -139,8 +139,8 @@ func (g *rig) wantLabels(id, want string) {
 // said gives what the owner has been told since the last call.
 func (g *rig) said() []conduittest.Sent {
 	g.Helper()
-	mark := conduit.NewID()
-	g.must(g.router.Update(func(tx *store.Tx) error { return g.router.Outbox.Tell(tx, conduit.Message{Text: mark}) }))
+	mark := store.NewID()
+	g.must(g.DB.Update(func(tx *store.Tx) error { return g.Outbox.Tell(tx, outbox.Message{Text: mark}) }))
 	_, before := g.chat.Next(g.T, mark)
 	return before
 }
@@ -155,7 +155,7 @@ func (g *rig) wantSaid(texts ...string) []conduittest.Sent {
 	return parts
 }
 
-func (g *rig) press(b store.Button) string {
+func (g *rig) press(b outbox.Button) string {
 	g.Helper()
 	toast, err := g.router.Press(g.Context(), conduit.Tap{Origin: conduittest.From(home), Data: b.Data})
 	g.must(err)

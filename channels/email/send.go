@@ -29,22 +29,22 @@ func (in composeInput) check() (letter.Outgoing, error) {
 	return letter.New(in.To, in.Cc, in.Bcc, in.Subject, in.Body)
 }
 
-func (t mailTools) vetMail(title string, access conduit.Access) func(conduit.Caller, composeInput) (conduit.Vetting, error) {
-	return func(_ conduit.Caller, in composeInput) (conduit.Vetting, error) {
+func (t mailTools) checkMail(title string, access conduit.Access) func(conduit.Caller, composeInput) (conduit.CheckResult, error) {
+	return func(_ conduit.Caller, in composeInput) (conduit.CheckResult, error) {
 		mail, err := in.check()
 		if err != nil {
-			return conduit.Vetting{}, err
+			return conduit.CheckResult{}, err
 		}
 		var answers string
 		if in.InReplyTo != "" {
 			if answers, err = t.captions.of(in.InReplyTo); err != nil {
-				return conduit.Vetting{}, err
+				return conduit.CheckResult{}, err
 			}
 		}
 		login, err := t.account.Login()
 		lines := details("From", login.Address, "To", strings.Join(mail.To, ", "), "Cc", strings.Join(mail.Cc, ", "), "Bcc", strings.Join(mail.Bcc, ", "),
 			"Subject", mail.Subject, "In reply to", answers)
-		return conduit.Vetting{Access: access, Title: title, Details: append(lines, conduit.Detail{Language: "text", Text: mail.Body})}, err
+		return conduit.CheckResult{Access: access, Title: title, Details: append(lines, conduit.Detail{Language: "text", Text: mail.Body})}, err
 	}
 }
 

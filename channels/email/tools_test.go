@@ -38,8 +38,8 @@ func (g *rig) fails(piece string) func(any, error) {
 	}
 }
 
-func (g *rig) asks(access conduit.Access, pieces ...string) func(conduit.Vetting, error) {
-	return func(v conduit.Vetting, err error) {
+func (g *rig) asks(access conduit.Access, pieces ...string) func(conduit.CheckResult, error) {
+	return func(v conduit.CheckResult, err error) {
 		g.Helper()
 		g.gives(pieces...)(fmt.Sprint(v.Details), err)
 		if v.Access != access {
@@ -63,11 +63,11 @@ func TestSearchReadAndLabel(t *testing.T) {
 	g.wantLabels(long, untouched)
 
 	change := labelInput{IDs: []string{long}, Add: []string{" Trips/Rome", "starred"}, Remove: []string{"unread"}}
-	g.asks(conduit.Asks, "Trips/Rome", "unread", "Sender <sender@example.org>: Grüße")(tools.vetLabel(caller, change))
+	g.asks(conduit.Asks, "Trips/Rome", "unread", "Sender <sender@example.org>: Grüße")(tools.checkLabel(caller, change))
 	g.gives("1 mail")(tools.label(ctx, caller, change))
 	g.wantLabels(long, "INBOX STARRED Trips/Rome")
 	g.gives(`"Trips","Trips/Rome"`)(tools.labels(ctx, caller, struct{}{}))
-	g.asks(conduit.AlwaysAsks)(tools.vetLabel(caller, labelInput{IDs: []string{long}, Add: []string{"trash "}}))
+	g.asks(conduit.AlwaysAsks)(tools.checkLabel(caller, labelInput{IDs: []string{long}, Add: []string{"trash "}}))
 	g.fails("no label")(tools.label(ctx, caller, labelInput{IDs: []string{long}, Remove: []string{"Nothing"}}))
 }
 
@@ -77,14 +77,14 @@ func TestACardNamesEachMailOrIsRefused(t *testing.T) {
 	alerted, other := g.deliver("Contract", urgentVerdict), g.deliver("Receipt", plainVerdict)
 	g.settle()
 	change := labelInput{IDs: []string{alerted, other}, Add: []string{"TRASH"}}
-	g.fails("mail_search")(tools.vetLabel(caller, change))
+	g.fails("mail_search")(tools.checkLabel(caller, change))
 	g.gives(other)(tools.search(t.Context(), caller, searchInput{Query: "subject:Receipt"}))
-	g.asks(conduit.AlwaysAsks, ": Contract", "Sender <sender@example.org>: Receipt")(tools.vetLabel(caller, change))
+	g.asks(conduit.AlwaysAsks, ": Contract", "Sender <sender@example.org>: Receipt")(tools.checkLabel(caller, change))
 	for i := range maxCaptions {
 		tools.captions.note(fmt.Sprint(i), "", "")
 	}
-	g.fails("mail_search")(tools.vetLabel(caller, change))
-	g.fails("not an id")(tools.vetMail("Send", conduit.Asks)(caller, composeInput{To: []string{"a@example.org"}, InReplyTo: "../labels"}))
+	g.fails("mail_search")(tools.checkLabel(caller, change))
+	g.fails("not an id")(tools.checkMail("Send", conduit.Asks)(caller, composeInput{To: []string{"a@example.org"}, InReplyTo: "../labels"}))
 }
 
 func TestAReplyGoesToThoseOnItsCardAndIsTriedOnce(t *testing.T) {
@@ -93,7 +93,7 @@ func TestAReplyGoesToThoseOnItsCardAndIsTriedOnce(t *testing.T) {
 	id := g.deliver("Lunch", "hello", "Reply-To: hidden@example.net", "References: =?utf-8?q?<first@example.org>=0D=0ABcc:_hidden@example.net?=")
 	in := composeInput{To: []string{"Boss <sender@example.org>"}, Cc: []string{"c@example.org"}, Bcc: []string{"b@example.org"}, Subject: "Re: Lunch", Body: "Yes.\nAt noon.", InReplyTo: id}
 	g.gives("Lunch")(tools.read(ctx, caller, readInput{ID: id}))
-	g.asks(conduit.AlwaysAsks, "Sender <sender@example.org>: Lunch", googletest.Owner, "sender@example.org", "c@example.org", "b@example.org", in.Subject, in.Body)(tools.vetMail("Send", conduit.AlwaysAsks)(caller, in))
+	g.asks(conduit.AlwaysAsks, "Sender <sender@example.org>: Lunch", googletest.Owner, "sender@example.org", "c@example.org", "b@example.org", in.Subject, in.Body)(tools.checkMail("Send", conduit.AlwaysAsks)(caller, in))
 	g.gives("Nothing was sent")(tools.draft(ctx, caller, in))
 	g.fake.ExpireAccess()
 	g.gives("Sent")(tools.send(ctx, caller, in))
@@ -121,11 +121,11 @@ func TestAReplyGoesToThoseOnItsCardAndIsTriedOnce(t *testing.T) {
 
 func TestEventsChangeOnlyAsTheirCardsSay(t *testing.T) {
 	g := newRig(t)
-	tools, ctx := calendarTools{g.account, g.router.Config.Timezone}, t.Context()
+	tools, ctx := calendarTools{g.account, g.Config.Timezone}, t.Context()
 	alone := createInput{Title: "Trip", Start: "2099-01-10", End: "2099-01-12", Notes: "<b>pack</b>"}
 	party := createInput{Title: "Party", Start: "2099-01-11 19:00", End: "2099-01-11T21:00", Guests: []string{"a@example.org, b@example.org"}}
-	g.asks(conduit.Asks, "Sat 10 Jan 2099 to Mon 12 Jan 2099", "<b>pack</b>")(tools.vetCreate(caller, alone))
-	g.asks(conduit.AlwaysAsks, "a@example.org, b@example.org", "19:00–21:00 CET")(tools.vetCreate(caller, party))
+	g.asks(conduit.Asks, "Sat 10 Jan 2099 to Mon 12 Jan 2099", "<b>pack</b>")(tools.checkCreate(caller, alone))
+	g.asks(conduit.AlwaysAsks, "a@example.org, b@example.org", "19:00–21:00 CET")(tools.checkCreate(caller, party))
 	g.gives("Added")(tools.create(ctx, caller, alone))
 	g.gives("Added")(tools.create(ctx, caller, party))
 	g.fake.SetPageSize(1)
@@ -147,10 +147,10 @@ func TestEventsChangeOnlyAsTheirCardsSay(t *testing.T) {
 	}
 	named.Guests = []string{"B@example.org", "a@example.org"}
 	move := moveInput{Event: named, NewStart: "2099-01-12T18:00"}
-	g.asks(conduit.AlwaysAsks, "Party", "18:00–20:00", "a@example.org")(tools.vetMove(caller, move))
+	g.asks(conduit.AlwaysAsks, "Party", "18:00–20:00", "a@example.org")(tools.checkMove(caller, move))
 	g.gives("Moved")(tools.move(ctx, caller, move))
 	named.Start, named.End = "2099-01-12T18:00", "2099-01-12T20:00"
-	g.asks(conduit.AlwaysAsks, "Party", "a@example.org")(tools.vetDelete(caller, named))
+	g.asks(conduit.AlwaysAsks, "Party", "a@example.org")(tools.checkDelete(caller, named))
 	g.gives("Deleted")(tools.delete(ctx, caller, named))
 	if !slices.Equal(g.fake.Told(), slices.Repeat([]string{"a@example.org", "b@example.org"}, 3)) || len(g.fake.Events()) != 1 {
 		t.Errorf("%v were told, and %d events are left", g.fake.Told(), len(g.fake.Events()))
@@ -159,7 +159,7 @@ func TestEventsChangeOnlyAsTheirCardsSay(t *testing.T) {
 
 func TestFreeSlotsAreInTheOwnersZone(t *testing.T) {
 	g := newRig(t)
-	tools := calendarTools{g.account, g.router.Config.Timezone}
+	tools := calendarTools{g.account, g.Config.Timezone}
 	g.fake.AddEvent(calendar.Event{Start: &calendar.EventDateTime{DateTime: "2099-01-12T09:00:00Z"}, End: &calendar.EventDateTime{DateTime: "2099-01-12T11:00:00Z"}})
 	g.gives("Mon 12 Jan 2099, 08:00–10:00 CET\nMon 12 Jan 2099, 12:00–18:00 CET")(tools.free(t.Context(), caller, freeInput{From: "2099-01-12"}))
 	g.fails("has passed")(tools.free(t.Context(), caller, freeInput{From: "2020-01-12"}))

@@ -13,12 +13,13 @@ import (
 	"conduit/conduit"
 	"conduit/conduit/claude"
 	"conduit/conduit/config"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
 const (
-	// glance is how soon mail that has to wait is looked at again.
-	glance = 3 * time.Second
+	// recheckEvery is how soon mail that has to wait is looked at again.
+	recheckEvery = 3 * time.Second
 	// burst is how many mails are read without a pause.
 	burst = 10
 )
@@ -26,14 +27,15 @@ const (
 // Triage finds new mail, has each judged, and acts on the result. One goroutine does all
 // of it, a step at a time, and each step is committed or harmless to repeat.
 type Triage struct {
-	router   *conduit.Router
-	account  *google.Account
-	settings config.Google
-	ask      func(context.Context, claude.OneShot) (json.RawMessage, error)
-	now      func() time.Time
+	*conduit.Deps
+	conversations *conduit.Conversations
+	account       *google.Account
+	settings      config.Google
+	ask           func(context.Context, claude.OneShot) (json.RawMessage, error)
+	now           func() time.Time
 
 	woken chan struct{}
-	shown atomic.Pointer[condition]
+	shown atomic.Pointer[snapshot]
 
 	// The rest is the goroutine's own.
 	login   google.Login
@@ -42,23 +44,24 @@ type Triage struct {
 	watchAt time.Time // no sooner, after a failure
 	polled  time.Time
 	fetched time.Time // when Gmail last gave out a mail
-	google  spell     // in which nothing can be done
-	judging spell     // in which new mail waits
+	google  backoff   // while it lasts, nothing can be done
+	judging backoff   // while it lasts, new mail waits
 	pushing error
 }
 
-// condition is what /mail shows of the goroutine.
-type condition struct {
+// snapshot is what /mail shows of the goroutine.
+type snapshot struct {
 	polled   time.Time
 	problems []error
 }
 
-func newTriage(r *conduit.Router, account *google.Account) *Triage {
+func newTriage(d *conduit.Deps, conversations *conduit.Conversations, account *google.Account) *Triage {
 	t := &Triage{
-		router: r, account: account, settings: r.Config.Google, ask: r.AskOnce, now: time.Now, woken: make(chan struct{}, 1),
-		limiter: rate.NewLimiter(rate.Limit(r.Config.Google.PerMinute)/60, burst),
+		Deps: d, conversations: conversations, account: account, settings: d.Config.Google,
+		ask: conversations.AskOnce, now: time.Now, woken: make(chan struct{}, 1),
+		limiter: rate.NewLimiter(rate.Limit(d.Config.Google.PerMinute)/60, burst),
 	}
-	t.shown.Store(new(condition))
+	t.shown.Store(new(snapshot))
 	return t
 }
 
@@ -86,7 +89,7 @@ func (t *Triage) run(ctx context.Context) error {
 
 // step does one piece of work, and says how long there is nothing to do.
 func (t *Triage) step(ctx context.Context) time.Duration {
-	defer func() { t.shown.Store(&condition{t.polled, []error{t.google.cause, t.judging.cause, t.pushing}}) }()
+	defer func() { t.shown.Store(&snapshot{t.polled, []error{t.google.cause, t.judging.cause, t.pushing}}) }()
 	if wait := t.google.until.Sub(t.now()); wait > 0 {
 		return wait
 	}
@@ -95,8 +98,8 @@ func (t *Triage) step(ctx context.Context) time.Duration {
 	case ctx.Err() != nil:
 		return 0
 	case err == nil:
-		t.google = spell{}
-		t.mended(aboutGoogle)
+		t.google = backoff{}
+		t.clearReport(aboutGoogle)
 		return wait
 	}
 	t.pollAt = time.Time{} // no mail is blamed for a failure until a poll has worked again
@@ -117,11 +120,11 @@ func (t *Triage) work(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	}
 	now := t.now()
-	m, err := t.router.DB.NextMail(now, !now.Before(t.judging.until) && t.limiter.TokensAt(now) >= 1)
+	m, err := t.DB.NextMail(now, !now.Before(t.judging.until) && t.limiter.TokensAt(now) >= 1)
 	if errors.Is(err, store.ErrNotFound) {
-		waiting, err := t.router.DB.HasOpenMail("")
+		waiting, err := t.DB.HasOpenMail("")
 		if waiting {
-			return min(t.pollAt.Sub(now), glance, time.Minute/time.Duration(t.settings.PerMinute)), err
+			return min(t.pollAt.Sub(now), recheckEvery, time.Minute/time.Duration(t.settings.PerMinute)), err
 		}
 		return t.pollAt.Sub(now), err
 	}
@@ -135,15 +138,15 @@ func (t *Triage) work(ctx context.Context) (time.Duration, error) {
 	case store.MailJudged:
 		return 0, t.file(ctx, m)
 	default:
-		return 0, t.obey(ctx, m)
+		return 0, t.applyTap(ctx, m)
 	}
 }
 
 // save commits a mail's row together with what the owner is told of it.
-func (t *Triage) save(m store.Mail, messages ...conduit.Message) error {
-	return t.router.Update(func(tx *store.Tx) error {
+func (t *Triage) save(m store.Mail, messages ...outbox.Message) error {
+	return t.DB.Update(func(tx *store.Tx) error {
 		for _, message := range messages {
-			if err := t.router.Outbox.Tell(tx, message); err != nil {
+			if err := t.Outbox.Tell(tx, message); err != nil {
 				return err
 			}
 		}
@@ -152,7 +155,7 @@ func (t *Triage) save(m store.Mail, messages ...conduit.Message) error {
 }
 
 // advance is save, into another state.
-func (t *Triage) advance(m store.Mail, state store.MailState, messages ...conduit.Message) error {
+func (t *Triage) advance(m store.Mail, state store.MailState, messages ...outbox.Message) error {
 	m.State, m.Faults, m.NotBefore = state, 0, time.Time{}
 	return t.save(m, messages...)
 }

@@ -100,7 +100,7 @@ func (t *Triage) question(rules string, l letter.Letter, arrived time.Time, earl
 		layout      = "Monday 2006-01-02 15:04"
 		timePattern = `\\d{4}-\\d\\d-\\d\\d(T\\d\\d:\\d\\d(:\\d\\d)?(Z|[+-]\\d\\d:\\d\\d)?)?`
 	)
-	zone := t.router.Config.Timezone
+	zone := t.Config.Timezone
 	q := claude.OneShot{
 		Model: t.settings.Model, Instructions: instructions + rules,
 		Schema: fmt.Appendf(nil, schemaFormat, strings.ReplaceAll(categories, " ", `","`), timePattern),
@@ -135,12 +135,12 @@ func (t *Triage) appointment(v verdict, l letter.Letter) *store.Appointment {
 	if v.Event == nil {
 		return nil
 	}
-	span, err := agenda.ParseSpan(v.Event.Start, v.Event.End, t.router.Config.Timezone)
+	span, err := agenda.ParseSpan(v.Event.Start, v.Event.End, t.Config.Timezone)
 	if now := t.now(); err != nil || !span.End.After(now) || !span.Start.Before(now.AddDate(2, 0, 0)) || span.Days() > 31 {
 		return nil
 	}
 	return &store.Appointment{
-		Title: cmp.Or(inert(v.Event.Title, 100), "Appointment"), Place: inert(v.Event.Place, 200),
+		Title: cmp.Or(defang(t.Renderer, v.Event.Title, 100), "Appointment"), Place: defang(t.Renderer, v.Event.Place, 200),
 		Start: span.Start, End: span.End, AllDay: span.AllDay, UID: l.InvitationID(),
 	}
 }
@@ -165,6 +165,6 @@ func (t *Triage) interpret(v verdict, l letter.Letter, earlier []store.Appointme
 		r.Labels = append(r.Labels, labelFYI)
 	}
 	if v.Personal && v.NeedsAction && !v.promotes() && v.Category != "Automated" && !l.Bulk && !l.OnlyCopies(t.login.Address) {
-		r.Alert = cmp.Or(inert(v.Reason, 300), "It needs you to act.")
+		r.Alert = cmp.Or(defang(t.Renderer, v.Reason, 300), "It needs you to act.")
 	}
 }

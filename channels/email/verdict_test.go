@@ -100,8 +100,8 @@ func TestInertTextHasNothingToTap(t *testing.T) {
 		"a\r\nb\u202ec":                   "a bc",
 		"Pay 3.50 on 9/3, e.g. in cash.":  "Pay 3.50 on 9/3, e.g. in cash.",
 	} {
-		if got := inert(text, 100); got != want {
-			t.Errorf("inert(%q) = %q, want %q", text, got, want)
+		if got := defang(t.Renderer, text, 100); got != want {
+			t.Errorf("defang(t.Renderer, %q) = %q, want %q", text, got, want)
 		}
 	}
 }

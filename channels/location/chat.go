@@ -3,11 +3,11 @@ package location
 import (
 	"context"
 	"errors"
-	"strconv"
 	"time"
 
 	"conduit/conduit"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -42,12 +42,12 @@ func (t *Tracker) Take(s Share) error {
 			return conduit.ErrPass
 		}
 		// With no receipt, which would stop the message from going on.
-		if err := t.router.Update(func(tx *store.Tx) error { return t.record(tx, &f) }); err != nil {
+		if err := t.DB.Update(func(tx *store.Tx) error { return t.record(tx, &f) }); err != nil {
 			return err
 		}
 		return conduit.ErrPass
 	}
-	return t.router.Update(func(tx *store.Tx) error {
+	return t.DB.Update(func(tx *store.Tx) error {
 		if isNew, err := tx.AddReceipt(s.Key); err != nil || !isNew {
 			return err
 		}
@@ -59,20 +59,20 @@ func (t *Tracker) Take(s Share) error {
 			return err
 		}
 		m.Ends, m.Silent = []string{s.Message}, true
-		return t.router.Outbox.Send(tx, s.From, m)
+		return t.Outbox.Send(tx, s.From, m)
 	})
 }
 
-func acknowledge(db store.Reader, f store.Fix, live bool) (conduit.Message, error) {
+func acknowledge(db store.Reader, f store.Fix, live bool) (outbox.Message, error) {
 	if f.Source == store.FromPin {
-		return conduit.Message{
-			Text:    "📍 Got the pin. " + namingHint,
-			Buttons: conduit.Row(conduit.Button("I am here", hereButton, strconv.FormatInt(f.ID, 10))),
+		return outbox.Message{
+			Text:    md.Format("📍 Got the pin. " + namingHint),
+			Buttons: outbox.Row(outbox.NewButton("I am here", hereButton, f.ID)),
 		}, nil
 	}
-	text := "📍 Got your location. "
+	text := md.Format("📍 Got your location.")
 	if live {
-		text = "📍 Following your live location. "
+		text = md.Format("📍 Following your live location.")
 	}
 	places, err := db.Places()
 	var at []store.Place
@@ -82,21 +82,17 @@ func acknowledge(db store.Reader, f store.Fix, live bool) (conduit.Message, erro
 		}
 	}
 	if len(at) == 0 {
-		return conduit.Message{Text: text + namingHint}, err
+		return outbox.Message{Text: md.Format("%s "+namingHint, text)}, err
 	}
-	return conduit.Message{Text: text + "You are at " + md.Text(names(at)) + "."}, nil
+	return outbox.Message{Text: md.Format("%s You are at %s.", text, names(at))}, nil
 }
 
 // pressHere takes a pin as the owner's position. Some apps send that with no accuracy too.
 func (t *Tracker) pressHere(_ context.Context, a *conduit.Action) error {
-	id, err := strconv.ParseInt(a.Args, 10, 64)
-	if err != nil || a.Conversation.Shared {
-		return conduit.ErrSettled
-	}
 	return a.Update(func(tx *store.Tx) error {
-		pin, err := tx.Fix(id)
+		pin, err := tx.Fix(a.Params.ID(0))
 		if errors.Is(err, store.ErrNotFound) || err == nil && (pin.Source != store.FromPin || t.now().Sub(pin.At) > freshFor) {
-			a.Toast("That pin is too old. Share your location again.")
+			a.Toast(md.Format("That pin is too old. Share your location again."))
 			a.Disarm()
 			return nil
 		}

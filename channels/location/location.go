@@ -41,30 +41,30 @@ type Tasks interface {
 
 // Tracker takes fixes, and acts on them.
 type Tracker struct {
-	router *conduit.Router
-	tasks  Tasks
-	gate   *gate            // nil while OwnTracks is off
-	now    func() time.Time // in the owner's zone
-	inUse  atomic.Bool      // spares each turn a query while the feature is off
+	*conduit.Deps
+	tasks Tasks
+	gate  *gate            // nil while OwnTracks is off
+	now   func() time.Time // in the owner's zone
+	inUse atomic.Bool      // spares each turn a query while the feature is off
 }
 
-// Wire makes the tracker, and hands the router its tools, button and prompt context.
-// password is that of OwnTracks, or empty.
-func Wire(r *conduit.Router, tasks Tasks, password string, now func() time.Time) (*Tracker, error) {
-	t := &Tracker{router: r, tasks: tasks, now: now}
+// Wire makes the tracker, and hands the router its tools, button and prompt context. None of
+// them is on in a shared group. password is that of OwnTracks, or empty.
+func Wire(r *conduit.Router, d *conduit.Deps, tasks Tasks, password string, now func() time.Time) (*Tracker, error) {
+	t := &Tracker{Deps: d, tasks: tasks, now: now}
 	if password != "" {
 		t.gate = newGate(password)
 	}
-	r.AddPreparer(t.prepare)
+	r.AddPromptSource(conduit.PromptSource{Prepare: t.prepare})
 	r.AddPruner((*store.Tx).PruneFixes)
-	r.AddButton(hereButton, t.pressHere)
-	t.addTools()
+	r.AddButton(conduit.Button{Name: hereButton, Run: t.pressHere})
+	t.addTools(r)
 	return t, t.Refresh()
 }
 
 // Refresh turns the feature on if another process has added a place. It stays on until a restart.
 func (t *Tracker) Refresh() error {
-	used, err := t.router.DB.HasPlacesOrFixes()
+	used, err := t.DB.HasPlacesOrFixes()
 	if used || t.gate != nil {
 		t.inUse.Store(true)
 	}
@@ -141,7 +141,7 @@ func (t *Tracker) cross(tx *store.Tx, p store.Place, now time.Time) error {
 		case store.IsFault(err):
 		case err != nil:
 			// Refusing the fix would have the phone send it for ever, and hold up all later ones.
-			t.router.Log.Error("fire a place's trigger", "trigger", trigger.ID, "error", err)
+			t.Log.Error("fire a place's trigger", "trigger", trigger.ID, "error", err)
 			continue
 		case fired && trigger.Repeats:
 			err = tx.MarkPlaceTriggerFired(trigger.ID, now)
@@ -171,7 +171,7 @@ func (t *Tracker) fire(tx *store.Tx, p store.Place, trigger store.PlaceTrigger) 
 		}
 		// The to-do's own reminder has a Done that ticks it off. It cannot be used if it is
 		// set for another time, or would tell a shared chat where the owner is.
-		if todo.NextAt.IsZero() && todo.Cron == "" && !mayBeShared(tx.Reader, todo.MadeIn) {
+		if todo.NextAt.IsZero() && todo.Cron == "" && todo.MadeIn.Audience() == store.Owner {
 			todo.NextAt = t.now()
 			tx.OnCommit(t.tasks.Wake)
 			return true, tx.SaveReminder(todo)
@@ -180,21 +180,13 @@ func (t *Tracker) fire(tx *store.Tx, p store.Place, trigger store.PlaceTrigger) 
 	return true, t.tasks.Remind(tx, store.Address{}, fmt.Sprintf("%s (%s)", trigger.Text, cause))
 }
 
-func mayBeShared(db store.Reader, in store.MadeIn) bool {
-	if in.Shared || in.Conversation == 0 {
-		return in.Shared
-	}
-	c, err := db.Conversation(in.Conversation)
-	return err != nil || c.Shared
-}
-
 // prepare tells Claude the named place, and never the coordinates.
 func (t *Tracker) prepare(_ context.Context, p *conduit.Prompt) error {
-	if !t.inUse.Load() || p.Conversation.Shared {
+	if !t.inUse.Load() {
 		return nil
 	}
 	now := t.now()
-	w, err := Locate(t.router.DB.Reader, now)
+	w, err := Locate(t.DB.Reader, now)
 	if err != nil {
 		return err
 	}

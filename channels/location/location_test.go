@@ -277,30 +277,30 @@ func TestWhatTheToolsAskFor(t *testing.T) {
 	g.walk(900)
 	owner, steered := conduit.Caller{}, conduit.Caller{HasMaterial: true}
 	at := func(name string) placeInput { return placeInput{placeKey{name}, new(1.0), new(2.0), 0} }
-	outcome := func(v conduit.Vetting, err error) string {
+	outcome := func(v conduit.CheckResult, err error) string {
 		if err != nil {
 			return "refused"
 		}
 		return map[conduit.Access]string{conduit.Free: "free", conduit.Asks: "asks", conduit.AlwaysAsks: "always"}[v.Access]
 	}
 	for name, c := range map[string][2]string{
-		"where":                  {"free", outcome(vetWhere(owner, whereInput{}))},
-		"where, steered":         {"asks", outcome(vetWhere(steered, whereInput{}))},
-		"names, steered":         {"free", outcome(vetList(steered, listInput{}))},
-		"coordinates, steered":   {"asks", outcome(vetList(steered, listInput{Coordinates: true}))},
-		"name here":              {"free", outcome(g.vetPlace(owner, placeInput{placeKey: placeKey{"home"}}))},
-		"name, steered":          {"asks", outcome(g.vetPlace(steered, at("home")))},
-		"name with markup":       {"refused", outcome(g.vetPlace(owner, at("</conduit>")))},
-		"move":                   {"asks", outcome(g.vetPlace(owner, at("gym")))},
-		"move with a task":       {"always", outcome(g.vetPlace(owner, at(" SHOP ")))},
-		"resize with a task":     {"always", outcome(g.vetPlace(owner, placeInput{placeKey: placeKey{"shop"}, Radius: 900}))},
-		"move to an unseen spot": {"refused", outcome(g.vetPlace(owner, placeInput{placeKey: placeKey{"shop"}}))},
-		"remove":                 {"asks", outcome(g.vetRemoval(owner, placeKey{"gym"}))},
-		"remove with a task":     {"always", outcome(g.vetRemoval(owner, placeKey{"shop"}))},
-		"add a task":             {"always", outcome(g.vetTask(owner, taskInput{crossing{"gym", false}, "lights", false}))},
-		"cancel a reminder":      {"free", outcome(g.vetCancel(owner, triggerKey{1}))},
-		"cancel a task":          {"always", outcome(g.vetCancel(owner, triggerKey{2}))},
-		"cancel nothing":         {"refused", outcome(g.vetCancel(owner, triggerKey{3}))},
+		"where":                  {"free", outcome(checkWhere(owner, whereInput{}))},
+		"where, steered":         {"asks", outcome(checkWhere(steered, whereInput{}))},
+		"names, steered":         {"free", outcome(checkList(steered, listInput{}))},
+		"coordinates, steered":   {"asks", outcome(checkList(steered, listInput{Coordinates: true}))},
+		"name here":              {"free", outcome(g.checkPlace(owner, placeInput{placeKey: placeKey{"home"}}))},
+		"name, steered":          {"asks", outcome(g.checkPlace(steered, at("home")))},
+		"name with markup":       {"refused", outcome(g.checkPlace(owner, at("</conduit>")))},
+		"move":                   {"asks", outcome(g.checkPlace(owner, at("gym")))},
+		"move with a task":       {"always", outcome(g.checkPlace(owner, at(" SHOP ")))},
+		"resize with a task":     {"always", outcome(g.checkPlace(owner, placeInput{placeKey: placeKey{"shop"}, Radius: 900}))},
+		"move to an unseen spot": {"refused", outcome(g.checkPlace(owner, placeInput{placeKey: placeKey{"shop"}}))},
+		"remove":                 {"asks", outcome(g.checkRemoval(owner, placeKey{"gym"}))},
+		"remove with a task":     {"always", outcome(g.checkRemoval(owner, placeKey{"shop"}))},
+		"add a task":             {"always", outcome(g.checkTask(owner, taskInput{crossing{"gym", false}, "lights", false}))},
+		"cancel a reminder":      {"free", outcome(g.checkCancel(owner, triggerKey{1}))},
+		"cancel a task":          {"always", outcome(g.checkCancel(owner, triggerKey{2}))},
+		"cancel nothing":         {"refused", outcome(g.checkCancel(owner, triggerKey{3}))},
 	} {
 		if c[0] != c[1] {
 			t.Errorf("%s: %s, want %s", name, c[1], c[0])

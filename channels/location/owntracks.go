@@ -35,14 +35,14 @@ func (t *Tracker) ServeOwnTracks(w http.ResponseWriter, req *http.Request) {
 	}
 	f, err := readReport(body)
 	if f != nil {
-		if err = t.router.Update(func(tx *store.Tx) error { return t.record(tx, f) }); err != nil && !errors.Is(err, errImpossible) {
-			t.router.Log.Error("store a fix", "error", err)
+		if err = t.DB.Update(func(tx *store.Tx) error { return t.record(tx, f) }); err != nil && !errors.Is(err, errImpossible) {
+			t.Log.Error("store a fix", "error", err)
 			http.Error(w, "The fix could not be stored. Send it again.", http.StatusServiceUnavailable)
 			return
 		}
 	}
 	if err != nil {
-		t.router.Log.Warn("drop a message from OwnTracks", "reason", err)
+		t.Log.Warn("drop a message from OwnTracks", "reason", err)
 	}
 	w.Header().Set("Content-Type", "application/json")
 	_, _ = io.WriteString(w, "[]") // fails only if the phone has gone, and a repeat is harmless

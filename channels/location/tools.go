@@ -57,36 +57,36 @@ type triggerKey struct {
 	ID int64 `json:"id" jsonschema:"Its number, from list_places."`
 }
 
-func (t *Tracker) addTools() {
-	conduit.AddTool(t.router, conduit.Tool[whereInput]{
-		Name: "where_am_i", Offered: t.inUse.Load, Vet: vetWhere, Run: t.where,
+func (t *Tracker) addTools(r *conduit.Router) {
+	conduit.AddTool(r, conduit.Tool[whereInput]{
+		Name: "where_am_i", Offered: t.inUse.Load, Check: checkWhere, Run: t.where,
 		Description: "Give the owner's last known position, with its coordinates, age and named place, and any pin that they have just sent.",
 	})
-	conduit.AddTool(t.router, conduit.Tool[listInput]{
-		Name: "list_places", Offered: t.inUse.Load, Vet: vetList, Run: t.list,
+	conduit.AddTool(r, conduit.Tool[listInput]{
+		Name: "list_places", Offered: t.inUse.Load, Check: checkList, Run: t.list,
 		Description: "List the owner's named places, with the reminders and tasks on each.",
 	})
-	conduit.AddTool(t.router, conduit.Tool[placeInput]{
-		Name: "add_place", Offered: t.inUse.Load, Vet: t.vetPlace,
+	conduit.AddTool(r, conduit.Tool[placeInput]{
+		Name: "add_place", Offered: t.inUse.Load, Check: t.checkPlace,
 		Description: `Name a place, or move or resize one. For "call this place home", leave out lat and lon: it takes the pin just sent, else the owner's position.`,
 		Run: writing(t, func(tx *store.Tx, in placeInput) (string, error) {
 			return Save(tx, in.draft(), t.now())
 		}),
 	})
-	conduit.AddTool(t.router, conduit.Tool[placeKey]{
-		Name: "remove_place", Offered: t.inUse.Load, Vet: t.vetRemoval,
+	conduit.AddTool(r, conduit.Tool[placeKey]{
+		Name: "remove_place", Offered: t.inUse.Load, Check: t.checkRemoval,
 		Description: "Remove a place, with its reminders and task triggers.",
 		Run:         writing(t, func(tx *store.Tx, in placeKey) (string, error) { return Remove(tx, in.Name) }),
 	})
-	conduit.AddTool(t.router, conduit.Tool[reminderInput]{
+	conduit.AddTool(r, conduit.Tool[reminderInput]{
 		Name: "remind_at_place", Offered: t.inUse.Load, Access: conduit.Free,
 		Description: "Remind the owner when they arrive at a named place, or leave it. No model runs then.",
 		Run: writing(t, func(tx *store.Tx, in reminderInput) (string, error) {
 			return AddTrigger(tx, in.Place, store.PlaceTrigger{Text: in.Text, Todo: in.Todo, Leaving: in.Leaving, Repeats: in.Every})
 		}),
 	})
-	conduit.AddTool(t.router, conduit.Tool[taskInput]{
-		Name: "run_task_at_place", Offered: t.inUse.Load, Vet: t.vetTask,
+	conduit.AddTool(r, conduit.Tool[taskInput]{
+		Name: "run_task_at_place", Offered: t.inUse.Load, Check: t.checkTask,
 		Description: "Run a task when the owner arrives at a named place, or leaves it. Make the task first, with create_task and on_demand. The owner approves it on a card.",
 		Run: writing(t, func(tx *store.Tx, in taskInput) (string, error) {
 			task, err := t.tasks.Find(tx.Reader, in.Task)
@@ -96,8 +96,8 @@ func (t *Tracker) addTools() {
 			return AddTrigger(tx, in.Place, in.trigger(task))
 		}),
 	})
-	conduit.AddTool(t.router, conduit.Tool[triggerKey]{
-		Name: "cancel_at_place", Offered: t.inUse.Load, Vet: t.vetCancel,
+	conduit.AddTool(r, conduit.Tool[triggerKey]{
+		Name: "cancel_at_place", Offered: t.inUse.Load, Check: t.checkCancel,
 		Description: "Take a reminder or a task trigger off a place.",
 		Run:         writing(t, func(tx *store.Tx, in triggerKey) (string, error) { return Cancel(tx, in.ID) }),
 	})
@@ -106,7 +106,7 @@ func (t *Tracker) addTools() {
 // writing makes a tool of a transaction.
 func writing[In any](t *Tracker, change func(*store.Tx, In) (string, error)) func(context.Context, conduit.Caller, In) (string, error) {
 	return func(_ context.Context, _ conduit.Caller, in In) (said string, err error) {
-		err = t.router.Update(func(tx *store.Tx) (err error) {
+		err = t.DB.Update(func(tx *store.Tx) (err error) {
 			said, err = change(tx, in)
 			return err
 		})
@@ -122,16 +122,16 @@ func freeUnless(steered bool) conduit.Access {
 	return conduit.Free
 }
 
-func vetWhere(caller conduit.Caller, _ whereInput) (conduit.Vetting, error) {
-	return conduit.Vetting{Access: freeUnless(caller.HasMaterial), Title: "Give Claude your position"}, nil
+func checkWhere(caller conduit.Caller, _ whereInput) (conduit.CheckResult, error) {
+	return conduit.CheckResult{Access: freeUnless(caller.HasMaterial), Title: "Give Claude your position"}, nil
 }
 
-func vetList(caller conduit.Caller, in listInput) (conduit.Vetting, error) {
-	return conduit.Vetting{Access: freeUnless(caller.HasMaterial && in.Coordinates), Title: "Give Claude your places"}, nil
+func checkList(caller conduit.Caller, in listInput) (conduit.CheckResult, error) {
+	return conduit.CheckResult{Access: freeUnless(caller.HasMaterial && in.Coordinates), Title: "Give Claude your places"}, nil
 }
 
 func (t *Tracker) where(_ context.Context, _ conduit.Caller, in whereInput) (string, error) {
-	db, now := t.router.DB.Reader, t.now()
+	db, now := t.DB.Reader, t.now()
 	w, err1 := Locate(db, now)
 	history, err2 := db.Fixes(min(max(in.History, 0), 200))
 	lines := []string{w.Describe(now)}
@@ -145,14 +145,14 @@ func (t *Tracker) where(_ context.Context, _ conduit.Caller, in whereInput) (str
 }
 
 func (t *Tracker) list(_ context.Context, _ conduit.Caller, in listInput) (string, error) {
-	entries, err := List(t.router.DB.Reader)
+	entries, err := List(t.DB.Reader)
 	var rows []string
 	for _, e := range entries {
 		if tidy(in.Name) == "" || sameName(e.Name, in.Name) {
 			rows = append(rows, e.Describe(in.Coordinates))
 		}
 	}
-	return cmp.Or(md.Head(strings.Join(rows, "\n"), longestListing), "There are none."), err
+	return cmp.Or(t.Renderer.Plain(md.Head(strings.Join(rows, "\n"), longestListing)), "There are none."), err
 }
 
 func (in placeInput) draft() Draft {
@@ -163,76 +163,76 @@ func (in placeInput) draft() Draft {
 	return d
 }
 
-func (t *Tracker) vetPlace(caller conduit.Caller, in placeInput) (conduit.Vetting, error) {
+func (t *Tracker) checkPlace(caller conduit.Caller, in placeInput) (conduit.CheckResult, error) {
 	if (in.Latitude == nil) != (in.Longitude == nil) {
-		return conduit.Vetting{}, errors.New("give both lat and lon, or neither")
+		return conduit.CheckResult{}, errors.New("give both lat and lon, or neither")
 	}
-	p, was, err := Plan(t.router.DB.Reader, in.draft(), t.now())
+	p, was, err := Plan(t.DB.Reader, in.draft(), t.now())
 	if err != nil {
-		return conduit.Vetting{}, err
+		return conduit.CheckResult{}, err
 	}
 	// A name is repeated to Claude on later turns, so outside text must not choose one unseen.
-	v := conduit.Vetting{Access: freeUnless(caller.HasMaterial), Title: "New place"}
+	result := conduit.CheckResult{Access: freeUnless(caller.HasMaterial), Title: "New place"}
 	if was.ID != 0 {
-		if v, err = t.vetChange("Change a place", was); err != nil {
-			return v, err
+		if result, err = t.checkChange("Change a place", was); err != nil {
+			return result, err
 		}
 	} else {
-		v.Details = []conduit.Detail{{Label: "Name", Text: p.Name}}
+		result.Details = []conduit.Detail{{Label: "Name", Text: p.Name}}
 	}
-	if in.Latitude == nil && (was.ID == 0 || in.Radius == 0) && v.Access != conduit.Free {
+	if in.Latitude == nil && (was.ID == 0 || in.Radius == 0) && result.Access != conduit.Free {
 		// The owner may move on before they tap, and must get the spot that the card showed.
-		return v, errors.New("this needs the owner's approval of an exact spot: give lat and lon, which where_am_i has")
+		return result, errors.New("this needs the owner's approval of an exact spot: give lat and lon, which where_am_i has")
 	}
-	v.Details = append(v.Details, conduit.Detail{Label: "Will be", Text: circle(p)})
-	return v, nil
+	result.Details = append(result.Details, conduit.Detail{Label: "Will be", Text: circle(p)})
+	return result, nil
 }
 
-// vetChange is for moving, resizing or removing a place. Each changes when its tasks run.
-func (t *Tracker) vetChange(title string, p store.Place) (conduit.Vetting, error) {
-	v := conduit.Vetting{Access: conduit.Asks, Title: title, Details: []conduit.Detail{{Label: "Name", Text: p.Name}, {Label: "Is now", Text: circle(p)}}}
-	triggers, err := t.router.DB.PlaceTriggers(p.ID)
+// checkChange is for moving, resizing or removing a place. Each changes when its tasks run.
+func (t *Tracker) checkChange(title string, p store.Place) (conduit.CheckResult, error) {
+	result := conduit.CheckResult{Access: conduit.Asks, Title: title, Details: []conduit.Detail{{Label: "Name", Text: p.Name}, {Label: "Is now", Text: circle(p)}}}
+	triggers, err := t.DB.PlaceTriggers(p.ID)
 	if slices.ContainsFunc(triggers, func(trigger store.PlaceTrigger) bool { return trigger.Task != "" }) {
-		v.Access = conduit.AlwaysAsks
+		result.Access = conduit.AlwaysAsks
 	}
 	for _, trigger := range triggers {
-		v.Details = append(v.Details, conduit.Detail{Label: "Affects", Text: describeTrigger(p, trigger)})
+		result.Details = append(result.Details, conduit.Detail{Label: "Affects", Text: describeTrigger(p, trigger)})
 	}
-	return v, err
+	return result, err
 }
 
-func (t *Tracker) vetRemoval(_ conduit.Caller, in placeKey) (conduit.Vetting, error) {
-	p, err := Find(t.router.DB.Reader, in.Name)
+func (t *Tracker) checkRemoval(_ conduit.Caller, in placeKey) (conduit.CheckResult, error) {
+	p, err := Find(t.DB.Reader, in.Name)
 	if err != nil {
-		return conduit.Vetting{}, err
+		return conduit.CheckResult{}, err
 	}
-	return t.vetChange("Remove a place", p)
+	return t.checkChange("Remove a place", p)
 }
 
 func (in taskInput) trigger(task store.Task) store.PlaceTrigger {
 	return store.PlaceTrigger{Task: task.ID, Leaving: in.Leaving, Repeats: !in.Once}
 }
 
-func (t *Tracker) vetTask(_ conduit.Caller, in taskInput) (conduit.Vetting, error) {
-	db := t.router.DB.Reader
+func (t *Tracker) checkTask(_ conduit.Caller, in taskInput) (conduit.CheckResult, error) {
+	db := t.DB.Reader
 	p, err1 := Find(db, in.Place)
 	task, err2 := t.tasks.Find(db, in.Task)
-	v := conduit.Vetting{Access: conduit.AlwaysAsks, Title: "Run a task at a place", Details: []conduit.Detail{
+	result := conduit.CheckResult{Access: conduit.AlwaysAsks, Title: "Run a task at a place", Details: []conduit.Detail{
 		{Label: "Task", Text: fmt.Sprintf("%s (%s)", task.Name, task.ID)},
 		{Label: "When", Text: occasion(p, in.trigger(task))},
 		{Label: "Place", Text: circle(p)},
 		{Label: "Prompt", Language: "text", Text: task.Prompt},
 	}}
-	if task.MadeIn.Shared {
-		v.Details = append(v.Details, conduit.Detail{Label: "Seen by others", Text: "It answers in a shared chat, whose members may work out when you come and go."})
+	if task.MadeIn.Audience() == store.Group {
+		result.Details = append(result.Details, conduit.Detail{Label: "Seen by others", Text: "It answers in a shared chat, whose members may work out when you come and go."})
 	}
-	return v, cmp.Or(err1, err2)
+	return result, cmp.Or(err1, err2)
 }
 
-func (t *Tracker) vetCancel(_ conduit.Caller, in triggerKey) (conduit.Vetting, error) {
-	p, trigger, err := findTrigger(t.router.DB.Reader, in.ID)
+func (t *Tracker) checkCancel(_ conduit.Caller, in triggerKey) (conduit.CheckResult, error) {
+	p, trigger, err := findTrigger(t.DB.Reader, in.ID)
 	if trigger.Task == "" {
-		return conduit.Vetting{Access: conduit.Free}, err
+		return conduit.CheckResult{Access: conduit.Free}, err
 	}
-	return conduit.Vetting{Access: conduit.AlwaysAsks, Title: "Take a task off a place", Details: []conduit.Detail{{Label: "Trigger", Text: describeTrigger(p, trigger)}}}, nil
+	return conduit.CheckResult{Access: conduit.AlwaysAsks, Title: "Take a task off a place", Details: []conduit.Detail{{Label: "Trigger", Text: describeTrigger(p, trigger)}}}, nil
 }

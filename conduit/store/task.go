@@ -8,6 +8,9 @@ type MadeIn struct {
 	Shared       bool  // whether others could read it at the time
 }
 
+// Audience says who may read what the task or reminder says, wherever that is sent.
+func (m MadeIn) Audience() Audience { return Conversation{Shared: m.Shared}.Audience() }
+
 // TaskSettings is what the owner decides about a task.
 type TaskSettings struct {
 	Name   string `json:"name"`

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"conduit/conduit"
+	"conduit/conduit/httpserver"
 
 	"golang.org/x/oauth2"
 	"google.golang.org/api/gmail/v1"
@@ -92,7 +92,7 @@ func awaitAnswer(ctx context.Context, listener net.Listener, state string, out i
 	var serving sync.WaitGroup
 	defer serving.Wait()
 	defer stop()
-	serving.Go(func() { _ = conduit.Serve(ctx, server, listener) }) // pasting works without it
+	serving.Go(func() { _ = httpserver.Serve(ctx, server, listener) }) // pasting works without it
 	for {
 		select {
 		case <-ctx.Done():

@@ -219,7 +219,8 @@ func (s *Server) freeBusy(req *http.Request) (any, *Fault) {
 		events, answer.Errors = nil, []*calendar.Error{{Domain: "global", Reason: "internalError"}}
 	}
 	for _, e := range events {
-		if start, end, _ := bounds(e); e.Transparency != "transparent" {
+		if e.Transparency != "transparent" {
+			start, end, _ := bounds(e)
 			answer.Busy = append(answer.Busy, &calendar.TimePeriod{Start: start.UTC().Format(time.RFC3339), End: end.UTC().Format(time.RFC3339)})
 		}
 	}

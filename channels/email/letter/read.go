@@ -31,7 +31,8 @@ const (
 // ErrMalformed is the error of a mail that cannot be parsed.
 var ErrMalformed = errors.New("the mail is malformed, or has too many parts")
 
-// Letter is a mail as text. All of it is the sender's.
+// Letter is a mail as text. All of it is the sender's, but for Conduit's own secrets, which are
+// blanked. So any part of it may be cut.
 type Letter struct {
 	From, ReplyTo, To, Cc, Subject, Date string
 	Body                                 string
@@ -42,12 +43,13 @@ type Letter struct {
 	// Bulk says that its headers mark it as sent to a list, or by a machine.
 	Bulk bool
 
-	to, cc []*mail.Address
+	to, cc   []*mail.Address
+	renderer *md.Renderer
 }
 
 // Read parses a mail as Gmail stores it. Of one that breaks off, it gives what came before.
 // With ErrMalformed it still gives the headers, if it could read them.
-func Read(raw io.Reader) (Letter, error) {
+func Read(raw io.Reader, renderer *md.Renderer) (Letter, error) {
 	source := &io.LimitedReader{R: raw, N: maxHeaders}
 	root, _ := message.Read(source) // with an unknown charset or encoding, it is given as it stands
 	if root == nil {
@@ -56,9 +58,12 @@ func Read(raw io.Reader) (Letter, error) {
 	h := mail.Header{Header: root.Header}
 	header := func(name string) string {
 		text, _ := h.Text(name) // likewise
-		return md.Line(strings.ToValidUTF8(text, "�"), maxHeader)
+		return renderer.Plain(md.Line(strings.ToValidUTF8(text, "�"), maxHeader))
 	}
-	l := Letter{From: header("From"), ReplyTo: header("Reply-To"), To: header("To"), Cc: header("Cc"), Subject: header("Subject"), Date: header("Date")}
+	l := Letter{
+		From: header("From"), ReplyTo: header("Reply-To"), To: header("To"), Cc: header("Cc"), Subject: header("Subject"), Date: header("Date"),
+		renderer: renderer,
+	}
 	if from, _ := h.AddressList("From"); len(from) == 1 {
 		l.Sender = strings.ToLower(from[0].Address)
 	}
@@ -68,7 +73,7 @@ func Read(raw io.Reader) (Letter, error) {
 		slices.Contains([]string{"bulk", "list", "junk"}, strings.ToLower(header("Precedence"))) ||
 		strings.HasPrefix(strings.ToLower(header("Auto-Submitted")), "auto-")
 
-	var c contents
+	c := contents{renderer: renderer}
 	err := root.Walk(func(path []int, part *message.Entity, _ error) error {
 		c.parts++
 		if c.parts > maxParts || len(path) > maxDepth {
@@ -84,8 +89,9 @@ func Read(raw io.Reader) (Letter, error) {
 	if l.Body == "" {
 		l.Body = htmlText(c.html.String())
 	}
-	l.Body = strings.ToValidUTF8(strings.ReplaceAll(l.Body, "\r\n", "\n"), "�")
-	l.Invitation, l.Attachments = events(c.calendar.String()), c.attachments
+	l.Body = renderer.Plain(c.doc(strings.ToValidUTF8(strings.ReplaceAll(l.Body, "\r\n", "\n"), "�")))
+	l.Invitation = renderer.Plain(md.Head(c.doc(events(c.calendar.String())), maxInvitation))
+	l.Attachments = c.attachments
 	if err != nil && l.Body == "" {
 		return l, ErrMalformed // not the parser's words, which quote the mail
 	}
@@ -97,6 +103,15 @@ type contents struct {
 	parts                 int
 	plain, html, calendar strings.Builder
 	attachments           []string
+	renderer              *md.Renderer
+}
+
+// doc is text from the parts. If one of them reached the limit, it may end in the start of a secret.
+func (c *contents) doc(text string) md.Doc {
+	if max(c.plain.Len(), c.html.Len(), c.calendar.Len()) >= maxText {
+		return md.Draft(text)
+	}
+	return md.Text(text)
 }
 
 func (c *contents) add(part *message.Entity) {
@@ -125,7 +140,7 @@ func (c *contents) add(part *message.Entity) {
 	}
 	size, _ := io.Copy(io.Discard, part.Body)
 	if text == nil && len(c.attachments) < maxListed {
-		name := md.Line(cmp.Or(placing["filename"], params["name"], kind), 100)
+		name := c.renderer.Plain(md.Line(cmp.Or(placing["filename"], params["name"], kind), 100))
 		c.attachments = append(c.attachments, fmt.Sprintf("%s (%d kB)", name, (size+999)/1000))
 	}
 }
@@ -142,7 +157,7 @@ func events(ics string) string {
 		}
 		inEvent = inEvent && !strings.HasPrefix(line, "END:VEVENT")
 	}
-	return md.Head(strings.TrimSpace(kept.String()), maxInvitation)
+	return strings.TrimSpace(kept.String())
 }
 
 // InvitationID is the id by which a calendar knows the mail's invitation, or empty.
@@ -169,7 +184,7 @@ func (l Letter) Text(limit int) string {
 			fmt.Fprintf(&out, "%s: %s\n", h[0], h[1])
 		}
 	}
-	out.WriteString("\n" + cmp.Or(md.Head(l.Body, limit), "(no text)"))
+	out.WriteString("\n" + cmp.Or(l.renderer.Plain(md.Head(l.Body, limit)), "(no text)"))
 	if l.Invitation != "" {
 		out.WriteString("\n\nCalendar invitation:\n" + l.Invitation)
 	}
@@ -178,6 +193,6 @@ func (l Letter) Text(limit int) string {
 
 // Gist is Text with each link cut to its host, as tracking links would crowd out the words.
 func (l Letter) Gist(limit int) string {
-	l.Body = regexp.MustCompile(`(https?://[^/\s]+)/[^\s)>]+`).ReplaceAllString(md.Head(l.Body, 20*limit), "$1/…")
+	l.Body = regexp.MustCompile(`(https?://[^/\s]+)/[^\s)>]+`).ReplaceAllString(l.renderer.Plain(md.Head(l.Body, 20*limit)), "$1/…")
 	return l.Text(limit)
 }

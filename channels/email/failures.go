@@ -7,9 +7,10 @@ import (
 	"time"
 
 	"conduit/channels/email/google"
-	"conduit/conduit"
 	"conduit/conduit/claude"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
+	"conduit/conduit/retry"
 	"conduit/conduit/store"
 )
 
@@ -37,19 +38,19 @@ const (
 	aboutCalendar = "calendar"
 )
 
-// spell is a run of failures that is no mail's fault.
-type spell struct {
+// backoff is a run of failures that is no mail's fault.
+type backoff struct {
 	cause        error
 	failures     int
 	since, until time.Time
 }
 
-func (s *spell) extend(cause error, now time.Time, first, limit time.Duration) {
+func (s *backoff) extend(cause error, now time.Time, first, limit time.Duration) {
 	s.failures++
 	if s.failures == 1 {
 		s.since = now
 	}
-	s.cause, s.until = cause, now.Add(conduit.Backoff(s.failures, first, limit))
+	s.cause, s.until = cause, now.Add(retry.Backoff(s.failures, first, limit))
 }
 
 // stall stops all work for a while, and says for how long.
@@ -58,26 +59,26 @@ func (t *Triage) stall(cause error) time.Duration {
 	now := t.now()
 	if errors.Is(cause, google.ErrNoLogin) || errors.Is(cause, google.ErrRevoked) {
 		// Trying again calls nobody until the login file changes, so Wake may do it at once.
-		t.google = (spell{cause: cause})
+		t.google = backoff{cause: cause}
 		if errors.Is(cause, google.ErrRevoked) {
-			t.report(aboutLogin, waits, cause)
+			t.report(aboutLogin, md.Format(waits), cause)
 		}
 		return t.settings.PollEvery
 	}
-	t.router.Log.Warn("triage mail", "error", cause)
+	t.Log.Warn("triage mail", "error", cause)
 	t.google.extend(cause, now, 2*time.Second, 5*time.Minute)
 	if wait, _ := google.Throttled(cause); now.Add(wait).After(t.google.until) {
 		t.google.until = now.Add(min(wait, time.Hour))
 	}
 	if google.Refused(cause) || now.Sub(t.google.since) >= patience {
-		t.report(aboutGoogle, waits, cause)
+		t.report(aboutGoogle, md.Format(waits), cause)
 	}
 	return t.google.until.Sub(now)
 }
 
-// holdJudging has new mail wait until Claude, or the rules file, can be used again.
-func (t *Triage) holdJudging(cause error) {
-	t.router.Log.Warn("mail waits", "error", cause)
+// suspendJudging has new mail wait until Claude, or the rules file, can be used again.
+func (t *Triage) suspendJudging(cause error) {
+	t.Log.Warn("mail waits", "error", cause)
 	now := t.now()
 	t.judging.extend(cause, now, 15*time.Second, 5*time.Minute)
 	switch unusable, ok := errors.AsType[*claude.UnusableError](cause); {
@@ -87,40 +88,40 @@ func (t *Triage) holdJudging(cause error) {
 			t.judging.until = now.Add(wait)
 		}
 		if max(unusable.Until.Sub(t.judging.since), now.Sub(t.judging.since)) > shortLimit {
-			t.report(aboutJudging, mailWaits, cause)
+			t.report(aboutJudging, md.Format(mailWaits), cause)
 		}
 	case ok && unusable.Kind == claude.FailedLogin:
 		t.judging.cause = errNoClaudeLogin
-		t.report(aboutJudging, mailWaits, t.judging.cause)
+		t.report(aboutJudging, md.Format(mailWaits), t.judging.cause)
 	case ok && unusable.Kind == claude.FailedModel:
 		t.judging.cause = fmt.Errorf("your Claude login has no model `%s`: change `google.model` in `config.toml`, and send /restart", t.settings.Model)
-		t.report(aboutJudging, mailWaits, t.judging.cause)
+		t.report(aboutJudging, md.Format(mailWaits), t.judging.cause)
 	case ok && unusable.Kind != claude.FailedServer, now.Sub(t.judging.since) >= patience:
-		t.report(aboutJudging, mailWaits, cause)
+		t.report(aboutJudging, md.Format(mailWaits), cause)
 	}
 }
 
 // report tells the owner of a problem, unless they know.
-func (t *Triage) report(subject, effect string, cause error) {
-	if _, paired := t.router.Home(); !paired { // it stays news until somebody can hear it
+func (t *Triage) report(subject string, effect md.Doc, cause error) {
+	if _, paired := t.Outbox.Home(); !paired { // it stays news until somebody can hear it
 		return
 	}
-	t.setReported(subject, true, conduit.Message{Text: md.Paragraphs("⚠️ "+effect, conduit.Sentence(cause))})
+	t.setReported(subject, true, outbox.Message{Text: md.Paragraphs(md.Format("⚠️ %s", effect), md.Sentence(cause.Error()))})
 }
 
-// mended makes the next problem on a subject news again.
-func (t *Triage) mended(subject string) { t.setReported(subject, false, conduit.Message{}) }
+// clearReport makes the next problem on a subject news again.
+func (t *Triage) clearReport(subject string) { t.setReported(subject, false, outbox.Message{}) }
 
-func (t *Triage) setReported(subject string, reported bool, m conduit.Message) {
+func (t *Triage) setReported(subject string, reported bool, m outbox.Message) {
 	name, was := "mail.reported."+subject, false
-	err := t.router.DB.Var(name, &was)
+	err := t.DB.Var(name, &was)
 	if err == nil && was != reported {
-		err = t.router.Update(func(tx *store.Tx) error {
-			return errors.Join(tx.SetVar(name, reported), t.router.Outbox.Tell(tx, m))
+		err = t.DB.Update(func(tx *store.Tx) error {
+			return errors.Join(tx.SetVar(name, reported), t.Outbox.Tell(tx, m))
 		})
 	}
 	if err != nil {
-		t.router.Log.Error("note a problem with mail", "error", err)
+		t.Log.Error("note a problem with mail", "error", err)
 	}
 }
 
@@ -133,6 +134,6 @@ func stopsAll(err error) bool {
 // It says false when that has been done often enough.
 func (t *Triage) postpone(m *store.Mail) bool {
 	m.Faults++
-	m.NotBefore = t.now().Add(conduit.Backoff(m.Faults, 30*time.Second, time.Hour))
+	m.NotBefore = t.now().Add(retry.Backoff(m.Faults, 30*time.Second, time.Hour))
 	return m.Faults <= maxFaults
 }

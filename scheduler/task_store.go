@@ -13,9 +13,9 @@ import (
 	"conduit/conduit/store"
 )
 
-// Book is the owner's tasks, with what is needed to check and change them. It needs no
+// TaskStore holds the owner's tasks, with what is needed to check and change them. It needs no
 // daemon, but one that runs must be woken after a change.
-type Book struct {
+type TaskStore struct {
 	Settings config.Config
 	Home     string // the folder that "~" stands for
 	Now      func() time.Time
@@ -29,7 +29,7 @@ type Book struct {
 var ErrBusy = errors.New("its last run has not ended yet")
 
 // Find looks a task up by its id or its name, in any case.
-func (b *Book) Find(db store.Reader, key string) (store.Task, error) {
+func (ts *TaskStore) Find(db store.Reader, key string) (store.Task, error) {
 	return find(db, key, store.MadeIn{})
 }
 
@@ -46,7 +46,7 @@ func find(db store.Reader, key string, here store.MadeIn) (store.Task, error) {
 	case err != nil:
 		return store.Task{}, err
 	case len(tasks) == 0:
-		return store.Task{}, fmt.Errorf("the task %q was %w", md.Line(key, longestName), store.ErrNotFound)
+		return store.Task{}, fmt.Errorf("the task %q was %w", md.Line(key, longestName).Unredacted(), store.ErrNotFound)
 	case len(tasks) > 1:
 		return store.Task{}, fmt.Errorf("%d tasks are called %q: give an id, such as %s", len(tasks), key, tasks[0].ID)
 	}
@@ -59,21 +59,20 @@ func tasksSeen(db store.Reader, here store.MadeIn) ([]store.Task, error) {
 }
 
 // Blank is a task with the owner's defaults, for Apply to fill in.
-func (b *Book) Blank() store.Task {
-	defaults := b.Settings.Tasks
+func (ts *TaskStore) Blank() store.Task {
+	defaults := ts.Settings.Tasks
 	return store.Task{TaskSettings: store.TaskSettings{
 		Notify: notifyAlways, Session: sessionFresh, MaxTurns: defaults.MaxTurns, TimeLimit: defaults.TimeLimit, DailyCap: defaults.DailyCap,
 	}}
 }
 
 // Save stores what Apply has made. A new task gets its id here.
-func (b *Book) Save(tx *store.Tx, p *Plan) (err error) {
-	p.UpdatedAt = b.Now()
+func (ts *TaskStore) Save(tx *store.Tx, p *Plan) (err error) {
+	p.UpdatedAt = ts.Now()
 	if p.Serial != 0 {
 		err = tx.SaveTask(p.Task)
-	} else if p.ID, err = freeID(tx.Reader, p.Name); err == nil {
-		p.CreatedAt = p.UpdatedAt
-		err = tx.AddTask(&p.Task)
+	} else {
+		err = ts.addTask(tx, &p.Task)
 	}
 	if err != nil || !p.newRules {
 		return err
@@ -85,6 +84,16 @@ func (b *Book) Save(tx *store.Tx, p *Plan) (err error) {
 		}
 	}
 	return err
+}
+
+func (ts *TaskStore) addTask(tx *store.Tx, t *store.Task) (err error) {
+	// A slug is cut and in lower case, so a secret in it could not be blanked later.
+	name := md.NewRenderer(ts.Settings.Secrets()...).Redact(t.Name)
+	if t.ID, err = freeID(tx.Reader, name); err != nil {
+		return err
+	}
+	t.CreatedAt = t.UpdatedAt
+	return tx.AddTask(t)
 }
 
 // freeID is the name's slug, numbered if that is taken.
@@ -106,17 +115,17 @@ func freeID(db store.Reader, name string) (string, error) {
 }
 
 // Enable resumes or pauses a task.
-func (b *Book) Enable(tx *store.Tx, t *store.Task, enabled bool) error {
-	p, err := b.Apply(tx.Reader, *t, Draft{Enabled: &enabled})
+func (ts *TaskStore) Enable(tx *store.Tx, t *store.Task, enabled bool) error {
+	p, err := ts.Apply(tx.Reader, *t, Draft{Enabled: &enabled})
 	if err == nil {
-		err = b.Save(tx, &p)
+		err = ts.Save(tx, &p)
 		*t = p.Task
 	}
 	return err
 }
 
 // Request has the daemon run a task as soon as it is woken, or has started.
-func (b *Book) Request(tx *store.Tx, t store.Task) error {
+func (ts *TaskStore) Request(tx *store.Tx, t store.Task) error {
 	if err := checkIdle(tx.Reader, t); err != nil {
 		return err
 	}
@@ -133,15 +142,15 @@ func checkIdle(db store.Reader, t store.Task) error {
 }
 
 // zone is the one named, or the owner's.
-func (b *Book) zone(name string) (*time.Location, error) {
+func (ts *TaskStore) zone(name string) (*time.Location, error) {
 	if name == "" {
-		return b.Settings.Timezone, nil
+		return ts.Settings.Timezone, nil
 	}
 	return config.ParseTaskZone(name)
 }
 
-func (b *Book) cron(spec, zoneName string) (Cron, error) {
-	zone, err := b.zone(zoneName)
+func (ts *TaskStore) cron(spec, zoneName string) (Cron, error) {
+	zone, err := ts.zone(zoneName)
 	if err != nil {
 		return Cron{}, err
 	}
@@ -149,11 +158,11 @@ func (b *Book) cron(spec, zoneName string) (Cron, error) {
 }
 
 // following is when something that was due runs again, or zero if it does not repeat.
-func (b *Book) following(spec, zone string, beat, now time.Time) (time.Time, error) {
+func (ts *TaskStore) following(spec, zone string, beat, now time.Time) (time.Time, error) {
 	if spec == "" {
 		return time.Time{}, nil
 	}
-	c, err := b.cron(spec, zone)
+	c, err := ts.cron(spec, zone)
 	if err != nil {
 		return time.Time{}, err
 	}

@@ -14,7 +14,7 @@ import (
 	"conduit/conduit/store"
 )
 
-const brief = `For anything that is to happen later or repeatedly, use Conduit's tools, never sleep, cron or at. If the owner only needs to be told something at a time, add a reminder: it is free. If there is work to do at that time, create a task. For "tell me only if…", set notify to auto and keep the condition in the prompt.`
+const systemPrompt = `For anything that is to happen later or repeatedly, use Conduit's tools, never sleep, cron or at. If the owner only needs to be told something at a time, add a reminder: it is free. If there is work to do at that time, create a task. For "tell me only if…", set notify to auto and keep the condition in the prompt.`
 
 // A listing for Claude stops here, and says how many more there are.
 const longestListing = 100
@@ -41,43 +41,42 @@ func (q search) finds(text string) bool {
 	return strings.Contains(strings.ToLower(text), strings.ToLower(tidy(q.Matching)))
 }
 
-func (s *Scheduler) addTaskTools() {
-	s.router.AddBrief(func(store.Conversation) string { return brief })
-	conduit.AddTool(s.router, conduit.Tool[newTask]{
+func (s *Scheduler) addTaskTools(r *conduit.Router) {
+	conduit.AddTool(r, conduit.Tool[newTask]{
 		Name: "create_task", InShared: true,
 		Description: "Schedule work for Claude to do later or repeatedly, unattended. Its output comes back to this chat. " +
 			"Give a name, a prompt, and one of cron, at and on_demand. The owner approves it on a card, so do not ask first.",
-		Vet: func(caller conduit.Caller, in newTask) (conduit.Vetting, error) {
+		Check: func(caller conduit.Caller, in newTask) (conduit.CheckResult, error) {
 			trial := in
 			trial.Trial = true
-			return s.vetPlan(caller, nil, in, trial)
+			return s.checkPlan(caller, nil, in, trial)
 		},
 		Run: func(_ context.Context, caller conduit.Caller, in newTask) (string, error) {
-			return s.carryOut(caller, nil, in)
+			return s.savePlan(caller, nil, in)
 		},
 	})
-	conduit.AddTool(s.router, conduit.Tool[taskChange]{
+	conduit.AddTool(r, conduit.Tool[taskChange]{
 		Name: "change_task", InShared: true,
 		Description: "Change, pause or resume a task. Give only what changes. The owner approves it on a card.",
-		Vet: func(caller conduit.Caller, in taskChange) (conduit.Vetting, error) {
+		Check: func(caller conduit.Caller, in taskChange) (conduit.CheckResult, error) {
 			trial := in
 			trial.Trial = true
-			return s.vetPlan(caller, &in.taskKey, in.newTask, trial)
+			return s.checkPlan(caller, &in.taskKey, in.newTask, trial)
 		},
 		Run: func(_ context.Context, caller conduit.Caller, in taskChange) (string, error) {
-			return s.carryOut(caller, &in.taskKey, in.newTask)
+			return s.savePlan(caller, &in.taskKey, in.newTask)
 		},
 	})
-	conduit.AddTool(s.router, conduit.Tool[search]{
+	conduit.AddTool(r, conduit.Tool[search]{
 		Name: "list_tasks", InShared: true, Access: conduit.Free, Run: s.listTasks,
 		Description: "List the scheduled tasks, with their ids, next runs, last results and costs.",
 	})
-	conduit.AddTool(s.router, conduit.Tool[taskKey]{
+	conduit.AddTool(r, conduit.Tool[taskKey]{
 		Name: "show_task", InShared: true, Access: conduit.Free, Material: "a task's record", Run: s.reportTask,
 		Description: "Show a task's settings, and the output of its latest runs.",
 	})
-	conduit.AddTool(s.router, conduit.Tool[taskKey]{
-		Name: "delete_task", InShared: true, Vet: s.vetDeletion, Run: s.deleteTask,
+	conduit.AddTool(r, conduit.Tool[taskKey]{
+		Name: "delete_task", InShared: true, Check: s.checkDeletion, Run: s.deleteTask,
 		Description: "Delete a task, with its rules and the record of its runs.",
 	})
 }
@@ -135,52 +134,52 @@ func (s *Scheduler) checkTrust(caller conduit.Caller, folder string) error {
 	switch {
 	case caller.Conversation.ID != 0 && folder == caller.Folder: // Claude Code is running there already
 		return nil
-	case caller.Conversation.Shared:
+	case caller.Audience() == store.Group:
 		return errors.New("others can read this chat, so its tasks work in its own folder")
 	}
-	trusted, err := s.router.Trusts(folder)
+	trusted, err := s.DB.Trusts(folder, s.Config.Claude.Workdir)
 	if err == nil && !trusted {
 		return fmt.Errorf("the folder %s is not trusted yet: the owner must first open it with /cd", folder)
 	}
 	return err
 }
 
-// vetPlan makes the card. trial is the same call with a trial run.
-func (s *Scheduler) vetPlan(caller conduit.Caller, key *taskKey, in newTask, trial any) (conduit.Vetting, error) {
-	db := s.router.DB.Reader
+// checkPlan makes the card. trial is the same call with a trial run.
+func (s *Scheduler) checkPlan(caller conduit.Caller, key *taskKey, in newTask, trial any) (conduit.CheckResult, error) {
+	db := s.DB.Reader
 	was, p, err := s.plan(db, caller, key, in.Draft)
 	if err != nil {
-		return conduit.Vetting{}, err
+		return conduit.CheckResult{}, err
 	}
-	v := conduit.Vetting{Access: conduit.AlwaysAsks, Title: "New task", Details: s.details(db, p)}
+	result := conduit.CheckResult{Access: conduit.AlwaysAsks, Title: "New task", Details: s.details(db, p)}
 	if key != nil {
 		before, err := s.Record(db, was, 0)
 		if err != nil {
-			return v, err
+			return result, err
 		}
-		v.Title = "Change the task " + was.ID
+		result.Title = "Change the task " + was.ID
 		for i, old := range s.details(db, before.Plan) {
-			if old != v.Details[i] {
-				v.Details[i].Label += " (changed)"
+			if old != result.Details[i] {
+				result.Details[i].Label += " (changed)"
 			}
 		}
 	}
 	if given(in.At) {
 		if delay, ok := delayIn(*in.At); ok {
-			v.Details = append(v.Details, conduit.Detail{Label: "Counted from your tap", Text: delay})
+			result.Details = append(result.Details, conduit.Detail{Label: "Counted from your tap", Text: delay})
 		}
 	}
 	if in.Trial {
-		v.Details = append(v.Details, conduit.Detail{Label: "Trial run", Text: "at once"})
-		return v, nil
+		result.Details = append(result.Details, conduit.Detail{Label: "Trial run", Text: "at once"})
+		return result, nil
 	}
 	input, err := json.Marshal(trial)
-	v.Variants = []conduit.Variant{{Label: "🧪 Save and try it now", Input: input}}
-	return v, err
+	result.Variants = []conduit.Variant{{Label: "🧪 Save and try it now", Input: input}}
+	return result, err
 }
 
-func (s *Scheduler) carryOut(caller conduit.Caller, key *taskKey, in newTask) (said string, err error) {
-	err = s.router.Update(func(tx *store.Tx) error {
+func (s *Scheduler) savePlan(caller conduit.Caller, key *taskKey, in newTask) (said string, err error) {
+	err = s.DB.Update(func(tx *store.Tx) error {
 		_, p, err := s.plan(tx.Reader, caller, key, in.Draft)
 		if err == nil {
 			err = s.Save(tx, &p)
@@ -208,7 +207,7 @@ func (s *Scheduler) listTasks(_ context.Context, caller conduit.Caller, q search
 	if err != nil {
 		return "", err
 	}
-	tasks, err := tasksSeen(s.router.DB.Reader, here)
+	tasks, err := tasksSeen(s.DB.Reader, here)
 	if err != nil {
 		return "", err
 	}
@@ -218,7 +217,7 @@ func (s *Scheduler) listTasks(_ context.Context, caller conduit.Caller, q search
 			found = append(found, t)
 		}
 	}
-	summaries, err := s.Summarise(s.router.DB.Reader, found[:min(len(found), longestListing)])
+	summaries, err := s.Summarise(s.DB.Reader, found[:min(len(found), longestListing)])
 	var rows []string
 	for _, t := range summaries {
 		rows = append(rows, fmt.Sprintf("%s: %q, %s; last: %s; %s in 7 days", t.ID, t.Name, s.Standing(t.Task), s.Result(t.LastRun), t.Cost()))
@@ -235,36 +234,28 @@ func listing(rows []string, total int) string {
 
 func (s *Scheduler) reportTask(_ context.Context, caller conduit.Caller, key taskKey) (string, error) {
 	const runs, longestOutput = 3, 4000
-	db := s.router.DB.Reader
+	db := s.DB.Reader
 	t, err := s.callersTask(db, caller, key)
 	if err != nil {
 		return "", err
 	}
 	record, err := s.Record(db, t, runs)
 	for i, run := range record.Runs {
-		record.Runs[i].Output = md.Head(run.Output, longestOutput)
-		if caller.Conversation.Shared && !ranShared(db, run) {
-			record.Runs[i].Output, record.Runs[i].Problem = "", ""
-		}
+		run.Output = s.Renderer.Plain(md.Head(run.Output, longestOutput))
+		record.Runs[i] = visibleRun(db, run, caller.Audience())
 	}
 	return s.Report(db, record), err
 }
 
-// ranShared says whether a run knew that others could read it. If it did not, it had the owner's memory and mail.
-func ranShared(db store.Reader, run store.TaskRun) bool {
-	c, err := db.Conversation(run.Conversation)
-	return err == nil && c.Shared
-}
-
-func (s *Scheduler) vetDeletion(caller conduit.Caller, key taskKey) (conduit.Vetting, error) {
-	t, err := s.callersTask(s.router.DB.Reader, caller, key)
-	return conduit.Vetting{Access: conduit.Asks, Title: "Delete the task " + t.ID, Details: []conduit.Detail{
+func (s *Scheduler) checkDeletion(caller conduit.Caller, key taskKey) (conduit.CheckResult, error) {
+	t, err := s.callersTask(s.DB.Reader, caller, key)
+	return conduit.CheckResult{Access: conduit.Asks, Title: "Delete the task " + t.ID, Details: []conduit.Detail{
 		{Label: "Name", Text: t.Name}, {Label: "Schedule", Text: s.Schedule(t)},
 	}}, err
 }
 
 func (s *Scheduler) deleteTask(_ context.Context, caller conduit.Caller, key taskKey) (string, error) {
-	return "Deleted.", s.router.Update(func(tx *store.Tx) error {
+	return "Deleted.", s.DB.Update(func(tx *store.Tx) error {
 		t, err := s.callersTask(tx.Reader, caller, key)
 		if err != nil {
 			return err

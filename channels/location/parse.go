@@ -28,7 +28,8 @@ func ParsePair(text string) (store.Point, error) {
 	// Commas and spaces also occur within a coordinate, so every cut is tried.
 	found := map[store.Point]bool{}
 	var p store.Point
-	for i, c := range md.Head(pair, 100) {
+	const longest = 200 // bytes in which a cut is looked for
+	for i, c := range pair[:min(len(pair), longest)] {
 		if !strings.ContainsRune(",;/ ", c) {
 			continue
 		}
@@ -37,7 +38,7 @@ func ParsePair(text string) (store.Point, error) {
 		}
 	}
 	if len(found) != 1 {
-		return p, fmt.Errorf("%q has no single reading as a latitude and then a longitude: write it like 48.1372, 11.5756", md.Line(text, 60))
+		return p, fmt.Errorf("%q has no single reading as a latitude and then a longitude: write it like 48.1372, 11.5756", md.Line(text, 60).Unredacted())
 	}
 	return p, nil
 }
@@ -48,7 +49,7 @@ func parseAngle(text, name, positive, negative string) (float64, error) {
 	plain := strings.NewReplacer(",", ".", "−", "-", "–", "-", "º", "°", "˚", "°", "''", `"`, "″", `"`, "”", `"`, "′", "'", "’", "'")
 	match := pattern.FindStringSubmatch(plain.Replace(strings.ToUpper(strings.TrimRight(tidy(text), ",; "))))
 	if match == nil {
-		return 0, fmt.Errorf("%q is not a %s: write degrees, such as -33.8568 or 33°51'24\"%s", md.Line(text, 40), name, negative)
+		return 0, fmt.Errorf("%q is not a %s: write degrees, such as -33.8568 or 33°51'24\"%s", md.Line(text, 40).Unredacted(), name, negative)
 	}
 	letter, sign := match[1]+match[6], match[2]
 	degrees, minutes, seconds := decimal(match[3]), decimal(match[4]), decimal(match[5])
@@ -81,7 +82,7 @@ func ParseRadius(text string) (float64, error) {
 	}
 	match := regexp.MustCompile(`^(\d*)(?:([.,])(\d+))? ?([a-z]*?)s?$`).FindStringSubmatch(strings.ToLower(tidy(text)))
 	if match == nil || match[1]+match[3] == "" || metres[match[4]] == 0 {
-		return 0, fmt.Errorf("%q is not a radius: write it like 150, 150m, 1.5km or 500ft", md.Line(text, 40))
+		return 0, fmt.Errorf("%q is not a radius: write it like 150, 150m, 1.5km or 500ft", md.Line(text, 40).Unredacted())
 	}
 	if match[2] == "," && len(match[3]) == 3 {
 		return 0, errors.New("the comma in the radius may mark thousands or decimals: leave it out, or write a point")

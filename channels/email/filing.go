@@ -35,7 +35,7 @@ func (t *Triage) file(ctx context.Context, m store.Mail) error {
 	}
 	switch err := relabel(ctx, t.account, m.ID, add, remove); {
 	case err == nil:
-		t.mended(aboutLabels)
+		t.clearReport(aboutLabels)
 	case google.Gone(err):
 		return t.advance(m, store.MailDone)
 	case stopsAll(err):
@@ -43,10 +43,10 @@ func (t *Triage) file(ctx context.Context, m store.Mail) error {
 	case !google.Refused(err) && t.postpone(&m):
 		return t.save(m)
 	default:
-		t.report(aboutLabels, "Mail could not be labelled.", err)
+		t.report(aboutLabels, md.Format("Mail could not be labelled."), err)
 	}
 	// With no chat, the owner would get neither word of the event nor its Undo.
-	if _, paired := t.router.Home(); m.Event == nil || !paired {
+	if _, paired := t.Outbox.Home(); m.Event == nil || !paired {
 		return t.advance(m, store.MailDone)
 	}
 	added, err := t.showEvent(ctx, m)
@@ -54,11 +54,11 @@ func (t *Triage) file(ctx context.Context, m store.Mail) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case err == nil:
-		t.mended(aboutCalendar)
+		t.clearReport(aboutCalendar)
 	case !google.Refused(err) && t.postpone(&m): // the calendar's trouble must not stop the mail
 		return t.save(m)
 	default:
-		t.report(aboutCalendar, "Appointments from mail are not reaching your calendar, starting with "+md.Bold(m.Event.Title)+".", err)
+		t.report(aboutCalendar, md.Format("Appointments from mail are not reaching your calendar, starting with %s.", md.Bold(m.Event.Title)), err)
 	}
 	m.Event.Added = added
 	if inDigest(m) || !added && m.Event.Was == nil {
@@ -86,7 +86,7 @@ func senderKey(l letter.Letter) string {
 }
 
 func (t *Triage) span(a *store.Appointment) agenda.Span {
-	zone := t.router.Config.Timezone
+	zone := t.Config.Timezone
 	return agenda.Span{Start: a.Start.In(zone), End: a.End.In(zone), AllDay: a.AllDay}
 }
 
@@ -160,8 +160,8 @@ func (t *Triage) toggle(ctx context.Context, m store.Mail) error {
 	return google.Explain("remove the event", err)
 }
 
-// obey carries out the owner's tap on an event's notice.
-func (t *Triage) obey(ctx context.Context, m store.Mail) error {
+// applyTap carries out the owner's tap on an event's notice.
+func (t *Triage) applyTap(ctx context.Context, m store.Mail) error {
 	switch err := t.toggle(ctx, m); {
 	case ctx.Err() != nil:
 		return ctx.Err()

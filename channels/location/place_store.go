@@ -51,11 +51,16 @@ func Find(db store.Reader, name string) (store.Place, error) {
 	if i := slices.IndexFunc(places, func(p store.Place) bool { return sameName(p.Name, name) }); i >= 0 {
 		return places[i], nil
 	}
+	// Only whole names are listed, since a part of one could not be blanked.
+	const mostListed = 20
 	known := "there are no places yet"
 	if len(places) > 0 {
-		known = "there are " + md.Head(names(places), 500)
+		known = "there are " + names(places[:min(len(places), mostListed)])
 	}
-	return store.Place{}, fmt.Errorf("the place %q was %w: %s", md.Line(name, longestName), store.ErrNotFound, known)
+	if len(places) > mostListed {
+		known += "…"
+	}
+	return store.Place{}, fmt.Errorf("the place %q was %w: %s", md.Line(name, longestName).Unredacted(), store.ErrNotFound, known)
 }
 
 // Plan checks a draft. It gives the place as it would be, and as it was, which is zero for a new one.
