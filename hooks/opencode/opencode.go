@@ -58,7 +58,7 @@ func Relay(ctx context.Context, client terminal.Client, in io.Reader, out io.Wri
 		return err
 	}
 	var result terminal.Result
-	if err := client.Insist(ctx, event, &result); err != nil {
+	if err := client.PostWithRetry(ctx, event, &result); err != nil {
 		return err
 	}
 	if r, ok := p.reply(result); ok {

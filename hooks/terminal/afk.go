@@ -9,7 +9,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/md"
-	"conduit/conduit/store"
+	"conduit/conduit/outbox"
 )
 
 // This file has /afk, as typed in the chat and in Claude Code.
@@ -18,15 +18,12 @@ const modeButton = "afk"
 
 // afkCommand is /afk [MODE [all|PROJECT|SESSION]], and its buttons.
 func (s *Service) afkCommand(_ context.Context, a *conduit.Action) error {
-	if a.Conversation.Shared {
-		return errShared
-	}
 	word, target, _ := strings.Cut(strings.Join(strings.Fields(a.Args), " "), " ")
 	if word != "" && !strings.EqualFold(word, "status") {
 		mode, err := ParseMode(word)
 		sw := Switch{Mode: mode, Everywhere: strings.EqualFold(target, "all")}
 		if err == nil && target != "" && !sw.Everywhere {
-			err = sw.Aim(s.router.DB.Reader, target)
+			err = sw.Aim(s.DB.Reader, target)
 		}
 		if err == nil {
 			err = errors.Join(a.Update(sw.Apply), s.ModesChanged())
@@ -37,19 +34,19 @@ func (s *Service) afkCommand(_ context.Context, a *conduit.Action) error {
 	}
 	status, err := s.Status()
 	if err == nil {
-		a.Revise(statusMessage(status))
+		a.Revise(s.statusMessage(status))
 	}
 	return err
 }
 
-func statusMessage(status Status) conduit.Message {
-	m := conduit.Message{Text: md.Paragraphs("**Terminal sessions**", md.Text(strings.Join(status.Lines(), "\n")))}
-	choice := func(label string, mode Mode) store.Button {
-		return conduit.Button(conduit.Ticked(label, mode == status.Global), modeButton, string(mode))
+func (s *Service) statusMessage(status Status) outbox.Message {
+	m := outbox.Message{Text: md.Paragraphs(md.Format("**Terminal sessions**"), md.Text(strings.Join(status.lines(s.Renderer), "\n")))}
+	choice := func(label string, mode Mode) outbox.Button {
+		return outbox.NewButton(outbox.Ticked(label, mode == status.Global), modeButton, mode)
 	}
-	m.Buttons = conduit.Row(choice("Remote", Remote), choice("Read-only", ReadOnly), choice("Local", Local))
+	m.Buttons = outbox.Row(choice("Remote", Remote), choice("Read-only", ReadOnly), choice("Local", Local))
 	if status.HasExceptions() {
-		m.Buttons = append(m.Buttons, []store.Button{conduit.Button("Local everywhere", modeButton, "off all")})
+		m.Buttons = append(m.Buttons, []outbox.Button{outbox.NewButton("Local everywhere", modeButton, "off all")})
 	}
 	if status.Global == Remote {
 		m.Text = md.Paragraphs(m.Text, md.Sentence(KeyboardHint))
@@ -95,8 +92,8 @@ func (s *Service) switchInSession(c *call, words []string) (string, error) {
 			return "", err
 		}
 	}
-	session, err1 := s.router.DB.TerminalSession(c.session.ID)
-	modes, err2 := LoadModes(s.router.DB.Reader)
+	session, err1 := s.DB.TerminalSession(c.session.ID)
+	modes, err2 := LoadModes(s.DB.Reader)
 	mode := modes.of(session)
 	said := fmt.Sprintf("Conduit: this session is %s.\nIts project is %s, and the global mode is %s.", mode.Describe(), modes.In(c.Host, session.Folder), modes.Global)
 	switch {
@@ -111,7 +108,7 @@ func (s *Service) switchInSession(c *call, words []string) (string, error) {
 
 // sessionSwitch takes no mode's name as a step to the next mode.
 func (s *Service) sessionSwitch(c *call, scope, named string) (Switch, error) {
-	modes, err := LoadModes(s.router.DB.Reader)
+	modes, err := LoadModes(s.DB.Reader)
 	sw := Switch{Mode: c.mode.Toggled(), Session: c.session.ID}
 	switch {
 	case scope == "global" && c.Host != "":
@@ -148,6 +145,6 @@ func (s *Service) modeRequest(c *call) (Result, error) {
 			return Result{}, err
 		}
 	}
-	modes, err := LoadModes(s.router.DB.Reader)
+	modes, err := LoadModes(s.DB.Reader)
 	return Result{Outcome: Answered, Answer: string(modes.In(c.Host, c.Folder))}, err
 }

@@ -3,15 +3,15 @@ package terminal
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
 
 	"conduit/conduit"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
+	"conduit/conduit/requests"
 	"conduit/conduit/store"
 )
 
@@ -23,10 +23,8 @@ const (
 	mostListed   = 10
 )
 
-var errShared = errors.New("terminal sessions are private: use your own chat with the bot")
-
 func replyTo(session int64) store.ReplyTarget {
-	return store.ReplyTarget{Route: conduit.Route(sessionRoute, strconv.FormatInt(session, 10))}
+	return store.ReplyTarget{Route: outbox.Route(sessionRoute, session)}
 }
 
 // sessions lists those that may still be running, latest first.
@@ -35,16 +33,20 @@ func (s *Service) sessions(db store.Reader) ([]store.TerminalSession, error) {
 	return slices.DeleteFunc(sessions, s.isGone), err
 }
 
-func (s *Service) repliedToCard(a *conduit.Action, q store.Request) error {
-	if q.Call.Desk == nil || q.Call.Desk.Session == 0 {
+// repliedToCard takes a reply that a session's card did not want, or that came after it was settled.
+func (s *Service) repliedToCard(_ context.Context, a *conduit.Action) error {
+	q, err := s.DB.Request(a.Params.Text(0))
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	if q.Call.Terminal == nil || q.Call.Terminal.Session == 0 {
 		return conduit.ErrPass
 	}
-	return s.writeTo(a, q.Call.Desk.Session, q.Call.Desk.Agent, a.Words)
+	return s.writeTo(a, q.Call.Terminal.Session, q.Call.Terminal.Agent, a.Words)
 }
 
 func (s *Service) repliedToNotice(_ context.Context, a *conduit.Action) error {
-	id, _ := strconv.ParseInt(a.Args, 10, 64) // we wrote the route
-	return s.writeTo(a, id, "", a.Words)
+	return s.writeTo(a, a.Params.ID(0), "", a.Words)
 }
 
 // writeTo sends words to a session. If they cannot reach it, they are held for the chat's own Claude.
@@ -52,7 +54,7 @@ func (s *Service) writeTo(a *conduit.Action, id int64, agent, words string) erro
 	return a.Update(func(tx *store.Tx) error {
 		session, err := tx.TerminalSession(id)
 		if errors.Is(err, store.ErrNotFound) {
-			return s.hold(tx, a, words, "⚠️ Not delivered: that session has ended.", nil)
+			return s.hold(tx, a, words, md.Format("⚠️ Not delivered: that session has ended."), nil)
 		}
 		if err != nil {
 			return err
@@ -61,20 +63,20 @@ func (s *Service) writeTo(a *conduit.Action, id int64, agent, words string) erro
 		case err != nil:
 			return err
 		case why != "":
-			return s.hold(tx, a, words, notDelivered(session, why), nil)
+			return s.hold(tx, a, words, s.notDelivered(session, why), nil)
 		}
 		return s.post(tx, session, store.TerminalMessage{Agent: agent, Text: words, From: a.From, Message: a.Own})
 	})
 }
 
 // hold stores words in the inbox, behind a button for each Claude that could be meant.
-func (s *Service) hold(tx *store.Tx, a *conduit.Action, words, question string, sessions []store.TerminalSession) error {
-	id := conduit.NewID()
-	m := conduit.Message{Text: md.Paragraphs(question, md.Quote(md.Line(words, 120)))}
+func (s *Service) hold(tx *store.Tx, a *conduit.Action, words string, question md.Doc, sessions []store.TerminalSession) error {
+	id := store.NewID()
+	m := outbox.Message{Text: md.Paragraphs(question, md.Quote(md.Line(words, 120)))}
 	for _, session := range sessions[:min(len(sessions), mostListed)] {
-		m.Buttons = append(m.Buttons, []store.Button{conduit.Button("🖥 "+md.Visible(sessionLabel(session)), whichButton, fmt.Sprint(id, ":", session.ID))})
+		m.Buttons = append(m.Buttons, []outbox.Button{outbox.NewButton("🖥 "+md.Visible(sessionLabel(s.Renderer, session)), whichButton, id, session.ID)})
 	}
-	m.Buttons = append(m.Buttons, []store.Button{conduit.ResumeButton("💬 This chat's Claude", id), conduit.Button("Discard", whichButton, id+":")})
+	m.Buttons = append(m.Buttons, []outbox.Button{conduit.ResumeButton("💬 This chat's Claude", id), outbox.NewButton("Discard", whichButton, id, "")})
 	a.Say(m)
 	return tx.AddInput(&store.Input{
 		Conversation: a.Conversation.ID, From: a.From, Message: a.Own, Content: store.Content{Text: words}, State: store.Held, Turn: id, ReceivedAt: time.Now(),
@@ -89,35 +91,37 @@ func (s *Service) askWhichClaude(_ context.Context, a *conduit.Action) error {
 			sessions = append(sessions, w.session)
 		}
 	}
-	if home, _ := s.router.Home(); len(sessions) == 0 || a.From != home {
+	home, _ := s.Outbox.Home()
+	if len(sessions) == 0 || a.From != home {
 		return conduit.ErrPass
 	}
-	return a.Update(func(tx *store.Tx) error { return s.hold(tx, a, a.Words, "Which Claude is this for?", sessions) })
+	return a.Update(func(tx *store.Tx) error {
+		return s.hold(tx, a, a.Words, md.Format("Which Claude is this for?"), sessions)
+	})
 }
 
 func (s *Service) pressWhich(_ context.Context, a *conduit.Action) error {
-	id, choice, _ := strings.Cut(a.Args, ":")
+	id, choice := a.Params.Text(0), a.Params.Text(1)
 	return a.Update(func(tx *store.Tx) error {
 		held, err := tx.TurnInputs(id, store.Held)
 		if err != nil {
 			return err
 		}
 		if len(held) != 1 {
-			return conduit.ErrSettled
+			return requests.ErrSettled
 		}
 		in := held[0]
 		in.State = store.Done
 		if choice == "" {
-			a.Revise(conduit.Message{Text: md.Paragraphs("Discarded:", md.Quote(md.Line(in.Text, 120)))})
+			a.Revise(outbox.Message{Text: md.Paragraphs(md.Format("Discarded:"), md.Quote(md.Line(in.Text, 120)))})
 			return tx.SaveInput(in)
 		}
-		number, _ := strconv.ParseInt(choice, 10, 64) // a forged one names no session
-		session, err := tx.TerminalSession(number)
+		session, err := tx.TerminalSession(a.Params.ID(1))
 		if err != nil {
 			return err
 		}
 		if why, err := s.unreachable(tx.Reader, session); err != nil || why != "" {
-			a.Toast("That session " + why + ".")
+			a.Toast(md.Format("That session %s.", why))
 			return err
 		}
 		a.Disarm()
@@ -131,17 +135,14 @@ func (s *Service) pressWhich(_ context.Context, a *conduit.Action) error {
 
 // msgCommand is /msg TEXT, or /msg ID TEXT with the start of a session's id.
 func (s *Service) msgCommand(_ context.Context, a *conduit.Action) error {
-	if a.Conversation.Shared {
-		return errShared
-	}
-	sessions, err := s.sessions(s.router.DB.Reader)
+	sessions, err := s.sessions(s.DB.Reader)
 	if err != nil {
 		return err
 	}
 	if len(sessions) == 0 {
 		return errors.New("no terminal session is running. Sessions appear once `conduit hooks install` has been run")
 	}
-	modes, err := LoadModes(s.router.DB.Reader)
+	modes, err := LoadModes(s.DB.Reader)
 	if err != nil {
 		return err
 	}
@@ -160,30 +161,31 @@ func (s *Service) msgCommand(_ context.Context, a *conduit.Action) error {
 		return errors.New("no terminal session is in remote mode: send /afk on first")
 	case words == "":
 		for _, session := range named[:min(len(named), mostListed)] {
-			a.Say(conduit.Message{Text: "Reply to this to write to " + md.Text(sessionLabel(session)) + ".", Silent: true, WantsReply: len(named) == 1, Reply: replyTo(session.ID)})
+			text := md.Format("Reply to this to write to %s.", sessionLabel(s.Renderer, session))
+			a.Say(outbox.Message{Text: text, Silent: true, WantsReply: len(named) == 1, Reply: replyTo(session.ID)})
 		}
 		return nil
 	case len(named) == 1:
 		return s.writeTo(a, named[0].ID, "", words)
 	}
-	return a.Update(func(tx *store.Tx) error { return s.hold(tx, a, words, "Which Claude is this for?", named) })
+	return a.Update(func(tx *store.Tx) error { return s.hold(tx, a, words, md.Format("Which Claude is this for?"), named) })
 }
 
-// listing is this feature's part of /sessions.
-func (s *Service) listing() []string {
+// Listing is this feature's part of /sessions.
+func (s *Service) Listing() md.Doc {
 	status, err := s.Status()
 	if err != nil {
-		return []string{conduit.Sentence(err)}
+		return md.Sentence(err.Error())
 	}
 	if len(status.Sessions) == 0 {
-		return nil
+		return md.Doc{}
 	}
-	lines := []string{"**Terminal sessions**"}
+	lines := []md.Doc{md.Format("**Terminal sessions**")}
 	for _, session := range status.Sessions[:min(len(status.Sessions), mostListed)] {
-		lines = append(lines, "- "+md.Text(session.describe()))
+		lines = append(lines, md.Format("- %s", session.describe(s.Renderer)))
 	}
 	if more := len(status.Sessions) - mostListed; more > 0 {
-		lines = append(lines, fmt.Sprintf("- and %d older", more))
+		lines = append(lines, md.Format("- and %d older", more))
 	}
-	return lines
+	return md.Lines(lines...)
 }

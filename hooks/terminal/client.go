@@ -13,9 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"conduit/conduit"
 	"conduit/conduit/md"
-	"conduit/hooks/approval"
+	"conduit/conduit/retry"
 )
 
 const (
@@ -76,7 +75,7 @@ func (c Client) Post(ctx context.Context, e Event, answer any) error {
 	case failed.Retry:
 		return errLost
 	case failed.Error != "":
-		return errors.New(md.Visible(md.Line(failed.Error, 500)))
+		return errors.New(md.Visible(md.Line(failed.Error, 500).Unredacted()))
 	case err != nil || resp.StatusCode != http.StatusOK:
 		return fmt.Errorf("%s/hook did not answer as Conduit does (%d)", c.URL, resp.StatusCode)
 	}
@@ -94,15 +93,15 @@ func (w watched) Read(p []byte) (int, error) {
 	return w.Reader.Read(p)
 }
 
-// Insist is Post for a session whose owner is away. If the daemon restarts under it, it asks again.
-func (c Client) Insist(ctx context.Context, e Event, answer any) error {
+// PostWithRetry is Post for a session whose owner is away. If the daemon restarts under it, it asks again.
+func (c Client) PostWithRetry(ctx context.Context, e Event, answer any) error {
 	var giveUp time.Time
 	for {
 		err := c.Post(ctx, e, answer)
 		if errors.Is(err, errLost) {
 			giveUp = time.Now().Add(restartGrace)
 		}
-		if err == nil || time.Now().After(giveUp) || !conduit.Sleep(ctx, 250*time.Millisecond) {
+		if err == nil || time.Now().After(giveUp) || !retry.Sleep(ctx, 250*time.Millisecond) {
 			return err
 		}
 	}
@@ -124,14 +123,13 @@ func (c Client) Hook(ctx context.Context, in io.Reader, out io.Writer, getenv fu
 		e.Prompt = "" // the daemon has no use for it
 	}
 	if len(e.Response) > 0 {
-		// More than a card shows, as colours are yet to be taken out.
-		e.Response, _ = json.Marshal(md.Tail(toolOutput(e.Response), 4*approval.ResultLength)) // a string always encodes
+		e.Response, _ = json.Marshal(cutOutput(toolOutput(e.Response))) // a string always encodes
 	}
 	if e.Name == permissionRequest || e.Name == stop {
 		e.Recent = recentMessages(e.Transcript)
 	}
 	var answer Output
-	if err := c.Insist(ctx, e, &answer); err != nil || answer == (Output{}) {
+	if err := c.PostWithRetry(ctx, e, &answer); err != nil || answer == (Output{}) {
 		return "", err
 	}
 	// This hook runs in the background, as nothing else could begin a session's first turn.

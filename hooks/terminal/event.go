@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"strings"
 
 	"conduit/conduit/md"
 	"conduit/conduit/store"
@@ -100,10 +99,10 @@ func Decode(from io.Reader, v any) error {
 	return nil
 }
 
-// tidy checks what every event has, and settles where it is from. That is decided by how it
+// normalize checks what every event has, and settles where it is from. That is decided by how it
 // arrived, so that no caller on TCP can pass for one on this machine.
-func (e *Event) tidy(remote bool) error {
-	e.Host = md.Line(e.Host, 30)
+func (e *Event) normalize(renderer *md.Renderer, remote bool) error {
+	e.Host = renderer.Plain(md.Line(e.Host, 30))
 	if !remote {
 		e.Host, e.Home = "", ""
 	} else if e.Host == "" {
@@ -127,30 +126,6 @@ func (e *Event) tidy(remote bool) error {
 	}
 	return nil
 }
-
-// label is how a caller is named in cards and notices.
-func (e Event) label() string {
-	return label(e.Host, e.Folder, cmp.Or(md.Line(e.Title, 30), shortID(e.Session)))
-}
-
-func sessionLabel(s store.TerminalSession) string { return label(s.Host, s.Folder, shortID(s.Name)) }
-
-func label(host, folder, name string) string {
-	var parts []string
-	if folder != "" {
-		parts = append(parts, md.Line(filepath.Base(folder), 30))
-	}
-	if name != "" {
-		parts = append(parts, name)
-	}
-	text := cmp.Or(strings.Join(parts, " · "), "a script")
-	if host != "" {
-		return host + ": " + text
-	}
-	return text
-}
-
-func shortID(session string) string { return strings.TrimSuffix(md.Line(session, 8), "…") }
 
 // Output is the answer to one of Claude Code's events, as its hooks print it. The zero value decides nothing.
 type Output struct {

@@ -11,6 +11,8 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
+	"conduit/conduit/requests"
 	"conduit/conduit/store"
 	"conduit/hooks/approval"
 )
@@ -30,10 +32,13 @@ const (
 // canWait spares a program that runs Claude Code and waits for it to exit.
 func (c *call) canWait() bool { return c.mode == Remote && !c.Headless }
 
-func (s *Service) lastWords(c *call) string { return strings.TrimSpace(s.router.Hide(c.LastWords)) }
+// lastWords blanks before it filters, since a filter takes pieces out.
+func (s *Service) lastWords(c *call) string {
+	return strings.TrimSpace(s.output.Hide(s.Renderer.Redact(c.LastWords)))
+}
 
 func (s *Service) finished(ctx context.Context, c *call) (Output, error) {
-	s.withdraw(c.session.ID, errDesk, func(w *wait) bool { return w.Agent == "" })
+	s.withdraw(c.session.ID, errTerminal, func(w *wait) bool { return w.Agent == "" })
 	var spent bool
 	s.withTurn(c.session.ID, func(t *turn) {
 		if !c.Continued {
@@ -42,10 +47,10 @@ func (s *Service) finished(ctx context.Context, c *call) (Output, error) {
 		spent = t.followUps >= mostFollowUps
 	})
 	card := followUpCard{Icon: "🏁", Title: "Finished", Words: s.lastWords(c)}
-	var note string
+	var note md.Doc
 	switch {
 	case c.mode == Remote && spent:
-		note = "Claude Code takes no more instructions from a hook until somebody types at its terminal."
+		note = md.Format("Claude Code takes no more instructions from a hook until somebody types at its terminal.")
 	case s.settings.WaitAtStop && c.canWait():
 		out, err := s.awaitFollowUp(ctx, c, card, s.sendDiff)
 		if out.Decision == "" {
@@ -62,12 +67,12 @@ func (s *Service) finished(ctx context.Context, c *call) (Output, error) {
 		return Output{}, nil
 	}
 	s.sendDiff(ctx, c)
-	return Output{}, s.notify(c, true, card.messages(c.label(), note)...)
+	return Output{}, s.notify(c, true, card.messages(c.label(s.Renderer), note)...)
 }
 
 // sendDiff only logs a failure, since the notice matters more. Another machine's folder is not ours to read.
 func (s *Service) sendDiff(ctx context.Context, c *call) {
-	home, paired := s.router.Home()
+	home, paired := s.Outbox.Home()
 	if !s.settings.ShowDiff || !paired || c.Host != "" || c.Folder == "" {
 		return
 	}
@@ -81,7 +86,7 @@ func (s *Service) sendDiff(ctx context.Context, c *call) {
 		err = s.notify(c, true, messages...)
 	}
 	if err != nil {
-		s.router.Log.Debug("show a terminal session's diff", "error", err)
+		s.Log.Debug("show a terminal session's diff", "error", err)
 	}
 }
 
@@ -117,60 +122,60 @@ type followUpCard struct {
 }
 
 // messages ends with the card itself. Claude's words come last in it, so that they cannot swallow or imitate the rest.
-func (c followUpCard) messages(source, state string) []conduit.Message {
-	head, words := approval.Heading(c.Icon, c.Title, source), c.Words
-	var messages []conduit.Message
-	switch size := utf8.RuneCountInString(words); {
+func (c followUpCard) messages(source string, state md.Doc) []outbox.Message {
+	head, words := approval.Heading(c.Icon, c.Title, source), md.Markdown(c.Words)
+	var messages []outbox.Message
+	switch size := utf8.RuneCountInString(c.Words); {
 	case size > fitsChat:
-		messages = append(messages, conduit.Message{File: &store.File{Name: "last-words.md", Data: []byte(words)}, Silent: true})
-		words = md.Paragraphs("All that it said is in `last-words.md`, above. It ends:", md.Quote(md.Tail(words, 600)))
+		messages = append(messages, outbox.Message{File: &store.File{Name: "last-words.md", Data: []byte(c.Words)}, Silent: true})
+		words = md.Paragraphs(md.Format("All that it said is in `last-words.md`, above. It ends:"), md.Quote(md.Tail(c.Words, 600)))
 	case size > fitsCard:
-		messages = append(messages, conduit.Message{Text: md.Paragraphs(head, words), Silent: true})
-		words = "What it said is above."
+		messages = append(messages, outbox.Message{Text: md.Paragraphs(head, words), Silent: true})
+		words = md.Format("What it said is above.")
 	}
-	return append(messages, conduit.Message{Text: md.Paragraphs(head, state, words)})
+	return append(messages, outbox.Message{Text: md.Paragraphs(head, state, words)})
 }
 
 type followUpPresenter struct{}
 
-func (followUpPresenter) Draw(q store.Request) []conduit.Message {
+func (followUpPresenter) Draw(q store.Request) []outbox.Message {
 	var card followUpCard
 	_ = json.Unmarshal(q.Card, &card) // awaitFollowUp wrote it
-	var state string
+	var state md.Doc
 	switch {
 	case q.State.Open():
-		state = "Reply with its next instruction."
-	case q.Decision.By == conduit.ByOwner:
-		state = "✅ You let it finish."
+		state = md.Format("Reply with its next instruction.")
+	case q.Decision.By == requests.ByOwner:
+		state = md.Format("✅ You let it finish.")
 	case q.Decision.By == errFollowUp.Error():
-		state = "↪️ It goes on with your message."
+		state = md.Format("↪️ It goes on with your message.")
 	default:
-		state = "No longer waiting: withdrawn by " + md.Text(q.Decision.By) + "."
+		state = md.Format("No longer waiting: withdrawn by %s.", q.Decision.By)
 	}
-	messages, prompt := card.messages(q.Source, state), conduit.Message{}
+	messages, prompt := card.messages(q.Source, state), outbox.Message{}
 	if q.State.Open() {
-		messages[len(messages)-1].Buttons = conduit.Row(
-			conduit.Button("✏️ Reply", kindFollowUp, q.ID+":reply"), conduit.Button("🏁 Finish", kindFollowUp, q.ID+":finish"))
+		messages[len(messages)-1].Buttons = outbox.Row(
+			outbox.NewButton("✏️ Reply", kindFollowUp, q.ID, "reply"), outbox.NewButton("🏁 Finish", kindFollowUp, q.ID, "finish"))
 		if card.Typing {
-			prompt = conduit.Message{Text: "Reply with the next instruction for " + md.Text(q.Source), WantsReply: true, Silent: true}
+			prompt = outbox.Message{Text: md.Format("Reply with the next instruction for %s", q.Source), WantsReply: true, Silent: true}
 		}
 	}
 	return append(messages, prompt)
 }
 
 // Reply leaves the words to repliedToCard, which stores them until a hook has taken them.
-func (followUpPresenter) Reply(*store.Request, int, string) error { return conduit.ErrSettled }
+func (followUpPresenter) Reply(*store.Request, int, string) error { return requests.ErrSettled }
 
 func (followUpPresenter) Resume(store.Request) string { return "" }
 
 func (s *Service) pressFollowUp(_ context.Context, a *conduit.Action) error {
-	id, verb, _ := strings.Cut(a.Args, ":")
+	id, verb := a.Params.Text(0), a.Params.Text(1)
 	return a.Update(func(tx *store.Tx) error {
-		return s.router.Requests.Change(tx, id, func(q *store.Request) (err error) {
+		return s.Requests.Change(tx, id, func(q *store.Request) (err error) {
 			switch {
 			case q.Kind != kindFollowUp:
 			case verb == "finish":
-				q.State, q.Decision = store.Allowed, store.Decision{By: conduit.ByOwner}
+				q.State, q.Decision = store.Allowed, store.Decision{By: requests.ByOwner}
 			case verb == "reply":
 				var card followUpCard
 				if err := json.Unmarshal(q.Card, &card); err != nil {

@@ -46,7 +46,7 @@ func TestAPlainMessageIsHeldUntilItsClaudeIsChosen(t *testing.T) {
 	g.say("for the chat " + claudetest.Mark("a"))
 	g.say("for the terminal")
 	g.say("for nobody")
-	if backlogs, err := g.router.DB.Backlogs(); err != nil || len(backlogs) != 1 || backlogs[0].Held != 3 {
+	if backlogs, err := g.DB.Backlogs(); err != nil || len(backlogs) != 1 || backlogs[0].Held != 3 {
 		t.Fatalf("the inbox holds %+v (%v)", backlogs, err)
 	}
 	g.press("Discard", "for nobody")
@@ -161,7 +161,7 @@ wait_at_subagent = true`)
 	g.must(g.apply(Switch{Mode: Remote}))
 	hook := g.hook(sessionStart, fields{"source": "resume"})
 	g.find("Finish", "Session resumed")
-	g.hook(userPromptSubmit, fields{"prompt": "typed at the desk"}).wait()
+	g.hook(userPromptSubmit, fields{"prompt": "typed at the terminal"}).wait()
 	g.undecided(hook.wait())
 	g.undecided(g.hook(subagentStop, fields{"agent_id": "compaction"}).wait())
 	hook = g.hook(subagentStop, fields{"agent_id": "a2", "agent_type": "Plan"})

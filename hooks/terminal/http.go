@@ -45,8 +45,8 @@ func currentToken(db store.Reader, settings config.AFK) (token string, err error
 
 // HideToken has the present token hidden in logs and chats. Call it at the start, and after Token.
 func (s *Service) HideToken() error {
-	token, err := currentToken(s.router.DB.Reader, s.settings)
-	s.router.Redactor.Add(token)
+	token, err := currentToken(s.DB.Reader, s.settings)
+	s.Renderer.AddSecrets(token)
 	return err
 }
 
@@ -55,7 +55,7 @@ func (s *Service) ServeLocal(w http.ResponseWriter, req *http.Request) { s.serve
 
 // ServeRemote is POST /hook on TCP. Whatever arrives there counts as from another machine.
 func (s *Service) ServeRemote(w http.ResponseWriter, req *http.Request) {
-	token, err := currentToken(s.router.DB.Reader, s.settings)
+	token, err := currentToken(s.DB.Reader, s.settings)
 	scheme, given, _ := strings.Cut(req.Header.Get("Authorization"), " ")
 	if err != nil || token == "" || !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare([]byte(strings.TrimSpace(given)), []byte(token)) != 1 {
 		w.Header().Set("WWW-Authenticate", "Bearer")
@@ -69,7 +69,7 @@ func (s *Service) serve(w http.ResponseWriter, req *http.Request, remote bool) {
 	c := new(call)
 	err := Decode(req.Body, &c.Event)
 	if err == nil {
-		err = c.tidy(remote)
+		err = c.normalize(s.Renderer, remote)
 	}
 	if err != nil {
 		_ = reply(w, http.StatusBadRequest, failure{Error: err.Error()})
@@ -85,7 +85,7 @@ func (s *Service) serve(w http.ResponseWriter, req *http.Request, remote bool) {
 	case store.IsFault(err):
 		status, answer = http.StatusServiceUnavailable, failure{Error: "the daemon cannot save its state"}
 	case err != nil:
-		s.router.Log.Warn("answer a hook", "event", c.Name, "error", err)
+		s.Log.Warn("answer a hook", "event", c.Name, "error", err)
 		status, answer = http.StatusBadRequest, failure{Error: err.Error()}
 	}
 	if began {

@@ -11,9 +11,9 @@ import (
 	"regexp"
 	"time"
 
-	"conduit/conduit/disk"
-
 	"al.essio.dev/pkg/shellescape"
+
+	"conduit/conduit/disk"
 )
 
 func hookedEvents() []string {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"conduit/conduit"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -48,26 +48,26 @@ func (s *Service) post(tx *store.Tx, session store.TerminalSession, m store.Term
 		return err
 	}
 	tx.OnCommit(func() { s.withdraw(session.ID, errFollowUp, takes) })
-	text := "📨 Queued for " + md.Text(sessionLabel(session)) + "."
+	text := md.Format("📨 Queued for %s.", sessionLabel(s.Renderer, session))
 	switch {
 	case awaited:
 	case session.State == store.TerminalIdle:
-		text += " It is idle at its prompt, and reads this only when somebody next types there."
+		text = md.Format("%s It is idle at its prompt, and reads this only when somebody next types there.", text)
 	default:
-		text += " It reads this after its next tool call, or when it finishes."
+		text = md.Format("%s It reads this after its next tool call, or when it finishes.", text)
 	}
-	return s.sayOf(tx, m, conduit.Message{Text: text, Silent: true, Tag: mailTag(m)})
+	return s.reportOn(tx, m, outbox.Message{Text: text, Silent: true, Tag: mailTag(m)})
 }
 
 func mailTag(m store.TerminalMessage) string { return fmt.Sprint("terminal:message:", m.ID) }
 
-// sayOf tells the owner what has become of a message.
-func (s *Service) sayOf(tx *store.Tx, m store.TerminalMessage, say conduit.Message) error {
+// reportOn tells the owner what has become of a message.
+func (s *Service) reportOn(tx *store.Tx, m store.TerminalMessage, say outbox.Message) error {
 	say.Reply = replyTo(m.Session)
 	if m.Message != "" {
 		say.Ends = []string{m.Message}
 	}
-	return s.router.Outbox.Send(tx, m.From, say)
+	return s.Outbox.Send(tx, m.From, say)
 }
 
 // takeMail claims what waits for a call, as words for Claude.
@@ -78,7 +78,7 @@ func (s *Service) takeMail(c *call) (string, error) {
 	// Read under the lock, so that no message is seen here and then released by the hook that delivered it.
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	stored, err := s.router.DB.TerminalMessages()
+	stored, err := s.DB.TerminalMessages()
 	var texts []string
 	for _, m := range stored {
 		if m.Session == c.session.ID && !s.claimed[m.ID] && (m.Agent == c.Agent || c.Name == stop) {
@@ -120,13 +120,13 @@ func (s *Service) settleTaken(c *call, delivered bool) {
 	if len(c.taken) == 0 {
 		return
 	}
-	err := s.router.Update(func(tx *store.Tx) error {
+	err := s.DB.Update(func(tx *store.Tx) error {
 		if !delivered {
 			return nil
 		}
 		for _, m := range c.taken {
-			said := conduit.Message{Text: "📨 Delivered to " + md.Text(sessionLabel(c.session)) + ".", Silent: true, Tag: mailTag(m)}
-			if err := errors.Join(tx.RemoveTerminalMessage(m.ID), s.sayOf(tx, m, said)); err != nil {
+			said := outbox.Message{Text: md.Format("📨 Delivered to %s.", sessionLabel(s.Renderer, c.session)), Silent: true, Tag: mailTag(m)}
+			if err := errors.Join(tx.RemoveTerminalMessage(m.ID), s.reportOn(tx, m, said)); err != nil {
 				return err
 			}
 		}
@@ -138,7 +138,7 @@ func (s *Service) settleTaken(c *call, delivered bool) {
 		return tx.PutTerminalSession(&session)
 	})
 	if err != nil {
-		s.router.Log.Error("record a message's delivery to a terminal session", "error", err)
+		s.Log.Error("record a message's delivery to a terminal session", "error", err)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -163,8 +163,8 @@ func (s *Service) returnStranded(tx *store.Tx) error {
 		}
 		why, err := s.unreachable(tx.Reader, session)
 		if err == nil && why != "" {
-			err = errors.Join(tx.RemoveTerminalMessage(m.ID), s.router.Outbox.Remove(tx, m.From, mailTag(m)), s.sayOf(tx, m, conduit.Message{
-				Text: md.Paragraphs(notDelivered(session, why), md.Quote(m.Text)), Kind: store.Failure,
+			err = errors.Join(tx.RemoveTerminalMessage(m.ID), s.Outbox.Remove(tx, m.From, mailTag(m)), s.reportOn(tx, m, outbox.Message{
+				Text: md.Paragraphs(s.notDelivered(session, why), md.Quote(m.Text)), Kind: store.Failure,
 			}))
 		}
 		if err != nil {
@@ -174,8 +174,8 @@ func (s *Service) returnStranded(tx *store.Tx) error {
 	return nil
 }
 
-func notDelivered(session store.TerminalSession, why string) string {
-	return "⚠️ Not delivered: " + md.Text(sessionLabel(session)) + " " + why + "."
+func (s *Service) notDelivered(session store.TerminalSession, why string) md.Doc {
+	return md.Format("⚠️ Not delivered: %s %s.", sessionLabel(s.Renderer, session), why)
 }
 
 func (s *Service) prune(tx *store.Tx, cutoff time.Time) error {

@@ -9,9 +9,9 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	"conduit/conduit"
 	"conduit/conduit/disk"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 )
 
 // The menu-bar programs that run a plugin and show what it prints.
@@ -46,16 +46,16 @@ func (m Menu) Render(status Status, running bool) (string, error) {
 		lines = append(lines, plain.Replace(md.Visible(line)))
 	}
 	lines = append(lines, "---",
-		m.item(conduit.Ticked("Remote", status.Global == Remote), "afk", "on"),
-		m.item(conduit.Ticked("Read-only", status.Global == ReadOnly), "afk", "readonly"),
-		m.item(conduit.Ticked("Local", status.Global == Local), "afk", "off"))
+		m.item(outbox.Ticked("Remote", status.Global == Remote), "afk", "on"),
+		m.item(outbox.Ticked("Read-only", status.Global == ReadOnly), "afk", "readonly"),
+		m.item(outbox.Ticked("Local", status.Global == Local), "afk", "off"))
 	if status.HasExceptions() {
 		lines = append(lines, m.item("Local everywhere", "afk", "off", "--all"))
 	}
 	lines = append(lines, "---", "Hand cards back after")
 	for _, delay := range []string{"30s", "2m", "10m", "never"} {
 		length, _ := time.ParseDuration(delay) // "never" is zero
-		lines = append(lines, "--"+m.item(conduit.Ticked(delay, length == seconds(status.HandBackSeconds)), "afk", "status", "--hand-back", delay))
+		lines = append(lines, "--"+m.item(outbox.Ticked(delay, length == seconds(status.HandBackSeconds)), "afk", "status", "--hand-back", delay))
 	}
 	return strings.Join(lines, "\n") + "\n", nil
 }

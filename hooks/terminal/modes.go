@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
 
@@ -35,7 +34,7 @@ func ParseMode(word string) (Mode, error) {
 	case "inherit", "unset":
 		return Inherit, nil
 	}
-	return "", fmt.Errorf("%q is no mode: use on, off, readonly or inherit", md.Line(word, 40))
+	return "", fmt.Errorf("%q is no mode: use on, off, readonly or inherit", word)
 }
 
 // Toggled is what a bare afk switches to.
@@ -180,10 +179,10 @@ func (sw *Switch) Aim(db store.Reader, name string) error {
 	}
 	switch len(found) {
 	case 0:
-		return fmt.Errorf("no project or running session is called %q", md.Line(name, 80))
+		return fmt.Errorf("no project or running session is called %q", name)
 	case 1:
 		*sw = found[0]
 		return nil
 	}
-	return fmt.Errorf("%q could be several projects or sessions: give a full path, or more of the id", md.Line(name, 80))
+	return fmt.Errorf("%q could be several projects or sessions: give a full path, or more of the id", name)
 }

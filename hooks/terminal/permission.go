@@ -12,6 +12,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/claude"
+	"conduit/conduit/requests"
 	"conduit/conduit/store"
 	"conduit/hooks/approval"
 	"conduit/hooks/rules"
@@ -50,12 +51,12 @@ func (s *Service) screen(_ context.Context, c *call) (Output, error) {
 	out := &specific{Event: preToolUse, Permission: "ask", PermissionReason: "Conduit asks about this while you are away."}
 	switch {
 	case err != nil: // with no answer, a call that the rules deny might run unasked
-		s.router.Log.Error("screen a tool call", "error", err)
+		s.Log.Error("screen a tool call", "error", err)
 		out.PermissionReason = "Conduit could not read its rules."
 	case screening == claude.Forbid:
 		q.State, q.Decision.By = store.Denied, by
 		if err := s.log(q); err != nil {
-			s.router.Log.Error("log a decision", "error", err) // the denial stands
+			s.Log.Error("log a decision", "error", err) // the denial stands
 		}
 		out.Permission, out.PermissionReason = "deny", refusal(q)
 	case screening == claude.ForceAsk:
@@ -70,20 +71,20 @@ func (s *Service) screen(_ context.Context, c *call) (Output, error) {
 }
 
 func (s *Service) log(q store.Request) error {
-	return s.router.Update(func(tx *store.Tx) error { return conduit.LogDecision(tx, q) })
+	return s.DB.Update(func(tx *store.Tx) error { return s.Requests.LogDecision(tx, q) })
 }
 
 // refusal does not quote the owner's rules to another machine.
 func refusal(q store.Request) string {
-	if q.Call.Desk.Host != "" && q.State == store.Denied && q.Decision.By != conduit.ByOwner {
+	if q.Call.Terminal.Host != "" && q.State == store.Denied && q.Decision.By != requests.ByOwner {
 		q.Decision.By = "Conduit"
 	}
 	return conduit.Refusal(q)
 }
 
 // decide has the rules settle q, or else the owner. adjust, if set, sees it before its card goes out.
-func (s *Service) decide(ctx context.Context, c *call, q store.Request, v *conduit.Vetting, adjust func(*store.Request)) (store.Request, error) {
-	if err := s.policy.Review(&q, v); err != nil {
+func (s *Service) decide(ctx context.Context, c *call, q store.Request, check *conduit.CheckResult, adjust func(*store.Request)) (store.Request, error) {
+	if err := s.policy.Review(&q, check); err != nil {
 		return q, err
 	}
 	if q.State != "" {
@@ -93,7 +94,7 @@ func (s *Service) decide(ctx context.Context, c *call, q store.Request, v *condu
 		adjust(&q)
 	}
 	err := s.waitFor(ctx, c, func(ctx context.Context) (err error) {
-		if delay := time.Duration(s.handBack.Load()); delay > 0 && q.Call.Desk.HasDialog {
+		if delay := time.Duration(s.handBack.Load()); delay > 0 && q.Call.Terminal.HasDialog {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeoutCause(ctx, delay, errDelay)
 			defer cancel()
@@ -110,7 +111,7 @@ func (s *Service) decideDialog(ctx context.Context, c *call) (store.Request, err
 	if c.mode != Remote || c.Tool == "" {
 		return q, nil
 	}
-	q.Call.Desk.HasDialog = true
+	q.Call.Terminal.HasDialog = true
 	return s.decide(ctx, c, q, nil, nil)
 }
 
@@ -142,7 +143,9 @@ func (s *Service) permit(ctx context.Context, c *call) (Output, error) {
 // takeAnswered finds and forgets the request that a card answered for the same call, if it matches.
 func (s *Service) takeAnswered(c *call, match func(store.Request) bool) (q store.Request, found bool) {
 	s.withTurn(c.session.ID, func(t *turn) {
-		i := slices.IndexFunc(t.answered, func(q store.Request) bool { return c.isCall(q.Call.Desk.Agent, q.Call.Tool, q.Call.Input) && match(q) })
+		i := slices.IndexFunc(t.answered, func(q store.Request) bool {
+			return c.isCall(q.Call.Terminal.Agent, q.Call.Tool, q.Call.Input) && match(q)
+		})
 		found = i >= 0
 		if found {
 			q = t.answered[i]
@@ -161,40 +164,27 @@ func (e Event) isCall(agent, tool string, input json.RawMessage) bool {
 	return tool == QuestionTool || tool == planTool || json.Unmarshal(input, &x) == nil && json.Unmarshal(e.Input, &y) == nil && reflect.DeepEqual(x, y)
 }
 
-// toolEnded is how a Yes at the desk is noticed: Claude Code leaves the hook running, and ignores its answer.
+// toolEnded is how a Yes at the terminal is noticed: Claude Code leaves the hook running, and ignores its answer.
 func (s *Service) toolEnded(_ context.Context, c *call) (Output, error) {
 	var err error
 	switch q, found := s.takeAnswered(c, func(store.Request) bool { return true }); {
 	case found && q.State == store.Allowed:
-		err = s.policy.Ended(q.ID, cmp.Or(c.Failure, toolOutput(c.Response)), c.Name == postToolUseFailure)
+		err = s.policy.Ended(q.ID, cmp.Or(c.Failure, dropCutEdge(s.Renderer, toolOutput(c.Response))), c.Name == postToolUseFailure)
 	case found:
 		err = s.policy.Overtaken(q.ID)
 	default:
 		same := s.waiting(func(w *wait) bool { return w.session.ID == c.session.ID && c.isCall(w.Agent, w.Tool, w.Input) })
 		if len(same) > 0 {
-			same[0].cancel(errDesk)
+			same[0].cancel(errTerminal)
 		}
 	}
 	out, mailErr := s.mailAsContext(c)
 	return out, errors.Join(err, mailErr)
 }
 
-// toolOutput is a tool's response as text.
-func toolOutput(response json.RawMessage) string {
-	var text string
-	var shell struct{ Stdout, Stderr *string }
-	switch {
-	case json.Unmarshal(response, &text) == nil:
-		return text
-	case json.Unmarshal(response, &shell) == nil && shell.Stdout != nil && shell.Stderr != nil:
-		return strings.TrimSpace(*shell.Stdout + "\n" + *shell.Stderr)
-	}
-	return string(response)
-}
-
 func (s *Service) agentRequest(ctx context.Context, c *call) (result Result, err error) {
 	c.session = store.TerminalSession{Host: c.Host, Folder: c.Folder}
-	if c.mode, err = modeOf(s.router.DB.Reader, c.session); err != nil {
+	if c.mode, err = modeOf(s.DB.Reader, c.session); err != nil {
 		return result, err
 	}
 	q, err := s.decideDialog(ctx, c)

@@ -44,7 +44,7 @@ func TestSilenceNeverAllowsAScriptOrAnotherMachine(t *testing.T) {
 	g.contains(remote.wait(), `"behavior":"deny"`)
 }
 
-func TestTheDeskClosesOnlyItsOwnCard(t *testing.T) {
+func TestTheTerminalClosesOnlyItsOwnCard(t *testing.T) {
 	g := newRig(t, "[approvals]\nshow_results = true\n")
 	first := g.hook(permissionRequest, bash("make same"))
 	g.press("Allow", "make same")
@@ -120,7 +120,7 @@ func TestRulesProtectionsAndTheGate(t *testing.T) {
 
 func TestRulesThatCannotBeReadMakeTheTerminalAsk(t *testing.T) {
 	g := newRig(t, "")
-	g.must(g.router.Update(func(tx *store.Tx) error { return tx.AddRule(&store.Rule{Effect: store.Deny, Text: "Bash(rm"}) }))
+	g.must(g.DB.Update(func(tx *store.Tx) error { return tx.AddRule(&store.Rule{Effect: store.Deny, Text: "Bash(rm"}) }))
 	g.contains(g.hook(preToolUse, bash("rm x")).wait(), `"permissionDecision":"ask"`)
 }
 
@@ -180,7 +180,7 @@ func TestTheTokenReachesNoLocalSession(t *testing.T) {
 	g.contains(hook.wait(), `"deny"`)
 
 	old := g.remote.Token
-	g.must(g.router.Update(func(tx *store.Tx) error {
+	g.must(g.DB.Update(func(tx *store.Tx) error {
 		_, err := Token(tx, g.settings, true)
 		return err
 	}))

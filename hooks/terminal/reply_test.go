@@ -15,7 +15,7 @@ func TestAReplyThatIsNotTypedSaysWhereItWent(t *testing.T) {
 	hook := g.hook(stop, said("Done."))
 	for _, to := range []string{g.see("Session started"), g.see("Done.")} {
 		g.must(g.router.Receive(g.Context(), conduit.Inbound{
-			Origin: conduittest.From(g.home), Message: conduit.NewID(), ReplyTo: to, Material: []store.Material{{Source: "a forward", Text: "look"}},
+			Origin: conduittest.From(g.home), Message: store.NewID(), ReplyTo: to, Material: []store.Material{{Source: "a forward", Text: "look"}},
 		}))
 	}
 	if chat := g.shown(); strings.Count(chat, "goes to this chat's own Claude") != 2 {

@@ -16,6 +16,7 @@ import (
 	"conduit/conduit"
 	"conduit/conduit/claude/claudetest"
 	"conduit/conduit/conduittest"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 	"conduit/hooks/approval"
 )
@@ -45,10 +46,10 @@ func newRig(t *testing.T, toml string) *rig {
 	r := conduittest.NewRouter(t, conduittest.Options{Settings: toml, Model: g.model})
 	g.project = filepath.Join(r.Paths.Home, "shop")
 	g.must(os.Mkdir(g.project, 0o700))
-	g.Service = Wire(r, approval.Wire(r, approval.NewRuleStore(r.Paths.Home, []string{r.Paths.StateDir})), func(_ context.Context, folder string, _ store.Address) ([]conduit.Message, error) {
-		return []conduit.Message{{Text: "Changes in " + filepath.Base(folder)}}, nil
+	g.Service = Wire(r, approval.Wire(r, approval.NewRuleStore(r.Paths.Home, []string{r.Paths.StateDir})), func(_ context.Context, folder string, _ store.Address) ([]outbox.Message, error) {
+		return []outbox.Message{{Text: "Changes in " + filepath.Base(folder)}}, nil
 	})
-	r.AddChannel("test", &g.chat, conduit.Pace{StatusAfter: time.Hour})
+	r.AddChannel("test", &g.chat, outbox.Pace{StatusAfter: time.Hour})
 	conduittest.Run(t, r)
 	r.SetHome(g.home) // only now, so that no child is started ahead of need
 
@@ -73,7 +74,7 @@ func (g *rig) must(err error) {
 
 func (g *rig) rule(effect store.Effect, text string) {
 	g.Helper()
-	g.must(g.router.Update(func(tx *store.Tx) error { return approval.AddRule(tx, &store.Rule{Effect: effect, Text: text}) }))
+	g.must(g.DB.Update(func(tx *store.Tx) error { return approval.AddRule(tx, &store.Rule{Effect: effect, Text: text}) }))
 }
 
 func (g *rig) contains(text string, pieces ...string) {
@@ -154,7 +155,7 @@ func (g *rig) say(text string) { g.reply("", text) }
 
 func (g *rig) reply(to, text string) {
 	g.Helper()
-	g.must(g.router.Receive(g.Context(), conduit.Inbound{Origin: conduittest.From(g.home), Message: conduit.NewID(), ReplyTo: to, Text: text}))
+	g.must(g.router.Receive(g.Context(), conduit.Inbound{Origin: conduittest.From(g.home), Message: store.NewID(), ReplyTo: to, Text: text}))
 }
 
 // find waits for the newest message that holds text and, if label is set, has that button.
@@ -182,8 +183,8 @@ func (g *rig) press(label, text string) store.Part {
 // shown is the whole chat, once all that is queued has arrived.
 func (g *rig) shown() string {
 	g.Helper()
-	mark := conduit.NewID()
-	g.must(g.router.Update(func(tx *store.Tx) error { return g.router.Outbox.Tell(tx, conduit.Message{Text: mark}) }))
+	mark := store.NewID()
+	g.must(g.DB.Update(func(tx *store.Tx) error { return g.Outbox.Tell(tx, outbox.Message{Text: mark}) }))
 	g.see(mark)
 	var texts []string
 	for _, part := range g.screen() {

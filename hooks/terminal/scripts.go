@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 	"conduit/hooks/approval"
 )
@@ -26,7 +26,7 @@ func (s *Service) script(ctx context.Context, c *call) (Result, error) {
 	c.Question = strings.TrimSpace(c.Question)
 	tells := strings.TrimSpace(c.Text) != "" || c.File != nil
 	kinds := slices.DeleteFunc([]bool{c.Question != "", c.Tool != "", tells}, func(given bool) bool { return !given })
-	_, paired := s.router.Home()
+	_, paired := s.Outbox.Home()
 	switch {
 	case len(kinds) != 1:
 		return Result{}, errors.New("give one of question, tool_name, or text and file")
@@ -39,11 +39,11 @@ func (s *Service) script(ctx context.Context, c *call) (Result, error) {
 	case tells:
 		return Result{Outcome: Sent}, s.tell(c)
 	}
-	vetting, err := c.poseQuestion()
+	check, err := c.poseQuestion()
 	if err != nil {
 		return Result{}, err
 	}
-	q, err := s.decide(ctx, c, s.request(c), vetting, func(q *store.Request) {
+	q, err := s.decide(ctx, c, s.request(c), check, func(q *store.Request) {
 		// A script takes "allowed" for the owner's word, so silence never gives it.
 		q.AllowLate = false
 		if c.Timeout > 0 {
@@ -54,12 +54,12 @@ func (s *Service) script(ctx context.Context, c *call) (Result, error) {
 }
 
 // poseQuestion makes a tool call of a script's question, if it has one.
-func (c *call) poseQuestion() (vetting *conduit.Vetting, err error) {
+func (c *call) poseQuestion() (check *conduit.CheckResult, err error) {
 	switch {
 	case c.Question == "":
 	case len(c.Options) == 0 && !c.FreeText:
 		c.Tool = "Ask"
-		vetting = &conduit.Vetting{Access: conduit.AlwaysAsks, Title: "Decision", Details: []conduit.Detail{{Text: c.Question, Prose: true}}}
+		check = &conduit.CheckResult{Access: conduit.AlwaysAsks, Title: "Decision", Details: []conduit.Detail{{Text: c.Question, Prose: true}}}
 		c.Input, err = json.Marshal(map[string]string{"description": c.Question})
 	default:
 		var options []map[string]string
@@ -75,16 +75,16 @@ func (c *call) poseQuestion() (vetting *conduit.Vetting, err error) {
 			"description": c.Question, "questions": []any{map[string]any{"question": c.Question, "options": options}},
 		})
 	}
-	return vetting, err
+	return check, err
 }
 
 func (s *Service) tell(c *call) error {
-	m := conduit.Message{Text: md.Paragraphs(approval.Heading("🔔", "Notice", c.label()), md.Text(strings.TrimSpace(c.Text)))}
+	m := outbox.Message{Text: md.Paragraphs(approval.Heading("🔔", "Notice", c.label(s.Renderer)), md.Text(strings.TrimSpace(c.Text)))}
 	if file := c.File; file != nil {
 		if len(file.Data) == 0 || len(file.Data) > LargestFile {
 			return fmt.Errorf("a file must hold from 1 byte to %d MiB", LargestFile>>20)
 		}
-		m.File = &store.File{Name: md.Line(filepath.Base(cmp.Or(file.Name, "file")), 200), Data: file.Data}
+		m.File = &store.File{Name: baseName(s.Renderer, cmp.Or(file.Name, "file"), 200), Data: file.Data}
 	}
-	return s.router.Update(func(tx *store.Tx) error { return s.router.Outbox.Tell(tx, m) })
+	return s.DB.Update(func(tx *store.Tx) error { return s.Outbox.Tell(tx, m) })
 }

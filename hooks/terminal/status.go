@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"conduit/conduit"
 	"conduit/conduit/config"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
@@ -38,7 +37,7 @@ func ReadStatus(db store.Reader, settings config.Config) (Status, error) {
 		Pending: len(pending), Sessions: []SessionStatus{},
 	}
 	for _, session := range sessions {
-		waiting := slices.ContainsFunc(pending, func(q store.Request) bool { return q.Call.Desk != nil && q.Call.Desk.Session == session.ID })
+		waiting := slices.ContainsFunc(pending, func(q store.Request) bool { return q.Call.Terminal != nil && q.Call.Terminal.Session == session.ID })
 		if waiting || time.Since(session.SeenAt) <= silence {
 			status.Sessions = append(status.Sessions, SessionStatus{session, modes.of(session), waiting})
 		}
@@ -48,12 +47,12 @@ func ReadStatus(db store.Reader, settings config.Config) (Status, error) {
 
 // Status is the present state.
 func (s *Service) Status() (Status, error) {
-	settings := s.router.Config
+	settings := s.Config
 	settings.AFK.HandBackAfter = time.Duration(s.handBack.Load())
-	return ReadStatus(s.router.DB.Reader, settings)
+	return ReadStatus(s.DB.Reader, settings)
 }
 
-func (s SessionStatus) describe() string {
+func (s SessionStatus) describe(renderer *md.Renderer) string {
 	state, mode := string(s.State), string(s.Effective)
 	if s.Waiting {
 		state = "waiting for you"
@@ -61,20 +60,22 @@ func (s SessionStatus) describe() string {
 	if s.Mode != "" {
 		mode += " by its own switch"
 	}
-	return fmt.Sprintf("%s: %s, %s, active %s ago", sessionLabel(s.TerminalSession), state, mode, conduit.Elapsed(time.Since(s.SeenAt)))
+	return fmt.Sprintf("%s: %s, %s, active %s ago", sessionLabel(renderer, s.TerminalSession), state, mode, md.Elapsed(time.Since(s.SeenAt)))
 }
 
-// Lines puts it in plain words.
-func (s Status) Lines() []string {
+// Lines puts it in plain words, for a subcommand, which knows no secrets.
+func (s Status) Lines() []string { return s.lines(md.NewRenderer()) }
+
+func (s Status) lines(renderer *md.Renderer) []string {
 	lines := []string{"Mode: " + s.Global.Describe()}
 	for _, p := range s.Projects {
-		lines = append(lines, fmt.Sprintf("Project %s: %s", md.Line(p.String(), 200), p.Mode))
+		lines = append(lines, fmt.Sprintf("Project %s: %s", renderer.Plain(md.Line(p.String(), 200)), p.Mode))
 	}
 	for _, session := range s.Sessions[:min(len(s.Sessions), mostListed)] {
-		lines = append(lines, "Session "+session.describe())
+		lines = append(lines, "Session "+session.describe(renderer))
 	}
 	if s.HandBackSeconds > 0 {
-		lines = append(lines, "Cards are handed back after "+conduit.Elapsed(seconds(s.HandBackSeconds)))
+		lines = append(lines, "Cards are handed back after "+md.Elapsed(seconds(s.HandBackSeconds)))
 	}
 	return append(lines, "Pending: "+md.Count(s.Pending, "request"))
 }
@@ -105,7 +106,7 @@ func (s *Service) Change(change Change) (err error) {
 		if *n != 0 && (*n < 1 || *n > longestWait.Seconds()) {
 			return fmt.Errorf("the hand-back delay must be from 1 to %.0f seconds, or 0 for never", longestWait.Seconds())
 		}
-		if err := SaveHandBack(s.router.Paths, seconds(*n)); err != nil {
+		if err := SaveHandBack(s.Paths, seconds(*n)); err != nil {
 			return err
 		}
 		s.handBack.Store(int64(seconds(*n)))
@@ -126,7 +127,7 @@ func SaveHandBack(paths config.Paths, delay time.Duration) error {
 }
 
 func (s *Service) apply(sw Switch) error {
-	if err := s.router.Update(sw.Apply); err != nil {
+	if err := s.DB.Update(sw.Apply); err != nil {
 		return err
 	}
 	return s.ModesChanged()

@@ -12,16 +12,19 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/config"
+	"conduit/conduit/outbox"
+	"conduit/conduit/requests"
 	"conduit/conduit/store"
 	"conduit/hooks/approval"
 )
 
 // DiffFunc makes the messages that show a folder's working-tree diff.
-type DiffFunc func(ctx context.Context, folder string, to store.Address) ([]conduit.Message, error)
+type DiffFunc func(ctx context.Context, folder string, to store.Address) ([]outbox.Message, error)
 
 // Service is the daemon's side.
 type Service struct {
-	router   *conduit.Router
+	*conduit.Deps
+	output   *conduit.Output
 	policy   *approval.Policy
 	settings config.AFK
 	diff     DiffFunc
@@ -35,21 +38,21 @@ type Service struct {
 	claimed map[int64]bool  // the messages that are on their way to a hook
 }
 
-// Wire makes the service, and hands the router its cards, buttons and commands.
-func Wire(r *conduit.Router, policy *approval.Policy, diff DiffFunc) *Service {
-	s := &Service{router: r, policy: policy, settings: r.Config.AFK, diff: diff, turns: map[int64]*turn{}, claimed: map[int64]bool{}}
+// Wire makes the service, and hands the router its cards, buttons and commands. Terminal
+// sessions are private, so none of them works in a shared group.
+func Wire(r *conduit.Router, d *conduit.Deps, policy *approval.Policy, diff DiffFunc) *Service {
+	s := &Service{Deps: d, output: r.Output, policy: policy, settings: d.Config.AFK, diff: diff, turns: map[int64]*turn{}, claimed: map[int64]bool{}}
 	s.handBack.Store(int64(s.settings.HandBackAfter))
-	r.Requests.AddKind(kindFollowUp, approval.AtDesk(followUpPresenter{}))
-	r.Requests.SetUntaken(s.repliedToCard)
-	r.AddButton(kindFollowUp, s.pressFollowUp)
-	r.AddButton(modeButton, s.afkCommand)
-	r.AddButton(whichButton, s.pressWhich)
-	r.AddWordsReply(sessionRoute, s.repliedToNotice)
-	r.AddIntercept(s.askWhichClaude)
+	d.Requests.AddKind(kindFollowUp, approval.WithTerminalButtons(followUpPresenter{}))
+	r.AddReply(conduit.Reply{Name: requests.ReplyRoute, Run: s.repliedToCard})
+	r.AddButton(conduit.Button{Name: kindFollowUp, Run: s.pressFollowUp})
+	r.AddButton(conduit.Button{Name: modeButton, Run: s.afkCommand})
+	r.AddButton(conduit.Button{Name: whichButton, Run: s.pressWhich})
+	r.AddReply(conduit.Reply{Name: sessionRoute, WordsOnly: true, Run: s.repliedToNotice})
+	r.AddReply(conduit.Reply{Name: conduit.NoReply, Run: s.askWhichClaude})
 	unused := !s.hasBeenUsed()
 	r.AddCommand(conduit.Command{Name: "afk", Help: "Answer your terminal sessions from here", Run: s.afkCommand, Unlisted: unused})
 	r.AddCommand(conduit.Command{Name: "msg", Help: "Write to a terminal session", Run: s.msgCommand, Unlisted: unused})
-	r.AddListing(s.listing)
 	r.AddPruner(s.prune)
 	r.AddService(func(ctx context.Context) error {
 		s.life.Store(&ctx)
@@ -61,8 +64,8 @@ func Wire(r *conduit.Router, policy *approval.Policy, diff DiffFunc) *Service {
 // hasBeenUsed says whether a mode has ever been set, or a session is on record.
 func (s *Service) hasBeenUsed() bool {
 	var modes *Modes
-	sessions, err := s.router.DB.TerminalSessions()
-	return errors.Join(err, s.router.DB.Var(modesVar, &modes)) != nil || modes != nil || len(sessions) > 0
+	sessions, err := s.DB.TerminalSessions()
+	return errors.Join(err, s.DB.Var(modesVar, &modes)) != nil || modes != nil || len(sessions) > 0
 }
 
 func (s *Service) stopping() bool {
@@ -92,7 +95,7 @@ func (s *Service) answer(ctx context.Context, c *call) (any, error) {
 	if handle == nil || c.Session == "" {
 		return Output{}, nil
 	}
-	if err := s.meet(c); err != nil {
+	if err := s.loadSession(c); err != nil {
 		return nil, err
 	}
 	return handle(ctx, c)
@@ -122,14 +125,14 @@ func (s *Service) handler(event string) func(context.Context, *call) (Output, er
 	return nil
 }
 
-// meet finds an event's session and mode. Hooks run around every tool call, so it writes only what is news.
-func (s *Service) meet(c *call) (err error) {
-	c.session, err = s.router.DB.TerminalSessionNamed(c.Host, c.Session)
+// loadSession finds an event's session and mode. Hooks run around every tool call, so it writes only what is news.
+func (s *Service) loadSession(c *call) (err error) {
+	c.session, err = s.DB.TerminalSessionNamed(c.Host, c.Session)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
 	if state := stateAfter(c.Event, c.session.State); state != c.session.State || time.Since(c.session.SeenAt) > time.Minute {
-		err = s.router.Update(func(tx *store.Tx) error {
+		err = s.DB.Update(func(tx *store.Tx) error {
 			row, err := tx.TerminalSessionNamed(c.Host, c.Session)
 			if err != nil && !errors.Is(err, store.ErrNotFound) {
 				return err
@@ -146,7 +149,7 @@ func (s *Service) meet(c *call) (err error) {
 			return err
 		}
 	}
-	c.mode, err = modeOf(s.router.DB.Reader, c.session)
+	c.mode, err = modeOf(s.DB.Reader, c.session)
 	return err
 }
 
@@ -166,12 +169,12 @@ func stateAfter(e Event, was store.TerminalState) store.TerminalState {
 
 // request is the start of what a call puts to the owner. It has no address before Telegram is paired.
 func (s *Service) request(c *call) store.Request {
-	recent := lastFew(c.Recent, s.settings.ContextMessages)
-	q := store.Request{Source: c.label(), Call: store.ToolCall{
+	recent := lastFew(s.Renderer, c.Recent, s.settings.ContextMessages)
+	q := store.Request{Source: c.label(s.Renderer), Call: store.ToolCall{
 		Tool: c.Tool, Input: c.Input, Folder: c.Folder, Cwd: c.Cwd, Mode: c.PermissionMode,
-		Desk: &store.Desk{Host: c.Host, Home: c.Home, Session: c.session.ID, Agent: c.Agent, Recent: recent},
+		Terminal: &store.TerminalCaller{Host: c.Host, Home: c.Home, Session: c.session.ID, Agent: c.Agent, Recent: recent},
 	}}
-	if home, ok := s.router.Home(); ok {
+	if home, ok := s.Outbox.Home(); ok {
 		q.To = []store.Address{home}
 	}
 	return q

@@ -64,10 +64,10 @@ func saidIn(line []byte) store.Said {
 }
 
 // lastFew is the last n messages, less the middle of any long one: a card shows only a start or an end.
-func lastFew(messages []store.Said, n int) (few []store.Said) {
+func lastFew(renderer *md.Renderer, messages []store.Said, n int) (few []store.Said) {
 	for _, said := range messages[max(0, len(messages)-n):] {
 		if len(said.Text) > 8000 {
-			said.Text = md.Head(said.Text, 300) + md.Tail(said.Text, 1300)
+			said.Text = renderer.Plain(md.Join("", md.Head(said.Text, 300), md.Tail(said.Text, 1300)))
 		}
 		few = append(few, said)
 	}

@@ -18,7 +18,7 @@ const mostWaits = 100
 
 // Why a card is withdrawn. Each completes "Withdrawn by".
 var (
-	errDesk     = errors.New("the terminal")
+	errTerminal = errors.New("the terminal")
 	errGone     = errors.New("its caller, which stopped waiting")
 	errRestart  = errors.New("a restart")
 	errMode     = errors.New("leaving remote mode, and left to the terminal")
@@ -53,7 +53,7 @@ func (s *Service) waitFor(caller context.Context, c *call, work func(context.Con
 		case c.Name == "":
 			w.cancel(errGone)
 		default:
-			w.cancel(errDesk)
+			w.cancel(errTerminal)
 		}
 	})()
 
@@ -87,7 +87,7 @@ func (s *Service) ask(ctx context.Context, q store.Request) (store.Request, erro
 	if latest := time.Now().Add(longestWait); q.Deadline.IsZero() || q.Deadline.After(latest) {
 		q.Deadline, q.AllowLate = latest, false
 	}
-	return s.router.Requests.Ask(ctx, q)
+	return s.Requests.Ask(ctx, q)
 }
 
 // waiting lists the waits that match, oldest first.
@@ -113,9 +113,9 @@ func (s *Service) releaseIfLocal(w *wait) {
 	}
 	session, err := w.session, error(nil)
 	if session.ID != 0 {
-		session, err = s.router.DB.TerminalSession(session.ID)
+		session, err = s.DB.TerminalSession(session.ID)
 	}
-	if mode, modeErr := modeOf(s.router.DB.Reader, session); err != nil || modeErr != nil || mode != Remote {
+	if mode, modeErr := modeOf(s.DB.Reader, session); err != nil || modeErr != nil || mode != Remote {
 		w.cancel(errMode)
 	}
 }
@@ -125,5 +125,5 @@ func (s *Service) ModesChanged() error {
 	for _, w := range s.waiting(anyWait) {
 		s.releaseIfLocal(w)
 	}
-	return s.router.Update(s.returnStranded)
+	return s.DB.Update(s.returnStranded)
 }
