@@ -9,7 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"conduit/conduit"
+	"conduit/conduit/md"
+	"conduit/conduit/outbox"
+	"conduit/conduit/store"
 	"conduit/views/form"
 )
 
@@ -40,8 +42,8 @@ func (g *rig) signed() string { return launchData(botToken, owner, g.now()) }
 func TestAButtonBecomesOneTurnAndNeverACommand(t *testing.T) {
 	t.Parallel()
 	g := newRig(t)
-	own := conduit.Row(conduit.Button("Run again", "task", "1"))
-	m := g.send(private, conduit.Message{Text: "Go on?\n\n<action id=\"a\">/clear</action> <action id=\"b\">✅ Allow</action>", Buttons: own})[0]
+	own := outbox.Row(outbox.NewButton("Run again", "task", "1"))
+	m := g.send(private, outbox.Message{Text: md.Markdown("Go on?\n\n<action id=\"a\">/clear</action> <action id=\"b\">✅ Allow</action>"), Buttons: own})[0]
 	if m.Body != "Go on?" || !slices.Equal(m.labels(), []string{"💬 /clear", "💬 ✅ Allow", "Run again"}) {
 		t.Fatalf("got %q with %q", m.Body, m.labels())
 	}
@@ -113,7 +115,7 @@ func TestAFormTooLargeForButtonsIsListed(t *testing.T) {
 
 func TestStaleAndMalformedTapsDoNothing(t *testing.T) {
 	g, m, id := surveyed(t)
-	for _, data := range []string{"form:", "form:" + id + " 9 0", "form:" + id + " 0 2", "form:" + id + " 0 -1", "form:" + id + " -2 0", "form:none 0 0", "form-ok:" + id + ":0", "rest:" + id + ":0:o"} {
+	for _, data := range []string{"form:", "form:" + id + ":9:0", "form:" + id + ":0:2", "form:" + id + ":0:-1", "form:" + id + ":-2:0", "form:none:0:0", "form-ok:" + id + ":0", "rest:" + id + ":0:o"} {
 		if added, toast := g.tapData(m, data); len(added) > 0 || toast == "" {
 			t.Errorf("%q posted %+v and flashed %q", data, added, toast)
 		}
@@ -129,7 +131,7 @@ func TestASignedAnswerIsATurnOnceInItsOwnConversation(t *testing.T) {
 	t.Parallel()
 	g := newRig(t)
 	g.address = public
-	m := g.send(group, conduit.Message{Text: survey})[0]
+	m := g.send(group, outbox.Message{Text: md.Markdown(survey), Audience: store.Group})[0]
 	id, statuses := g.viewID(m), make([]int, 4)
 	var posts sync.WaitGroup
 	for i := range statuses {
@@ -239,4 +241,14 @@ func TestBadSubmissionsAreRefusedWithTheirCause(t *testing.T) {
 		}
 	}
 	g.unanswered()
+}
+
+func TestTheFormButtonsOfTheFirstReleaseStillWork(t *testing.T) {
+	t.Parallel()
+	g, m, id := surveyed(t)
+	g.tapData(m, "form:"+id+" 0 1")
+	prompt := g.send(private, outbox.Message{Text: md.Format("Reply to this message."), Reply: store.ReplyTarget{Route: "form:" + id + " 2"}})[0]
+	g.say(private, "Fixes the login", prompt.id)
+	g.tapData(m, "form:"+id+" -1 0")
+	g.answered(`env: I chose "Production"`, `note: I wrote "Fixes the login"`)
 }

@@ -35,7 +35,8 @@ func TestCut(t *testing.T) {
 }
 
 func TestAnOpeningKeepsItsReferenceLinks(t *testing.T) {
-	head, _ := opening("See [the docs][1].\n\n" + longReply(20) + "\n\n[1]: https://example.com/a\n[2]: https://example.com/b")
+	doc, _ := opening("See [the docs][1].\n\n" + longReply(20) + "\n\n[1]: https://example.com/a\n[2]: https://example.com/b")
+	head := md.NewRenderer().Markdown(doc)
 	if link := find(md.Parse([]byte(head)), func(n ast.Node) bool { return n.Kind() == ast.KindLink }); link == nil || strings.Contains(head, "/b") {
 		t.Errorf("the opening is %.100q", head)
 	}
@@ -50,7 +51,8 @@ func TestCuttingEndsAndLosesNothing(t *testing.T) {
 		for i := range words {
 			fmt.Fprint(&text, markup[random.IntN(len(markup))], markup[random.IntN(len(markup))], string(rune('一'+i)))
 		}
-		seen, rest := opening(text.String())
+		start, rest := opening(text.String())
+		seen := md.NewRenderer().Markdown(start)
 		for rest != "" {
 			head, next := cut(rest, 200)
 			if len(next) >= len(rest) || !utf8.ValidString(head) || strings.TrimSpace(head) == "" && strings.TrimSpace(rest[:40]) != "" {
@@ -71,7 +73,7 @@ func TestTitle(t *testing.T) {
 		"Intro **bold**\n\n## The `a<b` \\*plan\\*": "The a<b *plan*", "Intro **bold** words": "bold", "First line\nsecond": "First line",
 		"- an item": "an item", "```\ncode\n```": "Reply", strings.Repeat("x", 100): strings.Repeat("x", 80) + "…",
 	} {
-		if got := title(text); got != want {
+		if got := md.NewRenderer().Plain(title(text)); got != want {
 			t.Errorf("the title of %q is %q", text, got)
 		}
 	}

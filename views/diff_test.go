@@ -13,10 +13,10 @@ import (
 
 func TestDiff(t *testing.T) {
 	g := newRig(t)
-	folder := g.router.Config.Claude.Workdir
+	folder := g.Config.Claude.Workdir
 	sh := func(script string) {
 		cmd := exec.Command("sh", "-ec", script)
-		cmd.Dir, cmd.Env = folder, g.router.ChildEnv
+		cmd.Dir, cmd.Env = folder, g.ChildEnv
 		g.must(cmd.Run())
 	}
 	diff := func(at store.Address) []message {
@@ -49,4 +49,11 @@ func TestDiff(t *testing.T) {
 	rest, _ := g.tap(got[0], "Show the rest")
 	g.holds(rest[0].Body, "````diff\n", "+‹secret›")
 	g.holds(diff(terminal)[0].Body, "1 file", "+‹secret›")
+
+	g.allTo(group, diff(group))
+	messages, err := g.Diff(t.Context(), folder, group)
+	g.must(err)
+	if len(messages) != 1 || messages[0].Audience != store.Owner {
+		t.Errorf("a terminal session's diff is %+v", messages)
+	}
 }

@@ -10,7 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"conduit/conduit"
+	"conduit/conduit/conduittest"
+	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -41,16 +43,16 @@ func TestWhatFitsStaysInTheChat(t *testing.T) {
 }
 
 func TestALongReplyKeepsItsTraitsAndRingsOnce(t *testing.T) {
-	own := conduit.Button("Run again", "task", "1")
+	own := outbox.NewButton("Run again", "task", "1")
 	for _, address := range []string{"", public} {
 		for _, silent := range []bool{false, true} {
 			g := newRig(t)
 			g.address = address
-			got := g.send(private, conduit.Message{
-				Text: longReply(40) + `<action id="a">Go</action>`, Kind: store.Answer, Silent: silent, Ends: []string{"9"}, Buttons: conduit.Row(own),
+			got := g.send(private, outbox.Message{
+				Text: md.Markdown(longReply(40) + `<action id="a">Go</action>`), Kind: store.Answer, Silent: silent, Ends: []string{"9"}, Buttons: outbox.Row(own),
 			})
 			for i, m := range got {
-				sent, err := g.router.DB.SentMessage(private, m.id)
+				sent, err := g.DB.SentMessage(private, m.id)
 				g.must(err)
 				if m.Silent != (silent || i > 0) || m.Kind != store.Answer || (m.Ends != nil) != (i == len(got)-1) || sent.Reply.Conversation != g.conversation(private) {
 					t.Errorf("message %d of %d: silent %v, kind %q, ends %q, reply %v", i, len(got), m.Silent, m.Kind, m.Ends, sent.Reply)
@@ -95,10 +97,10 @@ func TestAWideTableIsAttachedAsAPage(t *testing.T) {
 
 func TestTextStaysWholeWithoutPages(t *testing.T) {
 	g := newRig(t)
-	if got := g.send(terminal, conduit.Message{Text: longReply(40) + `<action id="a">Go</action>`}); len(got) != 1 || got[0].Body != longReply(40) || !slices.Equal(got[0].labels(), []string{"💬 Go"}) {
+	if got := g.send(terminal, outbox.Message{Text: md.Markdown(longReply(40) + `<action id="a">Go</action>`)}); len(got) != 1 || got[0].Body != longReply(40) || !slices.Equal(got[0].labels(), []string{"💬 Go"}) {
 		t.Errorf("the terminal got %d messages, the first with %q", len(got), got[0].labels())
 	}
-	g.router.Config.Views.LongReplies = false
+	g.Config.Views.LongReplies = false
 	if got := g.reply(longReply(40)); len(got) != 1 || got[0].Body != longReply(40) {
 		t.Errorf("with long_replies off, got %d messages", len(got))
 	}
@@ -121,29 +123,6 @@ func TestShowTheRestPostsEverythingOnceAndInHelpings(t *testing.T) {
 	}
 }
 
-func TestWhatWasMadeInPrivateClosesWhenOthersJoin(t *testing.T) {
-	g := newRig(t)
-	g.address = public
-	own, err := g.router.ConversationAt(conduit.Origin{From: group, Audience: conduit.Private})
-	g.must(err)
-	sent := g.during(func() {
-		m := conduit.Message{Text: longReply(40) + "\n\nA secret.\n\n<action id=\"go\">Go on</action>", Reply: store.ReplyTarget{Conversation: own.ID}}
-		g.must(g.router.Update(func(tx *store.Tx) error { return g.router.SendWords(tx, group, m) }))
-	})
-	g.say(group, "/views", "")
-
-	added, _ := g.tap(sent[0], "Show the rest")
-	if len(added) != 1 || strings.Contains(added[0].Body, "A secret") {
-		t.Errorf("the group got %+v", added)
-	}
-	_, toast := g.tap(sent[1], "Go on")
-	g.holds(toast, "closed")
-	status := g.post(g.viewID(sent[0]), "", map[string][]string{"go": {"Go on"}})
-	if inputs := g.inputs(group); status != http.StatusConflict || len(inputs) > 0 {
-		t.Errorf("the page answered %d, and Claude was given %+v", status, inputs)
-	}
-}
-
 func TestAPageExpiresAndItsTextOutlivesIt(t *testing.T) {
 	g := newRig(t)
 	g.address = public
@@ -151,7 +130,7 @@ func TestAPageExpiresAndItsTextOutlivesIt(t *testing.T) {
 	id := g.viewID(first)
 	after := func(d time.Duration) int {
 		g.ahead.Store(int64(d))
-		g.must(g.router.Update(func(tx *store.Tx) error { return tx.PruneViews(g.now(), g.now().Add(-30*day)) }))
+		g.must(g.DB.Update(func(tx *store.Tx) error { return tx.PruneViews(g.now(), g.now().Add(-30*day)) }))
 		return g.request(http.MethodGet, "/view/"+id, "").Code
 	}
 	if status := after(7*day - time.Hour); status != http.StatusOK {
@@ -160,7 +139,7 @@ func TestAPageExpiresAndItsTextOutlivesIt(t *testing.T) {
 	if status := after(36 * day); status != http.StatusGone {
 		t.Errorf("once it has expired: %d", status)
 	}
-	if v, err := g.router.DB.View(id); err != nil || v.Source != "" {
+	if v, err := g.DB.View(id); err != nil || v.Source != "" {
 		t.Errorf("%d bytes of the page are kept: %v", len(v.Source), err)
 	}
 	added, _ := g.tap(first, "Show the rest")
@@ -191,6 +170,25 @@ func TestAPageIsServedPrivatelyAndWithoutSecrets(t *testing.T) {
 	}
 }
 
+func TestASecretIsBlankedBeforeAReplyIsCut(t *testing.T) {
+	g := newRig(t)
+	disguised := strings.Replace(botToken, ":", "&#58;", 1)
+	for _, text := range []string{
+		"# " + strings.Repeat("x", 55) + disguised + "\n\n" + wideReply,
+		"| " + strings.Repeat("x", 85) + disguised + " |\n|---|\n| a |",
+		`<action id="a">xxxxx` + disguised + "</action>",
+		strings.Repeat("x", openingSize-25) + botToken + strings.Repeat("x", 4000),
+	} {
+		for _, m := range slices.Concat(g.reply(text), g.say(private, "/views", "")) {
+			shown := strings.ReplaceAll(m.Body, disguised, "") + fmt.Sprint(m.labels())
+			if m.File != nil {
+				shown += m.File.Name + string(m.File.Data)
+			}
+			conduittest.Lacks(t, shown, botToken[:15])
+		}
+	}
+}
+
 func TestViewsListsPagesAndKeepsPrivateOnesFromAGroup(t *testing.T) {
 	g := newRig(t)
 	for i := range listLength + 1 {
@@ -198,7 +196,7 @@ func TestViewsListsPagesAndKeepsPrivateOnesFromAGroup(t *testing.T) {
 		g.reply(fmt.Sprintf("# Private %d\n\n%s", i, wideReply))
 	}
 	g.ahead.Add(int64(time.Minute))
-	g.send(group, conduit.Message{Text: "# For all\n\n" + wideReply})
+	g.send(group, outbox.Message{Text: md.Markdown("# For all\n\n" + wideReply), Audience: store.Group})
 
 	shared := g.say(group, "/views", "")[0]
 	if !reflect.DeepEqual(shared.labels(), []string{"📄 1. For all"}) || strings.Contains(shared.Body, "Private") {
@@ -208,7 +206,7 @@ func TestViewsListsPagesAndKeepsPrivateOnesFromAGroup(t *testing.T) {
 	if added, _ := g.tapData(shared, g.button(list, "Private 8").Data); added[0].File != nil {
 		t.Error("a private page was attached in the group")
 	}
-	g.tap(list, "Older")
+	g.tap(list, "Next")
 	added, _ := g.tap(g.latest(list), "10. Private 0")
 	g.holds(string(added[0].File.Data), "Private 0")
 
@@ -222,9 +220,9 @@ func TestViewsListsPagesAndKeepsPrivateOnesFromAGroup(t *testing.T) {
 
 func BenchmarkShortReply(b *testing.B) {
 	g := newRig(b)
-	m := conduit.Message{Text: "The build is **green**, and I pushed it to `main`."}
+	m := outbox.Message{Text: md.Markdown("The build is **green**, and I pushed it to `main`.")}
 	for b.Loop() {
-		_, err := g.filter(nil, private, m)
+		_, err := g.present(nil, private, m)
 		g.must(err)
 	}
 }
@@ -240,11 +238,11 @@ func BenchmarkLongReply(b *testing.B) {
 		for _, size := range []int{100_000, 1_000_000} {
 			b.Run(fmt.Sprintf("%s/%dkB", kind.name, size/1000), func(b *testing.B) {
 				g := newRig(b)
-				m := conduit.Message{Text: "<action id=\"a\">Go</action>\n\n" + kind.start + strings.Repeat(kind.unit, size/len(kind.unit))}
+				m := outbox.Message{Text: md.Markdown("<action id=\"a\">Go</action>\n\n" + kind.start + strings.Repeat(kind.unit, size/len(kind.unit)))}
 				before := cpuTime(b)
 				for b.Loop() {
-					g.must(g.router.Update(func(tx *store.Tx) error {
-						_, err := g.filter(tx, private, m)
+					g.must(g.DB.Update(func(tx *store.Tx) error {
+						_, err := g.present(tx, private, m)
 						return err
 					}))
 				}

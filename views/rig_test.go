@@ -19,6 +19,8 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/conduittest"
+	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -31,6 +33,7 @@ const (
 var (
 	private  = store.Address{Channel: "phone", Chat: "42"}
 	group    = store.Address{Channel: "phone", Chat: "-7"}
+	solo     = store.Address{Channel: "phone", Chat: "-8"} // a group that the owner is alone in, at first
 	terminal = store.Address{Channel: "terminal", Chat: "main"}
 )
 
@@ -39,12 +42,14 @@ var (
 type rig struct {
 	testing.TB
 	*Views
+	router  *conduit.Router
 	address string
 	ahead   atomic.Int64 // how far the clock has been put forward
 	routes  *http.ServeMux
 
-	mu   sync.Mutex
-	chat []message
+	mu     sync.Mutex
+	chat   []message
+	joined []store.Address // the chats that others can read
 }
 
 // message is one that a chat shows.
@@ -62,14 +67,16 @@ func (m message) labels() (labels []string) {
 }
 
 func newRig(t testing.TB) *rig {
-	g := &rig{TB: t, routes: http.NewServeMux()}
-	router := conduittest.NewRouter(t, conduittest.Options{Env: func(env map[string]string) {
+	g := &rig{TB: t, routes: http.NewServeMux(), joined: []store.Address{group}}
+	core := conduittest.NewCore(t, conduittest.Options{Env: func(env map[string]string) {
 		env["TELEGRAM_BOT_TOKEN"], env["CONDUIT_WORKDIR"], env["PATH"] = botToken, t.TempDir(), os.Getenv("PATH")
 	}})
-	router.AddChannel(private.Channel, recorder{g: g}, conduit.Pace{StatusAfter: time.Hour})
-	router.AddChannel(terminal.Channel, recorder{g: g}, conduit.Pace{StatusAfter: time.Hour})
-	router.SetHome(private)
-	g.Views = Wire(router, Options{
+	router := core.Router
+	router.AddChannel(private.Channel, recorder{g: g}, outbox.Pace{StatusAfter: time.Hour})
+	router.AddChannel(terminal.Channel, recorder{g: g}, outbox.Pace{StatusAfter: time.Hour})
+	core.Outbox.SetHome(private)
+	g.router = router
+	g.Views = Wire(router, core.Deps, Options{
 		Channel: private.Channel, BotToken: botToken, Address: func() string { return g.address },
 		Fits:    func(markdown string) bool { return len(markdown) <= 4000 },
 		MayRead: func(string, string) bool { return true },
@@ -79,7 +86,10 @@ func newRig(t testing.TB) *rig {
 	g.routes.HandleFunc("POST /api/action", g.ServeAction)
 
 	// A turn goes no further than this, so that its input can be read from the inbox.
-	router.AddPreparer(func(context.Context, *conduit.Prompt) error { <-t.Context().Done(); return context.Canceled })
+	router.AddPromptSource(conduit.PromptSource{InShared: true, Prepare: func(context.Context, *conduit.Prompt) error {
+		<-t.Context().Done()
+		return context.Canceled
+	}})
 	conduittest.Run(t, router)
 	return g
 }
@@ -89,17 +99,31 @@ func (g *rig) must(err error) {
 	conduittest.Must(g.TB, err)
 }
 
+// join lets others read a chat. The router finds out with the next message to or from it.
+func (g *rig) join(chat store.Address) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.joined = append(g.joined, chat)
+}
+
+func (g *rig) readers(chat store.Address) store.Audience {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if slices.Contains(g.joined, chat) {
+		return store.Group
+	}
+	return store.Owner
+}
+
 func (g *rig) origin(at store.Address) conduit.Origin {
 	o := conduittest.From(at)
-	if at == group {
-		o.Audience = conduit.Shared
-	}
+	o.Audience = g.readers(at)
 	return o
 }
 
 func (g *rig) conversation(at store.Address) int64 {
 	g.Helper()
-	c, err := g.router.ConversationAt(g.origin(at))
+	c, err := g.router.Conversations.At(g.origin(at))
 	g.must(err)
 	return c.ID
 }
@@ -107,7 +131,7 @@ func (g *rig) conversation(at store.Address) int64 {
 // shown waits for the outbox to empty, and returns the chat.
 func (g *rig) shown() []message {
 	g.Helper()
-	conduittest.Flush(g.TB, g.router.DB)
+	conduittest.Flush(g.TB, g.DB)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return slices.Clone(g.chat)
@@ -133,24 +157,24 @@ func (g *rig) latest(m message) message {
 	return chat[i]
 }
 
-func (g *rig) send(to store.Address, m conduit.Message) []message {
+func (g *rig) send(to store.Address, m outbox.Message) []message {
 	g.Helper()
 	m.Reply.Conversation = g.conversation(to)
 	return g.during(func() {
-		g.must(g.router.Update(func(tx *store.Tx) error { return g.router.SendWords(tx, to, m) }))
+		g.must(g.DB.Update(func(tx *store.Tx) error { return g.router.Output.Send(tx, to, m) }))
 	})
 }
 
 // reply is Claude answering in the private chat.
 func (g *rig) reply(text string) []message {
 	g.Helper()
-	return g.send(private, conduit.Message{Text: text, Kind: store.Answer})
+	return g.send(private, outbox.Message{Text: md.Markdown(text), Kind: store.Answer})
 }
 
 func (g *rig) say(at store.Address, text, replyTo string) []message {
 	g.Helper()
 	return g.during(func() {
-		g.must(g.router.Receive(g.Context(), conduit.Inbound{Origin: g.origin(at), Text: text, Message: conduit.NewID(), ReplyTo: replyTo}))
+		g.must(g.router.Receive(g.Context(), conduit.Inbound{Origin: g.origin(at), Text: text, Message: store.NewID(), ReplyTo: replyTo}))
 	})
 }
 
@@ -189,7 +213,7 @@ func (g *rig) inputs(at store.Address) (all []store.Input) {
 	g.Helper()
 	id := g.conversation(at)
 	// One transaction, since the conversation's loop moves inputs from state to state.
-	g.must(g.router.Update(func(tx *store.Tx) error {
+	g.must(g.DB.Update(func(tx *store.Tx) error {
 		for _, state := range []store.InputState{store.Done, store.Held, store.Running, store.Queued} {
 			inputs, err := tx.Inputs(id, state)
 			if err != nil {
@@ -252,7 +276,11 @@ type recorder struct {
 	g *rig
 }
 
-func (r recorder) Send(_ context.Context, d conduit.Delivery) (string, error) {
+func (r recorder) Audience(_ context.Context, chat store.Address) (store.Audience, error) {
+	return r.g.readers(chat), nil
+}
+
+func (r recorder) Send(_ context.Context, d outbox.Delivery) (string, error) {
 	g := r.g
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -263,13 +291,13 @@ func (r recorder) Send(_ context.Context, d conduit.Delivery) (string, error) {
 	}
 	i := slices.IndexFunc(g.chat, func(m message) bool { return m.id == d.Message })
 	switch {
-	case d.Row == 0:
+	case d.Row == 0 && (d.Op != outbox.Show || i < 0): // progress
 	case d.Message == "":
 		g.chat = append(g.chat, message{d.Part, fmt.Sprint(d.Row), d.To})
 		return fmt.Sprint(d.Row), nil
 	case i < 0:
-		return "", conduit.ErrGone
-	case d.Op == conduit.Remove:
+		return "", outbox.ErrGone
+	case d.Op == outbox.Remove:
 		g.chat = slices.Delete(g.chat, i, i+1)
 	case d.Part.Body == "":
 		g.chat[i].Buttons = d.Part.Buttons

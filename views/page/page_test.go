@@ -9,11 +9,15 @@ import (
 	"time"
 
 	"golang.org/x/net/html"
+
+	"conduit/conduit/md"
 )
+
+const secret = "made-up_secret-0123456789"
 
 func render(t *testing.T, markdown string, highlighting time.Duration) string {
 	t.Helper()
-	out, err := Page{Title: markdown, Markdown: markdown, View: "id", Redact: strings.NewReplacer(), Highlighting: highlighting}.Render()
+	out, err := Page{Title: md.Text(markdown), Source: md.Markdown(markdown), View: "id", Renderer: md.NewRenderer(secret), Highlighting: highlighting}.Render()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -118,6 +122,23 @@ func TestNoSourceMakesLiveMarkup(t *testing.T) {
 					t.Fatalf("%q made %s=%q", &source, a.Key, a.Val)
 				}
 			}
+		}
+	}
+}
+
+func TestNoPartOfASecretShows(t *testing.T) {
+	disguised := strings.Replace(secret, "_", "&#95;", 1)
+	for name, source := range map[string]string{
+		"in the text":      disguised,
+		"in a field":       `<action id="a">` + disguised + "</action>",
+		"in the contents":  "# a\n## b\n## " + strings.Repeat("x", 185) + disguised + "\n" + strings.Repeat("word ", 1000),
+		"in a language":    "```" + strings.Repeat("x", 15) + secret + "\na\n```",
+		"in coloured code": "```go\n" + secret + "\n```",
+		"in a marked diff": "```diff\n-the old value here is " + secret + "\n+the old value here is made-up_secret-x\n```",
+	} {
+		_, got, _ := strings.Cut(render(t, source, time.Hour), "<main>")
+		if !strings.Contains(got, md.Blanked) || strings.Contains(got, "0123456789") || strings.Contains(got, "xmade-up") {
+			t.Errorf("%s: the page is %.600s", name, got)
 		}
 	}
 }

@@ -16,7 +16,9 @@ import (
 	"testing"
 
 	"conduit/conduit/claude"
+	"conduit/conduit/conduittest"
 	"conduit/conduit/config"
+	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
 
@@ -24,6 +26,8 @@ const (
 	session    = "11111111-2222-3333-4444-555555555555"
 	transcript = "-project/" + session + ".jsonl"
 )
+
+func noEnv(string) string { return "" }
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -59,10 +63,10 @@ func usedPlace(t *testing.T) (Place, []byte) {
 	must(t, err)
 	defer db.Close()
 	must(t, db.Update(func(tx *store.Tx) error {
-		desk := store.TerminalSession{Name: "desk", State: store.TerminalWorking}
+		terminal := store.TerminalSession{Name: "desk", State: store.TerminalWorking}
 		return errors.Join(
-			tx.PutTerminalSession(&desk),
-			tx.AddTerminalMessage(&store.TerminalMessage{Session: desk.ID, Text: "deploy it", From: store.Address{Channel: "telegram", Chat: "1"}}),
+			tx.PutTerminalSession(&terminal),
+			tx.AddTerminalMessage(&store.TerminalMessage{Session: terminal.ID, Text: "deploy it", From: store.Address{Channel: "telegram", Chat: "1"}}),
 			tx.AddTask(&store.Task{ID: "news", TaskSettings: store.TaskSettings{Folder: p.Home + "/news", ContextFiles: []string{p.Home + "/feeds", "/etc/motd"}}}),
 			tx.AddConversation(&store.Conversation{Bound: true, Session: session, Folder: p.Home + "/code"}),
 			tx.AddConversation(&store.Conversation{Folder: p.Home + "-of-another/code"}),
@@ -159,7 +163,7 @@ func TestABackupHoldsWhatConversationsNeedAndNoLogin(t *testing.T) {
 func TestRestoreFitsTheStateToANewHome(t *testing.T) {
 	old, archive := usedPlace(t)
 	p := newPlace(t)
-	staged, err := Stage(t.Context(), bytes.NewReader(archive), p.Paths)
+	staged, err := Stage(t.Context(), bytes.NewReader(archive), p.Paths, noEnv)
 	must(t, err)
 	defer staged.Discard()
 	if kept, err := staged.Install(p.ClaudeDir); err != nil || kept != "" {
@@ -203,13 +207,97 @@ func TestRestoringOverStateKeepsItAndShortensNoTranscript(t *testing.T) {
 	p, archive := usedPlace(t)
 	write(t, "# newer", p.Config())
 	write(t, "history\nand more\n", p.projects(), transcript)
-	staged, err := Stage(t.Context(), bytes.NewReader(archive), p.Paths)
+	staged, err := Stage(t.Context(), bytes.NewReader(archive), p.Paths, noEnv)
 	must(t, err)
 	defer staged.Discard()
 	kept, err := staged.Install(p.ClaudeDir)
 	must(t, err)
 	if read(kept, "config.toml") != "# newer" || read(kept, "conduit.db") == "" || read(p.projects(), transcript) != "history\nand more\n" {
 		t.Errorf("something was lost from %s", kept)
+	}
+}
+
+// backupOf is an archive of a database and settings, as they are.
+func backupOf(t *testing.T, database, settings string) io.Reader {
+	return bytes.NewReader(pack(t,
+		entry{tar.Header{Name: "manifest.json"}, `{"format":1,"made":"2026-01-02T03:04:05Z","home":"/home/old"}`},
+		entry{tar.Header{Name: "conduit.db"}, database}, entry{tar.Header{Name: "config/config.toml"}, settings}))
+}
+
+// takeNotices empties a chat's outbox, and returns the text that was in it.
+func takeNotices(t *testing.T, db *store.DB, chat store.Address) (text string) {
+	for {
+		row, err := db.NextOutgoing(chat.Channel, chat.Chat)
+		if errors.Is(err, store.ErrNotFound) {
+			return text
+		}
+		must(t, errors.Join(err, db.Update(func(tx *store.Tx) error { return tx.DeleteOutgoing(row.ID) })))
+		text += row.Part.Plain + "\n"
+	}
+}
+
+func TestABackupOfTheFirstReleaseIsRestored(t *testing.T) {
+	const versionAt = 60 // SQLite's user_version
+	database := read("../../store/testdata/0.1.0.db")
+	p := newPlace(t)
+	staged, err := Stage(t.Context(), backupOf(t, database, read("../../config/testdata/0.1.0.toml")), p.Paths, noEnv)
+	must(t, err)
+	defer staged.Discard()
+	_, err = staged.Install(p.ClaudeDir)
+	must(t, err)
+	before, after := binary.BigEndian.Uint32([]byte(database)[versionAt:]), binary.BigEndian.Uint32([]byte(read(p.Database()))[versionAt:])
+	if before != 9 || after < 10 {
+		t.Errorf("the database went from format %d to %d", before, after)
+	}
+	_, err = config.Load(p.Paths, noEnv)
+	must(t, err)
+	must(t, withStore(p.Database(), func(db *store.DB) error {
+		fact, err1 := db.Fact(1)
+		queued, err2 := db.Inputs(1, store.Queued)
+		lapsed, err3 := db.Requests(store.Lapsed)
+		if !strings.Contains(fact.Text, "Miso") || len(queued)+len(lapsed) > 0 {
+			t.Errorf("the fact is %q, and still open are %+v and %+v", fact.Text, queued, lapsed)
+		}
+		conduittest.Holds(t, takeNotices(t, db, store.Address{Channel: "telegram", Chat: "5000000001"}), "restored from a backup", "still queued")
+		return errors.Join(err1, err2, err3, db.Verify())
+	}))
+}
+
+func TestRestoreNoticesAreBlankedBeforeTheyAreCut(t *testing.T) {
+	const key = "AAFakeTokenForTestsOnly_0123456789x"
+	const token = "7000000001:" + key
+	const settings = "[telegram]\ntoken = '" + token + "'\n"
+	chat := store.Address{Channel: "telegram", Chat: "1"}
+	for name, c := range map[string]struct{ secret, settings, variable, stored string }{
+		"in the settings":              {secret: token, settings: settings},
+		"without the bot's id":         {secret: key, settings: settings},
+		"in settings that do not hold": {secret: token, settings: settings + "no_such_setting = 1\n"},
+		"in the environment":           {secret: token, variable: "TELEGRAM_BOT_TOKEN"},
+		"the chat's generated token":   {secret: key, stored: "chat.token"},
+		"the hook's generated token":   {secret: key, stored: "hook_token"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			old, text := newPlace(t), strings.Repeat("x", 95)+c.secret
+			must(t, withStore(old.Database(), func(db *store.DB) error {
+				return db.Update(func(tx *store.Tx) error {
+					terminal, conversation := store.TerminalSession{Name: "api", State: store.TerminalWorking}, store.Conversation{}
+					must(t, errors.Join(tx.PutTerminalSession(&terminal), tx.AddConversation(&conversation)))
+					return errors.Join(tx.SetVar(c.stored, c.secret),
+						tx.AddTerminalMessage(&store.TerminalMessage{Session: terminal.ID, Text: text, From: chat}),
+						tx.AddInput(&store.Input{Conversation: conversation.ID, From: chat, State: store.Queued, Content: store.Content{Text: text}}))
+				})
+			}))
+			getenv := func(name string) string { return map[string]string{c.variable: c.secret}[name] }
+			staged, err := Stage(t.Context(), backupOf(t, read(old.Database()), c.settings), newPlace(t).Paths, getenv)
+			must(t, err)
+			defer staged.Discard()
+			must(t, withStore(staged.Paths().Database(), func(db *store.DB) error {
+				if notices := takeNotices(t, db, chat); strings.Count(notices, "x"+md.Blanked+"\n") != 2 {
+					t.Errorf("the notices are %q", notices)
+				}
+				return nil
+			}))
+		})
 	}
 }
 
@@ -259,7 +347,7 @@ func TestABadArchiveIsRefusedAndChangesNothing(t *testing.T) {
 		"Claude's memory":  {with(file("transcripts/-project/memory/MEMORY.md", "x")), "do not trust"},
 		"Claude's options": {with(file("transcripts/../settings.json", "x")), "do not trust"},
 	} {
-		if _, err := Stage(t.Context(), bytes.NewReader(c.archive), p.Paths); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := Stage(t.Context(), bytes.NewReader(c.archive), p.Paths, noEnv); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
 		}
 		if after := tree(t, p.Home); !maps.Equal(before, after) {

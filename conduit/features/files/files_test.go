@@ -25,9 +25,12 @@ import (
 	"conduit/conduit/claude"
 	"conduit/conduit/conduittest"
 	"conduit/conduit/config"
+	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
+
+const secret = "made-up:secret-0123456789"
 
 func picture(t *testing.T, width, height int) []byte {
 	var data bytes.Buffer
@@ -38,6 +41,7 @@ func picture(t *testing.T, width, height int) []byte {
 // bench is the feature with a real store. A Ref is the file's content, or "refused" or "down".
 type bench struct {
 	*feature
+	conduittest.Verbatim
 	t         *testing.T
 	folder    string
 	downloads int
@@ -45,14 +49,14 @@ type bench struct {
 }
 
 func newBench(t *testing.T) *bench {
-	db := conduittest.NewDB(t)
 	folder, err := filepath.EvalSymlinks(t.TempDir())
 	conduittest.Must(t, err)
-	settings := config.Config{Timezone: time.UTC, Voice: config.Voice{Command: "cat"}}
-	b := &bench{t: t, folder: folder, feature: &feature{
-		router: conduit.New(conduit.Setup{DB: db, Config: settings, ChildEnv: []string{"PATH=/usr/bin:/bin"}, Log: slog.New(slog.DiscardHandler)}),
-	}}
-	b.router.AddChannel("test", b, outbox.Pace{})
+	deps := conduit.NewDeps(conduit.Setup{
+		DB: conduittest.NewDB(t), Config: config.Config{Timezone: time.UTC, Voice: config.Voice{Command: "cat"}},
+		ChildEnv: []string{"PATH=/usr/bin:/bin"}, Log: slog.New(slog.DiscardHandler), Renderer: md.NewRenderer(secret),
+	})
+	b := &bench{t: t, folder: folder, feature: &feature{Deps: deps}}
+	b.Outbox.AddChannel("test", b, outbox.Pace{})
 	b.Downloaders = map[string]Downloader{"test": func(_ context.Context, ref string) ([]byte, error) {
 		b.downloads++
 		return []byte(ref), map[string]error{"refused": outbox.ErrRefused, "down": errors.New("no route")}[ref]
@@ -60,7 +64,6 @@ func newBench(t *testing.T) *bench {
 	return b
 }
 
-func (*bench) Receive(context.Context) error                         { return nil }
 func (*bench) Send(context.Context, outbox.Delivery) (string, error) { return "", nil }
 
 // Split notes what is said, and leaves nothing to send.
@@ -224,6 +227,7 @@ func TestOnlyTheOwnersOwnVoiceIsTheirWords(t *testing.T) {
 }
 
 func TestTranscribingByCommand(t *testing.T) {
+	b := newBench(t)
 	awkward := filepath.Join(t.TempDir(), "a b; $(false)")
 	conduittest.Must(t, os.Mkdir(awkward, 0o700))
 	t.Setenv("TMPDIR", awkward)
@@ -231,7 +235,8 @@ func TestTranscribingByCommand(t *testing.T) {
 		"cat": "spoken", `tr a-z A-Z <"$1" | cat`: "SPOKEN", "true": "no words", "echo no model >&2; false": "no model", "head -c 2000000 /dev/zero; true": "more than 1.0 MiB",
 		`cat "$1"; while echo; do sleep 0.2; done &`: "spoken", // ends when its pipe does
 	} {
-		words, err := transcribe(t.Context(), config.Voice{Command: command}, []string{"PATH=/usr/bin:/bin"}, "voice.ogg", []byte(" spoken\n"))
+		b.Config.Voice.Command = command
+		words, err := b.transcribe(t.Context(), "voice.ogg", []byte(" spoken\n"))
 		if words != want && (err == nil || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%s gave %q, %v", command, words, err)
 		}
@@ -257,11 +262,13 @@ func TestTranscribingByService(t *testing.T) {
 		}
 	}))
 	defer service.Close()
+	b := newBench(t)
 	for _, c := range []struct{ path, key, model, want string }{
 		{"/v1", "right", "whisper-1", "spoken in de"}, {"/v1/audio/transcriptions", "right", "whisper-1", "spoken in de"},
 		{"/v1", "wrong", "whisper-1", "voice.key"}, {"/v1", "right", "other", "no such model"}, {"", "right", "whisper-1", "voice.url"},
 	} {
-		words, err := transcribe(t.Context(), config.Voice{URL: service.URL + c.path, Key: c.key, Model: c.model, Language: "de"}, nil, "voice.ogg", []byte("spoken"))
+		b.Config.Voice = config.Voice{URL: service.URL + c.path, Key: c.key, Model: c.model, Language: "de"}
+		words, err := b.transcribe(t.Context(), "voice.ogg", []byte("spoken"))
 		if words != c.want && (err == nil || !strings.Contains(err.Error(), c.want)) {
 			t.Errorf("%+v gave %q, %v", c, words, err)
 		}
@@ -302,7 +309,7 @@ func TestWhatSendingAFileNeeds(t *testing.T) {
 	}
 }
 
-func TestASealedFileIsNotReachedThroughANewLink(t *testing.T) {
+func TestAnAllowedFileIsNotReachedThroughANewLink(t *testing.T) {
 	b := newBench(t)
 	t.Chdir(b.folder)
 	conduittest.Must(t, errors.Join(os.Mkdir("out", 0o700), os.Mkdir("keys", 0o700), os.WriteFile("out/a", []byte("x"), 0o600), os.WriteFile("keys/a", []byte("y"), 0o600)))
@@ -349,5 +356,57 @@ func TestAFileThatGainsAKeyAfterItsCheckIsNotSentUnasked(t *testing.T) {
 	conduittest.Must(t, err)
 	if data, err := approved.read(); string(data) != privateKey {
 		t.Errorf("after a card it read %q, %v", data, err)
+	}
+}
+
+func TestATranscribersFailureIsBlankedBeforeItIsCut(t *testing.T) {
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, `{"error":{"message":"`+strings.Repeat("x", 285)+secret+`"}}`, http.StatusBadRequest)
+	}))
+	defer service.Close()
+	b := newBench(t)
+	for _, voice := range []config.Voice{{URL: service.URL}, {Command: "echo " + secret + strings.Repeat("x", 285) + " >&2; false"}} {
+		b.Config.Voice = voice
+		_, err := b.transcribe(t.Context(), "voice.ogg", []byte("spoken"))
+		conduittest.Holds(t, fmt.Sprint(err), md.Blanked)
+		conduittest.Lacks(t, fmt.Sprint(err), secret[:10], secret[len(secret)-10:])
+	}
+}
+
+func TestAnAttachmentsNameIsBlankedBeforeItIsRespelt(t *testing.T) {
+	b := newBench(t)
+	content := with("document", "saved", "refused")
+	for i := range content.Attachments {
+		content.Attachments[i].Name = secret + ".txt"
+	}
+	p := b.prompt(content)
+	conduittest.Must(t, b.prepare(t.Context(), p))
+	conduittest.Holds(t, b.told[0], "Could not fetch `secret_.txt`")
+	conduittest.Lacks(t, b.told[0]+p.Inputs[0].Attachments[0].Path, "0123456789")
+}
+
+func TestWhatASharedConversationSendsStaysInItsGroup(t *testing.T) {
+	core := conduittest.NewCore(t, conduittest.Options{})
+	var chat conduittest.Chat
+	group := store.Address{Channel: "test", Chat: "group"}
+	chat.Share(group)
+	core.AddChannel("test", &chat, outbox.Pace{})
+	core.Outbox.SetHome(store.Address{Channel: "test", Chat: "home"})
+	conduittest.Run(t, core.Router)
+	b := newBench(t)
+	b.Deps, b.output = core.Deps, core.Output
+	b.Config.Voice.Command = "/bin/cat"
+
+	p := b.prompt(with("voice", "spoken", "refused"))
+	p.Conversation.Shared, p.Inputs[0].From = true, group
+	conduittest.Must(t, b.prepare(t.Context(), p))
+	path := filepath.Join(b.folder, "report")
+	conduittest.Must(t, os.WriteFile(path, []byte("x"), 0o600))
+	caller := conduit.Caller{Conversation: p.Conversation, To: group, Fingerprint: fingerprint{Path: path}.String()}
+	_, err := b.send(t.Context(), caller, sendInput{Caption: "The report"})
+	conduittest.Must(t, err)
+	conduittest.Flush(t, core.DB)
+	if sent := chat.Sent(); len(sent) != 4 || slices.ContainsFunc(sent, func(m conduittest.Sent) bool { return m.To != group }) {
+		t.Errorf("the transcript, the notice, the caption and the file went as %+v", sent)
 	}
 }

@@ -41,7 +41,7 @@ func openAttachments(folder string) (*os.Root, error) {
 }
 
 // save writes a new file among a folder's attachments. The time in front of its name also keeps it from
-// being one that programs obey, such as CLAUDE.md or .gitignore. The name must come from safeName.
+// being one that programs obey, such as CLAUDE.md or .gitignore.
 func save(folder string, now time.Time, name string, data []byte) (store.SavedFile, error) {
 	if err := os.Mkdir(filepath.Join(folder, attachmentsDir), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return store.SavedFile{}, err
@@ -54,7 +54,7 @@ func save(folder string, now time.Time, name string, data []byte) (store.SavedFi
 	if err := keepOutOfGit(root); err != nil {
 		return store.SavedFile{}, err
 	}
-	stamp := now.Format("20060102-150405")
+	stamp, name := now.Format("20060102-150405"), safeName(name)
 	file := stamp + "-" + name
 	for n := 2; ; n++ {
 		if err = create(root, file, data); !errors.Is(err, fs.ErrExist) {

@@ -55,7 +55,7 @@ func TestAForgottenFactIsPrunedForGood(t *testing.T) {
 }
 
 func TestChangesAskInATaskOrAfterMaterial(t *testing.T) {
-	for name, caller := range map[string]conduit.Caller{"task": {Task: "nightly"}, "material": {HasMaterial: true}} {
+	for name, caller := range map[string]conduit.Caller{"task": {Job: "nightly"}, "material": {HasMaterial: true}} {
 		t.Run(name, func(t *testing.T) {
 			g := newRig(t)
 			addFacts(t, g.DB, "The bank is Monzo")
@@ -79,11 +79,11 @@ func TestChangesAskInATaskOrAfterMaterial(t *testing.T) {
 func TestAJobThatSkipsMemoryHooksOnlyReads(t *testing.T) {
 	g := newRig(t)
 	addFacts(t, g.DB, "The bank is Monzo")
-	caller := conduit.Caller{Task: "nightly"}
+	caller := conduit.Caller{Job: "nightly"}
 	conduittest.Must(t, g.DB.Update(func(tx *store.Tx) error {
 		conduittest.Must(t, tx.AddConversation(&caller.Conversation))
 		return tx.AddInput(&store.Input{Conversation: caller.Conversation.ID, State: store.Running,
-			Content: store.Content{Job: &store.Job{Task: "nightly", SkipMemoryHooks: true}}})
+			Content: store.Content{Job: &store.Job{Name: "nightly", MemoryUse: store.MemoryUse{SkipMemoryHooks: true}}}})
 	}))
 	for tool, input := range map[string]args{
 		"remember": {"fact": "new"}, "forget": {"id": 1}, "change_instructions": {"version": version(""), "new_text": "x"},
@@ -112,7 +112,7 @@ func TestTheMemoryCommandPagesSearchesAndDeletes(t *testing.T) {
 	g.has(g.command("/memory").Body, "Miso", "p10")
 	first := g.command("/memory  PLANTS")
 	g.lacks(first.Body, "Miso", "p02")
-	g.press(first, "Older")
+	g.press(first, "Next")
 	second := g.see("p02")
 	g.press(second, "🗑 2")
 	g.see("Forgot fact 2")
@@ -127,9 +127,10 @@ func TestAChatThatBecomesSharedShowsNothingMore(t *testing.T) {
 	addFacts(t, g.DB, "The cat is Miso")
 	g.exchange("name the cat", "Miso")
 	facts, found := g.command("/memory"), g.command("/search cat")
-	g.audience = conduit.Shared
+	g.audience = store.Group
+	g.chat.Share(g.here)
 	g.has(g.command("/memory").Body, "Others can now read")
-	const refusal = "memory and search are off"
+	const refusal = "use that in your private chat"
 	g.has(g.see("").Body, refusal)
 	g.has(g.command("/search cat").Body, refusal)
 	g.press(facts, "🗑 1")

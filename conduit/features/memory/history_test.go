@@ -8,6 +8,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/conduittest"
+	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
@@ -16,7 +17,7 @@ import (
 func (g *rig) exchange(asked, answer string, changes ...func(*conduit.Ending)) {
 	e := conduit.Ending{
 		Turn:   store.Turn{Outcome: store.Answered, Answer: answer, StartedAt: time.Now()},
-		Inputs: []store.Input{{Content: store.Content{Text: asked}}}, Reply: outbox.Message{Text: answer},
+		Inputs: []store.Input{{Content: store.Content{Text: asked}}}, Reply: outbox.Message{Text: md.Markdown(answer)},
 	}
 	for _, change := range changes {
 		change(&e)
@@ -55,10 +56,64 @@ func TestSearchPagesFromNewestToOldest(t *testing.T) {
 	}
 	first := g.command("/search weather")
 	g.lacks(first.Body, "day1")
-	g.press(first, "Older")
+	g.press(first, "Next")
 	g.lacks(g.see("day1").Body, "day2")
 	g.has(g.call("search_history", args{"query": "weather"}), "before=2")
 	g.has(g.call("search_history", args{"query": "weather", "before": 2}), "day1")
+}
+
+func TestPreviousGoesBackOnePage(t *testing.T) {
+	g := newRig(t)
+	for i := 1; i <= 2*exchangesPerPage+1; i++ {
+		g.exchange(fmt.Sprintf("weather on day%02d", i), "rain")
+		addFacts(t, g.DB, fmt.Sprintf("fact%02d", 2*i-1), fmt.Sprintf("fact%02d", 2*i))
+	}
+	for _, command := range []string{"/search weather", "/memory"} {
+		turn := func(from store.Part, label string) store.Part {
+			g.press(from, label)
+			return g.see("")
+		}
+		first := g.command(command)
+		second := turn(first, "Next")
+		back := turn(turn(second, "Next"), "Previous")
+		start := turn(back, "Previous")
+		if _, more := conduittest.Button(start, "Previous"); back.Body != second.Body || start.Body != first.Body || more {
+			t.Errorf("%s went back to %q, and then to %q with %v", command, back.Body, start.Body, start.Buttons)
+		}
+	}
+}
+
+func TestAnExchangeIsBlankedBeforeItIsCutForStoring(t *testing.T) {
+	g := newRig(t)
+	long := strings.Repeat("x", maxSide-15) + secret
+	g.exchange(long, long)
+	stored, err := g.DB.Exchanges([]int64{1})
+	conduittest.Must(t, err)
+	for _, side := range []string{stored[0].Asked, stored[0].Answer} {
+		if end := side[maxSide-15:]; end != md.Blanked {
+			t.Errorf("it ends in %q", end)
+		}
+	}
+}
+
+func TestWhatIsStoredWithASecretIsBlankedBeforeItIsCut(t *testing.T) {
+	g := newRig(t)
+	conduittest.Must(t, g.DB.Update(func(tx *store.Tx) error {
+		return tx.AddExchange(&store.PastExchange{
+			BeganAt: time.Now(), Source: strings.Repeat("x", 45) + secret,
+			Asked: strings.Repeat("x", 1880) + secret, Answer: "boiler " + strings.Repeat("x", 100) + secret + strings.Repeat(" x", 300),
+		})
+	}))
+	for range factsPerPage {
+		addFacts(t, g.DB, strings.Repeat("x", 205)+secret)
+	}
+	found := g.command("/search boiler")
+	g.press(found, "Open 1")
+	opened := g.see("You: ")
+	for _, shown := range []string{found.Body, opened.Body, g.call("search_history", args{"query": "boiler"}), g.command("/memory").Body} {
+		g.has(shown, md.Blanked)
+		g.lacks(shown, "madeup", "0123456789")
+	}
 }
 
 func TestWhatIsTypedIsNeverQuerySyntax(t *testing.T) {
@@ -78,9 +133,8 @@ func TestWhichTurnsAreRecorded(t *testing.T) {
 		kept   bool
 		change func(*conduit.Ending)
 	}{
-		"shared":   {false, func(e *conduit.Ending) { e.Conversation.Shared = true }},
-		"silent":   {true, asJob(store.Job{Feature: "tasks", Task: "ci"})},
-		"readonly": {false, asJob(store.Job{Feature: "tasks", Task: "ci", SkipMemoryHooks: true})},
+		"silent":   {true, asJob(store.Job{Feature: "tasks", Name: "ci"})},
+		"readonly": {false, asJob(store.Job{Feature: "tasks", Name: "ci", MemoryUse: store.MemoryUse{SkipMemoryHooks: true}})},
 		"hidden":   {false, asJob(store.Job{Feature: "cairn"})},
 		"retried":  {false, func(e *conduit.Ending) { e.Turn.Outcome = store.Failed }},
 		"begun":    {true, func(e *conduit.Ending) { e.Turn.Outcome, e.Turn.LastTool = store.Interrupted, "Bash" }},
@@ -103,7 +157,7 @@ func TestTaskRunsArePrunedSoonerThanTheOwnersExchanges(t *testing.T) {
 	aged := func(days time.Duration) func(*conduit.Ending) {
 		return func(e *conduit.Ending) { e.Turn.StartedAt = time.Now().Add(-days * day) }
 	}
-	task := asJob(store.Job{Feature: "tasks", Task: "ci"})
+	task := asJob(store.Job{Feature: "tasks", Name: "ci"})
 	g.exchange("report ancient", "", aged(366))
 	g.exchange("report spring", "", aged(300))
 	g.exchange("report stale", "", aged(31), task)

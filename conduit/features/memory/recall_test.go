@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -57,16 +58,14 @@ func TestWhatAPromptIsRecalledFor(t *testing.T) {
 	addFacts(t, g.DB, "alpha", "beta")
 	for name, c := range map[string]struct {
 		content store.Content
-		shared  bool
 		want    string
 	}{
 		"typed":        {content: store.Content{Text: "alpha"}, want: "alpha"},
 		"forward":      {content: store.Content{Material: []store.Material{{Text: "beta"}}}, want: "beta"},
-		"task's query": {content: store.Content{Text: "alpha", Job: &store.Job{Recall: "beta", SkipMemoryHooks: true}}, want: "beta"},
+		"task's query": {content: store.Content{Text: "alpha", Job: &store.Job{MemoryUse: store.MemoryUse{Recall: "beta", SkipMemoryHooks: true}}}, want: "beta"},
 		"continuation": {content: store.Content{Text: "alpha", Continuation: true}},
-		"shared":       {content: store.Content{Text: "alpha"}, shared: true},
 	} {
-		p := conduit.Prompt{Conversation: store.Conversation{Shared: c.shared}, Inputs: []store.Input{{Content: c.content}}}
+		p := conduit.Prompt{Inputs: []store.Input{{Content: c.content}}}
 		conduittest.Must(t, g.prepare(t.Context(), &p))
 		var got string
 		if len(p.Recalled) > 0 {
@@ -75,6 +74,30 @@ func TestWhatAPromptIsRecalledFor(t *testing.T) {
 		if got != c.want {
 			t.Errorf("%s: recalled %q", name, got)
 		}
+	}
+}
+
+func TestASharedTurnGetsNoFactsAndIsNotRecorded(t *testing.T) {
+	for name, audience := range map[string]store.Audience{"private": store.Owner, "shared": store.Group} {
+		t.Run(name, func(t *testing.T) {
+			recalled := make(chan int)
+			g := newRig(t, conduit.PromptSource{InShared: true, Prepare: func(ctx context.Context, p *conduit.Prompt) error {
+				recalled <- len(p.Recalled)
+				<-ctx.Done()
+				return ctx.Err()
+			}})
+			g.audience = audience
+			addFacts(t, g.DB, "alpha")
+			conduittest.Must(t, g.router.Receive(t.Context(), conduit.Inbound{Origin: g.origin(), Text: "alpha"}))
+			facts := <-recalled
+			conduittest.Must(t, g.router.Receive(t.Context(), conduit.Inbound{Origin: g.origin(), Text: "/stop"}))
+			g.see("Stopped")
+			exchanges, err := g.DB.Exchanges([]int64{1})
+			conduittest.Must(t, err)
+			if want := map[store.Audience]int{store.Owner: 1}[audience]; facts != want || len(exchanges) != want {
+				t.Errorf("%d facts were recalled, and %d exchanges recorded", facts, len(exchanges))
+			}
+		})
 	}
 }
 
@@ -171,7 +194,8 @@ func BenchmarkSearch(b *testing.B) {
 
 // BenchmarkRecord is what the memory adds to the transaction that closes a turn, less the commit that it shares.
 func BenchmarkRecord(b *testing.B) {
-	m := memory{router: conduit.New(conduit.Setup{DB: conduittest.NewDB(b)})}
+	core := conduittest.NewCore(b, conduittest.Options{})
+	m := memory{Deps: core.Deps, output: core.Output}
 	e := conduit.Ending{Inputs: typed(wordRange(0, 30)), Turn: store.Turn{Outcome: store.Answered, Answer: wordRange(0, 300)}}
 	conduittest.Must(b, m.DB.Update(func(tx *store.Tx) error {
 		measure(b, func() { conduittest.Must(b, m.record(tx, &e)) })

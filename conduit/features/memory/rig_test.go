@@ -20,10 +20,13 @@ import (
 type rig struct {
 	*testing.T
 	*memory
+	router   *conduit.Router
 	here     store.Address
-	audience conduit.Audience
+	audience store.Audience
 	chat     conduittest.Chat
 }
+
+const secret = "madeup-boiler-0123456789"
 
 type args = map[string]any
 
@@ -38,13 +41,18 @@ func addFacts(t testing.TB, db *store.DB, texts ...string) {
 	}))
 }
 
-func newRig(t *testing.T) *rig {
+func newRig(t *testing.T, sources ...conduit.PromptSource) *rig {
 	t.Parallel()
-	r := conduittest.NewRouter(t, conduittest.Options{})
-	g := &rig{T: t, memory: &memory{router: r}, here: store.Address{Channel: "test", Chat: "1"}}
-	approval.Wire(r, approval.NewRuleStore(r.Paths.Home, nil))
-	Wire(r)
-	r.AddHider(func(text string) string { return strings.ReplaceAll(text, "<unseen>", "") })
+	core := conduittest.NewCore(t, conduittest.Options{})
+	core.Renderer.AddSecrets(secret)
+	r := core.Router
+	g := &rig{T: t, memory: &memory{Deps: core.Deps, output: r.Output}, router: r, here: store.Address{Channel: "test", Chat: "1"}}
+	approval.Wire(r, core.Deps, approval.NewRuleStore(core.Paths.Home, nil))
+	Wire(r, core.Deps)
+	r.AddOutputFilter(conduit.OutputFilter{Hide: func(text string) string { return strings.ReplaceAll(text, "<unseen>", "") }})
+	for _, source := range sources {
+		r.AddPromptSource(source)
+	}
 	r.AddChannel("test", &g.chat, outbox.Pace{})
 	conduittest.Run(t, r)
 	return g
@@ -83,7 +91,7 @@ func (g *rig) press(part store.Part, label string) {
 func (g *rig) start(caller conduit.Caller, tool string, input args) func() string {
 	caller.To = g.here
 	near, far := mcp.NewInMemoryTransports()
-	_, err := g.router.ToolServer(caller).Connect(g.Context(), far, nil)
+	_, err := g.router.Tools.Server(caller).Connect(g.Context(), far, nil)
 	conduittest.Must(g.T, err)
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(g.Context(), near, nil)
 	conduittest.Must(g.T, err)

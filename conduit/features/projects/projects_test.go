@@ -13,8 +13,12 @@ import (
 	"conduit/conduit"
 	"conduit/conduit/conduittest"
 	"conduit/conduit/config"
+	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
+
+const secret = "made-up-secret-0123456789"
 
 func newFeature(t testing.TB, folders ...string) (*feature, string) {
 	root, err := filepath.EvalSymlinks(t.TempDir())
@@ -24,11 +28,11 @@ func newFeature(t testing.TB, folders ...string) (*feature, string) {
 		conduittest.Must(t, os.MkdirAll(filepath.Join(home, folder), 0o700))
 	}
 	db := conduittest.NewDB(t)
-	router := conduit.New(conduit.Setup{DB: db, Paths: config.Paths{Home: home}, Config: config.Config{Claude: config.Claude{Workdir: home + "/work"}}})
+	deps := conduit.NewDeps(conduit.Setup{DB: db, Renderer: md.NewRenderer(secret), Paths: config.Paths{Home: home}, Config: config.Config{Claude: config.Claude{Workdir: home + "/work"}}})
 	guard := func(folder string) (string, error) {
 		return map[string]string{home + "/.ssh": "it is protected"}[folder], nil
 	}
-	return &feature{router: router, guard: guard, history: findHistory(home, nil)}, home
+	return &feature{Deps: deps, guard: guard, history: findHistory(home, nil)}, home
 }
 
 // record writes a transcript. One with a higher number is newer.
@@ -85,8 +89,8 @@ func TestReadingATranscript(t *testing.T) {
 		"Guessed":       {said("/p", "words"), `{"type":"ai-title","aiTitle":"Guessed"}`},
 		"the last":      {said("/p", strings.Repeat("x", headLimit)), `{"cwd":"/p"}`, `{"lastPrompt":"the last"}`},
 	} {
-		if s, ok := record(t, h, 1, "p", lines...).read(); !ok || s.title != want || s.folder != "/p" {
-			t.Errorf("got %q in %q (%v), not %q", s.title, s.folder, ok, want)
+		if s, ok := record(t, h, 1, "p", lines...).read(); !ok || md.NewRenderer().Plain(s.title) != want || s.folder != "/p" {
+			t.Errorf("got %q in %q (%v), not %q", md.NewRenderer().Plain(s.title), s.folder, ok, want)
 		}
 	}
 	for _, line := range []string{"", `{"customTitle":"never used"}`, `{"type":"user","isSidechain":true}`} {
@@ -94,6 +98,54 @@ func TestReadingATranscript(t *testing.T) {
 			t.Errorf("%q counts as a session", line)
 		}
 	}
+}
+
+func TestNoPartOfASecretShowsInATitle(t *testing.T) {
+	f, _ := newFeature(t)
+	for name, lines := range map[string][]string{
+		"cut by Conduit":     {said("/p", strings.Repeat("x", 65)+secret)},
+		"cut by Claude Code": {`{"lastPrompt":"xxx` + strings.Repeat(secret, 7) + secret[:20] + `…"}`},
+		"cut by the head":    {`{"type":"assistant"}`, `{"lastPrompt":"xxx"}`, said("/p", strings.Repeat("x", headLimit-100)+strings.Repeat(secret, 8))},
+	} {
+		s, ok := record(t, f.history, 1, "p", lines...).read()
+		if title := f.destination(s).Title; !ok || !strings.HasPrefix(title, "xxx") || strings.Contains(title, secret[:7]) {
+			t.Errorf("%s: the title is %q (%v)", name, title, ok)
+		}
+	}
+}
+
+func TestASharedGroupCanChangeFolderButNotResume(t *testing.T) {
+	core := conduittest.NewCore(t, conduittest.Options{})
+	Wire(core.Router, core.Deps, func(string) (string, error) { return "", nil })
+	var chat conduittest.Chat
+	group := store.Address{Channel: "test", Chat: "group"}
+	chat.Share(group)
+	core.AddChannel("test", &chat, outbox.Pace{})
+	conduittest.Run(t, core.Router)
+	origin := func() conduit.Origin {
+		o := conduittest.From(group)
+		o.Audience = store.Group
+		return o
+	}
+	say := func(text, answer string) conduittest.Sent {
+		conduittest.Must(t, core.Receive(t.Context(), conduit.Inbound{Origin: origin(), Text: text}))
+		found, _ := chat.Next(t, answer)
+		return found
+	}
+	folder := filepath.Join(core.Paths.Home, "app")
+	conduittest.Must(t, errors.Join(os.Mkdir(folder, 0o700), core.DB.Update(func(tx *store.Tx) error { return tx.Trust(folder) })))
+	own := record(t, findHistory(core.Paths.Home, core.ChildEnv), 1, "app", said(folder, "private words"))
+
+	say("/resume", "use that in your private chat")
+	say("/resume "+own.id, "use that in your private chat")
+	if list := say("/cd", "Working in"); list.Buttons != nil {
+		t.Errorf("the group is offered %v", list.Buttons)
+	}
+	card := say("/cd ~/app", "Others can read this chat, and so whatever Claude says")
+	allow, _ := conduittest.Button(card.Part, "Allow")
+	_, err := core.Press(t.Context(), conduit.Tap{Origin: origin(), Message: card.ID, Data: allow.Data})
+	conduittest.Must(t, err)
+	chat.Next(t, "Working in `~/app`")
 }
 
 func TestHistoryIsWhereTheChildrenKeepIt(t *testing.T) {
@@ -114,7 +166,7 @@ func TestWhatIsListed(t *testing.T) {
 
 	for query, want := range map[string][]string{"": {"at home", "old", "fix the header", "Fix Login"}, "login /api": {"Fix Login"}, "zebra": nil} {
 		sessions, err := f.find(t.Context(), own, f.history.transcripts(), query)
-		if err != nil || !slices.EqualFunc(sessions, want, func(s session, title string) bool { return s.title == title }) {
+		if err != nil || !slices.EqualFunc(sessions, want, func(s session, title string) bool { return f.Renderer.Plain(s.title) == title }) {
 			t.Errorf("%q finds %+v, %v", query, sessions, err)
 		}
 	}

@@ -2,7 +2,6 @@ package cairn
 
 import (
 	"errors"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,9 +10,12 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/conduittest"
+	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
+
+const secret = "made-up-secret-0123456789"
 
 // scriptHook runs a shell script in the place of Cairn's Python.
 func scriptHook(t *testing.T, script string) *hook {
@@ -21,7 +23,7 @@ func scriptHook(t *testing.T, script string) *hook {
 	bin := filepath.Join(dir, ".venv", "bin")
 	conduittest.Must(t, errors.Join(os.MkdirAll(bin, 0o700), os.Mkdir(filepath.Join(dir, "hooks"), 0o700)))
 	conduittest.Must(t, errors.Join(os.Symlink("/bin/sh", filepath.Join(bin, "python3")), os.WriteFile(filepath.Join(dir, "hooks", "stop_hook.py"), []byte(script), 0o600)))
-	return &hook{name: "stop", dir: dir, env: []string{"PATH=/usr/bin:/bin"}, limit: time.Minute}
+	return &hook{name: "stop", dir: dir, env: []string{"PATH=/usr/bin:/bin"}, limit: time.Minute, renderer: md.NewRenderer(secret)}
 }
 
 func TestAHookGivesItsOutputOrTheCauseOfItsFailure(t *testing.T) {
@@ -33,6 +35,7 @@ func TestAHookGivesItsOutputOrTheCauseOfItsFailure(t *testing.T) {
 		{script: blocks + "; while echo; do sleep 0.2; done &", reason: "why"}, // ends when its pipe does
 		{script: "echo no such file >&2; exit 2", failure: "no such file"},
 		{script: blocks + "; echo ImportError >&2; exit 1", failure: "ImportError"},
+		{script: "echo " + secret + strings.Repeat("x", 285) + " >&2; exit 1", failure: md.Blanked},
 		{script: "echo loading", failure: "read its output"},
 		{script: "head -c 300000 /dev/zero", failure: "more than 256 KiB"},
 	} {
@@ -57,13 +60,12 @@ func TestAHookThatHangsOrIsMissingFails(t *testing.T) {
 
 // newCairn has a router that is not running, and one conversation.
 func newCairn(t *testing.T, script string) (*cairn, store.Conversation) {
-	db := conduittest.NewDB(t)
+	core := conduittest.NewCore(t, conduittest.Options{})
 	conversation := store.Conversation{Session: "s", ActiveAt: time.UnixMilli(1)}
-	conduittest.Must(t, db.Update(func(tx *store.Tx) error { return tx.AddConversation(&conversation) }))
+	conduittest.Must(t, core.DB.Update(func(tx *store.Tx) error { return tx.AddConversation(&conversation) }))
 	h := scriptHook(t, script)
-	r := conduit.New(conduit.Setup{DB: db, Log: slog.New(slog.DiscardHandler)})
-	r.AddHider(hide)
-	return &cairn{router: r, prompt: h, stop: h, answers: make(chan conduit.Ending, 1)}, conversation
+	core.AddOutputFilter(conduit.OutputFilter{Hide: hide})
+	return &cairn{Deps: core.Deps, conversations: core.Conversations, output: core.Output, prompt: h, stop: h, answers: make(chan conduit.Ending, 1)}, conversation
 }
 
 func TestABlockIsFollowedOnlyWhileItStillApplies(t *testing.T) {
@@ -107,8 +109,8 @@ func TestWhichEndingsReachTheStopHookAndTheChat(t *testing.T) {
 	}{
 		"owner's":          {nil, store.Answered, "Hi", true, true},
 		"failed":           {nil, store.Failed, "Hi", false, true},
-		"task":             {&store.Job{Task: "t"}, store.Answered, "Hi", true, true},
-		"skipping task":    {&store.Job{Task: "t", SkipMemoryHooks: true}, store.Answered, "Hi", false, true},
+		"task":             {&store.Job{Name: "t"}, store.Answered, "Hi", true, true},
+		"skipping task":    {&store.Job{Name: "t", MemoryUse: store.MemoryUse{SkipMemoryHooks: true}}, store.Answered, "Hi", false, true},
 		"retrieval":        {&store.Job{Feature: feature, Ref: retrieval}, store.Answered, "Hi", true, true},
 		"nothing to add":   {&store.Job{Feature: feature, Ref: retrieval}, store.Answered, block, true, false},
 		"complaint":        {&store.Job{Feature: feature, Ref: complaint}, store.Answered, "Hi", true, false},
@@ -116,7 +118,7 @@ func TestWhichEndingsReachTheStopHookAndTheChat(t *testing.T) {
 	} {
 		in := store.Input{Conversation: conversation.ID, Turn: name, State: store.Held, Content: store.Content{Job: test.job}}
 		e := conduit.Ending{Conversation: conversation, Inputs: []store.Input{in},
-			Turn: store.Turn{ID: name, Outcome: test.outcome, Answer: test.answer}, Reply: outbox.Message{Text: "reply"}}
+			Turn: store.Turn{ID: name, Outcome: test.outcome, Answer: test.answer}, Reply: outbox.Message{Text: md.Format("reply")}}
 		conduittest.Must(t, c.DB.Update(func(tx *store.Tx) error { return errors.Join(tx.AddInput(&in), c.ended(tx, &e)) }))
 		reviewed := len(c.answers) > 0
 		if reviewed {
@@ -124,7 +126,7 @@ func TestWhichEndingsReachTheStopHookAndTheChat(t *testing.T) {
 		}
 		held, err := c.DB.TurnInputs(name, store.Held)
 		conduittest.Must(t, err)
-		if shown := e.Reply.Text != ""; reviewed != test.reviewed || shown != test.shown || name == "failed complaint" && len(held) > 0 {
+		if shown := !e.Reply.IsEmpty(); reviewed != test.reviewed || shown != test.shown || name == "failed complaint" && len(held) > 0 {
 			t.Errorf("%s: reviewed %v, shown %v, held %d", name, reviewed, shown, len(held))
 		}
 	}
@@ -134,7 +136,7 @@ func TestATaskGivesThePromptHookItsQueryUnlessItSkipsHooks(t *testing.T) {
 	c, conversation := newCairn(t, `grep -q '"prompt":"the query"' && echo '{"hookSpecificOutput":{"additionalContext":"found"}}'`)
 	for _, skips := range []bool{false, true} {
 		p := conduit.Prompt{Conversation: conversation, Inputs: []store.Input{{
-			Content: store.Content{Text: "the prompt", Job: &store.Job{Recall: "the query", SkipMemoryHooks: skips}},
+			Content: store.Content{Text: "the prompt", Job: &store.Job{MemoryUse: store.MemoryUse{Recall: "the query", SkipMemoryHooks: skips}}},
 		}}}
 		conduittest.Must(t, c.prepare(t.Context(), &p))
 		if (len(p.Recalled) == 0) != skips {
