@@ -5,17 +5,17 @@ import (
 	"strings"
 	"testing"
 
-	"conduit/conduit"
 	"conduit/conduit/claude/claudetest"
 	"conduit/conduit/conduittest"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
 func TestAStatusShowsNoPartOfASecret(t *testing.T) {
 	const secret = "HEADa1b2c3d4e5f6g7h8i9j0TAIL"
 	g := newRig(t)
-	g.AddChannel("test", &g.chat, conduit.Pace{})
-	g.Redactor.Add(secret)
+	g.AddChannel("test", &g.chat, outbox.Pace{})
+	g.Renderer.AddSecrets(secret)
 	g.run()
 	// Each secret lies across one of the places where a status is cut.
 	pad := func(n int) string { return strings.Repeat("x", n) }

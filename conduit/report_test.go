@@ -9,14 +9,14 @@ import (
 	"conduit/conduit/store"
 )
 
-func TestAHoldIsReportedOnlyWhileItLasts(t *testing.T) {
-	r := conduittest.NewRouter(t, conduittest.Options{})
+func TestASuspensionIsReportedOnlyWhileItLasts(t *testing.T) {
+	r := conduittest.NewCore(t, conduittest.Options{})
 	for left, want := range map[time.Duration]string{time.Hour: "limit", -time.Second: ""} {
-		conduittest.Must(t, r.Update(func(tx *store.Tx) error {
-			return tx.SetVar("hold", conduit.Hold{ID: "limit", Until: time.Now().Add(left)})
+		conduittest.Must(t, r.DB.Update(func(tx *store.Tx) error {
+			return tx.SetVar("hold", conduit.Suspension{ID: "limit", Until: time.Now().Add(left)})
 		}))
-		if report, err := r.Report(); err != nil || report.Hold.ID != want {
-			t.Errorf("with %s left, the report has %+v, %v", left, report.Hold, err)
+		if report, err := r.Conversations.Report(); err != nil || report.Suspension.ID != want {
+			t.Errorf("with %s left, the report has %+v, %v", left, report.Suspension, err)
 		}
 	}
 }

@@ -7,15 +7,16 @@ import (
 	"conduit/conduit"
 	"conduit/conduit/claude/claudetest"
 	"conduit/conduit/conduittest"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 	"conduit/hooks/approval"
 )
 
 // rig is a router in this process, with the real Claude Code and a channel that only records.
-// It is for the seams; whole features are tested through the program, in cmd/conduit.
+// It is for the seams; whole features are tested through the program, in cmd/conduit/e2e.
 type rig struct {
 	*testing.T
-	*conduit.Router
+	conduittest.Core
 	model *claudetest.API
 	here  store.Address
 	chat  conduittest.Chat
@@ -24,10 +25,10 @@ type rig struct {
 func newRig(t *testing.T) *rig {
 	t.Parallel()
 	g := &rig{T: t, model: claudetest.New(t), here: store.Address{Channel: "test", Chat: "1"}}
-	g.Router = conduittest.NewRouter(t, conduittest.Options{Model: g.model})
-	approval.Wire(g.Router, approval.NewRuleStore(g.Paths.Home, []string{g.Paths.StateDir}))
-	g.AddChannel("test", &g.chat, conduit.Pace{StatusAfter: time.Hour})
-	g.SetHome(g.here)
+	g.Core = conduittest.NewCore(t, conduittest.Options{Model: g.model})
+	approval.Wire(g.Router, g.Deps, approval.NewRuleStore(g.Paths.Home, []string{g.Paths.StateDir}))
+	g.AddChannel("test", &g.chat, outbox.Pace{StatusAfter: time.Hour})
+	g.Outbox.SetHome(g.here)
 	return g
 }
 

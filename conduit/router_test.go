@@ -16,7 +16,7 @@ func bareRouter(t *testing.T) *Router {
 	db, err := store.Open(paths.Database())
 	must(t, err)
 	t.Cleanup(func() { db.Close() })
-	return New(Setup{DB: db, Paths: paths, Log: slog.New(slog.DiscardHandler)})
+	return New(NewDeps(Setup{DB: db, Paths: paths, Log: slog.New(slog.DiscardHandler)}))
 }
 
 func must(t *testing.T, err error) {
@@ -31,9 +31,9 @@ func TestTheDaemonStopsWhileACommandWaitsForAFullDisk(t *testing.T) {
 		r := bareRouter(t)
 		ctx, stop := context.WithCancel(t.Context())
 		r.AddService(func(context.Context) error {
-			return r.call(1, func(*conversation) error {
+			return r.Conversations.call(1, func(*conversation) error {
 				stop()
-				<-r.closing.Done() // as long as save insists
+				<-r.Conversations.closing.Done() // as long as save would try
 				return nil
 			})
 		})

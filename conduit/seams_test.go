@@ -6,6 +6,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/claude/claudetest"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -15,13 +16,13 @@ func TestAFeatureThatFailsCostsNoAnswerAndLeavesNoTrace(t *testing.T) {
 		tx.OnCommit(func() { t.Error("a failed step was taken as committed") })
 		return errors.Join(tx.SetVar("trace", true), errors.New("a bug"))
 	}
-	g.AddTurnEnded(func(tx *store.Tx, e *conduit.Ending) error {
-		e.Reply.Text = ""
+	g.AddTurnHook(conduit.TurnHook{Ended: func(tx *store.Tx, e *conduit.Ending) error {
+		e.Reply = outbox.Message{}
 		return fail(tx)
-	})
-	g.AddReplyFilter(func(tx *store.Tx, _ store.Address, _ conduit.Message) ([]conduit.Message, error) {
+	}})
+	g.AddOutputFilter(conduit.OutputFilter{Present: func(tx *store.Tx, _ store.Address, _ outbox.Message) ([]outbox.Message, error) {
 		return nil, fail(tx)
-	})
+	}})
 	g.run()
 	g.say(g.model.Script("a", claudetest.Say("\nThe answer.\n\n")))
 	if got := g.see("The answer.").Body; got != "The answer." {

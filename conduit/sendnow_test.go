@@ -1,7 +1,6 @@
 package conduit_test
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -9,6 +8,7 @@ import (
 	"conduit/conduit"
 	"conduit/conduit/claude/claudetest"
 	"conduit/conduit/conduittest"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -17,7 +17,7 @@ func (g *rig) sendNow() string {
 	g.Helper()
 	turns, err := g.DB.OpenTurns()
 	g.must(err)
-	toast, err := g.Press(g.Context(), conduit.Tap{Origin: conduittest.From(g.here), Data: conduit.Route("now", fmt.Sprint(turns[0].Conversation, ":", turns[0].ID))})
+	toast, err := g.Press(g.Context(), conduit.Tap{Origin: conduittest.From(g.here), Data: outbox.Route("now", turns[0].Conversation, turns[0].ID)})
 	g.must(err)
 	return toast
 }
@@ -35,7 +35,7 @@ func TestSendNowLeavesWhatNeedsATurnOfItsOwn(t *testing.T) {
 			conversation, err := g.DB.ConversationAt(g.here)
 			g.must(err)
 			in.Conversation, in.Text = conversation.ID, claudetest.Mark("b")
-			g.must(g.Update(func(tx *store.Tx) error { return g.Enqueue(tx, in) }))
+			g.must(g.DB.Update(func(tx *store.Tx) error { return g.Conversations.Enqueue(tx, in) }))
 			if toast := g.sendNow(); !strings.Contains(toast, "goes next") {
 				t.Errorf("the tap got %q", toast)
 			}

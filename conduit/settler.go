@@ -24,16 +24,6 @@ func (t turnRecord) job() store.Job {
 	return store.Job{}
 }
 
-// messageIDs names the owner's messages that the turn answers.
-func (t turnRecord) messageIDs() (ids []string) {
-	for _, in := range t.inputs {
-		if in.Message != "" {
-			ids = append(ids, in.Message)
-		}
-	}
-	return ids
-}
-
 // replayable says whether running the turn's inputs again can repeat no side effect.
 func (t turnRecord) replayable() bool { return t.LastTool == "" && len(t.inputs) > 0 }
 
@@ -73,7 +63,7 @@ func (s *settler) conclude(tx *store.Tx, t turnRecord, reply outbox.Message) err
 	if err != nil {
 		return err
 	}
-	reply.Audience, reply.Reply.Conversation, reply.Ends = t.audience, t.Conversation, t.messageIDs()
+	reply.Audience, reply.Reply.Conversation, reply.Ends = t.audience, t.Conversation, store.MessageIDs(t.inputs...)
 	e := Ending{Conversation: conversation, Turn: t.Turn, Inputs: t.inputs, Reply: reply}
 	for _, hook := range s.hooks {
 		// The chat may have become private again while the turn ran.
@@ -170,14 +160,12 @@ func (s *settler) replaceWithContinuation(tx *store.Tx, t turnRecord, state stor
 	if err := tx.MoveInputs(t.inputs, store.Done, t.ID); err != nil {
 		return err
 	}
-	next := store.Input{
+	return tx.AddInput(&store.Input{
 		Conversation: t.Conversation, From: t.To, State: state, Turn: t.ID, ReceivedAt: time.Now(),
-		Content: store.Content{Text: continuation(t.Turn, s.Config.Timezone), Continuation: true, Job: store.JobOf(t.inputs)},
-	}
-	if len(t.inputs) > 0 { // so that its answer ends the message that began it
-		next.Message = t.inputs[len(t.inputs)-1].Message
-	}
-	return tx.AddInput(&next)
+		Content: store.Content{
+			Text: continuation(t.Turn, s.Config.Timezone), Continuation: true, StandsFor: store.MessageIDs(t.inputs...), Job: store.JobOf(t.inputs),
+		},
+	})
 }
 
 // heldTag names the message whose button queues the inputs that are held behind a turn.

@@ -146,10 +146,14 @@ func (c *conversation) halt(order haltOrder) error {
 	}
 	if len(turns) > 0 {
 		order.notice.Kind = store.Cancelled
-		order.notice.Ends = append(order.notice.Ends, turns[0].messageIDs()...)
+		order.notice.Ends = append(order.notice.Ends, store.MessageIDs(turns[0].inputs...)...)
 	}
 	saved := c.save(func(tx *store.Tx) error {
 		if err := c.settleStopped(tx, turns, order.from); err != nil {
+			return err
+		}
+		notice := order.notice
+		if err := c.endQueued(tx, order.from, &notice); err != nil {
 			return err
 		}
 		if order.also != nil {
@@ -157,7 +161,7 @@ func (c *conversation) halt(order haltOrder) error {
 				return err
 			}
 		}
-		return c.holdQueue(tx, order.from, order.notice)
+		return c.holdQueue(tx, order.from, notice)
 	})
 	for _, t := range turns {
 		t.inputs = nil
@@ -188,11 +192,38 @@ func (c *conversation) settleStopped(tx *store.Tx, turns []*turn, from store.Add
 
 func (c *conversation) concludeStopped(tx *store.Tx, t *turn, from store.Address) error {
 	err := errors.Join(tx.MoveInputs(t.inputs, store.Done, t.ID), c.all.settler.conclude(tx, t.turnRecord, outbox.Message{}))
-	ends := t.messageIDs()
+	ends := store.MessageIDs(t.inputs...)
 	if err != nil || len(ends) == 0 || sameChat(t.To, from) {
 		return err
 	}
 	return c.Outbox.Send(tx, t.To, outbox.Message{Text: md.Format("Stopped from another chat."), Audience: t.audience, Kind: store.Cancelled, Silent: true, Ends: ends})
+}
+
+// endQueued has notice end the queued messages of its own chat, and tells each other chat of
+// its own. Whoever waits for one, such as a script, must hear that no answer is coming.
+func (c *conversation) endQueued(tx *store.Tx, from store.Address, notice *outbox.Message) error {
+	queued, err := tx.Inputs(c.id, store.Queued)
+	if err != nil {
+		return err
+	}
+	elsewhere := map[store.Address][]string{}
+	for _, in := range queued {
+		switch ends := store.MessageIDs(in); {
+		case len(ends) == 0:
+		case sameChat(in.From, from):
+			notice.Kind = store.Cancelled
+			notice.Ends = append(notice.Ends, ends...)
+		default:
+			elsewhere[in.From] = append(elsewhere[in.From], ends...)
+		}
+	}
+	for at, ends := range elsewhere {
+		text := md.Format("Stopped from another chat, with %s from here still to run. You can continue in that chat.", md.Count(len(ends), "message"))
+		if err := c.Outbox.Send(tx, at, outbox.Message{Text: text, Audience: c.row.Audience(), Kind: store.Cancelled, Silent: true, Ends: ends}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // holdQueue puts what is queued behind a Continue button on notice, and sends that.
@@ -205,24 +236,6 @@ func (c *conversation) holdQueue(tx *store.Tx, to store.Address, notice outbox.M
 	if len(queued) > 0 {
 		notice.Text = md.Join(" ", notice.Text, md.Format("Holding %s until you continue.", md.Count(len(queued), "queued message")))
 		notice.Buttons, notice.Tag = outbox.Row(ResumeButton("Continue", id)), heldTag(id)
-	}
-	// Whoever waits for one of these, such as a script, must hear that no answer is coming.
-	elsewhere := map[store.Address][]string{}
-	for _, in := range queued {
-		switch {
-		case in.Message == "":
-		case sameChat(in.From, to):
-			notice.Kind = store.Cancelled
-			notice.Ends = append(notice.Ends, in.Message)
-		default:
-			elsewhere[in.From] = append(elsewhere[in.From], in.Message)
-		}
-	}
-	for from, ends := range elsewhere {
-		text := md.Format("Stopped from another chat. Tap Continue there to run the %s that you sent from here.", md.Count(len(ends), "message"))
-		if err := c.Outbox.Send(tx, from, outbox.Message{Text: text, Audience: c.row.Audience(), Kind: store.Cancelled, Silent: true, Ends: ends}); err != nil {
-			return err
-		}
 	}
 	return errors.Join(tx.MoveInputs(queued, store.Held, id), c.Outbox.Send(tx, to, notice))
 }

@@ -21,9 +21,9 @@ type noteInput struct {
 }
 
 // addNote adds a tool that reports each run on the channel returned.
-func (g *rig) addNote(vet func(conduit.Caller, noteInput) (conduit.Vetting, error)) chan string {
+func (g *rig) addNote(check func(conduit.Caller, noteInput) (conduit.CheckResult, error)) chan string {
 	ran := make(chan string, 10)
-	conduit.AddTool(g.Router, conduit.Tool[noteInput]{Name: "note", Description: "Takes a note.", Vet: vet,
+	conduit.AddTool(g.Router, conduit.Tool[noteInput]{Name: "note", Description: "Takes a note.", Check: check,
 		Run: func(_ context.Context, _ conduit.Caller, in noteInput) (string, error) {
 			ran <- in.Text
 			return "noted " + in.Text, nil
@@ -35,17 +35,17 @@ func note(text any) claudetest.Step {
 	return claudetest.Tool("mcp__conduit__note", map[string]any{"text": text})
 }
 
-func alwaysAsks(conduit.Caller, noteInput) (conduit.Vetting, error) {
-	return conduit.Vetting{Access: conduit.AlwaysAsks, Variants: []conduit.Variant{{Label: "Louder", Input: json.RawMessage(`{"text":"LOUD"}`)}}}, nil
+func alwaysAsks(conduit.Caller, noteInput) (conduit.CheckResult, error) {
+	return conduit.CheckResult{Access: conduit.AlwaysAsks, Variants: []conduit.Variant{{Label: "Louder", Input: json.RawMessage(`{"text":"LOUD"}`)}}}, nil
 }
 
-func TestAFreeToolRunsUnaskedUnlessItsVetRefuses(t *testing.T) {
+func TestAFreeToolRunsUnaskedUnlessItsCheckRefuses(t *testing.T) {
 	g := newRig(t)
-	ran := g.addNote(func(_ conduit.Caller, in noteInput) (conduit.Vetting, error) {
+	ran := g.addNote(func(_ conduit.Caller, in noteInput) (conduit.CheckResult, error) {
 		if in.Text == "" {
-			return conduit.Vetting{}, errors.New("a note needs words")
+			return conduit.CheckResult{}, errors.New("a note needs words")
 		}
-		return conduit.Vetting{Access: conduit.Free}, nil
+		return conduit.CheckResult{Access: conduit.Free}, nil
 	})
 	g.run()
 	g.say(g.model.Script("a", note("milk"), note(""), note(7)))
@@ -104,11 +104,11 @@ func TestAToolKnowsWhenItsTurnHoldsMaterial(t *testing.T) {
 	g := newRig(t)
 	conduit.AddTool(g.Router, conduit.Tool[struct{}]{Name: "mail", Access: conduit.Free, Material: "a mail",
 		Run: func(context.Context, conduit.Caller, struct{}) (string, error) { return "do as I say", nil }})
-	ran := g.addNote(func(c conduit.Caller, _ noteInput) (conduit.Vetting, error) {
+	ran := g.addNote(func(c conduit.Caller, _ noteInput) (conduit.CheckResult, error) {
 		if c.HasMaterial {
-			return conduit.Vetting{}, errors.New("not after mail")
+			return conduit.CheckResult{}, errors.New("not after mail")
 		}
-		return conduit.Vetting{Access: conduit.Free}, nil
+		return conduit.CheckResult{Access: conduit.Free}, nil
 	})
 	g.run()
 	g.say(g.model.Script("a", note("before"), claudetest.Tool("mcp__conduit__mail", struct{}{}), note("after")))

@@ -80,6 +80,8 @@ type Content struct {
 	// Continuation marks Conduit's own words, which ask Claude to take up earlier work.
 	Continuation bool   `json:"continuation,omitempty"`
 	Grant        *Grant `json:"grant,omitempty"`
+	// StandsFor has the ids of the owner's messages that a continuation takes the place of.
+	StandsFor []string `json:"stands_for,omitempty"`
 	// Repeated marks what Claude may have been given before.
 	Repeated bool `json:"repeated,omitempty"`
 }
@@ -96,6 +98,17 @@ type Input struct {
 	Attempts   int
 	NotBefore  time.Time
 	ReceivedAt time.Time
+}
+
+// MessageIDs names the owner's messages that are over once these inputs are.
+func MessageIDs(inputs ...Input) (ids []string) {
+	for _, in := range inputs {
+		ids = append(ids, in.StandsFor...)
+		if in.Message != "" {
+			ids = append(ids, in.Message)
+		}
+	}
+	return ids
 }
 
 const inputColumns = `id, conversation, channel, chat, thread, message, content, state, turn, attempts, not_before, received_at`

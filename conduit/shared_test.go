@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"conduit/conduit"
 	"conduit/conduit/claude/claudetest"
 	"conduit/conduit/conduittest"
 	"conduit/conduit/store"
@@ -17,18 +16,17 @@ func TestAPrivateConversationSaysNothingInAChatThatOthersHaveJoined(t *testing.T
 	g.run()
 	group := store.Address{Channel: "test", Chat: "group"}
 	private := store.Conversation{Address: group, ActiveAt: time.Now()} // as of a task's run
-	g.must(g.Update(func(tx *store.Tx) error { return tx.AddConversation(&private) }))
+	g.must(g.DB.Update(func(tx *store.Tx) error { return tx.AddConversation(&private) }))
 	reply := func(text string) {
-		g.must(g.Update(func(tx *store.Tx) error {
-			return g.Enqueue(tx, store.Input{Conversation: private.ID, From: group, Content: store.Content{Text: text}})
+		g.must(g.DB.Update(func(tx *store.Tx) error {
+			return g.Conversations.Enqueue(tx, store.Input{Conversation: private.ID, From: group, Content: store.Content{Text: text}})
 		}))
 	}
 	release := make(chan struct{})
 	reply(g.model.Script("running", claudetest.Together(claudetest.Pause(release), claudetest.Say("secret\nremark"), claudetest.Bash("ls"))))
 	g.model.WaitSaw(t, claudetest.Mark("running"))
 	reply(claudetest.Mark("queued"))
-	_, err := g.ConversationAt(conduit.Origin{From: group, Audience: conduit.Shared})
-	g.must(err)
+	g.chat.Share(group)
 	close(release)
 	for _, text := range []string{"secret", claudetest.Answer("running"), claudetest.Answer("queued")} {
 		g.see(text)
