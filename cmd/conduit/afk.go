@@ -3,10 +3,8 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -17,57 +15,7 @@ import (
 	"conduit/conduit/md"
 	"conduit/conduit/store"
 	"conduit/hooks/terminal"
-	"conduit/systemd"
 )
-
-func (d *daemon) wireAFK() error {
-	service := terminal.Wire(d.router, d.policy, d.diffMessages)
-	d.local.HandleFunc("POST /hook", service.ServeLocal)
-	d.public.HandleFunc("POST /hook", service.ServeRemote)
-	d.local.HandleFunc("POST /afk/changed", answerJSON(func(*http.Request) (any, error) { return nil, service.ModesChanged() }))
-	d.local.HandleFunc("POST /afk/token", answerJSON(func(*http.Request) (any, error) { return nil, service.HideToken() }))
-
-	show := answerJSON(func(*http.Request) (any, error) { return service.Status() })
-	d.local.HandleFunc("GET /config", show)
-	d.local.HandleFunc("PUT /config", func(w http.ResponseWriter, req *http.Request) {
-		var change terminal.Change
-		decoder := json.NewDecoder(io.LimitReader(req.Body, 1<<16))
-		decoder.DisallowUnknownFields()
-		if err := decoder.Decode(&change); err != nil {
-			http.Error(w, "send a JSON object with mode, hand_back_seconds or both: "+err.Error(), http.StatusBadRequest)
-		} else if err := service.Change(change); err != nil {
-			http.Error(w, err.Error(), http.StatusBadRequest)
-		} else {
-			show(w, req)
-		}
-	})
-	d.wireShutdown()
-	for _, path := range []string{"/config", "/shutdown"} {
-		d.public.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {
-			http.Error(w, "this is served only on the daemon's Unix socket", http.StatusForbidden)
-		})
-	}
-	return service.HideToken()
-}
-
-func (d *daemon) wireShutdown() {
-	asked := make(chan struct{}, 1)
-	d.local.HandleFunc("POST /shutdown", func(w http.ResponseWriter, _ *http.Request) {
-		writeJSON(w, http.StatusOK, map[string]bool{"stopping": true})
-		select {
-		case asked <- struct{}{}:
-		default:
-		}
-	})
-	d.router.AddService(func(ctx context.Context) error {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-asked:
-			return cli.ExitError{Status: systemd.StoppedStatus()}
-		}
-	})
-}
 
 type afkCommand struct {
 	Mode     string `arg:"" optional:"" help:"on, off, readonly or status; inherit for a project or session. With none, it switches between local and remote."`

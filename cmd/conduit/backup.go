@@ -77,7 +77,7 @@ func (c restoreCommand) restore(ctx context.Context, m *cli.Machine) error {
 		return err
 	}
 	defer unlock()
-	staged, err := backup.Stage(ctx, archive, m.Paths)
+	staged, err := backup.Stage(ctx, archive, m.Paths, os.Getenv)
 	if err != nil {
 		return err
 	}
@@ -87,13 +87,13 @@ func (c restoreCommand) restore(ctx context.Context, m *cli.Machine) error {
 	}
 	// A setting that is wrong only on this machine must not keep the rest from its owner.
 	settings, settingsErr := config.Load(staged.Paths(), os.Getenv)
-	var book *scheduler.Book
+	var tasks *scheduler.TaskStore
 	if settingsErr == nil {
-		book = taskBook(m, settings)
+		tasks = newTaskStore(m, settings)
 	}
 	var overdue []store.Task
 	err = staged.Update(func(tx *store.Tx) (err error) {
-		overdue, err = skipOverdue(tx, book)
+		overdue, err = skipOverdue(tx, tasks)
 		return err
 	})
 	if err != nil {
@@ -115,13 +115,13 @@ func (c restoreCommand) restore(ctx context.Context, m *cli.Machine) error {
 	}
 	for _, folder := range staged.Folders {
 		if claude.CheckFolder(folder) != nil {
-			fmt.Fprintf(m.Out, "A conversation or a task works in %s, which is not here: copy it over.\n", cell(folder))
+			fmt.Fprintf(m.Out, "A conversation or a task works in %s, which is not here: copy it over.\n", m.Cell(folder))
 		}
 	}
 	for _, t := range overdue {
-		fmt.Fprintf(m.Out, "The task %s was due, and may have run since the backup. If not, use `conduit task run %[1]s`.\n", cell(t.ID))
+		fmt.Fprintf(m.Out, "The task %s was due, and may have run since the backup. If not, use `conduit task run %[1]s`.\n", m.Cell(t.ID))
 		if t.Paused != "" && t.Cron != "" {
-			fmt.Fprintf(m.Out, "It is paused until `conduit task enable %s`.\n", cell(t.ID))
+			fmt.Fprintf(m.Out, "It is paused until `conduit task enable %s`.\n", m.Cell(t.ID))
 		}
 	}
 	if staged.Google && !hasGoogleLogin(m) {
@@ -136,13 +136,13 @@ func (c restoreCommand) restore(ctx context.Context, m *cli.Machine) error {
 }
 
 // skipOverdue keeps tasks from catching up, as the daemon that a backup came from may have
-// run them. One that repeats goes on at its next time, unless there is no book to work that out.
-func skipOverdue(tx *store.Tx, book *scheduler.Book) (skipped []store.Task, err error) {
-	tasks, err := tx.Tasks()
+// run them. One that repeats goes on at its next time, unless there is no task store to work that out.
+func skipOverdue(tx *store.Tx, tasks *scheduler.TaskStore) (skipped []store.Task, err error) {
+	all, err := tx.Tasks()
 	if err != nil {
 		return nil, err
 	}
-	for _, t := range tasks {
+	for _, t := range all {
 		overdue := !t.NextAt.IsZero() && t.NextAt.Before(time.Now())
 		if !overdue && !t.Requested {
 			continue
@@ -151,8 +151,8 @@ func skipOverdue(tx *store.Tx, book *scheduler.Book) (skipped []store.Task, err 
 		if overdue {
 			t.Paused, t.NextAt = "by a restore, as it may have run since the backup", time.Time{}
 		}
-		if err = tx.SaveTask(t); err == nil && overdue && t.Cron != "" && book != nil {
-			err = book.Enable(tx, &t, true)
+		if err = tx.SaveTask(t); err == nil && overdue && t.Cron != "" && tasks != nil {
+			err = tasks.Enable(tx, &t, true)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("reschedule the task %s: %w", t.ID, err)

@@ -9,14 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"conduit/channels/tui"
-	"conduit/channels/websocket"
 	"conduit/channels/websocket/protocol"
 	"conduit/cmd/conduit/cli"
 	"conduit/conduit"
-	"conduit/views"
 )
 
 type chatCommand struct {
@@ -110,22 +107,4 @@ func (c chatCommand) ask(ctx context.Context, m *cli.Machine, seat tui.Seat) err
 		return cli.ExitError{Status: 1}
 	}
 	return err
-}
-
-func (d *daemon) wireChat() error {
-	channel, err := websocket.New(d.router, websocket.Options{
-		Token: d.settings.Chat.Token, PublicAddress: d.publicAddress, WithoutTags: views.WithoutTags,
-		AuthWithin: 10 * time.Second, Grace: 3 * time.Second,
-	})
-	if err != nil {
-		return err
-	}
-	d.router.AddChannel(websocket.Name, channel, websocket.Pace())
-	if d.telegram == nil { // reminders, tasks and notices need somewhere to go
-		d.router.SetHome(websocket.Address(protocol.DefaultName))
-	}
-	d.public.Handle("GET /ws", channel)
-	d.local.Handle("GET /ws", channel)
-	d.local.HandleFunc("GET /chat/token", answerJSON(func(*http.Request) (any, error) { return channel.Token(), nil }))
-	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -13,7 +12,6 @@ import (
 
 	"conduit/cmd/conduit/cli"
 	"conduit/cmd/conduit/setup"
-	"conduit/conduit"
 	"conduit/conduit/config"
 )
 
@@ -44,7 +42,7 @@ func (c configList) Run(m *cli.Machine) error {
 	out := tabwriter.NewWriter(m.Out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(out, "KEY\tFROM\tVALUE")
 	for _, l := range list {
-		fmt.Fprintf(out, "%s\t%s\t%s\n", l.Key, l.Source, cell(l.Value))
+		fmt.Fprintf(out, "%s\t%s\t%s\n", l.Key, l.Source, m.Cell(l.Value))
 	}
 	fmt.Fprintf(out, "\nThe file is %s. `conduit config get KEY` explains a setting.\n", m.Paths.Config())
 	return out.Flush()
@@ -75,7 +73,7 @@ func (c configGet) Run(m *cli.Machine) error {
 	if l.Key == "" {
 		return fmt.Errorf("%s: %w", key, config.ErrNotSet)
 	}
-	fmt.Fprintf(m.Out, "%s: %s (%s)\n%s\n", key, cmp.Or(cell(l.Value), "none"), l.Source, l.Help)
+	fmt.Fprintf(m.Out, "%s: %s (%s)\n%s\n", key, cmp.Or(m.Cell(l.Value), "none"), l.Source, l.Help)
 	return nil
 }
 
@@ -139,7 +137,7 @@ func settingChanged(ctx context.Context, m *cli.Machine, key string) error {
 	}
 	switch now.Source {
 	case config.FromFile:
-		fmt.Fprintf(m.Out, "%s is now %s.\n", key, cell(now.Value))
+		fmt.Fprintf(m.Out, "%s is now %s.\n", key, m.Cell(now.Value))
 	case config.FromDefault, "":
 		fmt.Fprintf(m.Out, "%s is now %s.\n", key, cmp.Or(now.Value, "not set"))
 	default:
@@ -153,27 +151,5 @@ func settingChanged(ctx context.Context, m *cli.Machine, key string) error {
 	case m.DaemonRuns(ctx):
 		fmt.Fprintln(m.Out, "The daemon takes it up when it restarts: send /restart, or run `conduit service restart`.")
 	}
-	return nil
-}
-
-const settingsHelp = "**Settings**\n\n" +
-	"Here: /model, /mode and /cd for this conversation, and /rules for what runs unasked.\n\n" +
-	"The rest are on Conduit's machine, where `conduit config` lists them and `conduit config set KEY VALUE` changes one. Then send /restart.\n\n" +
-	"/config is Claude Code's own command, and changes its settings for your terminal too."
-
-func (d *daemon) wireSettings() error {
-	// People expect /settings of a Telegram bot, and Claude Code would take it for its /config.
-	d.router.AddCommand(conduit.Command{Name: "settings", Help: "Show where the settings are", Run: func(_ context.Context, a *conduit.Action) error {
-		a.Say(conduit.Message{Text: settingsHelp})
-		return nil
-	}})
-	// The log level changes at once, since a restart would end the state that needs debugging.
-	d.local.HandleFunc("POST /log/level", answerJSON(func(*http.Request) (any, error) {
-		settings, err := d.LoadSettings()
-		if err == nil {
-			d.logLevel.Set(logLevel(settings))
-		}
-		return nil, err
-	}))
 	return nil
 }

@@ -2,10 +2,13 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"os/exec"
 
 	"conduit/cmd/conduit/cli"
 	"conduit/cmd/conduit/setup"
 	"conduit/conduit/config"
+	"conduit/conduit/features/memory/cairn"
 )
 
 // featureChecks is the setup.FeatureChecks of `conduit doctor`. It leaves out the features that are off.
@@ -23,4 +26,12 @@ func featureChecks(shell, examined *cli.Machine, settings config.Config) (checks
 		add("cairn", func(context.Context) (string, error) { return checkCairn(dir) })
 	}
 	return checks
+}
+
+func checkCairn(dir string) (string, error) {
+	python := cairn.Python(dir)
+	if _, err := exec.LookPath(python); err != nil {
+		return "", fmt.Errorf("there is no Python at %s: run Cairn's installer again, or correct memory.cairn_dir in config.toml", python)
+	}
+	return "its Python is " + python, nil
 }

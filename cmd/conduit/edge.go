@@ -11,15 +11,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"conduit/channels/edge"
 	"conduit/cmd/conduit/cli"
-	"conduit/cmd/conduit/setup"
-	"conduit/conduit"
 	"conduit/conduit/config"
-	"conduit/conduit/md"
-	"conduit/conduit/store"
 	"conduit/systemd"
 )
 
@@ -83,43 +78,4 @@ func (c edgeCommand) tls(ctx context.Context, log *slog.Logger) (*tls.Config, er
 		c.CertDir = filepath.Join(cache, "conduit-edge")
 	}
 	return edge.Certificate{Domain: c.Domain, Folder: c.CertDir, Authority: c.ACME, Email: c.Email}.TLS(ctx, log)
-}
-
-func (d *daemon) wireEdge() error {
-	if err := setup.CheckWaysIn(d.settings); err != nil {
-		return cli.ExitError{Status: systemd.ExitBadSettings, Err: err}
-	}
-	d.waysIn = edge.NewWays(d.router.Log, d.learn, d.tellOfWay)
-	d.learn("")
-	if d.settings.Edge.URL != "" {
-		serve := func(ctx context.Context, visitors net.Listener) error { return serveHTTP(visitors, d.public)(ctx) }
-		d.router.AddService(edge.NewDialler(d.settings.Edge, d.waysIn.Add("edge"), serve).Run)
-	}
-	if d.settings.Tunnel.On() {
-		d.router.AddService(edge.NewTunnel(d.settings.Tunnel, d.settings.HTTP, d.router.ChildEnv, d.waysIn.Add("tunnel")).Run)
-	}
-	return nil
-}
-
-// tellOfWay reports a long outage, as links, webhooks and OwnTracks stop without a sign.
-func (d *daemon) tellOfWay(way edge.State) {
-	text := "✅ The " + way.Name + " is back."
-	if way.Address == "" {
-		text = md.Paragraphs("⚠️ The "+way.Name+" has been down for "+conduit.Elapsed(time.Since(way.Since))+", so links and webhooks that use it do not work.", md.Code(way.Problem))
-	}
-	err := d.router.Update(func(tx *store.Tx) error { return d.router.Outbox.Tell(tx, conduit.Message{Text: text, Silent: true}) })
-	if err != nil {
-		d.router.Log.Error("report on the "+way.Name, "error", err)
-	}
-}
-
-// learn takes the address of the best way in that is up, or "". The configured address
-// then serves, unless it is only the name of a way that is down.
-func (d *daemon) learn(address string) {
-	s := d.settings
-	if address == "" && s.HTTP.BaseURL != s.Edge.URL && s.HTTP.BaseURL != s.Tunnel.Address(s.HTTP) {
-		d.learnt.Store(nil)
-		return
-	}
-	d.learnt.Store(&address)
 }

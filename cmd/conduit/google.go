@@ -12,7 +12,6 @@ import (
 	"conduit/channels/email"
 	"conduit/channels/email/google"
 	"conduit/cmd/conduit/cli"
-	"conduit/conduit"
 	"conduit/conduit/config"
 	"conduit/conduit/md"
 )
@@ -32,50 +31,6 @@ Then run: conduit google login PATH-TO-THAT-FILE`
 func hasGoogleLogin(m *cli.Machine) bool {
 	_, err := os.Stat(m.Paths.GoogleLogin())
 	return !errors.Is(err, fs.ErrNotExist)
-}
-
-func (d *daemon) wireGoogle() error {
-	wired := hasGoogleLogin(d.Machine)
-	var triage *email.Triage
-	d.local.HandleFunc("POST /google/changed", answerJSON(func(*http.Request) (any, error) {
-		if triage != nil {
-			triage.Wake()
-		}
-		return wired, nil
-	}))
-	// Without triage, /mail would go to Claude as a prompt.
-	if !wired || !d.settings.Google.Triage {
-		d.router.AddCommand(conduit.Command{Name: "mail", Help: "See how to turn on mail triage", Run: d.explainNoTriage, Unlisted: true})
-	}
-	if !wired {
-		return nil
-	}
-	account, err := google.Open(d.Paths.GoogleLogin(), d.settings.Google.APIURL)
-	if err != nil {
-		return err
-	}
-	d.router.AddService(func(ctx context.Context) error {
-		<-ctx.Done()
-		account.Close()
-		return nil
-	})
-	triage, err = email.Wire(d.router, account)
-	if triage != nil && d.settings.Google.PushAccount != "" {
-		d.public.HandleFunc("POST "+email.PushPath, triage.PushHandler(d.publicAddress))
-	}
-	return err
-}
-
-func (d *daemon) explainNoTriage(_ context.Context, a *conduit.Action) error {
-	text := "Mail triage starts with the next restart: send /restart."
-	switch {
-	case !hasGoogleLogin(d.Machine):
-		text = "Mail is not set up. Run `conduit google login` on Conduit's machine, then send /restart."
-	case !d.settings.Google.Triage:
-		text = "Mail triage is off. Run `conduit config set google.triage on` on Conduit's machine, then send /restart."
-	}
-	a.Say(conduit.Message{Text: text})
-	return nil
 }
 
 func withGoogle(m *cli.Machine, use func(config.Google, *google.Account) error) error {

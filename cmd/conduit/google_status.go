@@ -9,7 +9,6 @@ import (
 	"conduit/channels/email"
 	"conduit/channels/email/google"
 	"conduit/cmd/conduit/cli"
-	"conduit/conduit"
 	"conduit/conduit/config"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
@@ -78,7 +77,7 @@ func describeWatch(w email.Watch, now time.Time) string {
 	case now.After(w.Expires):
 		text = "Gmail's watch has lapsed. The daemon renews it while it runs."
 	default:
-		text = fmt.Sprintf("Gmail's watch on %s was renewed %s ago, and lasts another %s.", w.Topic, conduit.Elapsed(now.Sub(w.Renewed)), conduit.Elapsed(w.Expires.Sub(now)))
+		text = fmt.Sprintf("Gmail's watch on %s was renewed %s ago, and lasts another %s.", w.Topic, md.Elapsed(now.Sub(w.Renewed)), md.Elapsed(w.Expires.Sub(now)))
 	}
 	if w.Problem != "" {
 		text += "\nThe last try failed: " + w.Problem

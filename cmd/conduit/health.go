@@ -12,28 +12,26 @@ import (
 	"conduit/systemd"
 )
 
-func (d *daemon) wireHealth() error {
-	d.public.HandleFunc("GET /health", func(w http.ResponseWriter, req *http.Request) {
-		if d.problem(req.Context()) != nil {
-			w.WriteHeader(http.StatusServiceUnavailable)
-		}
-	})
-	d.local.HandleFunc("GET /health", func(w http.ResponseWriter, req *http.Request) {
-		h, status := d.health(req.Context()), http.StatusOK
-		if h.Problem != "" {
-			status = http.StatusServiceUnavailable
-		}
-		writeJSON(w, status, h)
-	})
-	d.router.AddService(d.keepManagerInformed)
-	return nil
+// serveHealthCode is for TCP, where anybody may ask.
+func (d *daemon) serveHealthCode(w http.ResponseWriter, req *http.Request) {
+	if d.problem(req.Context()) != nil {
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}
+}
+
+func (d *daemon) serveHealth(w http.ResponseWriter, req *http.Request) {
+	h, status := d.health(req.Context()), http.StatusOK
+	if h.Problem != "" {
+		status = http.StatusServiceUnavailable
+	}
+	writeJSON(w, status, h)
 }
 
 func (d *daemon) health(ctx context.Context) cli.Health {
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
 	h := cli.Health{Version: version, Address: d.settings.HTTP.Address(), StartedAt: d.startedAt, MemoryBytes: memory.Sys - memory.HeapReleased}
-	h.WaysIn, h.PublicAddress, h.LiveSessions = d.waysIn.States(), d.publicAddress(), d.router.LiveSessions()
+	h.WaysIn, h.PublicAddress, h.LiveSessions = d.waysIn.States(), d.address.get(), d.router.Conversations.LiveSessions()
 	if err := d.problem(ctx); err != nil {
 		h.Problem = err.Error()
 	}
@@ -43,7 +41,7 @@ func (d *daemon) health(ctx context.Context) cli.Health {
 func (d *daemon) problem(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	err := errors.Join(d.router.DB.Check(ctx), d.router.StorageFault())
+	err := errors.Join(d.deps.DB.Check(ctx), d.deps.DB.Fault())
 	if d.telegram != nil {
 		err = errors.Join(err, d.telegram.Healthy())
 	}
@@ -52,7 +50,7 @@ func (d *daemon) problem(ctx context.Context) error {
 
 // alive fails only for what a restart can mend, which an outage or a full disk is not.
 func (d *daemon) alive(ctx context.Context) error {
-	err := d.router.DB.Check(ctx)
+	err := d.deps.DB.Check(ctx)
 	if d.telegram != nil {
 		err = errors.Join(err, d.telegram.Alive())
 	}

@@ -12,8 +12,8 @@ import (
 
 	"conduit/channels/tui"
 	"conduit/cmd/conduit/cli"
-	"conduit/conduit"
 	"conduit/conduit/config"
+	"conduit/conduit/retry"
 	"conduit/hooks/opencode"
 	"conduit/hooks/terminal"
 )
@@ -93,7 +93,7 @@ func untilOrphaned(ctx context.Context) (_ context.Context, stop func()) {
 	parent := os.Getppid()
 	var watching sync.WaitGroup
 	watching.Go(func() {
-		for conduit.Sleep(ctx, time.Second) {
+		for retry.Sleep(ctx, time.Second) {
 			if os.Getppid() != parent {
 				cancel()
 			}

@@ -134,7 +134,7 @@ func claudeMCP(ctx context.Context, m *cli.Machine, args ...string) error {
 	cmd := exec.CommandContext(ctx, program, append([]string{"mcp"}, args...)...)
 	cmd.Env = settings.ChildEnv(os.Environ())
 	if said, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("run `claude mcp %s`: %w: %s", args[0], err, cell(string(said)))
+		return fmt.Errorf("run `claude mcp %s`: %w: %s", args[0], err, m.Cell(string(said)))
 	}
 	return nil
 }

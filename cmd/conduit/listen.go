@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"conduit/cmd/conduit/cli"
-	"conduit/conduit"
+	"conduit/conduit/httpserver"
 )
 
 // listen binds both listeners now, and has the router serve them once it has recovered.
@@ -20,7 +20,7 @@ func (d *daemon) listen() (closeAll func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	unix, err := listenSocket(d.Paths.Socket())
+	unix, err := listenSocket(d.machine.Paths.Socket())
 	if err != nil {
 		tcp.Close()
 		return nil, fmt.Errorf("open the local socket: %w", err)
@@ -45,6 +45,6 @@ func serveHTTP(listener net.Listener, handler http.Handler) func(context.Context
 			Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 			BaseContext: func(net.Listener) context.Context { return ctx },
 		}
-		return conduit.Serve(ctx, server, listener)
+		return httpserver.Serve(ctx, server, listener)
 	}
 }

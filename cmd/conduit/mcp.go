@@ -19,6 +19,7 @@ import (
 	"conduit/cmd/conduit/cli"
 	"conduit/conduit"
 	"conduit/conduit/claude"
+	"conduit/conduit/retry"
 )
 
 // This file has both ends of `conduit mcp`. The daemon keeps nothing about a terminal
@@ -39,19 +40,16 @@ type mcpAnswer struct {
 	Material bool                `json:"material"`
 }
 
-func (d *daemon) wireMCP() error {
-	d.local.Handle("GET /mcp/tools", answerJSON(func(req *http.Request) (any, error) {
-		return withTools(req.Context(), d.router.ToolServer(conduit.Caller{}), func(tools *mcp.ClientSession) (any, error) {
-			return tools.ListTools(req.Context(), nil)
-		})
-	}))
-	d.local.Handle("POST /mcp/call", answerJSON(d.callTool))
-	// This answers when the daemon ends: the next one may have other tools.
-	d.local.HandleFunc("GET /mcp/end", func(_ http.ResponseWriter, req *http.Request) {
-		_ = json.NewDecoder(req.Body).Decode(new(any)) // a client's going is noticed only once its body is read
-		<-req.Context().Done()
+func (d *daemon) listTools(req *http.Request) (any, error) {
+	return withTools(req.Context(), d.router.Tools.Server(conduit.Caller{}), func(tools *mcp.ClientSession) (any, error) {
+		return tools.ListTools(req.Context(), nil)
 	})
-	return nil
+}
+
+// answerAtEnd answers when the daemon ends, since the next one may have other tools.
+func answerAtEnd(_ http.ResponseWriter, req *http.Request) {
+	_ = json.NewDecoder(req.Body).Decode(new(any)) // a client's going is noticed only once its body is read
+	<-req.Context().Done()
 }
 
 func (d *daemon) callTool(req *http.Request) (any, error) {
@@ -60,8 +58,8 @@ func (d *daemon) callTool(req *http.Request) (any, error) {
 		return nil, fmt.Errorf("read the call: %w", err)
 	}
 	caller := conduit.Caller{Source: "terminal · " + filepath.Base(call.Folder), Folder: call.Folder, HasMaterial: call.HasMaterial}
-	caller.To, _ = d.router.Home() // with none, a call that needs a card is refused
-	server := d.router.ToolServer(caller)
+	caller.To, _ = d.deps.Outbox.Home() // with none, a call that needs a card is refused
+	server := d.router.Tools.Server(caller)
 	server.AddReceivingMiddleware(plainCause)
 	return withTools(req.Context(), server, func(tools *mcp.ClientSession) (any, error) {
 		params := &mcp.CallToolParams{Name: call.Tool}
@@ -72,7 +70,7 @@ func (d *daemon) callTool(req *http.Request) (any, error) {
 		if req.Context().Err() != nil {
 			err = errCutShort
 		}
-		return mcpAnswer{result, d.router.GivesMaterial(call.Tool)}, err
+		return mcpAnswer{result, d.router.Tools.GivesMaterial(call.Tool)}, err
 	})
 }
 
@@ -159,7 +157,7 @@ func (r *toolRelay) follow(ctx context.Context) {
 		if r.refresh(ctx) == nil {
 			_ = r.CallDaemon(ctx, http.MethodGet, "/mcp/end", nil, nil) // however it returns, look again
 		}
-		if !conduit.Sleep(ctx, time.Second) {
+		if !retry.Sleep(ctx, time.Second) {
 			return
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	"github.com/alecthomas/kong"
 
 	"conduit/channels/location"
-	"conduit/channels/telegram"
 	"conduit/cmd/conduit/cli"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
@@ -30,20 +28,6 @@ type placeCommand struct {
 	Run    placeRun    `cmd:"" help:"Run a task on arriving at a place, or on leaving it."`
 	Cancel placeCancel `cmd:"" help:"Take a reminder or a task off a place."`
 	Forget placeForget `cmd:"" help:"Delete the history of your positions."`
-}
-
-func (d *daemon) wirePlaces() error {
-	now := func() time.Time { return time.Now().In(d.settings.Timezone) }
-	tracker, err := location.Wire(d.router, d.tasks, d.settings.Places.OwnTracksPassword, now)
-	if err != nil {
-		return err
-	}
-	d.public.HandleFunc("POST /owntracks", tracker.ServeOwnTracks)
-	d.local.HandleFunc("POST "+placesChanged, answerJSON(func(*http.Request) (any, error) { return nil, tracker.Refresh() }))
-	if d.telegram != nil {
-		d.telegram.OnLocation(func(_ context.Context, f telegram.Fix) error { return tracker.Take(location.Share(f)) })
-	}
-	return nil
 }
 
 // signedText is a flag's value that may start with a minus, which kong would take for another flag.
@@ -185,7 +169,7 @@ func (c placeRun) Run(ctx context.Context, m *cli.Machine) error {
 		return err
 	}
 	return m.Change(ctx, placesChanged, func(tx *store.Tx) (string, error) {
-		task, err := taskBook(m, settings).Find(tx.Reader, strings.Join(c.Task, " "))
+		task, err := newTaskStore(m, settings).Find(tx.Reader, strings.Join(c.Task, " "))
 		if err != nil {
 			return "", err
 		}

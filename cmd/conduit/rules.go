@@ -5,14 +5,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 
 	"conduit/cmd/conduit/cli"
+	"conduit/conduit/config"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
 	"conduit/hooks/approval"
@@ -33,11 +34,14 @@ const (
 	rulesChanged = "/rules/changed" // for the sake of the cards that wait
 )
 
-func (d *daemon) wireRules() error {
-	d.local.HandleFunc("POST "+rulesChanged, answerJSON(func(*http.Request) (any, error) {
-		return nil, d.router.Update(d.policy.Reconsider)
-	}))
-	return nil
+func newRuleStore(m *cli.Machine, settings config.Config) *approval.RuleStore {
+	protected := []string{m.Paths.ConfigDir, m.Paths.StateDir, m.Executable}
+	for _, dir := range []string{os.Getenv("CLAUDE_CONFIG_DIR"), settings.Env["CLAUDE_CONFIG_DIR"]} {
+		if filepath.IsAbs(dir) {
+			protected = append(protected, dir)
+		}
+	}
+	return approval.NewRuleStore(m.Paths.Home, protected)
 }
 
 type rulesList struct {
@@ -59,7 +63,7 @@ func (c rulesList) Run(m *cli.Machine) error {
 		out := tabwriter.NewWriter(m.Out, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(out, "ID\tEFFECT\tRULE\tAPPLIES\tSAVED FROM")
 		for _, rule := range saved {
-			fmt.Fprintf(out, "%d\t%s\t%s\t%s\t%s\n", rule.ID, rule.Effect, md.Visible(rule.Text), cell(approval.Reach(rule)), rule.Origin)
+			fmt.Fprintf(out, "%d\t%s\t%s\t%s\t%s\n", rule.ID, rule.Effect, md.Visible(rule.Text), m.Cell(approval.Reach(rule)), rule.Origin)
 		}
 		return out.Flush()
 	})
@@ -189,9 +193,9 @@ func (c rulesCheck) Run(m *cli.Machine) error {
 			}
 			return m.PrintJSON(map[string]any{"action": verdict.Action.String(), "reason": verdict.Reason, "steps": steps})
 		}
-		fmt.Fprintf(m.Out, "%s  %s\n", verdict.Action, cell(verdict.Reason))
+		fmt.Fprintf(m.Out, "%s  %s\n", verdict.Action, m.Cell(verdict.Reason))
 		for i, step := range verdict.Steps {
-			fmt.Fprintf(m.Out, "  %d. %-5s  %s\n            %s\n", i+1, step.Action, cell(step.Text), cell(step.Reason))
+			fmt.Fprintf(m.Out, "  %d. %-5s  %s\n            %s\n", i+1, step.Action, m.Cell(step.Text), m.Cell(step.Reason))
 		}
 		return nil
 	})
@@ -218,7 +222,7 @@ func (c rulesLog) Run(m *cli.Machine) error {
 		out := tabwriter.NewWriter(m.Out, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(out, "TIME\tWHERE\tOUTCOME\tBY\tCALL")
 		for _, d := range decisions {
-			fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\n", d.At.Format("2006-01-02 15:04:05"), cell(d.Source), d.Outcome, cell(d.By), cell(d.Tool+" "+d.Summary))
+			fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\n", d.At.Format("2006-01-02 15:04:05"), m.Cell(d.Source), d.Outcome, m.Cell(d.By), m.Cell(d.Tool+" "+d.Summary))
 		}
 		return out.Flush()
 	})

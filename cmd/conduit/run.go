@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"conduit/cmd/conduit/cli"
-	"conduit/conduit"
 	"conduit/conduit/md"
+	"conduit/conduit/retry"
 )
 
 // runCommand is the last step of `make run`. It serves, and with no bot token it opens the chat as well.
@@ -67,7 +67,7 @@ func serveBehind(ctx context.Context, m *cli.Machine, farewell io.Writer) (stop 
 		_ = daemon.Process.Signal(syscall.SIGTERM) // it may have gone already
 		<-running.Done()
 	}
-	for conduit.Sleep(running, 20*time.Millisecond) {
+	for retry.Sleep(running, 20*time.Millisecond) {
 		switch _, err := chatToken(ctx, m); {
 		case err == nil:
 			return func() {
@@ -79,6 +79,6 @@ func serveBehind(ctx context.Context, m *cli.Machine, farewell io.Writer) (stop 
 			return nil, err
 		}
 	}
-	said, err := os.ReadFile(log.Name())
-	return nil, errors.Join(fmt.Errorf("the daemon did not start:\n%s", md.Tail(strings.TrimSpace(string(said)), 2000)), err)
+	said, err := os.ReadFile(log.Name()) // the daemon has blanked it
+	return nil, errors.Join(fmt.Errorf("the daemon did not start:\n%s", md.Tail(strings.TrimSpace(string(said)), 2000).Unredacted()), err)
 }

@@ -5,27 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"text/tabwriter"
 	"time"
 
 	"conduit/cmd/conduit/cli"
 	"conduit/conduit"
+	"conduit/conduit/features/commands"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
 
 type statusCommand struct {
 	JSON bool `help:"Print JSON."`
-}
-
-func (d *daemon) wireStatus() error {
-	d.local.HandleFunc("GET /status", answerJSON(func(req *http.Request) (any, error) {
-		h := d.health(req.Context())
-		report, err := d.router.Report()
-		return cli.Status{Daemon: &h, Report: report}, err
-	}))
-	return nil
 }
 
 func (c statusCommand) Run(ctx context.Context, m *cli.Machine) error {
@@ -40,7 +33,7 @@ func (c statusCommand) Run(ctx context.Context, m *cli.Machine) error {
 	if c.JSON {
 		return m.PrintJSON(s)
 	}
-	return printStatus(m.Out, s)
+	return printStatus(m, s)
 }
 
 func storedReport(m *cli.Machine) (report conduit.Report, err error) {
@@ -49,60 +42,59 @@ func storedReport(m *cli.Machine) (report conduit.Report, err error) {
 		return report, err
 	}
 	err = m.WithStore(func(db *store.DB) error {
-		report, err = conduit.New(conduit.Setup{DB: db, Config: settings, Paths: m.Paths}).Report()
+		deps := conduit.NewDeps(conduit.Setup{DB: db, Config: settings, Paths: m.Paths, Log: slog.Default()})
+		report, err = conduit.New(deps).Conversations.Report()
 		return err
 	})
 	return report, err
 }
 
-func printStatus(to io.Writer, s cli.Status) error {
-	out := tabwriter.NewWriter(to, 0, 0, 2, ' ', 0)
+func printStatus(m *cli.Machine, s cli.Status) error {
+	out := tabwriter.NewWriter(m.Out, 0, 0, 2, ' ', 0)
 	if h := s.Daemon; h == nil {
 		fmt.Fprintln(out, "Conduit is not running. Start it with `conduit service start`, or `conduit serve`.")
 	} else {
-		fmt.Fprintf(out, "Conduit %s has run for %s, and holds %d MiB.\n", h.Version, conduit.Elapsed(time.Since(h.StartedAt)), h.MemoryBytes>>20)
+		fmt.Fprintf(out, "Conduit %s has run for %s, and holds %d MiB.\n", h.Version, md.Elapsed(time.Since(h.StartedAt)), h.MemoryBytes>>20)
 		if h.Problem != "" {
-			fmt.Fprintln(out, "Problem:", cell(h.Problem))
+			fmt.Fprintln(out, "Problem:", m.Cell(h.Problem))
 		}
-		printWaysIn(out, h)
+		printWaysIn(m, out, h)
 	}
-	if s.Hold.ID != "" {
-		fmt.Fprintf(out, "Messages are held until %s: %s\n", s.Hold.Until.Local().Format("Mon 15:04"), cell(s.Hold.Detail))
+	if s.Suspension.ID != "" {
+		fmt.Fprintf(out, "Messages are held until %s: %s\n", s.Suspension.Until.Local().Format("Mon 15:04"), m.Cell(s.Suspension.Detail))
 	}
-	fmt.Fprintln(out, "Usage today:", conduit.DescribeUsage(s.UsageToday))
+	fmt.Fprintln(out, "Usage today:", commands.DescribeUsage(s.UsageToday))
 	if len(s.Conversations) > 0 {
 		fmt.Fprintln(out, "\nCONVERSATION\tSTATE\tACTIVE\tWAITING")
 	}
 	for _, c := range s.Conversations {
-		fmt.Fprintf(out, "%s\t%s\t%s ago\t%s\n", cell(c.Name), c.State, conduit.Elapsed(time.Since(c.ActiveAt)), c.Backlog())
+		fmt.Fprintf(out, "%s\t%s\t%s ago\t%s\n", m.Cell(c.Name), c.State, md.Elapsed(time.Since(c.ActiveAt)), c.Backlog())
 	}
 	if len(s.Requests) > 0 {
 		fmt.Fprintln(out, "\nREQUEST FROM\tFOR\tTOOL\tABOUT")
 	}
 	for _, q := range s.Requests {
-		fmt.Fprintf(out, "%s\t%s\t%s\t%s\n", cell(q.Source), conduit.Elapsed(time.Since(q.Since)), cell(q.Tool), cell(q.Subject))
+		fmt.Fprintf(out, "%s\t%s\t%s\t%s\n", m.Cell(q.Source), md.Elapsed(time.Since(q.Since)), m.Cell(q.Tool), m.Cell(q.Subject))
 	}
 	if len(s.Outbox) > 0 {
 		fmt.Fprintln(out, "\nUNDELIVERED TO\tWAITING\tREFUSED\tWHY")
 	}
 	for _, q := range s.Outbox {
-		fmt.Fprintf(out, "%s %s\t%d\t%d\t%s\n", q.Chat.Channel, cell(q.Chat.Chat), q.Waiting, q.Failed, cell(q.Failure))
+		fmt.Fprintf(out, "%s %s\t%d\t%d\t%s\n", q.Chat.Channel, m.Cell(q.Chat.Chat), q.Waiting, q.Failed, m.Cell(q.Failure))
 	}
 	return out.Flush()
 }
 
-func printWaysIn(out io.Writer, h *cli.Health) {
+func printWaysIn(m *cli.Machine, out io.Writer, h *cli.Health) {
 	if h.PublicAddress != "" {
-		fmt.Fprintln(out, "Public address:", cell(h.PublicAddress))
+		fmt.Fprintln(out, "Public address:", m.Cell(h.PublicAddress))
 	}
 	for _, way := range h.WaysIn {
-		if lasted := conduit.Elapsed(time.Since(way.Since)); way.Address != "" {
-			fmt.Fprintf(out, "The %s has been up for %s, at %s\n", way.Name, lasted, cell(way.Address))
+		lasted := md.Elapsed(time.Since(way.Since))
+		if way.Address != "" {
+			fmt.Fprintf(out, "The %s has been up for %s, at %s\n", way.Name, lasted, m.Cell(way.Address))
 		} else {
-			fmt.Fprintf(out, "The %s has been down for %s: %s\n", way.Name, lasted, cell(way.Problem))
+			fmt.Fprintf(out, "The %s has been down for %s: %s\n", way.Name, lasted, m.Cell(way.Problem))
 		}
 	}
 }
-
-// cell makes outside text safe for one line of a terminal.
-func cell(text string) string { return md.Visible(md.Line(text, 200)) }

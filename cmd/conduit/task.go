@@ -18,8 +18,11 @@ import (
 	"conduit/conduit/config"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
+	"conduit/hooks/rules"
 	"conduit/scheduler"
 )
+
+const tasksChanged = "/tasks/changed"
 
 type taskCommand struct {
 	List    taskList    `cmd:"" default:"withargs" help:"List the tasks."`
@@ -59,7 +62,7 @@ type taskFlags struct {
 }
 
 // draft takes paths from the current folder, and the prompt from standard input if it is "-".
-func (f taskFlags) draft(book *scheduler.Book, prompt []string) (scheduler.Draft, error) {
+func (f taskFlags) draft(tasks *scheduler.TaskStore, prompt []string) (scheduler.Draft, error) {
 	d := scheduler.Draft{
 		Name: f.Name, Cron: f.Cron, At: f.At, OnDemand: f.OnDemand, Zone: f.TZ, Notify: f.Notify, Session: f.Session, Model: f.Model,
 		Folder: f.Folder, ContextFiles: f.ContextFile, MemoryQuery: f.MemoryQuery, SkipMemoryHooks: f.SkipMemoryHooks,
@@ -71,7 +74,7 @@ func (f taskFlags) draft(book *scheduler.Book, prompt []string) (scheduler.Draft
 	}
 	resolve := func(path *string) {
 		if path != nil && strings.TrimSpace(*path) != "" {
-			*path = book.FullPath(*path, here)
+			*path = tasks.FullPath(*path, here)
 		}
 	}
 	resolve(d.Folder)
@@ -96,12 +99,30 @@ func (f taskFlags) draft(book *scheduler.Book, prompt []string) (scheduler.Draft
 	return d, nil
 }
 
-func withTasks(m *cli.Machine, use func(*scheduler.Book, *store.DB) error) error {
+func newTaskStore(m *cli.Machine, settings config.Config) *scheduler.TaskStore {
+	ruleStore := newRuleStore(m, settings)
+	return &scheduler.TaskStore{
+		Settings: settings, Home: m.Paths.Home, Now: time.Now,
+		CheckRule: func(text string) (string, error) {
+			rule, err := rules.Parse(text)
+			return rule.String(), err
+		},
+		CheckRead: func(db store.Reader, path, folder string) error {
+			reason, err := ruleStore.Evaluator(db).CheckRead(conduit.Caller{Folder: folder}, path)
+			if reason != "" {
+				return errors.New(reason)
+			}
+			return err
+		},
+	}
+}
+
+func withTasks(m *cli.Machine, use func(*scheduler.TaskStore, *store.DB) error) error {
 	settings, err := m.LoadSettings()
 	if err != nil {
 		return err
 	}
-	return m.WithStore(func(db *store.DB) error { return use(taskBook(m, settings), db) })
+	return m.WithStore(func(db *store.DB) error { return use(newTaskStore(m, settings), db) })
 }
 
 // announceTasks says what has been done, and tells the daemon. With none, the change waits for its start.
@@ -117,14 +138,14 @@ func announceTasks(ctx context.Context, m *cli.Machine, said string) error {
 	return err
 }
 
-func outlook(book *scheduler.Book, t store.Task) string {
-	return t.ID + ": " + book.Standing(t) + "."
+func outlook(tasks *scheduler.TaskStore, t store.Task) string {
+	return t.ID + ": " + tasks.Standing(t) + "."
 }
 
 // save applies the flags to the task that load gives.
-func (f taskFlags) save(ctx context.Context, m *cli.Machine, prompt []string, verb string, load func(*scheduler.Book, store.Reader) (store.Task, error)) error {
-	return withTasks(m, func(book *scheduler.Book, db *store.DB) error {
-		d, err := f.draft(book, prompt)
+func (f taskFlags) save(ctx context.Context, m *cli.Machine, prompt []string, verb string, load func(*scheduler.TaskStore, store.Reader) (store.Task, error)) error {
+	return withTasks(m, func(tasks *scheduler.TaskStore, db *store.DB) error {
+		d, err := f.draft(tasks, prompt)
 		if err != nil {
 			return err
 		}
@@ -133,17 +154,17 @@ func (f taskFlags) save(ctx context.Context, m *cli.Machine, prompt []string, ve
 		}
 		var p scheduler.Plan
 		err = db.Update(func(tx *store.Tx) error {
-			t, err := load(book, tx.Reader)
+			t, err := load(tasks, tx.Reader)
 			if err == nil {
-				p, err = book.Apply(tx.Reader, t, d)
+				p, err = tasks.Apply(tx.Reader, t, d)
 			}
 			if err == nil && d.Folder != nil && p.Folder != "" {
-				err = conduit.Trust(tx, p.Folder)
+				err = tx.Trust(p.Folder)
 			}
 			if err != nil {
 				return err
 			}
-			return book.Save(tx, &p)
+			return tasks.Save(tx, &p)
 		})
 		switch {
 		case err != nil:
@@ -151,7 +172,7 @@ func (f taskFlags) save(ctx context.Context, m *cli.Machine, prompt []string, ve
 		case f.JSON:
 			return errors.Join(m.PrintJSON(p), announceTasks(ctx, m, ""))
 		}
-		return announceTasks(ctx, m, verb+" "+outlook(book, p.Task))
+		return announceTasks(ctx, m, verb+" "+outlook(tasks, p.Task))
 	})
 }
 
@@ -164,7 +185,7 @@ func (c taskAdd) Run(ctx context.Context, m *cli.Machine) error {
 	if c.Flags.Name == nil {
 		return errors.New("a task needs a name: give one with --name")
 	}
-	return c.Flags.save(ctx, m, c.Prompt, "Added", func(book *scheduler.Book, _ store.Reader) (store.Task, error) { return book.Blank(), nil })
+	return c.Flags.save(ctx, m, c.Prompt, "Added", func(tasks *scheduler.TaskStore, _ store.Reader) (store.Task, error) { return tasks.Blank(), nil })
 }
 
 type taskEdit struct {
@@ -174,17 +195,17 @@ type taskEdit struct {
 }
 
 func (c taskEdit) Run(ctx context.Context, m *cli.Machine) error {
-	return c.Flags.save(ctx, m, c.Prompt, "Changed", func(book *scheduler.Book, db store.Reader) (store.Task, error) { return book.Find(db, c.Key.ID) })
+	return c.Flags.save(ctx, m, c.Prompt, "Changed", func(tasks *scheduler.TaskStore, db store.Reader) (store.Task, error) { return tasks.Find(db, c.Key.ID) })
 }
 
 // change writes to the database itself, so it needs no daemon.
-func (k taskKey) change(ctx context.Context, m *cli.Machine, change func(*scheduler.Book, *store.Tx, store.Task) (said string, err error)) error {
+func (k taskKey) change(ctx context.Context, m *cli.Machine, change func(*scheduler.TaskStore, *store.Tx, store.Task) (said string, err error)) error {
 	var said string
-	err := withTasks(m, func(book *scheduler.Book, db *store.DB) error {
+	err := withTasks(m, func(tasks *scheduler.TaskStore, db *store.DB) error {
 		return db.Update(func(tx *store.Tx) error {
-			t, err := book.Find(tx.Reader, k.ID)
+			t, err := tasks.Find(tx.Reader, k.ID)
 			if err == nil {
-				said, err = change(book, tx, t)
+				said, err = change(tasks, tx, t)
 			}
 			return err
 		})
@@ -196,9 +217,9 @@ func (k taskKey) change(ctx context.Context, m *cli.Machine, change func(*schedu
 }
 
 func (k taskKey) enable(ctx context.Context, m *cli.Machine, enabled bool) error {
-	return k.change(ctx, m, func(book *scheduler.Book, tx *store.Tx, t store.Task) (string, error) {
-		err := book.Enable(tx, &t, enabled)
-		return outlook(book, t), err
+	return k.change(ctx, m, func(tasks *scheduler.TaskStore, tx *store.Tx, t store.Task) (string, error) {
+		err := tasks.Enable(tx, &t, enabled)
+		return outlook(tasks, t), err
 	})
 }
 
@@ -217,15 +238,15 @@ func (c taskDisable) Run(ctx context.Context, m *cli.Machine) error {
 type taskRun taskEnable
 
 func (c taskRun) Run(ctx context.Context, m *cli.Machine) error {
-	return c.Key.change(ctx, m, func(book *scheduler.Book, tx *store.Tx, t store.Task) (string, error) {
-		return fmt.Sprintf("Queued a run. Its output goes to the chat, and to `conduit task show %s`.", t.ID), book.Request(tx, t)
+	return c.Key.change(ctx, m, func(tasks *scheduler.TaskStore, tx *store.Tx, t store.Task) (string, error) {
+		return fmt.Sprintf("Queued a run. Its output goes to the chat, and to `conduit task show %s`.", t.ID), tasks.Request(tx, t)
 	})
 }
 
 type taskDelete taskEnable
 
 func (c taskDelete) Run(ctx context.Context, m *cli.Machine) error {
-	return c.Key.change(ctx, m, func(_ *scheduler.Book, tx *store.Tx, t store.Task) (string, error) {
+	return c.Key.change(ctx, m, func(_ *scheduler.TaskStore, tx *store.Tx, t store.Task) (string, error) {
 		return "Deleted " + t.ID + ".", tx.DeleteTask(t.ID)
 	})
 }
@@ -235,15 +256,15 @@ type taskList struct {
 }
 
 func (c taskList) Run(m *cli.Machine) error {
-	return withTasks(m, func(book *scheduler.Book, db *store.DB) error {
-		tasks, err1 := db.Tasks()
-		summaries, err2 := book.Summarise(db.Reader, tasks)
+	return withTasks(m, func(tasks *scheduler.TaskStore, db *store.DB) error {
+		all, err1 := db.Tasks()
+		summaries, err2 := tasks.Summarise(db.Reader, all)
 		switch err := cmp.Or(err1, err2); {
 		case err != nil:
 			return err
 		case c.JSON:
 			return cli.PrintList(m, summaries)
-		case len(tasks) == 0:
+		case len(all) == 0:
 			fmt.Fprintln(m.Out, "There are no tasks. Ask for one in the chat, or see `conduit task add --help`.")
 			return nil
 		}
@@ -251,7 +272,7 @@ func (c taskList) Run(m *cli.Machine) error {
 		fmt.Fprintln(out, "ID\tNAME\tSCHEDULE\tSTATE\tLAST RUN\t7 DAYS")
 		for _, t := range summaries {
 			fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\t%s\n",
-				cell(t.ID), cell(t.Name), cell(book.Schedule(t.Task)), cell(book.Outlook(t.Task)), cell(book.Result(t.LastRun)), t.Cost())
+				m.Cell(t.ID), m.Cell(t.Name), m.Cell(tasks.Schedule(t.Task)), m.Cell(tasks.Outlook(t.Task)), m.Cell(tasks.Result(t.LastRun)), t.Cost())
 		}
 		return out.Flush()
 	})
@@ -264,19 +285,19 @@ type taskShow struct {
 }
 
 func (c taskShow) Run(m *cli.Machine) error {
-	return withTasks(m, func(book *scheduler.Book, db *store.DB) error {
-		t, err := book.Find(db.Reader, c.Key.ID)
+	return withTasks(m, func(tasks *scheduler.TaskStore, db *store.DB) error {
+		t, err := tasks.Find(db.Reader, c.Key.ID)
 		if err != nil {
 			return err
 		}
-		record, err := book.Record(db.Reader, t, int(c.Runs))
+		record, err := tasks.Record(db.Reader, t, int(c.Runs))
 		if err != nil {
 			return err
 		}
 		if c.JSON {
 			return m.PrintJSON(record)
 		}
-		fmt.Fprintln(m.Out, md.Visible(book.Report(db.Reader, record)))
+		fmt.Fprintln(m.Out, md.Visible(tasks.Report(db.Reader, record)))
 		return nil
 	})
 }

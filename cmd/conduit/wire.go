@@ -1,48 +1,90 @@
 package main
 
 import (
+	"context"
 	"fmt"
-	"os"
-	"path/filepath"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
 
+	"conduit/channels/edge"
+	"conduit/channels/email"
+	"conduit/channels/email/google"
+	"conduit/channels/location"
 	"conduit/channels/telegram"
+	"conduit/channels/websocket"
+	"conduit/channels/websocket/protocol"
 	"conduit/cmd/conduit/cli"
+	"conduit/cmd/conduit/setup"
+	"conduit/conduit"
 	"conduit/conduit/config"
+	"conduit/conduit/features/commands"
+	"conduit/conduit/features/files"
+	"conduit/conduit/features/memory"
+	"conduit/conduit/features/memory/cairn"
+	"conduit/conduit/features/projects"
+	"conduit/conduit/md"
 	"conduit/hooks/approval"
+	"conduit/hooks/terminal"
+	"conduit/scheduler"
+	"conduit/systemd"
+	"conduit/views"
 )
 
-// wire joins the features. Each wireX is beside its subcommand.
-func (d *daemon) wire() error {
-	d.policy = approval.Wire(d.router, newRuleStore(d.Machine, d.settings))
-	for _, wire := range []func() error{
-		d.wireTelegram, d.wireChat, d.wireEdge, d.wireViews, d.wireFiles, d.wireRules, d.wireTasks, d.wireMemory, d.wireMCP,
-		d.wireAFK, d.wireGoogle, d.wirePlaces, d.wireSettings, d.wireStatus, d.wireHealth,
-	} {
-		if err := wire(); err != nil {
-			return err
-		}
-	}
-	d.router.ArrangeCommands("This conversation", "stop", "clear", "status", "model", "mode", "context")
-	d.router.ArrangeCommands("Projects and sessions", "cd", "resume", "diff", "views", "sessions", "afk", "msg")
-	d.router.ArrangeCommands("Tasks and memory", "tasks", "todo", "memory", "search", "mail")
-	d.router.ArrangeCommands("Conduit", "rules", "usage", "settings", "restart", "help")
-	return nil
+// daemon is Conduit with every feature wired in.
+type daemon struct {
+	machine   *cli.Machine
+	settings  config.Config
+	deps      *conduit.Deps
+	router    *conduit.Router
+	local     *http.ServeMux // on the Unix socket, which only the owner can open
+	public    *http.ServeMux // on TCP, where each route authenticates by itself
+	address   *publicAddress
+	logLevel  *slog.LevelVar
+	startedAt time.Time
+
+	// These are the features that a later one needs.
+	policy    *approval.Policy
+	telegram  *telegram.Channel // nil with no token
+	waysIn    *edge.Ways        // the edge and the tunnel, where set up
+	views     *views.Views
+	tasks     *scheduler.Scheduler
+	terminals *terminal.Service
 }
 
-// publicAddress is where the owner's phone reaches the TCP routes, or empty. It may change.
-func (d *daemon) publicAddress() string {
-	if learnt := d.learnt.Load(); learnt != nil {
-		return *learnt
+// wire makes the daemon, which neither listens nor runs yet. The order of the features is also
+// that of their prompt sources, output filters and turn hooks.
+func wire(m *cli.Machine, base conduit.Setup, logLevel *slog.LevelVar) (*daemon, error) {
+	base.QuietUntil = func(t time.Time) time.Time { return scheduler.QuietUntil(base.Config, t) }
+	deps := conduit.NewDeps(base)
+	d := &daemon{
+		machine: m, settings: base.Config, deps: deps, router: conduit.New(deps), local: http.NewServeMux(), public: http.NewServeMux(),
+		address: newPublicAddress(base.Config), logLevel: logLevel, startedAt: time.Now(),
 	}
-	return d.settings.HTTP.BaseURL
+	for _, wireFeature := range []func() error{
+		d.wireApprovals, d.wireTelegram, d.wireChat, d.wireEdge, d.wireViews, d.wireProjects, d.wireFiles, d.wireTasks,
+		d.wireMemory, d.wireMCP, d.wireTerminals, d.wireGoogle, d.wirePlaces, d.wireCommands, d.wireUpkeep,
+	} {
+		if err := wireFeature(); err != nil {
+			return nil, err
+		}
+	}
+	return d, nil
+}
+
+func (d *daemon) wireApprovals() error {
+	d.policy = approval.Wire(d.router, d.deps, newRuleStore(d.machine, d.settings))
+	d.local.Handle("POST "+rulesChanged, onNudge(func() error { return d.deps.DB.Update(d.policy.Reconsider) }))
+	return nil
 }
 
 func (d *daemon) wireTelegram() error {
 	if d.settings.Telegram.Token == "" {
-		fmt.Fprintln(d.Out, "Telegram is off, as there is no bot token: run `conduit setup` in a terminal, or set TELEGRAM_BOT_TOKEN.")
+		fmt.Fprintln(d.machine.Out, "Telegram is off, as there is no bot token: run `conduit setup` in a terminal, or set TELEGRAM_BOT_TOKEN.")
 		return nil
 	}
-	channel, err := telegram.New(d.router, telegram.Options{Telegram: d.settings.Telegram, Console: d.Out})
+	channel, err := telegram.New(d.router, d.deps, telegram.Options{Telegram: d.settings.Telegram, Commands: d.menu, Console: d.machine.Out})
 	if err != nil {
 		return err
 	}
@@ -51,12 +93,174 @@ func (d *daemon) wireTelegram() error {
 	return nil
 }
 
-func newRuleStore(m *cli.Machine, settings config.Config) *approval.RuleStore {
-	protected := []string{m.Paths.ConfigDir, m.Paths.StateDir, m.Executable}
-	for _, dir := range []string{os.Getenv("CLAUDE_CONFIG_DIR"), settings.Env["CLAUDE_CONFIG_DIR"]} {
-		if filepath.IsAbs(dir) {
-			protected = append(protected, dir)
-		}
+func (d *daemon) wireChat() error {
+	channel, err := websocket.New(d.router, d.deps, websocket.Options{
+		Token: d.settings.Chat.Token, PublicAddress: d.address.get,
+		WithoutTags: func(answer string) string { return views.WithoutTags(d.deps.Renderer, answer) },
+		AuthWithin:  10 * time.Second, Grace: 3 * time.Second,
+	})
+	if err != nil {
+		return err
 	}
-	return approval.NewRuleStore(m.Paths.Home, protected)
+	d.router.AddChannel(websocket.Name, channel, websocket.Pace())
+	if d.telegram == nil { // reminders, tasks and notices need somewhere to go
+		d.deps.Outbox.SetHome(websocket.Address(protocol.DefaultName))
+	}
+	d.public.Handle("GET /ws", channel)
+	d.local.Handle("GET /ws", channel)
+	d.local.Handle("GET /chat/token", answerJSON(func(*http.Request) (any, error) { return channel.Token(), nil }))
+	return nil
+}
+
+func (d *daemon) wireEdge() error {
+	if err := setup.CheckWaysIn(d.settings); err != nil {
+		return cli.ExitError{Status: systemd.ExitBadSettings, Err: err}
+	}
+	d.waysIn = edge.NewWays(d.deps.Log, d.address.learn, d.reportOutage)
+	if d.settings.Edge.URL != "" {
+		serve := func(ctx context.Context, visitors net.Listener) error { return serveHTTP(visitors, d.public)(ctx) }
+		d.router.AddService(edge.NewDialler(d.settings.Edge, d.waysIn.Add("edge"), serve).Run)
+	}
+	if d.settings.Tunnel.On() {
+		d.router.AddService(edge.NewTunnel(d.settings.Tunnel, d.settings.HTTP, d.deps.ChildEnv, d.deps.Renderer, d.waysIn.Add("tunnel")).Run)
+	}
+	return nil
+}
+
+func (d *daemon) wireViews() error {
+	options := views.Options{Address: d.address.get, MayRead: func(folder, path string) bool {
+		reason, err := d.policy.CheckRead(conduit.Caller{Folder: folder}, path)
+		return reason == "" && err == nil
+	}}
+	if d.telegram != nil {
+		options.Channel, options.BotToken = telegram.Name, d.settings.Telegram.Token
+		options.Fits = func(markdown string) bool { return len(d.telegram.Split(markdown)) <= 1 }
+	}
+	d.views = views.Wire(d.router, d.deps, options)
+	d.public.HandleFunc("GET /view/{id}", d.views.ServePage)
+	d.public.HandleFunc("POST /api/action", d.views.ServeAction)
+	return nil
+}
+
+func (d *daemon) wireProjects() error {
+	projects.Wire(d.router, d.deps, func(folder string) (string, error) {
+		// Judged from the default folder: from inside, a protected folder would count as the project's own.
+		return d.policy.CheckRead(conduit.Caller{Folder: d.settings.Claude.Workdir}, folder)
+	})
+	return nil
+}
+
+func (d *daemon) wireFiles() error {
+	downloaders := map[string]files.Downloader{}
+	if d.telegram != nil {
+		downloaders[telegram.Name] = d.telegram.Download
+	}
+	files.Wire(d.router, d.deps, files.Options{Downloaders: downloaders, Guard: d.policy.CheckRead})
+	return nil
+}
+
+func (d *daemon) wireTasks() error {
+	d.tasks = scheduler.Wire(d.router, d.deps, newTaskStore(d.machine, d.settings))
+	d.local.Handle("POST "+tasksChanged, onNudge(func() error {
+		d.tasks.Wake()
+		return d.deps.DB.Update(d.policy.Reconsider) // a task's rules may have changed
+	}))
+	return nil
+}
+
+func (d *daemon) wireMemory() error {
+	cairn.Wire(d.router, d.deps) // first, so that the turns it hides are not recorded
+	memory.Wire(d.router, d.deps)
+	return nil
+}
+
+func (d *daemon) wireMCP() error {
+	d.local.Handle("GET /mcp/tools", answerJSON(d.listTools))
+	d.local.Handle("POST /mcp/call", answerJSON(d.callTool))
+	d.local.HandleFunc("GET /mcp/end", answerAtEnd)
+	return nil
+}
+
+func (d *daemon) wireTerminals() error {
+	d.terminals = terminal.Wire(d.router, d.deps, d.policy, d.views.Diff)
+	d.local.HandleFunc("POST /hook", d.terminals.ServeLocal)
+	d.public.HandleFunc("POST /hook", d.terminals.ServeRemote)
+	d.local.Handle("POST /afk/changed", onNudge(d.terminals.ModesChanged))
+	d.local.Handle("POST /afk/token", onNudge(d.terminals.HideToken))
+	d.local.HandleFunc("GET /config", d.showAFK)
+	d.local.HandleFunc("PUT /config", d.changeAFK)
+	d.public.HandleFunc("/config", refuseOnTCP)
+	return d.terminals.HideToken()
+}
+
+func (d *daemon) wireGoogle() error {
+	loggedIn := hasGoogleLogin(d.machine)
+	var triage *email.Triage
+	d.local.Handle("POST /google/changed", answerJSON(func(*http.Request) (any, error) {
+		if triage != nil {
+			triage.Wake()
+		}
+		return loggedIn, nil
+	}))
+	// Without triage, /mail would go to Claude as a prompt.
+	if !loggedIn || !d.settings.Google.Triage {
+		d.router.AddCommand(conduit.Command{Name: "mail", Help: "See how to turn on mail triage", Run: d.explainNoTriage, Unlisted: true})
+	}
+	if !loggedIn {
+		return nil
+	}
+	account, err := google.Open(d.machine.Paths.GoogleLogin(), d.settings.Google.APIURL)
+	if err != nil {
+		return err
+	}
+	d.router.AddService(func(ctx context.Context) error {
+		<-ctx.Done()
+		account.Close()
+		return nil
+	})
+	triage, err = email.Wire(d.router, d.deps, account)
+	if triage != nil && d.settings.Google.PushAccount != "" {
+		d.public.HandleFunc("POST "+email.PushPath, triage.PushHandler(d.address.get))
+	}
+	return err
+}
+
+func (d *daemon) wirePlaces() error {
+	now := func() time.Time { return time.Now().In(d.settings.Timezone) }
+	tracker, err := location.Wire(d.router, d.deps, d.tasks, d.settings.Places.OwnTracksPassword, now)
+	if err != nil {
+		return err
+	}
+	d.public.HandleFunc("POST /owntracks", tracker.ServeOwnTracks)
+	d.local.Handle("POST "+placesChanged, onNudge(tracker.Refresh))
+	if d.telegram != nil {
+		d.telegram.OnLocation(func(_ context.Context, f telegram.Fix) error { return tracker.Take(location.Share(f)) })
+	}
+	return nil
+}
+
+func (d *daemon) wireCommands() error {
+	options := commands.Options{
+		Sections: helpSections(), OtherSessions: d.terminals.Listing,
+		CheckRestart: func(ctx context.Context) error { return setup.CheckRestart(ctx, d.machine.Executable, d.settings) },
+	}
+	if d.telegram != nil {
+		options.HelpFooter = md.Format(telegram.TopicsHelp)
+	}
+	commands.Wire(d.router, d.deps, options)
+	// People expect /settings of a Telegram bot, and Claude Code would take it for its /config.
+	d.router.AddCommand(conduit.Command{Name: "settings", Help: "Show where the settings are", InShared: true, Run: explainSettings})
+	return nil
+}
+
+func (d *daemon) wireUpkeep() error {
+	d.local.Handle("GET /status", answerJSON(d.status))
+	d.local.HandleFunc("GET /health", d.serveHealth)
+	d.public.HandleFunc("GET /health", d.serveHealthCode)
+	d.local.Handle("POST /log/level", onNudge(d.reloadLogLevel))
+	shutdown := make(shutdownRequest, 1)
+	d.local.Handle("POST /shutdown", shutdown)
+	d.public.HandleFunc("/shutdown", refuseOnTCP)
+	d.router.AddService(shutdown.await)
+	return nil
 }

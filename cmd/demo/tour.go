@@ -91,7 +91,7 @@ func (t *tour) afterEdit(r *claudetest.Reply) {
 
 func (t *tour) reply(r *claudetest.Reply) {
 	switch {
-	case len(r.Tools) == 0: // one of Claude Code's own errands
+	case len(r.Tools) == 0: // one of Claude Code's own side requests
 		claudetest.Say("ok")(r)
 	case r.Said == "" && strings.Contains(r.Latest, taskPrompt):
 		claudetest.Say("The basil needs water today. The tomatoes can wait until tomorrow.")(r)

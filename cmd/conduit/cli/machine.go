@@ -21,6 +21,8 @@ type Machine struct {
 	Executable string // this program
 	Version    string // of this program
 	Out        io.Writer
+
+	renderer *md.Renderer // made by the first call of Cell
 }
 
 // FindMachine reads the folders from the environment, and prints to the standard output.
@@ -72,6 +74,15 @@ func (m *Machine) Change(ctx context.Context, route string, change func(*store.T
 	}
 	fmt.Fprintln(m.Out, md.Visible(said))
 	return m.Nudge(ctx, route)
+}
+
+// Cell makes outside text safe for one line of a terminal, and blanks the secrets of the settings in it.
+func (m *Machine) Cell(text string) string {
+	if m.renderer == nil {
+		settings, _ := m.LoadSettings() // a mistake in them must not keep a listing from the owner
+		m.renderer = md.NewRenderer(settings.Secrets()...)
+	}
+	return md.Visible(m.renderer.Plain(md.Line(text, 200)))
 }
 
 // PrintJSON prints v as indented JSON.

@@ -152,5 +152,5 @@ func (e *examination) find(ctx context.Context, c Check) finding {
 	if _, ok := errors.AsType[skipped](err); ok {
 		status = "skipped"
 	}
-	return finding{c.Name, status, config.NewRedactor(e.settings.Secrets()...).Replace(detail)}
+	return finding{c.Name, status, md.NewRenderer(e.settings.Secrets()...).Redact(detail)}
 }

@@ -16,9 +16,9 @@ import (
 
 	"conduit/channels/telegram"
 	"conduit/cmd/conduit/cli"
-	"conduit/conduit"
 	"conduit/conduit/claude"
-	"conduit/conduit/config"
+	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 	"conduit/systemd"
 )
@@ -109,7 +109,7 @@ func (e *examination) checkToken(ctx context.Context) (string, error) {
 		return "", err
 	}
 	e.botName = me.Username
-	e.bot, err = telegram.NewAPI(e.settings.Telegram, config.NewRedactor())
+	e.bot, err = telegram.NewAPI(e.settings.Telegram, md.NewRenderer())
 	return "it belongs to @" + me.Username, err
 }
 
@@ -229,7 +229,7 @@ func (e *examination) checkDaemon(ctx context.Context) (string, error) {
 	case running.Version != e.shell.Version:
 		return "", fmt.Errorf("it is version %s, and this program is %s: restart it", running.Version, e.shell.Version)
 	}
-	return "healthy, and up for " + conduit.Elapsed(time.Since(running.StartedAt)), nil
+	return "healthy, and up for " + md.Elapsed(time.Since(running.StartedAt)), nil
 }
 
 func (e *examination) checkPort(context.Context) (string, error) {
@@ -249,7 +249,7 @@ func (e *examination) sendTest(ctx context.Context) (string, error) {
 		return "", errors.New("there is nobody to send to: mend the token and the pairing first")
 	}
 	err := e.bot.SendTest(ctx, e.owner, "This is a test from conduit doctor. Conduit can reach you.")
-	if errors.Is(err, conduit.ErrRefused) {
+	if errors.Is(err, outbox.ErrRefused) {
 		err = fmt.Errorf("%w: open https://t.me/%s and tap Start or Unblock", err, e.botName)
 	}
 	return "sent to your private chat", err

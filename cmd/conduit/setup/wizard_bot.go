@@ -12,6 +12,7 @@ import (
 	"conduit/channels/telegram"
 	"conduit/cmd/conduit/cli"
 	"conduit/conduit/config"
+	"conduit/conduit/md"
 )
 
 // chosenBot has no user if its token could not be checked, and no token if there is no bot.
@@ -21,7 +22,7 @@ type chosenBot struct {
 }
 
 func askWhoseToken(ctx context.Context, settings config.Telegram) (*models.User, error) {
-	api, err := telegram.NewAPI(settings, config.NewRedactor())
+	api, err := telegram.NewAPI(settings, md.NewRenderer())
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,10 @@
 package main
 
-import "testing"
+import (
+	"testing"
+
+	"conduit/conduit/config"
+)
 
 func TestAConfiguredAddressThatOnlyNamesAWayThatIsDownIsNotUsed(t *testing.T) {
 	const base = "https://base.test"
@@ -8,11 +12,12 @@ func TestAConfiguredAddressThatOnlyNamesAWayThatIsDownIsNotUsed(t *testing.T) {
 		{want: base}, {edge: "https://edge.test", want: base}, {token: "t", tunnel: "https://tunnel.test", want: base},
 		{edge: base}, {token: "t"}, {token: "t", tunnel: base},
 	} {
-		var d daemon
-		d.settings.HTTP.BaseURL, d.settings.Edge.URL, d.settings.Tunnel.Token, d.settings.Tunnel.URL = base, c.edge, c.token, c.tunnel
-		d.learn("")
-		if d.publicAddress() != c.want {
-			t.Errorf("%+v gave %q", c, d.publicAddress())
+		var settings config.Config
+		settings.HTTP.BaseURL, settings.Edge.URL, settings.Tunnel.Token, settings.Tunnel.URL = base, c.edge, c.token, c.tunnel
+		address := newPublicAddress(settings)
+		address.learn("")
+		if address.get() != c.want {
+			t.Errorf("%+v gave %q", c, address.get())
 		}
 	}
 }

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"context"
+
+	"conduit/conduit"
+	"conduit/conduit/features/commands"
+	"conduit/conduit/md"
+	"conduit/conduit/outbox"
+)
+
+// This file has the order of the chat commands, and the two that belong to no feature.
+
+func helpSections() []commands.Section {
+	return []commands.Section{
+		{Heading: "This conversation", Names: []string{"stop", "clear", "status", "model", "mode", "context"}},
+		{Heading: "Projects and sessions", Names: []string{"cd", "resume", "diff", "views", "sessions", "afk", "msg"}},
+		{Heading: "Tasks and memory", Names: []string{"tasks", "todo", "memory", "search", "mail"}},
+		{Heading: "Conduit", Names: []string{"rules", "usage", "settings", "restart", "help"}},
+	}
+}
+
+// menu lists the chat commands in the order of /help.
+func (d *daemon) menu() []conduit.Command {
+	return commands.Arrange(d.router.Commands(), helpSections())
+}
+
+func explainSettings(_ context.Context, a *conduit.Action) error {
+	a.Say(outbox.Message{Text: md.Format("**Settings**\n\n" +
+		"Here: /model, /mode and /cd for this conversation, and /rules for what runs unasked.\n\n" +
+		"The rest are on Conduit's machine, where `conduit config` lists them and `conduit config set KEY VALUE` changes one. Then send /restart.\n\n" +
+		"/config is Claude Code's own command, and changes its settings for your terminal too.")})
+	return nil
+}
+
+// explainNoTriage stands in for /mail.
+func (d *daemon) explainNoTriage(_ context.Context, a *conduit.Action) error {
+	text := md.Format("Mail triage starts with the next restart: send /restart.")
+	switch {
+	case !hasGoogleLogin(d.machine):
+		text = md.Format("Mail is not set up. Run `conduit google login` on Conduit's machine, then send /restart.")
+	case !d.settings.Google.Triage:
+		text = md.Format("Mail triage is off. Run `conduit config set google.triage on` on Conduit's machine, then send /restart.")
+	}
+	a.Say(outbox.Message{Text: text})
+	return nil
+}
