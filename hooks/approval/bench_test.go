@@ -32,9 +32,9 @@ func BenchmarkVerdict(b *testing.B) {
 		}},
 		{"folders", []some{{700, store.Allow, "Bash(git task%d *)"}, {300, store.Deny, "Read(~/client%d/keys/**)"}}},
 	} {
-		r := conduittest.NewRouter(b, conduittest.Options{})
-		policy, project := Wire(r, NewRuleStore(r.Paths.Home, []string{r.Paths.StateDir})), filepath.Join(r.Paths.Home, "shop")
-		conduittest.Must(b, r.Update(func(tx *store.Tx) error {
+		r := conduittest.NewCore(b, conduittest.Options{})
+		policy, project := Wire(r.Router, r.Deps, NewRuleStore(r.Paths.Home, []string{r.Paths.StateDir})), filepath.Join(r.Paths.Home, "shop")
+		conduittest.Must(b, r.DB.Update(func(tx *store.Tx) error {
 			err := errors.Join(SetPreset(tx, "standard", ""), os.MkdirAll(filepath.Join(project, "api"), 0o700))
 			for i := range 300 {
 				err = errors.Join(err, os.MkdirAll(filepath.Join(r.Paths.Home, fmt.Sprint("client", i), "keys"), 0o700))

@@ -2,22 +2,18 @@ package approval
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"conduit/conduit"
 	"conduit/conduit/conduittest"
-	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
 func TestARuleIsReadAsAPhoneTypesItAndShownWhenSaved(t *testing.T) {
-	t.Parallel()
-	r := conduittest.NewRouter(t, conduittest.Options{})
-	Wire(r, NewRuleStore(r.Paths.Home, nil))
-	var chat conduittest.Chat
-	r.AddChannel("test", &chat, outbox.Pace{})
-	conduittest.Run(t, r)
-	conduittest.Must(t, r.Update(func(tx *store.Tx) (err error) {
+	g := newRig(t)
+	chat := g.serve()
+	g.must(g.DB.Update(func(tx *store.Tx) (err error) {
 		for i := 0; i < rulesPerPage && err == nil; i++ {
 			err = AddRule(tx, &store.Rule{Effect: store.Deny, Text: fmt.Sprintf("Bash(tool%d)", i)})
 		}
@@ -30,7 +26,29 @@ func TestARuleIsReadAsAPhoneTypesItAndShownWhenSaved(t *testing.T) {
 		{"deny Read(Bob’s —notes/**)", "Read(Bob’s —notes/**)"},
 	} {
 		origin := conduittest.From(store.Address{Channel: "test", Chat: "1"})
-		conduittest.Must(t, r.Receive(t.Context(), conduit.Inbound{Origin: origin, Message: store.NewID(), Text: "/rules " + c.typed}))
+		g.must(g.router.Receive(t.Context(), conduit.Inbound{Origin: origin, Message: store.NewID(), Text: "/rules " + c.typed}))
 		conduittest.Find(t, chat.Sent, "deny "+c.saved, "Rules")
+	}
+}
+
+func TestTheRulesAreListedInPagesWithNoPartOfASecret(t *testing.T) {
+	g := newRig(t)
+	g.Renderer.AddSecrets(token)
+	chat := g.serve()
+	for i := range rulesPerPage + 1 {
+		g.save(store.Rule{Effect: store.Deny, Text: "Bash(tool " + strings.Repeat("x", 15*i) + token + ")"})
+	}
+	g.press("rules:0:page:")
+	first, _ := chat.Next(t, "page 1 of 2")
+	next, _ := conduittest.Button(first.Part, "Next")
+	g.press(next.Data)
+	last, _ := chat.Next(t, "page 2 of 2")
+	g.showsNoPart(fmt.Sprint(first.Part, last.Part), token)
+	remove, _ := conduittest.Button(last.Part, "…")
+	g.press(remove.Data)
+	only, _ := chat.Next(t, "Rules")
+	conduittest.Lacks(t, only.Body, "page")
+	if saved := g.saved(); len(saved) != rulesPerPage {
+		t.Errorf("%d rules are left", len(saved))
 	}
 }

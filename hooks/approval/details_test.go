@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"conduit/channels/telegram/tghtml"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
@@ -37,14 +36,14 @@ func TestEveryArgumentReachesTelegramWhateverItHolds(t *testing.T) {
 			}
 		}
 		q := g.review(g.call([]string{"Bash", "WebFetch", "mcp__a__b", "Other"}[random.IntN(4)], input))
-		shown := squeeze(seen(q))
+		shown := squeeze(g.seen(q))
 		for key, value := range input {
 			if !strings.Contains(shown, squeeze(md.Visible(value))) || strings.HasSuffix(key, "end") && !strings.Contains(shown, squeeze(md.Visible(key))) {
-				t.Fatalf("%q: %.500q is not shown as it is in:\n%.1500s", key, value, seen(q))
+				t.Fatalf("%q: %.500q is not shown as it is in:\n%.1500s", key, value, g.seen(q))
 			}
 		}
-		messages := draw(q)
-		if card := messages[len(messages)-1]; len(card.Buttons) == 0 || len(tghtml.Render(card.Text)) != 1 {
+		messages := g.draw(q)
+		if card := messages[len(messages)-1]; len(card.Buttons) == 0 || len(g.render(card.Text)) != 1 {
 			t.Fatalf("the card is not one message with buttons: %+v", card)
 		}
 	}
@@ -66,7 +65,7 @@ func TestInputOfAnyShapeIsShown(t *testing.T) {
 	for i := range 150 {
 		many[fmt.Sprint("k", i)] = 1
 	}
-	if messages := draw(g.review(g.call("mcp__a__b", many))); len(tghtml.Render(messages[len(messages)-1].Text)) != 1 {
+	if messages := g.draw(g.review(g.call("mcp__a__b", many))); len(g.render(messages[len(messages)-1].Text)) != 1 {
 		t.Error("a card with many arguments is cut in two")
 	}
 }
@@ -152,7 +151,7 @@ func TestALinkShowsWhereItLeads(t *testing.T) {
 
 func TestOneLineDetailsHaveNoBlankLineBetweenThem(t *testing.T) {
 	s := callDetails{{Label: "A", Text: "1"}, {Label: "B", Text: "2"}, {Label: "C", Text: "3", Language: "text"}, {Label: "D", Text: "4"}}
-	if got, want := s.markdown(), "A: `1`\nB: `2`\n\nC:\n\n```text\n3\n```\n\nD: `4`"; got != want {
+	if got, want := md.NewRenderer().Markdown(s.doc()), "A: `1`\nB: `2`\n\nC:\n\n```text\n3\n```\n\nD: `4`"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

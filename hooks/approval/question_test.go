@@ -42,7 +42,7 @@ func TestAPlanIsShownWithAllThatComesWithIt(t *testing.T) {
 
 	input["plan"] = strings.Repeat("A step.\n", 10_000) + "The last."
 	g.shows(g.call("ExitPlanMode", input), "The last.", "delete things")
-	if messages := draw(g.review(g.call("ExitPlanMode", input))); messages[0].File == nil {
+	if messages := g.draw(g.review(g.call("ExitPlanMode", input))); messages[0].File == nil {
 		t.Error("a very long plan is not a file")
 	}
 }

@@ -1,11 +1,12 @@
 package approval
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
-	"conduit/channels/telegram/tghtml"
 	"conduit/conduit/conduittest"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -16,8 +17,8 @@ func (g *rig) ended(call store.ToolCall, output string, failed bool) string {
 	id := g.open(call)
 	g.press(g.button(id, "Allow"))
 	g.must(g.Ended(id, output, failed))
-	messages := draw(g.request(id))
-	parts := tghtml.Render(messages[len(messages)-1].Text)
+	messages := slices.DeleteFunc(g.draw(g.request(id)), outbox.Message.IsEmpty)
+	parts := g.render(messages[len(messages)-1].Text)
 	if len(parts) != 1 {
 		g.Fatalf("the card is %d messages", len(parts))
 	}

@@ -10,26 +10,27 @@ import (
 	"conduit/channels/telegram/tghtml"
 	"conduit/conduit"
 	"conduit/conduit/conduittest"
+	"conduit/conduit/md"
 	"conduit/conduit/outbox"
-	"conduit/conduit/requests"
 	"conduit/conduit/store"
 )
 
 type fields = map[string]any
 
-// rig is a policy on a router that does not run. Its cards are drawn straight from their rows.
+// rig is a policy on a router that runs only after serve. Its cards are drawn straight from their rows.
 type rig struct {
 	*testing.T
 	*Policy
+	router  *conduit.Router
 	project string
 }
 
 func newRig(t *testing.T) *rig {
 	t.Parallel()
-	r := conduittest.NewRouter(t, conduittest.Options{})
-	g := &rig{T: t, project: filepath.Join(r.Paths.Home, "shop")}
+	r := conduittest.NewCore(t, conduittest.Options{})
+	g := &rig{T: t, router: r.Router, project: filepath.Join(r.Paths.Home, "shop")}
 	g.must(os.Mkdir(g.project, 0o700))
-	g.Policy = Wire(r, NewRuleStore(r.Paths.Home, []string{r.Paths.StateDir}))
+	g.Policy = Wire(r.Router, r.Deps, NewRuleStore(r.Paths.Home, []string{r.Paths.StateDir}))
 	return g
 }
 
@@ -82,12 +83,12 @@ func (g *rig) request(id string) store.Request {
 // button finds the data of the button whose label ends so.
 func (g *rig) button(id, label string) string {
 	g.Helper()
-	for _, m := range draw(g.request(id)) {
-		if b, ok := conduittest.Button(store.Part{Buttons: m.Buttons}, label); ok {
+	for _, m := range g.draw(g.request(id)) {
+		if b, ok := conduittest.Button(store.Part{Buttons: g.Outbox.RenderButtons(m.Buttons)}, label); ok {
 			return b.Data
 		}
 	}
-	g.Fatalf("there is no button %q in %+v", label, draw(g.request(id)))
+	g.Fatalf("there is no button %q in %+v", label, g.draw(g.request(id)))
 	return ""
 }
 
@@ -98,15 +99,24 @@ func (g *rig) press(data string) {
 	g.must(err)
 }
 
-func draw(q store.Request) []outbox.Message {
-	return map[string]requests.Presenter{kindTool: toolPresenter{}, kindQuestion: questionPresenter{}, kindPlan: planPresenter{}}[q.Kind].Draw(q)
+// serve runs the router, with a chat.
+func (g *rig) serve() *conduittest.Chat {
+	chat := new(conduittest.Chat)
+	g.router.AddChannel("test", chat, outbox.Pace{})
+	conduittest.Run(g.T, g.router)
+	return chat
 }
 
+func (g *rig) draw(q store.Request) []outbox.Message { return presenters(g.Renderer)[q.Kind].Draw(q) }
+
+// render gives the messages that Telegram makes of text.
+func (g *rig) render(text md.Doc) []tghtml.Part { return tghtml.Render(g.Renderer.Markdown(text)) }
+
 // seen is all that Telegram shows of a request, its files included.
-func seen(q store.Request) string {
+func (g *rig) seen(q store.Request) string {
 	var texts []string
-	for _, m := range draw(q) {
-		for _, part := range tghtml.Render(m.Text) {
+	for _, m := range g.draw(q) {
+		for _, part := range g.render(m.Text) {
 			texts = append(texts, part.Plain)
 		}
 		if m.File != nil {
@@ -118,7 +128,7 @@ func seen(q store.Request) string {
 
 func (g *rig) shows(call store.ToolCall, pieces ...string) string {
 	g.Helper()
-	text := seen(g.review(call))
+	text := g.seen(g.review(call))
 	conduittest.Holds(g.T, text, pieces...)
 	return text
 }

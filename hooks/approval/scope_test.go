@@ -87,7 +87,7 @@ func TestACardInASharedGroupSavesNoRuleForEverywhere(t *testing.T) {
 
 	id := g.openInGroup("make a", func(*toolCard) {})
 	g.press(g.button(id, "Always…"))
-	if _, offered := conduittest.Button(store.Part{Buttons: draw(g.request(id))[0].Buttons}, "Everywhere instead"); offered {
+	if _, offered := conduittest.Button(store.Part{Buttons: g.Outbox.RenderButtons(g.draw(g.request(id))[0].Buttons)}, "Everywhere instead"); offered {
 		t.Error("the card offers Everywhere")
 	}
 	g.press("tool:" + id + ":wide")

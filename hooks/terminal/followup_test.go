@@ -213,10 +213,10 @@ func TestAGroupSeesNoSessions(t *testing.T) {
 	g := newRig(t, "")
 	g.hook(userPromptSubmit, nil).wait()
 	for _, text := range []string{"/afk", "/msg", "/sessions"} {
-		origin := conduit.Origin{Keys: []string{text}, From: store.Address{Channel: "test", Chat: "1", Thread: "2"}, Audience: conduit.Shared}
+		origin := conduit.Origin{Keys: []string{text}, From: store.Address{Channel: "test", Chat: "1", Thread: "2"}, Audience: store.Group}
 		g.must(g.router.Receive(t.Context(), conduit.Inbound{Origin: origin, Text: text}))
 	}
-	if chat := g.shown(); strings.Contains(chat, "0a1b2c3d") || strings.Count(chat, "are private") != 2 {
+	if chat := g.shown(); strings.Contains(chat, "0a1b2c3d") || strings.Count(chat, "use that in your private chat") != 2 {
 		t.Errorf("the group saw %q", chat)
 	}
 }

@@ -16,6 +16,8 @@ import (
 	"conduit/conduit"
 	"conduit/conduit/claude/claudetest"
 	"conduit/conduit/conduittest"
+	"conduit/conduit/features/commands"
+	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 	"conduit/hooks/approval"
@@ -30,6 +32,7 @@ const (
 type rig struct {
 	*testing.T
 	*Service
+	router        *conduit.Router
 	local, remote Client
 	project       string
 	home          store.Address
@@ -43,15 +46,18 @@ type fields = map[string]any
 func newRig(t *testing.T, toml string) *rig {
 	t.Parallel()
 	g := &rig{T: t, home: store.Address{Channel: "test", Chat: "1"}, model: claudetest.New(t)}
-	r := conduittest.NewRouter(t, conduittest.Options{Settings: toml, Model: g.model})
+	listing := commands.Options{OtherSessions: func() md.Doc { return g.Listing() }}
+	r := conduittest.NewCore(t, conduittest.Options{Settings: toml, Model: g.model, Commands: listing})
+	g.router = r.Router
 	g.project = filepath.Join(r.Paths.Home, "shop")
 	g.must(os.Mkdir(g.project, 0o700))
-	g.Service = Wire(r, approval.Wire(r, approval.NewRuleStore(r.Paths.Home, []string{r.Paths.StateDir})), func(_ context.Context, folder string, _ store.Address) ([]outbox.Message, error) {
-		return []outbox.Message{{Text: "Changes in " + filepath.Base(folder)}}, nil
+	policy := approval.Wire(r.Router, r.Deps, approval.NewRuleStore(r.Paths.Home, []string{r.Paths.StateDir}))
+	g.Service = Wire(r.Router, r.Deps, policy, func(_ context.Context, folder string, _ store.Address) ([]outbox.Message, error) {
+		return []outbox.Message{{Text: md.Format("Changes in %s", filepath.Base(folder))}}, nil
 	})
 	r.AddChannel("test", &g.chat, outbox.Pace{StatusAfter: time.Hour})
-	conduittest.Run(t, r)
-	r.SetHome(g.home) // only now, so that no child is started ahead of need
+	conduittest.Run(t, r.Router)
+	r.Outbox.SetHome(g.home) // only now, so that no child is started ahead of need
 
 	serve := func(handler http.HandlerFunc) Client {
 		server := httptest.NewServer(handler)
@@ -59,7 +65,7 @@ func newRig(t *testing.T, toml string) *rig {
 		return Client{HTTP: server.Client(), URL: server.URL, Host: "laptop", Home: "/home/me"}
 	}
 	g.local, g.remote = serve(g.ServeLocal), serve(g.ServeRemote)
-	g.must(r.Update(func(tx *store.Tx) (err error) {
+	g.must(r.DB.Update(func(tx *store.Tx) (err error) {
 		g.remote.Token, err = Token(tx, r.Config.AFK, false)
 		return err
 	}))
@@ -184,7 +190,7 @@ func (g *rig) press(label, text string) store.Part {
 func (g *rig) shown() string {
 	g.Helper()
 	mark := store.NewID()
-	g.must(g.DB.Update(func(tx *store.Tx) error { return g.Outbox.Tell(tx, outbox.Message{Text: mark}) }))
+	g.must(g.DB.Update(func(tx *store.Tx) error { return g.Outbox.Tell(tx, outbox.Message{Text: md.Text(mark)}) }))
 	g.see(mark)
 	var texts []string
 	for _, part := range g.screen() {
@@ -198,9 +204,9 @@ func (g *rig) screen() (messages []conduittest.Sent) {
 	for _, d := range g.chat.Sent() {
 		i := slices.IndexFunc(messages, func(m conduittest.Sent) bool { return m.ID == d.ID })
 		switch {
-		case d.Op == conduit.Remove && i >= 0:
+		case d.Op == outbox.Remove && i >= 0:
 			messages = slices.Delete(messages, i, i+1)
-		case d.Op != conduit.Show:
+		case d.Op != outbox.Show:
 		case i < 0:
 			messages = append(messages, d)
 		case d.Body == "":
