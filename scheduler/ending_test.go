@@ -13,6 +13,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/claude/claudetest"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -20,7 +21,7 @@ import (
 func (g *rig) end(t store.Task, run store.TaskRun, turn store.Turn) outbox.Message {
 	g.Helper()
 	turn.To, run.Task, run.StartedAt = cmp.Or(turn.To, home.From), t.Serial, g.Now()
-	e := conduit.Ending{Turn: turn, Reply: outbox.Message{Text: g.router.Hide(turn.Answer)}}
+	e := conduit.Ending{Turn: turn, Reply: outbox.Message{Text: g.output.Doc(turn.Answer)}}
 	g.must(g.db.Update(func(tx *store.Tx) error {
 		err := tx.AddTaskRun(&run)
 		e.Inputs = []store.Input{{Content: store.Content{Job: new(jobOf(run))}}}
@@ -56,25 +57,16 @@ func TestWhoHearsOfARun(t *testing.T) {
 		{"never", hush, store.TaskRun{}, store.Interrupted, true},
 	} {
 		task := g.add(fmt.Sprint("t", i), Draft{Notify: &c.notify})
-		reply := g.end(task, c.run, store.Turn{Outcome: c.outcome, Answer: c.answer})
+		reply := g.Renderer.Plain(g.end(task, c.run, store.Turn{Outcome: c.outcome, Answer: c.answer}).Text)
 		kept := g.runs(task.ID)[0].Output
-		if heard := reply.Text != ""; heard != c.heard || kept == "" {
-			t.Errorf("%+v sent %q and kept %q", c, reply.Text, kept)
+		if heard := reply != ""; heard != c.heard || kept == "" {
+			t.Errorf("%+v sent %q and kept %q", c, reply, kept)
 		}
-		g.lacks(strings.ToLower(reply.Text+kept), "notify")
+		g.lacks(strings.ToLower(reply+kept), "notify")
 	}
 }
 
-func TestAPrivateRunsOutputAvoidsAChatThatOthersHaveJoinedMeanwhile(t *testing.T) {
-	g := newRig(t, monday)
-	g.caller(club)
-	reply := g.end(g.add("job", Draft{}), store.TaskRun{}, store.Turn{To: club.From, Outcome: store.Answered, Answer: "your results"})
-	if m := g.last(); reply.Text != "" || m.To != home.From || !strings.Contains(m.Plain, "your results") {
-		t.Errorf("the chat is sent %q, and the last message is %+v", reply.Text, m)
-	}
-}
-
-func TestTheHiderLeavesOtherTextAlone(t *testing.T) {
+func TestTheOutputFilterLeavesOtherTextAlone(t *testing.T) {
 	const quoted = "The job has:\n```xml\n<job>\n  <notify>false</notify>\n</job>\n```"
 	if asksForSilence(quoted) {
 		t.Error("a tag in quoted code silences a run")
@@ -114,7 +106,7 @@ func TestQuietHoursSilenceScheduledRunsOnly(t *testing.T) {
 		"2027-03-13T23:00:00-05:00": "2027-03-14T07:00:00-04:00",
 	} {
 		g.clock.Store(moment(t, at).UnixMilli())
-		if got := g.quietUntil(g.Now()); got.IsZero() != (until == "") || until != "" && !got.Equal(moment(t, until)) {
+		if got := QuietUntil(g.Settings, g.Now()); got.IsZero() != (until == "") || until != "" && !got.Equal(moment(t, until)) {
 			t.Errorf("at %s it is quiet until %s, want %q", at, got, until)
 		}
 		turn := store.Turn{Outcome: store.Answered, Answer: "news"}
@@ -127,16 +119,16 @@ func TestQuietHoursSilenceScheduledRunsOnly(t *testing.T) {
 func TestContextFilesAreReadAndJudgedAtEachRun(t *testing.T) {
 	g := newRig(t, monday)
 	path := func(name string) string { return filepath.Join(g.Home, name) }
-	g.add("brief", Draft{ContextFiles: []string{"~/notes", "~/missing", "~/link", "~/pipe", "~/huge", "~/binary"}, MemoryQuery: new("plans"), SkipMemoryHooks: new(true)})
+	g.add("digest", Draft{ContextFiles: []string{"~/notes", "~/missing", "~/link", "~/pipe", "~/huge", "~/binary"}, MemoryQuery: new("plans"), SkipMemoryHooks: new(true)})
 	for name, text := range map[string]string{"notes": "written since", "secret": "hunter2", "huge": strings.Repeat("x", largestFile+1), "binary": "a\x00b"} {
 		g.must(os.WriteFile(path(name), []byte(text), 0o600))
 	}
 	g.must(errors.Join(os.Symlink(path("secret"), path("link")), syscall.Mkfifo(path("pipe"), 0o600)))
-	run := g.runNext("brief")
+	run := g.runNext("digest")
 	saw, reasons := g.model.Requests()[0].Whole, []string{"is missing", "is protected", "not an ordinary file", "over 200 kB", "not text"}
 	g.holds(saw, append(reasons, "notes\">\nwritten since\n</material-")...)
 	g.lacks(saw, "hunter2")
-	g.holds(g.see(claudetest.Answer("brief")).Plain, reasons...)
+	g.holds(g.see(claudetest.Answer("digest")).Plain, reasons...)
 	inputs, err := g.db.Inputs(run.Conversation, store.Done)
 	g.must(err)
 	if inputs[0].Job.Recall != "plans" || !inputs[0].Job.SkipMemoryHooks || inputs[0].Job.MaxTurns != 30 || inputs[0].Job.TimeLimit != 30*time.Minute {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -15,6 +16,7 @@ import (
 	"conduit/conduit"
 	"conduit/conduit/claude/claudetest"
 	"conduit/conduit/conduittest"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 	"conduit/hooks/approval"
 )
@@ -24,10 +26,11 @@ import (
 type rig struct {
 	*testing.T
 	*Scheduler
-	db    *store.DB
-	model *claudetest.API
-	clock atomic.Int64 // Unix milliseconds
-	chat  recorder
+	router *conduit.Router
+	db     *store.DB
+	model  *claudetest.API
+	clock  atomic.Int64 // Unix milliseconds
+	chat   recorder
 }
 
 type sent = conduittest.Sent
@@ -44,11 +47,12 @@ func newRig(t *testing.T, start string, settings ...string) *rig {
 	t.Parallel()
 	g := &rig{T: t, model: claudetest.New(t)}
 	g.clock.Store(moment(t, start).UnixMilli())
-	r := conduittest.NewRouter(t, conduittest.Options{Model: g.model, Settings: "timezone = 'America/New_York'\n" + strings.Join(settings, "\n")})
-	g.db = r.DB
-	approval.Wire(r, approval.NewRuleStore(r.Paths.Home, []string{r.Paths.StateDir}))
+	r := conduittest.NewCore(t, conduittest.Options{Model: g.model, Settings: "timezone = 'America/New_York'\n" + strings.Join(settings, "\n")})
+	g.router, g.db = r.Router, r.DB
+	g.chat.Share(club.From)
+	approval.Wire(r.Router, r.Deps, approval.NewRuleStore(r.Paths.Home, []string{r.Paths.StateDir}))
 	r.AddChannel("test", &g.chat, outbox.Pace{StatusAfter: time.Hour})
-	g.Scheduler = join(r, &TaskStore{
+	g.Scheduler = register(r.Router, r.Deps, &TaskStore{
 		Settings: r.Config, Home: r.Paths.Home, Now: func() time.Time { return time.UnixMilli(g.clock.Load()) },
 		CheckRule: func(text string) (string, error) { return text, nil },
 		CheckRead: func(_ store.Reader, path, _ string) error {
@@ -58,8 +62,8 @@ func newRig(t *testing.T, start string, settings ...string) *rig {
 			return nil
 		},
 	})
-	conduittest.Run(t, r)
-	r.SetHome(home.From) // only now, so that no child is started ahead of need
+	conduittest.Run(t, r.Router)
+	r.Outbox.SetHome(home.From) // only now, so that no child is started ahead of need
 	g.look()
 	return g
 }
@@ -78,7 +82,7 @@ func (g *rig) look() {
 // sleepUntil moves the clock as a suspended machine finds it.
 func (g *rig) sleepUntil(at string) {
 	g.Helper()
-	g.clock.Store(moment(g, at).UnixMilli())
+	g.clock.Store(moment(g.T, at).UnixMilli())
 	g.look()
 }
 
@@ -122,6 +126,11 @@ func (g *rig) settled(id string) store.TaskRun {
 	return run
 }
 
+func (g *rig) isSuspended() (bool, error) {
+	report, err := g.router.Conversations.Report()
+	return report.Suspension.InForce(), err
+}
+
 func (g *rig) task(id string) store.Task {
 	g.Helper()
 	t, err := g.db.Task(id)
@@ -161,16 +170,16 @@ func (g *rig) add(name string, d Draft, madeIn ...conduit.Origin) store.Task {
 
 func (g *rig) caller(o conduit.Origin) conduit.Caller {
 	g.Helper()
-	chat, err := g.router.ConversationAt(o)
+	chat, err := g.router.Conversations.At(o)
 	g.must(err)
-	g.must(os.MkdirAll(g.router.Folder(chat), 0o700))
-	return conduit.Caller{Conversation: chat, To: o.From, Source: "test", Folder: g.router.Folder(chat)}
+	g.must(os.MkdirAll(g.Folder(chat), 0o700))
+	return conduit.Caller{Conversation: chat, To: o.From, Source: "test", Folder: g.Folder(chat)}
 }
 
 // call uses an agent tool. A refusal is returned as text too.
 func (g *rig) call(caller conduit.Caller, tool string, args map[string]any) string {
 	near, far := mcp.NewInMemoryTransports()
-	server, err1 := g.router.ToolServer(caller).Connect(g.Context(), far, nil)
+	server, err1 := g.router.Tools.Server(caller).Connect(g.Context(), far, nil)
 	client, err2 := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(g.Context(), near, nil)
 	if err := errors.Join(err1, err2); err != nil {
 		return err.Error()
@@ -243,6 +252,8 @@ func (g *rig) lacks(text string, pieces ...string) {
 	g.Helper()
 	conduittest.Lacks(g.T, text, pieces...)
 }
+
+var escapedMarkup = regexp.MustCompile(`\\([[:punct:]])`)
 
 type recorder struct{ conduittest.Chat }
 

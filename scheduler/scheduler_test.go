@@ -238,13 +238,16 @@ func TestARunIsSharedOnlyIfItsTaskWasMadeInFrontOfOthers(t *testing.T) {
 	g.add("private", Draft{OnDemand: true}, topic)
 	joined := topic
 	joined.Audience = store.Group
+	g.chat.Share(topic.From)
 	g.caller(joined)
 	for id, want := range map[string]conduit.Origin{"public": club, "private": home} {
 		g.must(g.db.Update(func(tx *store.Tx) error {
 			_, err := g.RunTask(tx, id, "you arrived at the clinic")
 			return err
 		}))
-		shared, output := ranShared(g.db.Reader, g.settled(id)), g.see(claudetest.Answer(id))
+		ran, err := g.db.Conversation(g.settled(id).Conversation)
+		g.must(err)
+		shared, output := ran.Shared, g.see(claudetest.Answer(id))
 		if output.To != want.From || shared != (want.Audience == store.Group) || shared == strings.Contains(output.Plain, "clinic") {
 			t.Errorf("%s (shared: %v) sent %+v", id, shared, output)
 		}
@@ -294,7 +297,7 @@ func TestRunsDoNotPileUpBehindALostLogin(t *testing.T) {
 	g.add("hourly", Draft{})
 	g.model.Always(claudetest.Fail(http.StatusUnauthorized, "authentication_error", "log in again"))
 	g.reach(g.task("hourly").NextAt)
-	g.until("the hold", func() (bool, error) { return g.router.Hold().ID != "", nil })
+	g.until("the suspension", func() (bool, error) { return g.isSuspended() })
 	for range 5 {
 		g.reach(g.task("hourly").NextAt)
 	}
@@ -324,7 +327,7 @@ func TestARunThatIsStoppedOrHeldBackStillCountsTowardsTheCap(t *testing.T) {
 
 	g.model.Script("job", claudetest.Bash("pwd"), claudetest.Fail(http.StatusPaymentRequired, "billing_error", "Your credit balance is too low"))
 	g.say(home, "/task job run")
-	g.until("the hold", func() (bool, error) { return g.router.Hold().ID != "", nil })
+	g.until("the suspension", func() (bool, error) { return g.isSuspended() })
 	g.press(home, conduittest.Find(t, g.chat.Sent, "Retry", ""), "Retry")
 	g.settled("job")
 	used, err := g.db.UsageSince(0, time.Time{})

@@ -28,7 +28,7 @@ func (g *rig) writeInHome(path, text string) {
 }
 
 func (g *rig) unsetForClaude(name string) {
-	g.router.ChildEnv = slices.DeleteFunc(slices.Clone(g.router.ChildEnv), func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
+	g.ChildEnv = slices.DeleteFunc(slices.Clone(g.ChildEnv), func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
 }
 
 func TestMailIsReadUnderTheLoginAndGatewayInClaudesSettings(t *testing.T) {
@@ -127,11 +127,11 @@ func TestMailWaitsOutALogoutAWrongModelALimitAndAnOutage(t *testing.T) {
 		g.clearReport(aboutJudging)
 		g.pass(time.Second)
 	}
-	env := g.router.ChildEnv
+	env := g.ChildEnv
 	g.unsetForClaude("CLAUDE_CODE_OAUTH_TOKEN")
 	try(answers(plainVerdict))
 	g.wantSaid("`claude auth login`")
-	g.router.ChildEnv = env
+	g.ChildEnv = env
 
 	try(claudetest.Fail(http.StatusNotFound, "not_found_error", "model: haiku"))
 	g.wantSaid("`google.model`")
@@ -147,7 +147,7 @@ func TestMailWaitsOutALogoutAWrongModelALimitAndAnOutage(t *testing.T) {
 	g.wantSaid()
 }
 
-func TestNoMailIsJudgedDuringAHold(t *testing.T) {
+func TestNoMailIsJudgedDuringASuspension(t *testing.T) {
 	g := newRig(t)
 	g.useClaude()
 	g.model.Always(claudetest.UsageLimit(time.Now().Add(time.Hour)))

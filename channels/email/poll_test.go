@@ -110,7 +110,7 @@ func TestAnEndAtAnyCallGivesOneLabelOneEventAndOneAlert(t *testing.T) {
 		g.fake.Fail(nil)
 		interrupted = ctx.Err() != nil
 		end()
-		g.begin(g.router)
+		g.begin(g.Deps)
 		g.settle()
 		g.wantSaid("Mail from", "Added to your calendar")
 		g.wantLabels(id, "INBOX "+strings.ReplaceAll("P/Actionable P/Time-Sensitive P/Work", "P/", g.settings.LabelPrefix+"/")+" UNREAD")
@@ -129,7 +129,7 @@ func TestAMailThatKillsTheDaemonIsGivenUpOn(t *testing.T) {
 			defer func() { _ = recover() }()
 			g.settle()
 		}()
-		g.begin(g.router)
+		g.begin(g.Deps)
 	}
 	g.settle()
 	g.wantSaid("could not be triaged")
@@ -189,7 +189,7 @@ func TestABacklogIsWorkedOffAtItsRateWithOneDigest(t *testing.T) {
 	if g.asked < 2*20 || g.asked > 2*20+burst {
 		t.Errorf("%d mails were judged in two minutes", g.asked)
 	}
-	g.begin(g.router)
+	g.begin(g.Deps)
 	g.deliver("fresh", urgentVerdict)
 	g.pass(time.Minute)
 	g.wantSaid("fresh")
@@ -221,7 +221,7 @@ func TestARevokedGrantGivesOneNoticeAndANewLoginCatchesUp(t *testing.T) {
 		if g.fake.Calls("token") != tokens+1 {
 			t.Error("a dead grant was tried again and again")
 		}
-		g.begin(g.router)
+		g.begin(g.Deps)
 		g.pass(10 * time.Minute)
 		g.wantSaid("`conduit google login`")
 		g.fake.LogIn(g.Paths.GoogleLogin())
@@ -289,7 +289,7 @@ func TestAProblemFromBeforePairingIsReportedAfterIt(t *testing.T) {
 	g := newUnpairedRig(t)
 	g.fake.Revoke()
 	g.pass(time.Second)
-	g.router.SetHome(home)
+	g.Outbox.SetHome(home)
 	g.pass(time.Second)
 	g.wantSaid("`conduit google login`")
 }

@@ -16,6 +16,8 @@ import (
 	"conduit/conduit/claude"
 	"conduit/conduit/claude/claudetest"
 	"conduit/conduit/conduittest"
+	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -24,12 +26,13 @@ import (
 type rig struct {
 	*testing.T
 	*Triage
-	fake  *googletest.Server
-	model *claudetest.API
-	began time.Time
-	clock time.Time
-	asked int
-	chat  conduittest.Chat
+	router *conduit.Router
+	fake   *googletest.Server
+	model  *claudetest.API
+	began  time.Time
+	clock  time.Time
+	asked  int
+	chat   conduittest.Chat
 }
 
 var home = store.Address{Channel: "test", Chat: "1"}
@@ -48,7 +51,7 @@ func (g *rig) soon(days int) string { return g.began.AddDate(0, 0, days).Format(
 
 func newRig(t *testing.T, settings ...string) *rig {
 	g := newUnpairedRig(t, settings...)
-	g.router.SetHome(home) // any sooner, and the router would start a Claude Code for it
+	g.Outbox.SetHome(home) // any sooner, and the router would start a Claude Code for it
 	return g
 }
 
@@ -56,7 +59,7 @@ func newUnpairedRig(t *testing.T, settings ...string) *rig {
 	t.Parallel()
 	now := time.Now()
 	g := &rig{T: t, fake: googletest.New(t), model: claudetest.New(t), began: now, clock: now}
-	r := conduittest.NewRouter(t, conduittest.Options{
+	r := conduittest.NewCore(t, conduittest.Options{
 		Model: g.model, Settings: "timezone = 'Europe/Berlin'\n[google]\n" + strings.Join(settings, "\n"),
 		Env: func(env map[string]string) {
 			claudetest.Subscription(env)
@@ -65,19 +68,20 @@ func newUnpairedRig(t *testing.T, settings ...string) *rig {
 	})
 	g.fake.LogIn(r.Paths.GoogleLogin())
 	r.AddChannel(home.Channel, &g.chat, outbox.Pace{StatusAfter: time.Hour})
-	g.begin(r)
-	g.addHandlers()
-	conduittest.Run(t, r)
+	g.router = r.Router
+	g.begin(r.Deps)
+	g.addHandlers(g.router)
+	conduittest.Run(t, g.router)
 	g.settle()
 	return g
 }
 
 // begin makes a triage that knows only what is in the database, as after a restart.
-func (g *rig) begin(r *conduit.Router) {
-	account, err := google.Open(r.Paths.GoogleLogin(), g.fake.URL)
+func (g *rig) begin(d *conduit.Deps) {
+	account, err := google.Open(d.Paths.GoogleLogin(), g.fake.URL)
 	g.must(err)
 	g.Cleanup(account.Close)
-	g.Triage = newTriage(r, account)
+	g.Triage = newTriage(d, g.router.Conversations, account)
 	g.now = func() time.Time { return g.clock }
 	g.ask = func(_ context.Context, q claude.OneShot) (json.RawMessage, error) {
 		if q.Input == harmlessMail {
@@ -88,7 +92,7 @@ func (g *rig) begin(r *conduit.Router) {
 	}
 }
 
-func (g *rig) useClaude() { g.ask = g.router.AskOnce }
+func (g *rig) useClaude() { g.ask = g.conversations.AskOnce }
 
 func (g *rig) must(err error) {
 	g.Helper()
@@ -140,7 +144,7 @@ func (g *rig) wantLabels(id, want string) {
 func (g *rig) said() []conduittest.Sent {
 	g.Helper()
 	mark := store.NewID()
-	g.must(g.DB.Update(func(tx *store.Tx) error { return g.Outbox.Tell(tx, outbox.Message{Text: mark}) }))
+	g.must(g.DB.Update(func(tx *store.Tx) error { return g.Outbox.Tell(tx, outbox.Message{Text: md.Text(mark)}) }))
 	_, before := g.chat.Next(g.T, mark)
 	return before
 }
@@ -155,7 +159,7 @@ func (g *rig) wantSaid(texts ...string) []conduittest.Sent {
 	return parts
 }
 
-func (g *rig) press(b outbox.Button) string {
+func (g *rig) press(b store.Button) string {
 	g.Helper()
 	toast, err := g.router.Press(g.Context(), conduit.Tap{Origin: conduittest.From(home), Data: b.Data})
 	g.must(err)

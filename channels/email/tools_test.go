@@ -50,7 +50,7 @@ func (g *rig) asks(access conduit.Access, pieces ...string) func(conduit.CheckRe
 
 func TestSearchReadAndLabel(t *testing.T) {
 	g := newRig(t)
-	tools, ctx := newMailTools(g.router, g.account), t.Context()
+	tools, ctx := newMailTools(g.Deps, g.account), t.Context()
 	long := g.deliver("=?utf-8?q?Gr=C3=BC=C3=9Fe?=", strings.Repeat("é", readLength)+"the end")
 	g.deliver("newer", "hello")
 	g.gives("newer", `"next_page":"page1"`)(tools.search(ctx, caller, searchInput{Limit: 1}))
@@ -73,7 +73,7 @@ func TestSearchReadAndLabel(t *testing.T) {
 
 func TestACardNamesEachMailOrIsRefused(t *testing.T) {
 	g := newRig(t)
-	tools := newMailTools(g.router, g.account)
+	tools := newMailTools(g.Deps, g.account)
 	alerted, other := g.deliver("Contract", urgentVerdict), g.deliver("Receipt", plainVerdict)
 	g.settle()
 	change := labelInput{IDs: []string{alerted, other}, Add: []string{"TRASH"}}
@@ -89,7 +89,7 @@ func TestACardNamesEachMailOrIsRefused(t *testing.T) {
 
 func TestAReplyGoesToThoseOnItsCardAndIsTriedOnce(t *testing.T) {
 	g := newRig(t)
-	tools, ctx := newMailTools(g.router, g.account), t.Context()
+	tools, ctx := newMailTools(g.Deps, g.account), t.Context()
 	id := g.deliver("Lunch", "hello", "Reply-To: hidden@example.net", "References: =?utf-8?q?<first@example.org>=0D=0ABcc:_hidden@example.net?=")
 	in := composeInput{To: []string{"Boss <sender@example.org>"}, Cc: []string{"c@example.org"}, Bcc: []string{"b@example.org"}, Subject: "Re: Lunch", Body: "Yes.\nAt noon.", InReplyTo: id}
 	g.gives("Lunch")(tools.read(ctx, caller, readInput{ID: id}))
@@ -121,7 +121,7 @@ func TestAReplyGoesToThoseOnItsCardAndIsTriedOnce(t *testing.T) {
 
 func TestEventsChangeOnlyAsTheirCardsSay(t *testing.T) {
 	g := newRig(t)
-	tools, ctx := calendarTools{g.account, g.Config.Timezone}, t.Context()
+	tools, ctx := calendarTools{g.account, g.Config.Timezone, g.Renderer}, t.Context()
 	alone := createInput{Title: "Trip", Start: "2099-01-10", End: "2099-01-12", Notes: "<b>pack</b>"}
 	party := createInput{Title: "Party", Start: "2099-01-11 19:00", End: "2099-01-11T21:00", Guests: []string{"a@example.org, b@example.org"}}
 	g.asks(conduit.Asks, "Sat 10 Jan 2099 to Mon 12 Jan 2099", "<b>pack</b>")(tools.checkCreate(caller, alone))
@@ -159,7 +159,7 @@ func TestEventsChangeOnlyAsTheirCardsSay(t *testing.T) {
 
 func TestFreeSlotsAreInTheOwnersZone(t *testing.T) {
 	g := newRig(t)
-	tools := calendarTools{g.account, g.Config.Timezone}
+	tools := calendarTools{g.account, g.Config.Timezone, g.Renderer}
 	g.fake.AddEvent(calendar.Event{Start: &calendar.EventDateTime{DateTime: "2099-01-12T09:00:00Z"}, End: &calendar.EventDateTime{DateTime: "2099-01-12T11:00:00Z"}})
 	g.gives("Mon 12 Jan 2099, 08:00–10:00 CET\nMon 12 Jan 2099, 12:00–18:00 CET")(tools.free(t.Context(), caller, freeInput{From: "2099-01-12"}))
 	g.fails("has passed")(tools.free(t.Context(), caller, freeInput{From: "2020-01-12"}))

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/api/calendar/v3"
 
 	"conduit/channels/email/googletest"
+	"conduit/conduit/md"
 )
 
 func TestOnlyPersonalMailThatNeedsActionAlerts(t *testing.T) {
@@ -61,7 +62,7 @@ func TestOnlyADefiniteNewAppointmentBecomesAnEvent(t *testing.T) {
 	g.fake.FailNext("events.delete", 1, googletest.Fault{Status: http.StatusBadGateway, Late: true})
 	undo := notices[0].Buttons[0][0]
 	g.press(undo)
-	g.begin(g.router)
+	g.begin(g.Deps)
 	g.settle()
 	g.wantSaid("Removed from your calendar")
 	if len(g.fake.Events()) != 2 || !strings.Contains(g.press(undo), "already") {
@@ -89,7 +90,7 @@ func TestACalendarThatFailsHoldsUpNoAlert(t *testing.T) {
 	g.wantSaid("not reaching your calendar")
 }
 
-func TestInertTextHasNothingToTap(t *testing.T) {
+func TestDefangedTextHasNothingToTap(t *testing.T) {
 	for text, want := range map[string]string{
 		"see https://example.org/a?b now": "see [link] now",
 		"tg://resolve?domain=x":           "[link]",
@@ -100,8 +101,8 @@ func TestInertTextHasNothingToTap(t *testing.T) {
 		"a\r\nb\u202ec":                   "a bc",
 		"Pay 3.50 on 9/3, e.g. in cash.":  "Pay 3.50 on 9/3, e.g. in cash.",
 	} {
-		if got := defang(t.Renderer, text, 100); got != want {
-			t.Errorf("defang(t.Renderer, %q) = %q, want %q", text, got, want)
+		if got := defang(md.NewRenderer(), text, 100); got != want {
+			t.Errorf("defang(%q) = %q, want %q", text, got, want)
 		}
 	}
 }

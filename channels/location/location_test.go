@@ -61,7 +61,7 @@ func TestAVagueFixNeitherArrivesNorLeaves(t *testing.T) {
 	g.walk(0)
 	g.report(1500, 2000, 0)
 	g.expect(arrived)
-	if notes := g.notes(store.Conversation{}); notes != "" {
+	if notes := g.notes(); notes != "" {
 		t.Errorf("a vague fix gave %q", notes)
 	}
 }
@@ -179,18 +179,17 @@ func TestAToDoComesUpUntilItIsDone(t *testing.T) {
 	g.expect("cups (you arrived at shop)")
 }
 
-func TestThePromptNamesThePlaceOnlyWhileFreshAndPrivate(t *testing.T) {
+func TestThePromptNamesThePlaceOnlyWhileFresh(t *testing.T) {
 	g := watchedShop(t)
 	g.must(g.save(Draft{Name: "city", Centre: &shop, Radius: 5000}))
 	g.walk(0)
 	g.clock = g.clock.Add(freshFor)
-	if notes := g.notes(store.Conversation{}); notes != `The owner is at the place named "shop", "city" (as of 30 minutes ago).` {
+	if notes := g.notes(); notes != `The owner is at the place named "shop", "city" (as of 30 minutes ago).` {
 		t.Errorf("the notes are %q", notes)
 	}
-	shared := g.notes(store.Conversation{Shared: true})
 	g.clock = g.clock.Add(time.Second)
-	if stale := g.notes(store.Conversation{}); shared+stale != "" {
-		t.Errorf("shared: %q; stale: %q", shared, stale)
+	if stale := g.notes(); stale != "" {
+		t.Errorf("the stale notes are %q", stale)
 	}
 }
 

@@ -2,7 +2,6 @@ package location
 
 import (
 	"fmt"
-	"log/slog"
 	"math"
 	"net/http/httptest"
 	"slices"
@@ -23,6 +22,7 @@ var shop = store.Point{Latitude: 48.1372, Longitude: 11.5756}
 type rig struct {
 	*testing.T
 	*Tracker
+	router  *conduit.Router
 	db      *store.DB
 	clock   time.Time
 	fired   []string
@@ -32,11 +32,10 @@ type rig struct {
 
 func newRig(t *testing.T, password string) *rig {
 	t.Parallel()
-	db := conduittest.NewDB(t)
-	g := &rig{T: t, db: db, clock: time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)}
-	r := conduit.New(conduit.Setup{DB: db, Log: slog.New(slog.NewTextHandler(t.Output(), nil))})
+	core := conduittest.NewCore(t, conduittest.Options{})
+	g := &rig{T: t, db: core.DB, router: core.Router, clock: time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)}
 	var err error
-	g.Tracker, err = Wire(r, g, password, func() time.Time { return g.clock })
+	g.Tracker, err = Wire(core.Router, core.Deps, g, password, func() time.Time { return g.clock })
 	g.must(err)
 	return g
 }
@@ -142,9 +141,9 @@ func (g *rig) history() []store.Fix {
 	return fixes
 }
 
-func (g *rig) notes(c store.Conversation) string {
+func (g *rig) notes() string {
 	g.Helper()
-	p := conduit.Prompt{Conversation: c}
+	var p conduit.Prompt
 	g.must(g.prepare(g.Context(), &p))
 	return strings.Join(p.Notes, "\n")
 }

@@ -92,7 +92,7 @@ func (s *Server) getMail(req *http.Request) (any, *Fault) {
 	case "raw":
 		answer.Raw = base64.URLEncoding.EncodeToString([]byte(m.Raw))
 	case "metadata":
-		answer.Payload = new(gmail.MessagePart)
+		answer.Payload, answer.Snippet = new(gmail.MessagePart), m.snippet()
 		for _, name := range req.Form["metadataHeaders"] {
 			if value := m.Header(name); value != "" { // a header keeps its sender's case
 				answer.Payload.Headers = append(answer.Payload.Headers, &gmail.MessagePartHeader{Name: http.CanonicalHeaderKey(name), Value: value})

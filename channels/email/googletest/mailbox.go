@@ -2,6 +2,8 @@ package googletest
 
 import (
 	"cmp"
+	"fmt"
+	"html"
 	"mime"
 	"net/mail"
 	"slices"
@@ -27,6 +29,12 @@ func (m Mail) Header(name string) string {
 	}
 	text, _ := new(mime.WordDecoder).DecodeHeader(parsed.Header.Get(name)) // empty for an unknown charset
 	return text
+}
+
+// snippet is the start of the body, escaped as HTML. Like Gmail's, it shows no sign of the cut.
+func (m Mail) snippet() string {
+	_, body, _ := strings.Cut(m.Raw, "\r\n\r\n")
+	return html.EscapeString(fmt.Sprintf("%.200s", body))
 }
 
 // Plain is a simple mail to the owner, with any further header lines.

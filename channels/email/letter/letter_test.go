@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"conduit/conduit/md"
 )
 
 func TestRealMailParses(t *testing.T) {
@@ -23,7 +25,7 @@ func TestRealMailParses(t *testing.T) {
 			"BEGIN:VEVENT\nDTSTART;TZID=Europe/Paris:20270309T143000\nSUMMARY:Rev\n iew\nEND:VEVENT\n--a--", "METHOD:REQUEST\nDTSTART;TZID=Europe/Paris:20270309T143000\nSUMMARY:Review", "1970"},
 		"cut short": {"Content-Type: multipart/mixed; boundary=a\n\n--a\nContent-Type: text/plain\n\nthe start", "the start", "--a"},
 	} {
-		l, err := Read(strings.NewReader(strings.ReplaceAll(c.raw, "\n", "\r\n")))
+		l, err := Read(strings.NewReader(strings.ReplaceAll(c.raw, "\n", "\r\n")), md.NewRenderer())
 		if text := l.Text(1000); err != nil || !strings.Contains(text, c.want) || strings.Contains(text, c.not) {
 			t.Errorf("%s: %q, %v", name, text, err)
 		}
@@ -32,22 +34,22 @@ func TestRealMailParses(t *testing.T) {
 
 func TestNestingDoesNotMultiplyAMail(t *testing.T) {
 	page := strings.Repeat("<h1><blockquote>", 200) + strings.Repeat("word<br>", 2000)
-	if l, err := Read(strings.NewReader("Content-Type: text/html\r\n\r\n" + page)); err != nil || len(l.Body) > len(page) {
+	if l, err := Read(strings.NewReader("Content-Type: text/html\r\n\r\n"+page), md.NewRenderer()); err != nil || len(l.Body) > len(page) {
 		t.Errorf("%d bytes became %d (%v)", len(page), len(l.Body), err)
 	}
 	var deep strings.Builder
 	for i := range 2 * maxParts {
 		fmt.Fprintf(&deep, "Content-Type: multipart/mixed; boundary=b%[1]d.\r\n\r\n--b%[1]d.\r\n", i)
 	}
-	if _, err := Read(strings.NewReader(deep.String())); !errors.Is(err, ErrMalformed) {
+	if _, err := Read(strings.NewReader(deep.String()), md.NewRenderer()); !errors.Is(err, ErrMalformed) {
 		t.Errorf("endless parts gave %v", err)
 	}
 	const opening = "Content-Type: multipart/mixed; boundary=a\r\n\r\n--a\r\n"
-	if _, err := Read(strings.NewReader(opening + strings.Repeat("a:\r\n", maxHeaders) + "\r\ntext\r\n--a--")); !errors.Is(err, ErrMalformed) {
+	if _, err := Read(strings.NewReader(opening+strings.Repeat("a:\r\n", maxHeaders)+"\r\ntext\r\n--a--"), md.NewRenderer()); !errors.Is(err, ErrMalformed) {
 		t.Errorf("endless headers gave %v", err)
 	}
 	large := opening + "Content-Type: image/png\r\n\r\n" + strings.Repeat("x", 3_000_000) + "\r\n--a\r\n\r\nafter it\r\n--a--"
-	if l, err := Read(strings.NewReader(large)); err != nil || !strings.HasSuffix(l.Text(100), "image/png (3000 kB)\n\nafter it") {
+	if l, err := Read(strings.NewReader(large), md.NewRenderer()); err != nil || !strings.HasSuffix(l.Text(100), "image/png (3000 kB)\n\nafter it") {
 		t.Errorf("a large attachment gave %q, %v", l.Text(100), err)
 	}
 }
@@ -73,13 +75,32 @@ func TestWhatIsWrittenReadsBackTheSame(t *testing.T) {
 		t.Fatal(err)
 	}
 	raw := o.Raw(Parent{})
-	l, err := Read(strings.NewReader(string(raw)))
+	l, err := Read(strings.NewReader(string(raw)), md.NewRenderer())
 	if err != nil || l.Subject != subject || l.Body != body || l.Cc != "a@example.org" {
 		t.Errorf("%+v, %v", l, err)
 	}
 	for line := range strings.Lines(string(raw)) {
 		if len(line) > 100 {
 			t.Errorf("a line is not folded: %s", line)
+		}
+	}
+}
+
+func TestNoCutLeavesAPartOfASecret(t *testing.T) {
+	const secret, start = "made-up-secret-of-thirty-chars", "made-up"
+	across := func(limit int) string { return strings.Repeat("x", limit-20) + secret }
+	for name, raw := range map[string]string{
+		"header":              "Subject: " + across(maxHeader) + "\r\n\r\n",
+		"body":                "\r\n" + across(1000),
+		"body with entities":  "Content-Type: text/html\r\n\r\n" + strings.Replace(across(1000), "-of", "&#45;of", 1),
+		"body past the limit": "\r\n" + across(maxText),
+		"page past the limit": "Content-Type: text/html\r\n\r\n" + across(maxText),
+		"attachment":          "Content-Disposition: attachment; filename=" + across(100) + "\r\n\r\n",
+		"invitation":          "Content-Type: text/calendar\r\n\r\nBEGIN:VEVENT\r\nSUMMARY:" + across(maxInvitation-len("SUMMARY:")),
+	} {
+		l, err := Read(strings.NewReader(raw), md.NewRenderer(secret))
+		if text := l.Text(1000) + l.Gist(1000) + l.Body; err != nil || strings.Contains(text, start) || !strings.Contains(text, "xxx") {
+			t.Errorf("%s: …%q, %v", name, text[max(len(text)-100, 0):], err)
 		}
 	}
 }

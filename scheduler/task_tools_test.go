@@ -28,7 +28,7 @@ func (g *rig) approve(o conduit.Origin, tool string, in args, title string) (car
 func TestClaudeManagesATaskThroughCards(t *testing.T) {
 	g := newRig(t, monday)
 	project := filepath.Join(g.Home, "project")
-	g.must(errors.Join(os.Mkdir(project, 0o700), g.db.Update(func(tx *store.Tx) error { return conduit.Trust(tx, project) })))
+	g.must(errors.Join(os.Mkdir(project, 0o700), g.db.Update(func(tx *store.Tx) error { return tx.Trust(project) })))
 	card, result := g.approve(topic, "create_task", args{
 		"name": "CI check", "prompt": "look at CI", "cron": "0 8 * * 1-5", "at": "", "timezone": "europe/london", "notify": "auto", "session": "resume",
 		"model": "haiku", "folder": "~/project", "context_files": []string{"notes.md"}, "memory_query": "builds", "skip_memory_hooks": true,
@@ -74,15 +74,15 @@ func TestBadTasksAreRefusedBeforeAnyCard(t *testing.T) {
 
 func TestACardsTimeMeansTheSameWheneverItIsAllowed(t *testing.T) {
 	g := newRig(t, monday)
-	vet := func(at string) error {
+	check := func(at string) error {
 		_, err := g.checkPlan(g.caller(home), nil, newTask{Draft: Draft{Name: new("job"), Prompt: new("work"), At: &at, Zone: new("Asia/Tokyo")}}, nil)
 		return err
 	}
 	for _, at := range []string{"9:00", "tomorrow 9am", "tuesday 9:00", "5 Jan 9:00"} {
-		g.holds(fmt.Sprint(vet(at)), "needs its full date", "2027-01-05 09:00")
+		g.holds(fmt.Sprint(check(at)), "needs its full date", "2027-01-05 09:00")
 	}
 	for _, at := range []string{"2027-01-05 09:00", "5 Jan 2027 9am", "2027-01-05T09:00:00Z", "in 20m"} {
-		g.must(vet(at))
+		g.must(check(at))
 	}
 }
 
