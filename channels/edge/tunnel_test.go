@@ -16,6 +16,7 @@ import (
 
 	"conduit/conduit/conduittest"
 	"conduit/conduit/config"
+	"conduit/conduit/md"
 )
 
 const tunnelToken = "eyJhIjoibWFkZS11cCIsInQiOiJtYWRlLXVwIiwicyI6Im1hZGUtdXAifQ=="
@@ -40,7 +41,7 @@ func newStandIn(t *testing.T, settings config.Tunnel) *standIn {
 	settings.Program, err = filepath.Abs("testdata/cloudflared")
 	conduittest.Must(t, err)
 	environ := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.home, "ANTHROPIC_API_KEY=made-up", "TUNNEL_LOGLEVEL=debug", "no_proxy=*"}
-	s.tunnel = NewTunnel(settings, config.HTTP{Listen: "0.0.0.0", Port: 8099}, environ, s.Way)
+	s.tunnel = NewTunnel(settings, config.HTTP{Listen: "0.0.0.0", Port: 8099}, environ, md.NewRenderer(), s.Way)
 	s.tunnel.pause = 25 * time.Millisecond
 	return s
 }
@@ -136,9 +137,10 @@ func TestCloudflaredsOutputIsRead(t *testing.T) {
 		{strings.Repeat("x", 100_000) + "\n" + box + at + "INF Registered tunnel connection connIndex=0\n", "https://some-words.trycloudflare.com", ""},
 		{"failed: Post \"https://api.trycloudflare.com/tunnel\": EOF\n", "", "failed: Post \"https://api.trycloudflare.com EOF"},
 		{at + "ERR Request failed dest=https://x.trycloudflare.com/view/id?token=t type=http\n", "", "Request failed dest=https://x.trycloudflare.com type=http"},
+		{"http://x/" + strings.Repeat("y", 8<<10-len("http://x/ ")-len(tunnelToken)+1) + " " + tunnelToken + "\n", "", "http://x"},
 		{"Bad token " + tunnelToken + "\nSee 'cloudflared tunnel run --help'.\n\n", "", "Bad token ‹secret›"},
 	} {
-		log := &tunnelLog{redact: config.NewRedactor(tunnelToken)}
+		log := &tunnelLog{renderer: md.NewRenderer(tunnelToken)}
 		_, err := io.Copy(log, iotest.OneByteReader(strings.NewReader(c.output)))
 		conduittest.Must(t, err)
 		if log.address != c.address || log.complaint != c.complaint {

@@ -6,86 +6,25 @@ import (
 	"errors"
 	"image"
 	"image/png"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/go-telegram/bot/models"
 
 	"conduit/channels/telegram"
 	tg "conduit/channels/telegram/telegramtest"
-	"conduit/conduit"
-	"conduit/conduit/conduittest"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
-	"conduit/hooks/approval"
 )
 
-// desk is the channel and a router with no Claude Code, so every input ends up held, where a test can read it.
-type desk struct {
-	*testing.T
-	phone   *tg.Server
-	router  *conduit.Router
-	channel *telegram.Channel
-}
-
-func newDesk(t *testing.T) *desk {
-	t.Parallel()
-	d := &desk{T: t, phone: tg.New(t)}
-	d.router = conduittest.NewRouter(t, conduittest.Options{Env: func(env map[string]string) {
-		env["TELEGRAM_API_URL"], env["TELEGRAM_BOT_TOKEN"], env["TELEGRAM_OWNER_ID"] = d.phone.URL, tg.Token, strconv.FormatInt(tg.Owner, 10)
-	}})
-	approval.Wire(d.router, approval.NewRuleStore(d.router.Paths.Home, nil))
-	var err error
-	d.channel, err = telegram.New(d.router, telegram.Options{Telegram: d.router.Config.Telegram, Console: io.Discard})
-	d.must(err)
-	t.Cleanup(d.channel.Close)
-	d.router.AddChannel(telegram.Name, d.channel, telegram.Pace())
-	return d
-}
-
-func (d *desk) must(err error) {
-	d.Helper()
-	conduittest.Must(d.T, err)
-}
-
-func (d *desk) run() {
-	d.Helper()
-	conduittest.Run(d.T, d.router)
-}
-
-// input waits until what m began is held, and returns it.
-func (d *desk) input(m tg.Message) (in store.Input) {
-	d.Helper()
-	d.phone.WaitConfirmed(m.Update)
-	d.phone.WaitFor("the message to be held", func() bool {
-		in, _ = d.router.DB.WaitingInput(telegram.Address(m.Chat), strconv.Itoa(m.ID))
-		return in.State == store.Held
-	})
-	return in
-}
-
-// said counts the bot's messages that hold text, once all that was sent before has been answered.
-func (d *desk) said(text string) (n int) {
-	d.Helper()
-	help := d.phone.Say("/help")
-	d.phone.WaitMessage("the help", func(m tg.Message) bool { return m.ID > help.ID && strings.Contains(m.Text, "Threaded Mode") })
-	for _, m := range d.phone.Shown(tg.Owner) {
-		if strings.Contains(m.Text, text) {
-			n++
-		}
-	}
-	return n
-}
-
 func TestTheOwnersLocationsGoToTheHandler(t *testing.T) {
-	d := newDesk(t)
+	d := newRig(t)
 	fixes := make(chan telegram.Fix, 10)
 	d.channel.OnLocation(func(_ context.Context, fix telegram.Fix) error {
 		fixes <- fix
-		return d.router.Update(func(tx *store.Tx) error {
+		return d.core.DB.Update(func(tx *store.Tx) error {
 			_, err := tx.AddReceipt(fix.Key)
 			return err
 		})
@@ -117,7 +56,7 @@ func TestTheOwnersLocationsGoToTheHandler(t *testing.T) {
 }
 
 func TestALocationHandlersErrorIsShownAndBlocksNothing(t *testing.T) {
-	d := newDesk(t)
+	d := newRig(t)
 	d.channel.OnLocation(func(context.Context, telegram.Fix) error { return errors.New("too vague") })
 	d.run()
 	d.phone.Say("", tg.Location(models.Location{Latitude: 1}))
@@ -127,7 +66,7 @@ func TestALocationHandlersErrorIsShownAndBlocksNothing(t *testing.T) {
 }
 
 func TestAnAlbumSurvivesWhatComesBetweenAndABadPiece(t *testing.T) {
-	d := newDesk(t)
+	d := newRig(t)
 	old := d.phone.Say("/status")
 	first := d.phone.Say("", tg.Album("1"), tg.Photo([]byte("one")), tg.ReplyTo(old))
 	d.phone.Say("hi", tg.From(tg.Stranger))
@@ -150,7 +89,7 @@ func TestAnAlbumSurvivesWhatComesBetweenAndABadPiece(t *testing.T) {
 }
 
 func TestForwardsAreMaterialUnderTheOwnersComment(t *testing.T) {
-	d := newDesk(t)
+	d := newRig(t)
 	comment := d.phone.Say("sum these up")
 	d.phone.Say("/restart", tg.Forwarded("One"))
 	d.phone.Say("look", tg.Forwarded("Two"), tg.Photo([]byte("picture")))
@@ -165,7 +104,7 @@ func TestForwardsAreMaterialUnderTheOwnersComment(t *testing.T) {
 }
 
 func TestAReplyCarriesTheFileThatItQuotes(t *testing.T) {
-	d := newDesk(t)
+	d := newRig(t)
 	d.run()
 	theirs := d.phone.Say("the minutes", tg.InChat(tg.Group), tg.From(tg.Stranger), tg.Document("minutes.txt", []byte("x")))
 	in := d.input(d.phone.Say("read this", tg.ReplyTo(theirs)))
@@ -177,20 +116,20 @@ func TestAReplyCarriesTheFileThatItQuotes(t *testing.T) {
 }
 
 func TestWhatCannotBeUsedIsExplainedWithNoTurn(t *testing.T) {
-	d := newDesk(t)
+	d := newRig(t)
 	d.run()
 	d.phone.Say("", tg.Voice([]byte("ogg")))
 	d.phone.Say("", tg.With(func(m *models.Message) { m.Dice = &models.Dice{Value: 3} }))
 	if d.said("[voice]") != 1 || d.said("this kind of message") != 1 {
 		t.Error(d.phone.Transcript())
 	}
-	if backlogs, err := d.router.DB.Backlogs(); len(backlogs) > 0 || err != nil {
+	if backlogs, err := d.core.DB.Backlogs(); len(backlogs) > 0 || err != nil {
 		t.Errorf("there are inputs: %v, %v", backlogs, err)
 	}
 }
 
 func TestEdits(t *testing.T) {
-	d := newDesk(t)
+	d := newRig(t)
 	d.run()
 	m := d.phone.Say("first")
 	d.input(m)
@@ -215,11 +154,14 @@ func TestEdits(t *testing.T) {
 	}
 }
 
-func (d *desk) topic(id int) store.Conversation {
+const topicID = 7
+
+// topic is the conversation in the forum's topic of that id.
+func (d *rig) topic() store.Conversation {
 	d.Helper()
 	at := telegram.Address(tg.Forum)
-	at.Thread = strconv.Itoa(id)
-	c, err := d.router.DB.ConversationAt(at)
+	at.Thread = strconv.Itoa(topicID)
+	c, err := d.core.DB.ConversationAt(at)
 	d.must(err)
 	return c
 }
@@ -235,14 +177,14 @@ func TestAGroupBecomesSharedInEveryTopic(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			d := newDesk(t)
+			d := newRig(t)
 			d.run()
-			d.phone.WaitConfirmed(d.phone.Say("/status", tg.InChat(tg.Forum), tg.InTopic(7)).Update)
-			if d.topic(7).Shared {
+			d.phone.WaitConfirmed(d.phone.Say("/status", tg.InChat(tg.Forum), tg.InTopic(topicID)).Update)
+			if d.topic().Shared {
 				t.Fatal("a group of the owner and the bot is shared")
 			}
 			d.phone.WaitConfirmed(open(d.phone).Update)
-			if !d.topic(7).Shared {
+			if !d.topic().Shared {
 				t.Error("the topic is still private")
 			}
 		})
@@ -250,22 +192,22 @@ func TestAGroupBecomesSharedInEveryTopic(t *testing.T) {
 }
 
 func TestARenamedTopicKeepsItsNewName(t *testing.T) {
-	d := newDesk(t)
+	d := newRig(t)
 	d.run()
-	d.phone.Say("", tg.InChat(tg.Forum), tg.InTopic(7), tg.With(func(m *models.Message) { m.ForumTopicEdited = &models.ForumTopicEdited{Name: "Garden"} }))
-	d.phone.WaitConfirmed(d.phone.Say("/status", tg.InChat(tg.Forum), tg.InTopic(7)).Update)
-	if title := d.topic(7).Title; title != "Garden" {
+	d.phone.Say("", tg.InChat(tg.Forum), tg.InTopic(topicID), tg.With(func(m *models.Message) { m.ForumTopicEdited = &models.ForumTopicEdited{Name: "Garden"} }))
+	d.phone.WaitConfirmed(d.phone.Say("/status", tg.InChat(tg.Forum), tg.InTopic(topicID)).Update)
+	if title := d.topic().Title; title != "Garden" {
 		t.Errorf("it is called %q", title)
 	}
 }
 
 func TestAPictureThatTelegramRefusesGoesAsADocument(t *testing.T) {
-	d := newDesk(t)
+	d := newRig(t)
 	for width, asPhoto := range map[int]bool{20: true, 2000: false} {
 		var data bytes.Buffer
 		d.must(png.Encode(&data, image.NewGray(image.Rect(0, 0, width, 10))))
 		file := &store.File{Name: "chart.png", Data: data.Bytes(), Picture: true}
-		_, err := d.channel.Send(t.Context(), conduit.Delivery{To: telegram.Address(tg.Owner), Part: store.Part{File: file}})
+		_, err := d.channel.Send(t.Context(), outbox.Delivery{To: telegram.Address(tg.Owner), Part: store.Part{File: file}})
 		d.must(err)
 		shown := d.phone.Shown(tg.Owner)
 		if got := shown[len(shown)-1].File; got.Photo != asPhoto || !bytes.Equal(got.Data, file.Data) {
@@ -275,104 +217,19 @@ func TestAPictureThatTelegramRefusesGoesAsADocument(t *testing.T) {
 }
 
 func TestDownloadSaysWhetherToTryAgainAndKeepsTheToken(t *testing.T) {
-	d := newDesk(t)
+	d := newRig(t)
 	d.phone.Say("", tg.Document("small", []byte("content")))
 	d.phone.Say("", tg.Document("big", make([]byte, 20<<20+1)))
 	if data, err := d.channel.Download(t.Context(), "file_1"); string(data) != "content" || err != nil {
 		t.Errorf("got %q, %v", data, err)
 	}
-	if _, err := d.channel.Download(t.Context(), "file_2"); !errors.Is(err, conduit.ErrRefused) || !strings.Contains(err.Error(), "20 MB") {
+	if _, err := d.channel.Download(t.Context(), "file_2"); !errors.Is(err, outbox.ErrRefused) || !strings.Contains(err.Error(), "20 MB") {
 		t.Errorf("a big file gave %v", err)
 	}
 	for _, fault := range []*tg.Fault{d.phone.Outage(tg.Scope{Method: "file"}, 502), d.phone.ResetBefore(tg.Scope{Method: "file"})} {
-		if _, err := d.channel.Download(t.Context(), "file_1"); err == nil || errors.Is(err, conduit.ErrRefused) || strings.Contains(err.Error(), tg.Token) {
+		if _, err := d.channel.Download(t.Context(), "file_1"); err == nil || errors.Is(err, outbox.ErrRefused) || strings.Contains(err.Error(), tg.Token) {
 			t.Errorf("an outage gave %v", err)
 		}
 		fault.Clear()
-	}
-}
-
-func TestAReplyCarriesOnAPrivateConversationOnlyInPrivate(t *testing.T) {
-	d := newDesk(t)
-	d.run()
-	group := telegram.Address(tg.Supergroup)
-	private := store.Conversation{Address: group, ActiveAt: time.Now()}
-	d.must(d.router.Update(func(tx *store.Tx) error {
-		err := tx.AddConversation(&private)
-		return errors.Join(err, d.router.Outbox.Send(tx, group, conduit.Message{Text: "a task's result", Reply: store.ReplyTarget{Conversation: private.ID}}))
-	}))
-	result := d.phone.WaitText("a task's result")
-	if in := d.input(d.phone.Say("go on", tg.ReplyTo(result))); in.Conversation != private.ID {
-		t.Errorf("in private, the reply reached conversation %d, not %d", in.Conversation, private.ID)
-	}
-	d.phone.SetMemberCount(tg.Supergroup, 3)
-	reached, err := d.router.DB.Conversation(d.input(d.phone.Say("and again", tg.ReplyTo(result))).Conversation)
-	d.must(err)
-	if !reached.Shared {
-		t.Errorf("where others read, the reply reached %+v", reached)
-	}
-}
-
-func TestWhatWasQueuedInPrivateAvoidsAGroupThatOthersJoinedUnannounced(t *testing.T) {
-	d := newDesk(t)
-	group := telegram.Address(tg.Supergroup)
-	say := func(text string) {
-		d.must(d.router.Update(func(tx *store.Tx) error { return d.router.Outbox.Send(tx, group, conduit.Message{Text: text}) }))
-	}
-	arrival := func(chat int64, text string) {
-		d.phone.WaitFor(text, func() bool {
-			return slices.ContainsFunc(d.phone.Messages(), func(m tg.Message) bool { return m.Chat == chat && strings.Contains(m.Text, text) })
-		})
-	}
-	d.run()
-	d.input(d.phone.Say("hello", tg.InChat(tg.Supergroup)))
-	say("while alone")
-	arrival(tg.Supergroup, "while alone")
-
-	d.phone.SetMemberCount(tg.Supergroup, 3)
-	outage := d.phone.Outage(tg.Scope{Method: "getChatMemberCount"}, 504)
-	say("take the pills")
-	outage.WaitHits(1) // it waits for a count, and is not marked as a repeat for that
-	outage.Clear()
-	arrival(tg.Owner, "others can now read its own chat.\ntake the pills")
-	say("in front of them")
-	arrival(tg.Supergroup, "in front of them")
-	if d.said("take the pills") != 1 || d.said("a repeat") != 0 {
-		t.Error(d.phone.Transcript())
-	}
-}
-
-func TestAPublicLinkIsNoticedBeforeTheNextMessageGoesOut(t *testing.T) {
-	d := newDesk(t)
-	d.run()
-	d.phone.WaitConfirmed(d.phone.Say("/status", tg.InChat(tg.Supergroup)).Update)
-	d.phone.SetPublicLink(tg.Supergroup, "open")
-	d.must(d.router.Update(func(tx *store.Tx) error {
-		return d.router.Outbox.Send(tx, telegram.Address(tg.Supergroup), conduit.Message{Text: "take the pills"})
-	}))
-	if m := d.phone.WaitText("take the pills"); m.Chat != tg.Owner {
-		t.Errorf("anybody can read %s", m)
-	}
-}
-
-// A task's run is bound to no chat, so it goes on when others join the one that has its card.
-func TestAPrivateConversationAddsNothingToItsMessageInAJoinedGroup(t *testing.T) {
-	d := newDesk(t)
-	d.run()
-	group := telegram.Address(tg.Supergroup)
-	d.input(d.phone.Say("hello", tg.InChat(tg.Supergroup)))
-	run := store.Conversation{Address: group, ActiveAt: time.Now()}
-	d.must(d.router.Update(func(tx *store.Tx) error { return tx.AddConversation(&run) }))
-	show := func(text string) {
-		card := conduit.Message{Text: text, Tag: "card", Reply: store.ReplyTarget{Conversation: run.ID}}
-		d.must(d.router.Update(func(tx *store.Tx) error { return d.router.Outbox.Send(tx, group, card) }))
-		conduittest.Flush(t, d.router.DB)
-	}
-	show("the command")
-	d.phone.SetMemberCount(tg.Supergroup, 3)
-	d.phone.WaitConfirmed(d.phone.Say("/status", tg.InChat(tg.Supergroup)).Update)
-	show("the command and its output")
-	if slices.ContainsFunc(d.phone.Shown(tg.Supergroup), func(m tg.Message) bool { return strings.Contains(m.Text, "its output") }) {
-		t.Error(d.phone.Transcript())
 	}
 }

@@ -9,8 +9,9 @@ import (
 
 	"conduit/channels/telegram"
 	tg "conduit/channels/telegram/telegramtest"
-	"conduit/conduit"
 	"conduit/conduit/config"
+	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -24,14 +25,14 @@ func TestAMessageIsDeliveredOnceTelegramGivesItsID(t *testing.T) {
 			_, _ = io.WriteString(w, answer)
 		}))
 		t.Cleanup(server.Close)
-		api, err := telegram.NewAPI(config.Telegram{Token: tg.Token, APIURL: server.URL}, config.NewRedactor())
+		api, err := telegram.NewAPI(config.Telegram{Token: tg.Token, APIURL: server.URL}, md.NewRenderer())
 		if err != nil {
 			t.Fatal(err)
 		}
 		t.Cleanup(api.Close)
 		for _, part := range []store.Part{{Plain: "text"}, {File: &store.File{Name: "file", Data: []byte("x")}}} {
-			id, err := api.Send(t.Context(), conduit.Delivery{To: telegram.Address(tg.Owner), Part: part})
-			if id != want || (err == nil) != (want != "") || errors.Is(err, conduit.ErrRefused) {
+			id, err := api.Send(t.Context(), outbox.Delivery{To: telegram.Address(tg.Owner), Part: part})
+			if id != want || (err == nil) != (want != "") || errors.Is(err, outbox.ErrRefused) {
 				t.Errorf("%s gave %q, %v", answer, id, err)
 			}
 		}
@@ -39,9 +40,9 @@ func TestAMessageIsDeliveredOnceTelegramGivesItsID(t *testing.T) {
 }
 
 func TestALinkThatTelegramRefusesDoesNotCostTheMessage(t *testing.T) {
-	d := newDesk(t)
-	buttons := [][]store.Button{{{Label: "Open", URL: "http://localhost/view"}}, {conduit.Button("Show the rest", "rest", "")}}
-	_, err := d.channel.Send(t.Context(), conduit.Delivery{To: telegram.Address(tg.Owner), Part: store.Part{Body: "<b>text</b>", Plain: "text", Buttons: buttons}})
+	d := newRig(t)
+	buttons := [][]store.Button{{{Label: "Open", URL: "http://localhost/view"}}, {{Label: "Show the rest", Data: outbox.Route("rest")}}}
+	_, err := d.channel.Send(t.Context(), outbox.Delivery{To: telegram.Address(tg.Owner), Part: store.Part{Body: "<b>text</b>", Plain: "text", Buttons: buttons}})
 	d.must(err)
 	if m := d.phone.Shown(tg.Owner)[0]; m.HTML == "" || len(m.Labels()) != 1 || m.Labels()[0] != "Show the rest" {
 		t.Errorf("it came as %v", m)

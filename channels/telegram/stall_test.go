@@ -13,14 +13,15 @@ import (
 
 func TestScenario03APollThatHangsIsGivenUpAndShowsInHealth(t *testing.T) {
 	phone := telegramtest.New(t)
-	router := conduittest.NewRouter(t, conduittest.Options{})
-	channel, err := telegram.New(router, telegram.Options{
+	core := conduittest.NewCore(t, conduittest.Options{})
+	channel, err := telegram.New(core.Router, core.Deps, telegram.Options{
+		Commands: core.Commands,
 		Telegram: config.Telegram{Token: telegramtest.Token, OwnerID: telegramtest.Owner, APIURL: phone.URL}, Console: io.Discard, PollWait: time.Second,
 	})
 	conduittest.Must(t, err)
 	t.Cleanup(channel.Close)
-	router.AddChannel(telegram.Name, channel, telegram.Pace())
-	conduittest.Run(t, router)
+	core.AddChannel(telegram.Name, channel, telegram.Pace())
+	conduittest.Run(t, core.Router)
 
 	phone.WaitPolling()
 	hang := phone.Hang(telegramtest.Scope{Method: "getUpdates"})

@@ -33,7 +33,7 @@ type waitingUpdate struct {
 	Title   string          `json:"title"`
 	Updates []models.Update `json:"updates"`
 	Since   time.Time       `json:"since"`
-	Told    bool            `json:"told,omitempty"`
+	Told    bool            `json:"told,omitempty"` // the owner knows that its chat waits
 }
 
 // waitingList is a copy of what is stored under waitingVar, with when to try each chat again.
@@ -102,7 +102,14 @@ func (c *Channel) addWaiting(chat models.Chat, updates []models.Update) error {
 	blanked, err := c.withoutSecrets(updates)
 	w := waitingUpdate{ID: store.NewID(), Chat: Address(chat.ID), Title: c.Renderer.Redact(chat.Title), Updates: blanked, Since: time.Now()}
 	return c.changeWaiting(func(all []waitingUpdate) ([]waitingUpdate, md.Doc) {
-		if len(all)-len(slices.DeleteFunc(slices.Clone(all), inChat(w.Chat))) >= maxWaiting {
+		ahead := 0
+		for _, other := range all {
+			if other.Chat == w.Chat {
+				ahead++
+				w.Told = other.Told
+			}
+		}
+		if ahead >= maxWaiting {
 			err = fmt.Errorf("%d others are waiting there already", maxWaiting)
 		}
 		if err != nil {
@@ -130,7 +137,7 @@ func (c *Channel) moveChat(from, to store.Address) error {
 // retryWaiting works through the list until ctx ends.
 func (c *Channel) retryWaiting(ctx context.Context) {
 	for ctx.Err() == nil {
-		if err := c.tellOfLongWaits(); err != nil {
+		if err := c.tellOfLongWait(); err != nil {
 			c.Log.Warn("tell the owner that a group waits", "error", err)
 		}
 		w, at, ok := c.nextWaiting()
@@ -199,31 +206,29 @@ func (c *Channel) scheduleRetry(chat store.Address, failure error) {
 	}
 }
 
-// tellOfLongWaits tells the owner once for each group, as soon as it is plain that its wait will be long.
-func (c *Channel) tellOfLongWaits() error {
-	c.waiting.mu.Lock()
-	var overdue []waitingUpdate
-	seen := map[store.Address]bool{}
-	for _, w := range c.waiting.updates {
-		if !seen[w.Chat] && !w.Told && c.waiting.retries[w.Chat].at.Sub(w.Since) > longWait {
-			overdue = append(overdue, w)
-		}
-		seen[w.Chat] = true
-	}
-	c.waiting.mu.Unlock()
-	if len(overdue) == 0 {
+// tellOfLongWait tells the owner once for a group, as soon as it is plain that its wait will be long.
+func (c *Channel) tellOfLongWait() error {
+	w, ok := c.firstOverdue()
+	if !ok {
 		return nil
 	}
 	return c.changeWaiting(func(all []waitingUpdate) ([]waitingUpdate, md.Doc) {
-		var notices []md.Doc
-		for _, w := range overdue {
-			notices = append(notices, md.Format("⏳ What you sent in %s is waiting, because Telegram has not said who can read that group. It goes on by itself once Telegram does.", md.Bold(w.Title)))
+		for i := range all {
+			all[i].Told = all[i].Told || all[i].Chat == w.Chat
 		}
-		for i, w := range all {
-			all[i].Told = w.Told || slices.ContainsFunc(overdue, inChat(w.Chat))
-		}
-		return all, md.Paragraphs(notices...)
+		return all, md.Format("⏳ What you sent in %s is waiting, because Telegram has not said who can read that group. It goes on by itself once Telegram does.", md.Bold(w.Title))
 	})
+}
+
+func (c *Channel) firstOverdue() (waitingUpdate, bool) {
+	c.waiting.mu.Lock()
+	defer c.waiting.mu.Unlock()
+	for _, w := range c.waiting.updates {
+		if !w.Told && c.waiting.retries[w.Chat].at.Sub(w.Since) > longWait {
+			return w, true
+		}
+	}
+	return waitingUpdate{}, false
 }
 
 var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)

@@ -109,7 +109,8 @@ func TestACardShowsEveryCharacter(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
 	for range 300 {
 		text, width := "x"+md.Visible(strings.ToValidUTF8(hostileText(random), "?")), 18+random.IntN(60)
-		for _, source := range []string{md.Block("bash", text), md.Block("diff", text), md.Code(text), md.Text(text)} {
+		for _, doc := range []md.Doc{md.Block("bash", text), md.Block("diff", text), md.Code(text), md.Text(text)} {
+			source := md.NewRenderer().Markdown(doc)
 			got := strings.NewReplacer("↪", "", "⏎", "").Replace(squeezed(new(markdown).lines(source, width)))
 			if want := squeezed([]string{text}); got != want {
 				t.Fatalf("%q at width %d\nshows %q\n want %q", source, width, got, want)

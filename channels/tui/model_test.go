@@ -17,8 +17,8 @@ import (
 	"conduit/conduit/md"
 )
 
-// desk is the model at 80x24, with a clock that only the test moves.
-type desk struct {
+// rig is the model at 80x24, with a clock that only the test moves.
+type rig struct {
 	*testing.T
 	m     *model
 	dir   string
@@ -27,13 +27,13 @@ type desk struct {
 	seq   int64
 }
 
-func newDesk(t *testing.T) *desk {
-	d := &desk{T: t, dir: t.TempDir(), clock: time.Now()}
+func newRig(t *testing.T) *rig {
+	d := &rig{T: t, dir: t.TempDir(), clock: time.Now()}
 	d.open()
 	return d
 }
 
-func (d *desk) open() {
+func (d *rig) open() {
 	j, err := openJournal(d.dir, Seat{})
 	if err != nil {
 		d.Fatal(err)
@@ -44,25 +44,25 @@ func (d *desk) open() {
 	d.connect()
 }
 
-func (d *desk) connect() {
+func (d *rig) connect() {
 	d.wire = new(line)
 	d.m.Update(connected{d.wire, protocol.Out{Commands: []protocol.CommandHelp{{Name: "status"}, {Name: "stop"}, {Name: "clear"}}}})
 }
 
-func (d *desk) entry(e protocol.Out) {
+func (d *rig) entry(e protocol.Out) {
 	d.seq++
 	e.Seq = d.seq
 	d.m.Update(e)
 }
 
-func (d *desk) card(id, text string) {
+func (d *rig) card(id, text string) {
 	d.entry(protocol.Out{Type: protocol.Request, ID: id, Kind: protocol.KindCard, Text: text, Actions: []protocol.Action{
 		{Label: "✅ Allow", Data: id + " allow"}, {Label: "❌ Deny", Data: id + " deny"},
 	}})
 }
 
 // keys presses each after gap. A name is a key, and anything else is typed.
-func (d *desk) keys(gap time.Duration, names ...string) {
+func (d *rig) keys(gap time.Duration, names ...string) {
 	special := map[string]tea.KeyPressMsg{
 		"tab": {Code: tea.KeyTab}, "enter": {Code: tea.KeyEnter}, "esc": {Code: tea.KeyEscape}, "up": {Code: tea.KeyUp}, "down": {Code: tea.KeyDown},
 		"right": {Code: tea.KeyRight}, "end": {Code: tea.KeyEnd}, "pgup": {Code: tea.KeyPgUp}, "ctrl+j": {Code: 'j', Mod: tea.ModCtrl},
@@ -81,10 +81,10 @@ func (d *desk) keys(gap time.Duration, names ...string) {
 	}
 }
 
-func (d *desk) press(names ...string) { d.keys(time.Second, names...) }
+func (d *rig) press(names ...string) { d.keys(time.Second, names...) }
 
 // sent checks all that has gone out since the last check.
-func (d *desk) sent(want ...string) {
+func (d *rig) sent(want ...string) {
 	d.Helper()
 	var got []string
 	for _, in := range d.wire.queue {
@@ -98,9 +98,9 @@ func (d *desk) sent(want ...string) {
 	}
 }
 
-func (d *desk) screen() string { return ansi.Strip(d.m.View().Content) }
+func (d *rig) screen() string { return ansi.Strip(d.m.View().Content) }
 
-func (d *desk) shows(text string, want bool) {
+func (d *rig) shows(text string, want bool) {
 	d.Helper()
 	if screen := d.screen(); strings.Contains(screen, text) != want {
 		d.Fatalf("want %q shown: %v\n%s", text, want, screen)
@@ -108,24 +108,24 @@ func (d *desk) shows(text string, want bool) {
 }
 
 func TestOnlyADeliberateKeyAnswersACard(t *testing.T) {
-	for name, act := range map[string]func(*desk){
-		"typing on":               func(d *desk) { d.press("y", "1", "right") },
-		"a paste":                 func(d *desk) { d.press("tab"); d.m.Update(tea.PasteMsg{Content: "y\n1\n"}); d.press("y") },
-		"a paste without markers": func(d *desk) { d.clock = d.clock.Add(time.Hour); d.keys(time.Millisecond, "a", "tab", "y1") },
-		"one that starts so":      func(d *desk) { d.press("tab"); d.keys(time.Millisecond, "y1") },
-		"a card just come":        func(d *desk) { d.keys(100*time.Millisecond, "tab", "y") },
-		"a slip onto Tab":         func(d *desk) { d.press("a", "tab"); d.keys(150*time.Millisecond, "y") },
-		"Enter with no choice":    func(d *desk) { d.press("tab", "enter") },
-		"a card just changed":     func(d *desk) { d.press("tab", "up"); d.card("a", "changed"); d.keys(100*time.Millisecond, "1") },
+	for name, act := range map[string]func(*rig){
+		"typing on":               func(d *rig) { d.press("y", "1", "right") },
+		"a paste":                 func(d *rig) { d.press("tab"); d.m.Update(tea.PasteMsg{Content: "y\n1\n"}); d.press("y") },
+		"a paste without markers": func(d *rig) { d.clock = d.clock.Add(time.Hour); d.keys(time.Millisecond, "a", "tab", "y1") },
+		"one that starts so":      func(d *rig) { d.press("tab"); d.keys(time.Millisecond, "y1") },
+		"a card just come":        func(d *rig) { d.keys(100*time.Millisecond, "tab", "y") },
+		"a slip onto Tab":         func(d *rig) { d.press("a", "tab"); d.keys(150*time.Millisecond, "y") },
+		"Enter with no choice":    func(d *rig) { d.press("tab", "enter") },
+		"a card just changed":     func(d *rig) { d.press("tab", "up"); d.card("a", "changed"); d.keys(100*time.Millisecond, "1") },
 	} {
 		t.Run(name, func(t *testing.T) {
-			d := newDesk(t)
+			d := newRig(t)
 			d.card("a", "rm -r it")
 			act(d)
 			d.sent()
 		})
 	}
-	d := newDesk(t)
+	d := newRig(t)
 	d.card("a", "first")
 	d.press("tab")
 	d.card("b", "second") // it does not take the keys from the first
@@ -134,7 +134,7 @@ func TestOnlyADeliberateKeyAnswersACard(t *testing.T) {
 }
 
 func TestALongCardIsShownFromItsStartAndAllowedAtItsEnd(t *testing.T) {
-	d := newDesk(t)
+	d := newRig(t)
 	sheet := "the start\n" + strings.Repeat("line\n", 100) + "the end"
 	d.entry(protocol.Out{Type: protocol.Request, ID: "file", Kind: protocol.KindCard, File: &protocol.File{Name: "request.txt", Data: []byte(sheet)}})
 	d.card("a", "All of it is above.")
@@ -147,7 +147,7 @@ func TestALongCardIsShownFromItsStartAndAllowedAtItsEnd(t *testing.T) {
 }
 
 func TestAMessageTypedOfflineIsKeptUntilAcknowledged(t *testing.T) {
-	d := newDesk(t)
+	d := newRig(t)
 	d.card("a", "touch it")
 	d.m.Update(disconnected{d.clock.Add(time.Hour)})
 	d.press("hello", "enter", "tab", "y", "esc")
@@ -169,7 +169,7 @@ func TestAMessageTypedOfflineIsKeptUntilAcknowledged(t *testing.T) {
 }
 
 func TestPastesArriveAsTheyWere(t *testing.T) {
-	d := newDesk(t)
+	d := newRig(t)
 	long := strings.Repeat("row\n", 20_000)
 	for _, paste := range []string{"a\r\nb ", "if\n\tthen ", long} {
 		d.m.Update(tea.PasteMsg{Content: paste})
@@ -186,13 +186,13 @@ func TestPastesArriveAsTheyWere(t *testing.T) {
 }
 
 func TestHistoryKeepsTheDraft(t *testing.T) {
-	d := newDesk(t)
+	d := newRig(t)
 	d.press("/stop", "enter", "two", "enter", "draft", "up", "up", "up", "down", "down", "enter", "up", "up", "enter")
 	d.sent("message /stop", "message two", "message draft", "message two")
 }
 
 func TestCompletion(t *testing.T) {
-	d := newDesk(t)
+	d := newRig(t)
 	d.press("/ST")
 	d.shows("/status", true)
 	d.shows("/clear", false)
@@ -202,7 +202,7 @@ func TestCompletion(t *testing.T) {
 }
 
 func TestEscStopsOnlyARunningTurn(t *testing.T) {
-	d := newDesk(t)
+	d := newRig(t)
 	d.press("esc")
 	d.m.Update(protocol.Out{Type: protocol.Status, Turn: &protocol.Turn{ID: "t"}})
 	d.card("a", "touch it")
@@ -213,7 +213,7 @@ func TestEscStopsOnlyARunningTurn(t *testing.T) {
 }
 
 func TestScrollingHoldsStillAndTheScreenAlwaysFits(t *testing.T) {
-	d := newDesk(t)
+	d := newRig(t)
 	say := func(i int) {
 		d.entry(protocol.Out{Type: protocol.Result, ID: fmt.Sprint(i), Kind: protocol.KindAnswer, Text: md.Count(i, "answer") + " 日本語のテキスト"})
 	}
@@ -241,7 +241,7 @@ func TestScrollingHoldsStillAndTheScreenAlwaysFits(t *testing.T) {
 }
 
 func TestSavingAFileReplacesNothingAndStaysInItsFolder(t *testing.T) {
-	d := newDesk(t)
+	d := newRig(t)
 	d.entry(protocol.Out{Type: protocol.Notice, ID: "f", File: &protocol.File{Name: "a.txt"}})
 	d.press("tab", "1")
 	d.sent("fetch")
@@ -256,7 +256,7 @@ func TestSavingAFileReplacesNothingAndStaysInItsFolder(t *testing.T) {
 }
 
 func TestStreamedTextKeepsItsPlaceAndIsShownOnce(t *testing.T) {
-	d := newDesk(t)
+	d := newRig(t)
 	stream := func(text string) {
 		d.m.Update(protocol.Out{Type: protocol.TextEnd})
 		d.m.Update(protocol.Out{Type: protocol.Text, Text: text})
@@ -274,7 +274,7 @@ func TestStreamedTextKeepsItsPlaceAndIsShownOnce(t *testing.T) {
 }
 
 func TestNoToolLooksRunningOnceItsTurnHasEnded(t *testing.T) {
-	d := newDesk(t)
+	d := newRig(t)
 	d.m.Update(protocol.Out{Type: protocol.Status, Turn: &protocol.Turn{ID: "t", Tools: []protocol.Tool{{ID: "1", Tool: "Write"}}}})
 	d.shows("▸ Write", true)
 	d.m.Update(protocol.Out{Type: protocol.Status})
@@ -282,7 +282,7 @@ func TestNoToolLooksRunningOnceItsTurnHasEnded(t *testing.T) {
 }
 
 func TestQuestionsAreAnsweredInTheirOrder(t *testing.T) {
-	d := newDesk(t)
+	d := newRig(t)
 	d.card("old", "touch it")
 	for _, id := range []string{"first", "second"} {
 		d.entry(protocol.Out{Type: protocol.Request, ID: id, Kind: protocol.KindCard, Text: id, Actions: []protocol.Action{{Label: "1. Teal", Data: id}}})
@@ -294,7 +294,7 @@ func TestQuestionsAreAnsweredInTheirOrder(t *testing.T) {
 }
 
 func TestHistoryKeepsNoSecretOnDisk(t *testing.T) {
-	d := newDesk(t)
+	d := newRig(t)
 	for _, text := range []string{"plain", " hunter2 after a space", "hunter2 that the daemon knows"} {
 		d.press(text, "enter")
 		in := d.wire.queue[len(d.wire.queue)-1]

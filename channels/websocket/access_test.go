@@ -11,13 +11,15 @@ import (
 	"conduit/channels/websocket"
 	"conduit/channels/websocket/protocol"
 	"conduit/conduit"
+	"conduit/conduit/conduittest"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
 func TestOnlyTheTokenOpensAChat(t *testing.T) {
 	g := newRig(t)
-	g.post("main", conduit.Message{Text: "private"})
+	g.post(outbox.Message{Text: md.Format("private")})
 	token := g.channel.Token()
 	for name, first := range map[string]any{
 		"no token":           protocol.In{Type: protocol.Auth},
@@ -40,7 +42,8 @@ func TestOnlyTheTokenOpensAChat(t *testing.T) {
 
 func TestAGeneratedTokenIsKeptAndNeverReachesClaude(t *testing.T) {
 	g := newRig(t)
-	again, err := websocket.New(conduit.New(g.router.Setup), websocket.Options{})
+	deps := conduit.NewDeps(g.core.Setup)
+	again, err := websocket.New(conduit.New(deps), deps, websocket.Options{})
 	g.must(err)
 	if again.Token() != g.channel.Token() || len(again.Token()) < 26 {
 		t.Errorf("the token was %q, then %q", g.channel.Token(), again.Token())
@@ -112,8 +115,22 @@ func TestNoSecretReachesAClient(t *testing.T) {
 	const token = "a_made_up*token_for_this"
 	g := newRig(t, func(o *websocket.Options) { o.Token = token })
 	c := g.join(protocol.In{})
-	g.deliver(conduit.Delivery{Part: store.Part{Body: token + " " + md.Text(token), Kind: store.Card, File: &store.File{Data: []byte(token)}}})
-	if file := c.expect(protocol.Request, "‹secret› ‹secret›").File; string(file.Data) != "‹secret›" {
+	g.post(outbox.Message{Text: md.Join(" ", md.Markdown(token), md.Text(token)), Kind: store.Card, File: &store.File{Data: []byte(token)}})
+	c.expect(protocol.Request, "‹secret› ‹secret›")
+	if file := c.await(protocol.Request).File; string(file.Data) != "‹secret›" {
 		t.Errorf("a file holds %q", file.Data)
 	}
+}
+
+func TestASecretInATitleIsBlankedBeforeTheListOfChoicesCutsIt(t *testing.T) {
+	g := newRig(t)
+	g.core.Outbox.SetHome(store.Address{Channel: "phone", Chat: "1"})
+	token := g.channel.Token()
+	_, err := g.core.Conversations.At(conduit.Origin{From: store.Address{Channel: "phone", Chat: "2"}, Title: strings.Repeat("x", 60) + token})
+	g.must(err)
+	c := g.dial()
+	c.send(protocol.In{Type: protocol.Auth, Token: token, Attach: "nothing"})
+	choices := c.await(protocol.AuthFail).Text
+	conduittest.Holds(t, choices, "x‹secret›")
+	conduittest.Lacks(t, choices, token[:8])
 }

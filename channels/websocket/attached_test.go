@@ -14,20 +14,20 @@ import (
 func TestAnAttachedClientIsShownOnlyWhatThePhoneWas(t *testing.T) {
 	g := newRig(t)
 	home := store.Address{Channel: "phone", Chat: "1"}
-	g.router.SetHome(home)
-	row, err := g.router.ConversationAt(conduit.Origin{From: home})
+	g.core.Outbox.SetHome(home)
+	row, err := g.core.Conversations.At(conduit.Origin{From: home})
 	g.must(err)
 	began := time.Now().Add(-time.Minute)
 	had := func(asked store.Content, outcome store.Outcome, answer string) {
 		began = began.Add(time.Second)
-		turn := store.Turn{ID: conduit.NewID(), Conversation: row.ID, To: home, Outcome: outcome, Answer: answer, StartedAt: began}
-		g.must(g.router.Update(func(tx *store.Tx) error {
+		turn := store.Turn{ID: store.NewID(), Conversation: row.ID, To: home, Outcome: outcome, Answer: answer, StartedAt: began}
+		g.must(g.core.DB.Update(func(tx *store.Tx) error {
 			in := store.Input{Conversation: row.ID, From: home, Content: asked, State: store.Done, Turn: turn.ID, ReceivedAt: began}
 			return errors.Join(tx.PutTurn(turn), tx.AddInput(&in))
 		}))
 	}
 	had(store.Content{Text: "one"}, store.Answered, "Pick.<tag>")
-	had(store.Content{Text: "mend it", Continuation: true, Errand: &store.Errand{Feature: "memory"}}, store.Answered, "unseen")
+	had(store.Content{Text: "mend it", Continuation: true, Job: &store.Job{Feature: "memory"}}, store.Answered, "unseen")
 	had(store.Content{Text: "two " + g.channel.Token()}, store.Interrupted, "")
 	had(store.Content{Text: "carry on", Continuation: true}, store.Answered, "The last.")
 

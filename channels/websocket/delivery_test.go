@@ -13,17 +13,19 @@ import (
 	"conduit/channels/websocket/protocol"
 	"conduit/conduit"
 	"conduit/conduit/conduittest"
+	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
-func answer(row int64, text string) conduit.Delivery {
-	return conduit.Delivery{Row: row, Part: store.Part{Body: text, Kind: store.Answer}}
+func answer(row int64, text string) outbox.Delivery {
+	return outbox.Delivery{Row: row, Part: store.Part{Body: text, Kind: store.Answer}}
 }
 
 func (g *rig) awaitMark(seq int64) {
 	g.Helper()
 	conduittest.Until(g.T, "the read mark", func() bool {
-		mark, err := g.router.DB.ReadMark("main")
+		mark, err := g.core.DB.ReadMark("main")
 		return err == nil && mark == seq
 	})
 }
@@ -128,7 +130,7 @@ func TestTextIsSentAsItGrowsAndEndsBeforeItsResult(t *testing.T) {
 	g := newRig(t)
 	c := g.join(protocol.In{})
 	progress := func(text string) string {
-		return g.deliver(conduit.Delivery{Progress: &conduit.Progress{Turn: "t", State: "Working", Text: text}})
+		return g.deliver(outbox.Delivery{Progress: &outbox.Progress{Turn: "t", State: "Working", Text: text}})
 	}
 	expect := func(kind, text string) {
 		t.Helper()
@@ -147,33 +149,33 @@ func TestTextIsSentAsItGrowsAndEndsBeforeItsResult(t *testing.T) {
 	g.deliver(answer(1, "Bye."))
 	expect(protocol.TextEnd, "")
 	expect(protocol.Result, "Bye.")
-	g.deliver(conduit.Delivery{Op: conduit.Remove, Message: status})
+	g.deliver(outbox.Delivery{Op: outbox.Remove, Message: status})
 	expect(protocol.Status, "")
 }
 
 func TestChangesAndFiles(t *testing.T) {
 	g := newRig(t)
 	c := g.join(protocol.In{})
-	id := g.deliver(conduit.Delivery{Row: 1, Part: store.Part{Body: "failed", Kind: store.Failure, Buttons: conduit.Row(conduit.ResumeButton("Retry", "t"))}})
+	id := g.deliver(outbox.Delivery{Row: 1, Part: store.Part{Body: "failed", Kind: store.Failure, Buttons: g.core.Outbox.RenderButtons(outbox.Row(conduit.ResumeButton("Retry", "t")))}})
 	if got := c.expect(protocol.Error, "failed"); len(got.Actions) != 1 {
 		t.Errorf("got %+v", got)
 	}
-	g.deliver(conduit.Delivery{Row: 2, Message: id})
+	g.deliver(outbox.Delivery{Row: 2, Message: id})
 	if got := c.expect(protocol.Update, "failed"); got.ID != id || got.Kind != protocol.KindFailure || got.Actions != nil {
 		t.Errorf("disarmed, it is %+v", got)
 	}
-	g.deliver(conduit.Delivery{Row: 3, Message: id, Op: conduit.Remove})
+	g.deliver(outbox.Delivery{Row: 3, Message: id, Op: outbox.Remove})
 	c.await(protocol.Remove)
-	if _, err := g.channel.Send(t.Context(), conduit.Delivery{To: websocket.Address("main"), Row: 4, Message: id}); !errors.Is(err, conduit.ErrGone) {
+	if _, err := g.channel.Send(t.Context(), outbox.Delivery{To: websocket.Address("main"), Row: 4, Message: id}); !errors.Is(err, outbox.ErrGone) {
 		t.Errorf("changing what was removed gave %v", err)
 	}
 
 	file := &store.File{Name: "a.txt", Data: []byte("content")}
-	g.deliver(conduit.Delivery{Row: 5, Part: store.Part{File: file, Kind: store.Card}})
+	g.deliver(outbox.Delivery{Row: 5, Part: store.Part{File: file, Kind: store.Card}})
 	if got := c.await(protocol.Request).File; string(got.Data) != "content" {
 		t.Errorf("a card's file is %+v", got)
 	}
-	id = g.deliver(conduit.Delivery{Row: 6, Part: store.Part{File: file}})
+	id = g.deliver(outbox.Delivery{Row: 6, Part: store.Part{File: file}})
 	if got := c.await(protocol.Notice).File; got.Data != nil || got.Size != 7 {
 		t.Errorf("another file is %+v", got)
 	}
@@ -187,7 +189,7 @@ func TestPruningKeepsWhatIsUnread(t *testing.T) {
 	g := newRig(t)
 	g.deliver(answer(1, "read"))
 	g.deliver(answer(2, "unread"))
-	g.must(g.router.Update(func(tx *store.Tx) error {
+	g.must(g.core.DB.Update(func(tx *store.Tx) error {
 		return errors.Join(tx.AdvanceReadMark("main", 1), tx.PruneTranscripts(time.Now().Add(time.Hour)))
 	}))
 	g.join(protocol.In{History: 9}).expect(protocol.Result, "unread")
@@ -196,14 +198,14 @@ func TestPruningKeepsWhatIsUnread(t *testing.T) {
 func (g *rig) ask(q store.Request) string {
 	g.Helper()
 	q.Kind = "test"
-	id, err := g.router.Requests.Open(q, func(store.Request) {})
+	id, err := g.core.Requests.Open(q, func(store.Request) {})
 	g.must(err)
 	return id
 }
 
 func TestARequestGoesToThePhoneOnceNoClientWatchesIt(t *testing.T) {
 	g := newRig(t)
-	g.router.SetHome(store.Address{Channel: "phone", Chat: "1"})
+	g.core.Outbox.SetHome(store.Address{Channel: "phone", Chat: "1"})
 	onPhone := func(want string) {
 		t.Helper()
 		if got, _ := g.phone.Next(t, ""); got.Body != want {
@@ -224,16 +226,16 @@ func TestACardInAnEmptyRoomIsNotAllowedByItsTimeOut(t *testing.T) {
 	g := newRig(t)
 	id := g.ask(store.Request{Source: "unseen", To: []store.Address{websocket.Address("main")}, AllowLate: true, Deadline: time.Now().Add(time.Hour)})
 	conduittest.Until(g.T, "the time-out to stop allowing", func() bool {
-		q, err := g.router.DB.Request(id)
+		q, err := g.core.DB.Request(id)
 		return err == nil && !q.AllowLate
 	})
 }
 
 func TestAttachingByTitle(t *testing.T) {
 	g := newRig(t)
-	g.router.SetHome(store.Address{Channel: "phone", Chat: "1"})
+	g.core.Outbox.SetHome(store.Address{Channel: "phone", Chat: "1"})
 	topic := store.Address{Channel: "phone", Chat: "2"}
-	row, err := g.router.ConversationAt(conduit.Origin{From: topic, Title: "Garden"})
+	row, err := g.core.Conversations.At(conduit.Origin{From: topic, Title: "Garden"})
 	g.must(err)
 	lost := g.dial()
 	lost.send(protocol.In{Type: protocol.Auth, Token: g.channel.Token(), Attach: "shed"})
@@ -250,8 +252,8 @@ func TestAScriptHearsThatAnotherClientStoppedItsTurn(t *testing.T) {
 	script := g.join(protocol.In{Thread: "a"})
 	script.send(protocol.In{Type: protocol.Message, ID: "mine", Text: "hi"})
 	script.await(protocol.Result)
-	g.post("main", conduit.Message{Text: "another's", Kind: store.Cancelled, Ends: []string{"other"}})
-	g.post("main", conduit.Message{Text: "its own", Kind: store.Cancelled, Ends: []string{"stop", "mine"}})
+	g.post(outbox.Message{Text: md.Format("another's"), Kind: store.Cancelled, Ends: []string{"other"}})
+	g.post(outbox.Message{Text: md.Format("its own"), Kind: store.Cancelled, Ends: []string{"stop", "mine"}})
 	script.expect(protocol.Cancelled, "its own")
 }
 
@@ -260,7 +262,7 @@ func TestAPendingCardIsRestoredHoweverShortTheHistory(t *testing.T) {
 	c := g.join(protocol.In{})
 	g.ask(store.Request{Source: "waiting", To: []store.Address{websocket.Address("main")}})
 	c.await(protocol.Request)
-	g.must(g.router.Update(func(tx *store.Tx) error { // a recap keeps the time of what it copies
+	g.must(g.core.DB.Update(func(tx *store.Tx) error { // a recap keeps the time of what it copies
 		return tx.AddEntry(store.Entry{Chat: "main", Source: "old", Op: store.Posted, Part: store.Part{Body: "old"}, At: time.Now().Add(-time.Hour)})
 	}))
 	g.deliver(answer(1000, "newest"))

@@ -2,7 +2,6 @@ package websocket_test
 
 import (
 	"context"
-	"fmt"
 	"net"
 	"net/http/httptest"
 	"strings"
@@ -16,14 +15,16 @@ import (
 	"conduit/channels/websocket/protocol"
 	"conduit/conduit"
 	"conduit/conduit/conduittest"
+	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
-// rig is the channel on a real router and database. In place of Claude, an intercept
+// rig is the channel on a real router and database. In place of Claude, a reply handler
 // answers each message with its start and its size.
 type rig struct {
 	*testing.T
-	router  *conduit.Router
+	core    conduittest.Core
 	channel *websocket.Channel
 	url     string
 	phone   conduittest.Chat // the owner's private chat
@@ -31,26 +32,26 @@ type rig struct {
 
 func newRig(t *testing.T, change ...func(*websocket.Options)) *rig {
 	t.Parallel()
-	g := &rig{T: t, router: conduittest.NewRouter(t, conduittest.Options{})}
+	g := &rig{T: t, core: conduittest.NewCore(t, conduittest.Options{})}
 	options := websocket.Options{PublicAddress: func() string { return "https://conduit.example.com" }, AuthWithin: time.Minute, WithoutTags: strings.NewReplacer("<tag>", "").Replace}
 	for _, f := range change {
 		f(&options)
 	}
 	var err error
-	g.channel, err = websocket.New(g.router, options)
+	g.channel, err = websocket.New(g.core.Router, g.core.Deps, options)
 	g.must(err)
-	g.router.AddChannel(websocket.Name, g.channel, websocket.Pace())
-	g.router.AddChannel("phone", &g.phone, conduit.Pace{})
-	g.router.Requests.AddKind("test", presenter{})
-	g.router.AddIntercept(func(_ context.Context, a *conduit.Action) error {
-		a.Say(conduit.Message{Text: fmt.Sprintf("%.40s: %d", a.Words, len(a.Words)), Kind: store.Answer})
+	g.core.AddChannel(websocket.Name, g.channel, websocket.Pace())
+	g.core.AddChannel("phone", &g.phone, outbox.Pace{})
+	g.core.Requests.AddKind("test", presenter{})
+	g.core.AddReply(conduit.Reply{Name: conduit.NoReply, Run: func(_ context.Context, a *conduit.Action) error {
+		a.Say(outbox.Message{Text: md.Format("%.40s: %d", a.Words, len(a.Words)), Kind: store.Answer})
 		return nil
-	})
+	}})
 
 	server := httptest.NewUnstartedServer(g.channel)
 	server.Config.BaseContext = func(net.Listener) context.Context { return t.Context() }
 	t.Cleanup(server.Close)
-	conduittest.Run(t, g.router)
+	conduittest.Run(t, g.core.Router)
 	server.Start()
 	g.url = server.URL
 	return g
@@ -62,13 +63,13 @@ func (g *rig) must(err error) {
 }
 
 // post queues a message, as a feature would.
-func (g *rig) post(chat string, m conduit.Message) {
+func (g *rig) post(m outbox.Message) {
 	g.Helper()
-	g.must(g.router.Update(func(tx *store.Tx) error { return g.router.Outbox.Send(tx, websocket.Address(chat), m) }))
+	g.must(g.core.DB.Update(func(tx *store.Tx) error { return g.core.Outbox.Send(tx, websocket.Address("main"), m) }))
 }
 
 // deliver is the outbox's own call, so the entry is stored when it returns.
-func (g *rig) deliver(d conduit.Delivery) string {
+func (g *rig) deliver(d outbox.Delivery) string {
 	g.Helper()
 	d.To = websocket.Address("main")
 	id, err := g.channel.Send(g.Context(), d)
@@ -157,8 +158,8 @@ func (c client) closed() (ws.StatusCode, []protocol.Out) {
 
 type presenter struct{}
 
-func (presenter) Draw(q store.Request) []conduit.Message {
-	return []conduit.Message{{Text: q.Source, Buttons: conduit.Row(conduit.Button("Allow", "test", q.ID))}}
+func (presenter) Draw(q store.Request) []outbox.Message {
+	return []outbox.Message{{Text: md.Text(q.Source), Buttons: outbox.Row(outbox.NewButton("Allow", "test", q.ID))}}
 }
 
 func (presenter) Reply(*store.Request, int, string) error { return nil }
