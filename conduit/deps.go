@@ -41,7 +41,7 @@ type Deps struct {
 // NewDeps makes the outbox and the requests, and has the owner told when writes begin to fail.
 func NewDeps(s Setup) *Deps {
 	if s.Renderer == nil {
-		s.Renderer = md.NewRenderer(s.Config.Secrets()...)
+		s.Renderer = s.Config.NewRenderer()
 	}
 	if s.QuietUntil == nil {
 		s.QuietUntil = func(time.Time) time.Time { return time.Time{} }

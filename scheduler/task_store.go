@@ -88,7 +88,7 @@ func (ts *TaskStore) Save(tx *store.Tx, p *Plan) (err error) {
 
 func (ts *TaskStore) addTask(tx *store.Tx, t *store.Task) (err error) {
 	// A slug is cut and in lower case, so a secret in it could not be blanked later.
-	name := md.NewRenderer(ts.Settings.Secrets()...).Redact(t.Name)
+	name := ts.Settings.NewRenderer().Redact(t.Name)
 	if t.ID, err = freeID(tx.Reader, name); err != nil {
 		return err
 	}

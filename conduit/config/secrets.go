@@ -53,3 +53,9 @@ func secretIn(variable string) string {
 	}
 	return unquote(variable)
 }
+
+// NewRenderer makes one that blanks the secrets of these settings.
+func (c Config) NewRenderer() *md.Renderer {
+	_, key, _ := strings.Cut(c.Telegram.Token, ":") // a bot's token is still a secret without the bot's id
+	return md.NewRenderer(append(c.Secrets(), key)...)
+}

@@ -79,8 +79,10 @@ func (tx *Tx) ChangeConversation(id int64, change func(*Conversation)) (Conversa
 // MoveChat follows a chat that has been given a new id.
 func (tx *Tx) MoveChat(channel, from, to string) error {
 	// Message ids do not carry over.
-	if err := tx.exec("move a chat", `UPDATE outbox SET message = '' WHERE channel = ? AND chat = ?`, channel, from); err != nil {
-		return err
+	for _, table := range []string{"inbox", "outbox"} {
+		if err := tx.exec("move a chat", `UPDATE `+table+` SET message = '' WHERE channel = ? AND chat = ?`, channel, from); err != nil {
+			return err
+		}
 	}
 	// OR IGNORE: where the new chat has a conversation already, that one stays.
 	for _, table := range []string{"conversations", "inbox", "turns", "outbox"} {

@@ -80,7 +80,7 @@ func (m *Machine) Change(ctx context.Context, route string, change func(*store.T
 func (m *Machine) Cell(text string) string {
 	if m.renderer == nil {
 		settings, _ := m.LoadSettings() // a mistake in them must not keep a listing from the owner
-		m.renderer = md.NewRenderer(settings.Secrets()...)
+		m.renderer = settings.NewRenderer()
 	}
 	return md.Visible(m.renderer.Plain(md.Line(text, 200)))
 }

@@ -152,5 +152,5 @@ func (e *examination) find(ctx context.Context, c Check) finding {
 	if _, ok := errors.AsType[skipped](err); ok {
 		status = "skipped"
 	}
-	return finding{c.Name, status, md.NewRenderer(e.settings.Secrets()...).Redact(detail)}
+	return finding{c.Name, status, e.settings.NewRenderer().Redact(detail)}
 }
