@@ -83,17 +83,30 @@ func (p *Policy) changeRules(a *conduit.Action, page int, change func(*store.Tx)
 			Audience:     a.Audience(),
 			Call:         store.ToolCall{Folder: p.Folder(a.Conversation)},
 		})
-		if here.isShared() {
-			// Others read this list, so it holds only the rules that apply here.
-			saved = slices.DeleteFunc(saved, func(rule store.Rule) bool { return !here.includes(rule) })
-		}
 		a.Revise(rulesPage(saved, page, here))
 		return p.Reconsider(tx)
 	})
 }
 
+// listedRules gives the rules that a chat may be shown, with a note on those that it may not.
+// A rule can name the owner's files, so a shared chat sees only those that were saved for it.
+func listedRules(saved []store.Rule, here scope) (listed []store.Rule, note md.Doc) {
+	listed = slices.DeleteFunc(slices.Clone(saved), isPreset)
+	if !here.isShared() {
+		return listed, md.Doc{}
+	}
+	listed = slices.DeleteFunc(listed, func(rule store.Rule) bool { return !here.includes(rule) })
+	applying := len(listed)
+	listed = slices.DeleteFunc(listed, func(rule store.Rule) bool { return rule.Scope == "" && rule.Conversation == 0 })
+	note = md.Format("Others can read this chat, so here any preset counts as cautious, and allow rules saved for everywhere do not apply.")
+	if unlisted := applying - len(listed); unlisted > 0 {
+		note = md.Format("%s Deny rules saved for everywhere do, but only your private chat lists them. You have %s.", note, md.Count(unlisted, "such rule"))
+	}
+	return listed, note
+}
+
 func rulesPage(saved []store.Rule, number int, here scope) outbox.Message {
-	listed := slices.DeleteFunc(slices.Clone(saved), isPreset)
+	listed, note := listedRules(saved, here)
 	page := outbox.Paginate(len(listed), rulesPerPage, number)
 
 	presets := []md.Doc{md.Format("**Preset**: ")}
@@ -104,10 +117,6 @@ func rulesPage(saved []store.Rule, number int, here scope) outbox.Message {
 		}
 		presets = append(presets, md.Format("- **%s**: %s", choice.Name, choice.Description))
 		choices = append(choices, outbox.NewButton(outbox.Ticked(choice.Name, choice.Chosen), rulesButton, page.Number, "preset", choice.Name))
-	}
-	var note md.Doc
-	if here.isShared() {
-		note = md.Format("Others can read this chat, so here any preset counts as cautious, and allow rules saved for everywhere do not apply.")
 	}
 	buttons := slices.Collect(slices.Chunk(choices, 2))
 

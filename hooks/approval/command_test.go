@@ -52,3 +52,16 @@ func TestTheRulesAreListedInPagesWithNoPartOfASecret(t *testing.T) {
 		t.Errorf("%d rules are left", len(saved))
 	}
 }
+
+func TestASharedChatIsListedOnlyTheRulesThatWereSavedForIt(t *testing.T) {
+	g := newRig(t)
+	chat, origin := g.serve(), conduittest.From(store.Address{Channel: "test", Chat: "2"})
+	origin.Audience = store.Group
+	chat.Share(origin.From)
+	g.save(store.Rule{Effect: store.Deny, Text: "Read(~/clients/acme/**)"})
+	g.save(store.Rule{Effect: store.Allow, Text: "Bash(deploy acme)"})
+	g.must(g.router.Receive(t.Context(), conduit.Inbound{Origin: origin, Message: store.NewID(), Text: "/rules allow Bash(make)"}))
+	list, _ := chat.Next(t, "Rules")
+	conduittest.Holds(t, list.Body, "Bash(make)", "You have 1 such rule.")
+	conduittest.Lacks(t, fmt.Sprint(list.Part), "acme")
+}
