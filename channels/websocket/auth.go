@@ -138,7 +138,7 @@ func (s *session) greet(ctx context.Context) error {
 		return err
 	}
 	hello := protocol.Out{Type: protocol.AuthOK, Seq: newest}
-	for _, command := range s.c.router.Commands() {
+	for _, command := range s.c.options.Commands() {
 		hello.Commands = append(hello.Commands, protocol.CommandHelp{Name: command.Name, Help: command.Help})
 	}
 	return s.write(ctx, hello)

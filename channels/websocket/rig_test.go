@@ -34,6 +34,7 @@ func newRig(t *testing.T, change ...func(*websocket.Options)) *rig {
 	t.Parallel()
 	g := &rig{T: t, core: conduittest.NewCore(t, conduittest.Options{})}
 	options := websocket.Options{PublicAddress: func() string { return "https://conduit.example.com" }, AuthWithin: time.Minute, WithoutTags: strings.NewReplacer("<tag>", "").Replace}
+	options.Commands = g.core.Commands
 	for _, f := range change {
 		f(&options)
 	}

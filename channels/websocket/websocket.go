@@ -35,6 +35,8 @@ func Address(name string) store.Address { return store.Address{Channel: Name, Ch
 type Options struct {
 	Token         string        // generated and kept, if empty
 	PublicAddress func() string // the one named site whose pages may connect, or empty
+	// Commands lists the chat commands in the order in which a client offers them.
+	Commands func() []conduit.Command
 	// WithoutTags takes the buttons and forms out of an answer that was given in another chat.
 	WithoutTags func(string) string
 	AuthWithin  time.Duration // how long a socket may stay unauthenticated

@@ -135,10 +135,11 @@ func (c mcpCommand) Run(ctx context.Context, m *cli.Machine) error {
 		}
 		following.Go(func() { relay.follow(ctx) })
 	}
-	if err := server.Run(ctx, &mcp.StdioTransport{}); ctx.Err() == nil {
-		return err
+	err = server.Run(ctx, &mcp.StdioTransport{})
+	if ctx.Err() != nil {
+		return nil
 	}
-	return nil
+	return err
 }
 
 // toolRelay offers the daemon's tools on a server, and passes their calls on.

@@ -11,10 +11,10 @@ import (
 
 	"conduit/channels/telegram"
 	"conduit/cmd/conduit/cli"
+	"conduit/cmd/conduit/setup"
 	"conduit/conduit"
 	"conduit/conduit/claude"
 	"conduit/conduit/config"
-	"conduit/conduit/md"
 	"conduit/systemd"
 )
 
@@ -52,10 +52,12 @@ func serve(ctx context.Context, m *cli.Machine) error {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(50) // the heap is small, so collecting often costs little and saves megabytes
 	}
-	renderer := md.NewRenderer(settings.Secrets()...)
+	renderer := settings.NewRenderer()
 	log, level := newLog(settings, renderer)
 	slog.SetDefault(log) // for libraries
-	d, err := wire(m, conduit.Setup{DB: db, Config: settings, Paths: m.Paths, ChildEnv: settings.ChildEnv(os.Environ()), Log: log, Renderer: renderer}, level)
+	checkRestart := func(ctx context.Context) error { return setup.CheckRestart(ctx, m.Executable, settings) }
+	d, err := wire(process{machine: m, logLevel: level, checkRestart: checkRestart},
+		conduit.Setup{DB: db, Config: settings, Paths: m.Paths, ChildEnv: settings.ChildEnv(os.Environ()), Log: log, Renderer: renderer})
 	if err != nil {
 		return err
 	}

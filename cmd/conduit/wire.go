@@ -32,16 +32,23 @@ import (
 	"conduit/views"
 )
 
+// process is what the daemon needs of the program that runs it.
+type process struct {
+	machine  *cli.Machine
+	logLevel *slog.LevelVar
+	// checkRestart says why the program would not come up again with its present settings.
+	checkRestart func(context.Context) error
+}
+
 // daemon is Conduit with every feature wired in.
 type daemon struct {
-	machine   *cli.Machine
+	process
 	settings  config.Config
 	deps      *conduit.Deps
 	router    *conduit.Router
 	local     *http.ServeMux // on the Unix socket, which only the owner can open
 	public    *http.ServeMux // on TCP, where each route authenticates by itself
 	address   *publicAddress
-	logLevel  *slog.LevelVar
 	startedAt time.Time
 
 	// These are the features that a later one needs.
@@ -55,12 +62,12 @@ type daemon struct {
 
 // wire makes the daemon, which neither listens nor runs yet. The order of the features is also
 // that of their prompt sources, output filters and turn hooks.
-func wire(m *cli.Machine, base conduit.Setup, logLevel *slog.LevelVar) (*daemon, error) {
+func wire(p process, base conduit.Setup) (*daemon, error) {
 	base.QuietUntil = func(t time.Time) time.Time { return scheduler.QuietUntil(base.Config, t) }
 	deps := conduit.NewDeps(base)
 	d := &daemon{
-		machine: m, settings: base.Config, deps: deps, router: conduit.New(deps), local: http.NewServeMux(), public: http.NewServeMux(),
-		address: newPublicAddress(base.Config), logLevel: logLevel, startedAt: time.Now(),
+		process: p, settings: base.Config, deps: deps, router: conduit.New(deps), local: http.NewServeMux(), public: http.NewServeMux(),
+		address: newPublicAddress(base.Config), startedAt: time.Now(),
 	}
 	for _, wireFeature := range []func() error{
 		d.wireApprovals, d.wireTelegram, d.wireChat, d.wireEdge, d.wireViews, d.wireProjects, d.wireFiles, d.wireTasks,
@@ -95,7 +102,7 @@ func (d *daemon) wireTelegram() error {
 
 func (d *daemon) wireChat() error {
 	channel, err := websocket.New(d.router, d.deps, websocket.Options{
-		Token: d.settings.Chat.Token, PublicAddress: d.address.get,
+		Token: d.settings.Chat.Token, PublicAddress: d.address.get, Commands: d.menu,
 		WithoutTags: func(answer string) string { return views.WithoutTags(d.deps.Renderer, answer) },
 		AuthWithin:  10 * time.Second, Grace: 3 * time.Second,
 	})
@@ -240,10 +247,7 @@ func (d *daemon) wirePlaces() error {
 }
 
 func (d *daemon) wireCommands() error {
-	options := commands.Options{
-		Sections: helpSections(), OtherSessions: d.terminals.Listing,
-		CheckRestart: func(ctx context.Context) error { return setup.CheckRestart(ctx, d.machine.Executable, d.settings) },
-	}
+	options := commands.Options{Sections: helpSections(), OtherSessions: d.terminals.Listing, CheckRestart: d.checkRestart}
 	if d.telegram != nil {
 		options.HelpFooter = md.Format(telegram.TopicsHelp)
 	}

@@ -16,8 +16,8 @@ import (
 	"conduit/conduit/claude/claudetest"
 )
 
-// desk is the real interactive Claude Code, in a pseudo-terminal.
-type desk struct {
+// terminalSession is the real interactive Claude Code, in a pseudo-terminal.
+type terminalSession struct {
 	*world
 	keyboard io.Writer
 	screen   lockedBuffer
@@ -36,14 +36,14 @@ func (w *world) skipOnboarding() {
 	w.write(filepath.Join(w.home, ".claude.json"), string(onboarded))
 }
 
-func (w *world) sitAtDesk() *desk {
+func (w *world) openTerminalSession() *terminalSession {
 	w.Helper()
 	cmd := exec.Command(claudetest.Program(w), "--permission-mode", "default")
 	// It gets none of Conduit's variables: the installed hooks must find the daemon by themselves.
 	cmd.Dir, cmd.Env = w.work, append(claudetest.Environ(w.model.Env(w.home)), "TERM=xterm-256color", "GORACE=atexit_sleep_ms=0")
 	tty, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 50, Cols: 160})
 	w.must(err)
-	d := &desk{world: w, keyboard: tty}
+	d := &terminalSession{world: w, keyboard: tty}
 	copied := make(chan struct{})
 	go func() {
 		_, _ = io.Copy(&d.screen, tty) // ends with the terminal
@@ -63,7 +63,7 @@ func (w *world) sitAtDesk() *desk {
 }
 
 // shows waits for text that is drawn after what it last waited for. Spaces are drawn as cursor moves, so they do not count.
-func (d *desk) shows(text string) {
+func (d *terminalSession) shows(text string) {
 	d.Helper()
 	squeeze := func(s string) string { return strings.Join(strings.Fields(s), "") }
 	d.until("the terminal to show "+text, func() bool {
@@ -76,14 +76,14 @@ func (d *desk) shows(text string) {
 	})
 }
 
-func (d *desk) key(keys string) {
+func (d *terminalSession) key(keys string) {
 	d.Helper()
 	_, err := io.WriteString(d.keyboard, keys)
 	d.must(err)
 }
 
 // enter waits for the echo first, or Enter would count as part of a paste.
-func (d *desk) enter(line string) {
+func (d *terminalSession) enter(line string) {
 	d.Helper()
 	d.key(line)
 	d.shows(line)
@@ -97,7 +97,7 @@ func TestATerminalSessionIsAnsweredFromThePhoneOrTheDesk(t *testing.T) {
 	w.skipOnboarding()
 	w.start()
 	w.contains(w.cli("afk"), "Mode: remote", "keyboard back", "Installed in")
-	d := w.sitAtDesk()
+	d := w.openTerminalSession()
 
 	// Its first instruction comes from the phone.
 	w.phone.Say("begin "+claudetest.Mark("first"), telegramtest.ReplyTo(w.card("Finish", "Session started")))

@@ -164,9 +164,10 @@ func TestAScriptWhoseMessageIsHeldByStopEnds(t *testing.T) {
 		name string
 		args []string
 		stop func()
+		told string
 	}{
-		{"a", []string{"chat"}, func() { w.wait(w.spawn("/stop", "chat")) }},
-		{"b", []string{"chat", "--telegram"}, func() { w.phone.Say("/stop") }},
+		{"a", []string{"chat"}, func() { w.wait(w.spawn("/stop", "chat")) }, "until you continue"},
+		{"b", []string{"chat", "--telegram"}, func() { w.phone.Say("/stop") }, "You can continue in that chat"},
 	} {
 		running := w.spawn(w.model.Script(c.name, claudetest.Pause(nil)), c.args...)
 		w.model.WaitSaw(t, claudetest.Mark(c.name))
@@ -176,6 +177,6 @@ func TestAScriptWhoseMessageIsHeldByStopEnds(t *testing.T) {
 		if w.wait(running) != 1 || w.wait(queued) != 1 {
 			t.Errorf("a script of %v that got no answer did not fail", c.args)
 		}
-		w.contains(queued.stderr.String(), "until you continue")
+		w.contains(queued.stderr.String(), c.told)
 	}
 }

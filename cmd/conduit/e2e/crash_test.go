@@ -241,14 +241,14 @@ func TestScenario14AUsageLimitHoldsMessagesUntilItsResetAcrossARestart(t *testin
 	w.phone.WaitConfirmed(w.ask("b").Update)
 	w.stop()
 	w.withStore(func(db *store.DB) error { // most of the hour passes
-		var hold conduit.Hold
-		w.must(db.Var("hold", &hold))
-		if !hold.Until.Equal(at) {
-			t.Errorf("it is held until %s, not %s", hold.Until, at)
+		var suspension conduit.Suspension
+		w.must(db.Var("hold", &suspension))
+		if !suspension.Until.Equal(at) {
+			t.Errorf("it is held until %s, not %s", suspension.Until, at)
 		}
 		at = time.Now().Add(3 * time.Second)
-		hold.Until = at
-		return db.Update(func(tx *store.Tx) error { return tx.SetVar("hold", hold) })
+		suspension.Until = at
+		return db.Update(func(tx *store.Tx) error { return tx.SetVar("hold", suspension) })
 	})
 	w.start()
 	if answer := w.answered("a"); answer.Time.Before(at) {

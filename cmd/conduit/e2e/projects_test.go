@@ -66,7 +66,7 @@ func TestASharedGroupIsLimited(t *testing.T) {
 	for _, command := range []string{"/cd", "/sessions", "/resume"} {
 		w.phone.Say(command, group)
 	}
-	w.see("your sessions are not available here")
+	w.see("use that in your private chat")
 	for _, m := range w.phone.Shown(tg.Supergroup) {
 		if m.ID > answer.ID && (len(m.Buttons) > 0 || strings.Contains(m.Text, w.work) || strings.Count(m.Text, " ago") > 1) {
 			t.Errorf("the group was shown %s", m)

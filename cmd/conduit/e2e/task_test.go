@@ -155,14 +155,14 @@ func BenchmarkIdleWithTenThousandTasks(b *testing.B) {
 	must(err)
 	settings, err := config.Load(paths, getenv)
 	must(err)
-	book := &scheduler.Book{Settings: settings, Home: home, Now: time.Now}
+	tasks := &scheduler.TaskStore{Settings: settings, Home: home, Now: time.Now}
 	later := time.Now().UTC().Add(12 * time.Hour).Hour()
 	db, err := store.Open(paths.Database())
 	must(err)
 	must(db.Update(func(tx *store.Tx) error {
 		for i := range 10_000 {
-			p, err := book.Apply(tx.Reader, book.Blank(), scheduler.Draft{Name: new(fmt.Sprint("task ", i)), Prompt: new("work"), Cron: new(fmt.Sprint(i%60, later, " * * *"))})
-			must(errors.Join(err, book.Save(tx, &p)))
+			p, err := tasks.Apply(tx.Reader, tasks.Blank(), scheduler.Draft{Name: new(fmt.Sprint("task ", i)), Prompt: new("work"), Cron: new(fmt.Sprint(i%60, later, " * * *"))})
+			must(errors.Join(err, tasks.Save(tx, &p)))
 		}
 		return nil
 	}))
