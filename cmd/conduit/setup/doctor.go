@@ -37,6 +37,9 @@ type skipped string
 
 func (s skipped) Error() string { return string(s) }
 
+// warning is the error of a check that finds something missing which Conduit can run without.
+type warning struct{ error }
+
 // examination is one run of the checks, which leave in it what later ones need.
 type examination struct {
 	DoctorCommand
@@ -68,6 +71,7 @@ func (e *examination) checks(features FeatureChecks) []Check {
 		{"claude", e.checkProgram},
 		{"login", e.checkLogin},
 		{"folder", e.checkFolder},
+		{"git", e.checkGit},
 		{"service", e.checkService},
 		{"daemon", e.checkDaemon},
 		{"port", e.checkPort},
@@ -86,7 +90,7 @@ func (e *examination) checks(features FeatureChecks) []Check {
 
 type finding struct {
 	Check  string `json:"check"`
-	Status string `json:"status"` // ok, failed or skipped
+	Status string `json:"status"` // ok, warning, failed or skipped
 	Detail string `json:"detail"`
 }
 
@@ -151,6 +155,9 @@ func (e *examination) find(ctx context.Context, c Check) finding {
 	}
 	if _, ok := errors.AsType[skipped](err); ok {
 		status = "skipped"
+	}
+	if _, ok := errors.AsType[warning](err); ok {
+		status = "warning"
 	}
 	return finding{c.Name, status, e.settings.NewRenderer().Redact(detail)}
 }

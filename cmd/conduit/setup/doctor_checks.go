@@ -190,6 +190,13 @@ func (e *examination) checkFolder(context.Context) (string, error) {
 	return folder, claude.CheckFolder(folder)
 }
 
+func (e *examination) checkGit(ctx context.Context) (string, error) {
+	if err := e.findGit(ctx); err != nil {
+		return "", warning{err}
+	}
+	return "it is installed, for checkpoints and /diff", nil
+}
+
 func (e *examination) checkService(ctx context.Context) (string, error) {
 	if e.manager == nil || errors.Is(e.serviceErr, systemd.ErrNotInstalled) {
 		return "", skipped(e.serviceErr.Error())

@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"conduit/cmd/conduit/cli"
 	"conduit/conduit/claude"
 	"conduit/conduit/config"
+	"conduit/conduit/git"
 	"conduit/systemd"
 )
 
@@ -90,6 +92,14 @@ func (v daemonView) claude() (claude.Installation, error) {
 		return claude.Installation{Path: path, Env: v.settings.ChildEnv(v.env.pairs())}, nil
 	}
 	return claude.Installation{}, fmt.Errorf("the Claude Code program %q was not found: run `conduit setup` to install it, or give its path as claude.program in config.toml", program)
+}
+
+// findGit says what is lost if git is missing or too old, and what to do about it.
+func (v daemonView) findGit(ctx context.Context) error {
+	if err := git.Check(ctx, v.settings.ChildEnv(v.env.pairs())); err != nil {
+		return fmt.Errorf("checkpoints, /undo and /diff will not work, because %w", err)
+	}
+	return nil
 }
 
 // describeService records from this shell where things are. It records no secret, as a unit is not private.

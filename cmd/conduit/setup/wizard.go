@@ -100,6 +100,9 @@ func (w *wizard) run(ctx context.Context, servesNext bool) error {
 	if err := w.findClaude(ctx); err != nil {
 		return err
 	}
+	if err := w.view().findGit(ctx); err != nil && ctx.Err() == nil {
+		w.complain(err)
+	}
 	bot, err := w.chooseBot(ctx)
 	if err != nil {
 		return err
