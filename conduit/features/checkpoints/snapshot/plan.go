@@ -1,0 +1,83 @@
+package snapshot
+
+// An Action is what an undo does to one path.
+type Action string
+
+// The actions.
+const (
+	Restore  Action = "restore"  // It gets back its earlier content, kind or mode.
+	Delete   Action = "delete"   // It did not exist before.
+	Recreate Action = "recreate" // It had been deleted.
+	Merge    Action = "merge"    // It has changed since, and that change is kept.
+)
+
+// A FileChange is one path that an undo changes. The path of a folder ends in a slash.
+type FileChange struct {
+	Path   string `json:"path"`
+	Action Action `json:"action"`
+}
+
+// A Commit is one commit on a branch. Branch is empty for a detached HEAD.
+type Commit struct {
+	Hash    string `json:"hash"`
+	Subject string `json:"subject"`
+	Branch  string `json:"branch"`
+}
+
+// A Reason says why an undo leaves a commit where it is.
+type Reason string
+
+// The reasons.
+const (
+	Pushed     Reason = "pushed"
+	BuiltUpon  Reason = "later commits are on top"
+	CheckedOut Reason = "its branch is checked out in another folder"
+)
+
+// A KeptCommit is a commit of the spans that stays on its branch.
+type KeptCommit struct {
+	Commit
+	Reason Reason `json:"reason"`
+}
+
+// A RefMove moves a branch or a tag, which has its short name. From is empty if the undo creates
+// it, and To is empty if the undo deletes it.
+type RefMove struct {
+	Name  string `json:"name"`
+	IsTag bool   `json:"is_tag,omitempty"`
+	From  string `json:"from"`
+	To    string `json:"to"`
+}
+
+// A HeadMove switches HEAD. Each side is a branch's short name, or the hash of a commit.
+type HeadMove struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+}
+
+// A Plan says how to take back some spans. It survives a round trip through JSON. Its paths are
+// for showing: they are relative to the folder, and one that is not valid UTF-8 is quoted.
+type Plan struct {
+	Folder string `json:"folder"`
+	// Base is the checkpoint that was taken for the plan. Prune must keep it until Apply has ended.
+	Base ID `json:"base"`
+
+	Files      []FileChange `json:"files,omitempty"`
+	Conflicts  []string     `json:"conflicts,omitempty"`  // changed since with no clean merge, and so left alone
+	Unrecorded []string     `json:"unrecorded,omitempty"` // changed by the spans, but in no checkpoint
+
+	Commits         []Commit     `json:"commits,omitempty"`          // taken off their branches, newest first
+	RestoredCommits []Commit     `json:"restored_commits,omitempty"` // put back on their branches, as by a redo
+	KeptCommits     []KeptCommit `json:"kept_commits,omitempty"`
+	Refs            []RefMove    `json:"refs,omitempty"`
+	Head            *HeadMove    `json:"head,omitempty"`
+	RebuildsGit     bool         `json:"rebuilds_git,omitempty"` // .git was deleted, and is made again
+}
+
+// IsEmpty reports whether Apply would change nothing.
+func (p Plan) IsEmpty() bool {
+	return len(p.Files) == 0 && len(p.Refs) == 0 && p.Head == nil && !p.RebuildsGit
+}
+
+// Digest is equal for two plans that would do the same.
+func (p Plan) Digest() string { return "" }
