@@ -39,12 +39,15 @@ type child struct {
 
 	mayHoldMaterial bool // see Caller
 
-	stopping  bool
-	cause     cause // why it is being stopped
-	began     bool  // it has started a turn
-	wanted    bool  // a command waits for it
-	noSession bool  // it could not resume
-	lastError string
+	usedTools  bool          // since the hooks last ran AfterTools
+	paused     bool          // its events wait for those hooks
+	hooksEnded chan struct{} // closed once the latest run of hooks has ended
+	stopping   bool
+	cause      cause // why it is being stopped
+	began      bool  // it has started a turn
+	wanted     bool  // a command waits for it
+	noSession  bool  // it could not resume
+	lastError  string
 }
 
 func (ch *child) turnClosed(t *turn) {
@@ -189,4 +192,6 @@ func (c *conversation) loseSession() {
 	})
 }
 
-func forgetSession(row *store.Conversation) { row.Session, row.Answered, row.Fork = "", false, false }
+func forgetSession(row *store.Conversation) {
+	row.Session, row.Answered, row.Fork, row.ResumeAt = "", false, false, ""
+}

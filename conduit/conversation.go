@@ -34,9 +34,9 @@ type conversation struct {
 	// first, and one that it has not taken up yet.
 	turns []*turn
 
-	preparing int // prompts that features are working on
-	hasSlot   bool
-	todos     todoList
+	absent  int // goroutines that will post a result back; see away
+	hasSlot bool
+	todos   todoList
 }
 
 func (c *conversation) run() {
@@ -45,7 +45,7 @@ func (c *conversation) run() {
 	closing := c.all.closing.Done()
 	for {
 		var events <-chan claude.Event
-		if c.child != nil {
+		if c.child != nil && !c.child.paused {
 			events = c.child.Events()
 		}
 		select {
@@ -114,7 +114,7 @@ func (c *conversation) runPosted() {
 // retire takes the loop off the list, if it has nothing to do.
 func (c *conversation) retire() bool {
 	hasWork := (c.stale || len(c.queue) > 0) && !c.isClosing()
-	if c.child != nil || len(c.turns) > 0 || c.preparing > 0 || hasWork {
+	if c.child != nil || len(c.turns) > 0 || c.absent > 0 || hasWork {
 		return false
 	}
 	c.all.mu.Lock()

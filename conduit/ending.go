@@ -143,6 +143,12 @@ func (c *conversation) closeTurn(t *turn, outcome store.Outcome, settle func(*st
 				return err
 			}
 		}
+		// Until Claude has surely had the notes, the next turn carries them again.
+		if t.lastNote != 0 && (outcome == store.Answered || t.LastTool != "") {
+			if err := tx.DeleteNotes(c.id, t.lastNote); err != nil {
+				return err
+			}
+		}
 		if shown || t.hung {
 			if err := c.all.settler.removeStatus(tx, t.Turn); err != nil {
 				return err

@@ -14,6 +14,9 @@ import (
 
 // handle acts on one event of the child.
 func (c *conversation) handle(event claude.Event) {
+	if c.wrapUp(event) {
+		return
+	}
 	if e, ok := event.(claude.Exited); ok {
 		c.exited(e)
 		return
@@ -22,6 +25,7 @@ func (c *conversation) handle(event claude.Event) {
 	if c.child.stopping {
 		return
 	}
+	c.showEvent(event)
 	if t := c.current(); t != nil {
 		c.follow(t, event)
 	}

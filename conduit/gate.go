@@ -83,7 +83,12 @@ func (c *conversation) newUse(call claude.Call, cwd string) *toolUse {
 // toolStarting answers the callback that comes before every call.
 func (c *conversation) toolStarting(e claude.ToolStarting) {
 	screening, reason := c.screen(e)
-	c.child.Send(claude.Screen{RequestID: e.RequestID, Screening: screening, Reason: reason})
+	answer := claude.Screen{RequestID: e.RequestID, Screening: screening, Reason: reason}
+	if screening == claude.Forbid {
+		c.child.Send(answer)
+		return
+	}
+	c.letCallGoOn(c.child.calls[e.ID].Call, false, answer, claude.Screen{RequestID: e.RequestID, Screening: claude.Forbid, Reason: refusedAsStopped})
 }
 
 // screen lets a call go on only once that fact is committed. After a crash, it is what keeps
@@ -226,7 +231,12 @@ func (c *conversation) tellChild(id string, use *toolUse, q store.Request) {
 	if len(q.Decision.Input) > 0 {
 		use.Call.Input = q.Decision.Input
 	}
-	c.child.Send(claude.Allow{RequestID: id, Input: q.Decision.Input, Mode: q.Decision.Mode})
+	allow := claude.Allow{RequestID: id, Input: q.Decision.Input, Mode: q.Decision.Mode}
+	if use.card == "" {
+		c.child.Send(allow)
+		return
+	}
+	c.letCallGoOn(use.Call, true, allow, claude.Deny{RequestID: id, Message: refusedAsStopped})
 }
 
 // Refusal tells Claude why a call did not run.

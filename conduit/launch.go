@@ -19,12 +19,14 @@ const MaxInstructions = 200_000
 
 // launch is what a child was started with, and cannot change while it runs.
 type launch struct {
-	program      string // its path, size and date, which an upgrade changes
-	folder       string
-	audience     store.Audience
-	instructions string // the owner's, which a shared conversation does not get
-	isolation    string // for a shared conversation, a digest of the login and the deny rules that it does get
-	tools        string // their names
+	program  string // its path, size and date, which an upgrade changes
+	folder   string
+	audience store.Audience
+	// These follow the child as it reports its session, so they differ only once a feature has changed the row.
+	session, resumeAt string
+	instructions      string // the owner's, which a shared conversation does not get
+	isolation         string // for a shared conversation, a digest of the login and the deny rules that it does get
+	tools             string // their names
 	// These are what a job asks for. The owner's own turns get a child without.
 	job      string
 	maxTurns int
@@ -41,7 +43,7 @@ func (c *conversation) wantedLaunch(job store.Job) (launch, error) {
 	}
 	l := launch{
 		program: fmt.Sprint(path, info.Size(), info.ModTime()), folder: c.Folder(c.row), audience: c.row.Audience(),
-		job: job.Name, maxTurns: job.MaxTurns,
+		session: c.row.Session, resumeAt: c.row.ResumeAt, job: job.Name, maxTurns: job.MaxTurns,
 	}
 	for _, t := range c.all.tools.offered(c.row) {
 		l.tools += t.Name + " "
@@ -116,7 +118,7 @@ func (c *conversation) startChild(l launch) error {
 		env = append(env, claude.NoBackgroundWork)
 	}
 	process, err := c.all.start(claude.Options{
-		Program: settings.Program, Dir: l.folder, Env: env, Resume: c.row.Session, Fork: c.row.Fork,
+		Program: settings.Program, Dir: l.folder, Env: env, Resume: l.session, Fork: c.row.Fork, ResumeAt: l.resumeAt,
 		Model: cmp.Or(c.row.Model, settings.Model), Mode: c.Mode(c.row), AllowBypass: settings.Mode == claude.ModeBypass,
 		SystemPrompt: c.systemPrompt(l.instructions), MaxTurns: l.maxTurns, Tools: c.toolServer(), Isolated: l.audience == store.Group,
 	})

@@ -58,22 +58,28 @@ func (c *conversation) prepare(inputs []store.Input, done func(*Prompt, error)) 
 	}
 	sources := c.promptSources()
 	ctx, cancel := context.WithCancel(c.all.closing)
-	c.preparing++
-	c.all.running.Go(func() {
+	var err error
+	c.away(func() {
 		defer cancel()
-		err := c.makeFolder(p.Conversation)
-		for _, source := range sources {
-			if err == nil && source.Prepare != nil && !p.Inputs[0].Command {
-				err = contain(c.Log, func() error { return source.Prepare(ctx, p) })
-			}
-		}
-		c.all.post(c.id, func(c *conversation) {
-			c.preparing--
-			c.keepPrepared(inputs, p.Inputs)
-			done(p, err)
-		})
+		err = c.fillPrompt(ctx, p, sources)
+	}, func() {
+		c.keepPrepared(inputs, p.Inputs)
+		done(p, err)
 	})
 	return cancel
+}
+
+func (d *Deps) fillPrompt(ctx context.Context, p *Prompt, sources []PromptSource) (err error) {
+	if err := d.makeFolder(p.Conversation); err != nil || p.Inputs[0].Command {
+		return err
+	}
+	p.stored, err = d.DB.Notes(p.Conversation)
+	for _, source := range sources {
+		if err == nil && source.Prepare != nil {
+			err = contain(d.Log, func() error { return source.Prepare(ctx, p) })
+		}
+	}
+	return err
 }
 
 // keepPrepared saves what the features have changed, whatever has become of the inputs meanwhile.
@@ -98,8 +104,13 @@ func (p *Prompt) blocks(zone *time.Location) []claude.Block {
 	if first.Repeated {
 		notes = append(notes, "An earlier attempt at what follows failed, so you may see it twice. Answer it once.")
 	}
+	material := slices.Clone(p.Recalled)
+	for _, note := range p.stored {
+		notes = append(notes, note.Text)
+		material = append(material, note.Material...)
+	}
 	blocks := []claude.Block{claude.TextBlock("<conduit>" + strings.Join(append(notes, p.Notes...), "\n") + "</conduit>")}
-	for _, m := range p.Recalled {
+	for _, m := range material {
 		blocks = append(blocks, claude.TextBlock(MarkMaterial(m)))
 	}
 	for _, in := range p.Inputs {

@@ -104,6 +104,8 @@ type Prompt struct {
 	// Recalled is what a feature has looked up. It is marked as material, but does not count
 	// as such for Caller.HasMaterial.
 	Recalled []store.Material
+
+	stored []store.Note // see store.Tx.AddNote
 }
 
 // PromptSource adds to what Claude is told.
@@ -147,13 +149,36 @@ type Ending struct {
 	Reply outbox.Message
 }
 
-// TurnHook runs in the transaction that closes a turn, also in recovery. The transaction may
-// be retried, so anything outside it belongs in tx.OnCommit. If a hook fails, what it did is
-// undone, and the turn closes without it. Either function may be nil.
+// Work says for whom a child is using its tools.
+type Work struct {
+	Conversation store.Conversation
+	To           store.Address // where its answers go
+	Folder       string
+	Job          string // the name of the unattended job that is running, if any
+
+	// The rest is zero between turns, when a subagent may still be at work.
+	Turn      string
+	StartedAt time.Time
+	Inputs    []store.Input // they must not be changed
+	InputUUID string        // the id of its first input in Claude Code's transcript
+}
+
+// TurnHook follows turns. Any of its functions may be nil.
 type TurnHook struct {
 	InShared bool
-	Ended    func(*store.Tx, *Ending) error
-	// Charged sees what each turn of a job has cost, before any Ending. It also sees a turn that
+	// BeforeTool runs once a call has passed the deny rules, and again with approved set if the
+	// owner then allows it on a card. It runs outside the loop, and the call waits for it.
+	BeforeTool func(ctx context.Context, w Work, call store.ToolCall, approved bool)
+	// ToolEvent sees each claude.ToolCalled and claude.ToolEnded. It runs in the loop, and must not wait.
+	ToolEvent func(Work, claude.Event)
+	// AfterTools runs when a child that has used tools gives a result or exits. It runs outside
+	// the loop, before Ended, unless the turn has been stopped or has run out of time.
+	AfterTools func(context.Context, Work)
+	// Ended runs in the transaction that closes a turn, also in recovery. That may be retried, so
+	// anything outside it belongs in tx.OnCommit. If Ended fails, what it did is undone, and the
+	// turn closes without it.
+	Ended func(*store.Tx, *Ending) error
+	// Charged runs in the same way. It sees what each turn of a job has cost, before any Ending. It also sees a turn that
 	// a usage limit sends back to the queue, and a stopped one, whose cost comes after its Ending.
 	Charged func(tx *store.Tx, job store.Job, dollars float64) error
 }

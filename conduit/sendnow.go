@@ -41,6 +41,7 @@ func (c *conversation) sendNow(a *Action) error {
 			return
 		}
 		ch.joining[id] = p.Inputs
+		p.stored = nil // they wait for a turn that begins with them
 		ch.Send(claude.Input{UUID: id, Blocks: p.blocks(c.Config.Timezone), Join: true})
 	})
 	return nil

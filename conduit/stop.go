@@ -3,6 +3,7 @@ package conduit
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -100,7 +101,7 @@ func (c *conversation) clear(from store.Address, notice outbox.Message, change f
 				change(row)
 			}
 		})
-		return errors.Join(err, c.dropContinuations(tx), tx.RemoveConversationRules(c.id),
+		return errors.Join(err, c.dropContinuations(tx), tx.DeleteNotes(c.id, math.MaxInt64), tx.RemoveConversationRules(c.id),
 			c.Requests.WithdrawLapsed(tx, "/clear", func(q store.Request) bool { return q.Conversation == c.id }))
 	}})
 }

@@ -26,6 +26,7 @@ type turn struct {
 
 	payer       *store.Job // its job, which outlasts the inputs of a stopped turn
 	grants      []store.Grant
+	lastNote    int64 // the newest stored note that its prompts have carried
 	hasMaterial bool
 	remarks     []string // a job's, which are kept for its answer
 	remarked    bool     // it has sent a remark
@@ -148,8 +149,17 @@ func (c *conversation) send(t *turn) {
 	}
 	id := uuid.NewString()
 	c.child.Send(claude.Input{UUID: id, Blocks: t.prompt.blocks(c.Config.Timezone), Command: t.inputs[0].Command})
+	t.carry(t.prompt)
 	t.uuids, t.calmUntil = []string{id}, time.Now()
 	c.move(t, sent)
+}
+
+// carry records the stored notes that a prompt brings to the turn.
+func (t *turn) carry(p *Prompt) {
+	for _, note := range p.stored {
+		t.lastNote = note.ID
+		t.hasMaterial = t.hasMaterial || len(note.Material) > 0
+	}
 }
 
 // inputTaken follows the child as it takes up what it was sent.
@@ -181,8 +191,12 @@ func (c *conversation) inputTaken(id string) {
 // turnBegan opens a turn for work that the child took up by itself, and follows its session id.
 func (c *conversation) turnBegan(e claude.TurnBegan) {
 	c.child.model, c.child.began = e.Model, true
-	if e.Session != "" && e.Session != c.row.Session {
-		c.edit(func(row *store.Conversation) { row.Session, row.Answered, row.Fork = e.Session, row.Fork, false })
+	if e.Session != "" && e.Session != c.child.session {
+		c.child.session, c.child.resumeAt = e.Session, ""
+		c.edit(func(row *store.Conversation) {
+			row.Answered = row.Fork // a copy has a history to lose already
+			row.Session, row.Fork, row.ResumeAt = e.Session, false, ""
+		})
 	}
 	if c.current() == nil {
 		c.take(c.newTurn(c.address(), running), nil)

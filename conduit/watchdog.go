@@ -26,7 +26,7 @@ func hungTag(turn string) string { return "hung:" + turn }
 
 // watchSilence names a turn that has gone silent as hung, and later ends it. It says when to look again.
 func (c *conversation) watchSilence() time.Duration {
-	if len(c.turns) == 0 || !c.turns[0].phase.isWithChild() || c.child.stopping {
+	if len(c.turns) == 0 || !c.turns[0].phase.isWithChild() || c.child.stopping || c.child.paused {
 		return longestWait
 	}
 	t, ch, limit := c.turns[0], c.child, c.Config.Claude.HangAfter
@@ -70,7 +70,7 @@ func (t *turn) hangNotice(quiet time.Duration) outbox.Message {
 // watchTimeLimit ends a job that has worked for too long. It says when to look again.
 func (c *conversation) watchTimeLimit() time.Duration {
 	t := c.current()
-	if t == nil || t.job().TimeLimit == 0 || t.phase == stopping || c.child.stopping {
+	if t == nil || t.job().TimeLimit == 0 || t.phase == stopping || c.child.stopping || c.child.paused {
 		return longestWait
 	}
 	if !t.workingSince.IsZero() {

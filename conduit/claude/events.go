@@ -117,7 +117,7 @@ type Result struct {
 	Failed     bool
 	Reason     string // the CLI's terminal_reason
 	OutOfTurns bool   // it reached Options.MaxTurns
-	NoSession  bool   // the session to resume was not found
+	NoSession  bool   // the session, or the message to resume it at, was not found
 	Usage      Usage
 	Structured json.RawMessage // the answer of a one-shot run; even a success may lack it
 }

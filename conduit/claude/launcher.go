@@ -36,6 +36,7 @@ type Options struct {
 	Env          []string
 	Resume       string // a session that has had a turn, or empty for a new one
 	Fork         bool   // resume as a copy, under a new id
+	ResumeAt     string // with Fork, the last message that the copy keeps; empty for all
 	Model        string
 	Mode         string
 	AllowBypass  bool // whether the mode may later be switched to ModeBypass
@@ -81,6 +82,9 @@ func (o Options) args(settings string) []string {
 	}
 	if o.Resume != "" && o.Fork {
 		args = append(args, "--fork-session")
+	}
+	if o.Resume != "" && o.ResumeAt != "" {
+		args = append(args, "--resume-session-at="+o.ResumeAt)
 	}
 	if o.MaxTurns > 0 {
 		args = append(args, fmt.Sprint("--max-turns=", o.MaxTurns))

@@ -239,7 +239,7 @@ func (l *wireLine) result() Result {
 	r.OutOfTurns = l.Subtype == "error_max_turns"
 	if r.Failed && r.Text == "" {
 		r.Text = strings.Join(l.Errors, "\n")
-		r.NoSession = strings.Contains(r.Text, "No conversation found")
+		r.NoSession = strings.Contains(r.Text, "No conversation found") || strings.Contains(r.Text, "No message found with message.uuid")
 	}
 	for _, u := range l.PerModel {
 		r.Usage.Input += u.Input + u.CacheCreated

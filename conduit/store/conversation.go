@@ -21,17 +21,19 @@ type Conversation struct {
 	Answered bool
 	// Fork says that Session is somebody else's, and is to be continued as a copy.
 	Fork bool
+	// ResumeAt, if set, is the message of Session that the copy ends with.
+	ResumeAt string
 	// Folder, Model and Mode are empty for the defaults.
 	Folder, Model, Mode string
 	ActiveAt            time.Time
 }
 
-const conversationColumns = `id, channel, chat, thread, bound, title, shared, session, answered, fork, folder, model, mode, active_at`
+const conversationColumns = `id, channel, chat, thread, bound, title, shared, session, answered, fork, resume_at, folder, model, mode, active_at`
 
 func (c *Conversation) fields() []any {
 	return []any{
 		&c.ID, &c.Address.Channel, &c.Address.Chat, &c.Address.Thread, &c.Bound, &c.Title, &c.Shared,
-		&c.Session, &c.Answered, &c.Fork, &c.Folder, &c.Model, &c.Mode, millis{&c.ActiveAt},
+		&c.Session, &c.Answered, &c.Fork, &c.ResumeAt, &c.Folder, &c.Model, &c.Mode, millis{&c.ActiveAt},
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"conduit/conduit/claude"
 	"conduit/conduit/md"
 )
 
@@ -33,12 +34,7 @@ type history string
 
 // findHistory goes by the children's environment.
 func findHistory(home string, env []string) history {
-	values := map[string]string{}
-	for _, pair := range env {
-		name, value, _ := strings.Cut(pair, "=")
-		values[name] = value
-	}
-	return history(filepath.Join(cmp.Or(values["CLAUDE_CONFIG_DIR"], filepath.Join(cmp.Or(values["HOME"], home), ".claude")), "projects"))
+	return history(claude.TranscriptFolder(home, env))
 }
 
 // transcript is a session's file.

@@ -1,0 +1,140 @@
+package conduit
+
+import (
+	"context"
+	"time"
+
+	"conduit/conduit/claude"
+	"conduit/conduit/retry"
+	"conduit/conduit/store"
+)
+
+// This file runs the turn hooks that go around tool calls. The settler runs the others.
+
+const (
+	hookLimit = 45 * time.Second // under the minute for which Claude Code waits on the callback before a call
+	hookGrace = 3 * time.Second  // what is left of that once the daemon is stopping
+)
+
+// turnHooks lists those that may see this conversation's child at work.
+func (c *conversation) turnHooks() (hooks []TurnHook) {
+	for _, hook := range c.all.settler.hooks {
+		if hook.InShared || c.child.audience == store.Owner {
+			hooks = append(hooks, hook)
+		}
+	}
+	return hooks
+}
+
+func (c *conversation) work() Work {
+	caller := c.caller()
+	w := Work{Conversation: caller.Conversation, To: caller.To, Folder: caller.Folder, Job: caller.Job}
+	if t := c.current(); t != nil {
+		w.Turn, w.StartedAt, w.Inputs = t.ID, t.StartedAt, t.inputs
+		if len(t.uuids) > 0 {
+			w.InputUUID = t.uuids[0]
+		}
+	}
+	return w
+}
+
+// away runs slow outside the loop, which stays alive for it, and then done in the loop.
+func (c *conversation) away(slow, done func()) {
+	c.absent++
+	c.all.running.Go(func() {
+		slow()
+		c.all.post(c.id, func(c *conversation) {
+			c.absent--
+			done()
+		})
+	})
+}
+
+// runHooks calls run for each hook outside the loop, once the child's earlier runs have ended,
+// and then calls done in the loop.
+func (c *conversation) runHooks(run func(context.Context, TurnHook), done func()) {
+	hooks, earlier, ended := c.turnHooks(), c.child.hooksEnded, make(chan struct{})
+	c.child.hooksEnded = ended
+	c.away(func() {
+		defer close(ended)
+		ctx, cancel := context.WithTimeout(context.Background(), hookLimit)
+		defer cancel()
+		defer context.AfterFunc(c.all.closing, func() {
+			retry.Sleep(ctx, hookGrace)
+			cancel()
+		})()
+		if earlier != nil {
+			<-earlier
+		}
+		for _, hook := range hooks {
+			_ = contain(c.Log, func() error { // a panic is logged, and the work goes on without that hook
+				run(ctx, hook)
+				return nil
+			})
+		}
+	}, done)
+}
+
+// letCallGoOn sends the child proceed once the hooks have seen a call. If the turn is stopped
+// meanwhile, it sends refuse.
+func (c *conversation) letCallGoOn(call store.ToolCall, approved bool, proceed, refuse claude.Command) {
+	ch, t, work := c.child, c.current(), c.work()
+	ch.usedTools = true
+	c.runHooks(func(ctx context.Context, hook TurnHook) {
+		if hook.BeforeTool != nil {
+			hook.BeforeTool(ctx, work, call, approved)
+		}
+	}, func() {
+		switch {
+		case ch.stopping: // it gets no answers, and so can start no tool
+		case c.isStopped(), t != nil && t.Outcome == store.Stopped:
+			ch.Send(refuse)
+		default:
+			ch.Send(proceed)
+		}
+	})
+}
+
+// wrapUp puts off a result or an exit until the hooks have seen what the tools did, and says
+// whether it has. The child's later events wait too, but the loop goes on serving the owner.
+func (c *conversation) wrapUp(event claude.Event) bool {
+	ch := c.child
+	result, isResult := event.(claude.Result)
+	_, isExit := event.(claude.Exited)
+	if !ch.usedTools || !isExit && (!isResult || ch.stopping) {
+		return false
+	}
+	work := c.work()
+	ch.usedTools, ch.paused = false, true
+	c.runHooks(func(ctx context.Context, hook TurnHook) {
+		if hook.AfterTools != nil {
+			hook.AfterTools(ctx, work)
+		}
+	}, func() {
+		ch.paused = false
+		switch {
+		case isExit:
+			c.handle(event)
+		case !ch.stopping || !c.isStopped(): // a shutdown that has begun meanwhile must not cost the answer
+			c.resulted(result)
+		}
+	})
+	return true
+}
+
+// showEvent lets the hooks follow the child.
+func (c *conversation) showEvent(event claude.Event) {
+	switch event.(type) {
+	case claude.ToolCalled, claude.ToolEnded:
+	default:
+		return
+	}
+	for _, hook := range c.turnHooks() {
+		if hook.ToolEvent != nil {
+			_ = contain(c.Log, func() error { // a panic is logged
+				hook.ToolEvent(c.work(), event)
+				return nil
+			})
+		}
+	}
+}
