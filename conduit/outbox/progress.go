@@ -31,6 +31,7 @@ type ToolLine struct {
 	Subagent bool
 	Ended    bool
 	Failed   bool
+	Output   string // the last lines that a running command has printed
 }
 
 // Todo is an item of Claude's to-do list.
