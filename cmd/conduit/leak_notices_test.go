@@ -234,7 +234,9 @@ func mailRows() []leakRow {
 		}},
 		{name: "mail's amendment", shows: "from your calendar?", prepare: func(g *leakRig) {
 			reading := g.reading()
-			reading.Event.Was, reading.Event.Cancelled, reading.Event.ID = g.reading().Event, true, "gone"
+			reading.Event.ID = "gone"
+			was := *reading.Event
+			reading.Event.Was, reading.Event.Cancelled = &was, true
 			g.seedMail(store.Mail{State: store.MailJudged, Reading: reading})
 		}},
 		{name: "mail digest", shows: "Caught up", prepare: func(g *leakRig) {
