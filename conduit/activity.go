@@ -13,6 +13,7 @@ import (
 type activity struct {
 	tools     []outbox.ToolLine // the latest few
 	running   map[string]bool
+	commands  []*liveCommand // those whose output the status follows
 	streaming strings.Builder
 	written   []string // finished text blocks since the last tool call
 	aside     string   // the last remark that was too slight to send
@@ -32,14 +33,29 @@ func (a *activity) called(e claude.ToolCalled) {
 	}
 	line := outbox.ToolLine{ID: e.ID, Tool: claude.ToolName(e.Tool), Subagent: e.Subagent}
 	line.Subject, line.IsPath = claude.SubjectOf(e.Input)
-	a.tools = append(slices.Clone(a.tools[max(0, len(a.tools)-shown+1):]), line)
+	a.tools = append(slices.Clone(a.tools), line)
+	if len(a.tools) > shown {
+		// The oldest that has ended makes room, so that a long command stays in sight beside quick calls.
+		oldest := max(0, slices.IndexFunc(a.tools, func(t outbox.ToolLine) bool { return t.Ended }))
+		a.tools = slices.Delete(a.tools, oldest, oldest+1)
+	}
 }
 
 func (a *activity) ended(e claude.ToolEnded) {
 	delete(a.running, e.ID)
-	if i := slices.IndexFunc(a.tools, func(t outbox.ToolLine) bool { return t.ID == e.ID }); i >= 0 {
+	a.changeLine(e.ID, func(line *outbox.ToolLine) { line.Ended, line.Failed, line.Output = true, e.Failed, "" })
+}
+
+// runningLine finds the line of a call that has not ended, or returns -1.
+func (a *activity) runningLine(call string) int {
+	return slices.IndexFunc(a.tools, func(t outbox.ToolLine) bool { return t.ID == call && !t.Ended })
+}
+
+// changeLine changes a running call's line in a copy of the lines, since a snapshot shares them.
+func (a *activity) changeLine(call string, change func(*outbox.ToolLine)) {
+	if i := a.runningLine(call); i >= 0 {
 		a.tools = slices.Clone(a.tools)
-		a.tools[i].Ended, a.tools[i].Failed = true, e.Failed
+		change(&a.tools[i])
 	}
 }
 

@@ -76,6 +76,7 @@ func (c *conversation) advance() time.Duration {
 	wait = min(wait, c.watchSilence())
 	wait = min(wait, c.watchTimeLimit())
 	wait = min(wait, c.tendChild())
+	wait = min(wait, c.pollOutput())
 	c.reportStanding()
 	if c.hasSlot {
 		c.sendTurn()

@@ -18,6 +18,7 @@ func (c *conversation) handle(event claude.Event) {
 		return
 	}
 	if e, ok := event.(claude.Exited); ok {
+		c.showEvent(e)
 		c.exited(e)
 		return
 	}
@@ -82,6 +83,8 @@ func (c *conversation) follow(t *turn, event claude.Event) {
 	case claude.ToolEnded:
 		t.ended(e)
 		c.todos.ended(e)
+	case claude.TaskStarted:
+		t.taskStarted(e)
 	case claude.Compacting:
 		t.compacts = e.Active
 	case claude.Retrying:

@@ -29,6 +29,8 @@ type Gate interface {
 	Review(q *store.Request, check *CheckResult) error
 	// Ended is told the result of a call that a card allowed.
 	Ended(request, output string, failed bool) error
+	// ReasonToWithhold says why a call's output must not be shown, or returns "". It alone is called outside the loop.
+	ReasonToWithhold(q store.Request, output string) string
 }
 
 // toolUse is a call between its screening and its result.

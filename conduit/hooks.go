@@ -125,7 +125,7 @@ func (c *conversation) wrapUp(event claude.Event) bool {
 // showEvent lets the hooks follow the child.
 func (c *conversation) showEvent(event claude.Event) {
 	switch event.(type) {
-	case claude.ToolCalled, claude.ToolEnded:
+	case claude.ToolCalled, claude.ToolStarting, claude.ToolEnded, claude.TaskStarted, claude.TaskEnded, claude.Exited:
 	default:
 		return
 	}

@@ -7,11 +7,10 @@ import (
 	"conduit/conduit/store"
 )
 
-// showProgress hands the outbox a snapshot of each turn that has changed. A job shows none.
+// showProgress hands the outbox a snapshot of each turn that has changed.
 func (c *conversation) showProgress() {
 	for _, t := range c.turns {
-		isJob := store.JobOf(t.inputs) != nil || len(t.inputs) == 0 && c.child != nil && c.child.job != ""
-		if t.phase.isStopped() || isJob {
+		if !c.hasStatus(t) {
 			continue
 		}
 		p := outbox.Progress{Conversation: c.id, Turn: t.ID, Since: t.StartedAt, Tools: t.tools, Todos: c.todos.items, Text: t.streaming.String()}
@@ -29,6 +28,12 @@ func (c *conversation) showProgress() {
 		}
 		c.Outbox.ShowStatus(t.To, outbox.Status{Progress: p, Audience: t.audience, Buttons: outbox.Row(buttons...), Hide: c.all.output.hideInDraft})
 	}
+}
+
+// hasStatus is false of a job, and of a turn that has been stopped.
+func (c *conversation) hasStatus(t *turn) bool {
+	isJob := store.JobOf(t.inputs) != nil || len(t.inputs) == 0 && c.child != nil && c.child.job != ""
+	return !isJob && !t.phase.isStopped()
 }
 
 // describe says why a turn is taking its time.

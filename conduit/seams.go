@@ -169,7 +169,8 @@ type TurnHook struct {
 	// BeforeTool runs once a call has passed the deny rules, and again with approved set if the
 	// owner then allows it on a card. It runs outside the loop, and the call waits for it.
 	BeforeTool func(ctx context.Context, w Work, call store.ToolCall, approved bool)
-	// ToolEvent sees each claude.ToolCalled and claude.ToolEnded. It runs in the loop, and must not wait.
+	// ToolEvent sees each claude.ToolCalled, ToolStarting, ToolEnded, TaskStarted and TaskEnded,
+	// and the child's Exited. It runs in the loop, and must not wait.
 	ToolEvent func(Work, claude.Event)
 	// AfterTools runs when a child that has used tools gives a result or exits. It runs outside
 	// the loop, before Ended, unless the turn has been stopped or has run out of time.

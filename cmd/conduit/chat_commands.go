@@ -13,7 +13,7 @@ import (
 
 func helpSections() []commands.Section {
 	return []commands.Section{
-		{Heading: "This conversation", Names: []string{"stop", "clear", "status", "model", "mode", "context"}},
+		{Heading: "This conversation", Names: []string{"stop", "clear", "status", "steps", "model", "mode", "context"}},
 		{Heading: "Projects and sessions", Names: []string{"cd", "resume", "diff", "views", "sessions", "afk", "msg"}},
 		{Heading: "Tasks and memory", Names: []string{"tasks", "todo", "memory", "search", "mail"}},
 		{Heading: "Conduit", Names: []string{"rules", "usage", "settings", "restart", "help"}},

@@ -24,6 +24,7 @@ import (
 	"conduit/conduit/features/memory"
 	"conduit/conduit/features/memory/cairn"
 	"conduit/conduit/features/projects"
+	"conduit/conduit/features/steps"
 	"conduit/conduit/md"
 	"conduit/hooks/approval"
 	"conduit/hooks/terminal"
@@ -70,7 +71,7 @@ func wire(p process, base conduit.Setup) (*daemon, error) {
 		address: newPublicAddress(base.Config), startedAt: time.Now(),
 	}
 	for _, wireFeature := range []func() error{
-		d.wireApprovals, d.wireTelegram, d.wireChat, d.wireEdge, d.wireViews, d.wireProjects, d.wireFiles, d.wireTasks,
+		d.wireApprovals, d.wireTelegram, d.wireChat, d.wireEdge, d.wireViews, d.wireProjects, d.wireFiles, d.wireSteps, d.wireTasks,
 		d.wireMemory, d.wireMCP, d.wireTerminals, d.wireGoogle, d.wirePlaces, d.wireCommands, d.wireUpkeep,
 	} {
 		if err := wireFeature(); err != nil {
@@ -163,6 +164,11 @@ func (d *daemon) wireFiles() error {
 		downloaders[telegram.Name] = d.telegram.Download
 	}
 	files.Wire(d.router, d.deps, files.Options{Downloaders: downloaders, Guard: d.policy.CheckRead})
+	return nil
+}
+
+func (d *daemon) wireSteps() error {
+	steps.Wire(d.router, d.deps, steps.Options{Describe: d.policy.Describe, ReasonToWithhold: d.policy.ReasonToWithhold})
 	return nil
 }
 

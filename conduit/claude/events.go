@@ -37,6 +37,7 @@ type Call struct {
 type ToolCalled struct {
 	Call
 	Subagent bool
+	Parent   string // the call that started that subagent
 }
 
 // ToolStarting must be answered with Screen before the call goes any further.
@@ -63,7 +64,35 @@ type ToolEnded struct {
 	// Permission is "accept" or "reject" if the call got as far as a permission check.
 	Permission string
 	TodoID     string // set when the call made a to-do item
+	// ExitCode is a command's, if Claude Code gives it. For a subagent's success it does not.
+	ExitCode    string
+	Refused     bool   // it was not allowed to run
+	Interrupted bool   // it was stopped while it ran
+	OutputFile  string // has all that a command printed, if Output is only a preview
 }
+
+// TaskStarted says that a call has become a task, as a command does after 3 seconds.
+type TaskStarted struct {
+	ID         string
+	Call       string // the id of the call
+	Shell      bool   // it is a command, and has a TaskOutput
+	Background bool   // its call ends without waiting for it
+}
+
+// TaskEnded comes before the call's ToolEnded, unless the task ran in the background.
+type TaskEnded struct {
+	Call       string
+	Status     string // TaskCompleted, TaskStopped, or else a failure
+	Summary    string
+	ExitCode   string // of a command in the background
+	OutputFile string // has what such a command printed
+}
+
+// The statuses of a TaskEnded that are no failure.
+const (
+	TaskCompleted = "completed"
+	TaskStopped   = "stopped"
+)
 
 // Retrying says that an API call failed and will be made again.
 type Retrying struct {

@@ -69,3 +69,14 @@ type ContextUse struct {
 func (use *ContextUse) ask(ctx context.Context, c *Child) error {
 	return c.call(ctx, object{"subtype": "get_context_usage", "detail": "summary"}, use)
 }
+
+// TaskOutput is the last 8 KiB that a command has printed so far.
+type TaskOutput struct {
+	Task      string `json:"-"` // the ID of its TaskStarted
+	Output    string `json:"output"`
+	Truncated bool   `json:"truncated"`
+}
+
+func (out *TaskOutput) ask(ctx context.Context, c *Child) error {
+	return c.call(ctx, object{"subtype": "get_task_output", "task_id": out.Task}, out)
+}

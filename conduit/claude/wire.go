@@ -25,6 +25,13 @@ type wireLine struct {
 	ErrorStatus int       `json:"error_status"`
 	RateLimit   RateLimit `json:"rate_limit_info"`
 
+	Task         string `json:"task_id"`
+	TaskType     string `json:"task_type"`
+	TaskCall     string `json:"tool_use_id"`
+	Backgrounded bool   `json:"is_backgrounded"`
+	Summary      string `json:"summary"`
+	OutputFile   string `json:"output_file"`
+
 	Command string `json:"command_uuid"`
 	State   string `json:"state"`
 
@@ -42,12 +49,18 @@ type wireLine struct {
 		Task struct {
 			ID string `json:"id"`
 		} `json:"task"`
+		Stdout         *string `json:"stdout"`
+		ExitMeaning    string  `json:"returnCodeInterpretation"`
+		BackgroundTask string  `json:"backgroundTaskId"`
+		OutputFile     string  `json:"persistedOutputPath"`
 	} `json:"tool_use_result"`
 	ToolMeta []struct {
 		ID         string `json:"id"`
 		Permission struct {
 			Decision string `json:"decision"`
 		} `json:"permission_decision"`
+		NotRun string `json:"non_execution_kind"`
+		Ended  string `json:"call_ended"`
 	} `json:"tool_result_meta"`
 
 	RequestID string       `json:"request_id"`
@@ -193,6 +206,10 @@ func (l *wireLine) system() []Event {
 		return []Event{Retrying{l.Attempt, l.MaxRetries, l.ErrorStatus, time.Duration(l.RetryDelay) * time.Millisecond}}
 	case "background_tasks_changed":
 		return []Event{BackgroundChanged{l.Background}}
+	case "task_started":
+		return []Event{TaskStarted{ID: l.Task, Call: l.TaskCall, Shell: l.TaskType == "local_bash", Background: l.Backgrounded}}
+	case "task_notification":
+		return []Event{TaskEnded{Call: l.TaskCall, Status: l.Status, Summary: l.Summary, ExitCode: backgroundExitCode(l.Summary), OutputFile: l.OutputFile}}
 	}
 	return nil
 }
@@ -220,18 +237,33 @@ func (l *wireLine) blocks() []Event {
 		case b.Type == "text" && ownWords:
 			events = append(events, Text{b.Text})
 		case b.Type == "tool_use":
-			events = append(events, ToolCalled{Call{b.ID, b.Name, b.Input}, l.Parent != ""})
+			events = append(events, ToolCalled{Call{b.ID, b.Name, b.Input}, l.Parent != "", l.Parent})
 		case b.Type == "tool_result":
-			ended := ToolEnded{ID: b.ToolUseID, Output: string(b.Content), Failed: b.IsError, TodoID: l.ToolResult.Task.ID}
-			for _, meta := range l.ToolMeta {
-				if meta.ID == ended.ID {
-					ended.Permission = meta.Permission.Decision
-				}
-			}
-			events = append(events, ended)
+			events = append(events, l.toolEnded(b))
 		}
 	}
 	return events
+}
+
+func (l *wireLine) toolEnded(b wireBlock) ToolEnded {
+	result := l.ToolResult
+	e := ToolEnded{ID: b.ToolUseID, Output: string(b.Content), Failed: b.IsError, TodoID: result.Task.ID, OutputFile: result.OutputFile}
+	for _, meta := range l.ToolMeta {
+		if meta.ID == e.ID {
+			e.Permission, e.Interrupted = meta.Permission.Decision, meta.Ended == "stopped_during_run"
+			e.Refused = !e.Interrupted && (meta.NotRun != "" || e.Permission == "reject")
+		}
+	}
+	switch {
+	case e.Failed:
+		e.ExitCode, _ = CutExitCode(e.Output)
+	case result.Stdout == nil, result.BackgroundTask != "":
+	case result.ExitMeaning != "": // Claude Code takes status 1 of grep, diff and their kin for a success.
+		e.ExitCode = "1"
+	default:
+		e.ExitCode = "0"
+	}
+	return e
 }
 
 func (l *wireLine) result() Result {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"conduit/conduit/md"
+	"conduit/conduit/store"
 )
 
 // Progress is a snapshot of a running turn. It shares nothing that changes.
@@ -41,6 +42,12 @@ type Todo struct {
 	Status string // pending, in_progress or completed
 }
 
+// StatusPace says how soon and how often a status can change at an address, if it can be shown there.
+func (o *Outbox) StatusPace(at store.Address) (Pace, bool) {
+	channel, ok := o.channels[at.Channel]
+	return channel.Pace, ok
+}
+
 // rendered is the snapshot as a channel may have it.
 func (p Progress) rendered(r *md.Renderer) Progress {
 	p.Text = r.Plain(md.Draft(p.Text))
@@ -55,6 +62,7 @@ func (p Progress) rendered(r *md.Renderer) Progress {
 		}
 		p.Tools[i].Tool = r.Redact(tool.Tool)
 		p.Tools[i].Subject = r.Plain(md.Line(subject, 200))
+		p.Tools[i].Output = r.Redact(tool.Output)
 	}
 	return p
 }
@@ -87,6 +95,9 @@ func (p Progress) toolLines() md.Doc {
 			line = md.Format("%s %s", line, md.Code(md.Line(t.Subject, 80)))
 		}
 		lines = append(lines, line)
+		if t.Output != "" {
+			lines = append(lines, md.Block("", t.Output))
+		}
 	}
 	return md.Lines(lines...)
 }

@@ -35,6 +35,9 @@ func (a arguments) take(key string) (string, bool) {
 	return text, ok
 }
 
+// Describe gives what a card would show of a call that has not run yet.
+func (p *Policy) Describe(q store.Request) []conduit.Detail { return p.describe(q) }
+
 func (p *Policy) describe(q store.Request) callDetails {
 	call := q.Call
 	var s callDetails
