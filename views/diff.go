@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"conduit/conduit"
+	"conduit/conduit/git"
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
@@ -51,10 +52,24 @@ func (vs *Views) diffCommand(ctx context.Context, a *conduit.Action) error {
 	return nil
 }
 
-func (vs *Views) diff(ctx context.Context, folder string, to store.Address, audience store.Audience) (messages []outbox.Message, err error) {
+// ShowRange returns the messages that show a range at an address, for a conversation's audience.
+// There are none if nothing differs. It must not be called inside a transaction.
+func (vs *Views) ShowRange(ctx context.Context, r git.Range, folder string, title md.Doc, to store.Address, conversation store.Conversation) ([]outbox.Message, error) {
+	return vs.show(ctx, folder, title, to, conversation.Audience(), func(ctx context.Context, isDenied func(string) bool) (string, error) {
+		return worktree.Between(ctx, r, folder, isDenied)
+	})
+}
+
+func (vs *Views) diff(ctx context.Context, folder string, to store.Address, audience store.Audience) ([]outbox.Message, error) {
+	return vs.show(ctx, folder, md.Line("Changes in "+filepath.Base(folder), 80), to, audience, func(ctx context.Context, isDenied func(string) bool) (string, error) {
+		return worktree.Changes(ctx, folder, vs.ChildEnv, isDenied)
+	})
+}
+
+func (vs *Views) show(ctx context.Context, folder string, title md.Doc, to store.Address, audience store.Audience, read func(context.Context, func(string) bool) (string, error)) (messages []outbox.Message, err error) {
 	ctx, cancel := context.WithTimeout(ctx, gitLimit)
 	defer cancel()
-	changes, err := worktree.Changes(ctx, folder, vs.ChildEnv, func(name string) bool {
+	changes, err := read(ctx, func(name string) bool {
 		return ctx.Err() != nil || !vs.options.MayRead(folder, filepath.Join(folder, name))
 	})
 	if err == nil {
@@ -69,7 +84,6 @@ func (vs *Views) diff(ctx context.Context, folder string, to store.Address, audi
 	// A changed line end must show, but need not be spelled out on every line.
 	changes = strings.ReplaceAll(vs.Renderer.Redact(changes), "\r\n", "␍\n")
 	files, block := patch.Parse(changes), md.Block("diff", changes)
-	title := md.Line("Changes in "+filepath.Base(folder), 80)
 	m := outbox.Message{Text: md.Paragraphs(md.Lines(md.Bold(title), totals(files)), fileList(files)), Audience: audience}
 	if !vs.hasPages(to) {
 		m.Text = md.Paragraphs(m.Text, block)

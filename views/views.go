@@ -4,6 +4,7 @@
 package views
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"net/netip"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"conduit/conduit"
+	"conduit/conduit/git"
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
@@ -56,6 +58,8 @@ type Options struct {
 	BotToken string
 	// MayRead says whether the owner's rules let a diff of a folder show a file's lines.
 	MayRead func(folder, path string) bool
+	// LastTurn finds what a conversation's last turn changed, and in which folder. Its error is shown to the owner.
+	LastTurn func(context.Context, store.Conversation) (r git.Range, folder string, err error)
 }
 
 // Views is the feature.
