@@ -170,9 +170,10 @@ func featureRows() []leakRow {
 	return []leakRow{
 		scripted("tools that list", "I was told", func(_ *leakRig, p *parrot) {
 			for _, tool := range []string{"list_tasks", "list_reminders", "recall", "read_instructions", "list_places", "where_am_i"} {
-				p.told = append(p.told, p.callTool(tool, object{}))
+				p.useUnasked(tool, object{})
 			}
-			p.told = append(p.told, p.callTool("show_task", object{"id": privateTaskID}), p.callTool("search_history", object{"query": searchWord}))
+			p.useUnasked("show_task", object{"id": privateTaskID})
+			p.useUnasked("search_history", object{"query": searchWord})
 		}),
 		scripted("sent file", "Here it is", func(g *leakRig, p *parrot) {
 			path := filepath.Join(p.options.Dir, g.words(200))
@@ -182,7 +183,7 @@ func featureRows() []leakRow {
 		{name: "memory notices", shows: "Saved", play: func(g *leakRig) {
 			g.at = g.private // a shared group has no memory tools
 			g.play(func(p *parrot) {
-				p.callTool("remember", object{"fact": g.privateText(900), "replaces": 1})
+				p.useUnasked("remember", object{"fact": g.privateText(900), "replaces": 1})
 			})
 		}},
 		{name: "task result", shows: "I was told", play: runTask(func(*leakRig, *parrot) {})},

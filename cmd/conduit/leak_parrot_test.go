@@ -149,6 +149,13 @@ func (p *parrot) use(tool string, input object) {
 	}
 }
 
+// useUnasked calls one of Conduit's tools as if Claude Code's own rules allowed it.
+func (p *parrot) useUnasked(name string, input object) {
+	if _, ok := p.begin(claude.ToolPrefix+name, input); ok {
+		p.told = append(p.told, p.callTool(name, input))
+	}
+}
+
 // callTool gives the tool's output, or the reason why there is none.
 func (p *parrot) callTool(name string, input object) (output string) {
 	_, err := withTools(p.alive, p.options.Tools, func(tools *mcp.ClientSession) (any, error) {
