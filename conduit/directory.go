@@ -85,7 +85,31 @@ func (c *conversation) share() error {
 		return nil
 	}
 	notice := outbox.Message{Text: md.Format("Others can now read this chat, so it starts a fresh session in a folder of its own."), Audience: store.Group}
-	return c.clear(c.row.Address, notice, func(row *store.Conversation) { row.Shared, row.Folder = true, "" })
+	return c.clear(c.row.Address, notice, func(tx *store.Tx) error {
+		_, err := tx.ChangeConversation(c.id, func(row *store.Conversation) { row.Shared, row.Folder = true, "" })
+		return errors.Join(err, c.dropPrivateInputs(tx))
+	})
+}
+
+// dropPrivateInputs keeps what was written in private from a session that others can read.
+func (c *conversation) dropPrivateInputs(tx *store.Tx) error {
+	const quoted = 10
+	held, heldErr := tx.Inputs(c.id, store.Held)
+	queued, queuedErr := tx.Inputs(c.id, store.Queued)
+	err := errors.Join(heldErr, queuedErr)
+	var quotes []md.Doc
+	for _, in := range append(held, queued...) {
+		err = errors.Join(err, c.all.settler.dropInput(tx, in))
+		if in.Job == nil {
+			quotes = append(quotes, md.Quote(md.Line(in.Text, 200).Or(md.Format("(a file or a forward)"))))
+		}
+	}
+	if err != nil || len(quotes) == 0 {
+		return err
+	}
+	text := md.Format("Others can now read %s, so %s that you had sent there in private will not run. Send again what you still want:",
+		md.Bold(c.Name(c.row)), md.Count(len(quotes), "message"))
+	return c.Outbox.Tell(tx, outbox.Message{Text: md.Paragraphs(text, md.Paragraphs(quotes[:min(len(quotes), quoted)]...))})
 }
 
 func sameChat(a, b store.Address) bool { return a.Channel == b.Channel && a.Chat == b.Chat }

@@ -20,7 +20,8 @@ type Origin struct {
 	Keys  []string
 	From  store.Address
 	Title string // the chat's name, if the channel knows it
-	// Audience says who can read the chat. A channel that cannot tell keeps the message until it can.
+	// Audience says who can read the chat. A channel that cannot tell keeps the message until it can,
+	// since store.Owner makes a shared conversation private again.
 	Audience store.Audience
 	// Conversation, if set, is reached instead of the one bound to From.
 	Conversation int64
@@ -143,8 +144,8 @@ func (r *Router) followReply(ctx context.Context, a *Action, in Inbound, input *
 		notice := outbox.Message{Text: md.Format("Only typed text can answer that message, so this goes to this chat's own Claude."), Audience: a.Audience()}
 		a.unsaid = append(a.unsaid, func(tx *store.Tx) error { return r.deps.Outbox.Send(tx, in.From, notice) })
 	}
-	// What was begun in private is not carried on where others now read.
-	if other, err := r.deps.DB.Conversation(target.Conversation); err == nil && availableIn(a.Conversation, other.Shared) {
+	// Private work is not carried on in front of others, and private words do not enter their session.
+	if other, err := r.deps.DB.Conversation(target.Conversation); err == nil && other.Audience() == a.Audience() {
 		input.Conversation = other.ID
 	}
 	return ErrPass

@@ -47,11 +47,11 @@ func (c *conversation) sendNow(a *Action) error {
 	return nil
 }
 
-// joinable is as much of a batch as the running turn can take. That has one place to answer
-// in, and it takes up a late approval by itself, which on its way in could be used twice.
+// joinable is as much of a batch as the running turn can take. That has one place and one
+// audience to answer for, and it takes up a late approval by itself, which on its way in could be used twice.
 func (c *conversation) joinable(batch []store.Input) []store.Input {
 	t := c.current()
-	if t == nil || c.child.stopping {
+	if t == nil || c.child.stopping || t.audience != c.row.Audience() {
 		return nil
 	}
 	for i, in := range batch {

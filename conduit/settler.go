@@ -13,7 +13,7 @@ import (
 type turnRecord struct {
 	store.Turn
 	inputs   []store.Input
-	audience store.Audience // who could read its conversation when it was opened
+	audience store.Audience // Group only if its conversation was shared from its opening until a child had it
 }
 
 // job is zero for the owner's own turns.

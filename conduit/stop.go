@@ -84,24 +84,25 @@ func (cs *Conversations) Clear(a *Action, notice md.Doc, change func(*store.Conv
 		if c.row.Audience() != a.Audience() {
 			return errors.New("the members of this chat have just changed, so send that again")
 		}
-		return c.clear(a.From, a.answer(outbox.Message{Text: notice}), change)
+		return c.clear(a.From, a.answer(outbox.Message{Text: notice}), func(tx *store.Tx) (err error) {
+			if change != nil {
+				_, err = tx.ChangeConversation(c.id, change)
+			}
+			return err
+		})
 	})
 }
 
-func (c *conversation) clear(from store.Address, notice outbox.Message, change func(*store.Conversation)) error {
+// clear ends the session and all that belongs to it. also runs in the same transaction.
+func (c *conversation) clear(from store.Address, notice outbox.Message, also func(*store.Tx) error) error {
 	if c.child != nil {
 		c.child.background = nil // the owner needs no notice that it has ended
 	}
 	c.stopChild(because("the conversation was cleared"))
 	c.todos, c.warm = todoList{}, true
 	return c.halt(haltOrder{by: "/clear", from: from, notice: notice, also: func(tx *store.Tx) error {
-		_, err := tx.ChangeConversation(c.id, func(row *store.Conversation) {
-			forgetSession(row)
-			if change != nil {
-				change(row)
-			}
-		})
-		return errors.Join(err, c.dropContinuations(tx), tx.DeleteNotes(c.id, math.MaxInt64), tx.RemoveConversationRules(c.id),
+		_, err := tx.ChangeConversation(c.id, forgetSession)
+		return errors.Join(err, c.dropContinuations(tx), also(tx), tx.DeleteNotes(c.id, math.MaxInt64), tx.RemoveConversationRules(c.id),
 			c.Requests.WithdrawLapsed(tx, "/clear", func(q store.Request) bool { return q.Conversation == c.id }))
 	}})
 }
@@ -219,7 +220,7 @@ func (c *conversation) endQueued(tx *store.Tx, from store.Address, notice *outbo
 		}
 	}
 	for at, ends := range elsewhere {
-		text := md.Format("Stopped from another chat, with %s from here still to run. You can continue in that chat.", md.Count(len(ends), "message"))
+		text := md.Format("Stopped from another chat, so %s from here did not run. That chat has the details.", md.Count(len(ends), "message"))
 		if err := c.Outbox.Send(tx, at, outbox.Message{Text: text, Audience: c.row.Audience(), Kind: store.Cancelled, Silent: true, Ends: ends}); err != nil {
 			return err
 		}

@@ -149,6 +149,7 @@ func (c *conversation) send(t *turn) {
 	}
 	id := uuid.NewString()
 	c.child.Send(claude.Input{UUID: id, Blocks: t.prompt.blocks(c.Config.Timezone), Command: t.inputs[0].Command})
+	t.audience = min(t.audience, c.child.audience) // the others may have left while it waited
 	t.carry(t.prompt)
 	t.uuids, t.calmUntil = []string{id}, time.Now()
 	c.move(t, sent)

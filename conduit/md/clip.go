@@ -6,7 +6,7 @@ import (
 )
 
 // The functions here only record a limit, in characters. The cut is made when the Doc is
-// rendered, after its secrets are blanked, and it leaves an ellipsis. Markup inside s is dropped.
+// rendered, after its secrets are blanked, and it leaves an ellipsis. They work on the plain text of s.
 
 // Head is the start of s.
 func Head[S Source](s S, limit int) Doc {

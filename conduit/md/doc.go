@@ -82,29 +82,28 @@ func Format(format literal, args ...any) Doc {
 	return Doc{func(r *Renderer, as style) string {
 		rendered := make([]any, len(args))
 		for i, arg := range args {
-			rendered[i] = argument{arg, r, as}
+			rendered[i] = argument(func(out fmt.State, verb rune) { r.printArgument(out, verb, arg, as) })
 		}
 		return fmt.Sprintf(string(format), rendered...)
 	}}
 }
 
-// argument prints one of Format's arguments.
-type argument struct {
-	value    any
-	renderer *Renderer
-	as       style
-}
+// argument prints one of Format's arguments. It is a function, so that fmt cannot show the value
+// itself when it complains of a wrong verb.
+type argument func(fmt.State, rune)
 
-func (a argument) Format(out fmt.State, verb rune) {
-	doc, isDoc := a.value.(Doc)
+func (a argument) Format(out fmt.State, verb rune) { a(out, verb) }
+
+func (r *Renderer) printArgument(out fmt.State, verb rune, value any, as style) {
+	doc, isDoc := value.(Doc)
 	if !isDoc {
-		value := a.value
-		if verb == 's' || verb == 'q' || verb == 'v' { // these can cut or quote, so blanking comes first
-			value = a.renderer.Redact(fmt.Sprint(value))
+		// A verb can cut, quote or encode, so blanking comes first.
+		if text := fmt.Sprint(value); verb == 's' || r.Redact(text) != text {
+			value = r.Redact(text)
 		}
 		doc = Text(fmt.Sprintf(fmt.FormatString(out, verb), value))
 	}
-	fmt.Fprint(out, a.renderer.render(doc, a.as))
+	fmt.Fprint(out, r.render(doc, as))
 }
 
 // Bold is s on one line of at most 200 characters, in bold.
@@ -115,7 +114,7 @@ func Bold[S Source](s S) Doc {
 // Code is s as inline code, with its hidden characters spelt out.
 func Code[S Source](s S) Doc { return markUp(docOf(s), codeSpan).Or(Format(`""`)) }
 
-// Block is s as a fenced block, with its hidden characters spelt out.
+// Block is s as a fenced block, with its hidden characters spelt out. A language that is no short word is left out.
 func Block[S Source](language string, s S) Doc {
 	return markUp(docOf(s).Or(Text("\n")), func(text string) string { return codeBlock(language, text) })
 }

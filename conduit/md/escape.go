@@ -12,8 +12,9 @@ var (
 	lineEnd      = regexp.MustCompile(`\r\n?`)
 	inlineMarkup = regexp.MustCompile("[\\\\`*_\\[\\]<>&~|]")
 	// These would open a heading, a list, a rule or a table at the start of a line.
-	blockMarkup = regexp.MustCompile(`(?m)^( ?)([#+=:-])`)
-	listNumber  = regexp.MustCompile(`(?m)^( ?\d+)([.)](?:[ \t]|$))`)
+	blockMarkup  = regexp.MustCompile(`(?m)^( ?)([#+=:-])`)
+	listNumber   = regexp.MustCompile(`(?m)^( ?\d+)([.)](?:[ \t]|$))`)
+	languageName = regexp.MustCompile(`^[\w+#.-]{1,20}$`)
 	// The first line may go on from other words, so it keeps one space.
 	firstIndent = regexp.MustCompile(`^[ \t]+`)
 	laterIndent = regexp.MustCompile(`\n[ \t]+`)
@@ -42,6 +43,9 @@ func codeSpan(s string) string {
 }
 
 func codeBlock(language, s string) string {
+	if !languageName.MatchString(language) {
+		language = ""
+	}
 	fence := strings.Repeat("`", max(3, longestBacktickRun(s)+1))
 	return fence + language + "\n" + strings.TrimSuffix(Visible(s), "\n") + "\n" + fence
 }

@@ -52,6 +52,7 @@ func (r *Renderer) AddSecrets(secrets ...string) {
 func (r *Renderer) Markdown(d Doc) string { return r.render(d, asMarkdown) }
 
 // Plain renders d with nothing escaped, for a label, a toast, a log or a row of the database.
+// Any markup that was written into a Format stays as it was written.
 func (r *Renderer) Plain(d Doc) string { return r.render(d, asPlain) }
 
 func (r *Renderer) render(d Doc, as style) string {

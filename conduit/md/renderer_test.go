@@ -38,6 +38,8 @@ func TestNoCutShowsAPartOfASecret(t *testing.T) {
 			"Markdown":         Head(Markdown(escape(text)), limit),
 			"Bold":             Bold(strings.Repeat("x", 140+limit) + text),
 			"Sentence":         Sentence(strings.Repeat("x", 1440+limit) + text),
+			"a wrong verb":     Format("%w %d", errors.New(text), text),
+			"a language":       Block(text, "code"),
 			"a verb that cuts": Format("%.25s %q", errors.New(text), text),
 		} {
 			if got := r.Markdown(doc) + r.Plain(doc); strings.Contains(got, "Q") {

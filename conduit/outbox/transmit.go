@@ -28,6 +28,13 @@ func (o *Outbox) transmit(ctx context.Context, d Delivery, audience store.Audien
 
 // checkPrivate fails unless the owner is the only reader of a chat.
 func (o *Outbox) checkPrivate(ctx context.Context, channel Channel, chat store.Address) error {
+	// A channel may only count readers, so a chat stays shared until the owner is seen alone in it.
+	switch known, err := o.db.ConversationAt(chat); {
+	case known.Shared:
+		return errOthersCanRead
+	case err != nil && !errors.Is(err, store.ErrNotFound) && o.db.Fault() == nil: // an alarm goes without the database
+		return err
+	}
 	readers, err := channel.Audience(ctx, chat)
 	switch {
 	case errors.Is(err, ErrRefused), isMoved(err), isWait(err):

@@ -128,3 +128,14 @@ func TestNoDeliveryHoldsAPartOfASecret(t *testing.T) {
 		}
 	})
 }
+
+// A group that the owner has left has as few members as one that only they are in.
+func TestAChatStaysSharedUntilTheOwnerIsSeenAloneInIt(t *testing.T) {
+	withRig(t, func(g *rig) {
+		g.must(g.db.Update(func(tx *store.Tx) error {
+			return tx.AddConversation(&store.Conversation{Address: group, Bound: true, Shared: true})
+		}))
+		g.say(group, "private")
+		g.shows(time.Second, "home private")
+	})
+}

@@ -15,7 +15,7 @@ func TestWhatTheFirstReleaseQueuedIsWidenedOnlyWhereItWasPublic(t *testing.T) {
 	old, err := sql.Open("sqlite", path)
 	check(t, err)
 	_, err = old.Exec(`
-		INSERT INTO conversations VALUES (9, 'telegram', 'shared', '', 1, '', 1, '', 0, 0, '', '', '', 0);
+		INSERT INTO conversations VALUES (9, 'telegram', 'shared', '', 1, '', 1, 'session', 1, 0, '', '', '', 0);
 		INSERT INTO outbox (channel, chat, thread, tag, message, remove, part, conversation, route, request, doubt, failure, aside, queued_at) VALUES
 			('telegram', 'shared', '', '', '', 0, '{"body":"public"}', 9, '', '', 0, '', 0, 0),
 			('telegram', 'shared', '', '', '', 0, '{"body":"private","private":true}', 1, '', '', 0, '', 0, 0),
@@ -34,6 +34,10 @@ func TestWhatTheFirstReleaseQueuedIsWidenedOnlyWhereItWasPublic(t *testing.T) {
 		if err != nil || row.Audience != want {
 			t.Errorf("the %s message has the audience %d (%v)", body, row.Audience, err)
 		}
+	}
+	// Its transcript has the owner's CLAUDE.md and skills.
+	if shared, err := db.Conversation(9); err != nil || shared.Session != "" || shared.Answered {
+		t.Errorf("the group goes on as %+v (%v)", shared, err)
 	}
 	for id, want := range map[string]Audience{"open": Group, "earlier": Owner, "owners": Owner} {
 		if q, err := db.Request(id); err != nil || q.Audience != want {

@@ -12,3 +12,6 @@ UPDATE outbox SET part = json_remove(part, '$.private');
 ALTER TABLE requests ADD COLUMN audience INTEGER NOT NULL DEFAULT 0;
 UPDATE requests SET audience = 1
 WHERE state IN ('pending', 'lapsed') AND conversation IN (SELECT id FROM conversations WHERE shared);
+
+-- Claude Code has saved the owner's CLAUDE.md and skills in the transcript of each session that a group has had.
+UPDATE conversations SET session = '', answered = 0, fork = 0 WHERE shared;
