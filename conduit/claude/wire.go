@@ -251,7 +251,7 @@ func (l *wireLine) toolEnded(b wireBlock) ToolEnded {
 	for _, meta := range l.ToolMeta {
 		if meta.ID == e.ID {
 			e.Permission, e.Interrupted = meta.Permission.Decision, meta.Ended == "stopped_during_run"
-			e.Refused = !e.Interrupted && (meta.NotRun != "" || e.Permission == "reject")
+			e.Refused = !e.Interrupted && (e.Permission == "reject" || meta.NotRun == "permission-rule" || meta.NotRun == "user-rejected")
 		}
 	}
 	switch {

@@ -127,13 +127,14 @@ func (l *list) stepMessage(renderer *md.Renderer, number int) outbox.Message {
 		next = outbox.Route(listButton, l.ID, showStep, number+1)
 	}
 	actions := []outbox.Button{l.button("↩️ List", showPage, (number-1)/pageSize)}
-	if !s.fits(inMessage) {
+	shown := s.roomInMessage(renderer)
+	if !s.fits(shown) {
 		actions = append(actions, l.button("📄 More", sendStep, number))
 	}
 	if s.isUnfinished() {
 		actions = append(actions, l.button("🔄 Refresh", showStep, number))
 	}
-	return outbox.Message{Text: s.doc(renderer, inMessage), Silent: true, Buttons: append(outbox.PageButtons(previous, next), actions)}
+	return outbox.Message{Text: s.doc(renderer, shown), Silent: true, Buttons: append(outbox.PageButtons(previous, next), actions)}
 }
 
 // outputs shows some of the list's steps together, each with its input and output.
@@ -146,7 +147,7 @@ func (l *list) outputs(renderer *md.Renderer, steps []step) md.Doc {
 	// Each gets the most that keeps the whole within the budget.
 	share := wholeStep
 	for share.output/2 >= leastShare && share.total(steps) > outputsBudget {
-		share = room{input: share.input / 2, output: share.output / 2}
+		share = share.half()
 	}
 	for _, s := range steps {
 		pieces = append(pieces, s.doc(renderer, share))

@@ -145,8 +145,9 @@ func (r *recorder) toolEnded(ch *child, e claude.ToolEnded) error {
 		return nil
 	case e.Interrupted: // The result has only words for the model.
 		c.State = store.StepCutOff
-	case e.Refused: // Nothing ran, so the result can only say who refused.
-		c.State, c.Withheld, c.Output = store.StepDenied, "", bothEnds(r.Renderer, conduit.ToolOutput(r.Renderer, e.Output), keptOutput)
+	case e.Refused:
+		c.State = store.StepDenied
+		r.keepRefusal(c, e.Output)
 	case !e.Failed && c.task != nil:
 		c.State = store.StepBackground
 		return r.save(c)

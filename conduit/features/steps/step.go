@@ -3,6 +3,7 @@ package steps
 import (
 	"fmt"
 	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"conduit/conduit/md"
@@ -18,10 +19,20 @@ type step struct {
 // room is how many characters of a step are shown.
 type room struct{ input, output int }
 
-var (
-	inMessage = room{input: 800, output: 2400}
-	wholeStep = room{input: 2 * keptInput, output: 2 * keptOutput}
-)
+// wholeStep allows for hidden characters, which take more room once they are spelt out.
+var wholeStep = room{input: 2 * keptInput, output: 2 * keptOutput}
+
+func (r room) half() room { return room{input: r.input / 2, output: r.output / 2} }
+
+// roomInMessage is as much of the step as makes one message, which can then be replaced by another.
+func (s step) roomInMessage(renderer *md.Renderer) room {
+	const longest = 3900 // Telegram takes 4,096 UTF-16 units.
+	r := room{input: 800, output: 2400}
+	for r.input > 0 && len(utf16.Encode([]rune(md.Visible(renderer.Plain(s.doc(renderer, r)))))) > longest {
+		r = r.half()
+	}
+	return r
+}
 
 // total is how many characters the inputs and outputs of steps take up.
 func (r room) total(steps []step) (n int) {
@@ -81,16 +92,16 @@ func (s step) line() md.Doc {
 	var subject md.Doc
 	switch {
 	case s.IsPath:
-		subject = md.Code(md.Tail(s.Subject, width))
+		subject = md.Code(md.Tail(md.Visible(s.Subject), width))
 	case s.Subject != "":
-		subject = md.Code(md.Line(s.Subject, width))
+		subject = md.Code(md.Line(md.Visible(s.Subject), width))
 	}
 	line := md.Join(" · ", md.Join(" ", md.Format("%s %s", s.mark(), md.Bold(fmt.Sprint(s.number))), md.Line(md.Visible(s.Tool), 40), subject), s.outcome())
 	last := strings.TrimSpace(s.Output[strings.LastIndexByte(s.Output, '\n')+1:])
 	if s.Tool != "Bash" || s.State == store.StepDenied || last == "" {
 		return line
 	}
-	return md.Lines(line, md.Format("└ %s", md.Code(md.Line(last, width))))
+	return md.Lines(line, md.Format("└ %s", md.Code(md.Line(md.Visible(last), width))))
 }
 
 // doc is the step with its input and output. Both are in code blocks, where no tag makes a form.
@@ -108,6 +119,8 @@ func (s step) doc(renderer *md.Renderer, r room) md.Doc {
 	}
 	var note md.Doc
 	switch {
+	case s.Withheld != "" && s.Input != "":
+		note = md.Format("🔒 Its output is not kept, because %s.", s.Withheld)
 	case s.Withheld != "":
 		note = md.Format("🔒 Its lines are not kept, because %s.", s.Withheld)
 	case s.State == store.StepCutOff:

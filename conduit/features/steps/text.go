@@ -66,6 +66,12 @@ func (r *recorder) keepOutput(c *call, output string) {
 	}
 }
 
+// keepRefusal needs no leave: nothing ran, so the result can only say who refused, and why.
+func (r *recorder) keepRefusal(c *call, result string) {
+	result = strings.TrimPrefix(result, "PreToolUse:"+c.request.Call.Tool+" hook error: ")
+	c.Withheld, c.Output = "", bothEnds(r.Renderer, conduit.ToolOutput(r.Renderer, result), keptOutput)
+}
+
 // mayKeep asks whether a call's text may be stored. Once the answer is no, it stays so.
 func (r *recorder) mayKeep(c *call, text string) bool {
 	if c.Withheld == "" {

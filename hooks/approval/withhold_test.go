@@ -1,0 +1,29 @@
+package approval
+
+import (
+	"testing"
+
+	"conduit/conduit/store"
+)
+
+func TestLinesOfAFileThatTheRulesCloseAreWithheld(t *testing.T) {
+	g := newRig(t)
+	g.must(g.DB.Update(func(tx *store.Tx) error {
+		return AddRule(tx, &store.Rule{Effect: store.Deny, Text: "Read(salaries.csv)"})
+	}))
+	for name, withheld := range map[string]bool{"salaries.csv": true, "prices.csv": false} {
+		path := g.write(name, "1,2\n")
+		for _, c := range []struct {
+			call store.ToolCall
+			text string
+		}{
+			{g.call("Write", fields{"file_path": path, "content": "3,4\n"}), ""},
+			{g.call("Read", fields{"file_path": path}), "1,2"},
+			{g.call("Bash", fields{"command": "make"}), "diff --git a/" + name + " b/" + name + "\n+3,4"},
+		} {
+			if reason := g.ReasonToWithhold(store.Request{Call: c.call}, c.text); (reason != "") != withheld {
+				t.Errorf("%s with %s gave %q", c.call.Tool, name, reason)
+			}
+		}
+	}
+}
