@@ -1,0 +1,96 @@
+package direct
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"conduit/conduit/config"
+)
+
+// This file finds the path and the lines in the argument of /file.
+
+// lineRange counts from one. It is zero for none, and to is zero for a single line.
+type lineRange struct{ from, to int }
+
+// lineSuffix also takes a compiler's column, the colon after grep's number, and GitHub's #L.
+var lineSuffix = regexp.MustCompile(`(?s)^(.+?)\s*(?::\s*|#)L?(\d+)(?:\s*(?:[-–—]|\.\.)\s*L?(\d+)|:\d+)?:?$`)
+
+// locate prefers a file that has the very name that was typed, as a name may hold quotes or a colon.
+func locate(typed, folder, home string) (path string, lines lineRange, err error) {
+	var missing string
+	for _, text := range []string{typed, unquote(typed)} {
+		path, found := find(text, folder, home)
+		if found {
+			return path, lineRange{}, nil
+		}
+		missing = path
+		match := lineSuffix.FindStringSubmatch(text)
+		if match == nil {
+			continue
+		}
+		for _, name := range []string{match[1], unquote(match[1])} {
+			if missing, found = find(name, folder, home); found {
+				lines, err = parseLines(match[2], match[3])
+				return missing, lines, err
+			}
+		}
+	}
+	return "", lineRange{}, fmt.Errorf("there is no file or folder `%s`", config.MovePath(missing, home, "~"))
+}
+
+func parseLines(from, to string) (lines lineRange, err error) {
+	lines.from, err = strconv.Atoi(from)
+	if err == nil && to != "" {
+		lines.to, err = strconv.Atoi(to)
+	}
+	switch {
+	case err != nil:
+		return lines, errors.New("no file has that many lines")
+	case lines.from == 0:
+		return lines, errors.New("lines are counted from 1")
+	case to != "" && lines.to < lines.from:
+		return lines, fmt.Errorf("the lines %d-%d run backwards: give the first one first", lines.from, lines.to)
+	}
+	return lines, nil
+}
+
+// find gives a full path, and says whether anything is there. What cannot be looked at counts
+// as found, so that opening it names the cause.
+func find(name, folder, home string) (string, bool) {
+	path := config.ExpandHome(name, home)
+	if !filepath.IsAbs(path) {
+		path = folder + "/" + path // not cleaned: after a link, ".." leads elsewhere
+	}
+	for _, path := range []string{path, matchCase(filepath.Clean(path))} {
+		if _, err := os.Lstat(path); err == nil || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ELOOP) {
+			return path, true
+		}
+	}
+	return filepath.Clean(path), false
+}
+
+// unquote takes off what people put round a path, a phone's curly quotes included.
+func unquote(typed string) string {
+	return strings.ReplaceAll(strings.TrimSpace(strings.Trim(typed, "\"'`“”‘’«»")), `\ `, " ")
+}
+
+// matchCase respells each step of a path that is missing, if one entry differs from it only in case.
+func matchCase(path string) string {
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+		return path
+	}
+	parent, name := matchCase(filepath.Dir(path)), filepath.Base(path)
+	entries, _ := os.ReadDir(parent) // if it cannot be read, the path is reported as missing
+	if alike := slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !strings.EqualFold(e.Name(), name) }); len(alike) == 1 {
+		name = alike[0].Name()
+	}
+	return filepath.Join(parent, name)
+}
