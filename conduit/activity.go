@@ -11,9 +11,9 @@ import (
 
 // activity is what a turn has done and written so far.
 type activity struct {
-	tools     []outbox.ToolLine // the latest few
-	running   map[string]bool
-	commands  []*liveCommand // those whose output the status follows
+	tools     []outbox.ToolLine          // the latest few
+	running   map[string]outbox.ToolLine // by id, also those that are not shown
+	commands  []*liveCommand             // those whose output the status follows
 	streaming strings.Builder
 	written   []string // finished text blocks since the last tool call
 	aside     string   // the last remark that was too slight to send
@@ -22,17 +22,21 @@ type activity struct {
 }
 
 func (a *activity) called(e claude.ToolCalled) {
-	const shown = 5
 	if a.running == nil {
-		a.running = map[string]bool{}
+		a.running = map[string]outbox.ToolLine{}
 	}
-	a.running[e.ID] = true
+	line := outbox.ToolLine{ID: e.ID, Tool: claude.ToolName(e.Tool), Subagent: e.Subagent}
+	line.Subject, line.IsPath = claude.SubjectOf(e.Input)
+	a.running[e.ID] = line
 	switch e.Tool {
 	case "TodoWrite", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "ToolSearch":
 		return // bookkeeping
 	}
-	line := outbox.ToolLine{ID: e.ID, Tool: claude.ToolName(e.Tool), Subagent: e.Subagent}
-	line.Subject, line.IsPath = claude.SubjectOf(e.Input)
+	a.addLine(line)
+}
+
+func (a *activity) addLine(line outbox.ToolLine) {
+	const shown = 5
 	a.tools = append(slices.Clone(a.tools), line)
 	if len(a.tools) > shown {
 		// The oldest that has ended makes room, so that a long command stays in sight beside quick calls.

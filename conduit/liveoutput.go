@@ -31,9 +31,14 @@ type liveCommand struct {
 }
 
 func (a *activity) taskStarted(e claude.TaskStarted) {
-	if e.Shell && !e.Background {
-		a.commands = append(a.commands, &liveCommand{call: e.Call, task: e.ID})
+	line, isRunning := a.running[e.Call]
+	if !isRunning || !e.Shell || e.Background {
+		return
 	}
+	if a.runningLine(e.Call) < 0 { // Calls that wait behind it have pushed it out.
+		a.addLine(line)
+	}
+	a.commands = append(a.commands, &liveCommand{call: e.Call, task: e.ID})
 }
 
 // pollOutput asks what each command in the status has printed, no more often than the status

@@ -284,3 +284,17 @@ func TestClaudeCodesOwnCutsLeaveNoPartOfASecretInAStep(t *testing.T) {
 		t.Errorf("beside the blanked tokens, the step has %q", left)
 	}
 }
+
+func TestARunningCommandReturnsToAStatusThatLaterCallsHaveFilled(t *testing.T) {
+	w := newWorld(t)
+	w.runsScripts(map[string]string{"wait": "echo printed; " + untilReleased})
+	w.start()
+	calls := []claudetest.Step{claudetest.Bash("sh wait")}
+	for range 6 {
+		calls = append(calls, claudetest.Bash("ls"))
+	}
+	w.ask("a", claudetest.Together(calls...))
+	w.card("Stop", "printed")
+	w.release()
+	w.answered("a")
+}
