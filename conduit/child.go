@@ -192,6 +192,4 @@ func (c *conversation) loseSession() {
 	})
 }
 
-func forgetSession(row *store.Conversation) {
-	row.Session, row.Answered, row.Fork, row.ResumeAt = "", false, false, ""
-}
+func forgetSession(row *store.Conversation) { row.SetHistory(store.History{}) }

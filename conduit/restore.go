@@ -14,7 +14,7 @@ import (
 // was copied from went on working, so what looks unfinished may have been done since: it
 // is held behind Continue, and not run again unasked.
 func SettleRestored(tx *store.Tx, renderer *md.Renderer) error {
-	if err := errors.Join(tx.ForgetChildren(), tx.SetVar(lastRunVar, lastRun{Clean: true}), tx.SetVar(slowVar, []slowAction{}),
+	if err := errors.Join(tx.ForgetChildren(), tx.ForgetCheckpoints(), tx.SetVar(lastRunVar, lastRun{Clean: true}), tx.SetVar(slowVar, []slowAction{}),
 		requeueReplayable(tx), withdrawOpen(tx)); err != nil {
 		return err
 	}

@@ -60,6 +60,9 @@ func (p Paths) Instructions() string { return filepath.Join(p.ConfigDir, "instru
 // Database is the SQLite file.
 func (p Paths) Database() string { return filepath.Join(p.StateDir, "conduit.db") }
 
+// Checkpoints is the folder of the git stores that hold what turns have changed.
+func (p Paths) Checkpoints() string { return filepath.Join(p.StateDir, "checkpoints") }
+
 // Socket is the Unix socket for local clients.
 func (p Paths) Socket() string { return filepath.Join(p.StateDir, "conduit.sock") }
 

@@ -12,6 +12,8 @@ import (
 // Message is something to say, before it is rendered and a channel has cut it to size.
 type Message struct {
 	Text md.Doc
+	// Footer is a line of Conduit's own under Text. It stays in the chat when Text becomes a page.
+	Footer md.Doc
 	// Audience is who may read it. Left alone, that is the owner, and the message goes to
 	// their private chat if anyone else can read the chat that it is sent to.
 	Audience   store.Audience
@@ -29,6 +31,8 @@ type Message struct {
 // IsEmpty says whether the message has nothing to show.
 func (m Message) IsEmpty() bool { return m.Text.IsEmpty() && m.File == nil }
 
+func (m Message) body() md.Doc { return md.Paragraphs(m.Text, m.Footer) }
+
 // Same says whether two messages would look and behave the same.
 func (o *Outbox) Same(a, b Message) bool {
 	type rendered struct {
@@ -38,8 +42,8 @@ func (o *Outbox) Same(a, b Message) bool {
 	}
 	render := func(m Message) rendered {
 		rest := m
-		rest.Text, rest.Buttons = md.Doc{}, nil
-		return rendered{o.renderer.Markdown(m.Text), o.RenderButtons(m.Buttons), rest}
+		rest.Text, rest.Footer, rest.Buttons = md.Doc{}, md.Doc{}, nil
+		return rendered{o.renderer.Markdown(m.body()), o.RenderButtons(m.Buttons), rest}
 	}
 	return reflect.DeepEqual(render(a), render(b))
 }
@@ -92,7 +96,7 @@ func (o *Outbox) Remove(tx *store.Tx, to store.Address, tag string) error {
 
 // queue adds rows like the given one. The last has the buttons, and only it makes a sound.
 func (o *Outbox) queue(tx *store.Tx, like store.Outgoing, m Message) error {
-	parts := o.split(like.To.Channel, m.Text)
+	parts := o.split(like.To.Channel, m.body())
 	if m.File != nil {
 		parts = append(parts, store.Part{File: m.File})
 	}

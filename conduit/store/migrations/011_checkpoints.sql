@@ -37,10 +37,11 @@ CREATE INDEX checkpoints_unsent ON checkpoints (conversation) WHERE receipt != '
 -- An offer to take some turns back, and how far that has got.
 CREATE TABLE undos (
     id          TEXT PRIMARY KEY,
+    address     TEXT NOT NULL, -- of its card
+    audience    INTEGER NOT NULL,
     checkpoints TEXT NOT NULL,
     folder      TEXT NOT NULL,
     state       TEXT NOT NULL CHECK (state IN ('offered', 'undoing', 'undone', 'redoing', 'closed')),
-    digest      TEXT NOT NULL,
     plan        TEXT NOT NULL,
     before      TEXT NOT NULL,
     after       TEXT NOT NULL,
