@@ -45,6 +45,9 @@ func codeLines(code, language string, width int) (lines []string) {
 }
 
 func tokens(code, language string) []chroma.Token {
+	if language == "diff" || language == "patch" {
+		return diffTokens(code)
+	}
 	if language != "" && len(code) <= largestColoured {
 		if lexer := lexers.Get(language); lexer != nil {
 			// Some lexers lose text, and what is approved must be what was shown.
@@ -56,12 +59,33 @@ func tokens(code, language string) []chroma.Token {
 	return []chroma.Token{{Type: chroma.Text, Value: code}}
 }
 
+// diffTokens goes by the start of each line, which is quick enough for a diff of any size.
+func diffTokens(diff string) (found []chroma.Token) {
+	for line := range strings.Lines(diff) {
+		token := chroma.Token{Type: chroma.Text, Value: line}
+		switch {
+		case strings.HasPrefix(line, "+"):
+			token.Type = chroma.GenericInserted
+		case strings.HasPrefix(line, "-"):
+			token.Type = chroma.GenericDeleted
+		case strings.HasPrefix(line, "@@"):
+			token.Type = chroma.GenericSubheading
+		case strings.HasPrefix(line, "diff "):
+			token.Type = chroma.GenericHeading
+		}
+		found = append(found, token)
+	}
+	return found
+}
+
 func colourOf(t chroma.TokenType) style {
 	switch {
 	case t == chroma.GenericInserted, t.InSubCategory(chroma.LiteralString):
 		return green
 	case t == chroma.GenericDeleted:
 		return red
+	case t == chroma.GenericHeading:
+		return bold
 	case t == chroma.GenericSubheading, t.InSubCategory(chroma.LiteralNumber):
 		return cyan
 	case t.InCategory(chroma.Keyword):

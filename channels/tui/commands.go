@@ -12,6 +12,7 @@ import (
 
 const keysHelp = "**Keys**\n```" + `
 Enter              send
+!COMMAND           run it in the shell; begin with \! for a plain "!"
 Alt+Enter, Ctrl+J  new line
 Up, Down           earlier messages, unless begun with a space
 Tab                complete a command, or go to a card's buttons

@@ -62,7 +62,7 @@ func (it *item) lines(width int, focused bool, selected int) []string {
 		return nil
 	}
 	if it.Kind == kindTool {
-		return []string{fit(it.toolLine(), width)}
+		return append([]string{fit(it.toolLine(), width)}, it.outputLines(width)...)
 	}
 	first, rest := it.margin(focused)
 	if room := width - 2; it.width != room {
@@ -164,4 +164,15 @@ func (it *item) toolLine() string {
 		mark += " ↳"
 	}
 	return "  " + mark + " " + oneLine(t.Tool) + " " + faint.on(oneLine(t.Subject))
+}
+
+// outputLines are what a command has printed last, for as long as it runs.
+func (it *item) outputLines(width int) (lines []string) {
+	if it.tool.Output == "" || it.tool.Ended || it.past {
+		return nil
+	}
+	for line := range strings.SplitSeq(displayable(it.tool.Output), "\n") {
+		lines = append(lines, faint.on(fit("    │ "+line, width)))
+	}
+	return lines
 }

@@ -18,7 +18,7 @@ import (
 
 // journal is what the client keeps for one seat from run to run.
 type journal struct {
-	History []string      `json:"history"` // oldest first; only what the daemon has found no secret in
+	History []string      `json:"history"` // as they were sent, oldest first; only what the daemon has found no secret in
 	Unsent  []protocol.In `json:"unsent"`  // until the daemon has acknowledged them
 
 	typed []string // what Up goes through: History, and the rest of this run's input
@@ -35,7 +35,9 @@ func openJournal(dir string, seat Seat) (*journal, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("read the input history in %s: %w", j.path, err)
 	}
-	j.typed = slices.Clone(j.History)
+	for _, message := range j.History {
+		j.typed = append(j.typed, asTyped(message))
+	}
 	return j, nil
 }
 

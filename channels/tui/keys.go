@@ -110,7 +110,12 @@ func (m *model) enter() tea.Cmd {
 		m.top = nil
 		return nil
 	}
-	m.journal.remember(text)
+	message := m.message()
+	if m.runsInShell() {
+		m.journal.remember(text)
+	} else {
+		m.journal.remember(asTyped(message))
+	}
 	m.editor.clear()
 	m.completion = 0
 	if strings.EqualFold(word, "/quit") {
@@ -121,7 +126,7 @@ func (m *model) enter() tea.Cmd {
 			return c.run(m)
 		}
 	}
-	m.submit(text)
+	m.submit(message)
 	return nil
 }
 

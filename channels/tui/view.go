@@ -138,6 +138,8 @@ func (m *model) hint() (string, style) {
 		return "A number, or ← → Enter · r reply · Tab next · Esc back", cyan
 	case m.replyTo != nil:
 		return "Your reply (Esc cancels) to: " + oneLine(plainText(md.Head(m.replyTo.Text, 200).Unredacted())), cyan
+	case m.runsInShell():
+		return `Enter runs this in the shell · begin with \! to send it to Claude`, magenta
 	case len(cards) > 0:
 		return "Tab to answer · " + md.Count(len(cards), "card") + " waiting", yellow
 	case m.top != nil:

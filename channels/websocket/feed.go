@@ -140,7 +140,7 @@ func statusOf(t liveTurn) protocol.Out {
 	turn := protocol.Turn{ID: t.Turn, Seconds: int(time.Since(t.Since).Seconds()), Busy: t.Busy, Queued: t.Queued, Actions: t.actions}
 	for _, tool := range t.Tools {
 		turn.Tools = append(turn.Tools, protocol.Tool{
-			ID: tool.ID, Tool: tool.Tool, Subject: tool.Subject, Subagent: tool.Subagent, Ended: tool.Ended, Failed: tool.Failed,
+			ID: tool.ID, Tool: tool.Tool, Subject: tool.Subject, Subagent: tool.Subagent, Ended: tool.Ended, Failed: tool.Failed, Output: tool.Output,
 		})
 	}
 	for _, todo := range t.Todos {

@@ -150,6 +150,7 @@ type Tool struct {
 	Subagent bool   `json:"subagent,omitempty"`
 	Ended    bool   `json:"ended,omitempty"`
 	Failed   bool   `json:"failed,omitempty"`
+	Output   string `json:"output,omitempty"` // the last lines that a running command has printed
 }
 
 // Todo is an item of Claude's to-do list.

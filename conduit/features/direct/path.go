@@ -20,30 +20,42 @@ import (
 // lineRange counts from one. It is zero for none, and to is zero for a single line.
 type lineRange struct{ from, to int }
 
-// lineSuffix also takes a compiler's column, the colon after grep's number, and GitHub's #L.
-var lineSuffix = regexp.MustCompile(`(?s)^(.+?)\s*(?::\s*|#)L?(\d+)(?:\s*(?:[-–—]|\.\.)\s*L?(\d+)|:\d+)?:?$`)
+// These also take the colon after grep's number, GitHub's #L and a compiler's column.
+var (
+	lineSuffix   = regexp.MustCompile(`(?s)^(.+?)\s*(?::\s*|#)L?(\d+)(?:\s*(?:[-–—]|\.\.)\s*L?(\d+))?:?$`)
+	columnSuffix = regexp.MustCompile(`(?s)^(.+):(\d+)():\d+:?$`)
+)
 
-// locate prefers a file that has the very name that was typed, as a name may hold quotes or a colon.
-func locate(typed, folder, home string) (path string, lines lineRange, err error) {
-	var missing string
+// spelling is one way to take the argument apart.
+type spelling struct{ name, from, to string }
+
+// spellings begin with the most literal, as a name may itself hold quotes or a colon.
+func spellings(typed string) (all []spelling) {
 	for _, text := range []string{typed, unquote(typed)} {
-		path, found := find(text, folder, home)
-		if found {
-			return path, lineRange{}, nil
-		}
-		missing = path
-		match := lineSuffix.FindStringSubmatch(text)
-		if match == nil {
-			continue
-		}
-		for _, name := range []string{match[1], unquote(match[1])} {
-			if missing, found = find(name, folder, home); found {
-				lines, err = parseLines(match[2], match[3])
-				return missing, lines, err
+		all = append(all, spelling{name: text})
+		for _, suffix := range []*regexp.Regexp{lineSuffix, columnSuffix} {
+			if match := suffix.FindStringSubmatch(text); match != nil {
+				all = append(all, spelling{match[1], match[2], match[3]}, spelling{unquote(match[1]), match[2], match[3]})
 			}
 		}
 	}
-	return "", lineRange{}, fmt.Errorf("there is no file or folder `%s`", config.MovePath(missing, home, "~"))
+	return all
+}
+
+// locate takes the first spelling that names something.
+func locate(typed, folder, home string) (path string, lines lineRange, err error) {
+	for _, s := range spellings(typed) {
+		var found bool
+		path, found = find(s.name, folder, home)
+		if !found {
+			continue
+		}
+		if s.from != "" {
+			lines, err = parseLines(s.from, s.to)
+		}
+		return path, lines, err
+	}
+	return "", lineRange{}, fmt.Errorf("there is no file or folder `%s`", config.MovePath(path, home, "~"))
 }
 
 func parseLines(from, to string) (lines lineRange, err error) {
