@@ -1,20 +1,18 @@
 package views
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"conduit/conduit"
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 	"conduit/views/form"
+	"conduit/views/patch"
 )
 
 // mostProposals bounds how often somebody who holds a link can make the owner's phone ring.
@@ -38,9 +36,23 @@ type refusedError string
 
 func (e refusedError) Error() string { return string(e) }
 
-// openForm is a form that is still open, within one transaction.
+// answerKind is what a view takes from the owner: a form's fields, or comments on a diff. Both
+// need the same authority, which openForm sees to.
+type answerKind interface {
+	// check returns the answer as it is to be sent, or a refusedError.
+	check(given form.Answer) (form.Answer, error)
+	// content is what Claude is given, and record is what the view keeps as sent.
+	content(form.Answer) store.Content
+	record(form.Answer) form.Answer
+	// proposal asks the owner whether an answer is theirs, and receipt says that it was sent. Each shows all of it.
+	proposal(form.Answer) md.Doc
+	receipt(form.Answer) md.Doc
+}
+
+// openForm is a view that still takes an answer, within one transaction.
 type openForm struct {
 	store.View
+	answerKind
 	form   form.Form
 	vs     *Views
 	tapped string // the message with the form's buttons, if a tap has named it
@@ -58,7 +70,12 @@ func (vs *Views) loadForm(tx *store.Tx, id string, at store.Address) (*openForm,
 		return nil, err
 	case vs.expired(v):
 		return nil, errExpired
-	case v.Answer.Sent != nil:
+	}
+	diff, err := changesOf(tx.Reader, v)
+	if err != nil {
+		return nil, err
+	}
+	if diff == nil && v.Answer.Sent != nil {
 		return nil, errAnswered
 	}
 	maker, err := tx.Conversation(v.Conversation)
@@ -77,21 +94,17 @@ func (vs *Views) loadForm(tx *store.Tx, id string, at store.Address) (*openForm,
 		return nil, errShared
 	}
 	v.To = at
-	return &openForm{View: v, form: form.Parse(v.Source), vs: vs}, nil
-}
-
-func (o *openForm) check(given form.Answer) (form.Answer, error) {
-	answer, err := o.form.Check(given)
-	if err != nil {
-		why := err.Error()
-		return nil, refusedError(strings.ToUpper(why[:1]) + why[1:] + ".")
+	if diff != nil {
+		kind := comments{changes: *diff, title: v.Title, sent: v.Answer.Sent, renderer: vs.Renderer, lines: map[int][]patch.Line{}}
+		return &openForm{View: v, answerKind: kind, vs: vs}, nil
 	}
-	return answer, nil
+	f := form.Parse(v.Source)
+	return &openForm{View: v, answerKind: fields{form: f, title: v.Title}, form: f, vs: vs}, nil
 }
 
 // save stores the form, and puts its buttons right.
 func (o *openForm) save(tx *store.Tx) error {
-	if err := tx.PutView(o.View); err != nil {
+	if err := tx.PutView(o.View); err != nil || len(o.form.Fields) == 0 {
 		return err
 	}
 	sent, err := tx.SentUnder(o.Tag)
@@ -106,7 +119,7 @@ func (o *openForm) save(tx *store.Tx) error {
 	return o.vs.Outbox.SetButtons(tx, sent.At, sent.Message, outbox.Message{Buttons: o.vs.formKeyboard(o.View, o.form), Audience: o.Audience})
 }
 
-// send closes the form and makes a turn of the owner's answer, in one transaction and so once.
+// send records the owner's answer and makes a turn of it, in one transaction and so once.
 func (o *openForm) send(tx *store.Tx, given form.Answer) error {
 	answer, err := o.check(given)
 	if err != nil {
@@ -115,13 +128,13 @@ func (o *openForm) send(tx *store.Tx, given form.Answer) error {
 	if err := o.withdraw(tx); err != nil {
 		return err
 	}
-	o.Answer = store.FormAnswer{Sent: answer}
+	o.Answer = store.FormAnswer{Sent: o.record(answer), Proposals: o.Answer.Proposals, Vouched: o.Answer.Proposals}
 	if err := o.save(tx); err != nil {
 		return err
 	}
 	if o.own == "" { // otherwise the chat shows it already
 		record := outbox.Message{
-			Text:     md.Format("☑️ You answered:\n\n%s", o.describe(answer)),
+			Text:     o.receipt(answer),
 			Audience: o.Audience, Silent: true, Reply: store.ReplyTarget{Conversation: o.Conversation},
 		}
 		if err := o.vs.Outbox.Send(tx, o.To, record); err != nil {
@@ -129,42 +142,7 @@ func (o *openForm) send(tx *store.Tx, given form.Answer) error {
 		}
 	}
 	// Never a Command, whatever an option says.
-	return o.vs.conversations.Enqueue(tx, store.Input{Conversation: o.Conversation, From: o.To, Message: o.own, Content: store.Content{Text: o.prompt(answer)}})
-}
-
-// prompt quotes all that the model wrote, so that none of it reads as the owner's own words.
-func (o *openForm) prompt(answer form.Answer) string {
-	lines := []string{fmt.Sprintf("I answered the form in your reply %q.", o.Title)}
-	for _, field := range o.form.Fields {
-		var quoted []string
-		for _, value := range answer[field.ID] {
-			quoted = append(quoted, strconv.Quote(value))
-		}
-		verb := map[form.Kind]string{form.Button: "pressed", form.Select: "chose", form.Checkbox: "ticked", form.Text: "wrote"}[field.Kind]
-		if quoted != nil {
-			lines = append(lines, fmt.Sprintf("- %s: I %s %s", field.ID, verb, strings.Join(quoted, ", ")))
-		} else if field.Kind != form.Button {
-			lines = append(lines, fmt.Sprintf("- %s: I left it empty", field.ID))
-		}
-	}
-	return strings.Join(lines, "\n")
-}
-
-// describe shows all of an answer, for the owner.
-func (o *openForm) describe(answer form.Answer) md.Doc {
-	var pieces []md.Doc
-	for _, field := range o.form.Fields {
-		values := answer[field.ID]
-		if values == nil {
-			continue
-		}
-		piece := md.Quote(strings.Join(values, "\n"))
-		if field.Kind == form.Text {
-			piece = md.Block("", values[0])
-		}
-		pieces = append(pieces, md.Lines(md.Bold(cmp.Or(field.Label, field.Placeholder)), piece))
-	}
-	return md.Paragraphs(pieces...)
+	return o.vs.conversations.Enqueue(tx, store.Input{Conversation: o.Conversation, From: o.To, Message: o.own, Content: o.content(answer)})
 }
 
 // propose asks the owner about an answer that anybody with the link may have given. Each
@@ -176,7 +154,7 @@ func (o *openForm) propose(tx *store.Tx, given form.Answer) error {
 		return err
 	case maps.EqualFunc(answer, o.Answer.Proposed, slices.Equal):
 		return nil
-	case o.Answer.Proposals == mostProposals:
+	case o.Answer.Proposals-o.Answer.Vouched == mostProposals:
 		return errTooManyProposals
 	}
 	if err := o.withdraw(tx); err != nil {
@@ -188,7 +166,7 @@ func (o *openForm) propose(tx *store.Tx, given form.Answer) error {
 		return err
 	}
 	return o.vs.Outbox.Send(tx, o.To, outbox.Message{
-		Text:     md.Format("📝 This answer was given on the page %s. If it is yours, send it to Claude.\n\n%s", md.Bold(o.Title), o.describe(answer)),
+		Text:     o.proposal(answer),
 		Audience: o.Audience,
 		Buttons: outbox.Row(
 			outbox.NewButton("Send now", confirmButton, o.ID, o.Answer.Proposals),

@@ -1,10 +1,16 @@
 package views
 
 import (
+	"cmp"
+	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"mime"
 	"net/http"
+	"strconv"
+	"strings"
 	"time"
 
 	"conduit/conduit/md"
@@ -20,27 +26,55 @@ const (
 
 // ServePage handles GET /view/{id}. The id is all the authority that reading takes.
 func (vs *Views) ServePage(w http.ResponseWriter, req *http.Request) {
-	v, err := vs.DB.View(req.PathValue("id"))
-	p, status := vs.pageOf(v), http.StatusOK
-	switch {
-	case errors.Is(err, store.ErrNotFound), err == nil && !v.Page:
-		p, status = vs.notice("No such page", md.Format("Its address may be incomplete, or it may be very old.")), http.StatusNotFound
-	case err != nil:
+	p, status, err := vs.servedPage(req.PathValue("id"))
+	if err != nil {
 		vs.fail(w, err)
 		return
-	case vs.expired(v):
-		p, status = vs.notice("This page has expired", md.Format("**Show the rest**, under its message in the chat, still posts the text.")), http.StatusGone
-	default:
-		p.View = v.ID
-		p.Footer += " · expires " + vs.local(v.ExpiresAt).Format(timeLayout)
 	}
 	html, err := p.Render()
 	if err != nil {
 		vs.fail(w, err)
 		return
 	}
+	w.Header().Set("Vary", "Accept-Encoding")
+	var body io.Writer = w
+	if acceptsGzip(req) {
+		w.Header().Set("Content-Encoding", "gzip")
+		compressed := gzip.NewWriter(w)
+		defer compressed.Close()
+		body = compressed
+	}
 	writeHeader(w, status, "text/html; charset=utf-8")
-	_, _ = w.Write(html) // the reader has gone
+	_, _ = body.Write(html) // the reader has gone
+}
+
+func acceptsGzip(req *http.Request) bool {
+	for offer := range strings.SplitSeq(strings.Join(req.Header.Values("Accept-Encoding"), ","), ",") {
+		if coding, params, err := mime.ParseMediaType(offer); err == nil && coding == "gzip" {
+			weight, err := strconv.ParseFloat(cmp.Or(params["q"], "1"), 64)
+			return err == nil && weight > 0
+		}
+	}
+	return false
+}
+
+func (vs *Views) servedPage(id string) (p page.Page, status int, err error) {
+	v, err := vs.DB.View(id)
+	switch {
+	case errors.Is(err, store.ErrNotFound), err == nil && !v.Page:
+		return vs.notice("No such page", md.Format("Its address may be incomplete, or it may be very old.")), http.StatusNotFound, nil
+	case err != nil:
+		return p, 0, err
+	case vs.expired(v):
+		return vs.notice("This page has expired", md.Format("**Show the rest**, under its message in the chat, still posts the text.")), http.StatusGone, nil
+	}
+	diff, err := changesOf(vs.DB.Reader, v)
+	p = vs.pageOf(v, diff)
+	p.Footer += " · expires " + vs.local(v.ExpiresAt).Format(timeLayout)
+	if diff == nil || v.Conversation != 0 { // Otherwise comments have nowhere to go.
+		p.View = v.ID
+	}
+	return p, http.StatusOK, err
 }
 
 func (vs *Views) notice(title string, text md.Doc) page.Page {
@@ -115,6 +149,8 @@ func (vs *Views) submit(w http.ResponseWriter, req *http.Request) (int, outcome)
 	_, closed := errors.AsType[closedError](err)
 	_, refused := errors.AsType[refusedError](err)
 	switch {
+	case errors.Is(err, errCommentsSent):
+		return http.StatusOK, outcome{"sent", "These comments have been sent."}
 	case closed:
 		return http.StatusConflict, outcome{"closed", err.Error()}
 	case refused:

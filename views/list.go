@@ -8,7 +8,6 @@ import (
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
-	"conduit/views/form"
 )
 
 const listLength = 8
@@ -68,13 +67,17 @@ func (vs *Views) sendPage(_ context.Context, a *conduit.Action) error {
 	if !availableIn(v, a.Conversation) {
 		return errPrivate
 	}
+	diff, err := changesOf(vs.DB.Reader, v)
+	if err != nil {
+		return err
+	}
 	m := outbox.Message{Silent: true, Reply: store.ReplyTarget{Conversation: v.Conversation}}
 	if vs.hasPages(a.From) {
-		if m, err = vs.attach(v, m); err != nil {
+		if m, err = vs.attach(v, diff, m); err != nil {
 			return err
 		}
 	} else {
-		m.Text, m.Kind = md.Markdown(replaceFields(vs.Renderer, form.Parse(v.Source), spellOut)), store.Remark
+		m.Text, m.Kind = vs.wholeText(v, diff), store.Remark
 	}
 	a.Say(m)
 	return nil

@@ -12,6 +12,7 @@ import (
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
+	"conduit/views/changes"
 	"conduit/views/form"
 )
 
@@ -21,6 +22,9 @@ const (
 	restSize    = 32 << 10 // for one tap: a chat takes some 20 messages a minute, and cards wait behind them
 	surelyLong  = 64 << 10 // not worth asking whether it fits
 )
+
+// maxAttached is the largest page that is sent as a file, which cannot be compressed.
+const maxAttached = 5 << 20
 
 var errPrivate = errors.New("others can read this chat, so open that page from /views in your private chat")
 
@@ -34,10 +38,11 @@ func (vs *Views) present(tx *store.Tx, to store.Address, m outbox.Message) ([]ou
 	if !needsPage && len(f.Fields) == 0 {
 		return []outbox.Message{m}, nil
 	}
-	v, err := vs.newView(tx, to, m, source)
+	author, err := authorOf(tx, to, m)
 	if err != nil {
 		return nil, err
 	}
+	v := vs.newView(author, to, m.Audience, source)
 	v.Title, v.Buttons = vs.Renderer.Plain(title(text)), vs.Outbox.RenderButtons(m.Buttons)
 	if needsPage {
 		v.Tag = "form:" + v.ID
@@ -49,23 +54,46 @@ func (vs *Views) present(tx *store.Tx, to store.Address, m outbox.Message) ([]ou
 	return []outbox.Message{m}, tx.PutView(v)
 }
 
-// withPage stores a view, and returns its opening followed by whatever else shows it.
-// Only the opening rings, so that the notification has its words.
+// authorOf is the conversation that wrote m, or else the one at its address, or else zero.
+func authorOf(tx *store.Tx, to store.Address, m outbox.Message) (int64, error) {
+	if m.Reply.Conversation != 0 {
+		return m.Reply.Conversation, nil
+	}
+	here, err := tx.ConversationAt(to)
+	if errors.Is(err, store.ErrNotFound) {
+		return 0, nil
+	}
+	return here.ID, err
+}
+
+// pageMessages returns a page's opening, followed by the page itself if no link leads to it.
+func (vs *Views) pageMessages(v store.View, diff *changes.Set, opening outbox.Message) ([]outbox.Message, error) {
+	link := vs.link(v.ID)
+	opening.Buttons = pageKeyboard(v, link)
+	if link != "" {
+		return []outbox.Message{opening}, nil
+	}
+	attached, err := vs.attach(v, diff, following(opening))
+	return []outbox.Message{opening, attached}, err
+}
+
+// following is an empty message to go after an opening. Only the opening rings, so that the notification has its words.
+func following(opening outbox.Message) outbox.Message {
+	return outbox.Message{Audience: opening.Audience, Silent: true, Kind: opening.Kind, Reply: opening.Reply}
+}
+
+// withPage stores a reply's view, and returns its opening followed by whatever else shows it.
 func (vs *Views) withPage(tx *store.Tx, v store.View, opening outbox.Message, f form.Form) ([]outbox.Message, error) {
 	v.Page, v.Cut = true, true
-	link, ends := vs.link(v.ID), opening.Ends
-	opening.Buttons, opening.Ends = pageKeyboard(v, link), nil
-	messages := []outbox.Message{opening}
-	follower := outbox.Message{Audience: v.Audience, Silent: true, Kind: opening.Kind, Reply: opening.Reply}
-	if link == "" {
-		attached, err := vs.attach(v, follower)
-		if err != nil {
-			return nil, err
-		}
-		messages = append(messages, attached)
+	ends := opening.Ends
+	opening.Ends = nil
+	messages, err := vs.pageMessages(v, nil, opening)
+	if err != nil {
+		return nil, err
 	}
 	// The fields are usually at the end, which the opening does not reach.
 	if len(f.Fields) > 0 {
+		follower := following(opening)
 		follower.Text, follower.Tag, follower.Buttons = formText(f), v.Tag, vs.formKeyboard(v, f)
 		messages = append(messages, follower)
 	}
@@ -100,17 +128,30 @@ func showRestButton(v store.View, place string) outbox.Button {
 	return outbox.NewButton("Show the rest", restButton, v.ID, len(v.Rest), place)
 }
 
-func (vs *Views) attach(v store.View, m outbox.Message) (outbox.Message, error) {
-	html, err := vs.pageOf(v).Render()
-	m.File = &store.File{Name: fileName(vs.Renderer.Plain(md.Head(v.Title, 40))), Data: html}
+// attach adds a view's page to a message, or its text if the page would be too large.
+func (vs *Views) attach(v store.View, diff *changes.Set, m outbox.Message) (outbox.Message, error) {
+	name := fileName(vs.Renderer.Plain(md.Head(v.Title, 40)))
+	html, err := vs.pageOf(v, diff).Render()
+	m.File = &store.File{Name: name + ".html", Data: html}
+	if len(html) > maxAttached {
+		m.File = &store.File{Name: name + ".md", Data: []byte(vs.Renderer.Markdown(vs.wholeText(v, diff)))}
+	}
 	return m, err
+}
+
+// wholeText is what a view's page shows, for where there can be no page.
+func (vs *Views) wholeText(v store.View, diff *changes.Set) md.Doc {
+	if diff != nil {
+		return md.Paragraphs(md.Markdown(v.Source), diffBlock(*diff))
+	}
+	return md.Markdown(replaceFields(vs.Renderer, form.Parse(v.Source), spellOut))
 }
 
 func fileName(title string) string {
 	words := strings.FieldsFunc(strings.ToLower(title), func(r rune) bool {
 		return !unicode.In(r, unicode.L, unicode.M, unicode.N) || unicode.Is(unicode.Variation_Selector, r)
 	})
-	return cmp.Or(strings.Join(words, "-"), "page") + ".html"
+	return cmp.Or(strings.Join(words, "-"), "page")
 }
 
 func (vs *Views) showRest(_ context.Context, a *conduit.Action) error {

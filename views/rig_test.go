@@ -5,6 +5,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -19,6 +20,7 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/conduittest"
+	"conduit/conduit/git"
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
@@ -42,10 +44,11 @@ var (
 type rig struct {
 	testing.TB
 	*Views
-	router  *conduit.Router
-	address string
-	ahead   atomic.Int64 // how far the clock has been put forward
-	routes  *http.ServeMux
+	router   *conduit.Router
+	address  string
+	ahead    atomic.Int64 // how far the clock has been put forward
+	routes   *http.ServeMux
+	lastTurn git.Range
 
 	mu     sync.Mutex
 	chat   []message
@@ -80,6 +83,12 @@ func newRig(t testing.TB) *rig {
 		Channel: private.Channel, BotToken: botToken, Address: func() string { return g.address },
 		Fits:    func(markdown string) bool { return len(markdown) <= 4000 },
 		MayRead: func(string, string) bool { return true },
+		LastTurn: func(context.Context, store.Conversation) (git.Range, string, error) {
+			if g.lastTurn.Repo == nil {
+				return git.Range{}, "", errors.New("no turn has changed a file here")
+			}
+			return g.lastTurn, g.Config.Claude.Workdir, nil
+		},
 	})
 	g.now = func() time.Time { return time.Now().Add(time.Duration(g.ahead.Load())) }
 	g.routes.HandleFunc("GET /view/{id}", g.ServePage)

@@ -6,7 +6,8 @@ package views
 import (
 	"context"
 	"crypto/rand"
-	"errors"
+	"crypto/sha256"
+	"fmt"
 	"net/netip"
 	"net/url"
 	"strings"
@@ -15,8 +16,8 @@ import (
 	"conduit/conduit"
 	"conduit/conduit/git"
 	"conduit/conduit/md"
-	"conduit/conduit/outbox"
 	"conduit/conduit/store"
+	"conduit/views/changes"
 	"conduit/views/form"
 	"conduit/views/page"
 )
@@ -77,7 +78,7 @@ func Wire(r *conduit.Router, d *conduit.Deps, o Options) *Views {
 	vs := &Views{Deps: d, conversations: r.Conversations, options: o, now: time.Now}
 	r.AddOutputFilter(conduit.OutputFilter{HideInDraft: form.HideInDraft, Present: vs.present})
 	r.AddPromptSource(conduit.PromptSource{InShared: true, SystemPrompt: systemPrompt})
-	r.AddCommand(conduit.Command{Name: "diff", Help: "Show this folder's uncommitted changes", InShared: true, Run: r.Slow("diff", vs.diffCommand)})
+	r.AddCommand(conduit.Command{Name: "diff", Help: "Review changes: uncommitted, turn, branch or since a commit", InShared: true, Run: r.Slow("diff", vs.diffCommand)})
 	r.AddCommand(conduit.Command{Name: "views", Help: "List recent pages", InShared: true, Run: vs.list})
 	r.AddButton(conduit.Button{Name: restButton, InShared: true, Run: vs.showRest})
 	r.AddButton(conduit.Button{Name: pageButton, InShared: true, Run: vs.sendPage})
@@ -90,22 +91,13 @@ func Wire(r *conduit.Router, d *conduit.Deps, o Options) *Views {
 	return vs
 }
 
-// newView makes a view that has the audience of m, and does not store it yet. It belongs to
-// the conversation that wrote m, or else to the one at its address.
-func (vs *Views) newView(tx *store.Tx, to store.Address, m outbox.Message, source string) (store.View, error) {
-	conversation := m.Reply.Conversation
-	if conversation == 0 {
-		here, err := tx.ConversationAt(to)
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
-			return store.View{}, err
-		}
-		conversation = here.ID
-	}
+// newView makes a view, and does not store it yet.
+func (vs *Views) newView(conversation int64, to store.Address, audience store.Audience, source string) store.View {
 	now := vs.now()
 	return store.View{
-		ID: rand.Text(), Conversation: conversation, To: to, Audience: m.Audience, Source: source,
+		ID: rand.Text(), Conversation: conversation, To: to, Audience: audience, Source: source,
 		CreatedAt: now, ExpiresAt: now.Add(vs.Config.Views.ExpireAfter),
-	}, nil
+	}
 }
 
 // availableIn says whether a view may be shown or answered in a conversation. One that others
@@ -145,12 +137,16 @@ func reachable(address string) bool {
 
 const timeLayout = "2 Jan 2006, 15:04"
 
-// pageOf is a view as a file. One that is served adds its id, and when it expires.
-func (vs *Views) pageOf(v store.View) page.Page {
-	return page.Page{
+// pageOf is a view as a file, with its diff if it has one. One that is served adds its id, and when it expires.
+func (vs *Views) pageOf(v store.View, diff *changes.Set) page.Page {
+	p := page.Page{
 		Title: md.Text(v.Title), Source: md.Markdown(v.Source), Sent: v.Answer.Sent, Renderer: vs.Renderer, Highlighting: highlighting,
 		Footer: vs.local(v.CreatedAt).Format(timeLayout),
 	}
+	if diff != nil {
+		p.Review = &page.Review{Changes: *diff, Drafts: fmt.Sprintf("%x", sha256.Sum256([]byte(v.ID)))}
+	}
+	return p
 }
 
 func (vs *Views) local(t time.Time) time.Time { return t.In(vs.Config.Timezone) }

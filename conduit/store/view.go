@@ -20,11 +20,13 @@ type View struct {
 	Rest         string // what the chat has not been shown
 }
 
-// FormAnswer is how far a form has been answered. Its maps go from field ids to values.
+// FormAnswer is how far a form has been answered. Its maps go from field ids to values, or for a
+// diff from lines to the comments on them.
 type FormAnswer struct {
 	Draft     map[string][]string `json:"draft,omitempty"`     // chosen so far in the chat
 	Proposed  map[string][]string `json:"proposed,omitempty"`  // from the page, and not yet confirmed
 	Proposals int                 `json:"proposals,omitempty"` // how many there have been
+	Vouched   int                 `json:"vouched,omitempty"`   // how many there had been when the owner last sent an answer
 	Sent      map[string][]string `json:"sent,omitempty"`
 }
 
@@ -44,6 +46,16 @@ func (r Reader) View(id string) (View, error) {
 
 // PutView stores v, new or not.
 func (tx *Tx) PutView(v View) error { return tx.put("save a view", "views", viewColumns, v.fields()) }
+
+// Review finds the encoded changes that a view shows, if it is of a diff.
+func (r Reader) Review(view string) ([]byte, error) {
+	return one(r, "load a diff", scalar[[]byte], `SELECT changes FROM reviews WHERE view = ?`, view)
+}
+
+// PutReview stores the encoded changes that a view shows.
+func (tx *Tx) PutReview(view string, changes []byte) error {
+	return tx.put("save a diff", "reviews", "view, changes", []any{view, changes})
+}
 
 // PageEntry is a line of a list of pages.
 type PageEntry struct {
@@ -66,6 +78,10 @@ func (r Reader) Pages(reader Conversation, now time.Time, skip, limit int) ([]Pa
 // those that expired before cutoff.
 func (tx *Tx) PruneViews(now, cutoff time.Time) error {
 	if err := tx.exec("prune the views", `DELETE FROM views WHERE expires_at < ?`, cutoff.UnixMilli()); err != nil {
+		return err
+	}
+	err := tx.exec("erase expired diffs", `DELETE FROM reviews WHERE NOT EXISTS (SELECT 1 FROM views WHERE id = view AND expires_at > ?)`, now.UnixMilli())
+	if err != nil {
 		return err
 	}
 	return tx.exec("erase expired pages", `UPDATE views SET source = '', answer = '{}' WHERE expires_at <= ? AND octet_length(source) > 0`, now.UnixMilli())

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"html"
 	"strings"
-	"time"
 
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
@@ -20,18 +19,18 @@ import (
 // body is a page's content while it is written. It takes over from goldmark's renderer
 // wherever that would drop raw HTML, load an image or follow any link.
 type body struct {
-	page      Page
-	source    []byte
-	form      form.Form
-	placed    map[int]bool  // the fields that have been written
-	colourFor time.Duration // what is left of Page.Highlighting
+	page     Page
+	source   []byte
+	form     form.Form
+	placed   map[int]bool // the fields that have been written
+	colourer *colourer
 
 	html     string
 	contents []entry
 }
 
 func renderBody(p Page) (*body, error) {
-	b := &body{page: p, form: form.Parse(p.Renderer.Markdown(p.Source)), placed: map[int]bool{}, colourFor: p.Highlighting}
+	b := &body{page: p, form: form.Parse(p.Renderer.Markdown(p.Source)), placed: map[int]bool{}, colourer: newColourer(p.Highlighting)}
 	b.source = []byte(showDirection(b.form.Replace(func(i int, _ form.Field) string { return "<" + fieldMark(i) + ">" })))
 	root := md.Parse(b.source)
 	b.contents = b.listContents(root)

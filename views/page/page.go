@@ -24,6 +24,8 @@ var (
 	style string
 	//go:embed page.js
 	script string
+	//go:embed review.js
+	reviewScript string
 
 	layout = sync.OnceValue(func() *template.Template { return template.Must(template.New("page").Parse(layoutSource)) })
 )
@@ -33,19 +35,23 @@ type Page struct {
 	Title  md.Doc
 	Source md.Doc // with any action tags
 	Footer string
-	// View is the id under which the form is submitted. With none, the form only points to the chat.
+	// View is the id under which the form or the comments are submitted. With none, a form only
+	// points to the chat, and comments are copied.
 	View string
-	Sent form.Answer // if set, the form shows it and is locked
+	Sent form.Answer // If set, a form shows it and is locked. For a review it has the comments so far.
+	// Review, if set, follows the source.
+	Review *Review
 	// Renderer makes text of the title, the source and the contents.
 	Renderer *md.Renderer
 	// Highlighting is the time that colouring code may take in all. Later code is plain.
 	Highlighting time.Duration
 }
 
-// Policy is the Content-Security-Policy of every page: its own style and script, and requests to where it came from.
+// Policy is the Content-Security-Policy of every page: its own style and scripts, the pictures
+// that it holds, and requests to where it came from.
 func Policy() string {
-	return fmt.Sprintf("default-src 'none'; style-src '%s'; script-src '%s'; connect-src 'self'; base-uri 'none'; form-action 'none'",
-		digest(style), digest(script))
+	return fmt.Sprintf("default-src 'none'; style-src '%s'; script-src '%s' '%s'; img-src data:; connect-src 'self'; base-uri 'none'; form-action 'none'",
+		digest(style), digest(script), digest(reviewScript))
 }
 
 func digest(text string) string {
@@ -65,10 +71,15 @@ func (p Page) Render() ([]byte, error) {
 		end := strings.Index(text, "</h1>") + len("</h1>")
 		heading, text = text[:end], text[end:]
 	}
+	scripts := "<script>" + script + "</script>"
+	if p.Review != nil {
+		text += body.review()
+		scripts += "<script>" + reviewScript + "</script>"
+	}
 	var out bytes.Buffer
 	err = layout().Execute(&out, map[string]any{
 		"Page": p, "Title": p.Renderer.Plain(p.Title), "Policy": Policy(),
-		"Style": template.HTML("<style>" + style + "</style>"), "Script": template.HTML("<script>" + script + "</script>"),
+		"Style": template.HTML("<style>" + style + "</style>"), "Script": template.HTML(scripts),
 		"Heading": template.HTML(heading), "Contents": body.contents, "Body": template.HTML(text),
 		"Form": body.form, "Locked": p.View == "" || p.Sent != nil,
 	})

@@ -81,8 +81,20 @@ async function copy(text) {
   }
 }
 
+/**
+ * What a block's Copy button copies.
+ * @param {Element} block
+ */
+function textOf(block) {
+  // A command pasted with its line end would run at once. A patch needs it.
+  if (block.matches(".code")) return (block.querySelector("pre")?.textContent ?? "").replace(/\n$/, "");
+  const patch = Array.from(block.querySelectorAll(".lines > p:not(.skip)"), (line) => line.textContent).join("");
+  // A diff in Markdown has this sign for a carriage return, which Markdown cannot hold.
+  return block.closest("#review") ? patch : patch.replace(/␍\n/g, "\r\n");
+}
+
 function addCopyButtons() {
-  for (const block of document.querySelectorAll(".code, .diff")) {
+  for (const block of document.querySelectorAll(".code, .diff:not([data-inexact])")) {
     // Not a <button>, which a locked form would disable.
     const button = Object.assign(document.createElement("span"), { className: "copy", textContent: "Copy", tabIndex: 0 });
     button.setAttribute("role", "button");
@@ -93,9 +105,7 @@ function addCopyButtons() {
     });
     button.addEventListener("click", async (event) => {
       event.preventDefault();
-      const text = block.querySelector("pre")?.textContent ?? "";
-      // A command pasted with its line end would run at once. A patch needs it.
-      button.textContent = (await copy(block.matches(".code") ? text.replace(/\n$/, "") : text)) ? "Copied" : "Not copied";
+      button.textContent = (await copy(textOf(block))) ? "Copied" : "Not copied";
       setTimeout(() => (button.textContent = "Copy"), 1500);
     });
     block.firstElementChild?.append(button);
@@ -103,10 +113,51 @@ function addCopyButtons() {
 }
 
 /**
- * @param {HTMLFormElement} form
- * @param {string} initData
+ * Makes a change to the page, and scrolls so that an element stays where it is on the screen.
+ * @param {Element} anchor
+ * @param {() => void} change
  */
-function connectForm(form, initData) {
+function keepPlace(anchor, change) {
+  const top = anchor.getBoundingClientRect().top;
+  change();
+  scrollBy(0, anchor.getBoundingClientRect().top - top);
+}
+
+/** A file's name sticks to the top of the screen, so the file may be folded from far inside it. */
+function keepPlaceOnFolding() {
+  for (const file of /** @type {NodeListOf<HTMLDetailsElement>} */ (document.querySelectorAll(".diff"))) {
+    const name = /** @type {HTMLElement} */ (file.firstElementChild);
+    name.addEventListener("click", (event) => {
+      if (event.defaultPrevented) return;
+      event.preventDefault();
+      keepPlace(name, () => (file.open = !file.open));
+    });
+  }
+}
+
+/** @typedef {{state: "sent" | "confirm" | "closed" | "refused", message: string}} Outcome */
+
+/**
+ * Sends a form's answer, or a review's comments.
+ * @param {string} viewId
+ * @param {Map<string, string[]>} answer
+ * @returns {Promise<Outcome>}
+ */
+async function post(viewId, answer) {
+  try {
+    const response = await fetch("../api/action", {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify({ viewId, answer: Object.fromEntries(answer), initData: launch.get("tgWebAppData") ?? "" }),
+    });
+    return await response.json();
+  } catch {
+    return { state: "refused", message: "Conduit could not be reached. Try again, or answer in the chat." };
+  }
+}
+
+/** @param {HTMLFormElement} form */
+function connectForm(form) {
   // A field's name hides the form's own property of that name, so those are left alone.
   const fields = /** @type {HTMLFieldSetElement} */ (document.querySelector("fieldset"));
   const output = /** @type {HTMLOutputElement} */ (document.querySelector("output"));
@@ -122,18 +173,7 @@ function connectForm(form, initData) {
     fields.disabled = true;
     output.className = "fresh";
     output.value = "Sending…";
-    /** @type {{state: "sent" | "confirm" | "closed" | "refused", message: string}} */
-    let result;
-    try {
-      const response = await fetch("../api/action", {
-        method: "POST",
-        headers: { "Content-Type": "application/json" },
-        body: JSON.stringify({ viewId: fields.dataset.view, answer: Object.fromEntries(answer), initData }),
-      });
-      result = await response.json();
-    } catch {
-      result = { state: "refused", message: "Conduit could not be reached. Try again, or answer in the chat." };
-    }
+    const result = await post(fields.dataset.view ?? "", answer);
     output.className = "fresh " + result.state;
     output.value = result.message;
     fields.disabled = result.state === "sent" || result.state === "closed";
@@ -145,6 +185,7 @@ const launch = takeLaunch();
 const form = document.querySelector("form");
 const contents = document.querySelector("nav details");
 addCopyButtons();
-if (form) connectForm(form, launch.get("tgWebAppData") ?? "");
+keepPlaceOnFolding();
+if (form) connectForm(form);
 if (matchMedia("(min-width: 78rem)").matches) contents?.setAttribute("open", "");
 if (launch.has("tgWebAppVersion")) joinTelegram(launch);

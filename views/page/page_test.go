@@ -42,10 +42,11 @@ func TestMarkup(t *testing.T) {
 		"| a |\n|--:|\n| `x\\|y`<br>z |":                 `<td align="right"><code>x|y</code><br>z</td>`,
 		"```GO\nreturn \"<\"\n```":                       `<span class="k">return</span> <span class="s">&#34;&lt;&#34;</span>`,
 		"```\"><x\na\n```":                               "<figcaption>&#34;&gt;&lt;x</figcaption>",
-		"```diff\n-let café = 1;\n+let cafè = 1;\n```":   "+let <mark>cafè</mark> = 1;",
+		"```diff\n-let café = 1;\n+let cafè = 1;\n```":   "<i>+</i>let <mark>cafè</mark> = 1;",
 		"```diff\n" + strings.Repeat("+a\n", openFile+1): `<details class="diff"><summary>`,
-		"- <action id=\"a\">\"Go\"</action>":             `<li><button class="choice" name="a" value="&#34;Go&#34;"`,
-		"<div>\n<action id=\"a\">Go</action>":            "&lt;div&gt;</p>\n<button",
+		"```diff\n--- a/a.go\n+++ b/a.go\n-return 10 + x\n+return 20 + x\n```": `<i>+</i><span class="k">return</span> <mark><span class="n">20</span></mark> + x`,
+		"- <action id=\"a\">\"Go\"</action>":                                   `<li><button class="choice" name="a" value="&#34;Go&#34;"`,
+		"<div>\n<action id=\"a\">Go</action>":                                  "&lt;div&gt;</p>\n<button",
 	} {
 		if _, got, _ := strings.Cut(render(t, markdown, time.Hour), "<main>"); !strings.Contains(got, want) {
 			t.Errorf("%.80q lacks %q:\n%.400s", markdown, want, got)
@@ -98,7 +99,7 @@ func TestNoSourceMakesLiveMarkup(t *testing.T) {
 		`<action id="a">`, `<action id="a">Go</action>`, `<action type="text" placeholder='`, `'>`, `<action type="select">`, "</action>", "<conduit-field:0>",
 	}
 	elements := strings.Fields("html head meta title style body main nav footer script noscript form fieldset output label input textarea button " +
-		"h1 h2 h3 h4 h5 h6 p br wbr hr a em strong del mark span code pre ul ol li blockquote div table thead tbody tr th td figure figcaption details summary")
+		"h1 h2 h3 h4 h5 h6 p br wbr hr a em strong del mark i b u span code pre ul ol li blockquote div table thead tbody tr th td figure figcaption details summary")
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 500 {
 		var source strings.Builder

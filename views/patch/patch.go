@@ -12,6 +12,7 @@ import (
 type Kind int
 
 // A Header only names the file, and a Note says something else of it, such as its mode.
+// A Skipped line is one that did not change and that the diff leaves out.
 const (
 	Context Kind = iota
 	Added
@@ -19,6 +20,7 @@ const (
 	Hunk
 	Header
 	Note
+	Skipped
 )
 
 // Line is a line of a diff, as written.

@@ -36,3 +36,21 @@ func TestParse(t *testing.T) {
 		}
 	}
 }
+
+func TestSkippedLinesAreAddedOnlyFromATextThatAgrees(t *testing.T) {
+	lines := Parse("@@ -2,2 +2,2 @@\n b\n-x\n+c\n@@ -5 +5 @@\n-y\n+e\n")[0].Lines
+	for text, want := range map[string]string{
+		"a\nb\nc\nd\ne\nf":          "n1  n2 o3 n3 n4  o5 n5 n6",
+		"a\r\nb\r\nc\r\nd\r\ne\r\n": "n1  n2 o3 n3 n4  o5 n5",
+		"a\nb\nchanged\nd\ne\n":     " n2 o3 n3  o5 n5",
+		"a\nb\nc\n":                 " n2 o3 n3  o5 n5",
+	} {
+		var places []string
+		for _, line := range WithSkipped(lines, text) {
+			places = append(places, line.Place())
+		}
+		if got := strings.Join(places, " "); got != want {
+			t.Errorf("%q gave %q", text, got)
+		}
+	}
+}

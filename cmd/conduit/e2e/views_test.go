@@ -72,7 +72,7 @@ func TestWithNoPublicAddressPagesAreAttached(t *testing.T) {
 	w.phone.Say("/diff")
 	w.see("notes.txt new")
 	changes := attached("changes-in-project.html")
-	w.contains(changes, "+a new line", ".netrc", "x.key")
+	w.contains(changes, "a new line", ".netrc", "x.key")
 	if strings.Contains(changes, "hunter2") {
 		t.Error("the diff shows a file that is protected, or that a rule denies")
 	}

@@ -1,0 +1,172 @@
+package changes
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// maxHeld bounds the hunks that are in memory before it is known which will be shown.
+const maxHeld = 32 << 20
+
+// scanner splits git's diff into entries. It counts every line, and keeps only those that may be shown.
+type scanner struct {
+	entries []*entry
+	current *entry
+	hunks   bytes.Buffer // of the current entry
+	inHunks bool
+	held    int
+}
+
+func scan(output io.Reader) ([]*entry, error) {
+	var s scanner
+	lines := bufio.NewReaderSize(output, maxFile+1)
+	for {
+		line, err := lines.ReadSlice('\n')
+		if len(line) > 0 {
+			s.take(line)
+		}
+		for errors.Is(err, bufio.ErrBufferFull) { // The start of such a line is already too large to show.
+			_, err = lines.ReadSlice('\n')
+		}
+		switch {
+		case len(s.entries) > maxFiles:
+			return nil, errTooMany
+		case errors.Is(err, io.EOF):
+			s.endFile()
+			return s.entries, nil
+		case err != nil:
+			return nil, err
+		}
+	}
+}
+
+func (s *scanner) take(line []byte) {
+	if names, ok := bytes.CutPrefix(line, []byte("diff --git ")); ok {
+		s.endFile()
+		// The two names are the same, unless a later line says that it is a rename.
+		name := unquote(string(names[len(names)/2 : len(names)-1]))
+		s.current = &entry{File: File{Name: strings.TrimPrefix(name, "b/")}, isRegular: true}
+	}
+	if s.current == nil {
+		return
+	}
+	s.inHunks = s.inHunks || line[0] == '@'
+	if !s.inHunks {
+		s.current.takeHeader(string(line))
+		return
+	}
+	switch line[0] {
+	case '+':
+		s.current.Added++
+	case '-':
+		s.current.Removed++
+	}
+	if s.hunks.Len() <= maxFile {
+		s.hunks.Write(line)
+	}
+}
+
+func (s *scanner) endFile() {
+	e := s.current
+	if e == nil {
+		return
+	}
+	if s.hunks.Len() > maxFile {
+		e.withhold(tooLarge)
+	} else {
+		e.Hunks = s.hunks.String()
+	}
+	s.entries = append(s.entries, e)
+	s.hunks.Reset()
+	s.current, s.inHunks = nil, false
+	s.held += len(e.Hunks)
+	if s.held > maxHeld {
+		fit(slices.Clone(s.entries), maxHeld/2)
+		s.held = maxHeld / 2
+	}
+}
+
+func (e *entry) takeHeader(line string) {
+	e.Header += line
+	line = strings.TrimSuffix(line, "\n")
+	after := func(prefix string) (found bool) {
+		line, found = strings.CutPrefix(line, prefix)
+		return found
+	}
+	switch {
+	case after("new file mode "):
+		e.State = "new"
+		e.takeMode(line)
+	case after("deleted file mode "):
+		e.State = "deleted"
+		e.takeMode(line)
+	case line == "new mode 100755":
+		e.Note = "Now executable"
+	case line == "new mode 100644":
+		e.Note = "No longer executable"
+	case after("rename from "):
+		e.State, e.OldName = "renamed", unquote(line)
+	case after("rename to "):
+		e.Name = unquote(line)
+	case after("index "):
+		blobs, mode, _ := strings.Cut(line, " ")
+		before, now, _ := strings.Cut(blobs, "..")
+		e.oldBlob, e.newBlob = blobName(before), blobName(now)
+		e.takeMode(mode)
+	case after("Binary files "):
+		e.isBinary = true
+		e.withhold(binaryFile)
+	}
+}
+
+func (e *entry) takeMode(mode string) {
+	switch mode {
+	case "120000":
+		e.Note, e.isRegular = "A link", false
+	case "160000":
+		e.Note, e.isRegular = "A submodule", false
+	}
+}
+
+// blobName is "" for the zeros by which git means none.
+func blobName(name string) string {
+	if strings.Trim(name, "0") == "" {
+		return ""
+	}
+	return name
+}
+
+// unquote reads a name as git writes it, which need not be UTF-8.
+func unquote(name string) string {
+	if !strings.HasPrefix(name, `"`) {
+		return name
+	}
+	var ascii []byte
+	for _, c := range []byte(name) {
+		if c < utf8.RuneSelf {
+			ascii = append(ascii, c)
+		} else {
+			ascii = fmt.Appendf(ascii, `\x%x`, c)
+		}
+	}
+	plain, err := strconv.Unquote(string(ascii))
+	if err != nil {
+		return name
+	}
+	return plain
+}
+
+// quote keeps a name on one line, as git does.
+func quote(name string) string {
+	if quoted := strconv.Quote(name); quoted != `"`+name+`"` {
+		return quoted
+	}
+	return name
+}
