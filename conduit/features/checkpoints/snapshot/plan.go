@@ -1,5 +1,13 @@
 package snapshot
 
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+)
+
 // An Action is what an undo does to one path.
 type Action string
 
@@ -72,12 +80,85 @@ type Plan struct {
 	Refs            []RefMove    `json:"refs,omitempty"`
 	Head            *HeadMove    `json:"head,omitempty"`
 	RebuildsGit     bool         `json:"rebuilds_git,omitempty"` // .git was deleted, and is made again
+	RemovesGit      bool         `json:"removes_git,omitempty"`  // the spans made .git, and it is deleted
+
+	Work work `json:"work"` // for Apply alone
+}
+
+// work is what Apply does. Each step says what it expects to find, and what it leaves.
+type work struct {
+	Folder name        `json:"folder"`
+	Files  []fileStep  `json:"files,omitempty"` // sorted, so that a folder comes before what is in it
+	Swap   *swapStep   `json:"swap,omitempty"`
+	Refs   []refStep   `json:"refs,omitempty"`
+	Head   *headStep   `json:"head,omitempty"`
+	Index  []indexStep `json:"index,omitempty"`
 }
 
 // IsEmpty reports whether Apply would change nothing.
 func (p Plan) IsEmpty() bool {
-	return len(p.Files) == 0 && len(p.Refs) == 0 && p.Head == nil && !p.RebuildsGit
+	return len(p.Files) == 0 && len(p.Refs) == 0 && p.Head == nil && !p.RebuildsGit && !p.RemovesGit
 }
 
 // Digest is equal for two plans that would do the same.
-func (p Plan) Digest() string { return "" }
+func (p Plan) Digest() string {
+	data, _ := json.Marshal(p.Work) // It holds nothing that JSON cannot.
+	return fmt.Sprintf("%x", sha256.Sum256(data))
+}
+
+// A change is a span with its records.
+type change struct{ from, to *record }
+
+// Plan takes a checkpoint, and works out how to take back some spans, which come oldest first.
+// It changes nothing of the owner's.
+func (s *Store) Plan(ctx context.Context, folder string, spans []Span) (Plan, error) {
+	return withFolder(ctx, s, folder, func(a *archive) (Plan, error) {
+		return healing(ctx, a, func() (Plan, error) { return a.plan(ctx, spans) })
+	})
+}
+
+func (a *archive) plan(ctx context.Context, spans []Span) (Plan, error) {
+	var changes []change
+	var needs []ID
+	for _, span := range spans {
+		from, to, err := a.loadSpan(span)
+		if err != nil {
+			return Plan{}, err
+		}
+		changes, needs = append(changes, change{from, to}), append(needs, span.From, span.To)
+	}
+	base, owner, err := a.capture(ctx)
+	if err != nil {
+		return Plan{}, err
+	}
+
+	plan := Plan{Folder: show(a.folder), Work: work{Folder: name(a.folder)}}
+	if err := a.planRepository(ctx, &plan, base, owner, changes); err != nil {
+		return Plan{}, err
+	}
+	base.Merged, err = a.planFiles(ctx, &plan, base, changes)
+	if err != nil {
+		return Plan{}, err
+	}
+	if err := a.checkBlobs(ctx, plan.Work); err != nil {
+		return Plan{}, err
+	}
+	slices.Sort(plan.Conflicts)
+	slices.Sort(plan.Unrecorded)
+	plan.Conflicts, plan.Unrecorded = slices.Compact(plan.Conflicts), slices.Compact(plan.Unrecorded)
+
+	base.Needs = needs
+	plan.Base, err = a.add(base)
+	return plan, err
+}
+
+// checkBlobs fails unless every file that the work writes can be read.
+func (a *archive) checkBlobs(ctx context.Context, w work) error {
+	var hashes []string
+	for _, step := range w.Files {
+		if step.Want.hasBlob() {
+			hashes = append(hashes, step.Want.Hash)
+		}
+	}
+	return a.eachBlob(ctx, hashes, func(int, []byte) error { return nil })
+}
