@@ -38,7 +38,7 @@ func newRig(t *testing.T, settings string) *rig {
 	policy := approval.Wire(g.core.Router, g.core.Deps, approval.NewRuleStore(g.core.Paths.Home, []string{g.core.Paths.StateDir}))
 	direct.Wire(g.core.Router, g.core.Deps, direct.Options{Terminal: "terminal", Guard: policy.CheckRead})
 	for _, name := range []string{"phone", "terminal"} {
-		g.core.Router.AddChannel(name, &g.chat, outbox.Pace{})
+		g.core.AddChannel(name, &g.chat, outbox.Pace{})
 	}
 	conduittest.Run(t, g.core.Router)
 	return g
