@@ -1,7 +1,9 @@
 package views
 
 import (
+	"bytes"
 	"compress/gzip"
+	"errors"
 	"html"
 	"io"
 	"net/http"
@@ -202,9 +204,9 @@ func TestADiffIsListedAndErasedLikeAnyPage(t *testing.T) {
 	g := newRig(t)
 	g.sh(`git init; echo the-line > a`)
 	g.diff(private, "")
-	attached, _ := g.tap(g.say(private, "/views", "")[0], "Changes in "+filepath.Base(g.Config.Claude.Workdir))
+	attached, _ := g.tap(g.say(private, "/views", "")[0], "Changes in shop")
 	g.holds(words(attached[0].File.Data), "+the-line")
-	inline, _ := g.tap(g.say(terminal, "/views", "")[0], "Changes in "+filepath.Base(g.Config.Claude.Workdir))
+	inline, _ := g.tap(g.say(terminal, "/views", "")[0], "Changes in shop")
 	g.holds(inline[0].Body, "1 file", "+the-line")
 
 	g.address = public
@@ -224,4 +226,31 @@ func TestADiffThatWasStoredAsMarkdownStillShows(t *testing.T) {
 	v.Page = true
 	g.must(g.DB.Update(func(tx *store.Tx) error { return tx.PutView(v) }))
 	g.holds(words(g.request(http.MethodGet, "/view/"+v.ID, "").Body.Bytes()), "a.go+1−1", "-old␍\n+new␍")
+}
+
+func BenchmarkReview(b *testing.B) {
+	for name, seed := range map[string]func(*rig){
+		"28 files": (*rig).seedShop,
+		"2000 files": func(g *rig) {
+			g.sh(`git init; for i in $(seq 2000); do seq 50 > $i.txt; done; commit; for file in *; do echo more >> $file; done`)
+		},
+		"short lines": func(g *rig) { g.sh(`git init; for i in 1 2 3 4 5 6 7 8; do seq 36000 > $i.txt; done`) },
+	} {
+		b.Run(name, func(b *testing.B) {
+			g := newRig(b)
+			seed(g)
+			var page []byte
+			for b.Loop() {
+				messages, err := g.Diff(b.Context(), g.Config.Claude.Workdir, private)
+				g.must(err)
+				page = messages[1].File.Data
+			}
+			var sent bytes.Buffer
+			packer := gzip.NewWriter(&sent)
+			_, err := packer.Write(page)
+			g.must(errors.Join(err, packer.Close()))
+			b.ReportMetric(float64(len(page))/1000, "kB")
+			b.ReportMetric(float64(sent.Len())/1000, "kB-served")
+		})
+	}
 }

@@ -160,6 +160,7 @@ func TestAReviewInABrowser(t *testing.T) {
 		b.value(of("#f12") + ".scrollIntoView()")
 		b.screen("review-comment")
 		b.prefer("dark")
+		b.value("scrollTo(0, 0)")
 		b.picture("review-whole")
 		b.do(chromedp.EmulateViewport(1366, 900))
 		b.is(of("nav")+".getBoundingClientRect().right <= "+of("main")+".getBoundingClientRect().left", "true")
@@ -189,17 +190,17 @@ func (b *tab) screen(name string) {
 }
 
 // seedShop makes an uncommitted change of 28 files.
-func (b *tab) seedShop() {
-	b.Helper()
+func (g *rig) seedShop() {
+	g.Helper()
 	script, err := os.ReadFile("testdata/shop.sh")
-	b.must(err)
-	pictures := b.TempDir()
+	g.must(err)
+	pictures := g.TempDir()
 	for name, ink := range map[string]color.RGBA{"old": {200, 80, 60, 255}, "new": {40, 120, 210, 255}} {
 		banner := image.NewRGBA(image.Rect(0, 0, 240, 120))
 		draw.Draw(banner, banner.Rect.Inset(20), image.NewUniform(ink), image.Point{}, draw.Src)
 		var encoded bytes.Buffer
-		b.must(png.Encode(&encoded, banner))
-		b.must(os.WriteFile(filepath.Join(pictures, name), encoded.Bytes(), 0o600))
+		g.must(png.Encode(&encoded, banner))
+		g.must(os.WriteFile(filepath.Join(pictures, name), encoded.Bytes(), 0o600))
 	}
-	b.sh("pictures='" + pictures + "'\n" + string(script))
+	g.sh("pictures='" + pictures + "'\n" + string(script))
 }

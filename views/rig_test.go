@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -71,8 +72,10 @@ func (m message) labels() (labels []string) {
 
 func newRig(t testing.TB) *rig {
 	g := &rig{TB: t, routes: http.NewServeMux(), joined: []store.Address{group}}
+	folder := filepath.Join(t.TempDir(), "shop")
+	conduittest.Must(t, os.Mkdir(folder, 0o700))
 	core := conduittest.NewCore(t, conduittest.Options{Env: func(env map[string]string) {
-		env["TELEGRAM_BOT_TOKEN"], env["CONDUIT_WORKDIR"], env["PATH"] = botToken, t.TempDir(), os.Getenv("PATH")
+		env["TELEGRAM_BOT_TOKEN"], env["CONDUIT_WORKDIR"], env["PATH"] = botToken, folder, os.Getenv("PATH")
 	}})
 	router := core.Router
 	router.AddChannel(private.Channel, recorder{g: g}, outbox.Pace{StatusAfter: time.Hour})

@@ -156,7 +156,7 @@ func cardRows() (rows []leakRow) {
 			})
 		}))
 	}
-	return rows
+	return append(rows, pushRow())
 }
 
 // featureRows have what the features send by themselves.

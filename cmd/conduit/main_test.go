@@ -25,7 +25,9 @@ func runAsProgram() int {
 	before := goleak.IgnoreCurrent()
 	status := run(os.Args[1:])
 	if len(os.Args) > 1 && os.Args[1] == "serve" {
-		if err := goleak.Find(before); err != nil {
+		// Chroma's patterns share a clock, which stops by itself a second or so after code was last coloured.
+		clock := goleak.IgnoreAnyFunction("github.com/dlclark/regexp2/v2.runClock")
+		if err := goleak.Find(before, clock); err != nil {
 			fmt.Fprintln(os.Stderr, "LEAKED GOROUTINES", err)
 		}
 	}

@@ -116,6 +116,7 @@ func (p *Policy) Review(q *store.Request, check *conduit.CheckResult) error {
 	if card.Details == nil {
 		card.Details = p.describe(*q)
 	}
+	card.Publications = p.findPublications(*q)
 	q.Kind, card.OffersEdits = kindTool, p.offersEdits(*q)
 	q.AllowLate = p.settings.OnTimeout == config.OnTimeoutAllow && !verdict.Guarded && !card.AlwaysAsks && !isRemote(q.Call)
 	p.applyVerdict(&card, *q, verdict)

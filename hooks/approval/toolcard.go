@@ -14,6 +14,7 @@ import (
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
+	"conduit/hooks/approval/publish"
 	"conduit/hooks/rules"
 )
 
@@ -42,6 +43,8 @@ type toolCard struct {
 	Saved            []string          `json:"saved,omitempty"`      // Markdown
 	Result           *result           `json:"result,omitempty"`
 	Overtaken        bool              `json:"overtaken,omitempty"` // The call ran, because the terminal answered first.
+
+	Publications []publish.Publication `json:"publications,omitempty"` // for a push or a pull request
 }
 
 type step struct {
@@ -67,17 +70,18 @@ type toolPresenter struct{ renderer *md.Renderer }
 func (p toolPresenter) Draw(q store.Request) []outbox.Message {
 	card := cardOf[toolCard](q)
 	head, body := Heading("🔐", cmp.Or(card.Title, claude.ToolName(q.Call.Tool)), q.Source), card.Details.doc()
+	published := publicationsText(card.Publications)
 	var messages []outbox.Message
 	switch size := width(p.renderer.Markdown(body)); {
 	case size > fitsChat:
 		file := &store.File{Name: "request.txt", Data: []byte(card.Details.plain())}
 		messages = append(messages, outbox.Message{File: file, Silent: true})
 		body = md.Format("This is too long for the chat. All of it (%d characters) is in `request.txt`, above.", utf8.RuneCount(file.Data))
-	case size > fitsCard, len(card.Details) > detailsOnCard:
+	case size+width(p.renderer.Markdown(published)) > fitsCard, len(card.Details) > detailsOnCard:
 		messages = append(messages, outbox.Message{Text: md.Paragraphs(head, body), Silent: true})
 		body = md.Format("This is too long for one card. All of it is above.")
 	}
-	text := []md.Doc{head, body, card.checklist(q)}
+	text := []md.Doc{head, body, published, card.checklist(q)}
 	if q.State.Open() && card.Warning != "" {
 		text = append(text, md.Format("⚠️ %s", md.Line(md.Visible(card.Warning), 200)))
 	}
@@ -150,7 +154,7 @@ func (c toolCard) buttons(q store.Request) [][]outbox.Button {
 	}
 	switch {
 	case q.State == store.Lapsed:
-		return outbox.Row(press("✅ Allow and continue", "allow"), press("❌ Deny", "deny"))
+		return append(outbox.Row(press("✅ Allow and continue", "allow"), press("❌ Deny", "deny")), outbox.Row(diffButtons(q, c.Publications)...)...)
 	case q.State != store.Pending:
 		return nil
 	case c.ShowsSuggestions:
@@ -171,6 +175,7 @@ func (c toolCard) buttons(q store.Request) [][]outbox.Button {
 	if len(c.Suggestions) > 0 {
 		rows[0] = append(rows[0], press("Always…", "always"))
 	}
+	rows = append(rows, outbox.Row(diffButtons(q, c.Publications)...)...)
 	if next := c.nextStep(); next >= 0 {
 		rows = append(rows, []outbox.Button{press(fmt.Sprint("Tick step ", next+1), "step", next)})
 	}

@@ -227,6 +227,9 @@ func (f *diffFile) writeLine(out *strings.Builder, i int, partner string, marksR
 	if hasReturn && marksReturns {
 		out.WriteString(" cr")
 	}
+	if step := hangingIndent(code); step > 0 {
+		fmt.Fprintf(out, " i%d", step)
+	}
 	if line.Number > 0 {
 		fmt.Fprintf(out, `" data-n="%d`, line.Number)
 	}
@@ -250,6 +253,17 @@ func (f *diffFile) writeLine(out *strings.Builder, i int, partner string, marksR
 		out.WriteString(`<b hidden>&#13;</b>`)
 	}
 	out.WriteString("\n</p>")
+}
+
+// hangingIndent is how far in a long line goes on when it wraps, in the steps of page.css, which are two columns each.
+func hangingIndent(code string) int {
+	const wrapsAfter, mostSteps = 30, 7
+	indent := code[:len(code)-len(strings.TrimLeft(code, " \t"))]
+	columns := len(indent) + strings.Count(indent, "\t")
+	if len(code)-len(indent)+columns <= wrapsAfter {
+		return 0
+	}
+	return min(columns/2+1, mostSteps)
 }
 
 // splitTokens divides tokens after so many bytes.

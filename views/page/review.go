@@ -17,7 +17,7 @@ import (
 	"conduit/views/patch"
 )
 
-// reviewSize bounds the markup of a review's files.
+// reviewSize bounds the markup of a review's list and files.
 const reviewSize = 4 << 20
 
 // Review is a diff whose lines take comments.
@@ -63,10 +63,10 @@ func (b *body) review() string {
 	for _, f := range ranked {
 		f.colourWhole(b.colourer)
 	}
-	fill(ranked)
 
 	var out strings.Builder
 	writeFileList(&out, files, review.Changes.Count-len(files))
+	fill(ranked, reviewSize-out.Len())
 	sent := map[string][]string{}
 	for place, comments := range b.page.Sent {
 		for _, comment := range comments {
@@ -102,8 +102,7 @@ func newReviewFile(index int, change changes.File) *reviewFile {
 
 // fill gives each file its markup. Every file gets its lines before any gets pictures, and those
 // before any gets context, for as long as there is room.
-func fill(ranked []*reviewFile) {
-	room := reviewSize
+func fill(ranked []*reviewFile, room int) {
 	files := slices.Clone(ranked)
 	for level := nameOnly; level <= withContext; level++ {
 		files = slices.DeleteFunc(files, func(f *reviewFile) (isFull bool) {

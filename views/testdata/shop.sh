@@ -48,8 +48,8 @@ for file in $modules src/reports/legacy.ts src/utils.ts; do module "$(basename "
 printf '# Shop\n\nA small shop.\n\n## Prices\n\nPrices are **rounded down**.\n' | tee README.md > docs/pricing.md
 printf '{\n  "name": "shop",\n  "version": "1.4.0",\n  "private": true\n}\n' > package.json
 seq -f '    "node_modules/package-%g": { "version": "1.0.0" },' 300 > package-lock.json
-printf '.total {\n  color: #333;\n  font-weight: 400;\n}\n' > public/shop.css
 printf '@echo off\r\nnode scripts\\build.js\r\n' > scripts/build.bat
+printf 'package main\n\nfunc total(prices []float64) (sum int) {\n\tfor _, price := range prices {\n\t\tif price > 0 {\n\t\t\tsum += int(price * centsPerUnit) // The export has whole units.\n\t\t}\n\t}\n\treturn sum\n}\n' > scripts/audit.go
 printf 'import csv\n\n\ndef total(rows):\n    """Adds up an export."""\n    return sum(int(row["price"]) for row in rows)\n' > scripts/export.py
 printf 'export const OLD_RATE = 0.175;\n' > src/reports/legacy.ts
 echo 'TAX_KEY=made-up' > .env
@@ -61,7 +61,7 @@ edit 's/^  constructor.*/  \/** The order is not copied. *\/\n&/' src/cart/total
 edit 's/\*\*rounded down\*\*/**rounded to the nearest cent**, line by line/' README.md docs/pricing.md
 edit 's/1\.4\.0/1.5.0/' package.json
 edit 's/1\.0\.0/1.0.1/' package-lock.json
-edit 's/400/600/' public/shop.css
+edit 's/int(price \* centsPerUnit)/round(price * centsPerUnit)/' scripts/audit.go
 edit 's/build.js/build.js --minify/' scripts/build.bat
 edit 's/int(row\["price"\])/round(float(row["price"]))/' scripts/export.py
 rm src/reports/legacy.ts
