@@ -103,7 +103,7 @@ func (u *undo) record(ctx context.Context) (Span, error) {
 	makeConsistent(entries, earlier)
 
 	before := &record{HasGitDir: after.HasGitDir, Repository: after.Repository}
-	before.describe(earlier)
+	before.describe(maps.All(earlier))
 	before.Tree, err = u.writeTree(ctx, after.Tree, func(w *treeWriter) error {
 		for p := range differences(entries, earlier) {
 			w.change(p, entries[p], earlier[p])

@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -17,7 +18,8 @@ type cache struct {
 	Packs    map[string]int64 `json:"packs"`    // If one of these is lost, so may be any blob.
 	Mirrored string           `json:"mirrored"` // the repository's version when it was last mirrored
 
-	files map[string]cachedFile // everything but folders
+	files     map[string]cachedFile // everything but folders
+	isUnsaved bool
 }
 
 type cachedFile struct {
@@ -25,8 +27,35 @@ type cachedFile struct {
 	stamp uint64
 }
 
-func (c *cache) equal(other *cache) bool {
-	return c.Tree == other.Tree && c.Refs == other.Refs && c.Mirrored == other.Mirrored && maps.Equal(c.Packs, other.Packs) && maps.Equal(c.files, other.files)
+// compare fills in what is known of the files that are as they were. It returns the others, and
+// the paths that are no longer files.
+func (c *cache) compare(found []scanned) (changed []*scanned, gone []string) {
+	remaining := 0
+	for i := range found {
+		f := &found[i]
+		if f.isDir() {
+			continue
+		}
+		known, isKnown := c.files[f.path]
+		if isKnown {
+			remaining++
+		}
+		if f.hasBlob() && known.hasBlob() && f.stamp != 0 && f.stamp == known.stamp {
+			f.Hash = known.Hash
+		} else if f.hasBlob() || f.entry != known.entry {
+			changed = append(changed, f)
+		}
+	}
+	if remaining == len(c.files) {
+		return changed, nil
+	}
+	missing := maps.Clone(c.files)
+	for i := range found {
+		if !found[i].isDir() {
+			delete(missing, found[i].path)
+		}
+	}
+	return changed, slices.Collect(maps.Keys(missing))
 }
 
 // loadCache returns an empty cache if there is no sound one.
@@ -35,10 +64,15 @@ func (a *archive) loadCache() *cache {
 	if c, ok := decodeCache(data); ok {
 		return c
 	}
-	return &cache{Tree: emptyTree}
+	return &cache{Tree: emptyTree, files: map[string]cachedFile{}}
 }
 
 func (a *archive) saveCache(c *cache) error {
+	var err error
+	c.Packs, err = a.packSizes()
+	if err != nil {
+		return err
+	}
 	header, err := json.Marshal(c)
 	if err != nil {
 		return err

@@ -217,10 +217,15 @@ func (c *checkout) savedFiles() []scanned {
 }
 
 // describe returns the repository's part of a record, given the blobs that have been stored for it.
-func (c *checkout) describe(refsBlob string, files []namedEntry) *repository {
+func (c *checkout) describe(refsBlob string, saved []scanned) *repository {
 	r := &repository{
 		Dir: name(c.commonDir), IsOwn: c.isOwn(), Format: c.format, Born: c.born(),
-		Branch: shortName(c.refs.head), Refs: refsBlob, Files: files, Operation: c.operation(),
+		Branch: shortName(c.refs.head), Refs: refsBlob, Operation: c.operation(),
+	}
+	for _, f := range saved {
+		if f.hasBlob() {
+			r.Files = append(r.Files, namedEntry{name(strings.TrimPrefix(f.path, gitPrefix)), f.entry})
+		}
 	}
 	for _, part := range []string{"lfs", "modules", "worktrees", "annex"} {
 		if r.IsOwn && exists(filepath.Join(c.commonDir, part)) {

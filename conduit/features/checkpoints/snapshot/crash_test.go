@@ -2,9 +2,12 @@ package snapshot
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 )
@@ -23,38 +26,61 @@ func (f *fuse) Err() error {
 	return f.Context.Err()
 }
 
+// crashAt reports whether Apply was cut off before it had finished.
+func (r *rig) crashAt(step int64, plan Plan) bool {
+	f := &fuse{}
+	f.Context, f.blow = context.WithCancel(r.Context())
+	defer f.blow()
+	f.left.Store(step)
+	_, err := r.store.Apply(f, plan)
+	if err != nil && !errors.Is(err, context.Canceled) {
+		r.Fatal(err)
+	}
+	r.limit(Options{})
+	return err != nil
+}
+
 func TestApplyRollsForwardFromEveryStep(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct{ setup, turn string }{
+	for name, c := range map[string]struct {
+		setup, turn string
+		states      int // at least, counting the first and the last
+	}{
 		"files": {
 			"rm -rf .git; mkdir d ro; touch d/x ro/x; chmod 555 ro; ln -s a l",
-			"rm -r a d l; mkdir a; touch a/y d; chmod 755 ro; mv ro/x ro/y; chmod 555 ro",
+			"rm -r a d l; mkdir a; touch a/y d; chmod 755 ro; mv ro/x ro/y; chmod 555 ro", 12,
 		},
-		"refs":    {"echo staged > b; git add b", "git checkout -qb fix; echo 1 > a; commit one; git tag v1"},
-		"rebuild": {"", "rm -rf .git; git init -q; git commit -q --allow-empty -m anew"},
+		"refs":    {"echo staged > b; git add b", "git checkout -qb fix; echo 1 > a; commit one; git tag v1", 6},
+		"rebuild": {"", "rm -rf .git; git init -q; git commit -q --allow-empty -m anew", 4},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRepoRig(t, c.setup)
 			before := r.viewWithGit()
 			span := r.turn(c.turn)
 			after := r.viewWithGit()
-			for step, crashed := 0, true; crashed; step++ {
-				plan := r.plan(span)
-				f := &fuse{}
-				f.Context, f.blow = context.WithCancel(t.Context())
-				f.left.Store(int64(step))
-				_, err := r.store.Apply(f, plan)
-				f.blow()
-				crashed = err != nil
-				if !crashed && step < 10 {
-					t.Fatalf("only %d steps were tried", step)
+			seen := map[string]bool{}
+			for step, plan := int64(0), r.plan(span); r.crashAt(step, plan); step++ {
+				now := r.view()
+				for path := range now {
+					if !strings.HasPrefix(path, temporaryPrefix) && !isDir(filepath.Join(r.dir, path)) && now[path] != before[path] && now[path] != after[path] {
+						t.Errorf("after step %d, %s is half done", step, path)
+					}
 				}
-
-				r.limit(Options{})
+				// A state that has been seen is left for the next attempt to go on from, and to crash in again.
+				state := strings.ReplaceAll(fmt.Sprint(now, r.sh("cat .git/HEAD .git/refs/*/* || true; git ls-files -s || true")), string(plan.Base), "")
+				if seen[state] {
+					continue
+				}
+				seen[state] = true
 				undone := r.apply(plan)
 				r.same("after rolling forward", r.viewWithGit(), before)
 				r.apply(r.plan(undone))
 				r.same("after the redo", r.viewWithGit(), after)
+				plan = r.plan(span)
+			}
+			r.same("after many crashes", r.viewWithGit(), before)
+			if len(seen) < c.states {
+				t.Errorf("it crashed in only %d states", len(seen))
 			}
 		})
 	}

@@ -3,7 +3,6 @@ package snapshot
 import (
 	"io/fs"
 	"iter"
-	"path"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -66,7 +65,7 @@ func fileMode(bits uint32) fs.FileMode {
 
 // fitsTree reports whether git's tree holds this entry. Git refuses a few names there.
 func fitsTree(p string, e entry) bool {
-	base := path.Base(p)
+	base := p[strings.LastIndexByte(p, '/')+1:]
 	switch {
 	case !e.hasBlob(), strings.EqualFold(base, ".git"), strings.HasPrefix(p, gitPrefix):
 		return false

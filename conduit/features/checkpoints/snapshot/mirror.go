@@ -27,26 +27,26 @@ func (a *archive) mirror(r *repository) *git.Repo {
 	return git.Bare(a.mirrorDir(r.Format), a.options.Env).With("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + quote(filepath.Join(string(r.Dir), "objects")))
 }
 
-// keepObjects brings the mirror up to date, unless the repository is still at the version that
-// was mirrored last. It returns the version that is mirrored now.
-func (a *archive) keepObjects(ctx context.Context, owner *checkout, r *repository, last string) (string, error) {
+// keepObjects brings the mirror up to date, unless the refs and the index are as they were when that was last done.
+func (a *archive) keepObjects(ctx context.Context, owner *checkout, r *repository, c *cache) error {
 	dir := a.mirrorDir(r.Format)
 	version := r.Refs + r.file("index")
-	if version == last && isBare(dir) {
-		return version, nil
+	if version == c.Mirrored && isBare(dir) {
+		return nil
 	}
 	if err := a.initBare(ctx, dir, r.Format); err != nil {
-		return "", err
+		return err
 	}
 	if err := keepShallow(owner.commonDir, dir); err != nil {
-		return "", err
+		return err
 	}
 	err := linkObjects(ctx, owner.objectDir(), filepath.Join(dir, "objects"), a.options.MaxFolderSize)
 	if errors.Is(err, errTooLarge) || errors.Is(err, fs.ErrPermission) {
 		r.Unsaved = append(r.Unsaved, unsavedObjects)
-		return "", nil
+		return nil
 	}
-	return version, err
+	c.Mirrored, c.isUnsaved = version, true
+	return err
 }
 
 // keepShallow tells the mirror where a shallow clone's history ends, or has ever ended.

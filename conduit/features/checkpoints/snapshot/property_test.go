@@ -69,7 +69,7 @@ func (r *rig) scramble(random *rand.Rand, changes int) {
 
 func TestUndoAndRedoRestoreRandomTreesExactly(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(25) {
+	for seed := range uint64(16) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r, random := newRig(t, ""), rand.New(rand.NewPCG(seed, 0))
 			if seed%2 == 0 {

@@ -152,10 +152,6 @@ func (a *archive) repack(ctx context.Context, kept map[ID]*record) error {
 	if err != nil || !cacheHolds {
 		return err
 	}
-	last.Packs, err = a.packSizes()
-	if err != nil {
-		return err
-	}
 	return a.saveCache(last)
 }
 

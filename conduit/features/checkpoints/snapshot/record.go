@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"os"
 	"path"
 	"path/filepath"
@@ -36,7 +37,7 @@ type record struct {
 }
 
 // describe fills in Modes and Extras.
-func (r *record) describe(entries manifest) {
+func (r *record) describe(entries iter.Seq2[string, entry]) {
 	counts := map[entry]int{}
 	occupied := map[string]bool{} // the folders that the tree holds
 	for p, e := range entries {

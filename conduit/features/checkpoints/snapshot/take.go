@@ -8,11 +8,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
+	"iter"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"syscall"
 
 	"conduit/conduit/git"
@@ -52,54 +50,52 @@ func (a *archive) captureWith(ctx context.Context, owner *checkout) (*record, er
 	if err := a.initBare(ctx, a.path("files"), "sha1"); err != nil {
 		return nil, err
 	}
-	last := a.loadCache()
+	c := a.loadCache()
 	packs, err := a.packSizes()
 	if err != nil {
 		return nil, err
 	}
-	for file, size := range last.Packs {
+	for file, size := range c.Packs {
 		if packs[file] != size {
 			return nil, errDamaged
 		}
 	}
 
-	found, err := a.scan(ctx, owner, last)
+	found, err := a.scan(ctx, owner, c)
 	if err != nil {
 		return nil, err
 	}
+	inFolder := len(found)
 	var refs []byte
 	if owner != nil {
 		found, refs = append(found, owner.savedFiles()...), owner.refs.encode()
 	}
-	next, err := a.storeFiles(ctx, found, refs, last)
-	if err != nil {
+	if err := a.storeFiles(ctx, found, refs, c); err != nil {
 		return nil, err
 	}
 
-	entries := make(manifest, len(found))
-	var gitFiles []namedEntry
-	for _, f := range found {
-		if inGit, ok := strings.CutPrefix(f.path, gitPrefix); !ok {
-			entries.set(f.path, f.entry)
-		} else if f.hasBlob() {
-			gitFiles = append(gitFiles, namedEntry{name(inGit), f.entry})
-		}
-	}
-	r := &record{Tree: next.Tree, HasGitDir: isDir(filepath.Join(a.folder, ".git"))}
-	r.describe(entries)
+	r := &record{Tree: c.Tree, HasGitDir: isDir(filepath.Join(a.folder, ".git"))}
+	r.describe(entriesOf(found[:inFolder]))
 	if owner != nil {
-		r.Repository = owner.describe(next.Refs, gitFiles)
-		next.Mirrored, err = a.keepObjects(ctx, owner, r.Repository, last.Mirrored)
-		if err != nil {
+		r.Repository = owner.describe(c.Refs, found[inFolder:])
+		if err := a.keepObjects(ctx, owner, r.Repository, c); err != nil {
 			return nil, fmt.Errorf("keep the repository's commits: %w", err)
 		}
 	}
-
-	next.Packs, err = a.packSizes()
-	if err != nil || next.equal(last) {
-		return r, err
+	if !c.isUnsaved {
+		return r, nil
 	}
-	return r, a.saveCache(next)
+	return r, a.saveCache(c)
+}
+
+func entriesOf(found []scanned) iter.Seq2[string, entry] {
+	return func(yield func(string, entry) bool) {
+		for i := range found {
+			if f := &found[i]; f.exists() && !yield(f.path, f.entry) {
+				return
+			}
+		}
+	}
 }
 
 func isDir(path string) bool {
@@ -131,53 +127,46 @@ func (a *archive) scan(ctx context.Context, owner *checkout, last *cache) ([]sca
 }
 
 // storeFiles fills in the hash of each file and link, reading those that have changed since the
-// last checkpoint. It stores them, their tree and the list of refs.
-func (a *archive) storeFiles(ctx context.Context, found []scanned, refs []byte, last *cache) (*cache, error) {
-	next := &cache{Tree: last.Tree, Refs: blobHash(refs), files: make(map[string]cachedFile, len(found))}
-	var unread []*scanned
-	for i := range found {
-		f := &found[i]
-		known := last.files[f.path]
-		switch {
-		case f.isDir():
-		case !f.hasBlob():
-			next.files[f.path] = cachedFile{entry: f.entry}
-		case f.stamp != 0 && f.stamp == known.stamp:
-			f.entry, next.files[f.path] = known.entry, known
-		default:
-			unread = append(unread, f)
+// last checkpoint. It stores them, their tree and the list of refs, and updates the cache.
+func (a *archive) storeFiles(ctx context.Context, found []scanned, refs []byte, c *cache) error {
+	changed, gone := c.compare(found)
+	if len(changed) == 0 && len(gone) == 0 && c.Refs == blobHash(refs) {
+		return nil
+	}
+	tree, err := a.writeTree(ctx, c.Tree, func(w *treeWriter) error {
+		c.Refs = w.blob(refs)
+		for _, p := range gone {
+			w.change(p, c.files[p].entry, entry{})
+			delete(c.files, p)
 		}
-	}
-	if len(unread) == 0 && next.Refs == last.Refs && maps.Equal(next.files, last.files) {
-		return next, nil
-	}
-
-	var err error
-	next.Tree, err = a.writeTree(ctx, last.Tree, func(w *treeWriter) error {
-		w.blob(refs)
 		var buffer bytes.Buffer
-		for _, f := range unread {
+		for _, f := range changed {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			err := a.read(f, &buffer)
-			switch {
-			case err == nil:
-				f.Hash = w.blob(buffer.Bytes())
-				next.files[f.path] = cachedFile{f.entry, f.stamp}
-			case errors.Is(err, fs.ErrNotExist):
-				f.entry = entry{}
-			default:
-				f.entry = entry{Kind: unrecorded, Hash: changeSign(a.folder, f.path)}
-				next.files[f.path] = cachedFile{entry: f.entry}
+			if f.hasBlob() {
+				a.storeFile(w, f, &buffer)
 			}
-		}
-		for _, p := range slices.Sorted(differences(last.files, next.files)) {
-			w.change(p, last.files[p].entry, next.files[p].entry)
+			w.change(f.path, c.files[f.path].entry, f.entry)
+			c.files[f.path] = cachedFile{f.entry, f.stamp}
 		}
 		return nil
 	})
-	return next, err
+	c.Tree, c.isUnsaved = tree, true
+	return err
+}
+
+// storeFile fills in a file's hash, or else marks it as gone or unrecorded.
+func (a *archive) storeFile(w *treeWriter, f *scanned, buffer *bytes.Buffer) {
+	err := a.read(f, buffer)
+	switch {
+	case err == nil:
+		f.Hash = w.blob(buffer.Bytes())
+	case errors.Is(err, fs.ErrNotExist):
+		f.entry, f.stamp = entry{}, 0
+	default:
+		f.entry, f.stamp = entry{Kind: unrecorded, Hash: changeSign(a.folder, f.path)}, 0
+	}
 }
 
 // read puts a file's content, or a link's target, into the buffer.
