@@ -175,6 +175,11 @@ func (u *undo) makeDir(step fileStep) error {
 }
 
 func (u *undo) write(step fileStep, content []byte) error {
+	// Without this, each attempt at a large undo would wait for the disk as often as the first.
+	now, err := u.inspect(string(step.Path))
+	if err != nil || now == step.Want {
+		return err
+	}
 	return u.replace(step, func(temporary string) error {
 		if step.Want.Kind == symlink {
 			return u.root.Symlink(string(content), temporary)
