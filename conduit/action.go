@@ -32,6 +32,7 @@ type Action struct {
 	Words   string        // the text of a reply
 	Message string        // the message that has the button, or that was replied to
 	Own     string        // the id of the owner's own message; empty for a tap
+	Styled  bool          // see Inbound
 
 	deps     *Deps
 	keys     []string

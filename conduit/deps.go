@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -70,6 +71,18 @@ func (d *Deps) Folder(c store.Conversation) string {
 		return filepath.Join(d.Paths.Home, "conduit-shared", fmt.Sprint(c.ID))
 	}
 	return d.Config.Claude.Workdir
+}
+
+// MakeFolder is Folder for a caller that needs it to exist. It creates a default one. One that
+// the owner chose is not made up for them.
+func (d *Deps) MakeFolder(c store.Conversation) (string, error) {
+	folder := d.Folder(c)
+	if c.Folder == "" && (c.Shared || d.Config.Claude.WorkdirIsDefault) {
+		if err := os.MkdirAll(folder, 0o700); err != nil {
+			return "", fmt.Errorf("make the working folder: %w", err)
+		}
+	}
+	return folder, claude.CheckFolder(folder)
 }
 
 // Model is the model that a conversation has chosen, or "default".

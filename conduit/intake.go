@@ -33,6 +33,7 @@ type Inbound struct {
 	Message     string // its id
 	ReplyTo     string // the id of the message it replies to
 	Text        string // only what the owner typed
+	Styled      bool   // the app has made bold, italic or the like of some of Text, and so may have taken marks out
 	Material    []store.Material
 	Attachments []store.Attachment
 	Quote       *store.Material // what it replies to
@@ -63,7 +64,7 @@ func (r *Router) Receive(ctx context.Context, in Inbound) error {
 	if a == nil { // its first delivery may still be waiting for the disk
 		return r.sync(ctx)
 	}
-	a.Own = in.Message
+	a.Own, a.Styled = in.Message, in.Styled
 	if !in.Unsupported.IsEmpty() {
 		a.Say(outbox.Message{Text: in.Unsupported, Kind: store.Failure})
 		return a.Update(nil)

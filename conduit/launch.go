@@ -110,7 +110,7 @@ func (c *conversation) startOwnersChild() error {
 }
 
 func (c *conversation) startChild(l launch) error {
-	if err := c.makeFolder(c.row); err != nil {
+	if _, err := c.MakeFolder(c.row); err != nil {
 		return err
 	}
 	settings, env := c.Config.Claude, slices.Clip(c.ChildEnv)
@@ -140,14 +140,4 @@ func (cs *Conversations) start(o claude.Options) (Child, error) {
 		return cs.deps.StartChild(o)
 	}
 	return cs.launcher.Start(o)
-}
-
-// makeFolder creates a default folder. One that the owner chose is not made up for them.
-func (d *Deps) makeFolder(c store.Conversation) error {
-	if c.Folder == "" && (c.Audience() == store.Group || d.Config.Claude.WorkdirIsDefault) {
-		if err := os.MkdirAll(d.Folder(c), 0o700); err != nil {
-			return fmt.Errorf("make the working folder: %w", err)
-		}
-	}
-	return claude.CheckFolder(d.Folder(c))
 }

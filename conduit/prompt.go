@@ -70,7 +70,7 @@ func (c *conversation) prepare(inputs []store.Input, done func(*Prompt, error)) 
 }
 
 func (d *Deps) fillPrompt(ctx context.Context, p *Prompt, sources []PromptSource) (err error) {
-	if err := d.makeFolder(p.Conversation); err != nil || p.Inputs[0].Command {
+	if _, err := d.MakeFolder(p.Conversation); err != nil || p.Inputs[0].Command {
 		return err
 	}
 	p.stored, err = d.DB.Notes(p.Conversation)

@@ -107,11 +107,17 @@ type Snapshot struct {
 	Since      time.Time // when that turn began
 	Model      string    // as its child last reported, if it has
 	Background []claude.BackgroundTask
+	Queued     int
 }
+
+// IsIdle says whether Claude has no work in the conversation, and none waits.
+func (s Snapshot) IsIdle() bool { return s.State == "" && len(s.Background)+s.Queued == 0 }
 
 // Snapshot asks a conversation's loop what it is doing.
 func (cs *Conversations) Snapshot(id int64) (s Snapshot, err error) {
 	err = cs.call(id, func(c *conversation) error {
+		c.refresh()
+		s.Queued = len(c.queue)
 		if len(c.turns) > 0 {
 			s.State, _ = c.describe(c.turns[0])
 			s.Since = c.turns[0].StartedAt

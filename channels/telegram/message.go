@@ -147,6 +147,18 @@ func (c *Channel) words(m *models.Message) string {
 	return c.Renderer.Redact(out.String() + string(utf16.Decode(units[done:])))
 }
 
+// isStyled says whether m has formatting that words does not write out. Apps make it of marks
+// such as ** and ||, which they then take out of the text.
+func isStyled(m *models.Message) bool {
+	return slices.ContainsFunc(m.Entities, func(e models.MessageEntity) bool {
+		return slices.Contains([]models.MessageEntityType{
+			models.MessageEntityTypeBold, models.MessageEntityTypeItalic, models.MessageEntityTypeUnderline,
+			models.MessageEntityTypeStrikethrough, models.MessageEntityTypeSpoiler,
+			models.MessageEntityTypeBlockquote, models.MessageEntityTypeExpandableBlockquote,
+		}, e.Type)
+	})
+}
+
 func author(o *models.MessageOrigin) string {
 	switch {
 	case o.MessageOriginUser != nil:

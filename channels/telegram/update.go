@@ -139,7 +139,7 @@ func (c *Channel) receive(ctx context.Context, origin conduit.Origin, messages [
 	}
 	in, explanation := join(pieces), md.Paragraphs(problems...)
 	c.quote(&in, messages[0])
-	in.Origin = origin
+	in.Origin, in.Styled = origin, slices.ContainsFunc(messages, isStyled)
 	if hasMoved(messages[0], origin) {
 		in.ReplyTo = ""
 	}

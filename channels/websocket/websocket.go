@@ -31,6 +31,9 @@ func Pace() outbox.Pace { return outbox.Pace{StatusEvery: 50 * time.Millisecond}
 // Address is the chat that a client reaches under a name.
 func Address(name string) store.Address { return store.Address{Channel: Name, Chat: name} }
 
+// IsScript says whether an address is a script's, which has a thread of its own.
+func IsScript(at store.Address) bool { return at.Channel == Name && at.Thread != "" }
+
 // Options are what a Channel needs besides its router.
 type Options struct {
 	Token         string        // generated and kept, if empty

@@ -14,7 +14,8 @@ import (
 func helpSections() []commands.Section {
 	return []commands.Section{
 		{Heading: "This conversation", Names: []string{"stop", "clear", "status", "steps", "model", "mode", "context"}},
-		{Heading: "Projects and sessions", Names: []string{"cd", "resume", "diff", "views", "sessions", "afk", "msg"}},
+		{Heading: "At once, even while Claude works", Names: []string{"sh", "file", "btw"}},
+		{Heading: "Projects and sessions", Names: []string{"cd", "resume", "diff", "undo", "views", "sessions", "afk", "msg"}},
 		{Heading: "Tasks and memory", Names: []string{"tasks", "todo", "memory", "search", "mail"}},
 		{Heading: "Conduit", Names: []string{"rules", "usage", "settings", "restart", "help"}},
 	}

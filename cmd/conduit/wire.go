@@ -19,13 +19,17 @@ import (
 	"conduit/cmd/conduit/setup"
 	"conduit/conduit"
 	"conduit/conduit/config"
+	"conduit/conduit/features/checkpoints"
 	"conduit/conduit/features/commands"
+	"conduit/conduit/features/direct"
 	"conduit/conduit/features/files"
 	"conduit/conduit/features/memory"
 	"conduit/conduit/features/memory/cairn"
 	"conduit/conduit/features/projects"
 	"conduit/conduit/features/steps"
+	"conduit/conduit/git"
 	"conduit/conduit/md"
+	"conduit/conduit/store"
 	"conduit/hooks/approval"
 	"conduit/hooks/terminal"
 	"conduit/scheduler"
@@ -53,12 +57,14 @@ type daemon struct {
 	startedAt time.Time
 
 	// These are the features that a later one needs.
-	policy    *approval.Policy
-	telegram  *telegram.Channel // nil with no token
-	waysIn    *edge.Ways        // the edge and the tunnel, where set up
-	views     *views.Views
-	tasks     *scheduler.Scheduler
-	terminals *terminal.Service
+	policy      *approval.Policy
+	telegram    *telegram.Channel // nil with no token
+	waysIn      *edge.Ways        // the edge and the tunnel, where set up
+	views       *views.Views
+	tasks       *scheduler.Scheduler
+	terminals   *terminal.Service
+	checkpoints *checkpoints.Checkpoints
+	stopDirect  func(conversation int64) int
 }
 
 // wire makes the daemon, which neither listens nor runs yet. The order of the features is also
@@ -71,8 +77,8 @@ func wire(p process, base conduit.Setup) (*daemon, error) {
 		address: newPublicAddress(base.Config), startedAt: time.Now(),
 	}
 	for _, wireFeature := range []func() error{
-		d.wireApprovals, d.wireTelegram, d.wireChat, d.wireEdge, d.wireViews, d.wireProjects, d.wireFiles, d.wireSteps, d.wireTasks,
-		d.wireMemory, d.wireMCP, d.wireTerminals, d.wireGoogle, d.wirePlaces, d.wireCommands, d.wireUpkeep,
+		d.wireApprovals, d.wireTelegram, d.wireChat, d.wireEdge, d.wireViews, d.wireProjects, d.wireFiles, d.wireDirect, d.wireSteps, d.wireTasks,
+		d.wireMemory, d.wireMCP, d.wireTerminals, d.wireGoogle, d.wirePlaces, d.wireCheckpoints, d.wireCommands, d.wireUpkeep,
 	} {
 		if err := wireFeature(); err != nil {
 			return nil, err
@@ -144,7 +150,11 @@ func (d *daemon) wireViews() error {
 		options.Channel, options.BotToken = telegram.Name, d.settings.Telegram.Token
 		options.Fits = func(markdown string) bool { return len(d.telegram.Split(markdown)) <= 1 }
 	}
+	options.LastTurn = func(ctx context.Context, c store.Conversation) (git.Range, string, error) {
+		return d.checkpoints.LastTurn(ctx, c)
+	}
 	d.views = views.Wire(d.router, d.deps, options)
+	d.policy.WireDiffs(d.router, d.views.ShowRange)
 	d.public.HandleFunc("GET /view/{id}", d.views.ServePage)
 	d.public.HandleFunc("POST /api/action", d.views.ServeAction)
 	return nil
@@ -169,6 +179,11 @@ func (d *daemon) wireFiles() error {
 
 func (d *daemon) wireSteps() error {
 	steps.Wire(d.router, d.deps, steps.Options{Describe: d.policy.Describe, ReasonToWithhold: d.policy.ReasonToWithhold})
+	return nil
+}
+
+func (d *daemon) wireDirect() error {
+	d.stopDirect = direct.Wire(d.router, d.deps, direct.Options{Terminal: websocket.Name, Guard: d.policy.CheckRead})
 	return nil
 }
 
@@ -252,8 +267,14 @@ func (d *daemon) wirePlaces() error {
 	return nil
 }
 
+// wireCheckpoints comes after the features that rewrite or silence a reply, since it adds the receipt.
+func (d *daemon) wireCheckpoints() error {
+	d.checkpoints = checkpoints.Wire(d.router, d.deps, checkpoints.Options{ShowDiff: d.views.ShowRange, StepsButton: steps.Button, IsScript: websocket.IsScript})
+	return nil
+}
+
 func (d *daemon) wireCommands() error {
-	options := commands.Options{Sections: helpSections(), OtherSessions: d.terminals.Listing, CheckRestart: d.checkRestart}
+	options := commands.Options{Sections: helpSections(), OtherSessions: d.terminals.Listing, StopOthers: d.stopDirect, CheckRestart: d.checkRestart}
 	if d.telegram != nil {
 		options.HelpFooter = md.Format(telegram.TopicsHelp)
 	}

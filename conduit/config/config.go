@@ -16,23 +16,25 @@ import (
 
 // Config holds every setting, checked and in its canonical form.
 type Config struct {
-	Timezone  *time.Location
-	Telegram  Telegram
-	Claude    Claude
-	Approvals Approvals
-	HTTP      HTTP
-	Views     Views
-	Voice     Voice
-	Tasks     Tasks
-	Memory    Memory
-	Chat      Chat
-	Edge      Edge
-	Tunnel    Tunnel
-	AFK       AFK
-	Google    Google
-	Places    Places
-	Storage   Storage
-	Log       Log
+	Timezone    *time.Location
+	Telegram    Telegram
+	Claude      Claude
+	Approvals   Approvals
+	HTTP        HTTP
+	Views       Views
+	Shell       Shell
+	Checkpoints Checkpoints
+	Voice       Voice
+	Tasks       Tasks
+	Memory      Memory
+	Chat        Chat
+	Edge        Edge
+	Tunnel      Tunnel
+	AFK         AFK
+	Google      Google
+	Places      Places
+	Storage     Storage
+	Log         Log
 	// Env holds extra variables for children.
 	Env map[string]string
 
@@ -51,6 +53,8 @@ func (c *Config) tables(home string) []table {
 		c.Approvals.table(),
 		c.HTTP.table(),
 		c.Views.table(home),
+		c.Shell.table(),
+		c.Checkpoints.table(),
 		c.Voice.table(home),
 		c.Tasks.table(home),
 		c.Memory.table(home),

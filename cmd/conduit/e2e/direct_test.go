@@ -7,6 +7,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/go-telegram/bot/models"
+
 	"conduit/channels/telegram/telegramtest"
 	"conduit/conduit/claude/claudetest"
 )
@@ -228,4 +230,32 @@ func TestTheTerminalClientShowsCommandsOutputAndDiffsInline(t *testing.T) {
 	if got := w.read("a.txt"); got != "old-line\n" {
 		t.Errorf("the file holds %q", got)
 	}
+}
+
+func TestACommandThatTheAppHasTakenMarksOutOfDoesNotRun(t *testing.T) {
+	w := newWorld(t)
+	w.start()
+	// The owner typed "/sh touch __init__.py".
+	w.phone.Say("/sh touch init.py", telegramtest.With(func(m *models.Message) {
+		m.Entities = append(m.Entities, models.MessageEntity{Type: models.MessageEntityTypeItalic, Offset: 10, Length: 4})
+	}))
+	answer := w.see("init.py")
+	if w.exists("init.py") || !strings.Contains(answer.Text, "was not run") {
+		t.Errorf("the command ran: %v", answer)
+	}
+}
+
+func TestStopEndsClaudesTurnFirstAndThenTheOwnersCommand(t *testing.T) {
+	w := newWorld(t)
+	w.start()
+	w.ask("a", claudetest.Pause(nil))
+	w.model.WaitSaw(t, claudetest.Mark("a"))
+	w.phone.Say("/sh echo begun; sleep 600")
+	w.card("Stop", "begun")
+	w.phone.Say("/stop")
+	w.see("Stopped.")
+	w.chat("b")
+	w.phone.Say("/stop")
+	w.see("Stopping 1 command")
+	w.see("begun")
 }

@@ -41,6 +41,9 @@ func (cs *Checkpoints) undoCommand(ctx context.Context, a *conduit.Action) error
 			return errors.New("send /undo for the last turn, or a number such as /undo 3 for the last three")
 		}
 	}
+	if err := cs.checkIdle(a.Conversation.ID, cs.Folder(a.Conversation)); err != nil {
+		return err
+	}
 	standing, err := cs.standing(a.Conversation)
 	if err != nil {
 		return err
@@ -122,7 +125,7 @@ func (cs *Checkpoints) makeOffer(ctx context.Context, a *conduit.Action, u store
 	if first.Undone {
 		return offer{}, errors.New("that turn is undone already")
 	}
-	if err := cs.checkIdle(first); err != nil {
+	if err := cs.checkIdle(first.Conversation, first.Folder); err != nil {
 		return offer{}, err
 	}
 	standing, err := cs.DB.StandingCheckpoints(a.Conversation)
@@ -160,9 +163,9 @@ func (cs *Checkpoints) plan(ctx context.Context, folder string, spans ...snapsho
 }
 
 // checkIdle refuses while Claude could write to the same files, or would count the undo as its own work.
-func (cs *Checkpoints) checkIdle(c store.Checkpoint) error {
-	now, err := cs.conversations.Snapshot(c.Conversation)
-	if err == nil && (now.State != "" || cs.isRecording(c.Folder)) {
+func (cs *Checkpoints) checkIdle(conversation int64, folder string) error {
+	now, err := cs.conversations.Snapshot(conversation)
+	if err == nil && (now.State != "" || cs.isRecording(folder)) {
 		err = errors.New("a turn is still at work in that folder: let it end or /stop it, and then try again")
 	}
 	return err

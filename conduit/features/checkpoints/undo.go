@@ -56,7 +56,7 @@ func (cs *Checkpoints) redo(ctx context.Context, a *conduit.Action) error {
 		if err != nil {
 			return err
 		}
-		if err := cs.checkIdle(first); err != nil {
+		if err := cs.checkIdle(first.Conversation, first.Folder); err != nil {
 			return err
 		}
 		plan, err := cs.plan(ctx, u.Folder, snapshot.Span{From: snapshot.ID(u.Before), To: snapshot.ID(u.After)})

@@ -16,6 +16,8 @@ type Options struct {
 	HelpFooter md.Doc
 	// OtherSessions, if set, ends /sessions, except where others can read it.
 	OtherSessions func() md.Doc
+	// StopOthers, if set, stops what runs in a conversation besides Claude, and counts it.
+	StopOthers func(conversation int64) int
 	// CheckRestart says why the daemon would not come up again with its present settings.
 	CheckRestart func(context.Context) error
 }
@@ -49,7 +51,18 @@ func Wire(r *conduit.Router, d *conduit.Deps, o Options) {
 	r.AddButton(conduit.Button{Name: modeButton, InShared: true, Run: chooseMode})
 }
 
+// stop is for Claude first. Only when that has nothing to stop does it end the owner's own commands.
 func (f *feature) stop(_ context.Context, a *conduit.Action) error {
+	now, err := f.router.Conversations.Snapshot(a.Conversation.ID)
+	if err != nil {
+		return err
+	}
+	if f.options.StopOthers != nil && now.IsIdle() {
+		if stopped := f.options.StopOthers(a.Conversation.ID); stopped > 0 {
+			a.Say(outbox.Message{Text: md.Format("Stopping %s.", md.Count(stopped, "command")), Silent: true})
+			return nil
+		}
+	}
 	return f.router.Conversations.Stop(a)
 }
 

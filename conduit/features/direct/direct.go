@@ -4,8 +4,6 @@ package direct
 
 import (
 	"errors"
-	"fmt"
-	"os"
 	"strings"
 
 	"conduit/conduit"
@@ -38,8 +36,9 @@ type feature struct {
 	runs          *runs
 }
 
-// Wire adds the three commands, their buttons, and the service in which /sh and /btw run.
-func Wire(r *conduit.Router, d *conduit.Deps, o Options) {
+// Wire adds the three commands, their buttons, and the service in which /sh and /btw run. It
+// returns a function that stops those of a conversation, and counts them.
+func Wire(r *conduit.Router, d *conduit.Deps, o Options) (stop func(conversation int64) int) {
 	f := &feature{Options: o, Deps: d, conversations: r.Conversations, output: r.Output, runs: newRuns(d)}
 	r.AddCommand(conduit.Command{Name: "sh", Help: "Run a shell command in this folder", Run: f.sh})
 	r.AddCommand(conduit.Command{Name: "file", Help: "Show a file, or list a folder", Run: r.Slow("file", f.file)})
@@ -49,19 +48,10 @@ func Wire(r *conduit.Router, d *conduit.Deps, o Options) {
 	r.AddButton(conduit.Button{Name: fileButton, Run: r.Slow("file button", f.openOffered)})
 	r.AddService(f.serve)
 	r.AddPruner((*store.Tx).PruneDirectOffers)
+	return f.runs.stopIn
 }
 
 func (f *feature) isTerminal(at store.Address) bool { return at.Channel == f.Terminal }
-
-// folder is where a conversation works. The default one is made at its first use.
-func (f *feature) folder(c store.Conversation) (string, error) {
-	if c.Folder == "" && f.Config.Claude.WorkdirIsDefault {
-		if err := os.MkdirAll(f.Folder(c), 0o700); err != nil {
-			return "", fmt.Errorf("make the working folder: %w", err)
-		}
-	}
-	return f.Folder(c), nil
-}
 
 // short writes the home folder as ~.
 func (f *feature) short(path string) string { return config.MovePath(path, f.Paths.Home, "~") }

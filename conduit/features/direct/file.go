@@ -64,7 +64,7 @@ func (f *feature) file(_ context.Context, a *conduit.Action) error {
 	if len(a.Args) > longestPath {
 		return fmt.Errorf("that is longer than any path, which has at most %d bytes", longestPath)
 	}
-	folder, err := f.folder(a.Conversation)
+	folder, err := f.MakeFolder(a.Conversation)
 	if err != nil {
 		return err
 	}

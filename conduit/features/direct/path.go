@@ -7,12 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 
 	"conduit/conduit/config"
+	"conduit/conduit/disk"
 )
 
 // This file finds the path and the lines in the argument of /file.
@@ -31,11 +30,11 @@ type spelling struct{ name, from, to string }
 
 // spellings begin with the most literal, as a name may itself hold quotes or a colon.
 func spellings(typed string) (all []spelling) {
-	for _, text := range []string{typed, unquote(typed)} {
+	for _, text := range []string{typed, disk.Unquote(typed)} {
 		all = append(all, spelling{name: text})
 		for _, suffix := range []*regexp.Regexp{lineSuffix, columnSuffix} {
 			if match := suffix.FindStringSubmatch(text); match != nil {
-				all = append(all, spelling{match[1], match[2], match[3]}, spelling{unquote(match[1]), match[2], match[3]})
+				all = append(all, spelling{match[1], match[2], match[3]}, spelling{disk.Unquote(match[1]), match[2], match[3]})
 			}
 		}
 	}
@@ -81,28 +80,10 @@ func find(name, folder, home string) (string, bool) {
 	if !filepath.IsAbs(path) {
 		path = folder + "/" + path // not cleaned: after a link, ".." leads elsewhere
 	}
-	for _, path := range []string{path, matchCase(filepath.Clean(path))} {
+	for _, path := range []string{path, disk.MatchCase(filepath.Clean(path))} {
 		if _, err := os.Lstat(path); err == nil || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ELOOP) {
 			return path, true
 		}
 	}
 	return filepath.Clean(path), false
-}
-
-// unquote takes off what people put round a path, a phone's curly quotes included.
-func unquote(typed string) string {
-	return strings.ReplaceAll(strings.TrimSpace(strings.Trim(typed, "\"'`“”‘’«»")), `\ `, " ")
-}
-
-// matchCase respells each step of a path that is missing, if one entry differs from it only in case.
-func matchCase(path string) string {
-	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
-		return path
-	}
-	parent, name := matchCase(filepath.Dir(path)), filepath.Base(path)
-	entries, _ := os.ReadDir(parent) // if it cannot be read, the path is reported as missing
-	if alike := slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !strings.EqualFold(e.Name(), name) }); len(alike) == 1 {
-		name = alike[0].Name()
-	}
-	return filepath.Join(parent, name)
 }

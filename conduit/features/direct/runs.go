@@ -35,12 +35,17 @@ type runs struct {
 	cancel    context.CancelCauseFunc
 
 	mu      sync.Mutex
-	stops   map[string]context.CancelCauseFunc // by id
+	live    map[string]liveRun // by id
 	running sync.WaitGroup
 }
 
+type liveRun struct {
+	conversation int64
+	stop         context.CancelCauseFunc
+}
+
 func newRuns(d *conduit.Deps) *runs {
-	rs := &runs{Deps: d, recovered: make(chan struct{}), stops: map[string]context.CancelCauseFunc{}}
+	rs := &runs{Deps: d, recovered: make(chan struct{}), live: map[string]liveRun{}}
 	rs.closing, rs.cancel = context.WithCancelCause(context.Background())
 	return rs
 }
@@ -53,7 +58,7 @@ func (f *feature) serve(ctx context.Context) error {
 	}
 	close(f.runs.recovered)
 	for _, c := range left {
-		f.runs.spawn(c.ID, func(context.Context) {
+		f.runs.spawn(c, func(context.Context) {
 			if c.State == store.DirectAsking {
 				f.endAside(c, asideFailure(c, md.Format("Conduit ended unexpectedly. Ask again.")))
 			} else {
@@ -74,32 +79,32 @@ func (rs *runs) start(ctx context.Context, a *conduit.Action, c store.DirectComm
 		return ctx.Err()
 	}
 	rs.mu.Lock()
-	count := len(rs.stops)
+	count := len(rs.live)
 	rs.mu.Unlock()
 	if count >= maxRuns {
 		return fmt.Errorf("%d commands are running already: stop one, or wait for one to end", count)
 	}
 	return a.Update(func(tx *store.Tx) error {
-		tx.OnCommit(func() { rs.spawn(c.ID, func(ctx context.Context) { work(ctx, c) }) })
+		tx.OnCommit(func() { rs.spawn(c, func(ctx context.Context) { work(ctx, c) }) })
 		return tx.PutDirectCommand(c)
 	})
 }
 
 // spawn does nothing once the daemon is stopping. The row is then left for the next one to report.
-func (rs *runs) spawn(id string, work func(context.Context)) {
+func (rs *runs) spawn(c store.DirectCommand, work func(context.Context)) {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	if rs.closing.Err() != nil {
 		return
 	}
 	ctx, stop := context.WithCancelCause(rs.closing)
-	rs.stops[id] = stop
+	rs.live[c.ID] = liveRun{c.Conversation, stop}
 	rs.running.Go(func() {
 		defer stop(nil)
 		work(ctx)
 		rs.mu.Lock()
 		defer rs.mu.Unlock()
-		delete(rs.stops, id)
+		delete(rs.live, c.ID)
 	})
 }
 
@@ -113,16 +118,29 @@ func (rs *runs) close() {
 // stop handles the button of a status.
 func (rs *runs) stop(_ context.Context, a *conduit.Action) error {
 	rs.mu.Lock()
-	stop, isRunning := rs.stops[a.Params.Text(0)]
+	run, isRunning := rs.live[a.Params.Text(0)]
 	rs.mu.Unlock()
 	if !isRunning {
 		a.Toast(md.Format("That has already ended."))
 		a.Disarm()
 		return nil
 	}
-	stop(errStopped)
+	run.stop(errStopped)
 	a.Toast(md.Format("Stopping."))
 	return nil
+}
+
+// stopIn ends a conversation's runs, and says how many there were.
+func (rs *runs) stopIn(conversation int64) (stopped int) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	for _, run := range rs.live {
+		if run.conversation == conversation {
+			run.stop(errStopped)
+			stopped++
+		}
+	}
+	return stopped
 }
 
 func statusTag(c store.DirectCommand) string { return "direct:" + c.ID }

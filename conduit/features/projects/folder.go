@@ -35,7 +35,7 @@ func (f *feature) cd(ctx context.Context, a *conduit.Action) error {
 	if a.Args == "" {
 		return f.slowListFolders(ctx, a)
 	}
-	typed := unquote(a.Args)
+	typed := disk.Unquote(a.Args)
 	folder := resolve(typed, f.Folder(a.Conversation), f.Paths.Home)
 	if _, err := os.Stat(folder); err != nil && !strings.Contains(typed, "/") {
 		recent, err := f.recentFolders(ctx, a.Conversation)
@@ -135,31 +135,13 @@ func holds(dir fs.FileInfo, path string) bool {
 	}
 }
 
-// unquote takes off what people put round a path, a phone's curly quotes included.
-func unquote(typed string) string {
-	return strings.ReplaceAll(strings.TrimSpace(strings.Trim(typed, "\"'`“”‘’«»")), `\ `, " ")
-}
-
 // resolve reads a path as a shell would, and then forgives its case: phones capitalise.
 func resolve(typed, current, home string) string {
 	typed = config.ExpandHome(typed, home)
 	if !filepath.IsAbs(typed) {
 		typed = filepath.Join(current, typed)
 	}
-	return matchCase(filepath.Clean(typed))
-}
-
-// matchCase respells each step of a path that is missing, if one entry differs from it only in case.
-func matchCase(path string) string {
-	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
-		return path
-	}
-	parent, name := matchCase(filepath.Dir(path)), filepath.Base(path)
-	entries, _ := os.ReadDir(parent) // if it cannot be read, the path is reported as missing
-	if alike := slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !strings.EqualFold(e.Name(), name) }); len(alike) == 1 {
-		name = alike[0].Name()
-	}
-	return filepath.Join(parent, name)
+	return disk.MatchCase(filepath.Clean(typed))
 }
 
 // short writes the home folder as ~.

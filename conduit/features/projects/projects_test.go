@@ -13,6 +13,7 @@ import (
 	"conduit/conduit"
 	"conduit/conduit/conduittest"
 	"conduit/conduit/config"
+	"conduit/conduit/disk"
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
@@ -53,7 +54,7 @@ func TestPathsAsPeopleTypeThem(t *testing.T) {
 		"~/code/My App/": "code/My App", `~/code/My\ App`: "code/My App", "“~/Code/my app”": "code/My App", "'$HOME/code'": "code",
 		"sub": "work/sub", "Sub": "work/sub", "../code": "code", home + "//code/.": "code", "~/absent/x": "absent/x",
 	} {
-		got, want := resolve(unquote(typed), home+"/work", home), filepath.Join(home, want)
+		got, want := resolve(disk.Unquote(typed), home+"/work", home), filepath.Join(home, want)
 		// Where the file system ignores case, there is nothing to respell.
 		if _, err := os.Stat(got); got != want && (err != nil || !strings.EqualFold(got, want)) {
 			t.Errorf("%s is %s, not %s", typed, got, want)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"conduit/conduit"
+	"conduit/conduit/disk"
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
@@ -34,7 +35,7 @@ func (f *feature) resume(ctx context.Context, a *conduit.Action) error {
 }
 
 func (f *feature) listSessions(ctx context.Context, a *conduit.Action) error {
-	query := strings.ToLower(unquote(a.Args))
+	query := strings.ToLower(disk.Unquote(a.Args))
 	sessions, err := f.find(ctx, a.Conversation, f.history.transcripts(), query)
 	if err != nil {
 		return err
