@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"golang.org/x/sync/errgroup"
+
 	"conduit/conduit/git"
 )
 
@@ -38,19 +40,27 @@ func (a *archive) capture(ctx context.Context) (*record, *checkout, error) {
 			return nil, nil, err
 		}
 	}
-	owner, err := openCheckout(ctx, a.folder, a.options.Env)
-	if err != nil {
-		return nil, nil, err
-	}
-	r, err := healing(ctx, a, func() (*record, error) { return a.captureWith(ctx, owner) })
+	var owner *checkout
+	r, err := healing(ctx, a, func() (*record, error) {
+		// The cache is read while git answers.
+		var opening errgroup.Group
+		opening.Go(func() (err error) {
+			owner, err = openCheckout(ctx, a.folder, a.options.Env)
+			return err
+		})
+		c := a.loadCache()
+		if err := opening.Wait(); err != nil {
+			return nil, err
+		}
+		return a.captureWith(ctx, owner, c)
+	})
 	return r, owner, err
 }
 
-func (a *archive) captureWith(ctx context.Context, owner *checkout) (*record, error) {
+func (a *archive) captureWith(ctx context.Context, owner *checkout, c *cache) (*record, error) {
 	if err := a.initBare(ctx, a.path("files"), "sha1"); err != nil {
 		return nil, err
 	}
-	c := a.loadCache()
 	packs, err := a.packSizes()
 	if err != nil {
 		return nil, err
