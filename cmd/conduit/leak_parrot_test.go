@@ -100,10 +100,15 @@ func (p *parrot) emit(events ...claude.Event) {
 
 func (p *parrot) fail(text string) { p.result.Failed, p.result.Text = true, text }
 
-// await returns the next answer to a request, or nil if the turn is ended first.
+// await is answer for a request that may need the owner.
 func (p *parrot) await() claude.Command {
 	p.g.waiting.Add(1)
 	defer p.g.waiting.Add(-1)
+	return p.answer()
+}
+
+// answer returns the next answer to a request, or nil if the turn is ended first.
+func (p *parrot) answer() claude.Command {
 	for {
 		select {
 		case <-p.alive.Done():
@@ -124,7 +129,7 @@ func (p *parrot) await() claude.Command {
 func (p *parrot) begin(tool string, input object) (claude.Call, bool) {
 	call := claude.Call{ID: store.NewID(), Tool: tool, Input: input.json()}
 	p.emit(claude.ToolCalled{Call: call}, claude.ToolStarting{Call: call, RequestID: store.NewID()})
-	screen, ok := p.await().(claude.Screen)
+	screen, ok := p.answer().(claude.Screen)
 	p.told = append(p.told, screen.Reason)
 	return call, ok && screen.Screening != claude.Forbid
 }

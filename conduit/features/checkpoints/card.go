@@ -124,6 +124,9 @@ func describePlan(plan snapshot.Plan, takesOff, putsBack string) md.Doc {
 	if plan.RebuildsGit {
 		repository = append(repository, md.Format("`.git` comes back, with its branches and commits"))
 	}
+	if plan.RemovesGit {
+		repository = append(repository, md.Format("`.git` goes, with its branches and commits, as it was made since"))
+	}
 	if plan.Head != nil {
 		repository = append(repository, md.Format("%s is checked out in place of %s", name(plan.Head.To), name(plan.Head.From)))
 	}
