@@ -113,6 +113,11 @@ func (w *world) boot() {
 	d.Router = conduit.New(d.Deps)
 	commands.Wire(d.Router, d.Deps, commands.Options{})
 	approval.Wire(d.Router, d.Deps, approval.NewRuleStore(setup.Paths.Home, nil))
+	// These take their time as checkpoints do, so that the other steps can fall inside them.
+	d.AddTurnHook(conduit.TurnHook{
+		BeforeTool: func(context.Context, conduit.Work, store.ToolCall, bool) { time.Sleep(w.someTime()) },
+		AfterTools: func(context.Context, conduit.Work) { time.Sleep(w.someTime()) },
+	})
 	d.AddChannel("test", network{world: w, crashed: &d.crashed}, outbox.Pace{StatusAfter: time.Second, StatusEvery: 3 * time.Second})
 	d.Outbox.SetHome(w.chats[0])
 
