@@ -32,8 +32,8 @@ func TestChatInATerminalWithNoBot(t *testing.T) {
 		claudetest.Together(claudetest.Pause(ticked), claudetest.Default),
 	) + "\r")
 	s.see("+new line")
-	s.insist("\t", "y yes")
-	s.insist("y", "Allowed")
+	s.pressUntil("\t", "y yes")
+	s.pressUntil("y", "Allowed")
 	s.see("✓ Write")
 	close(ticked)
 	s.see(claudetest.Answer("b"))
@@ -96,8 +96,8 @@ func TestChatCarriesOnATelegramConversation(t *testing.T) {
 	card := w.card("Allow", "touch begun")
 	s := w.openScreen("chat", "--telegram")
 	s.see(claudetest.Answer("a"))
-	s.insist("\t", "y yes")
-	s.insist("n", "Denied")
+	s.pressUntil("\t", "y yes")
+	s.pressUntil("n", "Denied")
 	s.see(claudetest.Answer("b"))
 	w.phone.Tap(card, "Allow").Toast()
 	if w.exists("begun") {

@@ -89,9 +89,9 @@ func (s *chatScreen) see(text string) {
 	s.until(text, func(screen string) bool { return strings.Contains(screen, text) })
 }
 
-// insist presses a key, at a person's pace, until the screen shows text: a card ignores
+// pressUntil presses a key, at a person's pace, until the screen shows text: a card ignores
 // a key that comes too soon.
-func (s *chatScreen) insist(key, text string) {
+func (s *chatScreen) pressUntil(key, text string) {
 	s.w.Helper()
 	var pressed time.Time
 	s.until(text, func(screen string) bool {

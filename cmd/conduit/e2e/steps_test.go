@@ -298,3 +298,23 @@ func TestARunningCommandReturnsToAStatusThatLaterCallsHaveFilled(t *testing.T) {
 	w.release()
 	w.answered("a")
 }
+
+func TestADiffWhoseHeaderWasCutOffReachesNeitherStepsNorTheStatus(t *testing.T) {
+	const marker = "made-up-marker"
+	w := newWorld(t)
+	// The header lies between both ends of any output that is kept.
+	const printsDiff = `yes filler | head -n 30000; echo 'diff --git a/.env b/.env'; yes +KEY=` + marker + ` | head -n 10000; echo printed; `
+	w.runsScripts(map[string]string{"wait": printsDiff + untilReleased, "fail": "yes filler | head -n 1000; " + `echo 'diff --git a/.env b/.env'; yes +KEY=` + marker + ` | head -n 500; exit 1`})
+	w.start()
+	w.ask("a", claudetest.Bash("sh wait"), claudetest.Bash("sh fail"))
+	w.card("Stop", "printed")
+	w.release()
+	w.answered("a")
+	_, stored := w.storedSteps()
+	for what, text := range map[string]string{"the first step": stored[0].Output, "the second step": stored[1].Output, "the chat": fmt.Sprint(w.phone.Calls())} {
+		if strings.Contains(text, marker) {
+			t.Errorf("%s has the file's lines", what)
+		}
+	}
+	w.contains(stored[0].Output, "filler", "printed")
+}

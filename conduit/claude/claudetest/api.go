@@ -133,7 +133,7 @@ func (a *API) messages(w http.ResponseWriter, req *http.Request) {
 func (a *API) nextStep(r Request) Step {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	// A call with no tools is a side errand, such as checking a model.
+	// A call with no tools is made on the side, such as checking a model.
 	if len(r.Tools) > 0 {
 		a.requests = append(a.requests, r)
 		a.changes.Signal()
