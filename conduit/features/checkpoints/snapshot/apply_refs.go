@@ -7,6 +7,8 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+
+	"conduit/conduit/git"
 )
 
 const reflogMessage = "conduit: undo"
@@ -21,6 +23,7 @@ func (u *undo) checkUnlocked(ctx context.Context) error {
 		return err
 	}
 	locks := []string{filepath.Join(owner.gitDir, "index.lock"), filepath.Join(owner.gitDir, "HEAD.lock"), filepath.Join(owner.commonDir, "packed-refs.lock")}
+	locks = append(locks, filepath.Join(owner.commonDir, "reftable", "tables.list.lock"))
 	for _, step := range u.work.Refs {
 		locks = append(locks, filepath.Join(owner.commonDir, string(step.Ref)+".lock"))
 	}
@@ -30,7 +33,7 @@ func (u *undo) checkUnlocked(ctx context.Context) error {
 	return nil
 }
 
-// applyRefs moves the branches and tags, then HEAD, and then the index.
+// applyRefs puts back the stashes, and moves the branches and tags, then HEAD, and then the index.
 func (u *undo) applyRefs(ctx context.Context) error {
 	head := u.work.Head
 	if head == nil {
@@ -44,11 +47,14 @@ func (u *undo) applyRefs(ctx context.Context) error {
 	if u.work.Swap != nil {
 		planned = u.work.Swap.Want
 	}
-	if owner == nil || planned == nil || name(owner.commonDir) != planned.Dir || owner.operation() != planned.Operation {
+	if owner == nil || planned == nil || name(owner.commonDir) != planned.Dir || owner.operation != planned.Operation {
 		u.skipped[gitPrefix] = true
 		return nil
 	}
 	if err := u.restoreObjects(ctx, owner); err != nil {
+		return err
+	}
+	if err := owner.putBackStashes(ctx, u.work.Stashes); err != nil {
 		return err
 	}
 
@@ -83,6 +89,11 @@ func (u *undo) applyRefs(ctx context.Context) error {
 	if err := owner.moveHead(ctx, head.Want); err != nil {
 		return err
 	}
+	// Another branch may bring other settings, whose programs must be turned off too.
+	owner.repo, err = git.Open(ctx, u.folder, u.options.Env)
+	if err != nil {
+		return err
+	}
 	return owner.applyIndex(ctx, u.work.Index)
 }
 
@@ -115,12 +126,29 @@ func (u *undo) restoreObjects(ctx context.Context, owner *checkout) error {
 	for _, step := range u.work.Index {
 		needed = append(needed, step.Want.blob())
 	}
+	for _, stash := range u.work.Stashes {
+		needed = append(needed, stash.Hash)
+	}
 	needed = slices.DeleteFunc(needed, func(object string) bool { return object == "" })
 	_, err := owner.repo.RunWithInput(ctx, lines(needed), "rev-list", "--objects", "--quiet", "--stdin", "--not", "--all")
 	if !gitRefused(err) {
 		return err
 	}
 	return linkObjects(ctx, filepath.Join(u.mirrorDir(owner.format), "objects"), owner.objectDir(), math.MaxInt64)
+}
+
+// putBackStashes does what `git stash store` does, for each stash that is not there.
+func (c *checkout) putBackStashes(ctx context.Context, stashes []Commit) error {
+	for _, stash := range stashes {
+		if slices.Contains(c.refs.stashes, stash.Hash) {
+			continue
+		}
+		_, err := c.repo.WithSetting("core.fsync", "reference").Run(ctx, "update-ref", "--create-reflog", "-m", cmp.Or(stash.Subject, reflogMessage), stashRef, stash.Hash)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // moveRef has git check the old value as it writes the new one.

@@ -1,15 +1,12 @@
 package snapshot
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
@@ -58,6 +55,7 @@ type checkout struct {
 	prefix    string // the folder's path in the working tree, with a slash at its end
 	format    string
 	refs      *refs
+	operation string // what git is in the middle of, if anything
 }
 
 // openCheckout returns nil if the folder is in no repository that git can read.
@@ -78,7 +76,14 @@ func readCheckout(ctx context.Context, folder string, env []string) (*checkout, 
 	if err := c.locate(ctx); err != nil {
 		return nil, err
 	}
-	return c, c.readRefs(ctx)
+	if err := c.readRefs(ctx); err != nil {
+		return nil, err
+	}
+	if err := c.readLogs(ctx); err != nil {
+		return nil, err
+	}
+	c.operation, err = c.findOperation(ctx)
+	return c, err
 }
 
 func (c *checkout) locate(ctx context.Context) error {
@@ -127,7 +132,6 @@ func (c *checkout) readRefs(ctx context.Context) error {
 			c.refs.elsewhere[ref] = true
 		}
 	}
-	c.readOrigins()
 	if c.refs.head != "" {
 		return nil
 	}
@@ -141,47 +145,6 @@ func (c *checkout) readRefs(ctx context.Context) error {
 	commit, err := c.repo.Run(ctx, "rev-parse", "--verify", "HEAD")
 	c.refs.head, c.refs.tips[detachedHead] = detachedHead, strings.TrimSpace(commit)
 	return err
-}
-
-var (
-	// madeHere matches the lines of a reflog that tell of a new commit.
-	madeHere = regexp.MustCompile(`^[0-9a-f]+ ([0-9a-f]+) [^\t]*\t(commit|cherry-pick:|revert|am:|[^:]*\((pick|reword|edit|squash|fixup|continue)\)|.*: Merge made by)`)
-	// fetchedTip matches a line of FETCH_HEAD, unless it was fetched from this same repository.
-	fetchedTip = regexp.MustCompile(`^([0-9a-f]{40,})\t.*[^.]$`)
-)
-
-// readOrigins notes which commits were made here and which were fetched. Once both are on a
-// remote branch, nothing else tells them apart.
-func (c *checkout) readOrigins() {
-	for line := range strings.SplitSeq(tail(filepath.Join(c.gitDir, "logs", "HEAD")), "\n") {
-		if match := madeHere.FindStringSubmatch(line); match != nil && !strings.HasSuffix(line, ": fast-forward") {
-			c.refs.made[match[1]] = true
-		}
-	}
-	for line := range strings.SplitSeq(tail(filepath.Join(c.gitDir, "FETCH_HEAD")), "\n") {
-		if match := fetchedTip.FindStringSubmatch(line); match != nil {
-			c.refs.fetched[match[1]] = true
-		}
-	}
-}
-
-// tail returns the last few hundred lines of a regular file, or "" if it cannot.
-func tail(path string) string {
-	const most = 48 << 10
-	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	text, _ := io.ReadAll(io.NewSectionReader(file, max(0, info.Size()-most), most))
-	if info.Size() > most {
-		_, text, _ = bytes.Cut(text, []byte("\n"))
-	}
-	return string(text)
 }
 
 func (c *checkout) isOwn() bool {
@@ -220,7 +183,7 @@ func (c *checkout) savedFiles() []scanned {
 func (c *checkout) describe(refsBlob string, saved []scanned) *repository {
 	r := &repository{
 		Dir: name(c.commonDir), IsOwn: c.isOwn(), Format: c.format, Born: c.born(),
-		Branch: shortName(c.refs.head), Refs: refsBlob, Operation: c.operation(),
+		Branch: shortName(c.refs.head), Refs: refsBlob, Operation: c.operation,
 	}
 	for _, f := range saved {
 		if f.hasBlob() {
@@ -243,17 +206,30 @@ func (c *checkout) born() int64 {
 	return info.ModTime().UnixNano()
 }
 
-// operation names what git is in the middle of, if anything.
-func (c *checkout) operation() string {
+// usesTables reports whether the refs and their logs are in a reftable, which only git can read.
+func (c *checkout) usesTables() bool { return isDir(filepath.Join(c.commonDir, "reftable")) }
+
+func (c *checkout) findOperation(ctx context.Context) (string, error) {
 	for _, sign := range [][2]string{
 		{"rebase-merge", "rebase"}, {"rebase-apply", "rebase"}, {"MERGE_HEAD", "merge"},
 		{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"},
 	} {
 		if exists(filepath.Join(c.gitDir, sign[0])) {
-			return sign[1]
+			return sign[1], nil
 		}
 	}
-	return ""
+	if !c.usesTables() {
+		return "", nil
+	}
+	// These two are refs, and so are in the table.
+	found, err := c.repo.Run(ctx, "for-each-ref", "--include-root-refs", "--format=%(refname)", "CHERRY_PICK_HEAD", "REVERT_HEAD")
+	switch {
+	case strings.Contains(found, "CHERRY_PICK_HEAD"):
+		return "cherry-pick", err
+	case strings.Contains(found, "REVERT_HEAD"):
+		return "revert", err
+	}
+	return "", err
 }
 
 func (c *checkout) objectDir() string { return filepath.Join(c.commonDir, "objects") }

@@ -75,7 +75,7 @@ type Plan struct {
 	Unrecorded []string     `json:"unrecorded,omitempty"` // changed by the spans, but in no checkpoint
 
 	Commits         []Commit     `json:"commits,omitempty"`          // taken off their branches, newest first
-	RestoredCommits []Commit     `json:"restored_commits,omitempty"` // put back on their branches, as by a redo
+	RestoredCommits []Commit     `json:"restored_commits,omitempty"` // put back on their branches, as by a redo, or on the stash
 	KeptCommits     []KeptCommit `json:"kept_commits,omitempty"`
 	Refs            []RefMove    `json:"refs,omitempty"`
 	Head            *HeadMove    `json:"head,omitempty"`
@@ -93,11 +93,13 @@ type work struct {
 	Refs   []refStep   `json:"refs,omitempty"`
 	Head   *headStep   `json:"head,omitempty"`
 	Index  []indexStep `json:"index,omitempty"`
+	// Stashes are put back on top of those that there are, in this order. An undo never drops one.
+	Stashes []Commit `json:"stashes,omitempty"`
 }
 
 // IsEmpty reports whether Apply would change nothing.
 func (p Plan) IsEmpty() bool {
-	return len(p.Files) == 0 && len(p.Refs) == 0 && p.Head == nil && !p.RebuildsGit && !p.RemovesGit
+	return len(p.Files) == 0 && len(p.Refs) == 0 && len(p.RestoredCommits) == 0 && p.Head == nil && !p.RebuildsGit && !p.RemovesGit
 }
 
 // Digest is equal for two plans that would do the same.

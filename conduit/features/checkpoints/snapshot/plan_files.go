@@ -6,8 +6,10 @@ import (
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // A fileStep takes one path from one entry to another. Both are the same for a folder that is
@@ -70,6 +72,10 @@ func (p *filePlanner) takeBack(ctx context.Context, c change) error {
 	if err != nil {
 		return err
 	}
+	recorded := map[string]bool{}
+	for _, e := range before {
+		recorded[e.Hash] = true
+	}
 	for changed := range differences(before, after) {
 		from, to, now := before[changed], after[changed], p.want[changed]
 		unknown := cmp.Or(before.unrecordedAt(changed), after.unrecordedAt(changed), p.have.unrecordedAt(changed))
@@ -77,6 +83,9 @@ func (p *filePlanner) takeBack(ctx context.Context, c change) error {
 		case unknown != "":
 			p.unrecorded = append(p.unrecorded, showPath(unknown, before, after))
 		case now == from:
+		case now == to && !from.exists() && !recorded[to.Hash] && p.wasMovedIn(changed, c.from):
+			// It came from an ignored folder or from outside, and so cannot be put back there.
+			p.unrecorded = append(p.unrecorded, show(changed))
 		case now == to, now.isDir() && to.isDir() && !from.isDir():
 			p.want.set(changed, from)
 		case now.isDir() && from.isDir() && !to.isDir():
@@ -90,6 +99,16 @@ func (p *filePlanner) takeBack(ctx context.Context, c change) error {
 		}
 	}
 	return nil
+}
+
+// wasMovedIn reports whether a file has no other name, and was made and last written before a checkpoint that lacks it.
+func (p *filePlanner) wasMovedIn(changed string, start *record) bool {
+	full := filepath.Join(p.archive.folder, changed)
+	info, err := os.Lstat(full)
+	if err != nil || !info.Mode().IsRegular() || info.Sys().(*syscall.Stat_t).Nlink > 1 {
+		return false
+	}
+	return start.isAfter(info.ModTime()) && start.isAfter(birthTime(full))
 }
 
 // merge takes back a change to a file that has changed again since, or notes a conflict.

@@ -36,6 +36,7 @@ type refPlanner struct {
 	kept       []KeptCommit
 	conflicts  []string
 	index      []indexChange
+	stashes    []string // those that the changes popped or dropped, and did not make
 }
 
 // planRefs fills in the plan's branches, tags, HEAD and index. The prefix is the folder's path in the working tree.
@@ -78,6 +79,7 @@ func (a *archive) planRefs(ctx context.Context, plan *Plan, current *repository,
 }
 
 func (p *refPlanner) takeBack(ctx context.Context, from, to *refs) error {
+	p.stashes = slices.Concat(missingFrom(missingFrom(from.stashes, to.stashes), p.stashes), missingFrom(to.stashes, from.stashes))
 	wasOnSameCommit := p.want.position() == to.position()
 	before := p.want.clone()
 	refs := moved(from, to)
@@ -248,7 +250,15 @@ func (p *refPlanner) describe(ctx context.Context, plan *Plan) error {
 			plan.Refs = append(plan.Refs, RefMove{Name: shortName(ref), IsTag: isTag(ref), From: have, To: want})
 		}
 	}
-	if len(plan.Work.Refs) > 0 || p.have.position() != p.want.position() {
+	for _, stash := range missingFrom(p.have.stashes, p.stashes) {
+		commit, err := p.commits(ctx, []string{stash}, nil, "--max-count=1")
+		if err != nil {
+			return err
+		}
+		plan.Work.Stashes = append(plan.Work.Stashes, onBranch(commit, stashRef)...)
+	}
+	plan.RestoredCommits = append(plan.RestoredCommits, plan.Work.Stashes...)
+	if len(plan.Work.Refs) > 0 || len(plan.Work.Stashes) > 0 || p.have.position() != p.want.position() {
 		plan.Work.Head = &headStep{p.have.position(), p.want.position()}
 	}
 	if p.have.headName() != p.want.headName() {

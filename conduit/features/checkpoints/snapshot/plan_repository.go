@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 )
 
 // A swapStep replaces the folder's whole .git.
@@ -115,7 +116,9 @@ func (a *archive) planSwap(ctx context.Context, plan *Plan, base *record, change
 	if err != nil {
 		return err
 	}
-	if !isWhole || have != nil && len(have.Unsaved) > 0 {
+	// A repository that is older than the changes was moved here, and cannot be put back where it was.
+	wasMovedIn := have != nil && have.Born != 0 && changes[0].from.isAfter(time.Unix(0, have.Born))
+	if !isWhole || wasMovedIn || have != nil && len(have.Unsaved) > 0 {
 		plan.Unrecorded = append(plan.Unrecorded, gitPrefix)
 		return nil
 	}
@@ -195,7 +198,8 @@ func (a *archive) planRemoval(ctx context.Context, plan *Plan, base *record, cha
 	if err != nil {
 		return false, err
 	}
-	if pushed := without(made, hashesOf(unpushed)); len(pushed) > 0 {
+	// A repository that an undo rebuilt is not new, and goes again with that undo's redo.
+	if pushed := without(made, hashesOf(unpushed)); len(pushed) > 0 && !changes[0].from.isFromUndo() {
 		plan.KeptCommits = keep(pushed, Pushed)
 		return false, nil
 	}

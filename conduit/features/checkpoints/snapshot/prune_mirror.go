@@ -33,6 +33,10 @@ func (a *archive) compactMirror(ctx context.Context, kept map[ID]*record, droppe
 	if err != nil || owner == nil {
 		return err // With no repository, the mirror is the only copy.
 	}
+	repositories := byFormat[owner.format]
+	if slices.ContainsFunc(repositories, func(r *repository) bool { return !r.is(repositories[0]) }) {
+		return nil // One has replaced another, and if it is a shallow clone, its tips do not vouch for the history behind them.
+	}
 	objects := filepath.Join(a.mirrorDir(owner.format), "objects")
 	replaced, err := objectsOnlyIn(objects, owner.objectDir())
 	const filesOfOnePack = 2
@@ -41,7 +45,7 @@ func (a *archive) compactMirror(ctx context.Context, kept map[ID]*record, droppe
 	}
 
 	mirror := history{a.mirror(&repository{Dir: name(owner.commonDir), Format: owner.format})}
-	needed, err := a.neededObjects(ctx, byFormat[owner.format])
+	needed, err := a.neededObjects(ctx, repositories)
 	if err != nil {
 		return err
 	}
@@ -75,7 +79,7 @@ func (a *archive) neededObjects(ctx context.Context, repositories []*repository)
 		if err != nil {
 			return nil, err
 		}
-		for _, tip := range loaded[0].tips {
+		for _, tip := range slices.Concat(loaded[0].objects(""), loaded[0].stashes) {
 			needed[tip] = true
 		}
 	}
@@ -86,18 +90,6 @@ func (a *archive) neededObjects(ctx context.Context, repositories []*repository)
 		}
 		for _, e := range entries {
 			needed[e.blob()] = true
-		}
-	}
-	stashLog := func(r *repository) string { return r.file("logs/refs/stash") }
-	for _, r := range distinct(repositories, stashLog) {
-		log, err := a.readBlob(ctx, stashLog(r))
-		if err != nil {
-			return nil, err
-		}
-		for line := range strings.Lines(string(log)) {
-			if fields := strings.Fields(line); len(fields) > 1 {
-				needed[fields[1]] = true
-			}
 		}
 	}
 	delete(needed, "")

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // maxListing bounds what git may print when it lists a tree or an index.
@@ -20,6 +21,8 @@ const maxListing = 256 << 20
 // A record is one checkpoint: a git tree, and whatever that cannot say.
 type record struct {
 	Tree string `json:"tree"`
+	// Began is when the folder was looked at, in Unix nanoseconds. It is zero in a record that an undo has worked out.
+	Began int64 `json:"began,omitempty"`
 	// Modes gives, for each of git's modes, the permission bits that most such entries have.
 	Modes map[string]uint32 `json:"modes"`
 	// Extras are the entries with other bits, and those that the tree does not hold.
@@ -34,6 +37,13 @@ type record struct {
 	Needs   []ID     `json:"needs,omitempty"`
 	Merged  []string `json:"merged,omitempty"`
 	Applied *Span    `json:"applied,omitempty"`
+}
+
+func (r *record) isFromUndo() bool { return r.Began == 0 }
+
+// isAfter reports whether the checkpoint was surely begun after a time that the file system gave.
+func (r *record) isAfter(t time.Time) bool {
+	return !r.isFromUndo() && !t.IsZero() && isTickApart(t, time.Unix(0, r.Began))
 }
 
 // describe fills in Modes and Extras.

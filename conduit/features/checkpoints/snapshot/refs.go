@@ -12,6 +12,7 @@ const (
 	branchPrefix = "refs/heads/"
 	tagPrefix    = "refs/tags/"
 	remotePrefix = "refs/remotes/"
+	stashRef     = "refs/stash"
 	// detachedHead stands among the branches for a HEAD that is on none of them.
 	detachedHead = "HEAD"
 )
@@ -21,6 +22,7 @@ type refs struct {
 	tips     map[string]string // the object of each ref, by its full name
 	symbolic map[string]string // the target of each symbolic ref but HEAD
 	head     string            // a branch's full name, or detachedHead
+	stashes  []string          // oldest first
 
 	elsewhere map[string]bool // the branches that other worktrees have checked out
 	made      map[string]bool // the commits lately made in this worktree
@@ -74,6 +76,11 @@ func moved(from, to *refs) []string {
 	})
 }
 
+// missingFrom returns the stashes of one list that another lacks.
+func missingFrom(other, stashes []string) []string {
+	return slices.DeleteFunc(slices.Clone(stashes), func(stash string) bool { return slices.Contains(other, stash) })
+}
+
 func isBranch(ref string) bool { return ref == detachedHead || strings.HasPrefix(ref, branchPrefix) }
 func isTag(ref string) bool    { return strings.HasPrefix(ref, tagPrefix) }
 
@@ -88,6 +95,9 @@ func shortName(ref string) string {
 // encode writes a fact to a line, in an order that depends only on the facts. No ref has a space in its name.
 func (r *refs) encode() []byte {
 	facts := []string{"head " + r.head}
+	if len(r.stashes) > 0 {
+		facts = append(facts, "stashes "+strings.Join(r.stashes, " "))
+	}
 	for ref, object := range r.tips {
 		facts = append(facts, fmt.Sprintf("tip %s %s", ref, object))
 	}
@@ -116,6 +126,8 @@ func decodeRefs(text []byte) *refs {
 		switch {
 		case word == "head":
 			r.head = subject
+		case word == "stashes":
+			r.stashes = strings.Fields(rest)
 		case word == "tip":
 			r.tips[subject] = value
 		case word == "symbolic":

@@ -249,3 +249,10 @@ func TestNoProgramOfTheRepositoryRuns(t *testing.T) {
 	r.prints("touch ~/ran; cat ~/ran; ls .git/hooks/post-checkout", ".git/hooks/post-checkout")
 	r.prints("git status >/dev/null 2>&1 || true; test -s ~/ran && echo armed", "armed")
 }
+
+func TestNoProgramRunsThatOnlyTheEarlierBranchsSettingsName(t *testing.T) {
+	r := newRepoRig(t, `echo '* filter=x' > .gitattributes; commit second; git checkout -qb old; echo 1 > a; commit old; git checkout -q main
+		git config -f ~/main filter.x.clean 'echo ran >> ~/ran; cat'; git config includeIf.onbranch:main.path ~/main`)
+	r.undo("restore a, switch to main", r.turn("git checkout -q old; : > ~/ran"))
+	r.prints("cat ~/ran", "")
+}

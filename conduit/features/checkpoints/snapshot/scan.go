@@ -55,17 +55,22 @@ func newScanned(p string, stat *unix.Stat_t, now time.Time) scanned {
 		f.entry = entry{Kind: unrecorded}
 	}
 	// A file that has only just changed could change again within one tick of the file system's clock.
-	tick := 50 * time.Millisecond
-	if stat.Ctim.Nsec == 0 {
-		tick = 2 * time.Second
-	}
-	if now.Sub(time.Unix(stat.Ctim.Unix())) > tick {
+	if isTickApart(time.Unix(stat.Ctim.Unix()), now) {
 		for _, number := range [...]uint64{stat.Ino, uint64(stat.Size), uint64(stat.Mtim.Nano()), uint64(stat.Ctim.Nano()), uint64(bits)} {
 			f.stamp = (f.stamp ^ number) * 0x9e3779b97f4a7c15
 			f.stamp ^= f.stamp >> 32
 		}
 	}
 	return f
+}
+
+// isTickApart reports whether the file system's clock has surely moved on from a time that it gave.
+func isTickApart(given, later time.Time) bool {
+	tick := 50 * time.Millisecond
+	if given.Nanosecond() == 0 {
+		tick = 2 * time.Second
+	}
+	return later.Sub(given) > tick
 }
 
 // A scanner lists a folder, a level at a time, and reads no file.

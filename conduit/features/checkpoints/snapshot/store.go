@@ -82,12 +82,6 @@ func NewStore(o Options) *Store {
 	return &Store{options: o, now: time.Now, locks: map[string]chan struct{}{}}
 }
 
-// Has reports whether a checkpoint is kept, with all of its files.
-func (s *Store) Has(ctx context.Context, folder string, id ID) bool {
-	whole, _ := withFolder(ctx, s, folder, func(a *archive) (bool, error) { return a.checkWhole(ctx, id) == nil, nil })
-	return whole
-}
-
 // withFolder calls use while nothing else uses the folder's archive.
 func withFolder[T any](ctx context.Context, s *Store, folder string, use func(*archive) (T, error)) (T, error) {
 	var nothing T

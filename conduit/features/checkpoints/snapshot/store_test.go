@@ -20,7 +20,13 @@ func (r *rig) pruneLater(keep ...ID) {
 	r.store.now = time.Now
 }
 
-func (r *rig) has(id ID) bool { return r.store.Has(r.Context(), r.dir, id) }
+// has reports whether a checkpoint is kept, with all of its files.
+func (r *rig) has(id ID) bool {
+	r.Helper()
+	isWhole, err := withFolder(r.Context(), r.store, r.dir, func(a *archive) (bool, error) { return a.checkWhole(r.Context(), id) == nil, nil })
+	r.must(err)
+	return isWhole
+}
 
 func (r *rig) size() int64 {
 	r.Helper()

@@ -16,7 +16,7 @@ type Summary struct {
 	Files          int    // A renamed file counts once, and so does an empty folder.
 	Added, Removed int    // lines
 	Commits        int    // made during the span, and not merely fetched
-	RefsChanged    bool   // A branch, a tag or HEAD moved, or .git was made or deleted.
+	RefsChanged    bool   // A branch, a tag or HEAD moved, a stash went, or .git was made or deleted.
 }
 
 // Changed reports whether any file or branch differs.
@@ -179,7 +179,7 @@ func (a *archive) countCommits(ctx context.Context, from, to *record, summary *S
 			return err
 		}
 		before, after = loaded[0], loaded[1]
-		summary.RefsChanged = before.head != after.head || len(moved(before, after)) > 0
+		summary.RefsChanged = before.head != after.head || len(moved(before, after)) > 0 || len(missingFrom(after.stashes, before.stashes)) > 0
 	default:
 		return nil
 	}

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -71,6 +72,7 @@ func (a *archive) captureWith(ctx context.Context, owner *checkout, c *cache) (*
 		}
 	}
 
+	began := time.Now()
 	found, err := a.scan(ctx, owner, c)
 	if err != nil {
 		return nil, err
@@ -84,7 +86,7 @@ func (a *archive) captureWith(ctx context.Context, owner *checkout, c *cache) (*
 		return nil, err
 	}
 
-	r := &record{Tree: c.Tree, HasGitDir: isDir(filepath.Join(a.folder, ".git"))}
+	r := &record{Tree: c.Tree, Began: began.UnixNano(), HasGitDir: isDir(filepath.Join(a.folder, ".git"))}
 	r.describe(entriesOf(found[:inFolder]))
 	if owner != nil {
 		r.Repository = owner.describe(c.Refs, found[inFolder:])
