@@ -60,11 +60,31 @@ func (p *Policy) pressRules(_ context.Context, a *conduit.Action) error {
 		case "preset":
 			return SetPreset(tx, a.Params.Text(2), "/rules")
 		case "remove":
-			if _, err := tx.RemoveRule(a.Params.ID(2)); !errors.Is(err, store.ErrNotFound) {
-				return err
-			}
+			return removeListed(tx, a.Params.ID(2), p.scopeAt(a))
 		}
 		return nil
+	})
+}
+
+// removeListed passes over a rule that has gone, or that the chat's list does not have.
+func removeListed(tx *store.Tx, id int64, here scope) error {
+	saved, err := tx.Rules()
+	if err != nil {
+		return err
+	}
+	listed, _ := listedRules(saved, here)
+	if slices.ContainsFunc(listed, func(rule store.Rule) bool { return rule.ID == id }) {
+		_, err = tx.RemoveRule(id)
+	}
+	return err
+}
+
+// scopeAt is the scope of the calls that are made in an action's chat.
+func (p *Policy) scopeAt(a *conduit.Action) scope {
+	return scopeOf(store.Request{
+		Conversation: a.Conversation.ID,
+		Audience:     a.Audience(),
+		Call:         store.ToolCall{Folder: p.Folder(a.Conversation)},
 	})
 }
 
@@ -78,12 +98,7 @@ func (p *Policy) changeRules(a *conduit.Action, page int, change func(*store.Tx)
 		if err != nil {
 			return err
 		}
-		here := scopeOf(store.Request{
-			Conversation: a.Conversation.ID,
-			Audience:     a.Audience(),
-			Call:         store.ToolCall{Folder: p.Folder(a.Conversation)},
-		})
-		a.Revise(rulesPage(saved, page, here))
+		a.Revise(rulesPage(saved, page, p.scopeAt(a)))
 		return p.Reconsider(tx)
 	})
 }

@@ -65,3 +65,22 @@ func TestASharedChatIsListedOnlyTheRulesThatWereSavedForIt(t *testing.T) {
 	conduittest.Holds(t, list.Body, "Bash(make)", "You have 1 such rule.")
 	conduittest.Lacks(t, fmt.Sprint(list.Part), "acme")
 }
+
+func TestASharedChatRemovesOnlyTheRulesThatItIsListed(t *testing.T) {
+	g := newRig(t)
+	chat, origin := g.serve(), conduittest.From(store.Address{Channel: "test", Chat: "2"})
+	origin.Audience = store.Group
+	chat.Share(origin.From)
+	g.save(store.Rule{Effect: store.Deny, Text: "Read(~/clients/**)"}, store.Rule{Effect: store.Deny, Text: "Bash(rm *)", Scope: g.project})
+	g.must(g.router.Receive(t.Context(), conduit.Inbound{Origin: origin, Message: store.NewID(), Text: "/rules allow Bash(make)"}))
+	chat.Next(t, "Rules")
+	for _, rule := range g.saved() {
+		origin = conduittest.From(origin.From)
+		origin.Audience = store.Group
+		_, err := g.router.Press(t.Context(), conduit.Tap{Origin: origin, Data: fmt.Sprint("rules:0:remove:", rule.ID)})
+		g.must(err)
+	}
+	if left := g.saved(); len(left) != 2 || left[0].Effect != store.Deny || left[1].Effect != store.Deny {
+		t.Errorf("these are left: %+v", left)
+	}
+}

@@ -38,7 +38,8 @@ func (s *RuleStore) Evaluator(db store.Reader, extra ...store.Rule) *Evaluator {
 
 // Verdict judges a request's call by the rules that apply to it.
 func (e *Evaluator) Verdict(q store.Request) (rules.Verdict, error) {
-	set, err := e.setFor(scopeOf(q))
+	here := scopeOf(q)
+	set, err := e.setFor(here)
 	if err != nil {
 		return rules.Verdict{}, err
 	}
@@ -59,6 +60,9 @@ func (e *Evaluator) Verdict(q store.Request) (rules.Verdict, error) {
 	}
 	if blanked := redactCall(e.renderer, q.Call); !bytes.Equal(blanked.Input, q.Call.Input) {
 		verdict = reword(verdict, set.Judge(place, ruleCall(blanked)))
+	}
+	if here.isShared() {
+		verdict = withoutDenyRules(verdict)
 	}
 	return verdict, nil
 }

@@ -3,6 +3,7 @@ package approval
 import (
 	"bytes"
 	"encoding/json"
+	"strings"
 
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
@@ -63,7 +64,7 @@ func reword(verdict, blanked rules.Verdict) rules.Verdict {
 	case verdict.Action == blanked.Action && verdict.Guarded == blanked.Guarded:
 		verdict.Reason = blanked.Reason
 	case verdict.Action == rules.Deny:
-		verdict.Reason = "denied by a rule"
+		verdict.Reason = deniedByARule
 	default:
 		verdict.Reason = "the reason for asking would quote a secret"
 	}
@@ -73,6 +74,28 @@ func reword(verdict, blanked rules.Verdict) rules.Verdict {
 	for i, judged := range verdict.Steps {
 		verdict.Steps[i] = blanked.Steps[i]
 		verdict.Steps[i].Action = judged.Action
+	}
+	return verdict
+}
+
+// deniedByARule stands for a reason that may not be quoted.
+const deniedByARule = "denied by a rule"
+
+// withoutDenyRules words a verdict for a shared chat. A deny rule, or a file that one was found to
+// cover, can name what is private.
+func withoutDenyRules(verdict rules.Verdict) rules.Verdict {
+	vague := func(action rules.Action, reason string) string {
+		switch {
+		case action == rules.Deny:
+			return deniedByARule
+		case strings.HasSuffix(reason, " denies"):
+			return "it may do something that a rule denies"
+		}
+		return reason
+	}
+	verdict.Reason = vague(verdict.Action, verdict.Reason)
+	for i, step := range verdict.Steps {
+		verdict.Steps[i].Reason = vague(step.Action, step.Reason)
 	}
 	return verdict
 }

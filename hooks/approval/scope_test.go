@@ -2,6 +2,9 @@ package approval
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"conduit/conduit/conduittest"
@@ -98,5 +101,27 @@ func TestACardInASharedGroupSavesNoRuleForEverywhere(t *testing.T) {
 	g.press(g.button(id, "Bash(make a)"))
 	if saved := g.saved(); len(saved) != 1 || saved[0].Scope != g.project || g.request(id).State != store.Allowed {
 		t.Errorf("it saved %v, and the call is %s", saved, g.request(id).State)
+	}
+}
+
+func TestASharedChatIsNotToldWhatADenyRuleNames(t *testing.T) {
+	g := newRig(t)
+	g.must(os.MkdirAll(filepath.Join(g.project, "clients"), 0o700))
+	path := g.write("clients/acme.txt", "")
+	g.save(store.Rule{Effect: store.Deny, Text: "Read(~/shop/clients/acme*)"}, store.Rule{Effect: store.Deny, Text: "Bash(deploy acme*)"})
+	for _, command := range []string{"cat clients/a*", "make && cat clients/a*", "make && grep -r x clients", "deploy $TO"} {
+		for audience, isTold := range map[store.Audience]bool{store.Owner: true, store.Group: false} {
+			q := store.Request{Audience: audience, Call: g.call("Bash", fields{"command": command})}
+			_, reason, err := g.Screen(q, nil)
+			g.must(err)
+			g.must(g.Review(&q, nil))
+			if said := reason + q.Decision.By + string(q.Card); reason == "" || strings.Contains(said, "acme") != isTold {
+				t.Errorf("for %s, audience %v is told %s", command, audience, said)
+			}
+		}
+	}
+	_, err := g.checkRead(store.Request{Audience: store.Group, Call: store.ToolCall{Folder: g.project}}, path)
+	if err == nil || strings.Contains(err.Error(), "acme") {
+		t.Errorf("reading it gives %v", err)
 	}
 }
