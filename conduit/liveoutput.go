@@ -96,7 +96,7 @@ func (c *conversation) readOutput(ch Child, task string, request store.Request) 
 	if err := ch.Ask(ctx, &tail); err != nil {
 		return "", false, err
 	}
-	output := c.Renderer.Terminal(tail.Output, md.Cut{Start: tail.Truncated, End: true})
+	output := OutputPiece(c.Renderer, tail.Output, md.Cut{Start: tail.Truncated, End: true})
 	if c.all.tools.gate.ReasonToWithhold(request, output) != "" {
 		return "", true, nil
 	}

@@ -1,7 +1,10 @@
 package approval
 
 import (
+	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 
 	"conduit/conduit/claude"
@@ -58,22 +61,67 @@ func (p *Policy) isClosedToReading(q store.Request, written string) bool {
 
 // diffsHiddenFile reports whether text has a diff of a file whose lines must not be shown.
 func (p *Policy) diffsHiddenFile(q store.Request, text string) bool {
+	names := diffedNames(text)
+	if len(names) == 0 {
+		return false
+	}
+	// Git names a file from the top of the repository, and other programs from where they ran.
+	cwd := localPath(q.Call, ".")
+	folders := slices.Compact([]string{cwd, repositoryTop(cwd)})
+	return slices.ContainsFunc(names, func(name string) bool {
+		if isSecretFile(filepath.Base(name)) {
+			return true
+		}
+		return slices.ContainsFunc(folders, func(folder string) bool {
+			if filepath.IsAbs(name) {
+				folder = ""
+			}
+			return p.isClosedToReading(q, filepath.Join(folder, name))
+		})
+	})
+}
+
+// diffedNames lists the files that the headers of diffs in text may name, with and without a prefix such as a/.
+func diffedNames(text string) []string {
+	var written []string
+	var previous string
 	for line := range strings.Lines(text) {
-		first, names, _ := strings.Cut(line, " ")
-		if first != "diff" && first != "---" && first != "+++" {
+		switch first, rest, _ := strings.Cut(line, " "); first {
+		case "diff":
+			written = append(written, strings.Fields(rest)...)
+		case "+++":
+			written = append(written, rest)
+			if old, isPair := strings.CutPrefix(previous, "--- "); isPair {
+				written = append(written, old)
+			}
+		}
+		previous = line
+	}
+	var names []string
+	for _, name := range written {
+		name, _, _ = strings.Cut(strings.TrimSpace(name), "\t") // A time may follow.
+		if plain, err := strconv.Unquote(name); err == nil {
+			name = plain
+		}
+		name = strings.Trim(name, `"`) // A name with a space has been split in two.
+		if name == "" || name == "/dev/null" {
 			continue
 		}
-		for name := range strings.FieldsSeq(names) {
-			name = strings.Trim(name, `"`)
-			if isSecretFile(filepath.Base(name)) {
-				return true
-			}
-			// Git names a file from the top of the repository, which is taken to be where the call ran.
-			side, path, _ := strings.Cut(name, "/")
-			if first == "diff" && (side == "a" || side == "b") && p.isClosedToReading(q, path) {
-				return true
-			}
+		names = append(names, name)
+		if prefix, rest, _ := strings.Cut(name, "/"); len(prefix) == 1 && rest != "" {
+			names = append(names, rest)
 		}
 	}
-	return false
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// repositoryTop is the top of the working tree that holds a folder, or else the folder itself.
+func repositoryTop(folder string) string {
+	for top := folder; top != filepath.Dir(top) && top != ""; top = filepath.Dir(top) {
+		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
+			return top
+		}
+	}
+	return folder
 }

@@ -27,3 +27,21 @@ func TestLinesOfAFileThatTheRulesCloseAreWithheld(t *testing.T) {
 		}
 	}
 }
+
+func TestADiffOfAClosedFileIsKnownHoweverGitNamesIt(t *testing.T) {
+	g := newRig(t)
+	g.sh(`git init -q; mkdir src`)
+	g.save(store.Rule{Effect: store.Deny, Text: "Read(~/shop/pay/**)"}, store.Rule{Effect: store.Deny, Text: "Read(~/shop/my notes/**)"})
+	for header, withheld := range map[string]bool{
+		"diff --git a/pay/x b/pay/x": true, "--- a/my notes/x\t\n+++ /dev/null": true, "+++ w/pay/x": true, "+++ pay/x": true,
+		`+++ "b/p\141y/\303\251"`: true, "diff --cc pay/x": true, "diff --git a/src/x b/src/x\n--- /dev/null\n+++ b/src/x": false,
+	} {
+		for _, cwd := range []string{g.project, g.project + "/src"} {
+			call := g.call("Bash", fields{"command": "make"})
+			call.Cwd = cwd
+			if reason := g.ReasonToWithhold(store.Request{Call: call}, header+"\n+3,4"); (reason != "") != withheld {
+				t.Errorf("%q in %s gave %q", header, cwd, reason)
+			}
+		}
+	}
+}

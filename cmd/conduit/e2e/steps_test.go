@@ -199,7 +199,9 @@ func TestProtectedLinesReachNeitherStepsNorTheStatus(t *testing.T) {
 	w.card("Stop", "harmless")
 	w.release()
 	w.answered("b")
-	conduittest.Lacks(t, fmt.Sprint(w.phone.Calls()[before:]), marker)
+	for _, call := range w.phone.Calls()[before:] {
+		conduittest.Lacks(t, fmt.Sprint(call.Params), marker)
+	}
 }
 
 func subagent(name string, background bool) claudetest.Step {
@@ -307,11 +309,11 @@ func TestADiffWhoseHeaderWasCutOffReachesNeitherStepsNorTheStatus(t *testing.T) 
 	w.runsScripts(map[string]string{"wait": printsDiff + untilReleased, "fail": "yes filler | head -n 1000; " + `echo 'diff --git a/.env b/.env'; yes +KEY=` + marker + ` | head -n 500; exit 1`})
 	w.start()
 	w.ask("a", claudetest.Bash("sh wait"), claudetest.Bash("sh fail"))
-	w.card("Stop", "printed")
+	status := w.card("Stop", "printed")
 	w.release()
 	w.answered("a")
 	_, stored := w.storedSteps()
-	for what, text := range map[string]string{"the first step": stored[0].Output, "the second step": stored[1].Output, "the chat": fmt.Sprint(w.phone.Calls())} {
+	for what, text := range map[string]string{"the first step": stored[0].Output, "the second step": stored[1].Output, "the status": status.Text} {
 		if strings.Contains(text, marker) {
 			t.Errorf("%s has the file's lines", what)
 		}
