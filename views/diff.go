@@ -1,10 +1,12 @@
 package views
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -49,11 +51,12 @@ func (vs *Views) Diff(ctx context.Context, folder string, to store.Address) ([]o
 
 // ShowRange returns the messages that show a range at an address. They are for a conversation's
 // audience, and comments on the page go to that conversation; with the zero one they are for the
-// owner, and comments are copied. There are none if nothing differs.
+// owner, and comments are copied. The rules of the conversation's Folder apply too. There are none
+// if nothing differs.
 // It writes to the database, so it must not be called inside a transaction.
 func (vs *Views) ShowRange(ctx context.Context, r git.Range, folder string, title md.Doc, to store.Address, conversation store.Conversation) ([]outbox.Message, error) {
 	c, err := withinGitLimit(ctx, func(ctx context.Context) (comparison, error) {
-		set, err := vs.reader(folder).Between(ctx, r)
+		set, err := vs.reader(folder, cmp.Or(conversation.Folder, folder)).Between(ctx, r)
 		return comparison{Set: set, title: title}, err
 	})
 	if err != nil {
@@ -72,8 +75,13 @@ func withinGitLimit(ctx context.Context, compare func(context.Context) (comparis
 	return c, err
 }
 
-func (vs *Views) reader(folder string) changes.Reader {
-	return changes.Reader{Folder: folder, Redact: vs.Renderer.Redact, MayRead: func(path string) bool { return vs.options.MayRead(folder, path) }}
+// reader keeps to the rules of the folder, and to those of any other project that the diff is shown for.
+func (vs *Views) reader(folder string, others ...string) changes.Reader {
+	projects := slices.Compact(append([]string{folder}, others...))
+	mayRead := func(path string) bool {
+		return !slices.ContainsFunc(projects, func(project string) bool { return !vs.options.MayRead(project, path) })
+	}
+	return changes.Reader{Folder: folder, Redact: vs.Renderer.Redact, MayRead: mayRead}
 }
 
 func (vs *Views) diffCommand(ctx context.Context, a *conduit.Action) error {

@@ -18,6 +18,7 @@ import (
 
 	"conduit/conduit/conduittest"
 	"conduit/conduit/git"
+	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
 
@@ -253,4 +254,19 @@ func BenchmarkReview(b *testing.B) {
 			b.ReportMetric(float64(sent.Len())/1000, "kB-served")
 		})
 	}
+}
+
+func TestARangeOfARepositoryKeepsToTheRulesOfAConversationInsideIt(t *testing.T) {
+	g := newRig(t)
+	top := g.Config.Claude.Workdir
+	project := filepath.Join(top, "app")
+	g.options.MayRead = func(folder, path string) bool { return folder != project || filepath.Base(path) != "salaries" }
+	g.sh(`git init -q; mkdir app; touch app/salaries; commit; echo hunter2 > app/salaries; echo shown > app/notes; commit`)
+	repo, err := git.Open(t.Context(), top, g.ChildEnv)
+	g.must(err)
+	messages, err := g.ShowRange(t.Context(), git.Range{Repo: repo, From: "HEAD~", To: "HEAD"}, top, md.Format("A push"), terminal, store.Conversation{Folder: project})
+	g.must(err)
+	text := g.Renderer.Markdown(messages[0].Text)
+	g.holds(text, "+shown")
+	conduittest.Lacks(t, text, "hunter2")
 }

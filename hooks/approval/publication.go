@@ -160,6 +160,7 @@ func (p *Policy) pressDiff(ctx context.Context, a *conduit.Action, show ShowRang
 	if asker.Shared && q.Audience != store.Group { // Others have joined it since.
 		asker = store.Conversation{}
 	}
+	asker.Folder = q.Call.Folder // Its rules apply, though the repository may begin above it.
 	publication := publications[index]
 	repo, err := git.Open(ctx, publication.Worktree, p.ChildEnv)
 	if err != nil {
