@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -11,16 +12,16 @@ func TestTailStartsWithNoPartOfASecret(t *testing.T) {
 		for cut := 1; cut < len(secret); cut++ {
 			rest := strings.Repeat("x", 2048-len(secret[cut:])-2)
 			var kept tail
-			kept.Write([]byte("token=" + secret + gap))
-			kept.Write([]byte(rest + "\n"))
+			fmt.Fprint(&kept, "token="+secret+gap)
+			fmt.Fprint(&kept, rest+"\n")
 			if got := kept.String(); got != rest {
 				t.Fatalf("%s, cut at %d: the tail starts %.30q", name, cut, got)
 			}
 		}
 	}
 	var short, oneWord tail
-	short.Write([]byte("first line\nsecond\n"))
-	oneWord.Write([]byte(strings.Repeat(secret, 200)))
+	fmt.Fprint(&short, "first line\nsecond\n")
+	fmt.Fprint(&oneWord, strings.Repeat(secret, 200))
 	if short.String() != "first line\nsecond" || oneWord.String() != "" {
 		t.Errorf("got %q uncut, and %.30q of one long word", short.String(), oneWord.String())
 	}

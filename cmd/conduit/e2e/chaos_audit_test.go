@@ -41,6 +41,17 @@ func chaosLasting(m telegramtest.Message) bool {
 	return m.FromBot() && !m.Deleted && !isStatus
 }
 
+// chaosAsks says whether a message's buttons wait for a tap. Those of a receipt stay for good.
+func chaosAsks(m telegramtest.Message) bool {
+	return len(m.Buttons) > 0 && !chaosIsReceipt(m)
+}
+
+// chaosIsReceipt is false of a notice that ends with a receipt, since that has a row of its own buttons too.
+func chaosIsReceipt(m telegramtest.Message) bool {
+	_, hasUndo := m.Button("Undo")
+	return hasUndo && len(m.Buttons) == 1
+}
+
 func (e chaosEvidence) judge() (v chaosVerdict) {
 	e.judgeChat(&v)
 	e.judgeLedger(&v)
@@ -56,7 +67,7 @@ func (e chaosEvidence) judgeChat(v *chaosVerdict) {
 	answers, ended, replies := map[string]int{}, map[string]bool{}, map[string]bool{}
 	latest := map[chaosPlace]string{}
 	for _, m := range e.chat {
-		if !m.Deleted && len(m.Buttons) > 0 {
+		if !m.Deleted && chaosAsks(m) {
 			v.stale++
 		}
 		if !chaosLasting(m) {
@@ -76,8 +87,10 @@ func (e chaosEvidence) judgeChat(v *chaosVerdict) {
 			ended[name] = true
 		}
 		for _, name := range chaosNames(chaosMark, m.Text) {
-			v.notices++
-			end(name, true)
+			if !chaosIsReceipt(m) { // A receipt quotes its message too, and ends nothing.
+				v.notices++
+				end(name, true)
+			}
 		}
 		for _, match := range chaosAnswer.FindAllStringSubmatch(m.Text, -1) {
 			answers[match[2]]++

@@ -207,7 +207,7 @@ func (c *chaos) playUntil(done func() bool) bool {
 
 // look notes an answer, or taps a button. Nothing is tapped twice, so a lost tap shows.
 func (c *chaos) look(m telegramtest.Message) {
-	if len(m.Buttons) == 0 {
+	if !chaosAsks(m) {
 		for _, match := range chaosAnswer.FindAllStringSubmatch(m.Text, -1) {
 			c.answered[match[2]] = true
 		}

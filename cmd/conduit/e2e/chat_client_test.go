@@ -167,7 +167,7 @@ func TestAScriptWhoseMessageIsHeldByStopEnds(t *testing.T) {
 		told string
 	}{
 		{"a", []string{"chat"}, func() { w.wait(w.spawn("/stop", "chat")) }, "until you continue"},
-		{"b", []string{"chat", "--telegram"}, func() { w.phone.Say("/stop") }, "You can continue in that chat"},
+		{"b", []string{"chat", "--telegram"}, func() { w.phone.Say("/stop") }, "That chat has the details"},
 	} {
 		running := w.spawn(w.model.Script(c.name, claudetest.Pause(nil)), c.args...)
 		w.model.WaitSaw(t, claudetest.Mark(c.name))

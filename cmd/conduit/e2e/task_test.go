@@ -46,7 +46,7 @@ func TestASentenceMakesATaskWhoseTrialRunSavesItsApprovals(t *testing.T) {
 	w.press("Save and try it now", "New task")
 	inTheTopic(w.press("Always…", "touch checked"))
 	w.press("Bash(touch checked)", "for this task")
-	if output := w.see("CI is green."); output.Text != "⏰ CI check · trial run\n\nCI is green." {
+	if output := w.see("CI is green."); !strings.HasPrefix(output.Text, "⏰ CI check · trial run\n\nCI is green.\n\n1 file · ") {
 		t.Errorf("the trial run said %q", output.Text)
 	}
 	w.answered("a")

@@ -70,7 +70,8 @@ func TestThePagesOfAFileHaveEachLineOnceAndFitOneMessage(t *testing.T) {
 			if len(page.Body) > 4000 {
 				t.Errorf("a page has %d bytes", len(page.Body))
 			}
-			if _, more = conduittest.Button(page.Part, label); more {
+			_, more = conduittest.Button(page.Part, label)
+			if more {
 				page = g.follow(page, label)
 			}
 		}
