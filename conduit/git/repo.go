@@ -71,6 +71,7 @@ func newRepo(folder string, env []string) *Repo {
 		{"core.fsmonitor", ""},
 		{"core.hooksPath", "/dev/null"},
 		{"core.alternateRefsCommand", "true"},
+		{"core.useReplaceRefs", "false"}, // A push sends the real commits, so those are the ones to show.
 		{"core.quotePath", "false"},
 		{"diff.autoRefreshIndex", "false"},
 		{"diff.suppressBlankEmpty", "false"},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"conduit/conduit"
 	"conduit/conduit/md"
 	"conduit/hooks/approval"
 )
@@ -44,5 +45,9 @@ func dropCutEdge(renderer *md.Renderer, output string) string {
 	}
 	// The margin is counted in what a card could show. Blanking comes first, since this is a cut too.
 	shown := renderer.Plain(md.Text(ansi.Strip(renderer.Redact(output))))
-	return renderer.Plain(md.Tail(shown, max(0, utf8.RuneCountInString(shown)-cutMargin)))
+	shown = renderer.Plain(md.Tail(shown, max(0, utf8.RuneCountInString(shown)-cutMargin)))
+	if !strings.Contains(strings.TrimSpace(shown), "\n") { // One long line, such as JSON, is no diff.
+		return shown
+	}
+	return conduit.OutputPiece(renderer, shown, md.Cut{Start: true})
 }

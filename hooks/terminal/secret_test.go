@@ -88,6 +88,13 @@ func TestTheHooksCutOfAResultLeavesNoPartOfASecret(t *testing.T) {
 	g.sentNoPartOfTheToken()
 }
 
+func TestTheHooksCutLeavesNoLineOfADiffWithoutItsHeader(t *testing.T) {
+	diff := "diff --git a/.env b/.env\n" + strings.Repeat("+PASSWORD=made-up\n", sentOutput) + "Done."
+	if got := dropCutEdge(md.NewRenderer(), cutOutput(diff)); got != "Done." {
+		t.Errorf("%d characters are left", len(got))
+	}
+}
+
 func TestALongResultStillFillsItsCard(t *testing.T) {
 	last := strings.Repeat("y", approval.ResultLength)
 	if got := dropCutEdge(md.NewRenderer(), cutOutput(filler(2*sentOutput)+last)); !strings.HasSuffix(got, "x"+last) {
