@@ -7,13 +7,14 @@ import (
 
 // This file reads the words that Claude Code puts around a tool's output.
 
-type outputPatterns struct{ exitLine, backgroundExit, cut *regexp.Regexp }
+type outputPatterns struct{ exitLine, backgroundExit, exitMark, cut *regexp.Regexp }
 
 // The patterns are compiled at first use, because the hook program starts around every tool call.
 var outputSyntax = sync.OnceValue(func() outputPatterns {
 	return outputPatterns{
 		exitLine:       regexp.MustCompile(`^Exit code (\d{1,3})(\n|$)`),
 		backgroundExit: regexp.MustCompile(`(?s)^Background command .*exit code (\d{1,3})\)?$`),
+		exitMark:       regexp.MustCompile(`\s*\[exited with code \d{1,3}\]\s*$`),
 		cut:            regexp.MustCompile(`\n\n?\.\.\.( \[\d+ (characters|lines) truncated\] \.\.\.\n?\n?|\n</persisted-output>)`),
 	}
 })
@@ -33,6 +34,9 @@ func backgroundExitCode(summary string) string {
 	}
 	return ""
 }
+
+// TrimExitMark takes off the line with which Claude Code ends a background command's output file.
+func TrimExitMark(output string) string { return outputSyntax().exitMark.ReplaceAllString(output, "") }
 
 // SplitAtCuts divides a tool's output at the places where Claude Code has left some of it out.
 func SplitAtCuts(output string) []string { return outputSyntax().cut.Split(output, -1) }

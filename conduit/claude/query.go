@@ -31,12 +31,16 @@ type Info struct {
 func (info *Info) ask(ctx context.Context, c *Child) error {
 	select {
 	case <-c.ready:
-		*info = c.info
-		return c.infoErr
 	case <-c.exited:
-		return ErrExited
 	case <-ctx.Done():
 		return fmt.Errorf("wait for Claude Code to start: %w", ctx.Err())
+	}
+	select {
+	case <-c.exited: // It may have been ready once.
+		return ErrExited
+	default:
+		*info = c.info
+		return c.infoErr
 	}
 }
 

@@ -112,7 +112,7 @@ func readOutputFile(renderer *md.Renderer, path string) (output string, found bo
 	}
 	read := func(from, length int64, cut md.Cut) string {
 		data, _ := io.ReadAll(io.NewSectionReader(file, from, length)) // Whatever could be read is worth showing.
-		return conduit.OutputPiece(renderer, string(data), cut)
+		return conduit.OutputPiece(renderer, claude.TrimExitMark(string(data)), cut)
 	}
 	if info.Size() <= 2*eachEnd {
 		return read(0, info.Size(), md.Cut{}), true
