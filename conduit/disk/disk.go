@@ -22,6 +22,12 @@ func RealPath(path string) string {
 	return path
 }
 
+// IsWithin says whether path is folder or lies below it. It goes by the names, and follows no link.
+func IsWithin(folder, path string) bool {
+	rest, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(rest)
+}
+
 // Replace writes a file atomically. A link stays a link, and a file that exists keeps its mode.
 func Replace(path string, data []byte, mode fs.FileMode) error {
 	return replace(path, data, renameio.WithPermissions(mode), renameio.WithExistingPermissions())

@@ -22,6 +22,9 @@ type Changes struct {
 	Added   int    `json:"added"`
 	Removed int    `json:"removed"`
 	Commits int    `json:"commits"`
+	// Lost counts the paths that no undo brings back, and FirstLost names one.
+	Lost      int    `json:"lost,omitempty"`
+	FirstLost string `json:"first_lost,omitempty"`
 }
 
 // Checkpoint is a folder as it was before and after a turn.
@@ -35,19 +38,21 @@ type Checkpoint struct {
 	Title        string // what was asked, in short
 	InputUUID    string // the id of the turn's first input in Claude Code's transcript
 	// Before and After name snapshots. After is empty while the work goes on.
-	Before, After      string
+	Before, After string
+	// Late says that the folder could not be recorded when the work ended. After stays empty until it can be.
+	Late               bool
 	Changes            Changes
 	Receipt            ReceiptState
 	Undone             bool
 	StartedAt, EndedAt time.Time
 }
 
-const checkpointColumns = `id, conversation, turn, channel, chat, thread, audience, folder, title, input, before, after, changes, receipt, undone, started_at, ended_at`
+const checkpointColumns = `id, conversation, turn, channel, chat, thread, audience, folder, title, input, before, after, late, changes, receipt, undone, started_at, ended_at`
 
 func (c *Checkpoint) fields() []any {
 	return []any{
 		&c.ID, &c.Conversation, &c.Turn, &c.To.Channel, &c.To.Chat, &c.To.Thread, &c.Audience, &c.Folder, &c.Title, &c.InputUUID,
-		&c.Before, &c.After, asJSON{&c.Changes}, &c.Receipt, &c.Undone, millis{&c.StartedAt}, millis{&c.EndedAt},
+		&c.Before, &c.After, &c.Late, asJSON{&c.Changes}, &c.Receipt, &c.Undone, millis{&c.StartedAt}, millis{&c.EndedAt},
 	}
 }
 
@@ -81,6 +86,16 @@ func (r Reader) Checkpoints() ([]Checkpoint, error) {
 	return all(r, "list the checkpoints", (*Checkpoint).fields, `SELECT `+checkpointColumns+` FROM checkpoints ORDER BY id`)
 }
 
+// LateCheckpoints lists those whose work is over and whose end is yet to be recorded, oldest first.
+func (r Reader) LateCheckpoints() ([]Checkpoint, error) {
+	return all(r, "list the late checkpoints", (*Checkpoint).fields, `SELECT `+checkpointColumns+` FROM checkpoints WHERE late AND after = '' ORDER BY id`)
+}
+
+// MarkOpenCheckpointsLate is for a daemon that starts, as no work that they record is running.
+func (tx *Tx) MarkOpenCheckpointsLate(now time.Time) error {
+	return tx.exec("mark the open checkpoints late", `UPDATE checkpoints SET late = 1, ended_at = ? WHERE after = '' AND NOT late`, now.UnixMilli())
+}
+
 // CheckpointsWithoutReceipt lists those of a conversation that the owner has not heard of, oldest first.
 func (r Reader) CheckpointsWithoutReceipt(conversation int64) ([]Checkpoint, error) {
 	return all(r, "list the receipts to send", (*Checkpoint).fields,
@@ -101,7 +116,7 @@ func (r Reader) StandingCheckpoints(c Conversation) ([]Checkpoint, error) {
 func (tx *Tx) PruneCheckpoints(cutoff time.Time) error {
 	return errors.Join(
 		tx.exec("prune the undos", `DELETE FROM undos WHERE offered_at < ? AND state NOT IN ('undoing', 'redoing')`, cutoff.UnixMilli()),
-		tx.exec("prune the checkpoints", `DELETE FROM checkpoints WHERE after != '' AND ended_at < ?
+		tx.exec("prune the checkpoints", `DELETE FROM checkpoints WHERE (after != '' OR late) AND ended_at < ?
 			AND id NOT IN (SELECT value FROM undos, json_each(undos.checkpoints) WHERE state IN ('undone', 'undoing', 'redoing'))`, cutoff.UnixMilli()))
 }
 

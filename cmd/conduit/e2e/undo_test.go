@@ -210,7 +210,7 @@ func TestStoppedFailedAndCutOffTurnsGetAReceipt(t *testing.T) {
 	w.crash()
 	w.start()
 	w.press("Undo", "1 file +3")
-	w.press("Undo files", "crashed.txt")
+	w.contains(w.press("Undo files", "crashed.txt").Text, "recorded late")
 	w.card("Redo", "Undone")
 	if w.exists("crashed.txt") || !w.exists("failed.txt") {
 		t.Errorf("the folder has %s", w.shell("ls"))
@@ -263,6 +263,63 @@ func TestAFolderThatGetsNoCheckpointIsNamedOnce(t *testing.T) {
 	if notices := w.shown("cannot take a checkpoint"); len(notices) != 1 || !w.exists("b") {
 		t.Errorf("the owner was told %d times", len(notices))
 	}
+}
+
+func TestATurnWhoseEndCouldNotBeRecordedCanBeUndoneLater(t *testing.T) {
+	w := newUndoWorld(t)
+	w.start()
+	stores := filepath.Join(w.state, "checkpoints")
+	spoil, mend := "mv "+stores+" "+stores+".away && touch "+stores, "rm "+stores+" && mv "+stores+".away "+stores
+
+	w.runWork("a", "rm a.txt && "+spoil)
+	w.see("cannot take a checkpoint")
+	w.shell(mend)
+	w.phone.Say("/undo")
+	w.contains(w.press("Undo files", "a.txt").Text, "recorded late")
+	w.card("Redo", "Undone")
+	w.holds("a.txt", "one\ntwo\nthree\nfour\nfive\n")
+
+	w.runWork("b", "seq 7 > b.txt && "+spoil)
+	w.shell(mend)
+	w.contains(w.runWork("c", "seq 2 > c.txt").Text, "1 file +2")
+	w.contains(w.card("Undo", claudetest.Mark("b")).Text, "1 file +7")
+}
+
+func TestAReceiptNamesWhatNoUndoBringsBack(t *testing.T) {
+	w := newUndoWorld(t)
+	w.shell("mkdir data build && touch data/rows build/old && printf 'data\nbuild\n' > .gitignore")
+	w.start()
+	if built := w.runWork("builds", "touch build/new"); len(built.Buttons) > 0 {
+		t.Errorf("work in an ignored folder has the receipt %v", built)
+	}
+	w.contains(w.runWork("deletes", "rm -r data").Text, "no undo for data/")
+	w.phone.Say("/undo")
+	w.contains(w.see("No file or branch would change").Text, claudetest.Mark("deletes"), "data/")
+	w.contains(w.runWork("grows", "truncate -s 21M a.txt && rm -r build").Text, "no undo for a.txt and 1 more")
+}
+
+func TestAnUndoPutsBackAStashThatTheTurnDropped(t *testing.T) {
+	w := newUndoWorld(t)
+	w.shell("echo six >> a.txt && git stash -q -m 'Half done'")
+	w.start()
+	w.contains(w.runWork("a", "git stash drop").Text, "repository changed")
+	w.phone.Say("/undo")
+	w.contains(w.press("Undo files", "Half done").Text, "Back in the stash")
+	w.card("Redo", "Undone")
+	w.contains(w.shell("git stash list"), "Half done")
+}
+
+func TestAnUndoWaitsForATurnInAFolderBelow(t *testing.T) {
+	w := newUndoWorld(t)
+	w.start()
+	w.runWork("a", "mkdir below && cp work below/")
+	elsewhere := telegramtest.InChat(telegramtest.Supergroup)
+	w.phone.Say("/cd "+filepath.Join(w.work, "below"), elsewhere)
+	w.press("Allow", "below")
+	w.phone.Say(w.model.Script("b", w.scriptWork("touch begun; sleep 600")), elsewhere)
+	w.until("the other turn", func() bool { return w.exists("below/begun") })
+	w.phone.Say("/undo")
+	w.see("still at work")
 }
 
 func TestAScriptsAnswerHasNoReceipt(t *testing.T) {

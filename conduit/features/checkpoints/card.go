@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"conduit/conduit/claude"
 	"conduit/conduit/features/checkpoints/snapshot"
@@ -50,9 +51,13 @@ func (o offer) card() outbox.Message {
 	if o.earlier != 0 {
 		others = append(others, outbox.NewButton("⬅️ Earlier turn", earlierButton, id, o.earlier))
 	}
+	var late md.Doc
+	if slices.ContainsFunc(o.turns, func(c store.Checkpoint) bool { return c.Late }) {
+		late = md.Format("⚠️ The end of a turn was recorded late. Whatever you changed before that counts as the turn's, so check the list.")
+	}
 	limits := md.Format("Nothing outside this folder is undone: not a push, a deployment, a sent message or an installed package.")
 	return outbox.Message{
-		Text:    md.Paragraphs(heading, describeTurns(o.turns), changes, describeLeft(o.plan, nil), md.Join(" ", limits, history)),
+		Text:    md.Paragraphs(heading, describeTurns(o.turns), changes, describeLeft(o.plan, nil), late, md.Join(" ", limits, history)),
 		Buttons: append(outbox.Row(actions...), others), Tag: cardTag(o.undo),
 	}
 }
@@ -151,6 +156,7 @@ func describePlan(plan snapshot.Plan, takesOff, putsBack string) md.Doc {
 		list("Deleted", names(paths[snapshot.Delete])),
 		list(takesOff, commits(plan.Commits)),
 		list(putsBack, commits(plan.RestoredCommits)),
+		list("Back in the stash", commits(plan.Stashes)),
 		list("In the repository", repository),
 	)
 }
@@ -164,7 +170,7 @@ func describeLeft(plan snapshot.Plan, skipped []string) md.Doc {
 	return md.Paragraphs(
 		list("⚠️ Left alone, as they have changed since", names(append(skipped, plan.Conflicts...))),
 		list("⚠️ Commits that stay", kept),
-		list("⚠️ Left alone, as no checkpoint holds them", names(plan.Unrecorded)),
+		list("⚠️ Not undone, as no checkpoint holds them", names(plan.Unrecorded)),
 	)
 }
 

@@ -53,7 +53,8 @@ type Checkpoints struct {
 	mu         sync.Mutex
 	recordings map[int64]*recording // by conversation
 
-	undoing sync.Mutex // held while an undo is read, changed or applied
+	undoing    sync.Mutex // held while an undo is read, changed or applied
+	endingLate sync.Mutex // keeps a late checkpoint from being ended twice
 }
 
 // Wire adds the feature. Its turn hook must come after any that rewrites or silences a reply.

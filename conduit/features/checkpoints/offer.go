@@ -44,6 +44,9 @@ func (cs *Checkpoints) undoCommand(ctx context.Context, a *conduit.Action) error
 	if err := cs.checkIdle(a.Conversation.ID, cs.Folder(a.Conversation)); err != nil {
 		return err
 	}
+	if err := cs.endLate(ctx, cs.Folder(a.Conversation)); err != nil {
+		return err
+	}
 	standing, err := cs.standing(a.Conversation)
 	if err != nil {
 		return err

@@ -63,7 +63,7 @@ func (cs *Checkpoints) receiptButtons(c store.Checkpoint) []outbox.Button {
 
 // describeChanges is a line such as "fix/rounding · 10 files +30 −30 · 1 commit · 4m".
 func describeChanges(c store.Checkpoint) md.Doc {
-	var branch, files, commits md.Doc
+	var branch, files, commits, lost md.Doc
 	changes := c.Changes
 	if changes.Branch != "" {
 		branch = md.Code(md.Line(changes.Branch, 60))
@@ -77,6 +77,12 @@ func describeChanges(c store.Checkpoint) md.Doc {
 	if changes.Commits > 0 {
 		commits = md.Text(md.Count(changes.Commits, "commit"))
 	}
+	if changes.Lost > 0 {
+		lost = md.Format("⚠️ no undo for %s", name(changes.FirstLost))
+	}
+	if changes.Lost > 1 {
+		lost = md.Format("%s and %d more", lost, changes.Lost-1)
+	}
 	took, _, _ := strings.Cut(md.Elapsed(c.EndedAt.Sub(c.StartedAt)), " ")
-	return md.Join(" · ", branch, md.Join(" · ", files, commits).Or(md.Format("branches changed")), md.Text(took))
+	return md.Join(" · ", branch, md.Join(" · ", files, commits, lost).Or(md.Format("repository changed")), md.Text(took))
 }

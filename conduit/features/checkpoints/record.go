@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"conduit/conduit"
 	"conduit/conduit/claude"
+	"conduit/conduit/disk"
 	"conduit/conduit/features/checkpoints/snapshot"
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
@@ -68,11 +70,17 @@ func (cs *Checkpoints) isRecording(folder string) bool {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	for _, rec := range cs.recordings {
-		if rec.folder == folder {
+		if overlap(rec.folder, folder) {
 			return true
 		}
 	}
 	return false
+}
+
+// overlap says whether two folders are the same, or one is inside the other.
+func overlap(a, b string) bool {
+	a, b = disk.RealPath(a), disk.RealPath(b)
+	return disk.IsWithin(a, b) || disk.IsWithin(b, a)
 }
 
 // begin records the folder as the work finds it, in place of any earlier record.
@@ -81,6 +89,9 @@ func (cs *Checkpoints) begin(ctx context.Context, w conduit.Work, rec *recording
 	case <-cs.recovered:
 	case <-ctx.Done():
 		return ctx.Err()
+	}
+	if err := cs.endLate(ctx, w.Folder); err != nil {
+		return err
 	}
 	before, err := cs.snapshots.Take(ctx, w.Folder)
 	if err != nil {
@@ -148,9 +159,19 @@ func (cs *Checkpoints) afterTools(ctx context.Context, w conduit.Work) {
 
 // endOpenCheckpoints is for the turns that the last daemon's end cut off.
 func (cs *Checkpoints) endOpenCheckpoints(ctx context.Context) error {
-	all, err := cs.DB.Checkpoints()
-	for _, c := range all {
-		if c.After != "" {
+	if err := cs.DB.UpdateUnsynced(func(tx *store.Tx) error { return tx.MarkOpenCheckpointsLate(time.Now()) }); err != nil {
+		return err
+	}
+	return cs.endLate(ctx, string(filepath.Separator))
+}
+
+// endLate records the ends that could not be recorded in time, of the work that overlaps a folder.
+func (cs *Checkpoints) endLate(ctx context.Context, folder string) error {
+	cs.endingLate.Lock()
+	defer cs.endingLate.Unlock()
+	late, err := cs.DB.LateCheckpoints()
+	for _, c := range late {
+		if !overlap(c.Folder, folder) {
 			continue
 		}
 		if err := cs.end(ctx, c.ID, func(c *store.Checkpoint) { c.Receipt = store.ReceiptApart }); err != nil {
@@ -174,16 +195,21 @@ func (cs *Checkpoints) end(ctx context.Context, id int64, change func(*store.Che
 	if err != nil && errors.Is(ctx.Err(), context.Canceled) { // the daemon is stopping, and the next one ends it
 		return ctx.Err()
 	}
-	if err != nil || !summary.Changed() {
-		// Ended later, it would take in whatever the owner did meanwhile.
-		return errors.Join(err, cs.DB.UpdateUnsynced(func(tx *store.Tx) error { return tx.DeleteCheckpoint(id) }))
+	if err != nil {
+		return errors.Join(err, cs.keepForLater(c, change))
+	}
+	if !summary.Changed() {
+		return cs.DB.UpdateUnsynced(func(tx *store.Tx) error { return tx.DeleteCheckpoint(id) })
 	}
 	// The commit of the answer or of the receipt's delivery waits for the disk, and takes this with it.
 	return cs.DB.UpdateUnsynced(func(tx *store.Tx) error {
 		c, err := tx.ChangeCheckpoint(id, func(c *store.Checkpoint) {
 			change(c)
 			c.After, c.EndedAt = string(after), time.Now()
-			c.Changes = store.Changes{Branch: summary.Branch, Files: summary.Files, Added: summary.Added, Removed: summary.Removed, Commits: summary.Commits}
+			c.Changes = store.Changes{
+				Branch: summary.Branch, Files: summary.Files, Added: summary.Added, Removed: summary.Removed, Commits: summary.Commits,
+				Lost: summary.Lost, FirstLost: summary.FirstLost,
+			}
 		})
 		if err == nil && c.Receipt == store.ReceiptApart {
 			err = cs.sendReceipt(tx, c)
@@ -192,6 +218,20 @@ func (cs *Checkpoints) end(ctx context.Context, id int64, change func(*store.Che
 			return err
 		}
 		_, err = setFailing(tx, c.Folder, false)
+		return err
+	})
+}
+
+// keepForLater keeps a checkpoint whose end could not be recorded, since it may hold the only copy of what the work deleted.
+func (cs *Checkpoints) keepForLater(c store.Checkpoint, change func(*store.Checkpoint)) error {
+	if c.Late {
+		return nil
+	}
+	return cs.DB.Update(func(tx *store.Tx) error {
+		_, err := tx.ChangeCheckpoint(c.ID, func(c *store.Checkpoint) {
+			change(c)
+			c.Late, c.EndedAt = true, time.Now()
+		})
 		return err
 	})
 }

@@ -103,11 +103,7 @@ func (f *feature) checkSend(caller conduit.Caller, in sendInput) (conduit.CheckR
 
 func isInside(folder, real string) bool {
 	folder, err := filepath.EvalSymlinks(folder)
-	if err != nil {
-		return false
-	}
-	rest, err := filepath.Rel(folder, real)
-	return err == nil && filepath.IsLocal(rest)
+	return err == nil && disk.IsWithin(folder, real)
 }
 
 // send queues the file's content, which may otherwise change before it is delivered.

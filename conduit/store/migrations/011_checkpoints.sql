@@ -25,6 +25,7 @@ CREATE TABLE checkpoints (
     input        TEXT NOT NULL, -- the id of the turn's message in Claude Code's transcript
     before       TEXT NOT NULL,
     after        TEXT NOT NULL, -- empty while the work goes on
+    late         INTEGER NOT NULL, -- the folder could not be recorded when the work ended
     changes      TEXT NOT NULL,
     receipt      TEXT NOT NULL CHECK (receipt IN ('with answer', 'apart', 'sent')),
     undone       INTEGER NOT NULL,

@@ -135,7 +135,8 @@ func (u *undo) repositoryBefore(w *treeWriter, after *repository, now *refs) *re
 	for _, step := range u.movedRefs {
 		earlier.set(string(step.Ref), step.Have)
 	}
-	if have := u.work.Head.Have; u.movedHead {
+	if u.movedHead {
+		have := u.work.Head.Have
 		delete(earlier.tips, detachedHead)
 		earlier.head = string(have.Ref)
 		earlier.set(earlier.head, have.Commit)

@@ -75,7 +75,8 @@ type Plan struct {
 	Unrecorded []string     `json:"unrecorded,omitempty"` // changed by the spans, but in no checkpoint
 
 	Commits         []Commit     `json:"commits,omitempty"`          // taken off their branches, newest first
-	RestoredCommits []Commit     `json:"restored_commits,omitempty"` // put back on their branches, as by a redo, or on the stash
+	RestoredCommits []Commit     `json:"restored_commits,omitempty"` // put back on their branches, as by a redo
+	Stashes         []Commit     `json:"stashes,omitempty"`          // put back on the stash
 	KeptCommits     []KeptCommit `json:"kept_commits,omitempty"`
 	Refs            []RefMove    `json:"refs,omitempty"`
 	Head            *HeadMove    `json:"head,omitempty"`
@@ -99,7 +100,7 @@ type work struct {
 
 // IsEmpty reports whether Apply would change nothing.
 func (p Plan) IsEmpty() bool {
-	return len(p.Files) == 0 && len(p.Refs) == 0 && len(p.RestoredCommits) == 0 && p.Head == nil && !p.RebuildsGit && !p.RemovesGit
+	return len(p.Files) == 0 && len(p.Refs) == 0 && len(p.Stashes) == 0 && p.Head == nil && !p.RebuildsGit && !p.RemovesGit
 }
 
 // Digest is equal for two plans that would do the same.

@@ -257,7 +257,7 @@ func (p *refPlanner) describe(ctx context.Context, plan *Plan) error {
 		}
 		plan.Work.Stashes = append(plan.Work.Stashes, onBranch(commit, stashRef)...)
 	}
-	plan.RestoredCommits = append(plan.RestoredCommits, plan.Work.Stashes...)
+	plan.Stashes = plan.Work.Stashes
 	if len(plan.Work.Refs) > 0 || len(plan.Work.Stashes) > 0 || p.have.position() != p.want.position() {
 		plan.Work.Head = &headStep{p.have.position(), p.want.position()}
 	}

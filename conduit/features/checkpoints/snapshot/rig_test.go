@@ -153,7 +153,7 @@ func describe(p Plan) string {
 	for _, c := range p.Commits {
 		add("take %s off %s", c.Subject, c.Branch)
 	}
-	for _, c := range p.RestoredCommits {
+	for _, c := range slices.Concat(p.RestoredCommits, p.Stashes) {
 		add("put %s on %s", c.Subject, c.Branch)
 	}
 	for _, c := range p.KeptCommits {

@@ -17,10 +17,14 @@ type Summary struct {
 	Added, Removed int    // lines
 	Commits        int    // made during the span, and not merely fetched
 	RefsChanged    bool   // A branch, a tag or HEAD moved, a stash went, or .git was made or deleted.
+	// Lost counts the paths that no undo brings back, and FirstLost names one. Each was deleted
+	// with no record of it, or has grown too large to record.
+	Lost      int
+	FirstLost string
 }
 
 // Changed reports whether any file or branch differs.
-func (s Summary) Changed() bool { return s.Files > 0 || s.RefsChanged }
+func (s Summary) Changed() bool { return s.Files+s.Lost > 0 || s.RefsChanged }
 
 // Summarize counts what a span changed.
 func (s *Store) Summarize(ctx context.Context, folder string, span Span) (Summary, error) {
@@ -32,6 +36,9 @@ func (s *Store) Summarize(ctx context.Context, folder string, span Span) (Summar
 			}
 			var summary Summary
 			if err := a.countFiles(ctx, from, to, &summary); err != nil {
+				return Summary{}, err
+			}
+			if err := a.countLost(ctx, from, to, &summary); err != nil {
 				return Summary{}, err
 			}
 			err = a.countCommits(ctx, from, to, &summary)
@@ -111,6 +118,36 @@ func (a *archive) countFiles(ctx context.Context, from, to *record, summary *Sum
 	unseen, err := a.countUnseen(ctx, from, to, counted)
 	summary.Files += unseen
 	return err
+}
+
+func (a *archive) countLost(ctx context.Context, from, to *record, summary *Summary) error {
+	if maps.Equal(from.unrecorded(), to.unrecorded()) {
+		return nil
+	}
+	before, err := a.manifest(ctx, from)
+	if err != nil {
+		return err
+	}
+	after, err := a.manifest(ctx, to)
+	if err != nil {
+		return err
+	}
+	var lost []string
+	for p := range from.unrecorded() {
+		// One with no sign is Conduit's own, or is a socket or a pipe.
+		if before[p].Hash != "" && !after[p].exists() && after.unrecordedAt(p) == "" {
+			lost = append(lost, showPath(p, before))
+		}
+	}
+	for p := range to.unrecorded() {
+		if before[p].hasBlob() {
+			lost = append(lost, showPath(p, before))
+		}
+	}
+	if len(lost) > 0 {
+		summary.Lost, summary.FirstLost = len(lost), slices.Min(lost)
+	}
+	return nil
 }
 
 // addNumstat adds up what `git diff-tree --numstat -z` printed, and returns the paths in it.
