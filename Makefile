@@ -74,6 +74,7 @@ BENCH = CONDUIT_TEST_PROGRAM="$(CURDIR)/bin/conduit" go test ./cmd/conduit/e2e -
 bench: build pinned-claude ## Measure the built program against Claude Code alone (Linux)
 	$(BENCH) 'Turn|Conversations' -benchtime 1x
 	$(BENCH) 'Hook|TenThousandTasks' -benchtime 40x
+	go test ./conduit/features/checkpoints/snapshot -run '^$$' -bench . -benchtime 5x
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-8s %s\n", $$1, $$2 }' Makefile
