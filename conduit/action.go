@@ -125,7 +125,7 @@ func (a *Action) commit(transact func(func(*store.Tx) error) error, change func(
 // run has a handler act, if it may in this conversation, and commits what it leaves unsaid.
 func (a *Action) run(ctx context.Context, handler Handler, inShared bool) error {
 	a.inShared = inShared
-	if !availableIn(a.Conversation, inShared) {
+	if !availableTo(a.Conversation.Audience(), inShared) {
 		handler = refuseInShared
 	}
 	limited, cancel := context.WithTimeout(ctx, actionLimit)

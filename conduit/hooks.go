@@ -19,7 +19,7 @@ const (
 // turnHooks lists those that may see this conversation's child at work.
 func (c *conversation) turnHooks() (hooks []TurnHook) {
 	for _, hook := range c.all.settler.hooks {
-		if hook.InShared || c.child.audience == store.Owner {
+		if availableTo(c.child.audience, hook.InShared) {
 			hooks = append(hooks, hook)
 		}
 	}

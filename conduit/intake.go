@@ -156,7 +156,7 @@ func (r *Router) followReply(ctx context.Context, a *Action, in Inbound, input *
 func (r *Router) offerWords(ctx context.Context, a *Action, in Inbound, name string) error {
 	a.Words = in.Text
 	for _, handler := range r.replies {
-		if handler.Name != name || !availableIn(a.Conversation, handler.InShared) {
+		if handler.Name != name || !availableTo(a.Conversation.Audience(), handler.InShared) {
 			continue
 		}
 		if err := a.run(ctx, handler.Run, handler.InShared); !errors.Is(err, ErrPass) {

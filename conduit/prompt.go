@@ -30,7 +30,7 @@ const sharedPrompt = `Other people can read this chat. Say nothing private about
 
 // promptSources lists those that may add to what this conversation's Claude is told.
 func (c *conversation) promptSources() []PromptSource {
-	return slices.DeleteFunc(slices.Clone(c.all.sources), func(s PromptSource) bool { return !availableIn(c.row, s.InShared) })
+	return slices.DeleteFunc(slices.Clone(c.all.sources), func(s PromptSource) bool { return !availableTo(c.row.Audience(), s.InShared) })
 }
 
 // systemPrompt holds only what stays the same from turn to turn, which keeps it cached.

@@ -14,8 +14,10 @@ import (
 // This file has what a feature can hand the router, at wiring time and before Run. Whatever
 // has an InShared field is off in a conversation that others can read, unless that is set.
 
-// availableIn is the one test of whether a feature's part may act in a conversation.
-func availableIn(c store.Conversation, inShared bool) bool { return inShared || !c.Shared }
+// availableTo is the one test of whether a feature's part may act in front of an audience.
+func availableTo(audience store.Audience, inShared bool) bool {
+	return inShared || audience == store.Owner
+}
 
 // Channel is a way in and out.
 type Channel interface {

@@ -90,7 +90,7 @@ func (s *settler) charge(tx *store.Tx, conversation store.Conversation, job *sto
 		return nil
 	}
 	for _, hook := range s.hooks {
-		if hook.Charged == nil || !availableIn(conversation, hook.InShared) {
+		if hook.Charged == nil || !availableTo(conversation.Audience(), hook.InShared) {
 			continue
 		}
 		if _, err := tryStep(s.Log, tx, "charge a job", func() error { return hook.Charged(tx, *job, dollars) }); err != nil {

@@ -122,7 +122,7 @@ func AddTool[In any](r *Router, t Tool[In]) {
 			switch {
 			case err != nil:
 				return CheckResult{}, fmt.Errorf("the arguments are wrong: %w", err)
-			case !availableIn(caller.Conversation, t.InShared):
+			case !availableTo(caller.Conversation.Audience(), t.InShared):
 				return CheckResult{}, errors.New("others can read this chat, so this tool is not available in it")
 			case t.Check == nil:
 				return CheckResult{Access: t.Access}, nil

@@ -50,7 +50,7 @@ func (b *Toolbox) find(name string) (agentTool, bool) {
 
 func (b *Toolbox) offered(c store.Conversation) []agentTool {
 	return slices.DeleteFunc(slices.Clone(b.tools), func(t agentTool) bool {
-		return !availableIn(c, t.inShared) || t.offered != nil && !t.offered()
+		return !availableTo(c.Audience(), t.inShared) || t.offered != nil && !t.offered()
 	})
 }
 
