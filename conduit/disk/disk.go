@@ -1,4 +1,4 @@
-// Package disk names and replaces files that the owner may reach through links, as into a dotfiles folder.
+// Package disk names, opens and replaces files that the owner may reach through links, as into a dotfiles folder.
 package disk
 
 import (
@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/google/renameio/v2"
 )
@@ -26,6 +27,12 @@ func RealPath(path string) string {
 func IsWithin(folder, path string) bool {
 	rest, err := filepath.Rel(folder, path)
 	return err == nil && filepath.IsLocal(rest)
+}
+
+// OpenUntrusted opens for reading a file that may have been swapped since it was looked at. It
+// refuses a link, and does not wait on a pipe.
+func OpenUntrusted(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 }
 
 // Replace writes a file atomically. A link stays a link, and a file that exists keeps its mode.

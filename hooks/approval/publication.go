@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -59,8 +58,7 @@ func (p *Policy) mayShowRepository(q store.Request, worktree string) bool {
 	if reason != "" || err != nil {
 		return false
 	}
-	relative, err := filepath.Rel(disk.RealPath(q.Call.Folder), worktree)
-	return q.Audience != store.Group || err == nil && filepath.IsLocal(relative)
+	return q.Audience != store.Group || disk.IsWithin(disk.RealPath(q.Call.Folder), worktree)
 }
 
 // publicationsText names at most publish.MaxListed commits in all.

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -140,7 +139,7 @@ func (f *feature) isOwn(t target, folder string) bool {
 
 // openSame fails if the target has been swapped since it was judged, and does not wait if that is for a pipe.
 func openSame(t target) (*os.File, error) {
-	file, err := os.OpenFile(t.real, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	file, err := disk.OpenUntrusted(t.real)
 	if err != nil {
 		return nil, err
 	}

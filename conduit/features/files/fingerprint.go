@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"conduit/conduit/disk"
 )
@@ -74,7 +73,7 @@ func (fp fingerprint) read() ([]byte, error) {
 // openToSend checks the file again once it is open: it, or a folder above it, may have been
 // swapped for a link, or it for a pipe.
 func openToSend(path string) (*os.File, int64, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	file, err := disk.OpenUntrusted(path)
 	if err != nil {
 		return nil, 0, err
 	}

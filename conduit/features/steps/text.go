@@ -3,13 +3,12 @@ package steps
 import (
 	"cmp"
 	"io"
-	"os"
 	"strings"
-	"syscall"
 	"unicode/utf8"
 
 	"conduit/conduit"
 	"conduit/conduit/claude"
+	"conduit/conduit/disk"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
@@ -101,7 +100,7 @@ func (r *recorder) resultText(c *call, e claude.ToolEnded) string {
 // both ends, and far more of them than is kept, so that a diff's header is seen with its lines.
 func readOutputFile(renderer *md.Renderer, path string) (output string, found bool) {
 	const eachEnd = 128 << 10
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	file, err := disk.OpenUntrusted(path)
 	if err != nil {
 		return "", false
 	}

@@ -11,11 +11,11 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"conduit/conduit/disk"
 	"conduit/conduit/git"
 )
 
@@ -191,7 +191,7 @@ func (a *archive) read(f *scanned, buffer *bytes.Buffer) error {
 		return err
 	}
 	// It may have become a link or a pipe since the scan.
-	file, err := os.OpenFile(source, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	file, err := disk.OpenUntrusted(source)
 	if err != nil {
 		return err
 	}
