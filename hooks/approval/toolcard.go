@@ -198,11 +198,6 @@ func (c toolCard) suggestionID(rule string) string {
 	return fmt.Sprintf("%x", sum[:8])
 }
 
-func (toolPresenter) Reply(q *store.Request, _ int, words string) error {
-	settleByOwner(q, store.Denied, words)
-	return nil
-}
-
 func (toolPresenter) Resume(q store.Request) string {
 	call := fmt.Sprintf("%s call, whose input was:\n%s", q.Call.Tool, conduit.MarkMaterial(store.Material{Source: "your own call", Text: string(q.Call.Input)}))
 	switch {
