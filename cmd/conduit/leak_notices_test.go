@@ -156,7 +156,7 @@ func cardRows() (rows []leakRow) {
 			})
 		}))
 	}
-	return append(rows, pushRow())
+	return append(rows, pushRow(), ringRow())
 }
 
 // featureRows have what the features send by themselves.

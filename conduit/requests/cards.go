@@ -1,6 +1,7 @@
 package requests
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -13,9 +14,6 @@ const (
 	ReplyRoute = "request"
 	// NoCard is the index for words that reply to none of a request's cards.
 	NoCard = -1
-
-	// A card that follows a tap this closely is silent, since the owner is looking.
-	attentive = 10 * time.Second
 )
 
 // Presenter shows one kind of request. Its methods must not block.
@@ -29,12 +27,6 @@ type Presenter interface {
 	Resume(q store.Request) string
 }
 
-// NoteTap records that the owner has just pressed a button.
-func (rs *Requests) NoteTap() {
-	now := time.Now()
-	rs.lastTap.Store(&now)
-}
-
 // draw gives nothing for a kind whose feature has been switched off.
 func (rs *Requests) draw(q store.Request) []outbox.Message {
 	if p := rs.presenters[q.Kind]; p != nil {
@@ -43,9 +35,26 @@ func (rs *Requests) draw(q store.Request) []outbox.Message {
 	return nil
 }
 
+// post queues a request's cards for the first time, at the addresses from first on.
+func (rs *Requests) post(tx *store.Tx, q store.Request, first int) error {
+	silent := rs.staysSilent(q)
+	if !silent && rs.isLooking() {
+		silent = true
+		if err := rs.oweRings(tx, q, first); err != nil {
+			return err
+		}
+	}
+	return errors.Join(rs.show(tx, q, nil, first, silent), tx.PutRequest(q))
+}
+
+// save stores a request that has changed, and redraws its cards.
+func (rs *Requests) save(tx *store.Tx, q store.Request, drawn []outbox.Message) error {
+	return errors.Join(rs.show(tx, q, drawn, 0, rs.staysSilent(q) || rs.isLooking()), tx.PutRequest(q))
+}
+
 // show queues each card that differs from how it was drawn before, at the addresses from first on.
-func (rs *Requests) show(tx *store.Tx, q store.Request, drawn []outbox.Message, first int) error {
-	out, silent := rs.options.Outbox, rs.isSilent(q)
+func (rs *Requests) show(tx *store.Tx, q store.Request, drawn []outbox.Message, first int, silent bool) error {
+	out := rs.options.Outbox
 	for i, card := range rs.draw(q) {
 		var before outbox.Message
 		if i < len(drawn) {
@@ -56,7 +65,7 @@ func (rs *Requests) show(tx *store.Tx, q store.Request, drawn []outbox.Message, 
 		}
 		card.Audience, card.Kind = q.Audience, store.Card
 		card.Silent = card.Silent || silent
-		card.Reply = store.ReplyTarget{Conversation: q.Conversation, Route: outbox.Route(ReplyRoute, q.ID, i)}
+		card.Reply = replyTarget(q, i)
 		for j, to := range q.To[first:] {
 			card.Tag = fmt.Sprint("request:", q.ID, ":", i, ":", first+j)
 			var err error
@@ -73,10 +82,13 @@ func (rs *Requests) show(tx *store.Tx, q store.Request, drawn []outbox.Message, 
 	return nil
 }
 
-func (rs *Requests) isSilent(q store.Request) bool {
-	tapped := rs.lastTap.Load()
-	isLooking := tapped != nil && time.Since(*tapped) < attentive
-	return q.State != store.Pending || isLooking || !rs.quietUntil(q).IsZero()
+func replyTarget(q store.Request, card int) store.ReplyTarget {
+	return store.ReplyTarget{Conversation: q.Conversation, Route: outbox.Route(ReplyRoute, q.ID, card)}
+}
+
+// staysSilent says whether a request's cards make no sound, wherever the owner is.
+func (rs *Requests) staysSilent(q store.Request) bool {
+	return q.State != store.Pending || !rs.quietUntil(q).IsZero()
 }
 
 // quietUntil is zero unless the request is an unattended job's, and these are the quiet hours.

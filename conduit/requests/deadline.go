@@ -8,7 +8,7 @@ import (
 	"conduit/conduit/store"
 )
 
-// WatchDeadlines times requests out until ctx ends.
+// WatchDeadlines times requests out, and rings for silent cards that are left open, until ctx ends.
 func (rs *Requests) WatchDeadlines(ctx context.Context) error {
 	db := rs.options.DB
 	for {
@@ -24,12 +24,24 @@ func (rs *Requests) WatchDeadlines(ctx context.Context) error {
 		if err != nil {
 			rs.options.Log.Error("time out requests", "error", err)
 		}
+		wait, err = rs.ringIfDue(wait)
+		if err != nil {
+			rs.options.Log.Error("ring for waiting cards", "error", err)
+		}
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-rs.opened:
+		case <-rs.wake:
 		case <-time.After(wait):
 		}
+	}
+}
+
+// wakeWatcher has WatchDeadlines work out again how long to wait.
+func (rs *Requests) wakeWatcher() {
+	select {
+	case rs.wake <- struct{}{}:
+	default: // It is due to wake already.
 	}
 }
 

@@ -40,16 +40,16 @@ type Requests struct {
 	options      Options
 	presenters   map[string]Presenter
 	onLateAnswer func(tx *store.Tx, q store.Request, prompt string) error
-	opened       chan struct{}
+	wake         chan struct{}
 	lastTap      atomic.Pointer[time.Time]
 
 	mu      sync.Mutex
 	callers map[string]func(store.Request)
 }
 
-// New makes Requests with no kinds. Deadlines pass only while WatchDeadlines runs.
+// New makes Requests with no kinds. Deadlines pass and cards ring only while WatchDeadlines runs.
 func New(o Options) *Requests {
-	rs := &Requests{options: o, presenters: map[string]Presenter{}, opened: make(chan struct{}, 1), callers: map[string]func(store.Request){}}
+	rs := &Requests{options: o, presenters: map[string]Presenter{}, wake: make(chan struct{}, 1), callers: map[string]func(store.Request){}}
 	o.Outbox.Observe(outbox.Observer{CardLost: func(tx *store.Tx, id string) error {
 		return rs.End(tx, id, store.Denied, "Conduit, as its card could not be delivered")
 	}})
@@ -78,14 +78,11 @@ func (rs *Requests) Open(q store.Request, settled func(store.Request)) (string, 
 	rs.mu.Lock()
 	rs.callers[q.ID] = settled
 	rs.mu.Unlock()
-	if err := rs.options.DB.Update(func(tx *store.Tx) error { return rs.save(tx, q, nil) }); err != nil {
+	if err := rs.options.DB.Update(func(tx *store.Tx) error { return rs.post(tx, q, 0) }); err != nil {
 		rs.takeCaller(q.ID)
 		return "", err
 	}
-	select {
-	case rs.opened <- struct{}{}:
-	default: // the deadlines are due to be read again already
-	}
+	rs.wakeWatcher()
 	return q.ID, nil
 }
 
@@ -120,7 +117,7 @@ func (rs *Requests) ShowAt(tx *store.Tx, id string, to store.Address) error {
 		return err
 	}
 	q.To = append(q.To, to)
-	return errors.Join(rs.show(tx, q, nil, len(q.To)-1), tx.PutRequest(q))
+	return rs.post(tx, q, len(q.To)-1)
 }
 
 // Change edits a request that is still open, and redraws its cards. Setting its State
@@ -205,6 +202,11 @@ func (rs *Requests) settle(tx *store.Tx, q store.Request) error {
 	if err := rs.LogDecision(tx, q); err != nil {
 		return err
 	}
+	if !q.State.Open() {
+		if err := rs.clearRings(tx, q); err != nil {
+			return err
+		}
+	}
 	if !q.Decision.Late || q.State == store.Withdrawn || q.Conversation == 0 {
 		return nil
 	}
@@ -233,8 +235,4 @@ func (rs *Requests) takeCaller(id string) func(store.Request) {
 	settled := rs.callers[id]
 	delete(rs.callers, id)
 	return settled
-}
-
-func (rs *Requests) save(tx *store.Tx, q store.Request, drawn []outbox.Message) error {
-	return errors.Join(rs.show(tx, q, drawn, 0), tx.PutRequest(q))
 }

@@ -46,6 +46,8 @@ type rig struct {
 	chat     conduittest.Chat
 	quietEnd time.Time
 	late     []string
+	options  requests.Options
+	stop     func()
 }
 
 func withRig(t *testing.T, test func(*rig)) {
@@ -56,21 +58,34 @@ func withRig(t *testing.T, test func(*rig)) {
 		out.AddChannel("test", &g.chat, outbox.Pace{})
 		out.SetHome(home)
 		defer out.Flush(time.Second)
-		g.Requests = requests.New(requests.Options{DB: g.db, Outbox: out, Renderer: renderer, Log: log, QuietUntil: func(time.Time) time.Time { return g.quietEnd }})
-		g.AddKind("", presenter{})
-		g.OnLateAnswer(func(_ *store.Tx, _ store.Request, prompt string) error {
-			g.late = append(g.late, prompt)
-			return nil
-		})
-		ctx, cancel := context.WithCancel(t.Context())
-		ended := make(chan error)
-		go func() { ended <- g.WatchDeadlines(ctx) }()
-		defer func() {
-			cancel()
-			conduittest.Must(t, <-ended)
-		}()
+		g.options = requests.Options{DB: g.db, Outbox: out, Renderer: renderer, Log: log, QuietUntil: func(time.Time) time.Time { return g.quietEnd }}
+		g.start()
+		defer func() { g.stop() }()
 		test(g)
 	})
+}
+
+// start does what a new daemon does, which knows only what the database holds.
+func (g *rig) start() {
+	g.Requests = requests.New(g.options)
+	g.AddKind("", presenter{})
+	g.OnLateAnswer(func(_ *store.Tx, _ store.Request, prompt string) error {
+		g.late = append(g.late, prompt)
+		return nil
+	})
+	conduittest.Must(g, g.db.Update(g.LapsePending))
+	g.watch()
+}
+
+// watch has deadlines pass and cards ring, until stop.
+func (g *rig) watch() {
+	ctx, cancel := context.WithCancel(g.Context())
+	ended := make(chan error)
+	go func() { ended <- g.WatchDeadlines(ctx) }()
+	g.stop = func() {
+		cancel()
+		conduittest.Must(g, <-ended)
+	}
 }
 
 // open returns the request's id, and where it is sent once it has settled.
