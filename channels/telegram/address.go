@@ -2,6 +2,7 @@ package telegram
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/go-telegram/bot/models"
 
@@ -12,6 +13,9 @@ import (
 func Address(chat int64) store.Address {
 	return store.Address{Channel: Name, Chat: strconv.FormatInt(chat, 10)}
 }
+
+// isGroup goes by the id, which only for a group is negative.
+func isGroup(chat store.Address) bool { return strings.HasPrefix(chat.Chat, "-") }
 
 // addressOf heeds a thread id only in a topic: replies in plain groups carry one too.
 func addressOf(m *models.Message) store.Address {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -24,7 +23,7 @@ const (
 // with any member besides the owner and the bot. Telegram need not tell a bot of either, so
 // nothing is remembered.
 func (a *API) Audience(ctx context.Context, chat store.Address) (store.Audience, error) {
-	if !strings.HasPrefix(chat.Chat, "-") { // only a group's id is negative
+	if !isGroup(chat) {
 		return store.Owner, nil
 	}
 	var members int

@@ -24,9 +24,17 @@ import (
 // Name is the Channel of this package's addresses.
 const Name = "telegram"
 
-// Pace keeps within a chat's budget of about 20 messages and edits a minute.
+// Pace keeps a status within its chat's budget.
 func Pace() outbox.Pace {
-	return outbox.Pace{StatusAfter: time.Second, StatusEvery: 3 * time.Second, TypingEvery: 4 * time.Second}
+	return outbox.Pace{StatusAfter: time.Second, StatusEvery: 3 * time.Second, TypingEvery: 4 * time.Second, Budget: budget}
+}
+
+// budget is about how many sends and edits Telegram takes in a minute, in all of a chat's topics together.
+func budget(chat store.Address) int {
+	if isGroup(chat) {
+		return 20
+	}
+	return 60
 }
 
 // Options are what a Channel needs besides its router.

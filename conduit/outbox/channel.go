@@ -25,6 +25,9 @@ type Pace struct {
 	StatusAfter time.Duration // how long a turn runs before it gets a status
 	StatusEvery time.Duration // the least time between two statuses in one chat
 	TypingEvery time.Duration // zero for no typing indicator
+	// Budget, if set, says how many sends and edits a chat takes in a minute. Its statuses then
+	// keep to a part of that, and slow down as their turns age. Rows never wait for it.
+	Budget func(chat store.Address) int
 }
 
 // Op is what a Delivery does.

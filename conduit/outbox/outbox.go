@@ -24,6 +24,7 @@ type Outbox struct {
 	channels  map[string]pacedChannel
 	observers []Observer
 	home      atomic.Pointer[store.Address]
+	spending  spending
 
 	open    context.Context // ends when senders must finish what they can
 	close   context.CancelFunc

@@ -31,7 +31,7 @@ type sender struct {
 }
 
 func (s *sender) run() {
-	const linger = 10 * time.Second // longer than any Pace, so that the chat's budget is remembered
+	const linger = 10 * time.Second // longer than any StatusEvery, so that lastStatus is remembered
 	for s.sending.Err() == nil {
 		wait := time.Until(s.quietUntil)
 		if wait <= 0 && s.sendNextRow() {

@@ -9,6 +9,9 @@ import (
 	"conduit/conduit/store"
 )
 
+// slowestStatus is the longest that a turn's age makes its news wait.
+const slowestStatus = 15 * time.Second
+
 // Status is the message that shows a turn's progress. It is never queued. Only the newest
 // is kept, so any earlier one may never be shown.
 type Status struct {
@@ -25,6 +28,7 @@ type liveStatus struct {
 	Status
 	to      store.Address
 	changed bool // since it was last shown
+	urgent  bool // the change is one that the owner may be waiting for
 	tried   bool // a status message may exist
 
 	// These are the sender's own.
@@ -45,7 +49,9 @@ func (o *Outbox) ShowStatus(to store.Address, status Status) {
 			i = len(s.statuses)
 			s.statuses = append(s.statuses, &liveStatus{to: to})
 		}
-		s.statuses[i].Status, s.statuses[i].changed = status, true
+		live := s.statuses[i]
+		live.urgent = live.urgent || status.State != live.State || status.Queued != live.Queued
+		live.Status, live.changed = status, true
 	})
 }
 
@@ -115,8 +121,8 @@ func (s *sender) nextProgress(wait time.Duration) (func(), time.Duration) {
 		}
 	}
 	for _, live := range s.statuses {
-		if at, ok := s.statusDue(live, now); ok && due(at) {
-			live.changed, live.tried = false, true
+		if at, ok := s.statusDue(live); ok && due(at) {
+			live.changed, live.urgent, live.tried = false, false, true
 			status := live.Status
 			return func() { s.sendStatus(live, status) }, 0
 		}
@@ -129,16 +135,21 @@ func (s *sender) nextProgress(wait time.Duration) (func(), time.Duration) {
 	return nil, wait
 }
 
-func (s *sender) statusDue(live *liveStatus, now time.Time) (time.Time, bool) {
-	at := live.Since.Add(s.channel.StatusAfter)
+// statusDue says when a status may next be shown, and whether there is any need.
+func (s *sender) statusDue(live *liveStatus) (time.Time, bool) {
+	age := max(live.shownAt.Sub(live.Since), 0) // of the turn, when it was last shown
+	earliest := []time.Time{live.Since.Add(s.channel.StatusAfter), s.lastStatus.Add(s.channel.StatusEvery)}
 	if !live.changed {
 		// Only the clock has moved, which matters less as it grows.
-		at = live.shownAt.Add(min(max(now.Sub(live.Since)/10, 10*time.Second), time.Minute))
+		earliest = append(earliest, live.shownAt.Add(min(max(age/10, 10*time.Second), time.Minute)))
 	}
-	if budget := s.lastStatus.Add(s.channel.StatusEvery); budget.After(at) {
-		at = budget
+	if s.channel.Budget != nil {
+		earliest = append(earliest, s.spending.roomForStatus(s.chat, s.channel.Budget(s.chat)))
+		if !live.urgent {
+			earliest = append(earliest, live.shownAt.Add(min(age/3, slowestStatus)))
+		}
 	}
-	return at, !live.abandoned && (live.changed || live.Busy)
+	return slices.MaxFunc(earliest, time.Time.Compare), !live.abandoned && (live.changed || live.Busy)
 }
 
 func (s *sender) sendTyping(live *liveStatus) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"conduit/conduit/store"
 )
@@ -23,7 +24,11 @@ func (o *Outbox) transmit(ctx context.Context, d Delivery, audience store.Audien
 		}
 	}
 	d.Part = o.redact(d.Part)
-	return channel.Send(ctx, d)
+	id, err := channel.Send(ctx, d)
+	if d.Op == Show && channel.Budget != nil && (err == nil || errors.Is(err, ErrUncertain)) {
+		o.spending.add(d.To, time.Now())
+	}
+	return id, err
 }
 
 // checkPrivate fails unless the owner is the only reader of a chat.
