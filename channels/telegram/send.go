@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"html"
-	"slices"
 	"strings"
 
 	"github.com/go-telegram/bot"
@@ -36,14 +35,8 @@ func (a *API) Send(ctx context.Context, d outbox.Delivery) (string, error) {
 	if !refusesLink(err) {
 		return id, err
 	}
-	var buttons [][]store.Button
-	for _, row := range d.Part.Buttons {
-		row = slices.DeleteFunc(slices.Clone(row), func(b store.Button) bool { return b.URL != "" })
-		if len(row) > 0 {
-			buttons = append(buttons, row)
-		}
-	}
-	d.Part.Buttons, d.Part.Note = buttons, strings.TrimSpace(d.Part.Note+" A link is left out, as Telegram refuses its address.")
+	d.Part.Buttons = withoutButtons(d.Part.Buttons, func(b store.Button) bool { return b.URL != "" })
+	d.Part.Note = strings.TrimSpace(d.Part.Note + " A link is left out, as Telegram refuses its address.")
 	return a.send(ctx, d)
 }
 
@@ -124,6 +117,7 @@ func (a *API) upload(ctx context.Context, d outbox.Delivery, file store.File) (i
 		return a.bot.SendDocument(ctx, &bot.SendDocumentParams{
 			ChatID: d.To.Chat, MessageThreadID: number(d.To.Thread), Caption: d.Part.Note, Document: content,
 			DisableNotification: d.Part.Silent, ReplyMarkup: keyboard(d),
+			DisableContentTypeDetection: true, // or a WebP would arrive as a sticker
 		})
 	}
 	if id, err = a.create(ctx, uploadLimit, send); asPhoto && refusesContent(err) {
@@ -189,27 +183,4 @@ func refusedFor(err error, reasons ...string) bool {
 // Telegram would otherwise fetch any link that the model wrote, unasked.
 func noPreview() *models.LinkPreviewOptions {
 	return &models.LinkPreviewOptions{IsDisabled: bot.True()}
-}
-
-// keyboard is an untyped nil for none: Telegram refuses null and an empty keyboard alike.
-func keyboard(d outbox.Delivery) models.ReplyMarkup {
-	p := d.Part
-	if p.WantsReply {
-		return &models.ForceReply{ForceReply: true}
-	}
-	if len(p.Buttons) == 0 {
-		return nil
-	}
-	rows := make([][]models.InlineKeyboardButton, len(p.Buttons))
-	for i, row := range p.Buttons {
-		for _, b := range row {
-			button := models.InlineKeyboardButton{Text: b.Label, CallbackData: b.Data, URL: b.URL}
-			// Mini Apps need HTTPS and a private chat, whose id is positive.
-			if b.App && strings.HasPrefix(b.URL, "https://") && !strings.HasPrefix(d.To.Chat, "-") {
-				button.URL, button.WebApp = "", &models.WebAppInfo{URL: b.URL}
-			}
-			rows[i] = append(rows[i], button)
-		}
-	}
-	return &models.InlineKeyboardMarkup{InlineKeyboard: rows}
 }

@@ -48,3 +48,13 @@ func TestALinkThatTelegramRefusesDoesNotCostTheMessage(t *testing.T) {
 		t.Errorf("it came as %v", m)
 	}
 }
+
+func TestAWebPDocumentDoesNotBecomeASticker(t *testing.T) {
+	d := newRig(t)
+	file := &store.File{Name: "logo.webp", Data: []byte("RIFF\x1a\x00\x00\x00WEBPVP8L")}
+	_, err := d.channel.Send(t.Context(), outbox.Delivery{To: telegram.Address(tg.Owner), Part: store.Part{File: file}})
+	d.must(err)
+	if m := d.phone.Shown(tg.Owner)[0]; m.File == nil || m.File.Name != file.Name {
+		t.Errorf("it came as %v", m)
+	}
+}

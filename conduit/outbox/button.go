@@ -9,17 +9,31 @@ import (
 	"conduit/conduit/store"
 )
 
-// Button sends its Route back when it is pressed, or else opens URL.
+// Button sends its Route back when it is pressed, or else opens URL or copies a text.
 type Button struct {
 	Label md.Doc
 	Route string
 	URL   string
 	App   bool // open URL inside the chat app, where that can be done
+
+	copied md.Doc
+	style  store.ButtonStyle
 }
 
 // NewButton makes a button for the handler that was added under name, which gets params.
+// A decisive label, such as Allow, gives it a colour. A Doc does not, as it may be Claude's words.
 func NewButton[S md.Source](label S, name string, params ...any) Button {
-	return Button{Label: md.Format("%s", label), Route: Route(name, params...)}
+	button := Button{Label: md.Format("%s", label), Route: Route(name, params...)}
+	if words, ok := any(label).(string); ok {
+		button.style = styleOf(words)
+	}
+	return button
+}
+
+// CopyButton makes a button that puts text on the clipboard. It is left out where that cannot be
+// done, so its message must show the text too.
+func CopyButton(label, text string) Button {
+	return Button{Label: md.Text(label), copied: md.Text(text)}
 }
 
 // Row is a keyboard of one row, or no keyboard if there are no buttons.
@@ -86,14 +100,14 @@ func (p Params) Int(i int) int { return int(p.ID(i)) }
 // RenderButtons puts a keyboard in the form in which it is stored and delivered.
 func (o *Outbox) RenderButtons(keyboard [][]Button) [][]store.Button {
 	return mapButtons(keyboard, func(b Button) store.Button {
-		return store.Button{Label: o.renderer.Plain(b.Label), Data: b.Route, URL: b.URL, App: b.App}
+		return store.Button{Label: o.renderer.Plain(b.Label), Data: b.Route, URL: b.URL, App: b.App, Copy: o.renderer.Plain(b.copied), Style: b.style}
 	})
 }
 
 // StoredButtons undoes RenderButtons.
 func StoredButtons(keyboard [][]store.Button) [][]Button {
 	return mapButtons(keyboard, func(b store.Button) Button {
-		return Button{Label: md.Text(b.Label), Route: b.Data, URL: b.URL, App: b.App}
+		return Button{Label: md.Text(b.Label), Route: b.Data, URL: b.URL, App: b.App, copied: md.Text(b.Copy), style: b.Style}
 	})
 }
 

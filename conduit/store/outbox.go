@@ -8,7 +8,20 @@ type Button struct {
 	Data  string `json:"data,omitempty"`
 	URL   string `json:"url,omitempty"`
 	App   bool   `json:"app,omitempty"` // open URL inside the chat app, where that can be done
+	// Copy is what a press puts on the clipboard. A channel that cannot do so leaves the button out.
+	Copy  string      `json:"copy,omitempty"`
+	Style ButtonStyle `json:"style,omitempty"`
 }
+
+// ButtonStyle is a button's colour, for a channel that has colours. Most buttons have none.
+type ButtonStyle string
+
+// Success is green, Danger is red and Primary is blue.
+const (
+	Success ButtonStyle = "success"
+	Danger  ButtonStyle = "danger"
+	Primary ButtonStyle = "primary"
+)
 
 // File is an attachment.
 type File struct {

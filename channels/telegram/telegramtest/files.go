@@ -55,6 +55,12 @@ func (s *Server) attachPhoto(m *Message, f File) {
 	}
 }
 
+// attachSticker leaves m with no File, since the apps offer none to save.
+func (s *Server) attachSticker(m *Message, picture []byte, emoji string) {
+	id := s.keep(File{Data: picture})
+	m.wire.Sticker = &models.Sticker{FileID: id, FileUniqueID: "u" + id, Type: "regular", Width: 512, Height: 512, Emoji: emoji, FileSize: len(picture)}
+}
+
 // upload returns the file that a call carries, or names by its id.
 func (s *Server) upload(r *request, field string) (File, error) {
 	f, uploaded := r.uploads[field]

@@ -17,7 +17,7 @@ const (
 	maxButtons      = 300
 )
 
-// Button is a button under a message. One field besides Label and Style is set.
+// Button is a button under a message. One field besides Label and Style is set, unless it is disabled.
 type Button struct {
 	Label  string
 	Style  string
@@ -35,6 +35,7 @@ type wireButton struct {
 	URL      string                 `json:"url,omitempty"`
 	WebApp   *models.WebAppInfo     `json:"web_app,omitempty"`
 	CopyText *models.CopyTextButton `json:"copy_text,omitempty"`
+	Disabled *models.DisabledButton `json:"disabled,omitempty"`
 }
 
 // readMarkup sets m's buttons from the call. No markup means no buttons.
@@ -117,11 +118,12 @@ func (w wireButton) check(private bool) (Button, error) {
 		case !private:
 			why = "BUTTON_TYPE_INVALID"
 		}
-	case w.CopyText != nil && w.CopyText.Text != "":
+	case w.CopyText != nil:
 		b.Copy = w.CopyText.Text
-		if utf8.RuneCountInString(b.Copy) > maxCopyText {
+		if b.Copy == "" || utf8.RuneCountInString(b.Copy) > maxCopyText {
 			why = "BUTTON_COPY_TEXT_INVALID"
 		}
+	case w.Disabled != nil:
 	default:
 		why = "can't parse inline keyboard button: Text buttons are unallowed in the inline keyboard"
 	}

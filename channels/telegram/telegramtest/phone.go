@@ -84,11 +84,11 @@ func Voice(data []byte) Option {
 }
 
 // Sticker makes the message a sticker. Its text should be empty.
-func Sticker(emoji string) Option {
-	return attach(func(s *Server, m *Message) {
-		id := s.keep(File{Data: []byte(emoji)})
-		m.wire.Sticker = &models.Sticker{FileID: id, FileUniqueID: "u" + id, Type: "regular", Width: 512, Height: 512, Emoji: emoji}
-	})
+func Sticker(emoji string) Option { return StickerOf([]byte(emoji), emoji) }
+
+// StickerOf is [Sticker] with the picture that the bot can download.
+func StickerOf(picture []byte, emoji string) Option {
+	return attach(func(s *Server, m *Message) { s.attachSticker(m, picture, emoji) })
 }
 
 // Location makes the message a location, live if its period is not zero. Its text should be empty.

@@ -1,6 +1,7 @@
 package telegramtest
 
 import (
+	"net/http"
 	"reflect"
 	"slices"
 
@@ -16,6 +17,10 @@ func (s *Server) sendDocument(r *request) (any, error) {
 		f, err := s.upload(r, "document")
 		if err != nil {
 			return err
+		}
+		if !r.flag("disable_content_type_detection") && http.DetectContentType(f.Data) == "image/webp" {
+			s.attachSticker(m, f.Data, "")
+			return nil
 		}
 		s.attachDocument(m, f)
 		return m.readCaption(r)
@@ -139,7 +144,7 @@ func (s *Server) edit(r *request, fill func(*Message) error) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !m.FromBot() || m.ForceReply {
+	if !m.FromBot() || m.ForceReply && len(m.Buttons) == 0 {
 		return nil, badRequest("message can't be edited")
 	}
 	edited := *m
@@ -149,6 +154,7 @@ func (s *Server) edit(r *request, fill func(*Message) error) (any, error) {
 	if err := edited.readMarkup(r); err != nil {
 		return nil, err
 	}
+	edited.ForceReply = m.ForceReply // an edit cannot change it
 	if edited.Text == m.Text && slices.Equal(edited.Entities, m.Entities) && reflect.DeepEqual(edited.Buttons, m.Buttons) {
 		return nil, badRequest("message is not modified: specified new message content and reply markup " +
 			"are exactly the same as a current content and reply markup of the message")
