@@ -32,14 +32,15 @@ type Router struct {
 	Tools         *Toolbox
 	Output        *Output
 
-	deps     *Deps
-	commands []Command
-	buttons  map[string]Button
-	replies  []Reply
-	services []func(context.Context) error
-	pruners  []func(*store.Tx, time.Time) error
-	slow     *slowLane
-	restart  chan struct{}
+	deps      *Deps
+	commands  []Command
+	buttons   map[string]Button
+	replies   []Reply
+	questions []QuestionSource
+	services  []func(context.Context) error
+	pruners   []func(*store.Tx, time.Time) error
+	slow      *slowLane
+	restart   chan struct{}
 }
 
 // New makes a Router that handles only the buttons of the core's own messages.
@@ -53,6 +54,7 @@ func New(d *Deps) *Router {
 	r.AddButton(Button{Name: liftButton, InShared: true, Run: cs.suspender.liftOnTap})
 	r.AddButton(Button{Name: outbox.ResendButton, InShared: true, Run: resend})
 	r.AddReply(Reply{Name: requests.ReplyRoute, InShared: true, WordsOnly: true, Run: replyToCard})
+	r.AddReply(Reply{Name: NoReply, InShared: true, Run: r.answerOnlyQuestion})
 	r.AddPruner((*store.Tx).Prune)
 	return r
 }

@@ -28,9 +28,13 @@ func (c *conversation) sendNow(a *Action) error {
 		a.Toast(md.Format("This cannot join the running turn. It goes next."))
 		return nil
 	}
-	a.Toast(md.Format("Sent. Claude reads it at its next step."))
-	if answered, err := c.answerCard(batch); answered || err != nil {
+	answered, err := c.answerCard(batch)
+	if err != nil {
 		return err
+	}
+	a.Toast(md.Format("Sent. Claude reads it at its next step."))
+	if answered {
+		return nil
 	}
 	id, ch := uuid.NewString(), c.child
 	ch.joining[id] = batch

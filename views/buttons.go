@@ -25,6 +25,7 @@ const (
 	submitIndex = -1 // in place of a field's
 	// choosePrompt stands over buttons that came with no words.
 	choosePrompt = "Choose:"
+	pressSubmit  = "Press Submit when the form is complete."
 )
 
 // needsSubmit is false where one tap or one reply is a whole answer.
@@ -188,7 +189,7 @@ func (vs *Views) takeText(_ context.Context, a *conduit.Action) error {
 			return err
 		}
 		return vs.Outbox.Send(tx, a.From, outbox.Message{
-			Text: md.Format("Noted. Press Submit when the form is complete."), Audience: o.Audience, Silent: true, Ends: []string{a.Own},
+			Text: md.Format("Noted. " + pressSubmit), Audience: o.Audience, Silent: true, Ends: []string{a.Own},
 		})
 	})
 }

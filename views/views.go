@@ -87,6 +87,7 @@ func Wire(r *conduit.Router, d *conduit.Deps, o Options) *Views {
 	r.AddButton(conduit.Button{Name: confirmButton, InShared: true, Run: vs.confirm})
 	r.AddButton(conduit.Button{Name: discardButton, InShared: true, Run: vs.discard})
 	r.AddReply(conduit.Reply{Name: textReply, InShared: true, Run: vs.takeText})
+	r.AddQuestionSource(vs.openQuestions)
 	r.AddPruner(func(tx *store.Tx, cutoff time.Time) error { return tx.PruneViews(vs.now(), cutoff) })
 	return vs
 }

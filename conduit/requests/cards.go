@@ -67,7 +67,7 @@ func (rs *Requests) show(tx *store.Tx, q store.Request, drawn []outbox.Message, 
 		card.Silent = card.Silent || silent
 		card.Reply = replyTarget(q, i)
 		for j, to := range q.To[first:] {
-			card.Tag = fmt.Sprint("request:", q.ID, ":", i, ":", first+j)
+			card.Tag = cardTag(q, i, first+j)
 			var err error
 			if card.IsEmpty() {
 				err = out.Remove(tx, to, card.Tag)
@@ -80,6 +80,36 @@ func (rs *Requests) show(tx *store.Tx, q store.Request, drawn []outbox.Message, 
 		}
 	}
 	return nil
+}
+
+func cardTag(q store.Request, card, address int) string {
+	return fmt.Sprint("request:", q.ID, ":", card, ":", address)
+}
+
+// PendingAt lists the pending requests that an audience may see, and whose first card has arrived at an address.
+func (rs *Requests) PendingAt(at store.Address, audience store.Audience) ([]store.Request, error) {
+	pending, err := rs.options.DB.Requests(store.Pending)
+	if err != nil {
+		return nil, err
+	}
+	var here []store.Request
+	for _, q := range pending {
+		if q.Audience == store.Owner && audience != store.Owner {
+			continue
+		}
+		// A card may have been passed on from its own address.
+		for address := range q.To {
+			isShown, err := rs.options.Outbox.IsShownAt(at, cardTag(q, 0, address))
+			if err != nil {
+				return nil, err
+			}
+			if isShown {
+				here = append(here, q)
+				break
+			}
+		}
+	}
+	return here, nil
 }
 
 func replyTarget(q store.Request, card int) store.ReplyTarget {

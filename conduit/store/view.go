@@ -44,6 +44,15 @@ func (r Reader) View(id string) (View, error) {
 	return one(r, "load a view", (*View).fields, `SELECT `+viewColumns+` FROM views WHERE id = ?`, id)
 }
 
+// ViewsSinceLastMessage lists the live views at an address that were made after the owner last
+// gave Claude a message there.
+func (r Reader) ViewsSinceLastMessage(at Address, now time.Time) ([]View, error) {
+	return all(r, "list the latest views", (*View).fields,
+		`SELECT `+viewColumns+` FROM views WHERE channel = ?1 AND chat = ?2 AND thread = ?3 AND expires_at > ?4 AND created_at > ifnull((
+		   SELECT received_at FROM inbox WHERE channel = ?1 AND chat = ?2 AND thread = ?3 AND content ->> 'errand' IS NULL ORDER BY id DESC LIMIT 1), 0)`,
+		at.Channel, at.Chat, at.Thread, now.UnixMilli())
+}
+
 // PutView stores v, new or not.
 func (tx *Tx) PutView(v View) error { return tx.put("save a view", "views", viewColumns, v.fields()) }
 

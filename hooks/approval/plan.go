@@ -72,6 +72,9 @@ func (p *Policy) pressPlan(_ context.Context, a *conduit.Action) error {
 }
 
 func (planPresenter) Reply(q *store.Request, _ int, words string) error {
+	if isAssent(words) {
+		return errTapApprove
+	}
 	settleByOwner(q, store.Denied, words)
 	return nil
 }

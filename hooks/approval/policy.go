@@ -43,6 +43,8 @@ func Wire(r *conduit.Router, d *conduit.Deps, ruleStore *RuleStore) *Policy {
 	r.AddButton(conduit.Button{Name: kindPlan, InShared: true, Run: p.pressPlan})
 	r.AddButton(conduit.Button{Name: terminalButton, Run: p.pressTerminal})
 	r.AddButton(conduit.Button{Name: rulesButton, InShared: true, Run: p.pressRules})
+	r.AddQuestionSource(p.openQuestions)
+	r.AddReply(conduit.Reply{Name: conduit.NoReply, InShared: true, Run: p.pointToButton})
 	r.AddCommand(conduit.Command{Name: "rules", Help: "See and change what runs unasked", InShared: true, Run: p.rulesCommand})
 	return p
 }

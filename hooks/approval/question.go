@@ -37,6 +37,7 @@ type question struct {
 	Multiple bool     `json:"multiSelect"`
 	Options  []option `json:"options"`
 	Custom   *bool    `json:"custom,omitempty"` // false if only the options will do
+	Piped    string   `json:"piped,omitempty"`  // what a script has piped in with its question
 
 	Typing bool     `json:"typing,omitempty"` // the owner has asked for the reply box
 	Answer []string `json:"answer,omitempty"`
@@ -62,7 +63,7 @@ func newQuestionCard(input json.RawMessage, quickReplies []string) (questionCard
 	size := 0
 	for i := range card.Questions {
 		qu := &card.Questions[i]
-		size += utf8.RuneCountInString(qu.Text)
+		size += utf8.RuneCountInString(qu.Text + qu.Piped)
 		qu.Typing, qu.Answer = false, nil
 		for j, o := range qu.Options {
 			qu.Options[j].Ticked = false
@@ -94,6 +95,25 @@ func (qu question) ticked() (labels []string) {
 		}
 	}
 	return labels
+}
+
+// typedAnswer is the answer that words give, or nil if they can give none. An option's label
+// counts as that option in any case, since a script compares what it gets with its labels.
+func (qu question) typedAnswer(words string) []string {
+	words = strings.TrimSpace(words)
+	i := slices.IndexFunc(qu.Options, func(o option) bool { return o.Label == words })
+	if i < 0 {
+		i = slices.IndexFunc(qu.Options, func(o option) bool { return strings.EqualFold(o.Label, words) })
+	}
+	switch {
+	case i >= 0 && qu.Options[i].Ticked:
+		return qu.ticked()
+	case i >= 0:
+		return append(qu.ticked(), qu.Options[i].Label)
+	case qu.takesWords():
+		return append(qu.ticked(), words)
+	}
+	return nil
 }
 
 func (c questionCard) firstUnanswered() int {
@@ -133,7 +153,7 @@ func (p questionPresenter) Draw(q store.Request) []outbox.Message {
 		if n > 1 {
 			title += fmt.Sprintf(" (%d/%d)", i+1, n)
 		}
-		text := []md.Doc{Heading("❓", title, q.Source), md.Text(legible(qu.Text)), p.optionsText(qu)}
+		text := []md.Doc{Heading("❓", title, q.Source), md.Text(legible(qu.Text)), PipedText(qu.Piped), p.optionsText(qu)}
 		if i == 0 {
 			text = slices.Insert(text, 1, recentText(q.Call.Terminal))
 		}
@@ -152,6 +172,14 @@ func (p questionPresenter) Draw(q store.Request) []outbox.Message {
 		}
 	}
 	return messages
+}
+
+// PipedText shows what a script has piped in. It is empty if that is.
+func PipedText(text string) md.Doc {
+	if text == "" {
+		return md.Doc{}
+	}
+	return md.Block("", text)
 }
 
 func (p questionPresenter) optionsText(qu question) md.Doc {
@@ -229,6 +257,27 @@ func (p *Policy) pressQuestion(_ context.Context, a *conduit.Action) error {
 	})
 }
 
+// openQuestions lists the unanswered questions in a chat that somebody still waits for.
+func (p *Policy) openQuestions(a *conduit.Action) (questions []conduit.Question, err error) {
+	waiting, err := p.Requests.PendingAt(a.From, a.Audience())
+	for _, q := range waiting {
+		if q.Kind != kindQuestion {
+			continue
+		}
+		for i, qu := range cardOf[questionCard](q).Questions {
+			if qu.Answer != nil {
+				continue
+			}
+			open := conduit.Question{Text: qu.Text}
+			if qu.typedAnswer(a.Words) != nil {
+				open.Answer = func(tx *store.Tx) error { return p.Requests.Reply(tx, q.ID, i, a.Words) }
+			}
+			questions = append(questions, open)
+		}
+	}
+	return questions, err
+}
+
 func (questionPresenter) Reply(q *store.Request, message int, words string) error {
 	return onCard(kindQuestion, func(q *store.Request, card *questionCard) error {
 		i := card.firstUnanswered()
@@ -238,10 +287,11 @@ func (questionPresenter) Reply(q *store.Request, message int, words string) erro
 		if card.Questions[i].Answer != nil {
 			return requests.ErrSettled
 		}
-		if !card.Questions[i].takesWords() {
+		answer := card.Questions[i].typedAnswer(words)
+		if answer == nil {
 			return errors.New("this question takes only its options: tap one")
 		}
-		return card.answer(q, i, append(card.Questions[i].ticked(), words))
+		return card.answer(q, i, answer)
 	})(q)
 }
 
