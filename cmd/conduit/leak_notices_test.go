@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -156,7 +157,7 @@ func cardRows() (rows []leakRow) {
 			})
 		}))
 	}
-	return append(rows, pushRow(), ringRow())
+	return slices.Concat(rows, []leakRow{pushRow(), ringRow()}, typedAnswerRows())
 }
 
 // featureRows have what the features send by themselves.

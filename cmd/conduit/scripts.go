@@ -5,12 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
-
-	"golang.org/x/term"
 
 	"conduit/cmd/conduit/cli"
 	"conduit/conduit/config"
@@ -19,7 +16,7 @@ import (
 )
 
 type askCommand struct {
-	Question []string `arg:"" optional:"" help:"What to ask. It gets Allow and Deny, and a typed reply counts as Deny."`
+	Question []string `arg:"" optional:"" help:"What to ask. It gets Allow and Deny. Text from stdin is shown under it, and a last argument of - waits for all of that."`
 	Option   []string `sep:"none" placeholder:"LABEL" help:"Offer this answer instead. Repeat it for each. You can still type your own."`
 	Text     bool     `help:"Ask for a typed answer instead."`
 	Timeout  string   `placeholder:"DURATION" help:"How long to wait, such as 10m. The default is approvals.timeout."`
@@ -28,19 +25,9 @@ type askCommand struct {
 
 // Run exits 0 for allowed or answered, 2 for denied, and 1 for anything else.
 func (c askCommand) Run(ctx context.Context, m *cli.Machine) error {
-	e := terminal.Event{Question: strings.Join(c.Question, " "), Options: c.Option, FreeText: c.Text}
-	switch {
-	case strings.TrimSpace(e.Question) != "":
-	case !c.JSON:
-		return errors.New(`give a question, as in: conduit ask "Deploy to production?"`)
-	default:
-		if err := terminal.Decode(os.Stdin, &e); err != nil {
-			return err
-		}
-		e.Name, e.Text, e.File = "", "", nil
-		if e.Tool == "" && e.Question == "" {
-			return errors.New("the JSON on stdin has no tool_name")
-		}
+	e, err := c.event(ctx)
+	if err != nil {
+		return err
 	}
 	if c.Timeout != "" {
 		timeout, err := config.ParseDelay(c.Timeout)
@@ -70,6 +57,33 @@ func (c askCommand) Run(ctx context.Context, m *cli.Machine) error {
 	return err
 }
 
+// event is the question, or else the tool call on stdin.
+func (c askCommand) event(ctx context.Context) (terminal.Event, error) {
+	e := terminal.Event{Options: c.Option, FreeText: c.Text}
+	if c.JSON && strings.TrimSpace(strings.Join(c.Question, "")) == "" {
+		if err := terminal.Decode(os.Stdin, &e); err != nil {
+			return e, err
+		}
+		e.Name, e.Text, e.File = "", "", nil
+		if e.Tool == "" && e.Question == "" {
+			return e, errors.New("the JSON on stdin has no tool_name")
+		}
+		return e, nil
+	}
+	in, err := readScriptInput(ctx, c.Question, false)
+	if err != nil {
+		return e, err
+	}
+	e.Question, e.Piped = in.words, in.piped
+	if strings.TrimSpace(in.words) == "" {
+		e.Question, e.Piped = in.piped, ""
+	}
+	if strings.TrimSpace(e.Question) == "" {
+		return e, errors.New(`give a question, as in: conduit ask "Deploy to production?"`)
+	}
+	return e, nil
+}
+
 func postScript(ctx context.Context, m *cli.Machine, e terminal.Event) (result terminal.Result, err error) {
 	settings, err := m.LoadSettings()
 	if err != nil {
@@ -82,14 +96,14 @@ func postScript(ctx context.Context, m *cli.Machine, e terminal.Event) (result t
 }
 
 type notifyCommand struct {
-	Text []string `arg:"" optional:"" help:"What to say. With no text and no file, it is read from stdin."`
-	File string   `placeholder:"PATH" help:"A file to send, of at most 20 MiB."`
+	Text   []string `arg:"" optional:"" help:"What to say. Text from stdin is shown under it, and a last argument of - waits for all of that."`
+	File   string   `placeholder:"PATH" help:"A file to send, of at most 20 MiB."`
+	Silent bool     `help:"Make no sound."`
 }
 
 func (c notifyCommand) Run(ctx context.Context, m *cli.Machine) error {
-	e := terminal.Event{Text: strings.Join(c.Text, " ")}
-	switch {
-	case c.File != "":
+	e := terminal.Event{Silent: c.Silent}
+	if c.File != "" {
 		file, err := os.Open(c.File)
 		if err != nil {
 			return err
@@ -99,24 +113,19 @@ func (c notifyCommand) Run(ctx context.Context, m *cli.Machine) error {
 		if e.File.Data, err = readAtMostAFile(file); err != nil {
 			return err
 		}
-	case len(c.Text) == 0 && !term.IsTerminal(int(os.Stdin.Fd())):
-		data, err := readAtMostAFile(os.Stdin)
-		if err != nil {
-			return err
-		}
-		e.Text = string(data)
 	}
-	if strings.TrimSpace(e.Text) == "" && e.File == nil {
+	stdinIsAll := len(c.Text) == 0 && e.File == nil
+	in, err := readScriptInput(ctx, c.Text, stdinIsAll)
+	if err != nil {
+		return err
+	}
+	e.Text, e.Piped = in.words, in.piped
+	if stdinIsAll {
+		e.Text, e.Piped = in.piped, ""
+	}
+	if strings.TrimSpace(e.Text+e.Piped) == "" && e.File == nil {
 		return errors.New("there is nothing to send: give text, or --file")
 	}
-	_, err := postScript(ctx, m, e)
+	_, err = postScript(ctx, m, e)
 	return err
-}
-
-func readAtMostAFile(from io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(from, terminal.LargestFile+1))
-	if len(data) > terminal.LargestFile {
-		return nil, fmt.Errorf("that is larger than %d MiB", terminal.LargestFile>>20)
-	}
-	return data, err
 }

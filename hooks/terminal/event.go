@@ -82,6 +82,8 @@ type Event struct {
 	Timeout  float64     `json:"timeout_seconds,omitempty"`
 	Text     string      `json:"text,omitempty"`
 	File     *store.File `json:"file,omitempty"`
+	Piped    string      `json:"piped,omitempty"` // a program's output, shown under Question or Text
+	Silent   bool        `json:"silent,omitempty"`
 }
 
 // Decode reads one JSON value of at most LargestEvent bytes.
