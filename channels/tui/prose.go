@@ -1,14 +1,13 @@
 package tui
 
 import (
-	"bufio"
-	"html"
 	"strings"
 
 	"charm.land/lipgloss/v2"
 	"github.com/yuin/goldmark/ast"
 	extension "github.com/yuin/goldmark/extension/ast"
-	goldhtml "github.com/yuin/goldmark/renderer/html"
+
+	"conduit/conduit/md"
 )
 
 const largestProse = 20_000
@@ -58,7 +57,11 @@ func inline(parent ast.Node, source []byte, look style) string {
 				out.WriteString(look.and(cyan).on(strings.ReplaceAll(string(piece.(*ast.Text).Value(source)), "\n", " ")))
 			}
 		case *ast.RawHTML:
-			out.WriteString(look.on(string(n.Segments.Value(source))))
+			if md.BreaksCellLine(n, source) {
+				out.WriteByte('\n')
+			} else {
+				out.WriteString(look.on(string(n.Segments.Value(source))))
+			}
 		case *ast.AutoLink:
 			out.WriteString(look.on(string(n.Label(source))))
 		case *ast.Link:
@@ -78,11 +81,5 @@ func inline(parent ast.Node, source []byte, look style) string {
 	return out.String()
 }
 
-// decode resolves escapes and entities by way of HTML, for which goldmark has that code.
-func decode(source []byte) string {
-	var out strings.Builder
-	buffered := bufio.NewWriterSize(&out, 64)
-	goldhtml.DefaultWriter.Write(buffered, source)
-	_ = buffered.Flush() // a Builder takes everything
-	return displayable(html.UnescapeString(out.String()))
-}
+// decode applies backslash escapes and character references, which may stand for control characters.
+func decode(source []byte) string { return displayable(md.Unescape(source)) }

@@ -22,7 +22,7 @@ func tableLines(n *extension.Table, source []byte, width int) (lines []string) {
 		}
 		for i, cell := range children(row) {
 			cells[i] = inline(cell, source, look)
-			widths[i] = min(max(widths[i], ansi.StringWidth(cells[i]), 1), width)
+			widths[i] = min(max(widths[i], lipgloss.Width(cells[i]), 1), width)
 		}
 		rows = append(rows, cells)
 	}

@@ -107,9 +107,7 @@ func (r *Renderer) printArgument(out fmt.State, verb rune, value any, as style) 
 }
 
 // Bold is s on one line of at most 200 characters, in bold.
-func Bold[S Source](s S) Doc {
-	return markUp(Line(s, 200), func(text string) string { return "**" + escape(text) + "**" })
-}
+func Bold[S Source](s S) Doc { return markUp(Line(s, 200), boldSpan) }
 
 // Code is s as inline code, with its hidden characters spelt out.
 func Code[S Source](s S) Doc { return markUp(docOf(s), codeSpan).Or(Format(`""`)) }

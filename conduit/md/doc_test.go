@@ -17,7 +17,8 @@ import (
 // hostile is text made of whatever means something in Markdown.
 func hostile(random *rand.Rand) string {
 	pieces := []string{"`", "```", "*", "**", "_", "~~", "[", "](x)", "![", "<b>", "</b>", "&amp;", "\\", "|", "---", "===", "# ", "> ", "- ", "+ ", "1. ", "2) ",
-		":-:", "[a]: b", "\n", "\n\n", "    ", "\t", " ", "word", "é", "1.", "7", "\r"}
+		":-:", "[a]: b", "\n", "\n\n", "    ", "\t", " ", "word", "é", "1.", "7", "\r",
+		"C:", "/", ".", "$", "$$", "(", ")", "__init__", "：", "注"}
 	var text string
 	for range 1 + random.IntN(12) {
 		text += pieces[random.IntN(len(pieces))]
@@ -27,12 +28,28 @@ func hostile(random *rand.Rand) string {
 
 var tag = regexp.MustCompile(`<(/?\w+)[^>]*>`)
 
+// standard reads Markdown as a client of the WebSocket may, and renders what md.Parse has read.
+var standard = goldmark.New(goldmark.WithExtensions(extension.Table, extension.Strikethrough))
+
+func toHTML(t *testing.T, markdown string) string {
+	t.Helper()
+	var out strings.Builder
+	if err := standard.Renderer().Render(&out, []byte(markdown), md.Parse([]byte(markdown))); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
 // rendered gives the text that Markdown shows, and the tags that it makes besides those allowed.
+// It fails the test unless md.Parse and a standard parser agree.
 func rendered(t *testing.T, markdown string, allowed ...string) (text string, stray []string) {
 	t.Helper()
 	var out strings.Builder
-	if err := goldmark.New(goldmark.WithExtensions(extension.Table, extension.Strikethrough)).Convert([]byte(markdown), &out); err != nil {
+	if err := standard.Convert([]byte(markdown), &out); err != nil {
 		t.Fatal(err)
+	}
+	if own := toHTML(t, markdown); squeeze(own) != squeeze(out.String()) {
+		t.Fatalf("%q is %q to md.Parse, and %q to a standard parser", markdown, own, out.String())
 	}
 	for _, match := range tag.FindAllStringSubmatch(out.String(), -1) {
 		if !strings.Contains(" "+strings.Join(allowed, " ")+" ", " "+strings.TrimPrefix(match[1], "/")+" ") {
@@ -56,6 +73,8 @@ func TestOutsideTextStaysText(t *testing.T) {
 			{r.Markdown(md.Head(source, 100)), source, "p br"},
 			{r.Markdown(md.Quote(source)), source, "p br blockquote"},
 			{r.Markdown(md.Format("x %s y", md.Bold("a"+source))), "xa" + source + "y", "p strong"},
+			{r.Markdown(md.Format("x %s y", md.Bold("/"+source+"/"))), "x/" + source + "/y", "p strong"},
+			{r.Markdown(md.Format("%s%s,", md.Code(`a\b`), "a"+source)), `a\ba` + source + ",", "p br code"},
 			{r.Markdown(md.Format("x %s y", md.Code("a"+source))), "xa" + strings.ReplaceAll(md.Visible(source), "\n", "⏎") + "y", "p code"},
 		} {
 			if text, stray := rendered(t, c.markdown, c.tags); squeeze(text) != squeeze(c.want) || stray != nil {

@@ -12,9 +12,11 @@ var (
 	lineEnd      = regexp.MustCompile(`\r\n?`)
 	inlineMarkup = regexp.MustCompile("[\\\\`*_\\[\\]<>&~|]")
 	// These would open a heading, a list, a rule or a table at the start of a line.
-	blockMarkup  = regexp.MustCompile(`(?m)^( ?)([#+=:-])`)
-	listNumber   = regexp.MustCompile(`(?m)^( ?\d+)([.)](?:[ \t]|$))`)
-	languageName = regexp.MustCompile(`^[\w+#.-]{1,20}$`)
+	blockMarkup = regexp.MustCompile(`(?m)^( ?)([#+=:-])`)
+	listNumber  = regexp.MustCompile(`(?m)^( ?\d+)([.)](?:[ \t]|$))`)
+	// An escape after "C:" would pass for the start of a Windows path.
+	driveAndEscape = regexp.MustCompile(`([A-Z]):(\\[^\\])`)
+	languageName   = regexp.MustCompile(`^[\w+#.-]{1,20}$`)
 	// The first line may go on from other words, so it keeps one space.
 	firstIndent = regexp.MustCompile(`^[ \t]+`)
 	laterIndent = regexp.MustCompile(`\n[ \t]+`)
@@ -26,8 +28,17 @@ func escape(s string) string {
 	s = firstIndent.ReplaceAllString(s, " ")
 	s = laterIndent.ReplaceAllString(s, "\n")
 	s = inlineMarkup.ReplaceAllString(s, `\$0`)
+	s = driveAndEscape.ReplaceAllString(s, `$1\:$2`)
 	s = blockMarkup.ReplaceAllString(s, `$1\$2`)
 	return listNumber.ReplaceAllString(s, `$1\$2`)
+}
+
+func boldSpan(s string) string {
+	s = escape(s)
+	if inner, found := strings.CutSuffix(s, "/"); found && strings.HasPrefix(s, "/") {
+		s = inner + "&#47;" // **/a/** is a glob
+	}
+	return "**" + s + "**"
 }
 
 func codeSpan(s string) string {

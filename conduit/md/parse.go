@@ -24,7 +24,9 @@ const (
 // NumberAttribute names the attribute of a list item that holds its number as written.
 const NumberAttribute = "number"
 
-// Parse reads GitHub-flavoured Markdown in linear time. The priorities are goldmark's own.
+// Parse reads GitHub-flavoured Markdown in linear time. It departs from that where paths, globs
+// and formulas would lose characters, and where CJK text would lose its styles: see proseDelimiters,
+// backslashes and subscripts. The priorities are goldmark's own.
 func Parse(source []byte) ast.Node {
 	return parser.NewParser(
 		parser.WithBlockParsers(
@@ -42,11 +44,12 @@ func Parse(source []byte) ast.Node {
 		parser.WithInlineParsers(
 			util.Prioritized(gated{extension.NewTaskCheckBoxParser(), startsTask}, 0),
 			util.Prioritized(&rationed{InlineParser: parser.NewCodeSpanParser(), limit: maxMarks}, 100),
-			util.Prioritized(&rationed{InlineParser: parser.NewLinkParser(), limit: maxBrackets}, 200),
+			util.Prioritized(&rationed{InlineParser: subscripts{parser.NewLinkParser()}, limit: maxBrackets}, 200),
 			util.Prioritized(parser.NewAutoLinkParser(), 300),
 			util.Prioritized(parser.NewRawHTMLParser(), 400),
-			util.Prioritized(&rationed{InlineParser: parser.NewEmphasisParser(), limit: maxMarks}, 500),
-			util.Prioritized(&rationed{InlineParser: gated{extension.NewStrikethroughParser(), startsStrike}, limit: maxMarks}, 500),
+			util.Prioritized(&rationed{InlineParser: proseDelimiters{parser.NewEmphasisParser()}, limit: maxMarks}, 500),
+			util.Prioritized(&rationed{InlineParser: gated{proseDelimiters{extension.NewStrikethroughParser()}, startsStrike}, limit: maxMarks}, 500),
+			util.Prioritized(newBackslashes(), 600),
 			util.Prioritized(gated{extension.NewLinkifyParser(), startsURL}, 999),
 		),
 		parser.WithParagraphTransformers(
@@ -119,6 +122,25 @@ func (p gated) Parse(parent ast.Node, block text.Reader, pc parser.Context) ast.
 		return nil
 	}
 	return p.InlineParser.Parse(parent, block, pc)
+}
+
+// subscripts keeps the link parser from a call such as handlers[name](request).
+type subscripts struct{ parser.InlineParser }
+
+var subscriptAndCall = regexp.MustCompile(`^\[[^\[\]]*\]\((https?:)?`)
+
+func (p subscripts) Parse(parent ast.Node, block text.Reader, pc parser.Context) ast.Node {
+	if before := block.PrecendingCharacter(); isOperand(before) || before == ']' {
+		line, _ := block.PeekLine()
+		if match := subscriptAndCall.FindSubmatch(line[:min(len(line), 64)]); match != nil && match[1] == nil {
+			return nil
+		}
+	}
+	return p.InlineParser.Parse(parent, block, pc)
+}
+
+func (p subscripts) CloseBlock(parent ast.Node, block text.Reader, pc parser.Context) {
+	p.InlineParser.(parser.CloseBlocker).CloseBlock(parent, block, pc)
 }
 
 // startsTask leaves "[x](url)" to be a link.

@@ -9,6 +9,8 @@ import (
 	"github.com/yuin/goldmark/ast"
 	extast "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/util"
+
+	"conduit/conduit/md"
 )
 
 // maxHref is the longest target that can hide behind a label. It must leave
@@ -104,7 +106,11 @@ func (w *inlineWriter) inline(node ast.Node, s style) {
 		s.code = s.href == "" // a cut could leave the code alone in its link, which Telegram drops
 		w.add(w.code(n), s)
 	case *ast.RawHTML:
-		w.add(string(n.Segments.Value(w.source)), s)
+		if md.BreaksCellLine(n, w.source) {
+			w.add("\n", s)
+		} else {
+			w.add(string(n.Segments.Value(w.source)), s)
+		}
 	case *ast.AutoLink:
 		w.add(string(n.Label(w.source)), s) // Telegram makes it tappable
 	case *ast.Emphasis:

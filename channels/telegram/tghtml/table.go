@@ -50,7 +50,7 @@ func gridWidths(rows [][]*document) ([]int, bool) {
 			growth := max(0, width(cell)-widths[i])
 			widths[i] += growth
 			total += growth
-			if total > phoneColumns || needsStyle(cell) {
+			if total > phoneColumns || needsStyle(cell) || slices.Contains(cell.text, '\n') {
 				return nil, false
 			}
 		}

@@ -1,14 +1,12 @@
 package tghtml
 
 import (
-	"bufio"
 	"bytes"
 	"fmt"
-	"html"
 	"strings"
 	"unicode"
 
-	markdownhtml "github.com/yuin/goldmark/renderer/html"
+	"conduit/conduit/md"
 )
 
 const tabStop = 4
@@ -61,15 +59,10 @@ func blank(s string) bool {
 	})
 }
 
-// resolve applies backslash escapes and character references. Goldmark does
-// both in one pass only on the way to HTML, so that escaping is then undone.
+// resolve applies backslash escapes and character references, which may stand for hidden characters.
 func resolve(source []byte) string {
 	if !bytes.ContainsAny(source, `\&`) {
 		return string(source)
 	}
-	var b strings.Builder
-	w := bufio.NewWriterSize(&b, len(source))
-	markdownhtml.DefaultWriter.Write(w, source)
-	_ = w.Flush() // a Builder does not fail
-	return visible(html.UnescapeString(b.String()))
+	return visible(md.Unescape(source))
 }

@@ -148,6 +148,7 @@ func TestTables(t *testing.T) {
 		},
 		{"with a link", "| a | b |\n|-|-|\n| c | [d](https://a.io) |", "<b>a: c</b>\nb: <a href=\"https://a.io\">d</a>"},
 		{"empty column", "| a | b |\n|-|-|\n| " + long + " |", "<b>a</b> · b\n\n<b>a: " + long + "</b>"},
+		{"line break", "| a | b |\n|-|-|\n| c | d<br>e |", "<b>a: c</b>\nb: d\ne"},
 		{"surplus cells", "| a |\n|-|\n| b | *c* |", "<pre>a\n─────\nb | c</pre>"},
 		{"pipes in code", "| a |\n|-|\n| `b\\|c` |\n| `d|e` |", "<pre>a\n───\nb|c\nd|e</pre>"},
 	})

@@ -1,0 +1,159 @@
+package md
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/parser"
+	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
+)
+
+// proseDelimiters corrects CommonMark's idea of which runs of *, _ and ~ open and close a style.
+// It allows more in scripts that have no spaces, and less in paths, globs and formulas. Where a
+// run can be read either way it stays as text, since a stray asterisk does less harm than a lost one.
+type proseDelimiters struct{ parser.InlineParser }
+
+func (p proseDelimiters) Parse(parent ast.Node, block text.Reader, pc parser.Context) ast.Node {
+	before := block.PrecendingCharacter()
+	line, segment := block.PeekLine()
+	d, ok := p.InlineParser.Parse(parent, block, pc).(*parser.Delimiter)
+	if !ok {
+		return nil
+	}
+	run := delimiterRun{before: before, after: ' ', head: block.Source()[:segment.Start], tail: line[d.Length:]}
+	if len(run.tail) > 0 {
+		run.after, _ = utf8.DecodeRune(run.tail)
+	}
+	if isUnspaced(run.before) || isUnspaced(run.after) {
+		d.CanOpen = d.CanOpen || util.IsPunctRune(run.after)
+		d.CanClose = d.CanClose || util.IsPunctRune(run.before)
+	}
+	switch {
+	case d.Char == '_':
+		d.CanOpen = d.CanOpen && run.underscoresOpen(d.Length)
+		d.CanClose = d.CanClose && !run.isInsideName()
+	case d.Char == '*' && d.Length == 1:
+		d.CanOpen = d.CanOpen && run.asteriskOpens()
+		d.CanClose = d.CanClose && run.asteriskCloses()
+	case d.Char == '*':
+		d.CanOpen = d.CanOpen && run.asterisksOpen()
+		d.CanClose = d.CanClose && run.asterisksClose()
+		if run.after == '/' {
+			d.Processor = globstar{d.Processor, block.Source()}
+		}
+	}
+	return d
+}
+
+// delimiterRun is what surrounds a run of one delimiter.
+type delimiterRun struct {
+	before, after rune
+	head, tail    []byte // the source up to the run, and the rest of its line
+}
+
+// lookAhead is the start of the tail, which keeps a search of it from growing with the line.
+func (r delimiterRun) lookAhead() []byte { return r.tail[:min(len(r.tail), 64)] }
+
+// followsOperand is true in a*b and (a+b)*c.
+func (r delimiterRun) followsOperand() bool { return isOperand(r.before) || isOneOf(r.before, ")]}") }
+
+// continuesName is true in src/*, self._x and x^*. It is false between alternatives, as in *yes*/*no*.
+func (r delimiterRun) continuesName() bool {
+	if head, found := bytes.CutSuffix(r.head, []byte("/")); found {
+		word := bytes.TrimSuffix(bytes.TrimSuffix(head, []byte("*")), []byte("_"))
+		last, _ := utf8.DecodeLastRune(word)
+		return len(word) == len(head) || !unicode.IsLetter(last)
+	}
+	return isOneOf(r.before, `\.^$=@`)
+}
+
+// isInsideName is true of the last run in *test*.go, __tests__/a and __call__(x).
+func (r delimiterRun) isInsideName() bool {
+	if !isOneOf(r.after, `./\`) {
+		return isOneOf(r.after, "({")
+	}
+	next, _ := utf8.DecodeRune(r.tail[1:])
+	endsFolder := r.after == '/' && !isOneOf(next, "*_")
+	return isOperand(next) || endsFolder
+}
+
+func (r delimiterRun) asteriskOpens() bool {
+	startsGlob := isOneOf(r.after, "./_-,)") && !bytes.HasPrefix(r.tail, []byte("..."))
+	return !startsGlob && !r.followsOperand() && !r.continuesName()
+}
+
+func (r delimiterRun) asteriskCloses() bool {
+	return !isOperand(r.after) && !isOneOf(r.before, `/\_-(^`) && !r.isInsideName()
+}
+
+var boldSyllable = regexp.MustCompile(`^\pL{2,}\*`)
+
+// asterisksOpen leaves x**2 and a/**/b alone, but not un**believ**able.
+func (r delimiterRun) asterisksOpen() bool {
+	if r.followsOperand() {
+		return isUnspaced(r.after) || boldSyllable.Match(r.lookAhead())
+	}
+	return r.before != '/' || r.after != '/' || bytes.HasSuffix(r.head, []byte("**/"))
+}
+
+func (r delimiterRun) asterisksClose() bool {
+	isPower := r.followsOperand() && unicode.IsDigit(r.after)
+	return !isPower && (r.before != '/' || r.after != '/')
+}
+
+var doubleUnderscored = regexp.MustCompile(`^([A-Za-z]\w*?)__`)
+
+// specialNames are those of Python, JavaScript and their tools that are often written alone.
+// Nothing but a list can tell __init__ from __bold__.
+var specialNames = strings.Fields(`
+	add aenter aexit aiter all anext annotations author await bases bool builtins call class contains
+	del delattr delitem dict dir doc enter eq exit file fixtures format future ge get getattr getattribute
+	getitem getstate gt hash import init int iter le len lt main mocks module mro mul name ne new next
+	package path proto pycache qualname reduce repr set setattr setitem setstate slots snapshots spec
+	str sub tablename tests version wrapped`)
+
+func (r delimiterRun) underscoresOpen(length int) bool {
+	if r.followsOperand() || r.continuesName() {
+		return false
+	}
+	if match := doubleUnderscored.FindSubmatch(r.lookAhead()); length == 2 && match != nil {
+		name := string(match[1])
+		return !slices.Contains(specialNames, name) && !strings.Contains(name, "_") && name != strings.ToUpper(name)
+	}
+	return true
+}
+
+// globstar is the processor of a run that a slash follows. It may open **/clear**, but not **/build/**.
+type globstar struct {
+	parser.DelimiterProcessor
+	source []byte
+}
+
+func (g globstar) CanOpenCloser(opener, closer *parser.Delimiter) bool {
+	return g.DelimiterProcessor.CanOpenCloser(opener, closer) && g.source[closer.Segment.Start-1] != '/'
+}
+
+// isOperand is true of what a variable or a file is usually named with. Arabic, Hebrew and
+// Korean join particles to a styled word, so their letters do not count.
+func isOperand(r rune) bool {
+	return unicode.IsDigit(r) || unicode.In(r, unicode.Latin, unicode.Greek, unicode.Cyrillic)
+}
+
+// isUnspaced is true of the letters and punctuation of scripts that put no space beside a styled phrase.
+func isUnspaced(r rune) bool {
+	if r < utf8.RuneSelf || unicode.IsSpace(r) {
+		return false
+	}
+	isPunctuationOrKana := r >= 0x3000 && r <= 0x30ff
+	isFullWidthForm := r >= 0xfe30 && r <= 0xfe6f || r >= 0xff00 && r <= 0xffef
+	return isPunctuationOrKana || isFullWidthForm ||
+		unicode.In(r, unicode.Han, unicode.Hangul, unicode.Bopomofo, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar)
+}
+
+func isOneOf(r rune, set string) bool { return strings.ContainsRune(set, r) }
