@@ -27,6 +27,7 @@ type Child interface {
 type child struct {
 	Child
 	launch
+	extras     claude.Extras // as it was started with
 	startedAt  time.Time
 	idleSince  time.Time
 	family     claude.Family // as of countedAt
@@ -136,7 +137,7 @@ func (c *conversation) countProcesses() time.Duration {
 func (c *conversation) retireIdleChild() time.Duration {
 	isLatest := c.all.pool.isLatest(c.id)
 	left := c.Config.Claude.IdleAfter - time.Since(c.child.idleSince)
-	wanted, err := c.wantedLaunch(store.Job{})
+	wanted, _, err := c.wantedLaunch(store.Job{})
 	isOutdated := err == nil && wanted != c.child.launch
 	if isOutdated || !isLatest && left <= 0 {
 		c.warm = isLatest

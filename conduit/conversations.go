@@ -20,6 +20,7 @@ type Conversations struct {
 	tools     *Toolbox
 	output    *Output
 	sources   []PromptSource
+	launching []LaunchHook
 	settler   *settler
 	suspender *suspender
 	pool      *pool

@@ -27,12 +27,33 @@ type launch struct {
 	instructions      string // the owner's, which a shared conversation does not get
 	isolation         string // for a shared conversation, a digest of the login and the deny rules that it does get
 	tools             string // their names
+	extrasDigest      string
 	// These are what a job asks for. The owner's own turns get a child without.
 	job      string
 	maxTurns int
 }
 
-func (c *conversation) wantedLaunch(job store.Job) (launch, error) {
+// wantedLaunch describes the child that a job needs. It also gives the extras whose digest that holds.
+func (c *conversation) wantedLaunch(job store.Job) (launch, claude.Extras, error) {
+	l, err := c.basicLaunch(job)
+	if err != nil {
+		return launch{}, claude.Extras{}, err
+	}
+	var extras claude.Extras
+	for _, hook := range c.all.launching {
+		if !availableTo(l.audience, hook.InShared) {
+			continue
+		}
+		if err := contain(c.Log, func() error { return hook.Prepare(c.row, l.folder, &extras) }); err != nil {
+			return launch{}, claude.Extras{}, err
+		}
+	}
+	l.extrasDigest, err = extras.Digest()
+	return l, extras, err
+}
+
+// basicLaunch is the part of a launch that no hook adds to.
+func (c *conversation) basicLaunch(job store.Job) (launch, error) {
 	path, err := claude.Find(c.Config.Claude.Program)
 	if err != nil {
 		return launch{}, err
@@ -73,12 +94,12 @@ func (c *conversation) fitChild(t *turn) (bool, error) {
 	if c.child != nil && c.child.stopping {
 		return false, nil
 	}
-	wanted, err := c.wantedLaunch(t.job())
+	wanted, extras, err := c.wantedLaunch(t.job())
 	if err != nil {
 		return false, err
 	}
 	if c.child == nil {
-		err := c.startChild(wanted)
+		err := c.startChild(wanted, extras)
 		return err == nil, err
 	}
 	ch := c.child
@@ -102,14 +123,14 @@ func (c *conversation) fitChild(t *turn) (bool, error) {
 
 // startOwnersChild starts the child that the owner's next message would need.
 func (c *conversation) startOwnersChild() error {
-	l, err := c.wantedLaunch(store.Job{})
+	l, extras, err := c.wantedLaunch(store.Job{})
 	if err != nil {
 		return err
 	}
-	return c.startChild(l)
+	return c.startChild(l, extras)
 }
 
-func (c *conversation) startChild(l launch) error {
+func (c *conversation) startChild(l launch, extras claude.Extras) error {
 	if _, err := c.MakeFolder(c.row); err != nil {
 		return err
 	}
@@ -121,13 +142,14 @@ func (c *conversation) startChild(l launch) error {
 		Program: settings.Program, Dir: l.folder, Env: env, Resume: l.session, Fork: c.row.Fork, ResumeAt: l.resumeAt,
 		Model: cmp.Or(c.row.Model, settings.Model), Mode: c.Mode(c.row), AllowBypass: settings.Mode == claude.ModeBypass,
 		SystemPrompt: c.systemPrompt(l.instructions), MaxTurns: l.maxTurns, Tools: c.toolServer(), Isolated: l.audience == store.Group,
+		Extras: extras,
 	})
 	if err != nil {
 		return err
 	}
 	now := time.Now()
 	c.child = &child{
-		Child: process, launch: l, startedAt: now, idleSince: now, family: process.Census(), countedAt: now,
+		Child: process, launch: l, extras: extras, startedAt: now, idleSince: now, family: process.Census(), countedAt: now,
 		joining: map[string][]store.Input{}, calls: map[string]*toolUse{}, mayHoldMaterial: c.row.Session != "",
 	}
 	c.Log.Info("child started", "conversation", c.id, "resumed", c.row.Session != "")

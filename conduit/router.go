@@ -63,7 +63,11 @@ func New(d *Deps) *Router {
 // order: intake, turns, children, outbox.
 func (r *Router) Run(ctx context.Context) error {
 	cs := r.Conversations
-	cs.launcher = claude.NewLauncher()
+	launcher, err := claude.NewLauncher(r.deps.Paths.Children())
+	if err != nil {
+		return err
+	}
+	cs.launcher = launcher
 	defer cs.launcher.Close()
 	defer r.shutDown()
 	for _, resume := range []func() error{cs.recover, r.slow.resume, r.deps.Outbox.Resume, cs.wakeBacklogs, cs.WarmLatest} {

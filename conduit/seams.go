@@ -126,6 +126,20 @@ func (r *Router) AddPromptSource(s PromptSource) {
 	r.Conversations.sources = append(r.Conversations.sources, s)
 }
 
+// LaunchHook adds to what a child is started with.
+type LaunchHook struct {
+	InShared bool
+	// Prepare runs in the conversation's loop, before every turn and whenever an idle child is
+	// looked at, so it must be quick. The folder may not exist yet. A child whose extras differ
+	// from the result is replaced. An error is shown to the owner, and the turn does not run.
+	Prepare func(c store.Conversation, folder string, extras *claude.Extras) error
+}
+
+// AddLaunchHook adds a hook. Hooks run in the order in which they were added.
+func (r *Router) AddLaunchHook(h LaunchHook) {
+	r.Conversations.launching = append(r.Conversations.launching, h)
+}
+
 // OutputFilter changes how what Claude writes is shown. Any of its functions may be nil.
 type OutputFilter struct {
 	// Hide takes the feature's own markup out, before anybody sees it. It also gets text that

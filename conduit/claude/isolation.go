@@ -3,7 +3,6 @@ package claude
 import (
 	"cmp"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -157,20 +156,4 @@ func resolve(dir, path string) string {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(dir, path)
-}
-
-// writeSettings puts the settings in a file that only the owner can read. They cannot be an
-// argument, which any user of the machine can read, since a login command may hold a secret.
-func (i isolation) writeSettings() (path string, err error) {
-	file, err := os.CreateTemp("", "conduit-settings-*.json")
-	if err != nil {
-		return "", fmt.Errorf("write Claude Code's settings: %w", err)
-	}
-	_, err = file.WriteString(i.settings.String())
-	err = errors.Join(err, file.Close())
-	if err != nil {
-		os.Remove(file.Name())
-		return "", fmt.Errorf("write Claude Code's settings: %w", err)
-	}
-	return file.Name(), nil
 }

@@ -247,23 +247,6 @@ func TestIsolatedChildStillServesAConversation(t *testing.T) {
 	}
 }
 
-func TestIsolatedChildsSettingsFileIsPrivateAndEndsWithIt(t *testing.T) {
-	m, launcher := newMachine(t), NewLauncher()
-	child, err := launcher.Start(m.options(Options{Isolated: true}))
-	if err != nil {
-		t.Fatal(err)
-	}
-	path := child.cmd.Args[slices.Index(child.cmd.Args, "--settings")+1]
-	if info, err := os.Stat(path); err != nil || info.Mode() != 0o600 {
-		t.Errorf("while the child runs: %v, %v", info, err)
-	}
-	stopAndWait(child)
-	launcher.Close()
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("afterwards: %v", err)
-	}
-}
-
 func TestIsolationDigestFollowsOnlyWhatIsPassedOn(t *testing.T) {
 	m := newMachine(t)
 	digest := func(file, text string) string {

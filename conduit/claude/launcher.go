@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"sync"
@@ -46,6 +47,7 @@ type Options struct {
 	// Isolated is for a chat that others can read. The child loads no instructions, settings,
 	// memory, skills, plugins or MCP servers, but keeps the owner's login and all deny and ask rules.
 	Isolated bool
+	Extras   Extras
 
 	flags []string // set for a one-shot run, in place of a conversation's
 }
@@ -61,9 +63,11 @@ const (
 // accountTools read what the owner keeps at claude.ai, so an isolated child lacks them too.
 const accountTools = "Artifact,Projects"
 
-// args takes the settings as JSON or as the path of a file.
-func (o Options) args(settings string) []string {
-	args := []string{"--settings", settings, "--disallowedTools", schedulingTools, crossSessionTools}
+// args lists the arguments, but for those that name the child's private files.
+func (o Options) args() []string {
+	// Claude Code takes the folder for one that nobody trusts, whatever was agreed at the desk. Its
+	// settings can then only restrict the child, and what the owner agreed to comes in Extras.Project.
+	args := []string{"--ignore-persisted-trust", "--disallowedTools", schedulingTools, crossSessionTools}
 	if o.Isolated {
 		// The project's source stays off too: it brings every CLAUDE.md above the folder, the owner's among them.
 		args = append(args, accountTools, "--setting-sources", "", "--strict-mcp-config", "--no-chrome")
@@ -124,20 +128,25 @@ func CheckFolder(dir string) error {
 // Launcher starts children from one thread that lives until Close. Linux sends the
 // parent-death signal when the starting thread ends, and Go may retire any other thread.
 type Launcher struct {
-	jobs chan func()
-	done sync.WaitGroup
+	folder string // holds a private folder for each child
+	jobs   chan func()
+	done   sync.WaitGroup
 }
 
-// NewLauncher returns a running Launcher.
-func NewLauncher() *Launcher {
-	l := &Launcher{jobs: make(chan func())}
+// NewLauncher returns a running Launcher, which keeps its children's settings in folder. It
+// removes what an earlier one has left there.
+func NewLauncher(folder string) (*Launcher, error) {
+	if err := os.RemoveAll(folder); err != nil {
+		return nil, fmt.Errorf("remove the settings of earlier children: %w", err)
+	}
+	l := &Launcher{folder: folder, jobs: make(chan func())}
 	l.done.Go(func() {
 		runtime.LockOSThread()
 		for job := range l.jobs {
 			job()
 		}
 	})
-	return l
+	return l, nil
 }
 
 // Close ends the launcher's thread. Stop its children first.
@@ -148,31 +157,48 @@ func (l *Launcher) Close() {
 
 // Start runs a child. The caller must read its Events until they end.
 func (l *Launcher) Start(o Options) (*Child, error) {
-	if !o.Isolated {
-		return l.start(o, baseSettings().String())
+	settings := baseSettings()
+	if o.Isolated {
+		isolation, err := readIsolation(o.Dir, o.Env)
+		if err != nil {
+			return nil, err
+		}
+		settings, o.Env = isolation.settings, slices.Concat(o.Env, isolation.env)
 	}
-	isolation, err := readIsolation(o.Dir, o.Env)
+	private := filepath.Join(l.folder, rand.Text())
+	fileArgs, err := o.writePrivateFiles(private, settings)
 	if err != nil {
-		return nil, err
+		os.RemoveAll(private)
+		return nil, fmt.Errorf("write Claude Code's settings: %w", err)
 	}
-	settingsFile, err := isolation.writeSettings()
+	c, err := l.start(o, append(fileArgs, o.args()...))
 	if err != nil {
-		return nil, err
-	}
-	o.Env = slices.Concat(o.Env, isolation.env)
-	c, err := l.start(o, settingsFile)
-	if err != nil {
-		os.Remove(settingsFile)
+		os.RemoveAll(private)
 		return nil, err
 	}
 	l.done.Go(func() {
 		<-c.exited
-		os.Remove(settingsFile)
+		os.RemoveAll(private)
 	})
 	return c, nil
 }
 
-func (l *Launcher) start(o Options, settings string) (*Child, error) {
+// writePrivateFiles makes a child's private folder, and returns the arguments that name its files.
+// Settings may hold secrets. Any user of the machine could read them in an argument, and
+// sandboxed code could in the temporary folder.
+func (o Options) writePrivateFiles(private string, settings flagSettings) (args []string, err error) {
+	if err := os.MkdirAll(private, 0o700); err != nil {
+		return nil, err
+	}
+	args, err = o.handOverProject(private, &settings)
+	if err != nil {
+		return nil, err
+	}
+	path := filepath.Join(private, "settings.json")
+	return append(args, "--settings", path), os.WriteFile(path, []byte(settings.String()), 0o600)
+}
+
+func (l *Launcher) start(o Options, args []string) (*Child, error) {
 	program, err := Find(o.Program)
 	if err != nil {
 		return nil, err
@@ -189,7 +215,7 @@ func (l *Launcher) start(o Options, settings string) (*Child, error) {
 
 	mark := rand.Text()
 	c := &Child{
-		cmd:      exec.Command(program, o.args(settings)...),
+		cmd:      exec.Command(program, args...),
 		events:   make(chan Event, 64),
 		wrote:    make(chan struct{}, 1),
 		stopping: make(chan struct{}),

@@ -1,7 +1,9 @@
 package claude
 
 import (
+	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -38,5 +40,30 @@ func TestNoChildReachesOrHearsAnotherSession(t *testing.T) {
 				return nil // a running child's files come and go
 			})
 		})
+	}
+}
+
+func TestSettingsFileIsPrivateAndEndsWithItsChild(t *testing.T) {
+	m := newMachine(t)
+	m.write(map[string]string{"children/old/settings.json": "{}"})
+	launcher, err := NewLauncher(m.path("children"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := os.Stat(m.path("children/old")); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("what an earlier daemon left: %v", err)
+	}
+	child, err := launcher.Start(m.options(Options{}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	path := child.cmd.Args[slices.Index(child.cmd.Args, "--settings")+1]
+	if info, err := os.Stat(path); err != nil || info.Mode() != 0o600 || !strings.HasPrefix(path, m.path("children")) {
+		t.Errorf("while the child runs, %s: %v, %v", path, info, err)
+	}
+	stopAndWait(child)
+	launcher.Close()
+	if left, err := os.ReadDir(m.path("children")); err != nil || len(left) > 0 {
+		t.Errorf("afterwards: %v, %v", left, err)
 	}
 }

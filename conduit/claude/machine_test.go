@@ -32,7 +32,11 @@ func newMachine(t *testing.T) *machine {
 	if err != nil {
 		t.Fatal(err)
 	}
-	m := &machine{T: t, api: claudetest.New(t), launcher: NewLauncher(), home: home, folder: "work"}
+	launcher, err := NewLauncher(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	m := &machine{T: t, api: claudetest.New(t), launcher: launcher, home: home, folder: "work"}
 	t.Cleanup(m.launcher.Close)
 	m.env = m.api.Env(home)
 	m.env["XDG_RUNTIME_DIR"] = home

@@ -16,6 +16,7 @@ import (
 // Claude Code silently ignores all of it if one value has the wrong type, so every field is typed.
 type flagSettings struct {
 	login
+	projectSettings
 	Permissions           permissions       `json:"permissions,omitzero"`
 	Env                   map[string]string `json:"env"`
 	UseAutoModeDuringPlan bool              `json:"useAutoModeDuringPlan"`

@@ -63,6 +63,9 @@ func (p Paths) Database() string { return filepath.Join(p.StateDir, "conduit.db"
 // Checkpoints is the folder of the git stores that hold what turns have changed.
 func (p Paths) Checkpoints() string { return filepath.Join(p.StateDir, "checkpoints") }
 
+// Children is the folder of the settings that the running Claude Code processes were started with.
+func (p Paths) Children() string { return filepath.Join(p.StateDir, "children") }
+
 // Socket is the Unix socket for local clients.
 func (p Paths) Socket() string { return filepath.Join(p.StateDir, "conduit.sock") }
 

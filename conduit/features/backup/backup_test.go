@@ -85,6 +85,7 @@ func usedPlace(t *testing.T) (Place, []byte) {
 	write(t, "LOGIN", p.ConfigDir, ".credentials.json")
 	write(t, "LOGIN", p.GoogleLogin())
 	write(t, "LOGIN", p.Config()+"~")
+	write(t, "LOGIN", p.Children(), "A/settings.json")
 	write(t, "", p.Lock())
 	write(t, "not yet sent", p.StateDir, "chat/journal")
 	login := filepath.Join(p.ClaudeDir, ".credentials.json")
