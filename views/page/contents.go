@@ -64,7 +64,7 @@ func Words(n ast.Node, source []byte) string {
 				words.WriteByte('\n')
 			}
 		case *ast.AutoLink:
-			if label := n.Label(source); !bytes.HasPrefix(label, []byte(fieldScheme)) {
+			if label := n.Label(source); !bytes.HasPrefix(label, []byte(markPrefix)) {
 				words.Write(label)
 			}
 		case *ast.RawHTML:

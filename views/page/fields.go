@@ -5,22 +5,12 @@ import (
 	"fmt"
 	"html"
 	"slices"
-	"strconv"
 	"strings"
 
 	"conduit/views/form"
 )
 
-// A field's place is held by an autolink, which is one node wherever it stands.
-const fieldScheme = "conduit-field:"
-
-func fieldMark(index int) string { return fieldScheme + strconv.Itoa(index) }
-
-func (b *body) markedField(target string) (index int, ok bool) {
-	number, marked := strings.CutPrefix(target, fieldScheme)
-	index, err := strconv.Atoi(number)
-	return index, marked && err == nil && index >= 0 && index < len(b.form.Fields)
-}
+const fieldScheme = markPrefix + "field:"
 
 // control writes a field the first time that it is asked for, in elements that a paragraph may hold.
 func (b *body) control(index int) string {

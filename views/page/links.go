@@ -10,11 +10,17 @@ import (
 )
 
 func (b *body) autoLink(n ast.Node) string {
-	auto := n.(*ast.AutoLink)
-	target := string(auto.URL(b.source))
-	if i, ok := b.markedField(target); ok {
+	if i, ok := b.markIndex(n, fieldScheme, len(b.form.Fields)); ok {
 		return b.control(i)
 	}
+	if i, ok := b.markIndex(n, referenceScheme, len(b.notes)); ok {
+		return b.reference(n, i)
+	}
+	if i, ok := b.markIndex(n, noteScheme, len(b.notes)); ok {
+		return b.backLink(i)
+	}
+	auto := n.(*ast.AutoLink)
+	target := string(auto.URL(b.source))
 	label := html.EscapeString(string(auto.Label(b.source)))
 	if auto.AutoLinkType == ast.AutoLinkEmail {
 		target = "mailto:" + target
@@ -47,22 +53,24 @@ func rationLinks(root ast.Node, bytes int) {
 			*target = nil
 		}
 	}
-	_ = ast.Walk(root, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
-		if link, ok := n.(*ast.Link); ok && entering {
-			spend(&link.Destination)
+	for n := range descendants(root) {
+		switch n := n.(type) {
+		case *ast.Link:
+			spend(&n.Destination)
+		case *ast.Image:
+			spend(&n.Destination)
 		}
-		if image, ok := n.(*ast.Image); ok && entering {
-			spend(&image.Destination)
-		}
-		return ast.WalkContinue, nil
-	})
+	}
 }
 
-// link makes a link only of what is on the web or is mail. Any other target is shown after the label.
+// link makes a link only of what is on the web, is mail, or has been found by linkAnchors.
+// Any other target is shown after the label.
 func link(n ast.Node, target string) (before, after string) {
 	switch {
 	case target == "" || within(n, ast.KindLink) || within(n, ast.KindImage):
 		return "", ""
+	case n.Kind() == ast.KindLink && n.(*ast.Link).Destination[0] == '#':
+		return `<a href="` + html.EscapeString(target) + `">`, "</a>"
 	case !isLive(target):
 		return "", ` <span class="target">(` + html.EscapeString(target) + ")</span>"
 	}

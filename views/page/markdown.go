@@ -2,9 +2,11 @@ package page
 
 import (
 	"bytes"
+	"fmt"
 	"html"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
 	extast "github.com/yuin/goldmark/extension/ast"
@@ -23,18 +25,26 @@ type body struct {
 	source   []byte
 	form     form.Form
 	placed   map[int]bool // the fields that have been written
+	notes    []footnote
 	colourer *colourer
 
-	html     string
-	contents []entry
+	html      string
+	contents  []entry
+	direction direction
 }
 
 func renderBody(p Page) (*body, error) {
 	b := &body{page: p, form: form.Parse(p.Renderer.Markdown(p.Source)), placed: map[int]bool{}, colourer: newColourer(p.Highlighting)}
-	b.source = []byte(showDirection(b.form.Replace(func(i int, _ form.Field) string { return "<" + fieldMark(i) + ">" })))
+	source := showDirection(b.form.Replace(func(i int, _ form.Field) string { return mark(fieldScheme, i) }))
+	source, b.notes = markFootnotes(source)
+	b.source = []byte(source)
 	root := md.Parse(b.source)
 	b.contents = b.listContents(root)
 	rationLinks(root, len(b.source)+64<<10)
+	linkAnchors(root, b.source)
+	markAlerts(root, b.source)
+	b.numberFootnotes(root)
+	b.direction = b.setDirections(root)
 	var out bytes.Buffer
 	err := renderer.NewRenderer(renderer.WithNodeRenderers(
 		util.Prioritized(markdownhtml.NewRenderer(markdownhtml.WithHardWraps()), 1000),
@@ -94,31 +104,29 @@ func (b *body) RegisterFuncs(reg renderer.NodeRendererFuncRegisterer) {
 		before, after := link(n, resolve(n.(*ast.Image).Destination))
 		return before + `<span class="badge">image</span> `, after
 	})
+	around(kindIsolate, func(n ast.Node) (string, string) {
+		return `<span dir="` + string(n.(*isolate).direction) + `">`, "</span>"
+	})
 	around(extast.KindTable, func(n ast.Node) (string, string) {
-		markLongCells(n)
-		return `<div class="table" tabindex="0"><table>`, "</table></div>\n"
+		markLongCells(n, b.source)
+		dir := ""
+		if value, ok := n.AttributeString("dir"); ok {
+			dir = fmt.Sprintf(` dir="%s"`, value)
+		}
+		return `<div class="table" tabindex="0"` + dir + `><table>`, "</table></div>\n"
 	})
 }
 
 // markLongCells lets sentences wrap. Were every cell to, a phone would show a word to a line.
-func markLongCells(table ast.Node) {
-	const long = 28 // bytes
+func markLongCells(table ast.Node, source []byte) {
+	const long = 28 // columns
 	for row := table.FirstChild(); row != nil; row = row.NextSibling() {
 		for cell := row.FirstChild(); cell != nil; cell = cell.NextSibling() {
-			if lines := cell.Lines(); lines.Len() > 0 && lines.At(0).Stop-lines.At(0).Start > long {
+			if text := cell.Lines().Value(source); len(text) > long && ansi.StringWidth(string(text)) > long {
 				cell.SetAttributeString("class", []byte("long"))
 			}
 		}
 	}
-}
-
-func within(n ast.Node, kind ast.NodeKind) bool {
-	for n = n.Parent(); n != nil; n = n.Parent() {
-		if n.Kind() == kind {
-			return true
-		}
-	}
-	return false
 }
 
 func (b *body) rawHTML(n ast.Node) string {
@@ -136,7 +144,7 @@ func (b *body) htmlBlock(n ast.Node) string {
 		raw += string(block.ClosureLine.Value(b.source))
 	}
 	for i := range b.form.Fields { // these follow the text instead
-		raw = strings.ReplaceAll(raw, "<"+fieldMark(i)+">", "")
+		raw = strings.ReplaceAll(raw, mark(fieldScheme, i), "")
 	}
 	return `<p class="raw">` + html.EscapeString(strings.TrimRight(raw, "\n")) + "</p>\n"
 }

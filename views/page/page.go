@@ -81,7 +81,7 @@ func (p Page) Render() ([]byte, error) {
 		"Page": p, "Title": p.Renderer.Plain(p.Title), "Policy": Policy(),
 		"Style": template.HTML("<style>" + style + "</style>"), "Script": template.HTML(scripts),
 		"Heading": template.HTML(heading), "Contents": body.contents, "Body": template.HTML(text),
-		"Form": body.form, "Locked": p.View == "" || p.Sent != nil,
+		"Direction": body.direction, "Form": body.form, "Locked": p.View == "" || p.Sent != nil,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("render a page: %w", err)

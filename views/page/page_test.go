@@ -97,9 +97,11 @@ func TestNoSourceMakesLiveMarkup(t *testing.T) {
 		"[a](", "![a](", "[a]", "[a]: ", "javascript:x", "data:text/html,x", "https://example.com/", ")", "]", "`", "**", " ", "\x00", "\xff",
 		"\n", "\n\n", "\n# ", "\n- ", "\n> ", "\n```", "html\n", "diff\n", "\n+++ ", "\n--- ", "\ndiff --git ", "\n@@", "\n+", "\n-", "|", "\n|a|\n|-|\n",
 		`<action id="a">`, `<action id="a">Go</action>`, `<action type="text" placeholder='`, `'>`, `<action type="select">`, "</action>", "<conduit-field:0>",
+		"[^a]", "\n[^a]: ", "<conduit-note:0>", "<conduit-reference:0>", "[!NOTE]", "#a", "](#a)", "نعم نعم", "[x] ",
 	}
 	elements := strings.Fields("html head meta title style body main nav footer script noscript form fieldset output label input textarea button " +
-		"h1 h2 h3 h4 h5 h6 p br wbr hr a em strong del mark i b u span code pre ul ol li blockquote div table thead tbody tr th td figure figcaption details summary")
+		"h1 h2 h3 h4 h5 h6 sup p br wbr hr a em strong del mark i b u span code pre ul ol li blockquote div table thead tbody tr th td figure figcaption details summary")
+	safeTarget := regexp.MustCompile(`^(https://|mailto:|#(top|(s|h|note|ref)\d+)$)`)
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 500 {
 		var source strings.Builder
@@ -119,7 +121,7 @@ func TestNoSourceMakesLiveMarkup(t *testing.T) {
 				t.Fatalf("%q made <%s>", &source, n.Data)
 			}
 			for _, a := range n.Attr {
-				if strings.HasPrefix(a.Key, "on") || a.Key == "src" || a.Key == "style" || a.Key == "href" && !strings.HasPrefix(a.Val, "https://") && !strings.HasPrefix(a.Val, "mailto:") {
+				if strings.HasPrefix(a.Key, "on") || a.Key == "src" || a.Key == "style" || a.Key == "href" && !safeTarget.MatchString(a.Val) {
 					t.Fatalf("%q made %s=%q", &source, a.Key, a.Val)
 				}
 			}
@@ -133,6 +135,7 @@ func TestNoPartOfASecretShows(t *testing.T) {
 		"in the text":      disguised,
 		"in a field":       `<action id="a">` + disguised + "</action>",
 		"in the contents":  "# a\n## b\n## " + strings.Repeat("x", 185) + disguised + "\n" + strings.Repeat("word ", 1000),
+		"in an anchor":     "## " + disguised + "\n[a](#" + disguised + ")",
 		"in a language":    "```" + strings.Repeat("x", 15) + secret + "\na\n```",
 		"in coloured code": "```go\n" + secret + "\n```",
 		"in a marked diff": "```diff\n-the old value here is " + secret + "\n+the old value here is made-up_secret-x\n```",

@@ -1,0 +1,47 @@
+package page
+
+import (
+	"iter"
+	"strconv"
+	"strings"
+
+	"github.com/yuin/goldmark/ast"
+)
+
+// descendants yields a node and all that is under it, in the order of the source.
+func descendants(root ast.Node) iter.Seq[ast.Node] {
+	return func(yield func(ast.Node) bool) {
+		_ = ast.Walk(root, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
+			if entering && !yield(n) {
+				return ast.WalkStop, nil
+			}
+			return ast.WalkContinue, nil
+		})
+	}
+}
+
+func within(n ast.Node, kind ast.NodeKind) bool {
+	for n = n.Parent(); n != nil; n = n.Parent() {
+		if n.Kind() == kind {
+			return true
+		}
+	}
+	return false
+}
+
+// markPrefix begins the scheme of every mark.
+const markPrefix = "conduit-"
+
+// mark holds the place of a field or a footnote in the source. It is an autolink, which is one node wherever it stands.
+func mark(scheme string, index int) string { return "<" + scheme + strconv.Itoa(index) + ">" }
+
+// markIndex reads a node as a mark of one scheme, whose index is less than count.
+func (b *body) markIndex(n ast.Node, scheme string, count int) (index int, ok bool) {
+	auto, isAutoLink := n.(*ast.AutoLink)
+	if !isAutoLink {
+		return 0, false
+	}
+	number, hasScheme := strings.CutPrefix(string(auto.URL(b.source)), scheme)
+	index, err := strconv.Atoi(number)
+	return index, hasScheme && err == nil && index >= 0 && index < count
+}
