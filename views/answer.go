@@ -24,7 +24,7 @@ type closedError string
 func (e closedError) Error() string { return string(e) }
 
 const (
-	errNoForm           closedError = "This form does not exist, or is no longer kept."
+	errNoForm           closedError = "This form does not exist, or is no longer kept. Write your answer in the chat."
 	errExpired          closedError = "This form has expired. Write your answer in the chat."
 	errShared           closedError = "Others can now read this chat, so this form is closed."
 	errAnswered         closedError = "This form has already been answered."
@@ -35,6 +35,11 @@ const (
 type refusedError string
 
 func (e refusedError) Error() string { return string(e) }
+
+const (
+	errProposalGone  refusedError = "That answer has been replaced or discarded."
+	errNewerProposal refusedError = "A newer answer has come from the page. Press Send now or Discard under it."
+)
 
 // answerKind is what a view takes from the owner: a form's fields, or comments on a diff. Both
 // need the same authority, which openForm sees to.
@@ -162,11 +167,13 @@ func (o *openForm) propose(tx *store.Tx, given form.Answer) error {
 	}
 	o.Answer.Proposed = answer
 	o.Answer.Proposals++
-	if err := tx.PutView(o.View); err != nil {
-		return err
-	}
-	return o.vs.Outbox.Send(tx, o.To, outbox.Message{
-		Text:     o.proposal(answer),
+	return o.showProposal(tx)
+}
+
+// showProposal stores the form, and shows all of its proposal before the form's buttons offer to send that.
+func (o *openForm) showProposal(tx *store.Tx) error {
+	err := o.vs.Outbox.Send(tx, o.To, outbox.Message{
+		Text:     o.proposal(o.Answer.Proposed),
 		Audience: o.Audience,
 		Buttons: outbox.Row(
 			outbox.NewButton("Send now", confirmButton, o.ID, o.Answer.Proposals),
@@ -174,6 +181,10 @@ func (o *openForm) propose(tx *store.Tx, given form.Answer) error {
 		),
 		Tag: o.proposalTag(),
 	})
+	if err != nil {
+		return err
+	}
+	return o.save(tx)
 }
 
 func (o *openForm) proposalTag() string {
@@ -199,7 +210,7 @@ func (vs *Views) discard(_ context.Context, a *conduit.Action) error {
 		if err := o.withdraw(tx); err != nil {
 			return err
 		}
-		return tx.PutView(o.View)
+		return o.save(tx)
 	})
 }
 
@@ -207,7 +218,7 @@ func (vs *Views) withProposal(a *conduit.Action, decide func(*store.Tx, *openFor
 	id, number := a.Params.Text(0), a.Params.Int(1)
 	return vs.withForm(a, id, func(tx *store.Tx, o *openForm) error {
 		if o.Answer.Proposed == nil || number != o.Answer.Proposals {
-			return refusedError("That answer has been replaced or discarded.")
+			return errProposalGone
 		}
 		return decide(tx, o)
 	})

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -112,16 +111,18 @@ func (vs *Views) formKeyboard(v store.View, f form.Form) (rows [][]outbox.Button
 	return append(rows, outbox.StoredButtons(v.Buttons)...)
 }
 
+// fieldButtons show the latest answer. They carry the number of its proposal, if it is one, so that
+// a tap sends nothing from the page but what the owner had in front of them.
 func fieldButtons(v store.View, f form.Form) (rows [][]outbox.Button) {
-	drafted := needsSubmit(f)
+	drafted, latest, proposal := needsSubmit(f), v.Answer.Latest(), v.Answer.WaitingProposal()
 	for i, field := range f.Fields {
 		labels := field.Options
 		if field.Kind == form.Text {
-			labels = []string{cmp.Or(strings.Join(v.Answer.Draft[field.ID], ""), field.Label, field.Placeholder, "Write an answer")}
+			labels = []string{cmp.Or(strings.Join(latest[field.ID], ""), field.Label, field.Placeholder, "Write an answer")}
 		}
 		for j, label := range labels {
 			mark := ""
-			switch chosen := slices.Contains(v.Answer.Draft[field.ID], label); {
+			switch chosen := slices.Contains(latest[field.ID], label); {
 			case field.Kind == form.Text:
 				mark = "✎ "
 			case field.Kind == form.Checkbox:
@@ -129,13 +130,18 @@ func fieldButtons(v store.View, f form.Form) (rows [][]outbox.Button) {
 			case field.Kind == form.Select && drafted:
 				mark = map[bool]string{false: "○ ", true: "● "}[chosen]
 			}
-			rows = append(rows, []outbox.Button{outbox.NewButton(md.Format(modelPrefix+"%s%s", mark, md.Line(label, buttonLabel)), formButton, v.ID, i, j)})
+			words := md.Format(modelPrefix+"%s%s", mark, md.Line(label, buttonLabel))
+			rows = append(rows, []outbox.Button{outbox.NewButton(words, formButton, v.ID, i, j, proposal)})
 		}
 	}
-	if drafted {
-		rows = append(rows, []outbox.Button{outbox.NewButton("Submit", formButton, v.ID, submitIndex, 0)})
+	if !drafted {
+		return rows
 	}
-	return rows
+	submit := "Submit"
+	if proposal != 0 {
+		submit = "Submit the page's answer"
+	}
+	return append(rows, []outbox.Button{outbox.NewButton(submit, formButton, v.ID, submitIndex, 0, proposal)})
 }
 
 // formParams are the parameters of a form's button or reply. The routes that 0.1.0 sent have spaces between them.
@@ -144,10 +150,17 @@ func formParams(a *conduit.Action) outbox.Params { return strings.Fields(strings
 // pressForm takes a tap on one of fieldButtons.
 func (vs *Views) pressForm(_ context.Context, a *conduit.Action) error {
 	params := formParams(a)
-	id, index, option := params.Text(0), params.Int(1), params.Int(2)
+	id, index, option, proposal := params.Text(0), params.Int(1), params.Int(2), params.Int(3)
 	return vs.withForm(a, id, func(tx *store.Tx, o *openForm) error {
-		if index == submitIndex {
-			return o.send(tx, o.Answer.Draft)
+		showsLatest := proposal == o.Answer.WaitingProposal()
+		switch {
+		case index != submitIndex:
+		case showsLatest:
+			return o.send(tx, o.Answer.Latest())
+		case o.Answer.Proposed != nil:
+			return errNewerProposal
+		default:
+			return errProposalGone
 		}
 		if index < 0 || index >= len(o.form.Fields) {
 			return requests.ErrSettled
@@ -164,6 +177,9 @@ func (vs *Views) pressForm(_ context.Context, a *conduit.Action) error {
 			return requests.ErrSettled
 		}
 		o.tapped = a.Message
+		if field.Kind == form.Button && !showsLatest { // It goes with the chat's own draft, which needs no confirming.
+			return o.send(tx, o.form.With(o.Answer.Draft, field, field.Options[option]))
+		}
 		return o.choose(tx, field, field.Options[option])
 	})
 }
@@ -214,22 +230,23 @@ func (vs *Views) withForm(a *conduit.Action, id string, change func(*store.Tx, *
 	return err
 }
 
-// choose adds a value to the draft, or takes a chosen option out. It sends the form if that completes it.
+// choose changes the latest answer, and sends the form if that completes it. An answer from the
+// page stays unconfirmed, and whole in the chat, while it is changed here.
 func (o *openForm) choose(tx *store.Tx, field form.Field, value string) error {
-	draft := form.Answer{}
-	maps.Copy(draft, o.Answer.Draft)
-	values := draft[field.ID]
-	switch at := slices.Index(values, value); {
-	case at >= 0 && field.Kind != form.Text:
-		draft[field.ID] = slices.Delete(values, at, at+1)
-	case field.Kind == form.Checkbox:
-		draft[field.ID] = append(values, value)
-	default:
-		draft[field.ID] = []string{value}
+	if !needsSubmit(o.form) {
+		return o.send(tx, form.Answer{field.ID: {value}})
 	}
-	if field.Kind == form.Button || !needsSubmit(o.form) {
-		return o.send(tx, draft)
+	changed := o.form.With(o.Answer.Latest(), field, value)
+	switch {
+	case field.Kind == form.Button:
+		return o.send(tx, changed)
+	case o.Answer.Proposed != nil && len(changed) > 0:
+		o.Answer.Proposed = changed
+		return o.showProposal(tx)
 	}
-	o.Answer.Draft = draft
+	if err := o.withdraw(tx); err != nil {
+		return err
+	}
+	o.Answer.Draft = changed
 	return o.save(tx)
 }

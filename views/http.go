@@ -62,19 +62,30 @@ func (vs *Views) servedPage(id string) (p page.Page, status int, err error) {
 	v, err := vs.DB.View(id)
 	switch {
 	case errors.Is(err, store.ErrNotFound), err == nil && !v.Page:
-		return vs.notice("No such page", md.Format("Its address may be incomplete, or it may be very old.")), http.StatusNotFound, nil
+		return vs.notice("No such page", md.Format("Its address may be incomplete, or it may be very old. Send `/views` in the chat to list the pages that you can open.")), http.StatusNotFound, nil
 	case err != nil:
 		return p, 0, err
 	case vs.expired(v):
-		return vs.notice("This page has expired", md.Format("**Show the rest**, under its message in the chat, still posts the text.")), http.StatusGone, nil
+		return vs.notice("This page has expired", afterExpiry(v)), http.StatusGone, nil
 	}
 	diff, err := changesOf(vs.DB.Reader, v)
 	p = vs.pageOf(v, diff)
 	p.Footer += " · expires " + vs.local(v.ExpiresAt).Format(timeLayout)
+	if diff == nil {
+		p.Unsent, p.AwaitsTap = v.Answer.Latest(), v.Answer.Proposed != nil
+	}
 	if diff == nil || v.Conversation != 0 { // Otherwise comments have nowhere to go.
 		p.View = v.ID
 	}
 	return p, http.StatusOK, err
+}
+
+// afterExpiry says what the owner can do in place of opening a page.
+func afterExpiry(v store.View) md.Doc {
+	if v.Rest != "" {
+		return md.Format("**Show the rest**, under its message in the chat, still posts the text.")
+	}
+	return md.Format("Its text is still in the chat. To answer it, write to Claude there.")
 }
 
 func (vs *Views) notice(title string, text md.Doc) page.Page {

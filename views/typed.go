@@ -21,7 +21,7 @@ func (vs *Views) openQuestions(a *conduit.Action) (questions []conduit.Question,
 	for _, v := range views {
 		f := form.Parse(v.Source)
 		empty := slices.DeleteFunc(slices.Clone(f.Fields), func(field form.Field) bool {
-			return field.Kind == form.Button || len(v.Answer.Draft[field.ID]) > 0
+			return field.Kind == form.Button || len(v.Answer.Latest()[field.ID]) > 0
 		})
 		if !slices.ContainsFunc(empty, func(field form.Field) bool { return field.Kind == form.Text }) {
 			continue

@@ -30,6 +30,22 @@ type FormAnswer struct {
 	Sent      map[string][]string `json:"sent,omitempty"`
 }
 
+// Latest is the answer that has not been sent yet. A proposal is always newer than the draft.
+func (a FormAnswer) Latest() map[string][]string {
+	if a.Proposed != nil {
+		return a.Proposed
+	}
+	return a.Draft
+}
+
+// WaitingProposal is the number of the proposal that waits to be confirmed, or zero.
+func (a FormAnswer) WaitingProposal() int {
+	if a.Proposed == nil {
+		return 0
+	}
+	return a.Proposals
+}
+
 const viewColumns = `id, conversation, channel, chat, thread, shared, page, cut, title, tag, buttons, answer, created_at, expires_at, source, rest`
 
 func (v *View) fields() []any {

@@ -14,6 +14,31 @@ const MaxText = 4000
 // Answer holds the values of fields, by id.
 type Answer = map[string][]string
 
+// With is a copy of an answer in which a field has been given a value. An option that was chosen
+// already is taken out instead, and any button that was pressed before is forgotten.
+func (f Form) With(answer Answer, field Field, value string) Answer {
+	changed := Answer{}
+	for _, other := range f.Fields {
+		values := slices.Clone(answer[other.ID])
+		if other.Kind == Button {
+			values = nil
+		}
+		switch at := slices.Index(values, value); {
+		case other.ID != field.ID:
+		case at >= 0 && field.Kind != Text:
+			values = slices.Delete(values, at, at+1)
+		case field.Kind == Checkbox:
+			values = append(values, value)
+		default:
+			values = []string{value}
+		}
+		if len(values) > 0 {
+			changed[other.ID] = values
+		}
+	}
+	return changed
+}
+
 // Check accepts only declared fields and options. It returns the answer with options in
 // their declared order, text trimmed, and empty fields left out.
 func (f Form) Check(given Answer) (Answer, error) {

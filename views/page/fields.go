@@ -19,18 +19,24 @@ func (b *body) control(index int) string {
 	}
 	b.placed[index] = true
 	f, escape := b.form.Fields[index], html.EscapeString
-	id, sent := escape(f.ID), b.page.Sent[f.ID]
+	id, values := escape(f.ID), b.page.Unsent[f.ID]
+	if b.page.Sent != nil {
+		values = b.page.Sent[f.ID]
+	}
 	question := ""
 	if f.Label != "" {
 		question = `<span class="question">` + escape(f.Label) + "</span>"
 	}
 	switch f.Kind {
 	case form.Button:
-		return fmt.Sprintf(`<button class="choice" name="%s" value="%s" aria-pressed="%t">%[2]s</button>`, id, escape(f.Options[0]), sent != nil)
+		return fmt.Sprintf(`<button class="choice" name="%s" value="%s" aria-pressed="%t">%[2]s</button>`, id, escape(f.Options[0]), values != nil)
 	case form.Text:
-		// What was written is not shown again: whoever holds the link could read it.
-		return fmt.Sprintf(`<label class="field">%s<textarea name="%s" rows="2" maxlength="%d" placeholder="%s"></textarea></label>`,
-			question, id, form.MaxText, escape(f.Placeholder))
+		text, placeholder := b.page.Renderer.Redact(strings.Join(values, "")), f.Placeholder
+		if b.page.Sent != nil && text != "" { // It is needed no longer, and whoever holds the link could read it.
+			text, placeholder = "", "What you wrote is in the chat."
+		}
+		return fmt.Sprintf(`<label class="field">%s<textarea name="%s" rows="2" placeholder="%s">%s</textarea></label>`,
+			question, id, escape(placeholder), escape(text))
 	}
 	input := "checkbox"
 	if f.Kind == form.Select {
@@ -39,7 +45,7 @@ func (b *body) control(index int) string {
 	var options strings.Builder
 	for _, option := range f.Options {
 		checked := ""
-		if slices.Contains(sent, option) {
+		if slices.Contains(values, option) {
 			checked = " checked"
 		}
 		fmt.Fprintf(&options, `<label><input type="%s" name="%s" value="%s"%s><span>%[3]s</span></label>`, input, id, escape(option), checked)

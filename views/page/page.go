@@ -39,6 +39,9 @@ type Page struct {
 	// points to the chat, and comments are copied.
 	View string
 	Sent form.Answer // If set, a form shows it and is locked. For a review it has the comments so far.
+	// Unsent is what an open form is filled in with. AwaitsTap says that it waits to be confirmed in the chat.
+	Unsent    form.Answer
+	AwaitsTap bool
 	// Review, if set, follows the source.
 	Review *Review
 	// Renderer makes text of the title, the source and the contents.
@@ -81,7 +84,7 @@ func (p Page) Render() ([]byte, error) {
 		"Page": p, "Title": p.Renderer.Plain(p.Title), "Policy": Policy(),
 		"Style": template.HTML("<style>" + style + "</style>"), "Script": template.HTML(scripts),
 		"Heading": template.HTML(heading), "Contents": body.contents, "Body": template.HTML(text),
-		"Direction": body.direction, "Form": body.form, "Locked": p.View == "" || p.Sent != nil,
+		"Direction": body.direction, "MaxText": form.MaxText, "Form": body.form, "Locked": p.View == "" || p.Sent != nil,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("render a page: %w", err)

@@ -13,6 +13,8 @@
 
 const bridge = /** @type {Bridge} */ (/** @type {unknown} */ (window));
 const telegramWeb = "https://web.telegram.org";
+const maxText = Number(document.body.dataset.maxText);
+const sendTimeout = 20 * 1000;
 
 /** Takes Telegram's launch parameters out of the address, so that a copied link does not carry the owner's signature. */
 function takeLaunch() {
@@ -144,15 +146,61 @@ function keepPlaceOnFolding() {
  * @returns {Promise<Outcome>}
  */
 async function post(viewId, answer) {
+  const timeout = new AbortController();
+  const timer = setTimeout(() => timeout.abort(), sendTimeout);
   try {
     const response = await fetch("../api/action", {
       method: "POST",
+      signal: timeout.signal,
       headers: { "Content-Type": "application/json" },
       body: JSON.stringify({ viewId, answer: Object.fromEntries(answer), initData: launch.get("tgWebAppData") ?? "" }),
     });
     return await response.json();
   } catch {
+    if (timeout.signal.aborted) return { state: "refused", message: "Conduit did not answer in time. If this has not arrived in the chat, try again." };
     return { state: "refused", message: "Conduit could not be reached. Try again, or answer in the chat." };
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/**
+ * Makes a text box grow with its text, and say when that is too long. Its maxlength would cut a paste in silence.
+ * @param {HTMLTextAreaElement} box
+ */
+function watchText(box) {
+  const warning = Object.assign(document.createElement("span"), { className: "excess" });
+  warning.setAttribute("aria-live", "polite");
+  const update = () => {
+    const excess = Array.from(box.value.trim()).length - maxText;
+    warning.textContent = excess > 0 ? `This is ${excess} over the limit of ${maxText} characters. Shorten it, or send it as a message.` : "";
+    box.style.height = "auto";
+    box.style.height = Math.max(box.scrollHeight + 2, 68) + "px";
+  };
+  box.before(warning);
+  box.addEventListener("input", update);
+  update();
+}
+
+/**
+ * A second tap on the chosen option clears it, as in the chat. So does the space bar.
+ * @param {Element} options
+ */
+function allowClearing(options) {
+  let chosen = options.querySelector(":checked");
+  for (const radio of /** @type {NodeListOf<HTMLInputElement>} */ (options.querySelectorAll("[type=radio]"))) {
+    const toggle = () => {
+      radio.checked = radio !== chosen;
+      chosen = radio.checked ? radio : null;
+    };
+    radio.addEventListener("click", toggle);
+    // Browsers differ on whether the space bar clicks an option that is chosen already.
+    radio.addEventListener("keydown", (event) => event.key === " " && event.preventDefault());
+    radio.addEventListener("keyup", (event) => {
+      if (event.key !== " ") return;
+      event.preventDefault();
+      toggle();
+    });
   }
 }
 
@@ -161,6 +209,8 @@ function connectForm(form) {
   // A field's name hides the form's own property of that name, so those are left alone.
   const fields = /** @type {HTMLFieldSetElement} */ (document.querySelector("fieldset"));
   const output = /** @type {HTMLOutputElement} */ (document.querySelector("output"));
+  fields.querySelectorAll("textarea").forEach(watchText);
+  fields.querySelectorAll(".options").forEach(allowClearing);
   document.addEventListener("submit", async (event) => {
     event.preventDefault();
     /** @type {Map<string, string[]>} */
@@ -177,7 +227,8 @@ function connectForm(form) {
     output.className = "fresh " + result.state;
     output.value = result.message;
     fields.disabled = result.state === "sent" || result.state === "closed";
-    if (result.state === "sent" && pressed?.name) pressed.setAttribute("aria-pressed", "true");
+    if (result.state !== "sent" && result.state !== "confirm") return;
+    for (const choice of fields.querySelectorAll(".choice")) choice.setAttribute("aria-pressed", String(choice === pressed));
   });
 }
 

@@ -146,12 +146,8 @@ function putBox(box, place) {
 
 /** @param {Draft} draft */
 function addDraft(draft) {
-  const text = Object.assign(element("textarea", ""), { value: draft.text, rows: 2, maxLength: 4000, placeholder: "Comment for Claude" });
+  const text = Object.assign(element("textarea", ""), { value: draft.text, rows: 2, placeholder: "Comment for Claude" });
   const hint = element("span", "");
-  const fit = () => {
-    text.style.height = "auto";
-    text.style.height = Math.max(text.scrollHeight + 2, 68) + "px";
-  };
   const done = button("done", "Done", () => {
     text.blur();
     settle();
@@ -161,13 +157,12 @@ function addDraft(draft) {
   text.addEventListener("input", () => {
     draft.text = text.value;
     hint.textContent = "";
-    fit();
     notice.value = "";
     update();
   });
   drafts.set(box, draft);
   putBox(box, draft.place);
-  fit();
+  watchText(text);
   return box;
 }
 
