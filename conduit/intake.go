@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
@@ -30,10 +31,11 @@ type Origin struct {
 // Inbound is a message from the owner. The channel has checked that it is the owner's.
 type Inbound struct {
 	Origin
-	Message     string // its id
-	ReplyTo     string // the id of the message it replies to
-	Text        string // only what the owner typed
-	Styled      bool   // the app has made bold, italic or the like of some of Text, and so may have taken marks out
+	Message     string    // its id
+	ReplyTo     string    // the id of the message it replies to
+	SentAt      time.Time // zero if it has come straight from the owner
+	Text        string    // only what the owner typed
+	Styled      bool      // the app has made bold, italic or the like of some of Text, so its marks may not be those that were typed
 	Material    []store.Material
 	Attachments []store.Attachment
 	Quote       *store.Material // what it replies to
@@ -71,7 +73,7 @@ func (r *Router) Receive(ctx context.Context, in Inbound) error {
 	}
 	input := store.Input{
 		Conversation: a.Conversation.ID, From: in.From, Message: in.Message,
-		Content: store.Content{Text: in.Text, Material: in.Material, Attachments: in.Attachments},
+		Content: store.Content{Text: in.Text, Material: in.Material, Attachments: in.Attachments, SentAt: in.SentAt},
 	}
 	if match := commandPattern.FindStringSubmatch(in.Text); match != nil && in.isTyped() {
 		if command, ok := r.command(match[1]); ok {
@@ -83,7 +85,7 @@ func (r *Router) Receive(ctx context.Context, in Inbound) error {
 	switch {
 	case in.ReplyTo != "":
 		err = r.followReply(ctx, a, in, &input)
-	case in.isTyped() && !input.Command:
+	case in.isTyped() && !input.Command && in.Quote == nil: // with a quote, it replies to something in another chat
 		err = r.offerWords(ctx, a, in, NoReply)
 	default:
 		err = ErrPass

@@ -97,10 +97,8 @@ func (p *Prompt) blocks(zone *time.Location) []claude.Block {
 	if first.Command {
 		return []claude.Block{claude.TextBlock(first.Text)}
 	}
-	notes := []string{"Local time: " + localTime(time.Now(), zone) + "."}
-	if time.Since(first.ReceivedAt) > 5*time.Minute {
-		notes = append(notes, "What follows has waited since "+localTime(first.ReceivedAt, zone)+".")
-	}
+	now := time.Now()
+	notes := []string{"Local time: " + localTime(now, zone) + "."}
 	if first.Repeated {
 		notes = append(notes, "An earlier attempt at what follows failed, so you may see it twice. Answer it once.")
 	}
@@ -113,7 +111,11 @@ func (p *Prompt) blocks(zone *time.Location) []claude.Block {
 	for _, m := range material {
 		blocks = append(blocks, claude.TextBlock(MarkMaterial(m)))
 	}
-	for _, in := range p.Inputs {
+	waits := waitNotes(p.Inputs, now, zone)
+	for i, in := range p.Inputs {
+		if waits[i] != "" {
+			blocks = append(blocks, claude.TextBlock("<conduit>"+waits[i]+"</conduit>"))
+		}
 		for _, m := range in.Material {
 			blocks = append(blocks, claude.TextBlock(MarkMaterial(m)))
 		}
@@ -123,6 +125,25 @@ func (p *Prompt) blocks(zone *time.Location) []claude.Block {
 		}
 	}
 	return blocks
+}
+
+// waitNotes has a note for each input that Claude would otherwise take to be of another time:
+// that of the input before it or, for the first, the present.
+func waitNotes(inputs []store.Input, now time.Time, zone *time.Location) []string {
+	notes := make([]string, len(inputs))
+	assumed := now
+	for i, in := range inputs {
+		written := in.ReceivedAt
+		if !in.SentAt.IsZero() && in.SentAt.Before(written) {
+			written = in.SentAt
+		}
+		isSameDay := written.In(zone).YearDay() == assumed.In(zone).YearDay()
+		if !isSameDay || written.Sub(assumed).Abs() > 5*time.Minute {
+			notes[i] = "What follows has waited since " + localTime(written, zone) + `. Count words such as "tomorrow" from then.`
+			assumed = written
+		}
+	}
+	return notes
 }
 
 // MarkMaterial wraps text that the owner did not write. The tag's name is random, so

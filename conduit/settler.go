@@ -64,6 +64,9 @@ func (s *settler) conclude(tx *store.Tx, t turnRecord, reply outbox.Message) err
 		return err
 	}
 	reply.Audience, reply.Reply.Conversation, reply.Ends = t.audience, t.Conversation, store.MessageIDs(t.inputs...)
+	if t.Outcome == store.Answered {
+		reply.Reply.Route = outbox.Route(answerRoute, t.ID)
+	}
 	e := Ending{Conversation: conversation, Turn: t.Turn, Inputs: t.inputs, Reply: reply}
 	for _, hook := range s.hooks {
 		// The chat may have become private again while the turn ran.

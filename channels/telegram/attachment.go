@@ -26,19 +26,59 @@ var (
 	errUnavailable = errors.New("the file is not available from Telegram just now")
 )
 
-// attachment is a message's file. Whatever is neither a photo nor a voice note counts as a document.
+// attachments lists a message's files. Only a rich message has more than one.
+func attachments(m *models.Message) (files []store.Attachment) {
+	holders := []*models.Message{m}
+	if m.RichMessage != nil {
+		for _, block := range m.RichMessage.Blocks {
+			holders = append(holders, asMessage(block))
+		}
+	}
+	for _, holder := range holders {
+		if file, ok := attachment(holder); ok {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// asMessage is a message that has the file of a block.
+func asMessage(b models.RichBlock) *models.Message {
+	switch {
+	case b.RichBlockPhoto != nil:
+		return &models.Message{Photo: b.RichBlockPhoto.Photo}
+	case b.RichBlockVideo != nil:
+		return &models.Message{Video: &b.RichBlockVideo.Video}
+	case b.RichBlockAnimation != nil:
+		return &models.Message{Animation: &b.RichBlockAnimation.Animation}
+	case b.RichBlockAudio != nil:
+		return &models.Message{Audio: &b.RichBlockAudio.Audio}
+	case b.RichBlockDocument != nil:
+		return &models.Message{Document: &b.RichBlockDocument.Document}
+	case b.RichBlockVoiceNote != nil:
+		return &models.Message{Voice: &b.RichBlockVoiceNote.VoiceNote}
+	}
+	return &models.Message{}
+}
+
+// attachment is a message's own file. Whatever is not a photo, a voice note or a sticker counts as a document.
 func attachment(m *models.Message) (store.Attachment, bool) {
 	document := func(id, name, mime string, size int64) (store.Attachment, bool) {
 		return store.Attachment{Kind: "document", Ref: id, Name: name, MIME: mime, Size: size}, true
 	}
 	switch {
 	case len(m.Photo) > 0:
-		p := slices.MaxFunc(m.Photo, func(a, b models.PhotoSize) int { return a.Width*a.Height - b.Width*b.Height })
-		return store.Attachment{Kind: "photo", Ref: p.FileID, Name: "photo.jpg", MIME: "image/jpeg", Size: int64(p.FileSize)}, true
+		return largestPhoto(m.Photo), true
+	case m.LivePhoto != nil && len(m.LivePhoto.Photo) > 0:
+		return largestPhoto(m.LivePhoto.Photo), true
+	case m.Sticker != nil:
+		return stickerPicture(m.Sticker)
 	case m.Voice != nil:
 		return store.Attachment{Kind: "voice", Ref: m.Voice.FileID, Name: "voice note", MIME: m.Voice.MimeType, Size: m.Voice.FileSize}, true
-	case m.Document != nil: // an animation has one too
+	case m.Document != nil:
 		return document(m.Document.FileID, cmp.Or(m.Document.FileName, "file"), m.Document.MimeType, m.Document.FileSize)
+	case m.Animation != nil:
+		return document(m.Animation.FileID, cmp.Or(m.Animation.FileName, "animation.mp4"), m.Animation.MimeType, m.Animation.FileSize)
 	case m.Audio != nil:
 		return document(m.Audio.FileID, cmp.Or(m.Audio.FileName, "audio"), m.Audio.MimeType, m.Audio.FileSize)
 	case m.Video != nil:
@@ -47,6 +87,24 @@ func attachment(m *models.Message) (store.Attachment, bool) {
 		return document(m.VideoNote.FileID, "video.mp4", "video/mp4", int64(m.VideoNote.FileSize))
 	}
 	return store.Attachment{}, false
+}
+
+func largestPhoto(sizes []models.PhotoSize) store.Attachment {
+	p := slices.MaxFunc(sizes, func(a, b models.PhotoSize) int { return a.Width*a.Height - b.Width*b.Height })
+	return store.Attachment{Kind: "photo", Ref: p.FileID, Name: "photo.jpg", MIME: "image/jpeg", Size: int64(p.FileSize)}
+}
+
+// stickerPicture is a sticker or, if it moves, its thumbnail.
+func stickerPicture(s *models.Sticker) (store.Attachment, bool) {
+	picture := store.Attachment{Kind: "sticker", Ref: s.FileID, Name: "sticker"}
+	if !s.IsAnimated && !s.IsVideo {
+		return picture, true
+	}
+	if s.Thumbnail == nil {
+		return store.Attachment{}, false
+	}
+	picture.Ref = s.Thumbnail.FileID
+	return picture, true
 }
 
 // Download fetches an attachment by its Ref. Its error is outbox.ErrRefused if trying again would not help.

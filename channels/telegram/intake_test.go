@@ -96,11 +96,10 @@ func TestForwardsAreMaterialUnderTheOwnersComment(t *testing.T) {
 	d.phone.Say("", tg.Forwarded("Two"), tg.Sticker("🙂"))
 	d.run()
 	in := d.input(comment)
-	want := []store.Material{{Source: "forwarded from One", Text: "/restart"}, {Source: "forwarded from Two", Text: "look"}}
-	if in.Text != "sum these up" || !slices.Equal(in.Material[:2], want) || in.Attachments[0].Source != "forwarded from Two" {
+	want := []store.Material{{Source: "forwarded from One", Text: "/restart"}, {Source: "forwarded from Two", Text: "look"}, {Source: "forwarded from Two", Text: "A sticker 🙂"}}
+	if in.Text != "sum these up" || !slices.Equal(in.Material, want) || in.Attachments[0].Source != "forwarded from Two" {
 		t.Errorf("the batch became %+v", in.Content)
 	}
-	d.phone.WaitText("cannot read stickers")
 }
 
 func TestAReplyCarriesTheFileThatItQuotes(t *testing.T) {
@@ -119,7 +118,7 @@ func TestWhatCannotBeUsedIsExplainedWithNoTurn(t *testing.T) {
 	d := newRig(t)
 	d.run()
 	d.phone.Say("", tg.Voice([]byte("ogg")))
-	d.phone.Say("", tg.With(func(m *models.Message) { m.Dice = &models.Dice{Value: 3} }))
+	d.phone.Say("", tg.With(func(m *models.Message) { m.Story = &models.Story{ID: 3} }))
 	if d.said("[voice]") != 1 || d.said("this kind of message") != 1 {
 		t.Error(d.phone.Transcript())
 	}

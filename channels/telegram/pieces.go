@@ -1,6 +1,7 @@
 package telegram
 
 import (
+	"slices"
 	"time"
 	"unicode/utf16"
 
@@ -58,10 +59,15 @@ func continues(last, next *models.Message) bool {
 	return looksCut(last) && last.ForwardOrigin == nil && next.Text != "" && sameReply && (!isCommand(next) || len(next.Text) > 40)
 }
 
-func looksCut(m *models.Message) bool { return len(utf16.Encode([]rune(m.Text))) >= cutLength }
+// looksCut is false for a rich message, which may be far longer than an ordinary one.
+func looksCut(m *models.Message) bool {
+	return m.RichMessage == nil && len(utf16.Encode([]rune(m.Text))) >= cutLength
+}
 
 func isCommand(m *models.Message) bool {
-	return len(m.Entities) > 0 && m.Entities[0].Type == models.MessageEntityTypeBotCommand && m.Entities[0].Offset == 0
+	return slices.ContainsFunc(m.Entities, func(e models.MessageEntity) bool {
+		return e.Type == models.MessageEntityTypeBotCommand && e.Offset == 0
+	})
 }
 
 // gathering remembers the unfinished message that the last poll ended with.

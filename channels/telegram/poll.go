@@ -95,7 +95,7 @@ func (c *Channel) pollLimit() time.Duration { return c.options.PollWait * 4 / 3 
 func (c *Channel) getUpdates(ctx context.Context, offset int64, wait time.Duration) ([]models.Update, error) {
 	body, err := json.Marshal(map[string]any{
 		"offset": offset, "limit": batchLimit, "timeout": int(wait.Seconds()),
-		"allowed_updates": []string{"message", "edited_message", "callback_query"},
+		"allowed_updates": []string{"message", "edited_message", "callback_query", "message_reaction"},
 	})
 	if err != nil {
 		return nil, err
@@ -136,31 +136,6 @@ func (c *Channel) getUpdates(ctx context.Context, offset int64, wait time.Durati
 		updates[i] = decodeUpdate(raw)
 	}
 	return updates, err
-}
-
-// decodeUpdate keeps the envelope of a message that the library cannot read, so that
-// the owner is told and not ignored.
-func decodeUpdate(raw json.RawMessage) models.Update {
-	var update models.Update
-	if json.Unmarshal(raw, &update) == nil {
-		return update
-	}
-	var envelope struct {
-		ID      int64 `json:"update_id"`
-		Message struct {
-			ID         int          `json:"message_id"`
-			Thread     int          `json:"message_thread_id"`
-			InTopic    bool         `json:"is_topic_message"`
-			From       *models.User `json:"from"`
-			SenderChat *models.Chat `json:"sender_chat"`
-			Chat       models.Chat  `json:"chat"`
-		} `json:"message"`
-	}
-	_ = json.Unmarshal(raw, &envelope) // fills in what it can
-	m := envelope.Message
-	return models.Update{ID: envelope.ID, Message: &models.Message{
-		ID: m.ID, MessageThreadID: m.Thread, IsTopicMessage: m.InTopic, From: m.From, SenderChat: m.SenderChat, Chat: m.Chat,
-	}}
 }
 
 // noteContact warns of what may have cost the owner messages: a day without a poll, or a rival.

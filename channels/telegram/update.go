@@ -23,15 +23,17 @@ func sentBy(m *models.Message, user int64) bool {
 	return m != nil && m.From != nil && m.SenderChat == nil && m.From.ID == user && user != 0
 }
 
-// ownersMessage is the message that the owner has sent, edited or tapped in an update. It is
+// ownersMessage is the message that the owner has sent, edited, tapped or reacted to in an update. It is
 // nil for anybody else's update.
 func (c *Channel) ownersMessage(u models.Update) *models.Message {
 	owner := c.pairing.Owner
-	switch tap := u.CallbackQuery; {
+	switch tap, reaction := u.CallbackQuery, u.MessageReaction; {
 	case sentBy(u.Message, owner):
 		return u.Message
 	case sentBy(u.EditedMessage, owner):
 		return u.EditedMessage
+	case reaction != nil && reaction.User != nil && reaction.User.ID == owner && owner != 0:
+		return &models.Message{ID: reaction.MessageID, Chat: reaction.Chat}
 	case tap == nil || tap.From.ID != owner || owner == 0:
 		return nil
 	case tap.Message.InaccessibleMessage != nil:
@@ -52,8 +54,10 @@ func (c *Channel) handle(ctx context.Context, updates []models.Update) error {
 			return c.pair(m)
 		case len(m.NewChatMembers) > 0:
 			return c.noteJoining(ctx, m.Chat)
-		case isService(m) && !namesTopic(m), c.forAnotherBot(m):
+		case c.forAnotherBot(m):
 			return nil
+		case isAnonymous(m):
+			return c.explainAnonymity(m)
 		}
 	}
 	m := c.ownersMessage(updates[0])
@@ -83,6 +87,8 @@ func (c *Channel) dispatch(ctx context.Context, updates []models.Update, chat st
 		return c.press(ctx, origin, m, updates[0].CallbackQuery)
 	case updates[0].EditedMessage != nil:
 		return c.edited(origin, m)
+	case updates[0].MessageReaction != nil:
+		return c.react(origin, m, updates[0].MessageReaction)
 	}
 	fresh, err := c.notYetReceived(updates)
 	if len(fresh) == 0 {
@@ -140,6 +146,9 @@ func (c *Channel) receive(ctx context.Context, origin conduit.Origin, messages [
 	in, explanation := join(pieces), md.Paragraphs(problems...)
 	c.quote(&in, messages[0])
 	in.Origin, in.Styled = origin, slices.ContainsFunc(messages, isStyled)
+	if date := messages[0].Date; date != 0 {
+		in.SentAt = time.Unix(int64(date), 0)
+	}
 	if hasMoved(messages[0], origin) {
 		in.ReplyTo = ""
 	}
@@ -217,7 +226,8 @@ func (c *Channel) edited(origin conduit.Origin, m *models.Message) error {
 	return c.router.Edit(in)
 }
 
-// wordsKey stands for a message as it now reads. A file's id is left out: that may change by itself.
+// wordsKey stands for a message as it now reads. A file's id is left out, as that may change by
+// itself, and so are a checklist's ticks.
 func (c *Channel) wordsKey(m *models.Message) string {
 	file, _ := attachment(m)
 	digest := sha256.Sum256(fmt.Append(nil, c.words(m), "\x00", file.Name, "\x00", file.Size))

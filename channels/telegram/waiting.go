@@ -2,10 +2,8 @@ package telegram
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"sync"
 	"time"
@@ -229,45 +227,4 @@ func (c *Channel) firstOverdue() (waitingUpdate, bool) {
 		}
 	}
 	return waitingUpdate{}, false
-}
-
-var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
-
-// withoutSecrets is a copy of updates that is fit to be stored.
-func (c *Channel) withoutSecrets(updates []models.Update) (blanked []models.Update, err error) {
-	for _, u := range updates {
-		u.Message, u.EditedMessage = c.withoutEntities(u.Message), c.withoutEntities(u.EditedMessage)
-		blanked = append(blanked, u)
-	}
-	data, err := json.Marshal(blanked)
-	if err != nil {
-		return nil, err
-	}
-	data = jsonString.ReplaceAllFunc(data, func(quoted []byte) []byte {
-		var text string
-		_ = json.Unmarshal(quoted, &text) // it has just been encoded
-		quoted, _ = json.Marshal(c.Renderer.Redact(text))
-		return quoted
-	})
-	blanked = nil
-	err = json.Unmarshal(data, &blanked)
-	return blanked, err
-}
-
-// withoutEntities writes code marks and links into the text, since blanking would shift their offsets.
-func (c *Channel) withoutEntities(m *models.Message) *models.Message {
-	if m == nil {
-		return nil
-	}
-	flat := *m
-	flat.Entities, flat.CaptionEntities, flat.ReplyToMessage = nil, nil, c.withoutEntities(m.ReplyToMessage)
-	if isCommand(m) {
-		flat.Entities = m.Entities[:1]
-	}
-	if m.Text != "" {
-		flat.Text = c.words(m)
-	} else {
-		flat.Caption = c.words(m)
-	}
-	return &flat
 }

@@ -222,6 +222,7 @@ func featureRows() []leakRow {
 			g.say(g.privateText(long))
 		}},
 		{name: "pin", shows: "Got the pin", play: func(g *leakRig) { g.phone.Say("", telegramtest.Location(models.Location{Latitude: 48, Longitude: 11})) }},
+		anonymousRow(),
 	}
 }
 

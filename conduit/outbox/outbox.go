@@ -120,13 +120,20 @@ func (o *Outbox) RetryRefused(tx *store.Tx, chat store.Address) error {
 	return err
 }
 
-// ReplyTarget is what a reply to a message reaches. It is empty for a message that is not ours.
-func (o *Outbox) ReplyTarget(at store.Address, message string) (store.ReplyTarget, error) {
+// Sent finds the record of a message that the owner points to. It fails with store.ErrNotFound
+// for a message that is not ours.
+func (o *Outbox) Sent(at store.Address, message string) (store.Sent, error) {
 	sent, err := o.db.SentMessage(at, message)
 	if errors.Is(err, store.ErrNotFound) {
-		o.waitForRecord(at) // the reply may have overtaken the record of what it answers
-		sent, err = o.db.SentMessage(at, message)
+		o.waitForRecord(at) // the owner may have been quicker than the record
+		return o.db.SentMessage(at, message)
 	}
+	return sent, err
+}
+
+// ReplyTarget is what a reply to a message reaches. It is empty for a message that is not ours.
+func (o *Outbox) ReplyTarget(at store.Address, message string) (store.ReplyTarget, error) {
+	sent, err := o.Sent(at, message)
 	if errors.Is(err, store.ErrNotFound) {
 		err = nil
 	}

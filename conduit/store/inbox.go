@@ -28,7 +28,7 @@ type Grant struct {
 
 // Attachment is a file that came with a message.
 type Attachment struct {
-	Kind string `json:"kind"` // photo, document or voice
+	Kind string `json:"kind"` // photo, document, voice or sticker
 	Ref  string `json:"ref"`  // how its channel fetches it
 	Name string `json:"name,omitempty"`
 	MIME string `json:"mime,omitempty"`
@@ -84,6 +84,8 @@ type Content struct {
 	StandsFor []string `json:"stands_for,omitempty"`
 	// Repeated marks what Claude may have been given before.
 	Repeated bool `json:"repeated,omitempty"`
+	// SentAt is when the owner sent it, if its channel says. That may be long before it was received.
+	SentAt time.Time `json:"sent_at,omitzero"`
 }
 
 // Input is a row of the inbox.

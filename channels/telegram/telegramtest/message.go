@@ -32,7 +32,8 @@ type Message struct {
 	Edits       int
 	Deleted     bool
 
-	wire models.Message
+	wire        models.Message
+	reactionsBy map[int64][]models.ReactionType // those of people; Reactions has the bot's
 }
 
 // File is what a message has attached.
@@ -138,7 +139,7 @@ func (s *Server) stored(snapshot Message) *Message {
 
 // draft starts a message. It has no id until it is posted.
 func (c *chat) draft(from int64, topic int, replyTo *Message) *Message {
-	m := &Message{Chat: c.info.ID, Topic: topic, From: from, Time: time.Now()}
+	m := &Message{Chat: c.info.ID, Topic: topic, From: from, Time: time.Now(), reactionsBy: map[int64][]models.ReactionType{}}
 	if topic != 0 {
 		m.wire.ReplyToMessage = new(c.topic(topic).created)
 		m.wire.MessageThreadID, m.wire.IsTopicMessage = topic, true

@@ -2,9 +2,12 @@ package telegramtest
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-telegram/bot/models"
 )
@@ -20,10 +23,11 @@ type input struct {
 	replyTo    *Message
 	attach     func(*Server, *Message)
 	changes    []func(*models.Message)
+	extras     map[string]json.RawMessage
 }
 
 func newInput(options []Option) input {
-	in := input{from: Owner}
+	in := input{from: Owner, extras: map[string]json.RawMessage{}}
 	for _, option := range options {
 		option(&in)
 	}
@@ -47,6 +51,22 @@ func ReplyTo(m Message) Option {
 // With makes any change to the message, after all other options.
 func With(change func(*models.Message)) Option {
 	return func(in *input) { in.changes = append(in.changes, change) }
+}
+
+// Field gives the message a field as JSON, which may be newer than the library.
+func Field(name, value string) Option {
+	return func(in *input) { in.extras[name] = json.RawMessage(value) }
+}
+
+// Rich makes the message a rich one, with that JSON list of blocks. Its text should be empty.
+func Rich(blocks string) Option { return Field("rich_message", `{"blocks":`+blocks+`}`) }
+
+// Anonymously posts the message as its group, in the name of the stand-in that all admins share.
+func Anonymously() Option {
+	return With(func(m *models.Message) {
+		m.SenderChat = new(m.Chat)
+		m.From = &models.User{ID: 1087968824, IsBot: true, FirstName: "Group", Username: "GroupAnonymousBot"}
+	})
 }
 
 // Forwarded marks the message as first written by someone of that name.
@@ -114,7 +134,9 @@ func (s *Server) Say(text string, options ...Option) Message {
 	for _, change := range in.changes {
 		change(&m.wire)
 	}
-	m.Update = s.queue.push(models.AllowedUpdateMessage, &models.Update{Message: new(m.wire)})
+	update := &models.Update{Message: new(m.wire)}
+	s.queue.extras[update] = in.extras
+	m.Update = s.queue.push(models.AllowedUpdateMessage, update)
 	s.changes.Signal()
 	return *m
 }
@@ -142,6 +164,25 @@ func (s *Server) revise(message Message, change func(*Message)) Message {
 	m.Update = s.queue.push(models.AllowedUpdateEditedMessage, &models.Update{EditedMessage: new(m.wire)})
 	s.changes.Signal()
 	return *m
+}
+
+// React puts an emoji on any message in place of the last one, or with "" takes that back. It
+// returns the id of the update, which names no topic. Of the options, only [From] counts.
+func (s *Server) React(message Message, emoji string, options ...Option) int64 {
+	s.t.Helper()
+	if emoji != "" && !slices.Contains(strings.Fields(reactions), emoji) {
+		s.t.Fatalf("telegramtest: %q is no reaction", emoji)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	m, from := s.stored(message), newInput(options).from
+	reaction := &models.MessageReactionUpdated{Chat: m.wire.Chat, MessageID: m.ID, User: user(from), Date: now(), OldReaction: m.reactionsBy[from]}
+	if emoji != "" {
+		reaction.NewReaction = []models.ReactionType{{Type: models.ReactionTypeTypeEmoji, ReactionTypeEmoji: &models.ReactionTypeEmoji{Emoji: emoji}}}
+	}
+	m.reactionsBy[from] = reaction.NewReaction
+	defer s.changes.Signal()
+	return s.queue.push(models.AllowedUpdateMessageReaction, &models.Update{MessageReaction: reaction})
 }
 
 // Delete removes any message from the chat. The bot is not told.

@@ -81,7 +81,7 @@ func New(t testing.TB) *Server {
 		closing: make(chan struct{}),
 		chats:   initialChats(),
 		files:   map[string]*file{},
-		queue:   updateQueue{next: firstUpdateID},
+		queue:   updateQueue{next: firstUpdateID, extras: map[*models.Update]map[string]json.RawMessage{}},
 	}
 	web := httptest.NewServer(http.HandlerFunc(s.serve))
 	s.URL = web.URL

@@ -1,6 +1,8 @@
 package telegramtest
 
 import (
+	"encoding/json"
+	"maps"
 	"net/http"
 	"slices"
 	"time"
@@ -18,6 +20,7 @@ const (
 type updateQueue struct {
 	next     int64
 	issued   map[int64]*models.Update
+	extras   map[*models.Update]map[string]json.RawMessage // fields of its message that the library cannot write
 	pending  []*models.Update
 	repeats  []*models.Update // handed out once more, whatever the offset
 	allowed  []string
@@ -27,11 +30,11 @@ type updateQueue struct {
 	polledAt time.Time
 }
 
-// push queues an update, unless the bot has asked not to get its kind.
+// push queues an update, if the bot has asked for its kind. By default it gets all but reactions.
 func (q *updateQueue) push(kind string, u *models.Update) int64 {
 	u.ID = q.next
 	q.next++
-	if len(q.allowed) == 0 || slices.Contains(q.allowed, kind) {
+	if len(q.allowed) == 0 && kind != models.AllowedUpdateMessageReaction || slices.Contains(q.allowed, kind) {
 		if q.issued == nil {
 			q.issued = map[int64]*models.Update{}
 		}
@@ -55,6 +58,28 @@ func (q *updateQueue) take(limit int) []*models.Update {
 	batch = append(batch, q.pending[:min(limit, len(q.pending))]...)
 	q.repeats = q.repeats[min(limit, len(q.repeats)):]
 	return batch[:min(limit, len(batch))]
+}
+
+// encode adds the extra fields to the messages of a batch.
+func (q *updateQueue) encode(batch []*models.Update) ([]any, error) {
+	encoded := make([]any, len(batch))
+	for i, u := range batch {
+		encoded[i] = u
+		if len(q.extras[u]) == 0 {
+			continue
+		}
+		var message map[string]json.RawMessage
+		data, err := json.Marshal(u.Message)
+		if err != nil {
+			return nil, err
+		}
+		if err := json.Unmarshal(data, &message); err != nil {
+			return nil, err
+		}
+		maps.Copy(message, q.extras[u])
+		encoded[i] = map[string]any{"update_id": u.ID, "message": message}
+	}
+	return encoded, nil
 }
 
 func conflict(why string) error {
@@ -87,7 +112,7 @@ func (s *Server) getUpdates(r *request) (any, error) {
 	timeout := time.After(time.Duration(min(r.number("timeout"), maxPollWait)) * time.Second)
 	for timedOut := false; ; {
 		if batch := q.take(limit); len(batch) > 0 || timedOut {
-			return batch, nil
+			return q.encode(batch)
 		}
 		var err error
 		if timedOut, err = s.pause(r, timeout); err != nil {

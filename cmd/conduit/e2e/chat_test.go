@@ -240,6 +240,6 @@ func TestAMissingProgramOrFolderIsNamedAndCanBeMended(t *testing.T) {
 func TestAnUnsupportedMessageIsExplained(t *testing.T) {
 	w := newWorld(t)
 	w.start()
-	w.phone.Say("", telegramtest.Sticker("🙂"))
-	w.see("stickers")
+	w.phone.Say("", telegramtest.Field("story", `{"id": 1}`))
+	w.see("cannot read this kind of message")
 }

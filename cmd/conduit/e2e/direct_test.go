@@ -239,8 +239,8 @@ func TestACommandThatTheAppHasTakenMarksOutOfDoesNotRun(t *testing.T) {
 	w.phone.Say("/sh touch init.py", telegramtest.With(func(m *models.Message) {
 		m.Entities = append(m.Entities, models.MessageEntity{Type: models.MessageEntityTypeItalic, Offset: 10, Length: 4})
 	}))
-	answer := w.see("init.py")
-	if w.exists("init.py") || !strings.Contains(answer.Text, "was not run") {
+	answer := w.see("touch __init__.py")
+	if w.exists("init.py") || w.exists("__init__.py") || !strings.Contains(answer.Text, "was not run") {
 		t.Errorf("the command ran: %v", answer)
 	}
 }

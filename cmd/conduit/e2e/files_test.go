@@ -69,9 +69,6 @@ func TestFilesAreKeptOrExplained(t *testing.T) {
 	w.model.WaitSaw(t, "FIRST")
 	w.model.WaitSaw(t, "SECOND")
 
-	w.phone.Say("", tg.Sticker("🙂"))
-	w.see("cannot read stickers")
-
 	outage := w.phone.Outage(tg.Scope{Method: "file"}, 502)
 	w.phone.Say(claudetest.Mark("c"), tg.Photo(w.filesPicture(8)))
 	w.card("Retry", "Could not fetch a photo")

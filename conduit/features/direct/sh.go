@@ -23,8 +23,8 @@ const (
 
 func (f *feature) sh(ctx context.Context, a *conduit.Action) error {
 	if a.Styled {
-		a.Say(outbox.Message{Kind: store.Failure, Text: md.Format("⚠️ This arrived as %s, with formatting. Your app may have made that of `**`, `__`, `~~` or `||` and taken them out, "+
-			"so it was not run. Send the whole command as code.", shortCommand(a.Args))})
+		a.Say(outbox.Message{Kind: store.Failure, Text: md.Format("⚠️ This arrived with formatting, which your app may have made of `**`, `__`, `~~` or `||`, "+
+			"so it was not run. If you mean %s, send the whole command as code.", shortCommand(a.Args))})
 		return nil
 	}
 	if err := checkCommand(a.Args); err != nil {

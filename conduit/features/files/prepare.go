@@ -35,6 +35,10 @@ func (f *feature) prepare(ctx context.Context, p *conduit.Prompt) error {
 	for i := range p.Inputs {
 		in := &p.Inputs[i]
 		for _, a := range slices.Clone(in.Attachments) {
+			if a.Kind == "sticker" {
+				f.addSticker(ctx, p, in, a, &pictures)
+				continue
+			}
 			var err error
 			total++
 			if a.Kind == "voice" {
@@ -133,6 +137,19 @@ func (f *feature) addFile(ctx context.Context, p *conduit.Prompt, in *store.Inpu
 		p.Blocks[in.ID] = append(p.Blocks[in.ID], claude.ImageBlock(mediaType, data))
 	}
 	return nil
+}
+
+// addSticker shows Claude a sticker's picture, which is not worth saving. Nor is its loss worth
+// a notice, since the input describes the sticker anyway.
+func (f *feature) addSticker(ctx context.Context, p *conduit.Prompt, in *store.Input, a store.Attachment, pictures *pictureBudget) {
+	data, err := f.download(ctx, in.From.Channel, a)
+	if err != nil {
+		f.Log.Warn("fetch a sticker", "error", err)
+		return
+	}
+	if mediaType, isShown := pictures.admit(data); isShown {
+		p.Blocks[in.ID] = append(p.Blocks[in.ID], claude.ImageBlock(mediaType, data))
+	}
 }
 
 // download rides out a brief failure.
