@@ -89,3 +89,15 @@ func TestWebhookBlocksPollsUntilDeleted(t *testing.T) {
 		t.Errorf("got %d updates, want 1", len(got))
 	}
 }
+
+func TestReactionsComeOnlyOnceTheyAreAskedFor(t *testing.T) {
+	s := tg.New(t)
+	m := s.Say("one")
+	s.React(m, "👍")
+	call(t, s, "getUpdates", map[string]any{"allowed_updates": []string{"message_reaction"}})
+	s.React(m, "👎")
+	got := poll(t, s, m.Update+1)
+	if len(got) != 1 || got[0].MessageReaction.OldReaction[0].ReactionTypeEmoji.Emoji != "👍" {
+		t.Errorf("got %+v, want only the second reaction", got)
+	}
+}
