@@ -47,26 +47,26 @@ func (b *budgetRig) work(d time.Duration, at ...store.Address) {
 	}
 }
 
-// shown counts the statuses of the last d.
-func (b *budgetRig) shown(d time.Duration) int {
+// shown counts the statuses of the last minute.
+func (b *budgetRig) shown() int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	first, _ := slices.BinarySearch(b.statuses, time.Since(b.began)-d+1)
+	first, _ := slices.BinarySearch(b.statuses, time.Since(b.began)-time.Minute+1)
 	return len(b.statuses) - first
 }
 
 func TestAStatusSlowsAsItsTurnAges(t *testing.T) {
 	withBudget(t, func(b *budgetRig) {
 		b.work(10*time.Second, group)
-		if n := b.shown(time.Minute); n != 4 {
+		if n := b.shown(); n != 4 {
 			t.Errorf("the first 10 seconds had %d statuses", n)
 		}
 		b.work(50*time.Second, group)
-		if n := b.shown(time.Minute); n != 10 {
+		if n := b.shown(); n != 10 {
 			t.Errorf("the first minute had %d statuses", n)
 		}
 		b.work(10*time.Minute, group)
-		if n := b.shown(time.Minute); n != 4 {
+		if n := b.shown(); n != 4 {
 			t.Errorf("a later minute had %d statuses", n)
 		}
 	})
@@ -94,7 +94,7 @@ func TestTheTopicsOfAChatLeaveItsReserveAlone(t *testing.T) {
 		most := 0
 		for range 200 {
 			b.work(time.Second, topics...)
-			most = max(most, b.shown(time.Minute))
+			most = max(most, b.shown())
 		}
 		if most != 12 {
 			t.Errorf("the busiest minute had %d statuses", most)
@@ -108,11 +108,11 @@ func TestAStatusGivesWayToMessagesAndTheyNeverWait(t *testing.T) {
 		b.after(20 * time.Second) // the sender retires, and the count must outlive it
 		b.work(30*time.Second, group)
 		b.say(group, "answer")
-		if n := len(b.after(0)); n != 13 || b.shown(time.Minute) != 0 {
-			t.Errorf("there were %d deliveries, of which %d were statuses", n, b.shown(time.Minute))
+		if n := len(b.after(0)); n != 13 || b.shown() != 0 {
+			t.Errorf("there were %d deliveries, of which %d were statuses", n, b.shown())
 		}
 		b.work(time.Second, home)
-		if b.shown(time.Minute) != 1 {
+		if b.shown() != 1 {
 			t.Error("another chat's status had to wait too")
 		}
 		if last := b.after(9 * time.Second)[14]; last.To != group || last.Progress == nil {
