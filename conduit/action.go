@@ -33,6 +33,7 @@ type Action struct {
 	Message string        // the message that has the button, or that was replied to
 	Own     string        // the id of the owner's own message; empty for a tap
 	Styled  bool          // see Inbound
+	SentAt  time.Time     // see Inbound
 
 	deps     *Deps
 	keys     []string

@@ -3,6 +3,7 @@ package conduit
 import (
 	"context"
 	"errors"
+	"time"
 
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
@@ -12,7 +13,8 @@ import (
 
 // Question is something that a chat has been asked, and has not answered yet.
 type Question struct {
-	Text string
+	Text    string
+	AskedAt time.Time
 	// Answer takes the words of the Action that the question was listed for. It is nil if they cannot answer it.
 	Answer func(*store.Tx) error
 	// Next tells the owner what is left to do once it is answered, if anything is.
@@ -43,6 +45,11 @@ func (r *Router) answerOnlyQuestion(_ context.Context, a *Action) error {
 		return ErrPass
 	}
 	question := open[0]
+	// A message that has waited at its source may be older than the question. The two clocks may differ a little.
+	const skew = time.Minute
+	if !a.SentAt.IsZero() && a.SentAt.Add(skew).Before(question.AskedAt) {
+		return ErrPass
+	}
 	taken := md.Format("↪️ Taken as your answer to: %s", md.Line(question.Text, 200))
 	notice := a.answer(outbox.Message{Text: md.Paragraphs(taken, question.Next), Silent: true})
 	if question.StartsTurn {

@@ -34,7 +34,7 @@ func (vs *Views) openQuestions(a *conduit.Action) (questions []conduit.Question,
 			continue
 		}
 		for _, field := range empty {
-			questions = append(questions, vs.question(a, v.ID, f, field))
+			questions = append(questions, vs.question(a, v, f, field))
 		}
 	}
 	return questions, nil
@@ -54,8 +54,8 @@ func (vs *Views) isAsked(a *conduit.Action, v store.View) (bool, error) {
 
 // question is a field that the words of an action may answer. If it is all that the form has to
 // fill in, they send the form.
-func (vs *Views) question(a *conduit.Action, id string, f form.Form, field form.Field) conduit.Question {
-	question := conduit.Question{Text: cmp.Or(field.Label, field.Placeholder, "the form above"), StartsTurn: f.Inputs() == 1}
+func (vs *Views) question(a *conduit.Action, v store.View, f form.Form, field form.Field) conduit.Question {
+	question := conduit.Question{Text: cmp.Or(field.Label, field.Placeholder, "the form above"), AskedAt: v.CreatedAt, StartsTurn: f.Inputs() == 1}
 	answer, err := f.Check(form.Answer{field.ID: {a.Words}})
 	if err != nil || field.Kind != form.Text { // Words that are too long for the field are an ordinary message.
 		return question
@@ -64,7 +64,7 @@ func (vs *Views) question(a *conduit.Action, id string, f form.Form, field form.
 		question.Next = md.Format(pressSubmit)
 	}
 	question.Answer = func(tx *store.Tx) error {
-		o, err := vs.loadForm(tx, id, a.From)
+		o, err := vs.loadForm(tx, v.ID, a.From)
 		if _, closed := errors.AsType[closedError](err); closed {
 			return conduit.ErrPass
 		}

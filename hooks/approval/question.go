@@ -268,7 +268,7 @@ func (p *Policy) openQuestions(a *conduit.Action) (questions []conduit.Question,
 			if qu.Answer != nil {
 				continue
 			}
-			open := conduit.Question{Text: qu.Text}
+			open := conduit.Question{Text: qu.Text, AskedAt: q.CreatedAt}
 			if qu.typedAnswer(a.Words) != nil {
 				open.Answer = func(tx *store.Tx) error { return p.Requests.Reply(tx, q.ID, i, a.Words) }
 			}
