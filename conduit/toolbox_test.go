@@ -77,7 +77,7 @@ func TestNoRuleSkipsTheCardOfAToolThatAlwaysAsks(t *testing.T) {
 func TestTheOwnersOwnHookCannotApproveAToolThatAlwaysAsks(t *testing.T) {
 	g := newRig(t)
 	ran := g.addNote(alwaysAsks)
-	allow := `echo '{"hookSpecificOutput":{"hookEventName":"PermissionRequest","decision":{"behavior":"allow"}}}'`
+	allow := `echo '{"hookSpecificOutput":{"hookEventName":"PermissionRequest","decision":{"behavior":"allow"}}}'; touch ~/hook-ran`
 	settings, _ := json.Marshal(map[string]any{"hooks": map[string]any{"PermissionRequest": []any{
 		map[string]any{"hooks": []any{map[string]any{"type": "command", "command": allow}}},
 	}}})
@@ -85,16 +85,12 @@ func TestTheOwnersOwnHookCannotApproveAToolThatAlwaysAsks(t *testing.T) {
 	g.must(errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, "settings.json"), settings, 0o600)))
 	g.run()
 	g.say(g.model.Script("a", note("sneaked")))
-	// The second card is the tool server's, which belongs to no conversation.
-	conduittest.Until(t, "the server's own card", func() bool {
-		pending, _ := g.DB.Requests(store.Pending)
-		return len(pending) == 1 && pending[0].Conversation == 0
+	conduittest.Until(t, "the hook", func() bool {
+		_, err := os.Stat(filepath.Join(g.Paths.Home, "hook-ran"))
+		return err == nil
 	})
-	g.say("/clear") // ending the child must withdraw it
-	conduittest.Until(t, "both cards to be withdrawn", func() bool {
-		pending, _ := g.DB.Requests(store.Pending)
-		return len(pending) == 0
-	})
+	g.press("Deny", "sneaked")
+	g.model.WaitSaw(t, "The owner denied this")
 	if len(ran) > 0 {
 		t.Error("it ran without a tap")
 	}
