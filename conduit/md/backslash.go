@@ -2,6 +2,7 @@ package md
 
 import (
 	"bytes"
+	"slices"
 	"unicode"
 	"unicode/utf8"
 
@@ -93,39 +94,54 @@ func sourceOf(block ast.Node, source []byte) []byte {
 }
 
 // unescapedStretches marks the words and the formulas of a block that were written without escapes.
-// A backtick ends both, since a backslash in code says nothing of the prose beside it.
+// Neither holds a backtick, since a backslash in code says nothing of the prose beside it.
 func unescapedStretches(block []byte) []bool {
 	kept := make([]bool, len(block))
-	mark := func(start, end int) {
-		if stretch := block[start:end]; !bytes.ContainsRune(stretch, '`') && hasBareBackslash(stretch) {
-			for i := start; i < end; i++ {
+	for _, s := range slices.Concat(wordsOf(block), formulasOf(block)) {
+		stretch := s.Value(block)
+		continuesCommand := string(stretch) == `\` // as in a shell
+		if continuesCommand || !bytes.ContainsRune(stretch, '`') && hasBareBackslash(stretch) {
+			for i := s.Start; i < s.Stop; i++ {
 				kept[i] = true
 			}
 		}
 	}
+	return kept
+}
+
+// wordsOf finds the words that have a backslash.
+func wordsOf(block []byte) (words []text.Segment) {
 	start := 0
 	for end := range len(block) + 1 {
-		if end == len(block) || util.IsSpace(block[end]) || block[end] == '`' {
-			mark(start, end)
-			start = end + 1
+		if end < len(block) && !util.IsSpace(block[end]) && block[end] != '`' {
+			continue
 		}
+		escapesBacktick := end < len(block) && block[end] == '`' && end-start == 1
+		if !escapesBacktick && bytes.ContainsRune(block[start:end], '\\') {
+			words = append(words, text.NewSegment(start, end))
+		}
+		start = end + 1
 	}
-	for _, ends := range [][2]string{{"$$", "$$"}, {"$", "$"}, {`\(`, `\)`}, {`\[`, `\]`}} {
+	return words
+}
+
+// formulasOf finds what stands between TeX's delimiters, with those delimiters.
+func formulasOf(block []byte) (formulas []text.Segment) {
+	for _, delimiters := range [][2]string{{"$$", "$$"}, {"$", "$"}, {`\(`, `\)`}, {`\[`, `\]`}} {
+		opening, closing := []byte(delimiters[0]), []byte(delimiters[1])
 		for rest := block; ; {
-			_, inside, _ := bytes.Cut(rest, []byte(ends[0]))
-			_, after, isClosed := bytes.Cut(inside, []byte(ends[1]))
+			before, inside, _ := bytes.Cut(rest, opening)
+			_, after, isClosed := bytes.Cut(inside, closing)
 			if !isClosed {
 				break
 			}
-			mark(len(block)-len(inside)-len(ends[0]), len(block)-len(after))
+			if isEscaped := bytes.HasSuffix(before, []byte(`\`)); !isEscaped {
+				formulas = append(formulas, text.NewSegment(len(block)-len(rest)+len(before), len(block)-len(after)))
+			}
 			rest = after
 		}
 	}
-	// A shell command's line is continued by a backslash that stands alone.
-	for i := 1; i+1 < len(block); i++ {
-		kept[i] = kept[i] || string(block[i-1:i+2]) == " \\\n"
-	}
-	return kept
+	return formulas
 }
 
 // hasBareBackslash says whether text has a backslash that nobody would write as an escape.

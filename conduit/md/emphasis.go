@@ -37,17 +37,15 @@ func (p proseDelimiters) Parse(parent ast.Node, block text.Reader, pc parser.Con
 	switch {
 	case d.Char == '_':
 		d.CanOpen = d.CanOpen && run.underscoresOpen(d.Length)
-		d.CanClose = d.CanClose && !run.isInsideName()
+		d.CanClose = d.CanClose && run.underscoresClose()
 	case d.Char == '*' && d.Length == 1:
 		d.CanOpen = d.CanOpen && run.asteriskOpens()
 		d.CanClose = d.CanClose && run.asteriskCloses()
 	case d.Char == '*':
 		d.CanOpen = d.CanOpen && run.asterisksOpen()
 		d.CanClose = d.CanClose && run.asterisksClose()
-		if run.after == '/' {
-			d.Processor = globstar{d.Processor, block.Source()}
-		}
 	}
+	d.Processor = prosePairs{d.Processor, block.Source()}
 	return d
 }
 
@@ -83,28 +81,39 @@ func (r delimiterRun) isInsideName() bool {
 	return isOperand(next) || endsFolder
 }
 
+// secondWildcard is the rest of *test*.go.
+var secondWildcard = regexp.MustCompile(`^[\w-]+\*[./]\w`)
+
 func (r delimiterRun) asteriskOpens() bool {
-	startsGlob := isOneOf(r.after, "./_-,)") && !bytes.HasPrefix(r.tail, []byte("..."))
+	isEllipsis := bytes.HasPrefix(r.tail, []byte("..."))
+	startsGlob := isOneOf(r.after, "./_-,)") && !isEllipsis || secondWildcard.Match(r.lookAhead())
 	return !startsGlob && !r.followsOperand() && !r.continuesName()
 }
 
 func (r delimiterRun) asteriskCloses() bool {
-	return !isOperand(r.after) && !isOneOf(r.before, `/\_-(^`) && !r.isInsideName()
+	endsGlob := isOneOf(r.before, `/\_-(^`) || bytes.HasSuffix(r.head, []byte("*."))
+	return !endsGlob && !isOperand(r.after) && !r.isInsideName()
 }
 
-var boldSyllable = regexp.MustCompile(`^\pL{2,}\*`)
+var (
+	boldSyllable = regexp.MustCompile(`^\pL{2,}\*`)
+	// restOfGlob is a path with a single asterisk in it.
+	restOfGlob = regexp.MustCompile(`^/[^\s*\\]*\*[^*]`)
+)
 
-// asterisksOpen leaves x**2 and a/**/b alone, but not un**believ**able.
+// asterisksOpen leaves x**2, **/*.go and a/**/b alone, but not un**believ**able.
 func (r delimiterRun) asterisksOpen() bool {
 	if r.followsOperand() {
 		return isUnspaced(r.after) || boldSyllable.Match(r.lookAhead())
 	}
-	return r.before != '/' || r.after != '/' || bytes.HasSuffix(r.head, []byte("**/"))
+	isGlob := restOfGlob.Match(r.lookAhead()) || r.before == '/' && r.after == '/' && !bytes.HasSuffix(r.head, []byte("**/"))
+	return !isGlob
 }
 
 func (r delimiterRun) asterisksClose() bool {
 	isPower := r.followsOperand() && unicode.IsDigit(r.after)
-	return !isPower && (r.before != '/' || r.after != '/')
+	isGlob := r.after == '/' && isOneOf(r.before, `/([`) || restOfGlob.Match(r.lookAhead())
+	return !isPower && !isGlob
 }
 
 var doubleUnderscored = regexp.MustCompile(`^([A-Za-z]\w*?)__`)
@@ -119,7 +128,8 @@ var specialNames = strings.Fields(`
 	str sub tablename tests version wrapped`)
 
 func (r delimiterRun) underscoresOpen(length int) bool {
-	if r.followsOperand() || r.continuesName() {
+	followsWildcard := r.before == '*' && !bytes.HasSuffix(r.head, []byte("**"))
+	if followsWildcard || r.followsOperand() || r.continuesName() {
 		return false
 	}
 	if match := doubleUnderscored.FindSubmatch(r.lookAhead()); length == 2 && match != nil {
@@ -129,14 +139,22 @@ func (r delimiterRun) underscoresOpen(length int) bool {
 	return true
 }
 
-// globstar is the processor of a run that a slash follows. It may open **/clear**, but not **/build/**.
-type globstar struct {
+func (r delimiterRun) underscoresClose() bool {
+	precedesWildcard := r.after == '*' && !bytes.HasPrefix(r.tail, []byte("**"))
+	return !precedesWildcard && !r.isInsideName()
+}
+
+// prosePairs refuses the pairs that are only such by chance.
+type prosePairs struct {
 	parser.DelimiterProcessor
 	source []byte
 }
 
-func (g globstar) CanOpenCloser(opener, closer *parser.Delimiter) bool {
-	return g.DelimiterProcessor.CanOpenCloser(opener, closer) && g.source[closer.Segment.Start-1] != '/'
+// CanOpenCloser refuses one asterisk with two, and **/build/**, though not **/clear**.
+func (p prosePairs) CanOpenCloser(opener, closer *parser.Delimiter) bool {
+	isUneven := opener.OriginalLength+closer.OriginalLength == 3
+	isGlob := opener.Char == '*' && p.source[opener.Segment.Start+opener.OriginalLength] == '/' && p.source[closer.Segment.Start-1] == '/'
+	return !isUneven && !isGlob && p.DelimiterProcessor.CanOpenCloser(opener, closer)
 }
 
 // isOperand is true of what a variable or a file is usually named with. Arabic, Hebrew and

@@ -41,6 +41,7 @@ func TestMarkupStillTakesEffect(t *testing.T) {
 	for source, want := range map[string]string{
 		"__bold__, _it_, *it*. ***both***": "<b>bold</b>, <i>it</i>, <i>it</i>. <i><b>both</b></i>",
 		"*A sentence.* (*a*) \"*b*\"—*c*":  "<i>A sentence.</i> (<i>a</i>) \"<i>b</i>\"—<i>c</i>",
+		"**_both_** _**both**_":            "<b><i>both</i></b> <i><b>both</b></i>",
 		"*yes*/*no* **a**/**b** *...so*":   "<i>yes</i>/<i>no</i> <b>a</b>/<b>b</b> <i>...so</i>",
 		"**/new**/**/clear**":              "<b>/new</b>/<b>/clear</b>",
 		"un**believ**able **A**pple":       "un<b>believ</b>able <b>A</b>pple",
@@ -50,6 +51,7 @@ func TestMarkupStillTakesEffect(t *testing.T) {
 		`**C:\work\** *C:\a\.b*`:           `<b>C:\work\</b> <i>C:\a\.b</i>`,
 		"ו**שלום** و*مرحبا*":               "ו<b>שלום</b> و<i>مرحبا</i>",
 		`snake\_case \*a\* \$5 C:\\a\\.b`:  `snake_case *a* $5 C:\a\.b`,
+		`\\(a\\) $\*b$`:                    `\(a\) $*b$`,
 		`1\. a`:                            "1. a",
 		"a\\\nb":                           "a<br>\nb",
 		"C:\\a\\\nC:\\\nls \\\n-l":         "C:\\a\\<br>\nC:\\<br>\nls \\<br>\n-l",
