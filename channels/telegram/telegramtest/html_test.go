@@ -32,6 +32,24 @@ func TestParseHTML(t *testing.T) {
 	}
 }
 
+func TestTelegramFindsLinksAndCommandsByItself(t *testing.T) {
+	for source, want := range map[string]string{
+		"🙂 README.md, (deploy.sh) and MAIN.PY:12.":                                            "README.md deploy.sh MAIN.PY:12",
+		"main.go src/main.py my_file.py .sh the end.It v1.2 a..md":                            "",
+		`C:\work\notes.md a<b>b.r</b>s`:                                                       "notes.md ab.rs",
+		"(https://a.example/b_(c)). sftp://a.io 10.0.0.1":                                     "https://a.example/b_(c) 10.0.0.1",
+		"/tmp, ~/bin /my-skill /stop@some_bot":                                                "/tmp /bin /my /stop@some_bot",
+		"/etc/hosts and/or &lt;/b&gt; / a":                                                    "",
+		"me@a.io @types/node @a":                                                              "me@a.io @types",
+		`<code>a.md</code> <pre>/tmp</pre> <code>a</code>.sh <a href="https://a.io">b.md</a>`: "",
+	} {
+		got, err := telegramtest.ParseHTML(source)
+		if found := strings.Join(got.Tappable(), " "); err != nil || found != want {
+			t.Errorf("in %q it found %q, %v", source, found, err)
+		}
+	}
+}
+
 func TestParseHTMLRefuses(t *testing.T) {
 	for _, c := range []struct{ source, want string }{
 		{"é<br>", `Unsupported start tag "br" at byte offset 2`},

@@ -93,7 +93,7 @@ func parseText(source, mode string) (Parsed, error) {
 	if len(parsed.Entities) > maxEntities || data > maxEntityBytes {
 		return Parsed{}, badRequest("ENTITIES_TOO_LONG")
 	}
-	return parsed, nil
+	return autolink(parsed), nil
 }
 
 // trim drops blank ends. Leading blanks inside an entity stay, such as the
@@ -151,10 +151,14 @@ func repair(entities []models.MessageEntity) []models.MessageEntity {
 		}
 	}
 	slices.Reverse(kept)
-	slices.SortStableFunc(kept, func(a, b models.MessageEntity) int {
+	sortByPosition(kept)
+	return kept
+}
+
+func sortByPosition(entities []models.MessageEntity) {
+	slices.SortStableFunc(entities, func(a, b models.MessageEntity) int {
 		return cmp.Or(a.Offset-b.Offset, b.Length-a.Length)
 	})
-	return kept
 }
 
 // around splits a style into the pieces that lie outside the code it holds.

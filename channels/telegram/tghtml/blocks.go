@@ -160,6 +160,9 @@ func (l *layout) blockquote(n *ast.Blockquote) {
 	l.quotes++
 	l.quote = l.quotes
 	l.children(n, blockGap)
+	if md.IsEarlier(n, l.source) {
+		l.doc.fold(l.quote)
+	}
 	l.quote = 0
 }
 

@@ -12,6 +12,7 @@ type style struct {
 	code, pre            bool
 	heading              bool // keep with what follows
 	quote                int  // which quote, counting from 1
+	folded               bool // the quote shows its first lines until it is tapped
 	language             string
 	href                 string
 }
@@ -42,6 +43,13 @@ func (d *document) add(text string, s style) {
 		return
 	}
 	d.spans = append(d.spans, span{len(d.text), s})
+}
+
+// fold folds the quote that the document ends with.
+func (d *document) fold(quote int) {
+	for i := len(d.spans) - 1; i >= 0 && d.spans[i].quote == quote; i-- {
+		d.spans[i].folded = true
+	}
 }
 
 func (d *document) spanAt(offset int) int {

@@ -51,6 +51,14 @@ func shapes(size int) map[string]string {
 		"repeated reference": "[a]: /" + half("b") + "\n\n" + half("[a]\n\n"),
 		"padded table":       half("|a") + "\n" + strings.Repeat("|-", size/4) + "\n" + half("a\n"),
 		"long header":        "|" + half("a") + "|\n|-|\n" + half("|b|\n"),
+		"backslashes":        fill(`a\b\.`),
+		"open formulas":      fill(`\( \[ $ `),
+		"products":           fill("a*b**"),
+		"globs":              fill("**/a/** "),
+		"subscripts":         fill("a[b]("),
+		"file names":         fill("a.md "),
+		"one path":           fill("~/a/"),
+		"sites":              fill("a.io,"),
 		"escaped pipes":      "|a|\n|-|\n" + fill("|`\\|`|\n"),
 	}
 }

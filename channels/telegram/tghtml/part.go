@@ -10,7 +10,7 @@ const plainQuote = "> "
 
 func plainTarget(href string) string { return " (" + href + ")" }
 
-// tag is one entity. Its argument is a link's target or code's language.
+// tag is one entity. Its argument is a link's target, code's language or a quote's attribute.
 type tag struct{ name, argument string }
 
 // tags lists a style's entities from the outside in. Telegram splits styles at
@@ -22,7 +22,8 @@ func (s style) tags() []tag {
 			tags = append(tags, tag{name, argument})
 		}
 	}
-	add(s.quote != 0, "blockquote", "")
+	add(s.quote != 0 && !s.folded, "blockquote", "")
+	add(s.folded, "blockquote", "expandable")
 	add(s.href != "", "a", s.href)
 	add(s.bold, "b", "")
 	add(s.italic, "i", "")
@@ -46,6 +47,8 @@ func (t tag) open() string {
 	switch {
 	case t.argument == "":
 		return "<" + t.name + ">"
+	case t.name == "blockquote":
+		return "<blockquote " + t.argument + ">"
 	case t.name == "a":
 		return `<a href="` + html.EscapeString(t.argument) + `">`
 	default:

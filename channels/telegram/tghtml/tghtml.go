@@ -1,8 +1,9 @@
 // Package tghtml turns Markdown into messages that Telegram accepts.
 //
 // Nothing in the source is passed on as markup. It is parsed (md.Parse),
-// flattened to styled text (blocks.go, inlines.go, table.go), cut to size
-// (split.go), and only then written as HTML and as plain text (part.go).
+// flattened to styled text (blocks.go, inlines.go, table.go), kept from
+// Telegram's automatic links (names.go), cut to size (split.go), and only then
+// written as HTML and as plain text (part.go).
 package tghtml
 
 import "strings"
@@ -35,7 +36,7 @@ type Part struct {
 func Render(markdown string) []Part {
 	source := strings.TrimPrefix(markdown, "\ufeff")
 	source = visible(strings.ReplaceAll(source, "\r\n", "\n"))
-	if parts := flatten([]byte(source)).split(); len(parts) > 0 {
+	if parts := flatten([]byte(source)).shieldNames().split(); len(parts) > 0 {
 		return parts
 	}
 	// Markup with nothing in it, such as a lone "#", is still an answer.

@@ -32,9 +32,10 @@ func render(t *testing.T, markdown string) []message {
 		if err != nil {
 			t.Fatalf("part %d of %.300q: %v\n%.500q", i, markdown, err, part.HTML)
 		}
-		if units(shown.Text) > 3900 || units(part.Plain) > 3900 || len(shown.Entities) > 90 {
+		entities := len(shown.Entities) - len(shown.Tappable())
+		if units(shown.Text) > 3900 || units(part.Plain) > 3900 || entities > 90 {
 			t.Fatalf("part %d of %.300q has %d units, %d when plain, and %d entities",
-				i, markdown, units(shown.Text), units(part.Plain), len(shown.Entities))
+				i, markdown, units(shown.Text), units(part.Plain), entities)
 		}
 		messages = append(messages, message{part, shown})
 	}
@@ -82,6 +83,7 @@ func TestBlocks(t *testing.T) {
 		{"tasks", "- [ ] a\n- [x] b\n- [x](https://a.io)", "☐ a\n☑ b\n• <a href=\"https://a.io\">x</a>"},
 		{"code in a list", "1. a\n   ```\n   b\n    c\n   ```\n2. ```\n   d\n   ```", "1. a\n<pre>b\n c</pre>\n2.\n<pre>d</pre>"},
 		{"quotes", "> a\n>\n> > b\n> > c\n\n> d", "<blockquote>a\n\n│ b\n│ c</blockquote>\n\n<blockquote>d</blockquote>"},
+		{"folded quote", "a\n\n> *Earlier:* b\n> c\n\n> \\*Earlier:\\* d", "a\n\n<blockquote expandable><i>Earlier:</i> b\nc</blockquote>\n\n<blockquote>*Earlier:* d</blockquote>"},
 		{"language", "```c++\na<b\n```", `<pre><code class="language-c++">a&lt;b</code></pre>`},
 		{"more than a language", "```go main.go\na\n```", "go main.go\n<pre><code class=\"language-go\">a</code></pre>"},
 		{"hostile language", "```\"><b>\na\n```", "\"&gt;&lt;b&gt;\n<pre>a</pre>"},
@@ -94,7 +96,7 @@ func TestBlocks(t *testing.T) {
 func TestInlines(t *testing.T) {
 	checkExamples(t, []example{
 		{"styles", "**a *b*** ~~c~~ `d`", "<b>a <i>b</i></b> <s>c</s> <code>d</code>"},
-		{"single tildes", "~/a ~/b and a~b~c", "~/a ~/b and a~b~c"},
+		{"single tildes", "~/a ~/b and a~b~c", "<code>~/a</code> <code>~/b</code> and a~b~c"},
 		{"escapes", `\*a\* \a \&amp; &amp;lt; &copy; &#35; &nope;`, `*a* \a &amp;amp; &amp;lt; © # &amp;nope;`},
 		{"no escapes in code", "`\\* &amp;`", `<code>\* &amp;amp;</code>`},
 		{"bare URL", "see https://a.io/_b_/__c__.py", "see https://a.io/_b_/__c__.py"},
@@ -102,7 +104,7 @@ func TestInlines(t *testing.T) {
 		{"title", `[a](https://a.io "b")`, `<a href="https://a.io">a</a> (b)`},
 		{"image", "![a](https://a.io/b.png)", `<a href="https://a.io/b.png">a</a>`},
 		{"image without a label", "![](https://a.io/b.png)", `<a href="https://a.io/b.png">https://a.io/b.png</a>`},
-		{"path", "[a](src/a.go) [README.md](README.md)", "a (src/a.go) README.md"},
+		{"path", "[a](src/a.go) [README.md](README.md)", "a (src/a.go) <code>README.md</code>"},
 		{"localhost", "[a](http://localhost:3000)", "a (http://localhost:3000)"},
 		{"other schemes", "[a](javascript:x()) [b](tg://user?id=1)", "a (javascript:x()) b (tg://user?id=1)"},
 		{"code as the label", "[**`a`**](https://a.io)", "<code>a</code> (https://a.io)"},
@@ -111,6 +113,26 @@ func TestInlines(t *testing.T) {
 		{"unused definition", "a\n\n[warning]: deprecated", "a\n\n[warning]: deprecated"},
 		{"second definition", "[a]\n\n[a]: b\n[a]: c", "a (b)\n\n[a]: c"},
 	})
+}
+
+func TestNamesThatTelegramWouldMisreadAreCode(t *testing.T) {
+	checkExamples(t, []example{
+		{"files", "See README.md, (deploy.sh) and src/main.py:12.", "See <code>README.md</code>, (<code>deploy.sh</code>) and <code>src/main.py:12</code>."},
+		{"paths", `/tmp, ~/bin, ./run or C:\a\b.zip`, `<code>/tmp</code>, <code>~/bin</code>, <code>./run</code> or <code>C:\a\b.zip</code>`},
+		{"fields and packages", "user.name @types/node icon@2x.png", "<code>user.name</code> <code>@types/node</code> <code>icon@2x.png</code>"},
+		{"capitals", "Safari.app", "<code>Safari.app</code>"},
+		{"among Chinese", "请看README.md 和 说明.md", "请看<code>README.md</code> 和 <code>说明.md</code>"},
+		{"across styles", "**the config**.py", "<b>the </b><code>config.py</code>"},
+		{"in a quote and a heading", "# On a.md\n> b.md", "<b>On </b><code>a.md</code>\n\n<blockquote><code>b.md</code></blockquote>"},
+		{"struck out", "~~old.sh~~", "<s>old.\u2060sh</s>"},
+		{"a link's label", "[a.md](https://a.io)", `<a href="https://a.io">a.md</a>`},
+	})
+	for _, text := range []string{
+		"main.go, Node.js, *.py and .sh files, e.g. v1.2", "/etc/hosts and/or 1/2 km/h", "Send /stop, /diff branch or /undo.",
+		"example.com/a/README.md?b=/c bbc.co.uk www.a.md https://a.sh/b.py me@a.sh @BotFather",
+	} {
+		checkExamples(t, []example{{"left alone", text, text}})
+	}
 }
 
 func TestAngleBracketsAndUnbalancedMarkupShowLiterally(t *testing.T) {
