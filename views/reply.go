@@ -28,14 +28,17 @@ const maxAttached = 5 << 20
 
 var errPrivate = errors.New("others can read this chat, so open that page from /views in your private chat")
 
-// present turns a reply into its opening, page and form, if it needs any.
+// present gives a reply its page and its form, if it needs any. Only one that is too long is cut to its opening.
 func (vs *Views) present(tx *store.Tx, to store.Address, m outbox.Message) ([]outbox.Message, error) {
 	source := vs.Renderer.Markdown(m.Text)
 	f := form.Parse(source)
 	text := chatText(vs.Renderer, f)
 	hasPages := vs.hasPages(to)
-	needsPage := hasPages && vs.Config.Views.LongReplies && (len(text) > surelyLong || !vs.options.Fits(text) || hasWideTable(text))
-	if !needsPage && len(f.Fields) == 0 {
+	makesPages := hasPages && vs.Config.Views.LongReplies
+	isLong := makesPages && (len(text) > surelyLong || !vs.options.Fits(text))
+	// The chat shows a wide table as a block for each row. Its columns are easier to compare on a page.
+	offersPage := makesPages && !isLong && hasWideTable(text)
+	if !isLong && !offersPage && len(f.Fields) == 0 {
 		return []outbox.Message{m}, nil
 	}
 	author, err := authorOf(tx, to, m)
@@ -43,15 +46,30 @@ func (vs *Views) present(tx *store.Tx, to store.Address, m outbox.Message) ([]ou
 		return nil, err
 	}
 	v := vs.newView(author, to, m.Audience, source)
+	formHasLink := needsSubmit(f) && vs.link(v.ID) != ""
+	if offersPage && !formHasLink {
+		m.Buttons = slices.Concat(outbox.Row(vs.offerButton(v)), m.Buttons)
+	}
 	v.Title, v.Buttons = vs.Renderer.Plain(title(text)), vs.Outbox.RenderButtons(m.Buttons)
-	if needsPage {
+	if isLong {
 		v.Tag = "form:" + v.ID
 		m.Text, v.Rest = opening(text)
 		return vs.withPage(tx, v, m, f)
 	}
-	v.Page, v.Tag = hasPages && needsSubmit(f), cmp.Or(m.Tag, "form:"+v.ID)
-	m.Text, m.Tag, m.Buttons = md.Markdown(text).Or(md.Format(choosePrompt)), v.Tag, vs.formKeyboard(v, f)
+	v.Page = offersPage || hasPages && needsSubmit(f)
+	if len(f.Fields) > 0 {
+		v.Tag = cmp.Or(m.Tag, "form:"+v.ID)
+		m.Text, m.Tag, m.Buttons = md.Markdown(text).Or(md.Format(choosePrompt)), v.Tag, vs.formKeyboard(v, f)
+	}
 	return []outbox.Message{m}, tx.PutView(v)
+}
+
+// offerButton leads to the page of a reply that is whole in the chat. With no link, a tap attaches the page.
+func (vs *Views) offerButton(v store.View) outbox.Button {
+	if link := vs.link(v.ID); link != "" {
+		return openButton(link)
+	}
+	return outbox.NewButton("📄 As a page", pageButton, v.ID)
 }
 
 // authorOf is the conversation that wrote m, or else the one at its address, or else zero.

@@ -85,14 +85,38 @@ func TestOnlyAnAddressThatAPhoneCanOpenCounts(t *testing.T) {
 	}
 }
 
-func TestAWideTableIsAttachedAsAPage(t *testing.T) {
+func TestAWideTableStaysInTheChatAndItsPageIsOffered(t *testing.T) {
 	g := newRig(t)
 	g.address = "http://localhost:8099"
-	got := g.reply(wideReply)
-	if len(got) != 2 || got[0].Body != "The services:\n\n📊 Table: service · region · what it has been doing" || got[1].File.Name != "the-services.html" {
+	got := g.send(private, outbox.Message{Text: md.Markdown(wideReply), Buttons: outbox.Row(outbox.NewButton("Run again", "task", "1"))})
+	if len(got) != 1 || got[0].Body != wideReply || !slices.Equal(got[0].labels(), []string{"📄 As a page", "Run again"}) {
 		t.Fatalf("got %+v", got)
 	}
-	g.holds(string(got[1].File.Data), "<table>", "restarting", "That is all.")
+	added, _ := g.tap(got[0], "As a page")
+	if len(added) != 1 || added[0].File.Name != "the-services.html" {
+		t.Fatalf("a tap added %+v", added)
+	}
+	g.holds(string(added[0].File.Data), "<table>", "restarting", "That is all.")
+
+	g.address = public
+	for form, want := range map[string][]string{
+		"":                           {"📄 Open"},
+		`<action id="a">Go</action>`: {"💬 Go", "📄 Open"},
+		"<action id=\"a\" type=\"checkbox\">\n- b\n</action>": {"💬 ☐ b", "Submit", "📄 Open"},
+	} {
+		got := g.reply(wideReply + "\n\n" + form)
+		if len(got) != 1 || strings.TrimSpace(got[0].Body) != wideReply || !slices.Equal(got[0].labels(), want) {
+			t.Fatalf("with %q, got %+v", form, got)
+		}
+		g.holds(g.request(http.MethodGet, "/view/"+g.viewID(got[0]), "").Body.String(), "restarting")
+	}
+}
+
+func TestTheOpeningOfALongReplyStopsAtAWideTable(t *testing.T) {
+	got := newRig(t).reply(wideReply + "\n\n" + longReply(40))
+	if want := "The services:\n\n📊 Table: service · region · what it has been doing"; got[0].Body != want {
+		t.Errorf("it opens with %q", got[0].Body)
+	}
 }
 
 func TestTextStaysWholeWithoutPages(t *testing.T) {
@@ -174,8 +198,8 @@ func TestASecretIsBlankedBeforeAReplyIsCut(t *testing.T) {
 	g := newRig(t)
 	disguised := strings.Replace(botToken, ":", "&#58;", 1)
 	for _, text := range []string{
-		"# " + strings.Repeat("x", 55) + disguised + "\n\n" + wideReply,
-		"| " + strings.Repeat("x", 85) + disguised + " |\n|---|\n| a |",
+		"# " + strings.Repeat("x", 55) + disguised + "\n\n" + longReply(40),
+		"| " + strings.Repeat("x", 85) + disguised + " |\n|---|\n| a |\n\n" + longReply(40),
 		`<action id="a">xxxxx` + disguised + "</action>",
 		strings.Repeat("x", openingSize-25) + botToken + strings.Repeat("x", 4000),
 	} {
