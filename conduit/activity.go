@@ -16,7 +16,8 @@ type activity struct {
 	commands  []*liveCommand             // those whose output the status follows
 	streaming strings.Builder
 	written   []string // finished text blocks since the last tool call
-	aside     string   // the last remark that was too slight to send
+	brief     []string // the remarks that were too brief to send at once
+	aside     string   // the last remark, if it was one of those
 	retrying  string
 	compacts  bool
 }
@@ -69,7 +70,9 @@ func (a *activity) takeRemark() string {
 	text := strings.TrimSpace(strings.Join(a.written, "\n\n"))
 	a.written = nil
 	if len(text) <= slight && !strings.Contains(text, "\n") {
-		a.aside = cmp.Or(text, a.aside)
+		if text != "" {
+			a.brief, a.aside = append(a.brief, text), text
+		}
 		return ""
 	}
 	a.aside = ""

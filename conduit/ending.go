@@ -65,13 +65,18 @@ func (c *conversation) finish(t *turn, e claude.Result) {
 
 func (c *conversation) answer(t *turn, text string) {
 	t.Answer = md.JoinParagraphs(append(t.remarks, text)...)
-	reply := outbox.Message{Text: c.all.output.Doc(t.Answer), Kind: store.Answer, Audience: t.audience}
+	shown := t.Answer
+	if c.all.output.Doc(shown).IsEmpty() { // it may hold nothing but a feature's markup
+		shown = t.aside
+	}
+	reply := outbox.Message{Text: c.all.output.Doc(shown), Kind: store.Answer, Audience: t.audience}
 	if reply.Text.IsEmpty() && len(t.inputs) > 0 {
 		reply.Text = md.Format("Claude finished without a reply.")
 		if t.remarked || t.inputs[0].Command {
 			reply.Text = md.Format("Done.")
 		}
 	}
+	reply.Text = md.Paragraphs(reply.Text, c.foldBriefRemarks(t, shown))
 	c.closeTurn(t, store.Answered, func(tx *store.Tx) error {
 		if _, err := tx.ChangeConversation(c.id, func(row *store.Conversation) { row.Answered = true }); err != nil {
 			return err
@@ -134,9 +139,15 @@ func (c *conversation) suspend(t *turn, detail string) {
 func (c *conversation) closeTurn(t *turn, outcome store.Outcome, settle func(*store.Tx) error) {
 	shown := c.Outbox.EndStatus(t.To, t.ID)
 	t.Outcome = outcome
+	remarks := c.briefRemarkMessages(t)
 	c.save(func(tx *store.Tx) error {
 		if err := c.all.settler.charge(tx, c.row, t.payer, t.Usage.Cost); err != nil {
 			return err
+		}
+		for _, remark := range remarks {
+			if err := c.all.output.Send(tx, t.To, remark); err != nil {
+				return err
+			}
 		}
 		if settle != nil {
 			if err := settle(tx); err != nil {

@@ -8,7 +8,6 @@ import (
 
 	"conduit/conduit/claude"
 	"conduit/conduit/md"
-	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -106,15 +105,4 @@ func (c *conversation) follow(t *turn, event claude.Event) {
 // readsOutside is true of tools that bring in strangers' text. Conduit's own say so themselves.
 func readsOutside(tool string) bool {
 	return tool == "WebFetch" || tool == "WebSearch" || strings.HasPrefix(tool, "mcp__") && !strings.HasPrefix(tool, claude.ToolPrefix)
-}
-
-func (c *conversation) sendRemark(t *turn) {
-	switch text := t.takeRemark(); {
-	case text == "" || t.phase.isStopped():
-	case store.JobOf(t.inputs) != nil:
-		t.remarks = append(t.remarks, text)
-	default:
-		t.remarked = true
-		c.relay(t.To, text, outbox.Message{Silent: true, Kind: store.Remark})
-	}
 }

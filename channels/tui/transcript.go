@@ -44,8 +44,8 @@ func (t *transcript) dropWriting() {
 	}
 }
 
-// replaceDrafts gives an entry the place of the streamed text that it holds. A few words
-// before a tool call never become an entry, so those stay.
+// replaceDrafts gives an entry the place of the streamed text that it holds. Text that
+// no entry holds, such as that of a stopped turn, stays.
 func (t *transcript) replaceDrafts(e protocol.Out) {
 	var first *item
 	trailing := true

@@ -82,6 +82,7 @@ func New(r *conduit.Router, d *conduit.Deps, o Options) (*Channel, error) {
 		Deps: d, router: r, options: o, started: time.Now(),
 		changed: make(chan struct{}, 1), sessions: map[*session]bool{}, leftAt: map[string]time.Time{},
 	}
+	r.Output.KeepRemarksApart(Name)
 	r.AddPruner((*store.Tx).PruneTranscripts)
 	r.AddTurnHook(conduit.TurnHook{InShared: true, Ended: func(tx *store.Tx, e *conduit.Ending) error {
 		if e.Turn.To.Channel != Name {

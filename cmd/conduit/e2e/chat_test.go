@@ -106,8 +106,8 @@ func TestTheStatusShowsTheWorkAndGoesWhenTheAnswerComes(t *testing.T) {
 	if !status.Silent || !remark.Silent || answer.Silent || answer.ID == status.ID || answer.LinkPreview {
 		t.Errorf("only the answer should ring, as a new message:\n%s", w.phone.Transcript())
 	}
-	if len(w.shown("Let me look.")) > 0 {
-		t.Error("a slight remark was sent")
+	if shown := w.shown("Let me look."); len(shown) != 1 || shown[0].ID != answer.ID {
+		t.Errorf("a brief remark should be in the answer alone:\n%s", w.phone.Transcript())
 	}
 	edits := w.phone.Calls("editMessageText")
 	for i := 1; i < len(edits); i++ {

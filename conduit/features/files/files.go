@@ -33,6 +33,7 @@ func Wire(r *conduit.Router, d *conduit.Deps, o Options) {
 	f := &feature{Options: o, Deps: d, output: r.Output, firstRetry: 500 * time.Millisecond}
 	r.AddPromptSource(conduit.PromptSource{InShared: true, Prepare: f.prepare})
 	r.AddPruner(f.prune)
+	r.Output.AddAttacher(f.attachImages)
 	conduit.AddTool(r, conduit.Tool[sendInput]{
 		Name: "send_file",
 		Description: "Send a file or picture to the owner's chat, such as a report, a chart or a screenshot. " +

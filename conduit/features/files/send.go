@@ -58,34 +58,51 @@ func sendable(info fs.FileInfo) error {
 	return nil
 }
 
-func (f *feature) checkSend(caller conduit.Caller, in sendInput) (conduit.CheckResult, error) {
-	file, err := f.locate(caller, in.Path)
+// examined is a file that can be sent.
+type examined struct {
+	located
+	size        int64
+	reasonToAsk string // empty if it needs no card
+}
+
+// examine makes the checks that every file passes on its way from Claude to the chat. Its error is a refusal.
+func (f *feature) examine(caller conduit.Caller, path string) (examined, error) {
+	file, err := f.locate(caller, path)
 	if err != nil {
-		return conduit.CheckResult{}, err
+		return examined{}, err
 	}
 	reason, err := f.Guard(caller, file.written)
 	if err != nil {
-		return conduit.CheckResult{}, err
+		return examined{}, err
 	}
 	info, err := os.Stat(file.real)
 	if err == nil {
 		err = sendable(info)
 	}
 	if err != nil {
-		return conduit.CheckResult{}, err
+		return examined{}, err
 	}
 	if reason == "" {
 		reason = disk.SecretReason(file.written)
 	}
-	if reason == "" && isInside(caller.Folder, file.real) {
+	if reason == "" && !isInside(caller.Folder, file.real) {
+		reason = "it is outside this conversation's folder"
+	}
+	return examined{file, info.Size(), reason}, nil
+}
+
+func (f *feature) checkSend(caller conduit.Caller, in sendInput) (conduit.CheckResult, error) {
+	file, err := f.examine(caller, in.Path)
+	if err != nil {
+		return conduit.CheckResult{}, err
+	}
+	reason := file.reasonToAsk
+	if reason == "" {
 		return conduit.CheckResult{Access: conduit.Free, Fingerprint: fingerprint{Path: file.real}.String()}, nil
 	}
 	shown, err := fingerprintContent(file.real)
 	if err != nil {
 		return conduit.CheckResult{}, err
-	}
-	if reason == "" {
-		reason = "it is outside this conversation's folder"
 	}
 	if caller.Conversation.Shared {
 		reason += ", and others can read this chat"
@@ -123,9 +140,7 @@ func (f *feature) send(_ context.Context, caller conduit.Caller, in sendInput) (
 	if err != nil {
 		return "", err
 	}
-	// As a photo, a GIF would lose its motion.
-	isPicture := slices.Contains([]string{"image/jpeg", "image/png", "image/webp"}, http.DetectContentType(data))
-	attached := store.File{Name: filepath.Base(allowed.Path), Data: data, Picture: isPicture && !in.AsDocument}
+	attached := store.File{Name: filepath.Base(allowed.Path), Data: data, Picture: suitsPhoto(data) && !in.AsDocument}
 	m := outbox.Message{Audience: caller.Audience(), Kind: store.Remark, Silent: true, Reply: store.ReplyTarget{Conversation: caller.Conversation.ID}}
 	err = f.DB.Update(func(tx *store.Tx) error {
 		caption, upload := m, m
@@ -136,4 +151,9 @@ func (f *feature) send(_ context.Context, caller conduit.Caller, in sendInput) (
 		return "", err
 	}
 	return attached.Name + " is on its way to the chat.", nil
+}
+
+// suitsPhoto is false of a GIF, which would lose its motion.
+func suitsPhoto(data []byte) bool {
+	return slices.Contains([]string{"image/jpeg", "image/png", "image/webp"}, http.DetectContentType(data))
 }
