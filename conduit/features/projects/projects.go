@@ -1,16 +1,16 @@
 // Package projects moves a conversation: /cd to another folder, and /resume to a copy of one of
-// the owner's Claude Code sessions.
+// the owner's Claude Code sessions. It also decides which of a folder's own hooks, servers and
+// settings a child is given, by what the owner has agreed to.
 package projects
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 	"time"
 
 	"conduit/conduit"
+	"conduit/conduit/claude"
 	"conduit/conduit/disk"
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
@@ -30,12 +30,14 @@ type feature struct {
 	conversations *conduit.Conversations
 	guard         Guard
 	history       history
+	reader        claude.ProjectReader
 	// Listings open many transcripts, so they run beside intake. A move does not: what the
 	// owner writes next must find it made.
 	slowListFolders, slowListSessions conduit.Handler
 }
 
-// Wire hands the router /cd, /resume and their buttons. A shared group has no /resume.
+// Wire hands the router /cd, /resume, the trust cards and their buttons. A shared group has no
+// /resume, and its children are given nothing of their folder's.
 func Wire(r *conduit.Router, d *conduit.Deps, guard Guard) {
 	f := &feature{Deps: d, conversations: r.Conversations, guard: guard, history: findHistory(d.Paths.Home, d.ChildEnv)}
 	f.slowListFolders, f.slowListSessions = r.Slow("cd", f.listFolders), r.Slow("resume", f.listSessions)
@@ -43,20 +45,16 @@ func Wire(r *conduit.Router, d *conduit.Deps, guard Guard) {
 	r.AddCommand(conduit.Command{Name: "resume", Help: "Continue a recent Claude Code session", Run: f.resume})
 	r.AddButton(conduit.Button{Name: goButton, InShared: true, Run: f.press})
 	r.AddPruner((*store.Tx).PruneDestinations)
+	r.AddLaunchHook(conduit.LaunchHook{Prepare: f.addAgreed})
+	r.AddPromptSource(conduit.PromptSource{Prepare: f.reviewBeforeTurn})
+	r.AddButton(conduit.Button{Name: trustButton, Run: f.answerChanges})
+	r.AddPruner((*store.Tx).PruneTrustCards)
 }
 
-// offer sends a message whose buttons stand for destinations.
-func (f *feature) offer(a *conduit.Action, m outbox.Message, destinations ...store.Destination) error {
-	a.Say(m)
-	return a.Update(func(tx *store.Tx) error {
-		for _, d := range destinations {
-			d.Conversation, d.Audience, d.OfferedAt = a.Conversation.ID, a.Audience(), time.Now()
-			if err := tx.PutDestination(d); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+// putDestination records where one of the buttons that answer an action leads.
+func putDestination(tx *store.Tx, a *conduit.Action, d store.Destination) error {
+	d.Conversation, d.Audience, d.OfferedAt = a.Conversation.ID, a.Audience(), time.Now()
+	return tx.PutDestination(d)
 }
 
 // offerList has a button for each destination, one to a row.
@@ -66,7 +64,13 @@ func (f *feature) offerList(a *conduit.Action, text md.Doc, destinations []store
 		destinations[i].ID = store.NewID()
 		m.Buttons = append(m.Buttons, []outbox.Button{outbox.NewButton(label(i), goButton, destinations[i].ID)})
 	}
-	return f.offer(a, m, destinations...)
+	a.Say(m)
+	return a.Update(func(tx *store.Tx) (err error) {
+		for _, d := range destinations {
+			err = errors.Join(err, putDestination(tx, a, d))
+		}
+		return err
+	})
 }
 
 func (f *feature) press(_ context.Context, a *conduit.Action) error {
@@ -90,10 +94,11 @@ func (f *feature) press(_ context.Context, a *conduit.Action) error {
 		a.Disarm()
 	}
 	err = a.Update(func(tx *store.Tx) error {
-		if err := tx.DeleteDestination(id); err != nil || answer != "allow" {
-			return err
+		card, _, err := tx.TakeTrustCard(id)
+		if err == nil && answer == "allow" {
+			err = tx.Trust(d.Folder, card.Shown...)
 		}
-		return tx.Trust(d.Folder)
+		return errors.Join(err, tx.DeleteDestination(id))
 	})
 	if err != nil || answer == "deny" {
 		return err
@@ -117,7 +122,7 @@ func (f *feature) goTo(a *conduit.Action, d store.Destination, agreed bool) erro
 	folder := cmp.Or(d.Folder, f.defaultFolder(a.Conversation))
 	if d.Session == "" && disk.RealPath(folder) == disk.RealPath(f.Folder(a.Conversation)) {
 		a.Say(outbox.Message{Text: md.Format("Already working in %s.", md.Code(f.short(folder)))})
-		return nil
+		return f.reviewAgain(a, folder)
 	}
 	if d.Folder != "" && !agreed {
 		if asked, err := f.askIfNeeded(a, d); asked || err != nil {
@@ -128,43 +133,43 @@ func (f *feature) goTo(a *conduit.Action, d store.Destination, agreed bool) erro
 	if d.Session != "" {
 		notice = md.Paragraphs(md.Format("Continuing %s in %s. This is a copy, so the original is left as it is.", md.Bold(d.Title), md.Code(f.short(folder))), aside)
 	}
-	return f.conversations.Clear(a, notice, func(c *store.Conversation) {
+	err := f.conversations.Clear(a, notice, func(c *store.Conversation) {
 		c.Folder, c.Session = d.Folder, d.Session
 		c.Fork, c.Answered = d.Session != "", d.Session != ""
 	})
+	if err != nil || a.Conversation.Shared {
+		return err
+	}
+	return f.review(folder, a.From)
 }
 
 // askIfNeeded has the owner agree to a folder that is not trusted yet, and to any that a group is to work in.
 func (f *feature) askIfNeeded(a *conduit.Action, d store.Destination) (asked bool, err error) {
 	trusted, err := f.DB.Trusts(d.Folder, f.Config.Claude.Workdir)
+	if err != nil || trusted && !a.Conversation.Shared {
+		return false, err
+	}
+	// A group's child runs nothing of the folder's, and its members are not to read what there is.
+	var project claude.Project
+	text := md.Format("⚠️ Others can read this chat, and so whatever Claude says about the folder.")
+	if !a.Conversation.Shared {
+		project, err = f.reader.Read(d.Folder, f.ChildEnv)
+		text = md.Format("If hooks or MCP servers are added or changed, you will be asked again.")
+	}
 	if err != nil {
 		return false, err
 	}
-	text := trustQuestion(d.Folder)
-	switch {
-	case a.Conversation.Shared:
-		text = md.Paragraphs(text, md.Format("⚠️ Others can read this chat, and so whatever Claude says about the folder."))
-	case trusted:
-		return false, nil
-	}
 	d.ID = store.NewID()
-	buttons := outbox.Row(outbox.NewButton("✅ Allow", goButton, d.ID, "allow"), outbox.NewButton("❌ Deny", goButton, d.ID, "deny"))
-	return true, f.offer(a, outbox.Message{Text: text, Buttons: buttons}, d)
-}
-
-// trustQuestion says what agreeing to a folder means.
-func trustQuestion(folder string) md.Doc {
-	question := md.Format("📁 **Trust this folder?**\n%s\n\nClaude reads its files unasked, and any hooks and MCP servers that it sets up run on your machine.", md.Code(folder))
-	var present []md.Doc
-	for _, name := range []string{".claude/settings.json", ".claude/settings.local.json", ".mcp.json"} {
-		if _, err := os.Lstat(filepath.Join(folder, name)); err == nil {
-			present = append(present, md.Code(name))
-		}
+	head := md.Format("📁 **Trust this folder?**\n%s\n\nClaude reads its files unasked.", md.Code(d.Folder))
+	before, card := f.drawCard(head, project, text)
+	card.Buttons = answerButtons(goButton, d.ID)
+	for _, m := range before {
+		a.Say(m)
 	}
-	if len(present) == 0 {
-		return question
-	}
-	return md.Format("%s It has %s.", question, md.Join(", ", present...))
+	a.Say(card)
+	return true, a.Update(func(tx *store.Tx) error {
+		return errors.Join(putDestination(tx, a, d), tx.PutTrustCard(d.ID, newTrustCard(d.Folder, project)))
+	})
 }
 
 func (f *feature) defaultFolder(c store.Conversation) string {
