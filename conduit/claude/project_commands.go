@@ -44,6 +44,7 @@ type fileFinder struct {
 	cwd       string // relative to the project's folder, until a cd leaves that
 	variables map[string]string
 	folder    string
+	words     int // how many have been looked at
 	files     []namedFile
 }
 
@@ -79,6 +80,9 @@ func fillPlaceholders(word string, variables map[string]string) string {
 }
 
 func (f *fileFinder) shellLine(line string, nesting int) {
+	if f.words >= maxWords {
+		return
+	}
 	parsed, err := syntax.NewParser().Parse(strings.NewReader(line), "")
 	if err != nil { // a shell would still run the lines before the mistake
 		f.command(strings.Fields(strings.NewReplacer(`"`, "", `'`, "", "$CLAUDE_PROJECT_DIR", f.folder).Replace(line)), maxNesting)
@@ -102,12 +106,13 @@ func (f *fileFinder) shellLine(line string, nesting int) {
 			}
 			f.command(words, nesting)
 		}
-		return len(f.files) < maxWords
+		return f.words < maxWords
 	})
 }
 
 // command takes each word for a program in turn, so that it needs to know no env or timeout.
 func (f *fileFinder) command(words []string, nesting int) {
+	f.words += len(words)
 	if len(words) == 2 && words[0] == "cd" {
 		f.cwd = resolve(f.cwd, words[1])
 		return

@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"conduit/conduit/claude/claudetest"
 )
@@ -117,12 +120,22 @@ func TestAProjectCanRefuseACallButNotAllowOne(t *testing.T) {
 	})
 	write := claudetest.Tool("Write", object{"file_path": m.path("work/new"), "content": "x"})
 	subagent := claudetest.Tool("Agent", object{"description": "d", "subagent_type": "a", "run_in_background": false, "prompt": m.api.Script("sub", write)})
-	child := m.startAgreed()
+	tools := mcp.NewServer(&mcp.Implementation{Name: ToolServer, Version: "1"}, nil)
+	mcp.AddTool(tools, &mcp.Tool{Name: "greet"}, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
+		return &mcp.CallToolResult{}, nil, nil
+	})
+	child := m.start(Options{Extras: Extras{Project: m.project()}, Tools: tools})
 	turn := m.play(child, m.api.Script("a",
 		claudetest.Bash("ls forbidden"), claudetest.Bash("ls denied"), claudetest.Bash("echo doubtful"), claudetest.Bash("touch a"),
 		claudetest.Tool("Read", object{"file_path": m.path(".claude.json")}), claudetest.Tool("Skill", object{"skill": "s"}), claudetest.Bash("touch b")))
 	if want := []string{"failed: PreToolUse:Bash hook error: Blocked by hook", refused, asked, asked, asked, asked, asked}; !slices.Equal(turn.fates, want) {
 		t.Errorf("the calls were %q, not %q", turn.fates, want)
+	}
+	turn = m.play(child, m.api.Script("tools", claudetest.Tool(ToolPrefix+"greet", object{}),
+		claudetest.Tool("Write", object{"file_path": m.path("work/file"), "content": "x"}),
+		claudetest.Tool("Edit", object{"file_path": m.path("work/file"), "old_string": "x", "new_string": "y"})))
+	if !slices.Equal(turn.fates, []string{asked, asked, asked}) {
+		t.Errorf("a server's tool, a write and an edit were %q", turn.fates)
 	}
 	if turn := m.play(child, m.api.Script("b", subagent)); !slices.Equal(turn.fates, []string{asked, ran}) {
 		t.Errorf("the subagent's write and the subagent were %q", turn.fates)
