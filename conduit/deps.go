@@ -112,6 +112,6 @@ func (d *Deps) Name(c store.Conversation) string {
 
 // Midnight is when today began, in the owner's time zone.
 func (d *Deps) Midnight() time.Time {
-	year, month, day := time.Now().In(d.Config.Timezone).Date()
-	return time.Date(year, month, day, 0, 0, 0, 0, d.Config.Timezone)
+	year, month, day := time.Now().In(d.Config.Timezone.Location()).Date()
+	return time.Date(year, month, day, 0, 0, 0, 0, d.Config.Timezone.Location())
 }

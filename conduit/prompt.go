@@ -35,7 +35,7 @@ func (c *conversation) promptSources() []PromptSource {
 
 // systemPrompt holds only what stays the same from turn to turn, which keeps it cached.
 func (c *conversation) systemPrompt(instructions string) string {
-	parts := []string{fmt.Sprintf(basePrompt, c.Config.Timezone)}
+	parts := []string{fmt.Sprintf(basePrompt, c.Config.Timezone.Location())}
 	if c.row.Shared {
 		parts = append(parts, sharedPrompt)
 	}

@@ -55,7 +55,7 @@ func (r *Router) React(reaction Reaction) error {
 		}
 		which := "your last answer"
 		if !isLast {
-			which = "your answer in the turn that began on " + localTime(answer.turn.StartedAt, r.deps.Config.Timezone)
+			which = "your answer in the turn that began on " + localTime(answer.turn.StartedAt, r.deps.Config.Timezone.Location())
 		}
 		note := fmt.Sprintf("The owner reacted with %s to %s.", reaction.Emoji, which)
 		return tx.AddNote(store.Note{Conversation: answer.author.ID, Audience: a.Audience(), Text: note})

@@ -46,7 +46,7 @@ func (c *conversation) sendNow(a *Action) error {
 		}
 		ch.joining[id] = p.Inputs
 		p.stored = nil // they wait for a turn that begins with them
-		ch.Send(claude.Input{UUID: id, Blocks: p.blocks(c.Config.Timezone), Join: true})
+		ch.Send(claude.Input{UUID: id, Blocks: p.blocks(c.Config.Timezone.Location()), Join: true})
 	})
 	return nil
 }

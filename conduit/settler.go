@@ -166,7 +166,7 @@ func (s *settler) replaceWithContinuation(tx *store.Tx, t turnRecord, state stor
 	return tx.AddInput(&store.Input{
 		Conversation: t.Conversation, From: t.To, State: state, Turn: t.ID, ReceivedAt: time.Now(),
 		Content: store.Content{
-			Text: continuation(t.Turn, s.Config.Timezone), Continuation: true, StandsFor: store.MessageIDs(t.inputs...), Job: store.JobOf(t.inputs),
+			Text: continuation(t.Turn, s.Config.Timezone.Location()), Continuation: true, StandsFor: store.MessageIDs(t.inputs...), Job: store.JobOf(t.inputs),
 		},
 	})
 }

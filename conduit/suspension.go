@@ -129,7 +129,7 @@ func (s *suspender) explain(tx *store.Tx, waiting store.Input, audience store.Au
 		}
 		stored.Told = append(stored.Told, waiting.From)
 		return s.Outbox.Send(tx, waiting.From, outbox.Message{
-			Text:     md.Format("⏸ %s", stored.Describe(s.Config.Timezone)),
+			Text:     md.Format("⏸ %s", stored.Describe(s.Config.Timezone.Location())),
 			Audience: audience,
 			Buttons:  outbox.Row(outbox.NewButton("Retry", liftButton)),
 			Silent:   waiting.Job != nil && !s.QuietUntil(time.Now()).IsZero(),

@@ -148,7 +148,7 @@ func (c *conversation) send(t *turn) {
 		t.tools = append(t.tools, outbox.ToolLine{ID: m.Source, Tool: "Recalled " + m.Source, Ended: true})
 	}
 	id := uuid.NewString()
-	c.child.Send(claude.Input{UUID: id, Blocks: t.prompt.blocks(c.Config.Timezone), Command: t.inputs[0].Command})
+	c.child.Send(claude.Input{UUID: id, Blocks: t.prompt.blocks(c.Config.Timezone.Location()), Command: t.inputs[0].Command})
 	t.audience = min(t.audience, c.child.audience) // the others may have left while it waited
 	t.carry(t.prompt)
 	t.uuids, t.calmUntil = []string{id}, time.Now()

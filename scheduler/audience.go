@@ -84,3 +84,11 @@ func (s *Scheduler) send(tx *store.Tx, made store.MadeIn, m outbox.Message) erro
 	m.Audience = made.Audience()
 	return s.Outbox.Send(tx, to, m)
 }
+
+// notify is send for a notice, which is dropped if there is no chat at all.
+func (s *Scheduler) notify(tx *store.Tx, made store.MadeIn, m outbox.Message) error {
+	if to, err := s.destination(tx.Reader, made); err != nil || to == (store.Address{}) {
+		return err
+	}
+	return s.send(tx, made, m)
+}

@@ -7,18 +7,19 @@ import (
 	"conduit/conduit/store"
 )
 
-const (
-	zoneVar = "tasks.zone"
-	// A run that a fast clock brought on less early than this is not made again.
-	nearEnough = 3 * time.Hour
-)
+// A run that a fast clock brought on less early than this is not made again.
+const nearEnough = 3 * time.Hour
 
 // realign puts right the next times of all that repeats, after the owner's zone has changed
 // or the clock has been put back. Either may have happened while the daemon was down.
 func (s *Scheduler) realign(tx *store.Tx, now time.Time) error {
-	var was string
-	zone := s.Settings.Timezone.String()
-	if err := tx.Var(zoneVar, &was); err != nil {
+	change, err := s.followZone(tx, now)
+	if len(change.moved)+len(change.question.OneOffs) > 0 {
+		for _, m := range s.zoneMessages(change) {
+			err = errors.Join(err, s.notify(tx, store.MadeIn{}, m))
+		}
+	}
+	if err != nil {
 		return err
 	}
 	move := func(spec, ownZone string, next *time.Time) bool {
@@ -26,11 +27,7 @@ func (s *Scheduler) realign(tx *store.Tx, now time.Time) error {
 			return false
 		}
 		c, err := s.cron(spec, ownZone)
-		if err != nil { // which is reported when it is due
-			return false
-		}
-		rezoned := was != zone && ownZone == "" && c.every == 0
-		if !rezoned && !c.isTooFar(*next, now) {
+		if err != nil || !c.isTooFar(*next, now) { // an error is reported when it is due
 			return false
 		}
 		*next = c.Next(now)
@@ -38,10 +35,7 @@ func (s *Scheduler) realign(tx *store.Tx, now time.Time) error {
 	}
 	tasks, err1 := tx.Tasks()
 	reminders, err2 := tx.OpenReminders()
-	err := errors.Join(err1, err2)
-	if was != zone {
-		err = errors.Join(err, tx.SetVar(zoneVar, zone))
-	}
+	err = errors.Join(err1, err2)
 	for _, t := range tasks {
 		if err == nil && move(t.Cron, t.Zone, &t.NextAt) {
 			err = tx.SaveTask(t)

@@ -57,7 +57,7 @@ func TestSchedulesFollowTheOwnerToANewZone(t *testing.T) {
 	g := newRig(t, monday)
 	g.add("mine", Draft{Cron: new("0 9 * * *")})
 	g.add("pinned", Draft{Cron: new("0 9 * * *"), Zone: new("america/new york")})
-	g.Settings.Timezone = zoneNamed(t, "America/Los_Angeles")
+	g.Settings.Timezone.Set(zoneNamed(t, "America/Los_Angeles"))
 	g.restart()
 	g.look()
 	for id, want := range map[string]string{"mine": "2027-01-04T09:00:00-08:00", "pinned": "2027-01-04T09:00:00-05:00"} {
@@ -68,4 +68,4 @@ func TestSchedulesFollowTheOwnerToANewZone(t *testing.T) {
 }
 
 // restart has the scheduler forget what it keeps in memory.
-func (g *rig) restart() { g.tickedAt, g.nextDue, g.aligned = time.Time{}, time.Time{}, false }
+func (g *rig) restart() { g.tickedAt, g.nextDue, g.alignedTo = time.Time{}, time.Time{}, "" }

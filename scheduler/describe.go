@@ -18,7 +18,7 @@ const (
 
 // When is a time in the owner's zone, as briefly as is clear.
 func (ts *TaskStore) When(t time.Time) string {
-	t, now := t.In(ts.Settings.Timezone), ts.Now().In(ts.Settings.Timezone)
+	t, now := t.In(ts.Settings.Timezone.Location()), ts.Now().In(ts.Settings.Timezone.Location())
 	switch onTheWall(t).Truncate(day).Sub(onTheWall(now).Truncate(day)) {
 	case -day:
 		return t.Format("yesterday 15:04")

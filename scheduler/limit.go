@@ -69,11 +69,7 @@ func (s *Scheduler) pause(tx *store.Tx, t store.Task, why string) error {
 	if err := tx.SaveTask(t); err != nil {
 		return err
 	}
-	// With no chat at all, nobody is told.
-	if to, err := s.destination(tx.Reader, t.MadeIn); err != nil || to == (store.Address{}) {
-		return err
-	}
-	return s.send(tx, t.MadeIn, outbox.Message{
+	return s.notify(tx, t.MadeIn, outbox.Message{
 		Text:    md.Format("⏸ %s is paused %s.", md.Bold(t.Name), why),
 		Buttons: outbox.Row(taskButton("▶️ Resume", verbEnable, t, alone)),
 		Silent:  s.isQuiet(),

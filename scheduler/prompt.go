@@ -51,7 +51,7 @@ func (s *Scheduler) prepare(_ context.Context, p *conduit.Prompt) error {
 	}
 	late := run.Late || !run.DueAt.IsZero() && s.Now().Sub(run.DueAt) > longestDelay
 	if late {
-		p.Notes = append(p.Notes, "It is late: it was due on "+run.DueAt.In(s.Settings.Timezone).Format(fullLayout)+".")
+		p.Notes = append(p.Notes, "It is late: it was due on "+run.DueAt.In(s.Settings.Timezone.Location()).Format(fullLayout)+".")
 	}
 	if run.Cause != "" && !run.Manual {
 		p.Notes = append(p.Notes, fmt.Sprintf("What started it: %q.", run.Cause))

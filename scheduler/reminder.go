@@ -85,7 +85,7 @@ func (s *Scheduler) pressReminder(_ context.Context, a *conduit.Action) error {
 		if i < 0 || i >= len(snoozes) {
 			return requests.ErrSettled
 		}
-		until, err := ParseTime(snoozes[i].until, s.Now().In(s.Settings.Timezone))
+		until, err := ParseTime(snoozes[i].until, s.localNow())
 		if err != nil {
 			return err
 		}

@@ -35,7 +35,7 @@ type Scheduler struct {
 	tickedAt   time.Time
 	awakeSince time.Time // whatever was due before then is late
 	nextDue    time.Time
-	aligned    bool // the schedules agree with the clock and the zone
+	alignedTo  string // the zone that the schedules agree with; empty until they agree with the clock too
 }
 
 // Wire makes the scheduler, and hands the router its service, commands, buttons and tools.
@@ -61,6 +61,7 @@ func register(r *conduit.Router, d *conduit.Deps, tasks *TaskStore) *Scheduler {
 	r.AddButton(conduit.Button{Name: reminderButton, InShared: true, Run: s.pressReminder})
 	s.addTaskTools(r)
 	s.addReminderTools(r)
+	s.addZoneParts(r)
 	return s
 }
 
@@ -102,9 +103,11 @@ func (s *Scheduler) tick(ctx context.Context, changed bool) (wait time.Duration,
 	if now.Sub(s.tickedAt) > longestGap {
 		s.awakeSince = now
 	}
-	if !s.aligned || s.tickedAt.Sub(now) > longestGap {
-		err = s.DB.Update(func(tx *store.Tx) error { return s.realign(tx, now) })
-		s.aligned, changed = err == nil, true
+	if zone := s.Settings.Timezone.String(); zone != s.alignedTo || s.tickedAt.Sub(now) > longestGap {
+		s.alignedTo, changed = "", true
+		if err = s.DB.Update(func(tx *store.Tx) error { return s.realign(tx, now) }); err == nil {
+			s.alignedTo = zone
+		}
 	}
 	if changed {
 		err = errors.Join(err, s.cancelDeleted())

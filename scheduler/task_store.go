@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode"
 
+	"conduit/conduit"
 	"conduit/conduit/config"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
@@ -86,6 +87,19 @@ func (ts *TaskStore) Save(tx *store.Tx, p *Plan) (err error) {
 	return err
 }
 
+// AddDailyTask makes a task with the owner's defaults, which runs at a whole hour of each day and
+// answers in the chat of an action. It is for an offer that the owner has taken, and shows no card.
+func (s *Scheduler) AddDailyTask(tx *store.Tx, a *conduit.Action, name, prompt string, hour int) (store.Task, error) {
+	t := s.Blank()
+	t.MadeIn = chatOf(a)
+	p, err := s.Apply(tx.Reader, t, Draft{Name: &name, Prompt: &prompt, Cron: new(fmt.Sprintf("0 %d * * *", hour))})
+	if err == nil {
+		err = s.Save(tx, &p)
+	}
+	tx.OnCommit(s.Wake)
+	return p.Task, err
+}
+
 func (ts *TaskStore) addTask(tx *store.Tx, t *store.Task) (err error) {
 	// A slug is cut and in lower case, so a secret in it could not be blanked later.
 	name := ts.Settings.NewRenderer().Redact(t.Name)
@@ -141,12 +155,15 @@ func checkIdle(db store.Reader, t store.Task) error {
 	return err
 }
 
+// localNow is the present in the owner's zone.
+func (ts *TaskStore) localNow() time.Time { return ts.Now().In(ts.Settings.Timezone.Location()) }
+
 // zone is the one named, or the owner's.
 func (ts *TaskStore) zone(name string) (*time.Location, error) {
 	if name == "" {
-		return ts.Settings.Timezone, nil
+		return ts.Settings.Timezone.Location(), nil
 	}
-	return config.ParseTaskZone(name)
+	return config.FindZone(name)
 }
 
 func (ts *TaskStore) cron(spec, zoneName string) (Cron, error) {

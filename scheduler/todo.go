@@ -64,7 +64,7 @@ func (s *Scheduler) addTodo(tx *store.Tx, a *conduit.Action, text string) error 
 	m, d, caveat := store.Reminder{Todo: true, MadeIn: chatOf(a)}, reminderDraft{Text: text}, md.Doc{}
 	// What follows the sign may be a place or a person, so the item is kept either way.
 	if match := withTime.FindStringSubmatch(text); match != nil {
-		if _, err := parseFuture(match[2], s.Now().In(s.Settings.Timezone)); err != nil {
+		if _, err := parseFuture(match[2], s.localNow()); err != nil {
 			caveat = md.Format("It has no reminder. %s", md.Sentence(err.Error()))
 		} else {
 			d = reminderDraft{Text: match[1], At: match[2]}

@@ -150,4 +150,4 @@ func (vs *Views) pageOf(v store.View, diff *changes.Set) page.Page {
 	return p
 }
 
-func (vs *Views) local(t time.Time) time.Time { return t.In(vs.Config.Timezone) }
+func (vs *Views) local(t time.Time) time.Time { return t.In(vs.Config.Timezone.Location()) }

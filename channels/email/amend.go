@@ -35,7 +35,7 @@ func amendable(e *calendar.Event) bool {
 }
 
 func (t *Triage) appointmentOf(e *calendar.Event) store.Appointment {
-	span := spanOf(e, t.Config.Timezone)
+	span := spanOf(e, t.Config.Timezone.Location())
 	return store.Appointment{
 		ID: e.Id, Title: titleOf(t.Renderer, e.Summary), Place: e.Location,
 		Start: span.Start, End: span.End, AllDay: span.AllDay, Cancelled: e.Status == statusCancelled,

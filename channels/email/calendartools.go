@@ -13,6 +13,7 @@ import (
 	"conduit/channels/email/agenda"
 	"conduit/channels/email/google"
 	"conduit/conduit"
+	"conduit/conduit/config"
 	"conduit/conduit/md"
 )
 
@@ -23,7 +24,7 @@ const (
 
 type calendarTools struct {
 	account  *google.Account
-	zone     *time.Location
+	zone     *config.Zone
 	renderer *md.Renderer
 }
 
@@ -105,13 +106,13 @@ type listedEvent struct {
 
 // period reads from and to, each a date or a time.
 func (t calendarTools) period(from, to string, days int) (s agenda.Span, err error) {
-	if s.Start, _, err = agenda.Parse(cmp.Or(from, time.Now().In(t.zone).Format(time.DateOnly)), t.zone); err != nil {
+	if s.Start, _, err = agenda.Parse(cmp.Or(from, time.Now().In(t.zone.Location()).Format(time.DateOnly)), t.zone.Location()); err != nil {
 		return s, err
 	}
 	s.End = agenda.DaysAfter(s.Start, days)
 	if to != "" {
 		var dateOnly bool
-		s.End, dateOnly, err = agenda.Parse(to, t.zone)
+		s.End, dateOnly, err = agenda.Parse(to, t.zone.Location())
 		if dateOnly {
 			s.End = agenda.DaysAfter(s.End, 1)
 		}
@@ -157,7 +158,7 @@ func (t calendarTools) describe(e *calendar.Event) listedEvent {
 		ID: e.Id, Title: titleOf(t.renderer, e.Summary), Guests: guestsOf(e), Repeats: e.RecurringEventId != "",
 		Place: t.renderer.Plain(md.Line(e.Location, 200)), Notes: t.renderer.Plain(md.Head(e.Description, 400)),
 	}
-	listed.Start, listed.End = spanOf(e, t.zone).Texts()
+	listed.Start, listed.End = spanOf(e, t.zone.Location()).Texts()
 	for _, a := range e.Attendees {
 		if a.Self {
 			listed.Response = a.ResponseStatus
@@ -197,7 +198,7 @@ func (t calendarTools) free(ctx context.Context, _ conduit.Caller, in freeInput)
 	period, errs[0] = t.period(in.From, in.To, 1)
 	hours.From, errs[1] = clock(cmp.Or(in.DayStarts, "08:00"))
 	hours.To, errs[2] = clock(cmp.Or(in.DayEnds, "18:00"))
-	if now := time.Now().In(t.zone).Truncate(time.Minute).Add(time.Minute); period.Start.Before(now) {
+	if now := time.Now().In(t.zone.Location()).Truncate(time.Minute).Add(time.Minute); period.Start.Before(now) {
 		period.Start = now
 	}
 	switch err := errors.Join(errs[:]...); {

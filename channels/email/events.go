@@ -49,7 +49,7 @@ func (t calendarTools) parseCreate(in createInput) (span agenda.Span, guests []s
 	if strings.TrimSpace(in.Title) == "" || len(in.Title) > 1000 || len(in.Place) > 1000 || len(in.Notes) > 8000 {
 		return span, nil, errors.New("an event needs a title; that and its place may have 1 kB each, and its notes 8 kB")
 	}
-	if span, err = agenda.ParseSpan(in.Start, in.End, t.zone); err == nil {
+	if span, err = agenda.ParseSpan(in.Start, in.End, t.zone.Location()); err == nil {
 		guests, err = letter.Addresses(in.Guests)
 	}
 	return span, guests, err
@@ -102,10 +102,10 @@ func (t calendarTools) checkChange(title string, in namedEvent, more ...string) 
 
 // namedSpan allows an event of no length, which a calendar may hold.
 func (t calendarTools) namedSpan(in namedEvent) (agenda.Span, error) {
-	if start, dateOnly, err := agenda.Parse(in.Start, t.zone); err == nil && !dateOnly && in.End == in.Start {
+	if start, dateOnly, err := agenda.Parse(in.Start, t.zone.Location()); err == nil && !dateOnly && in.End == in.Start {
 		return agenda.Span{Start: start, End: start}, nil
 	}
-	return agenda.ParseSpan(in.Start, in.End, t.zone)
+	return agenda.ParseSpan(in.Start, in.End, t.zone.Location())
 }
 
 // find gets the event, if it is the one that the card described. Its errors quote nothing
@@ -122,7 +122,7 @@ func (t calendarTools) find(ctx context.Context, in namedEvent) (*calendar.Event
 	set := func(list []string) []string {
 		return slices.Compact(slices.Sorted(strings.SplitSeq(strings.ToLower(strings.Join(trimmed(list), "\n")), "\n")))
 	}
-	switch span := spanOf(event, t.zone); {
+	switch span := spanOf(event, t.zone.Location()); {
 	case event.Status == statusCancelled:
 		return nil, errors.New("that event has been deleted")
 	case len(event.Recurrence) > 0:
@@ -146,7 +146,7 @@ func (t calendarTools) target(in moveInput) (agenda.Span, error) {
 	if err != nil {
 		return old, err
 	}
-	span, err := agenda.ParseSpan(in.NewStart, in.NewEnd, t.zone)
+	span, err := agenda.ParseSpan(in.NewStart, in.NewEnd, t.zone.Location())
 	switch {
 	case strings.TrimSpace(in.NewEnd) != "" || span.AllDay != old.AllDay:
 	case span.AllDay:

@@ -86,7 +86,7 @@ func senderKey(l letter.Letter) string {
 }
 
 func (t *Triage) span(a *store.Appointment) agenda.Span {
-	zone := t.Config.Timezone
+	zone := t.Config.Timezone.Location()
 	return agenda.Span{Start: a.Start.In(zone), End: a.End.In(zone), AllDay: a.AllDay}
 }
 

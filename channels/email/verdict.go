@@ -100,7 +100,7 @@ func (t *Triage) question(rules string, l letter.Letter, arrived time.Time, earl
 		layout      = "Monday 2006-01-02 15:04"
 		timePattern = `\\d{4}-\\d\\d-\\d\\d(T\\d\\d:\\d\\d(:\\d\\d)?(Z|[+-]\\d\\d:\\d\\d)?)?`
 	)
-	zone := t.Config.Timezone
+	zone := t.Config.Timezone.Location()
 	q := claude.OneShot{
 		Model: t.settings.Model, Instructions: instructions + rules,
 		Schema: fmt.Appendf(nil, schemaFormat, strings.ReplaceAll(categories, " ", `","`), timePattern),
@@ -135,7 +135,7 @@ func (t *Triage) appointment(v verdict, l letter.Letter) *store.Appointment {
 	if v.Event == nil {
 		return nil
 	}
-	span, err := agenda.ParseSpan(v.Event.Start, v.Event.End, t.Config.Timezone)
+	span, err := agenda.ParseSpan(v.Event.Start, v.Event.End, t.Config.Timezone.Location())
 	if now := t.now(); err != nil || !span.End.After(now) || !span.Start.Before(now.AddDate(2, 0, 0)) || span.Days() > 31 {
 		return nil
 	}

@@ -87,7 +87,7 @@ func (c *Channel) foreignSource(m *models.Message) string {
 		source := "forwarded from " + author(m.ForwardOrigin)
 		const recent = 5 * 60 // seconds
 		if written := writtenAt(m.ForwardOrigin); written != 0 && m.Date-written > recent {
-			source += ", who wrote it on " + time.Unix(int64(written), 0).In(c.Config.Timezone).Format(time.RFC1123)
+			source += ", who wrote it on " + time.Unix(int64(written), 0).In(c.Config.Timezone.Location()).Format(time.RFC1123)
 		}
 		return source
 	case m.ViaBot != nil:

@@ -17,7 +17,7 @@ func helpSections() []commands.Section {
 		{Heading: "At once, even while Claude works", Names: []string{"sh", "file", "btw"}},
 		{Heading: "Projects and sessions", Names: []string{"cd", "resume", "diff", "undo", "views", "sessions", "afk", "msg"}},
 		{Heading: "Tasks and memory", Names: []string{"tasks", "todo", "memory", "search", "mail"}},
-		{Heading: "Conduit", Names: []string{"rules", "usage", "settings", "restart", "help"}},
+		{Heading: "Conduit", Names: []string{"rules", "usage", "timezone", "settings", "restart", "help"}},
 	}
 }
 

@@ -146,6 +146,8 @@ func settingChanged(ctx context.Context, m *cli.Machine, key string) error {
 	switch {
 	case key == "log.debug":
 		return m.Nudge(ctx, "/log/level")
+	case key == "timezone":
+		return m.Nudge(ctx, zoneChanged)
 	case key == "claude.program" && setup.ServiceRecordsClaude(m):
 		fmt.Fprintln(m.Out, "The service takes it up at the next `conduit service install`.")
 	case m.DaemonRuns(ctx):

@@ -122,7 +122,7 @@ func (c placeWhere) Run(m *cli.Machine) error {
 	if err != nil {
 		return err
 	}
-	now := time.Now().In(settings.Timezone)
+	now := time.Now().In(settings.Timezone.Location())
 	return m.WithStore(func(db *store.DB) error {
 		w, err1 := location.Locate(db.Reader, now)
 		history, err2 := db.Fixes(int(c.History))

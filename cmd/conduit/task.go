@@ -22,8 +22,6 @@ import (
 	"conduit/scheduler"
 )
 
-const tasksChanged = "/tasks/changed"
-
 type taskCommand struct {
 	List    taskList    `cmd:"" default:"withargs" help:"List the tasks."`
 	Add     taskAdd     `cmd:"" help:"Schedule a prompt."`
@@ -316,9 +314,9 @@ func (c taskNext) Run(m *cli.Machine) error {
 		return fmt.Errorf("the count must be from 1 to %d", most)
 	}
 	settings, err := m.LoadSettings()
-	zone := settings.Timezone
+	zone := settings.Timezone.Location()
 	if c.TZ != "" {
-		zone, err = config.ParseTaskZone(c.TZ)
+		zone, err = config.FindZone(c.TZ)
 	}
 	if err != nil {
 		return err

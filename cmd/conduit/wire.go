@@ -187,15 +187,6 @@ func (d *daemon) wireDirect() error {
 	return nil
 }
 
-func (d *daemon) wireTasks() error {
-	d.tasks = scheduler.Wire(d.router, d.deps, newTaskStore(d.machine, d.settings))
-	d.local.Handle("POST "+tasksChanged, onNudge(func() error {
-		d.tasks.Wake()
-		return d.deps.DB.Update(d.policy.Reconsider) // a task's rules may have changed
-	}))
-	return nil
-}
-
 func (d *daemon) wireMemory() error {
 	cairn.Wire(d.router, d.deps) // first, so that the turns it hides are not recorded
 	memory.Wire(d.router, d.deps)
@@ -254,7 +245,7 @@ func (d *daemon) wireGoogle() error {
 }
 
 func (d *daemon) wirePlaces() error {
-	now := func() time.Time { return time.Now().In(d.settings.Timezone) }
+	now := func() time.Time { return time.Now().In(d.settings.Timezone.Location()) }
 	tracker, err := location.Wire(d.router, d.deps, d.tasks, d.settings.Places.OwnTracksPassword, now)
 	if err != nil {
 		return err

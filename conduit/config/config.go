@@ -11,12 +11,11 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 )
 
 // Config holds every setting, checked and in its canonical form.
 type Config struct {
-	Timezone    *time.Location
+	Timezone    *Zone
 	Telegram    Telegram
 	Claude      Claude
 	Approvals   Approvals
@@ -77,7 +76,7 @@ func Load(paths Paths, getenv func(string) string) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	c := Config{Timezone: machineZone(getenv("TZ"), "/etc"), Env: map[string]string{}}
+	c := Config{Timezone: NewZone(machineZone(getenv("TZ"), "/etc")), Env: map[string]string{}}
 	tables := c.tables(paths.Home)
 	settings := settingsOf(tables)
 

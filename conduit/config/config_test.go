@@ -65,7 +65,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 
 func TestDefaults(t *testing.T) {
 	want := Config{
-		Timezone: time.UTC,
+		Timezone: NewZone(time.UTC),
 		Telegram: Telegram{APIURL: "https://api.telegram.org"},
 		Claude: Claude{
 			Program: "claude", Workdir: "/home/owner/conduit-workspace", WorkdirIsDefault: true,

@@ -112,15 +112,6 @@ func ParseDollars(text string) (float64, error) {
 	return strconv.ParseFloat(match[1], 64)
 }
 
-// ParseTaskZone reads a zone as the timezone setting does.
-func ParseTaskZone(text string) (*time.Location, error) {
-	zone, err := parseZone(text)
-	if err != nil {
-		return nil, fmt.Errorf("the time zone %q is unknown: give one such as Europe/London, America/New_York or UTC", text)
-	}
-	return zone, nil
-}
-
 // ParseTaskDuration reads a length of time as the settings do.
 func ParseTaskDuration(text string) (time.Duration, error) {
 	d, err := parseDuration(text)

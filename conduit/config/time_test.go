@@ -54,3 +54,23 @@ func TestMachineZone(t *testing.T) {
 	same(t, machineZone(":"+etc+"/localtime", etc).String(), "Europe/Paris")
 	same(t, machineZone(":America/Lima", etc).String(), "America/Lima")
 }
+
+func TestZonesAreFoundByPlace(t *testing.T) {
+	for text, want := range map[string]string{
+		"tokyo": "Asia/Tokyo", " New  York\r\n": "America/New_York", "São Paulo": "America/Sao_Paulo", "Zürich.": "Europe/Zurich", "MUMBAI": "Asia/Kolkata",
+		"Washington, D.C.": "America/New_York", "utc": "UTC", "europe/berlin": "Europe/Berlin", "port-au-prince": "America/Port-au-Prince",
+	} {
+		zone, err := FindZone(text)
+		must(t, err)
+		same(t, zone.String(), want)
+	}
+	for zone := range zonePlaces {
+		_, err := parseZone(zone)
+		must(t, err)
+	}
+	for _, text := range []string{"", "EST", "Atlantis", "../../etc/passwd", "argentina", "san", "Local"} {
+		if zone, err := FindZone(text); err == nil {
+			t.Errorf("%q gave %s", text, zone)
+		}
+	}
+}

@@ -5,20 +5,51 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 	_ "time/tzdata" // for machines with no zone files
 )
 
-func timezoneTable(field **time.Location) table {
+// Zone is the owner's time zone, which can change while the daemon runs. Every copy of a
+// Config shares the one Zone, so ask for its Location at each use, and do not keep that.
+type Zone struct {
+	mu       sync.RWMutex
+	location *time.Location
+}
+
+// NewZone makes one that starts as location.
+func NewZone(location *time.Location) *Zone { return &Zone{location: location} }
+
+// Location is the zone as it is now.
+func (z *Zone) Location() *time.Location {
+	z.mu.RLock()
+	defer z.mu.RUnlock()
+	return z.location
+}
+
+// Set changes the zone for this process. It does not change the settings file.
+func (z *Zone) Set(location *time.Location) {
+	z.mu.Lock()
+	defer z.mu.Unlock()
+	z.location = location
+}
+
+func (z *Zone) String() string { return z.Location().String() }
+
+func timezoneTable(field **Zone) table {
 	return table{settings: []setting{{
 		key:     "timezone",
-		help:    "Your time zone. By default, this machine's.",
+		help:    "Your time zone. By default, this machine's. /timezone changes it.",
 		example: "Europe/London",
 		value: value{
 			expected: `a zone such as "Europe/London", "America/New_York" or "UTC"`,
-			parse: func(text string) (err error) {
-				*field, err = parseZone(text)
-				return err
+			parse: func(text string) error {
+				location, err := FindZone(text)
+				if err != nil {
+					return errUnexpected
+				}
+				*field = NewZone(location)
+				return nil
 			},
 			canonical: func() string { return (*field).String() },
 		},

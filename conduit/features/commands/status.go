@@ -65,7 +65,7 @@ func (f *feature) showStatus(_ context.Context, a *conduit.Action) error {
 		text = md.Paragraphs(text, md.Format("To go on at the desk:\n%s", md.Block("bash", resume)))
 	}
 	if report.Suspension.InForce() {
-		text = md.Paragraphs(text, report.Suspension.Describe(f.Config.Timezone))
+		text = md.Paragraphs(text, report.Suspension.Describe(f.Config.Timezone.Location()))
 	}
 	a.Say(outbox.Message{Text: text})
 	return nil

@@ -82,7 +82,7 @@ func (f *feature) describeLimit(w claude.RateLimit) md.Doc {
 	} else if w.Utilization != nil {
 		used = md.Format("%.0f%% used, ", *w.Utilization*100)
 	}
-	return md.Format("- %s limit: %sresets %s", strings.ReplaceAll(w.Window, "_", "-"), used, resets.In(f.Config.Timezone).Format("Mon 15:04"))
+	return md.Format("- %s limit: %sresets %s", strings.ReplaceAll(w.Window, "_", "-"), used, resets.In(f.Config.Timezone.Location()).Format("Mon 15:04"))
 }
 
 // DescribeUsage puts usage in a few plain words.

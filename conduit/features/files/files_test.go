@@ -52,7 +52,7 @@ func newBench(t *testing.T) *bench {
 	folder, err := filepath.EvalSymlinks(t.TempDir())
 	conduittest.Must(t, err)
 	deps := conduit.NewDeps(conduit.Setup{
-		DB: conduittest.NewDB(t), Config: config.Config{Timezone: time.UTC, Voice: config.Voice{Command: "cat"}},
+		DB: conduittest.NewDB(t), Config: config.Config{Timezone: config.NewZone(time.UTC), Voice: config.Voice{Command: "cat"}},
 		ChildEnv: []string{"PATH=/usr/bin:/bin"}, Log: slog.New(slog.DiscardHandler), Renderer: md.NewRenderer(secret),
 	})
 	b := &bench{t: t, folder: folder, feature: &feature{Deps: deps}}

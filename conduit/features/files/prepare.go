@@ -110,7 +110,7 @@ func (f *feature) addFile(ctx context.Context, p *conduit.Prompt, in *store.Inpu
 		if data, err = f.download(ctx, in.From.Channel, a); err != nil {
 			return err
 		}
-		saved, err := save(p.Folder, time.Now().In(f.Config.Timezone), f.fileName(a), data)
+		saved, err := save(p.Folder, time.Now().In(f.Config.Timezone.Location()), f.fileName(a), data)
 		if err != nil {
 			return fmt.Errorf("could not save %s: %w", f.named(a), err)
 		}

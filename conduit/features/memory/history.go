@@ -96,7 +96,7 @@ func (m *memory) excerpter(words []string, length int) func(string) md.Doc {
 }
 
 func (m *memory) whenAndWhere(x store.PastExchange) md.Doc {
-	return md.Format("%s · %s", x.BeganAt.In(m.Config.Timezone).Format("2006-01-02 15:04"), md.Line(x.Source, 60))
+	return md.Format("%s · %s", x.BeganAt.In(m.Config.Timezone.Location()).Format("2006-01-02 15:04"), md.Line(x.Source, 60))
 }
 
 func asker(x store.PastExchange, owner string) string {

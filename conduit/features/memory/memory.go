@@ -73,5 +73,5 @@ func jobOf(inputs []store.Input) store.Job {
 }
 
 func (m *memory) date(t time.Time) string {
-	return t.In(m.Config.Timezone).Format(time.DateOnly)
+	return t.In(m.Config.Timezone.Location()).Format(time.DateOnly)
 }

@@ -153,7 +153,7 @@ func (v *viewer) load(a *conduit.Action, stored store.StepList) (*list, error) {
 		return nil, errGone
 	}
 	l := &list{StepList: stored, isOpen: slices.ContainsFunc(open, func(t store.Turn) bool { return t.ID == stored.Turn })}
-	l.StartedAt = l.StartedAt.In(v.Config.Timezone)
+	l.StartedAt = l.StartedAt.In(v.Config.Timezone.Location())
 	// A task's runs may have been made for several groups.
 	if i := slices.Index(ids, stored.ID); i >= 0 && (!here.Shared || stored.Conversation == here.ID) {
 		if i > 0 {
