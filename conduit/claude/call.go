@@ -5,8 +5,22 @@ import (
 	"strings"
 )
 
+// These calls are to no tool that the model has.
+const (
+	// HostTool asks whether a command in the sandbox may reach a host.
+	HostTool = "SandboxNetworkAccess"
+	// InlineTool is Conduit's name for a command in a skill's text.
+	InlineTool = "SkillCommand"
+)
+
+// RunsCommand is true of the tools whose input is a shell command.
+func RunsCommand(tool string) bool { return tool == "Bash" || tool == "Monitor" || tool == InlineTool }
+
 // ToolName is a tool's name for people: mcp__github__list_issues becomes "github: list_issues".
 func ToolName(tool string) string {
+	if tool == HostTool {
+		return "Network"
+	}
 	if rest, ok := strings.CutPrefix(tool, "mcp__"); ok {
 		return strings.Replace(rest, "__", ": ", 1)
 	}
@@ -23,7 +37,7 @@ func Subject(input json.RawMessage) string {
 func SubjectOf(input json.RawMessage) (subject string, isPath bool) {
 	var fields map[string]any
 	_ = json.Unmarshal(input, &fields) // anything else has no subject
-	for _, key := range []string{"command", "file_path", "notebook_path", "url", "query", "pattern", "skill", "description", "path", "name"} {
+	for _, key := range []string{"command", "file_path", "notebook_path", "url", "host", "query", "pattern", "skill", "description", "path", "name"} {
 		if text, ok := fields[key].(string); ok && text != "" {
 			return text, strings.HasSuffix(key, "path")
 		}

@@ -95,6 +95,31 @@ func (s Screen) sendTo(c *Child) {
 	c.respond(s.RequestID, body)
 }
 
+// ScreenInline answers an InlineStarting event. Claude gets a Refusal in place of the command's output.
+type ScreenInline struct{ RequestID, Refusal string }
+
+func (s ScreenInline) sendTo(c *Child) {
+	body := object{}
+	if s.Refusal != "" {
+		body["hookSpecificOutput"] = object{"hookEventName": inlineHook, "permissionDecision": Forbid, "permissionDecisionReason": s.Refusal}
+	}
+	c.respond(s.RequestID, body)
+}
+
+// AddToResult answers a CommandFinishing event. Claude gets the Note, if any, with the result.
+type AddToResult struct {
+	CommandFinishing
+	Note string
+}
+
+func (a AddToResult) sendTo(c *Child) {
+	body := object{}
+	if a.Note != "" {
+		body["hookSpecificOutput"] = object{"hookEventName": a.hook, "additionalContext": a.Note}
+	}
+	c.respond(a.RequestID, body)
+}
+
 // Allow answers a PermissionAsked event.
 type Allow struct {
 	RequestID string

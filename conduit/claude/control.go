@@ -13,10 +13,22 @@ var ErrExited = errors.New("the Claude Code process ended")
 
 type object = map[string]any
 
+// The events, besides PreToolUse, that a child with a sandbox calls back for.
+const (
+	inlineHook  = "PreSkillShellCommand"
+	successHook = "PostToolUse"
+	failureHook = "PostToolUseFailure"
+)
+
 func (c *Child) initialize(o Options) {
 	// The callback sees every tool call. Unanswered, it blocks the call, so a child
 	// that outlives the daemon can run nothing.
 	gate := object{"hookCallbackIds": []string{"gate"}, "timeout": 60, "onFailure": "block"}
+	hooks := object{"PreToolUse": []object{gate}}
+	if o.Extras.Sandbox != nil {
+		afterCommand := []object{{"matcher": "Bash", "hookCallbackIds": []string{"gate"}, "timeout": 60}}
+		hooks[inlineHook], hooks[successHook], hooks[failureHook] = []object{gate}, afterCommand, afterCommand
+	}
 	servers := []string{}
 	if o.Tools != nil {
 		servers = append(servers, ToolServer)
@@ -24,8 +36,8 @@ func (c *Child) initialize(o Options) {
 	c.request(object{
 		"subtype":            "initialize",
 		"sdkMcpServers":      servers,
-		"appendSystemPrompt": o.SystemPrompt,
-		"hooks":              object{"PreToolUse": []object{gate}},
+		"appendSystemPrompt": o.SystemPrompt + o.agentsInstructions(),
+		"hooks":              hooks,
 	}, func(body json.RawMessage, err error) {
 		var applied struct {
 			Hooks *bool `json:"hooks_applied"`

@@ -47,6 +47,18 @@ type ToolStarting struct {
 	Cwd       string
 }
 
+// InlineStarting is ToolStarting for a command in a skill's text, and must be answered with
+// ScreenInline. No other event follows for it. Only a child with a sandbox sends it.
+type InlineStarting struct{ ToolStarting }
+
+// CommandFinishing comes before a Bash call's ToolEnded, and must be answered with AddToResult.
+// Only a child with a sandbox sends it.
+type CommandFinishing struct {
+	ID        string
+	RequestID string
+	hook      string
+}
+
 // PermissionAsked waits for Allow or Deny.
 type PermissionAsked struct {
 	Call

@@ -9,6 +9,7 @@ import (
 // Extras is what features add to a child's start. A running child cannot take up a change.
 type Extras struct {
 	Project Project
+	Sandbox *Sandbox // nil for none
 }
 
 // Digest differs whenever the extras do.

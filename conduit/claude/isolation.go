@@ -56,14 +56,8 @@ func readIsolation(dir string, env []string) (isolation, error) {
 	settings := baseSettings()
 	settings.login = owner.login
 	settings.Permissions.add(owner.Permissions, config)
-	for _, path := range projectSettingsFiles(dir) {
-		var project struct {
-			Permissions permissions `json:"permissions"`
-		}
-		if err := readSettings(path, &project); err != nil {
-			return isolation{}, err
-		}
-		settings.Permissions.add(project.Permissions, dir)
+	if err := settings.Permissions.addProject(dir); err != nil {
+		return isolation{}, err
 	}
 	settings.Permissions.add(otherSessionsFiles(), config)
 	// These come after the owner's, so that they win.

@@ -186,12 +186,15 @@ func (l *Launcher) Start(o Options) (*Child, error) {
 // writePrivateFiles makes a child's private folder, and returns the arguments that name its files.
 // Settings may hold secrets. Any user of the machine could read them in an argument, and
 // sandboxed code could in the temporary folder.
-func (o Options) writePrivateFiles(private string, settings flagSettings) (args []string, err error) {
+func (o *Options) writePrivateFiles(private string, settings flagSettings) (args []string, err error) {
 	if err := os.MkdirAll(private, 0o700); err != nil {
 		return nil, err
 	}
 	args, err = o.handOverProject(private, &settings)
 	if err != nil {
+		return nil, err
+	}
+	if err := o.handOverSandbox(private, &settings); err != nil {
 		return nil, err
 	}
 	path := filepath.Join(private, "settings.json")

@@ -18,6 +18,7 @@ type flagSettings struct {
 	login
 	projectSettings
 	Permissions           permissions       `json:"permissions,omitzero"`
+	Sandbox               *sandboxSettings  `json:"sandbox,omitempty"`
 	Env                   map[string]string `json:"env"`
 	UseAutoModeDuringPlan bool              `json:"useAutoModeDuringPlan"`
 	CrossSessionInbound   string            `json:"crossSessionInbound"`

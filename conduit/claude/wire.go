@@ -171,14 +171,22 @@ func (l *wireLine) control() Event {
 		return PermissionAsked{Call{r.ToolUseID, r.Tool, r.Input}, l.RequestID}
 	case "hook_callback":
 		var hook struct {
+			Event string          `json:"hook_event_name"`
 			Tool  string          `json:"tool_name"`
 			Input json.RawMessage `json:"tool_input"`
 			ID    string          `json:"tool_use_id"`
 			Cwd   string          `json:"cwd"`
 		}
-		if json.Unmarshal(r.Input, &hook) == nil {
-			return ToolStarting{Call{hook.ID, hook.Tool, hook.Input}, l.RequestID, hook.Cwd}
+		if json.Unmarshal(r.Input, &hook) != nil {
+			return nil
 		}
+		switch hook.Event {
+		case inlineHook:
+			return InlineStarting{ToolStarting{Call{hook.ID, InlineTool, hook.Input}, l.RequestID, hook.Cwd}}
+		case successHook, failureHook:
+			return CommandFinishing{ID: hook.ID, RequestID: l.RequestID, hook: hook.Event}
+		}
+		return ToolStarting{Call{hook.ID, hook.Tool, hook.Input}, l.RequestID, hook.Cwd}
 	}
 	return nil
 }
