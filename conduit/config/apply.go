@@ -40,7 +40,7 @@ func (d document) apply(tables []table) []error {
 		case seen[e.key]:
 			err = errors.New("this is given twice; keep one")
 		case !e.scalar && s.value.parseList != nil:
-			s.value.parseList(e.items)
+			err = s.setList(e.items)
 		case !e.scalar:
 			err = s.expectation()
 		case strings.TrimSpace(e.text) != "":

@@ -23,6 +23,7 @@ type Config struct {
 	Views       Views
 	Shell       Shell
 	Checkpoints Checkpoints
+	Sandbox     Sandbox
 	Voice       Voice
 	Tasks       Tasks
 	Memory      Memory
@@ -54,6 +55,7 @@ func (c *Config) tables(home string) []table {
 		c.Views.table(home),
 		c.Shell.table(),
 		c.Checkpoints.table(),
+		c.Sandbox.table(home),
 		c.Voice.table(home),
 		c.Tasks.table(home),
 		c.Memory.table(home),

@@ -76,6 +76,7 @@ func TestDefaults(t *testing.T) {
 		Views:       Views{LongReplies: true, ExpireAfter: 7 * day},
 		Shell:       Shell{TimeLimit: 30 * time.Minute},
 		Checkpoints: Checkpoints{Enabled: true, Keep: 14 * day, MaxSizeMB: 5000},
+		Sandbox:     Sandbox{Enabled: true},
 		Voice:       Voice{Model: "whisper-1"},
 		Tasks:       Tasks{MaxTurns: 30, TimeLimit: 30 * time.Minute, DailyCap: 10},
 		Memory:      Memory{KeepExchanges: 365 * day, CairnWait: 10 * time.Second},

@@ -66,6 +66,9 @@ func (p Paths) Checkpoints() string { return filepath.Join(p.StateDir, "checkpoi
 // Children is the folder of the settings that the running Claude Code processes were started with.
 func (p Paths) Children() string { return filepath.Join(p.StateDir, "children") }
 
+// Sandboxes is the folder of what Conduit keeps for the sandbox of each project.
+func (p Paths) Sandboxes() string { return filepath.Join(p.StateDir, "sandbox") }
+
 // Socket is the Unix socket for local clients.
 func (p Paths) Socket() string { return filepath.Join(p.StateDir, "conduit.sock") }
 

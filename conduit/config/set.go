@@ -67,7 +67,7 @@ func (d document) encode(key, text, home string) (string, error) {
 		if toml.Unmarshal([]byte("list = "+text), &parsed) != nil {
 			return "", s.expectation()
 		}
-		return encodeList(parsed.List), nil
+		return encodeList(parsed.List), s.setList(parsed.List)
 	}
 	if err := s.set(text); err != nil {
 		return "", err

@@ -31,7 +31,7 @@ type value struct {
 	// parse fills the field. Its error must not quote the text.
 	parse func(text string) error
 	// parseList fills the field from a list, if it takes one.
-	parseList func(items []string)
+	parseList func(items []string) error
 	// canonical spells the field for the file. Where it is nil, the owner's own
 	// spelling is kept.
 	canonical func() string
@@ -40,8 +40,13 @@ type value struct {
 // errUnexpected is for a bad value of which value.expected says enough.
 var errUnexpected = errors.New("unexpected value")
 
-func (s setting) set(text string) error {
-	switch err := s.value.parse(text); {
+func (s setting) set(text string) error { return s.explain(s.value.parse(text)) }
+
+func (s setting) setList(items []string) error { return s.explain(s.value.parseList(items)) }
+
+// explain adds what the setting takes to an error of its parser.
+func (s setting) explain(err error) error {
+	switch {
 	case err == nil:
 		return nil
 	case errors.Is(err, errUnexpected):

@@ -86,23 +86,27 @@ func isPassword(text string, shortest int) bool {
 
 // texts is a list of phrases. One phrase needs no brackets.
 func texts(field *[]string) value {
-	parseList := func(items []string) {
+	return checkedList(field, `a list, such as ["one", "two"]`, func(text string) (string, error) { return text, nil })
+}
+
+// checkedList is a list whose items check gives in their canonical form.
+func checkedList(field *[]string, expected string, check func(string) (string, error)) value {
+	parseList := func(items []string) error {
 		*field = nil
 		for _, item := range items {
 			item = strings.TrimSpace(item)
-			if item != "" {
-				*field = append(*field, item)
+			if item == "" {
+				continue
 			}
+			item, err := check(item)
+			if err != nil {
+				return err
+			}
+			*field = append(*field, item)
 		}
+		return nil
 	}
-	return value{
-		expected:  `a list, such as ["one", "two"]`,
-		parseList: parseList,
-		parse: func(text string) error {
-			parseList([]string{text})
-			return nil
-		},
-	}
+	return value{expected: expected, parseList: parseList, parse: func(text string) error { return parseList([]string{text}) }}
 }
 
 // baseURL is an address to which paths are added, so it loses a final slash.
@@ -126,15 +130,24 @@ func baseURL(field *string) value {
 func fullPath(field *string, home string) value {
 	return value{
 		expected: "a path that starts with / or ~/",
-		parse: func(text string) error {
-			path := ExpandHome(text, home)
-			if !filepath.IsAbs(path) {
-				return errors.New("a relative path depends on where Conduit is started")
-			}
-			*field = filepath.Clean(path)
-			return nil
+		parse: func(text string) (err error) {
+			*field, err = parseFullPath(text, home)
+			return err
 		},
 	}
+}
+
+func fullPaths(field *[]string, home string) value {
+	expected := `a list of paths that start with / or ~/, such as ["~/datasets"]`
+	return checkedList(field, expected, func(text string) (string, error) { return parseFullPath(text, home) })
+}
+
+func parseFullPath(text, home string) (string, error) {
+	path := ExpandHome(text, home)
+	if !filepath.IsAbs(path) {
+		return "", errors.New("a relative path depends on where Conduit is started")
+	}
+	return filepath.Clean(path), nil
 }
 
 // program is a name to look up on PATH, or a full path.
