@@ -70,7 +70,8 @@ func sessionOf(name string) string {
 func travels(name string) bool {
 	name = strings.ToLower(name)
 	top, _, _ := strings.Cut(name, "/")
-	isState := strings.HasPrefix(top, databaseName) || slices.Contains([]string{"conduit.lock", "conduit.sock", "run.log", "chat", "children", "google.json"}, top)
+	stateNames := []string{"conduit.lock", "conduit.sock", "run.log", "chat", "checkpoints", "children", "sandbox", "google.json"}
+	isState := strings.HasPrefix(top, databaseName) || slices.Contains(stateNames, top)
 	isCopy := top != settingsName && strings.Contains(top, settingsName)
 	return !isState && !isCopy && !strings.Contains("/"+name, "/.")
 }
