@@ -66,7 +66,7 @@ func (r *Router) Receive(ctx context.Context, in Inbound) error {
 	if a == nil { // its first delivery may still be waiting for the disk
 		return r.sync(ctx)
 	}
-	a.Own, a.Styled = in.Message, in.Styled
+	a.Own, a.Styled, a.SentAt = in.Message, in.Styled, in.SentAt
 	if !in.Unsupported.IsEmpty() {
 		a.Say(outbox.Message{Text: in.Unsupported, Kind: store.Failure})
 		return a.Update(nil)

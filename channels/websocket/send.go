@@ -141,7 +141,9 @@ func (c *Channel) turnAt(at store.Address) liveTurn {
 
 func actionsOf(part store.Part) (actions []protocol.Action) {
 	for _, b := range slices.Concat(part.Buttons...) {
-		actions = append(actions, protocol.Action{Label: b.Label, Data: b.Data, URL: b.URL})
+		if b.Copy == "" { // A terminal's own selection does that.
+			actions = append(actions, protocol.Action{Label: b.Label, Data: b.Data, URL: b.URL})
+		}
 	}
 	return actions
 }

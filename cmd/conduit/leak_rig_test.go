@@ -330,7 +330,7 @@ func (g *leakRig) pressAll() (names []string) {
 		var own []func()
 		for _, sent := range g.chat.Sent() {
 			for _, b := range slices.Concat(sent.Buttons...) {
-				if pressed[b.Data+b.URL] {
+				if b.Copy != "" || pressed[b.Data+b.URL] {
 					continue
 				}
 				pressed[b.Data+b.URL] = true

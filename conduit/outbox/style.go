@@ -15,7 +15,7 @@ func styleOf(label string) store.ButtonStyle {
 		return store.Success
 	case "Deny", "Stop", "Discard", "Remove", "Delete", "Delete from history", "Undo files", "Undo files and chat":
 		return store.Danger
-	case "Continue", "Retry", "Submit":
+	case "Continue", "Retry", "Submit", "Submit the page's answer":
 		return store.Primary
 	}
 	return ""
