@@ -51,6 +51,8 @@ dist: build ## Build release archives, Debian packages and checksums into dist/
 test: pinned-claude pinned-opencode ## Run every test (needs Node, but no account); TESTFLAGS go to go test
 	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null || command -v google-chrome >/dev/null || \
 		echo "There is no Chromium on PATH, so pages are not tested in a browser."
+	@[ "$$(uname)" = Darwin ] || { command -v socat && bwrap --unshare-user --unshare-net --unshare-pid --ro-bind / / --proc /proc true; } >/dev/null 2>&1 || \
+		echo "bubblewrap or socat is missing or does not start, so the sandbox's tests are skipped."
 	go test $(TESTFLAGS) -parallel $(PARALLEL) -timeout 40m ./...
 
 lint: $(LINT) typecheck ## Run gofmt, go vet, golangci-lint and the TypeScript checker

@@ -36,6 +36,7 @@ type child struct {
 	background []claude.BackgroundTask
 	joining    map[string][]store.Input // sent into a running turn, by uuid
 	calls      map[string]*toolUse      // by tool use id
+	commands   map[string]string        // of tasks in the sandbox, by task id
 	asks       []*ask
 
 	mayHoldMaterial bool // see Caller
@@ -56,6 +57,7 @@ func (ch *child) turnClosed(t *turn) {
 	ch.mayHoldMaterial = ch.mayHoldMaterial || t.hasMaterial
 	if len(ch.background) == 0 {
 		clear(ch.calls)
+		clear(ch.commands)
 	}
 }
 

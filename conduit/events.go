@@ -41,12 +41,19 @@ func (c *conversation) handle(event claude.Event) {
 		c.turnBegan(e)
 	case claude.ToolStarting:
 		c.toolStarting(e)
+	case claude.InlineStarting:
+		c.inlineStarting(e)
+	case claude.CommandFinishing:
+		c.commandFinishing(e)
+	case claude.TaskStarted:
+		c.child.taskStarted(e)
 	case claude.PermissionAsked:
 		c.permissionAsked(e)
 	case claude.AskWithdrawn:
 		c.askWithdrawn(e.RequestID)
 	case claude.ToolEnded:
 		c.toolEnded(e)
+		c.lapseIdleHostAsks()
 	case claude.ModeChanged:
 		if e.Mode != c.Mode(c.row) {
 			c.edit(func(row *store.Conversation) { row.Mode = e.Mode })
@@ -54,6 +61,7 @@ func (c *conversation) handle(event claude.Event) {
 	case claude.BackgroundChanged:
 		c.child.background, c.child.idleSince = e.Tasks, time.Now()
 		c.recordChild()
+		c.lapseIdleHostAsks()
 	case claude.RateLimit:
 		c.save(func(tx *store.Tx) error { return tx.PutRateLimit(e) })
 	case claude.Result:

@@ -2,6 +2,7 @@ package conduit
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"time"
 
@@ -22,22 +23,30 @@ const (
 // Conduit's own tools, what that says of the call.
 type Gate interface {
 	// Screen sees every call first. It can refuse one, or make Claude Code ask about
-	// one that it would have run unasked. With Forbid it names who or what decided.
+	// one that it would have run unasked. With Forbid it names who or what decided. Its error may be Advice.
 	Screen(q store.Request, check *CheckResult) (s claude.Screening, by string, err error)
 	// Review sees the calls that Claude Code asks about. It either decides q, or gives
 	// it the Kind, Card and Deadline with which it is put to the owner.
 	Review(q *store.Request, check *CheckResult) error
+	// Recheck sees a call that a card allowed, just before it goes on. If the card is outdated, the call is reviewed again.
+	Recheck(request string, call store.ToolCall) (isOutdated bool)
 	// Ended is told the result of a call that a card allowed.
 	Ended(request, output string, failed bool) error
 	// ReasonToWithhold says why a call's output must not be shown, or returns "". It alone is called outside the loop.
 	ReasonToWithhold(q store.Request, output string) string
 }
 
+// Advice refuses a call that Claude may make in another way, and says how.
+type Advice string
+
+func (a Advice) Error() string { return string(a) }
+
 // toolUse is a call between its screening and its result.
 type toolUse struct {
 	store.Request        // as the gate saw it
 	logged        bool   // Conduit decided it
 	card          string // the request that allowed it
+	isOutside     bool   // it is a command that has been let out of the sandbox
 	spent         bool   // that approval has let one of Conduit's own tools run
 }
 
@@ -73,7 +82,10 @@ func (c *conversation) newUse(call claude.Call, cwd string) *toolUse {
 	caller := c.caller()
 	use := &toolUse{Request: store.Request{
 		Conversation: c.id, Audience: c.child.audience, Source: caller.Source, To: []store.Address{caller.To},
-		Call: store.ToolCall{Tool: call.Tool, Input: call.Input, Folder: caller.Folder, Cwd: cwd, Mode: c.Mode(c.row), Job: caller.Job},
+		Call: store.ToolCall{
+			Tool: call.Tool, Input: call.Input, Folder: caller.Folder, Cwd: cwd, Mode: c.Mode(c.row), Job: caller.Job,
+			HasSandbox: c.child.extras.Sandbox != nil,
+		},
 	}}
 	if t := c.current(); t != nil {
 		use.Turn = t.ID
@@ -109,6 +121,10 @@ func (c *conversation) screen(e claude.ToolStarting) (claude.Screening, string) 
 		c.child.mayHoldMaterial = true
 	}
 	screening, by, err := c.all.tools.gate.Screen(use.Request, check)
+	if advice, ok := errors.AsType[Advice](err); ok {
+		use.logged = true
+		return claude.Forbid, advice.Error()
+	}
 	if err != nil {
 		c.Log.Error("screen a tool call", "error", err)
 		screening, by = claude.Forbid, "Conduit, which could not read its rules"
@@ -148,20 +164,29 @@ func (c *conversation) permissionAsked(e claude.PermissionAsked) {
 	if !seen {
 		use = c.newUse(e.Call, "")
 	}
+	if e.Tool == claude.HostTool {
+		use.Call.Commands = c.child.runningCommands()
+		delete(c.child.calls, e.ID) // no result comes for it
+	}
 	screened := use.Call
 	use.Call.Tool, use.Call.Input = e.Tool, e.Input // another hook may have rewritten it
 	if (!seen || !sameCall(screened, use.Call)) && !c.recordStart(use.Call) {
 		deny(refusedAsUnrecorded)
 		return
 	}
+	c.decide(e.RequestID, use)
+}
+
+// decide answers the child's question id at once, or opens a request for it.
+func (c *conversation) decide(id string, use *toolUse) {
 	check, err := c.all.tools.check(c.caller(), use.Call)
 	if err != nil {
-		deny(err.Error())
+		c.child.Send(claude.Deny{RequestID: id, Message: err.Error()})
 		return
 	}
 	err = c.review(use, check)
 	if err == nil && use.State == "" {
-		if err = c.askOwner(e.RequestID, use); err == nil {
+		if err = c.askOwner(id, use); err == nil {
 			return
 		}
 	}
@@ -170,12 +195,16 @@ func (c *conversation) permissionAsked(e claude.PermissionAsked) {
 		use.State, use.Decision = store.Denied, store.Decision{By: "Conduit, which could not ask the owner"}
 	}
 	c.logDecision(use)
-	c.tellChild(e.RequestID, use, use.Request)
+	c.tellChild(id, use, use.Request)
 }
 
 // review leaves the call's State empty if the owner must decide it.
 func (c *conversation) review(use *toolUse, check *CheckResult) error {
-	if grant, ok := c.takeGrant(use.Call); ok {
+	if c.hasRefusedHost(use.Call) {
+		use.State, use.Decision.By = store.Denied, "your earlier tap on Deny"
+		return nil
+	}
+	if grant, ok := c.takeGrant(use.Call); ok && !c.all.tools.gate.Recheck(grant.Request, grant.Call) {
 		use.State, use.Decision, use.card = store.Allowed, grant.Decision, grant.Request
 		use.Decision.By = "your earlier tap on Allow and continue"
 		use.Call.Fingerprint = grant.Call.Fingerprint
@@ -210,19 +239,24 @@ func (c *conversation) passOnDecisions() {
 	if !c.hasLiveChild() {
 		return
 	}
-	c.child.asks = slices.DeleteFunc(c.child.asks, func(a *ask) bool {
+	for _, a := range slices.Clone(c.child.asks) {
 		if a.settled == nil {
-			return false
+			continue
+		}
+		c.child.asks = slices.DeleteFunc(c.child.asks, func(other *ask) bool { return other == a })
+		if t := c.current(); t != nil {
+			t.calmUntil = time.Now()
+		}
+		if a.settled.State == store.Allowed && c.all.tools.gate.Recheck(a.request, a.use.Call) {
+			c.decide(a.id, a.use)
+			continue
 		}
 		if a.settled.State == store.Allowed {
 			a.use.card = a.request
 		}
-		if t := c.current(); t != nil {
-			t.calmUntil = time.Now()
-		}
+		c.rememberRefusedHost(*a.settled)
 		c.tellChild(a.id, a.use, *a.settled)
-		return true
-	})
+	}
 }
 
 func (c *conversation) tellChild(id string, use *toolUse, q store.Request) {
@@ -230,11 +264,15 @@ func (c *conversation) tellChild(id string, use *toolUse, q store.Request) {
 		c.child.Send(claude.Deny{RequestID: id, Message: Refusal(q)})
 		return
 	}
-	if len(q.Decision.Input) > 0 {
-		use.Call.Input = q.Decision.Input
-	}
 	allow := claude.Allow{RequestID: id, Input: q.Decision.Input, Mode: q.Decision.Mode}
-	if use.card == "" {
+	if len(allow.Input) > 0 {
+		use.Call.Input = allow.Input
+	}
+	if use.Call.HasSandbox && use.Call.Tool == "Bash" {
+		use.isOutside = !q.Decision.InSandbox
+		allow.Input = claude.OnSide(use.Call.Input, use.isOutside)
+	}
+	if use.card == "" || use.Call.Tool == claude.HostTool { // the hooks have seen the command that wants the host
 		c.child.Send(allow)
 		return
 	}

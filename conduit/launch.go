@@ -150,7 +150,8 @@ func (c *conversation) startChild(l launch, extras claude.Extras) error {
 	now := time.Now()
 	c.child = &child{
 		Child: process, launch: l, extras: extras, startedAt: now, idleSince: now, family: process.Census(), countedAt: now,
-		joining: map[string][]store.Input{}, calls: map[string]*toolUse{}, mayHoldMaterial: c.row.Session != "",
+		joining: map[string][]store.Input{}, calls: map[string]*toolUse{}, commands: map[string]string{},
+		mayHoldMaterial: c.row.Session != "",
 	}
 	c.Log.Info("child started", "conversation", c.id, "resumed", c.row.Session != "")
 	c.recordChild()

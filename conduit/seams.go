@@ -188,6 +188,9 @@ type TurnHook struct {
 	// ToolEvent sees each claude.ToolCalled, ToolStarting, ToolEnded, TaskStarted and TaskEnded,
 	// and the child's Exited. It runs in the loop, and must not wait.
 	ToolEvent func(Work, claude.Event)
+	// AfterCommand runs when a Bash call of a child with a sandbox has finished, or gone into the
+	// background. It runs outside the loop. Claude waits, and gets what it returns with the result.
+	AfterCommand func(ctx context.Context, w Work, wasInside bool) (note string)
 	// AfterTools runs when a child that has used tools gives a result or exits. It runs outside
 	// the loop, before Ended, unless the turn has been stopped or has run out of time.
 	AfterTools func(context.Context, Work)

@@ -24,14 +24,15 @@ type turn struct {
 	uuids         []string           // what its inputs were sent as
 	interruptedAt time.Time          // when it was stopped, or became overdue
 
-	payer       *store.Job // its job, which outlasts the inputs of a stopped turn
-	grants      []store.Grant
-	lastNote    int64 // the newest stored note that its prompts have carried
-	hasMaterial bool
-	remarks     []string // a job's, which are kept for its answer
-	remarked    bool     // it has sent a remark
-	failure     string   // the kind of API failure
-	resetsAt    time.Time
+	payer        *store.Job // its job, which outlasts the inputs of a stopped turn
+	grants       []store.Grant
+	refusedHosts []store.ToolCall // see rememberRefusedHost
+	lastNote     int64            // the newest stored note that its prompts have carried
+	hasMaterial  bool
+	remarks      []string // a job's, which are kept for its answer
+	remarked     bool     // it has sent a remark
+	failure      string   // the kind of API failure
+	resetsAt     time.Time
 
 	shown outbox.Progress
 	watchdog

@@ -26,6 +26,8 @@ func TestImportsPointInwardAndNoFakeIsShipped(t *testing.T) {
 	allowed := map[[2]string]bool{
 		{"channels/tui", "channels/websocket"}: true,
 		{"hooks/approval", "hooks/rules"}:      true,
+		{"hooks/approval", "hooks/sandbox"}:    true,
+		{"hooks/sandbox", "hooks/rules"}:       true,
 		{"hooks/terminal", "hooks/approval"}:   true,
 		{"hooks/terminal", "hooks/rules"}:      true,
 		{"hooks/opencode", "hooks/terminal"}:   true,

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 
 	"conduit/cmd/conduit/cli"
 	"conduit/conduit/config"
+	"conduit/conduit/features/checkpoints"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
 	"conduit/hooks/approval"
@@ -35,13 +35,7 @@ const (
 )
 
 func newRuleStore(m *cli.Machine, settings config.Config) *approval.RuleStore {
-	protected := []string{m.Paths.ConfigDir, m.Paths.StateDir, m.Executable}
-	for _, dir := range []string{os.Getenv("CLAUDE_CONFIG_DIR"), settings.Env["CLAUDE_CONFIG_DIR"]} {
-		if filepath.IsAbs(dir) {
-			protected = append(protected, dir)
-		}
-	}
-	return approval.NewRuleStore(m.Paths.Home, protected)
+	return approval.NewRuleStore(m.Paths.Home, m.Protected(settings))
 }
 
 type rulesList struct {
@@ -180,9 +174,16 @@ func (c rulesCheck) Run(m *cli.Machine) error {
 	for _, text := range c.Deny {
 		extra = append(extra, store.Rule{Effect: store.Deny, Text: text})
 	}
+	env := settings.ChildEnv(os.Environ())
+	sandboxes := m.Sandboxes(settings, env)
+	noSandbox := sandboxes.Check(folder, settings.Claude.Mode)
+	cover := func(int64, string) (bool, func() []string) {
+		return checkpoints.Foresee(settings.Checkpoints, m.Paths, env, folder)
+	}
+	ruleStore := newRuleStore(m, settings).WithSandboxes(sandboxes, cover)
 	return m.WithStore(func(db *store.DB) error {
-		q := store.Request{Call: store.ToolCall{Tool: "Bash", Input: input, Folder: folder}}
-		verdict, err := newRuleStore(m, settings).Evaluator(db.Reader, extra...).Verdict(q)
+		q := store.Request{Call: store.ToolCall{Tool: "Bash", Input: input, Folder: folder, HasSandbox: noSandbox == nil}}
+		verdict, err := ruleStore.Evaluator(db.Reader, extra...).Verdict(q)
 		if err != nil {
 			return err
 		}
@@ -191,14 +192,39 @@ func (c rulesCheck) Run(m *cli.Machine) error {
 			for _, step := range verdict.Steps {
 				steps = append(steps, map[string]string{"command": step.Text, "action": step.Action.String(), "reason": step.Reason})
 			}
-			return m.PrintJSON(map[string]any{"action": verdict.Action.String(), "reason": verdict.Reason, "steps": steps})
+			return m.PrintJSON(map[string]any{"action": verdict.Action.String(), "reason": verdict.Reason, "runs": sideName(verdict), "steps": steps})
 		}
 		fmt.Fprintf(m.Out, "%s  %s\n", verdict.Action, m.Cell(verdict.Reason))
 		for i, step := range verdict.Steps {
 			fmt.Fprintf(m.Out, "  %d. %-5s  %s\n            %s\n", i+1, step.Action, m.Cell(step.Text), m.Cell(step.Reason))
 		}
+		if verdict.Action != rules.Deny {
+			fmt.Fprintln(m.Out, whereItRuns(verdict, noSandbox))
+		}
 		return nil
 	})
+}
+
+// sideName is where the command would run, once allowed.
+func sideName(verdict rules.Verdict) string {
+	switch {
+	case verdict.Action == rules.Deny:
+		return "nowhere"
+	case verdict.Action == rules.Allow && verdict.Side == rules.Inside:
+		return "in the sandbox"
+	}
+	return "with full rights"
+}
+
+func whereItRuns(verdict rules.Verdict, noSandbox error) string {
+	where := "It would run " + sideName(verdict) + "."
+	if verdict.Action == rules.Ask {
+		where = "If you allowed it, it would run " + sideName(verdict) + "."
+	}
+	if noSandbox != nil {
+		where += " There is no sandbox, because " + md.Visible(noSandbox.Error()) + "."
+	}
+	return where
 }
 
 type rulesLog struct {

@@ -31,6 +31,7 @@ import (
 	"conduit/conduit/md"
 	"conduit/conduit/store"
 	"conduit/hooks/approval"
+	"conduit/hooks/sandbox"
 	"conduit/hooks/terminal"
 	"conduit/scheduler"
 	"conduit/systemd"
@@ -57,6 +58,7 @@ type daemon struct {
 	startedAt time.Time
 
 	// These are the features that a later one needs.
+	sandboxes   *sandbox.Sandboxes
 	policy      *approval.Policy
 	telegram    *telegram.Channel // nil with no token
 	waysIn      *edge.Ways        // the edge and the tunnel, where set up
@@ -78,7 +80,8 @@ func wire(p process, base conduit.Setup) (*daemon, error) {
 	}
 	for _, wireFeature := range []func() error{
 		d.wireApprovals, d.wireTelegram, d.wireChat, d.wireEdge, d.wireViews, d.wireProjects, d.wireFiles, d.wireDirect, d.wireSteps, d.wireTasks,
-		d.wireMemory, d.wireMCP, d.wireTerminals, d.wireGoogle, d.wirePlaces, d.wireCheckpoints, d.wireCommands, d.wireUpkeep,
+		d.wireMemory, d.wireMCP, d.wireTerminals, d.wireGoogle, d.wirePlaces, d.wireCheckpoints, d.wireSandbox,
+		d.wireCommands, d.wireUpkeep,
 	} {
 		if err := wireFeature(); err != nil {
 			return nil, err
@@ -88,7 +91,11 @@ func wire(p process, base conduit.Setup) (*daemon, error) {
 }
 
 func (d *daemon) wireApprovals() error {
-	d.policy = approval.Wire(d.router, d.deps, newRuleStore(d.machine, d.settings))
+	d.sandboxes = d.machine.Sandboxes(d.settings, d.deps.ChildEnv)
+	cover := func(conversation int64, folder string) (bool, func() []string) {
+		return d.checkpoints.Cover(conversation, folder)
+	}
+	d.policy = approval.Wire(d.router, d.deps, newRuleStore(d.machine, d.settings).WithSandboxes(d.sandboxes, cover))
 	d.local.Handle("POST "+rulesChanged, onNudge(func() error { return d.deps.DB.Update(d.policy.Reconsider) }))
 	return nil
 }
@@ -264,8 +271,15 @@ func (d *daemon) wireCheckpoints() error {
 	return nil
 }
 
+func (d *daemon) wireSandbox() error {
+	sandbox.Wire(d.router, d.deps, d.sandboxes, d.policy.DenyRules)
+	return nil
+}
+
 func (d *daemon) wireCommands() error {
-	options := commands.Options{Sections: helpSections(), OtherSessions: d.terminals.Listing, StopOthers: d.stopDirect, CheckRestart: d.checkRestart}
+	options := commands.Options{
+		Sections: helpSections(), OtherSessions: d.terminals.Listing, StopOthers: d.stopDirect, CheckSandbox: d.sandboxes.Check, CheckRestart: d.checkRestart,
+	}
 	if d.telegram != nil {
 		options.HelpFooter = md.Format(telegram.TopicsHelp)
 	}

@@ -25,7 +25,7 @@ func SecretReason(path string, content ...[]byte) string {
 		paths = LinkChain(path)
 	}
 	for _, each := range paths {
-		if name := filepath.Base(each); isSecretName(name) {
+		if name := filepath.Base(each); IsSecretName(name) {
 			return "a file named " + name + " usually holds secrets"
 		}
 	}
@@ -74,7 +74,8 @@ func lazyRegexp(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
-func isSecretName(name string) bool {
+// IsSecretName is true of a file's name that SecretReason would give a reason for.
+func IsSecretName(name string) bool {
 	name = backupSuffix().ReplaceAllString(strings.ToLower(name), "")
 	return secretName().MatchString(name) && !publicName().MatchString(name)
 }

@@ -29,7 +29,11 @@ type ToolCall struct {
 	Cwd    string          `json:"cwd,omitempty"`    // where its shell stands
 	Mode   string          `json:"mode,omitempty"`   // the permission mode
 	Job    string          `json:"task,omitempty"`   // the name of the unattended job that makes the call
-	// Fingerprint identifies what one of Conduit's own tools found when it checked the call.
+	// HasSandbox means that the caller's commands run in Conduit's sandbox, unless they are let out.
+	HasSandbox bool `json:"sandbox,omitempty"`
+	// Commands are those that were running in the sandbox when it asked for a host.
+	Commands []string `json:"commands,omitempty"`
+	// Fingerprint identifies what was found when the call was checked, such as the file that it would change.
 	Fingerprint string `json:"seal,omitempty"`
 	// Terminal is set if no child of Conduit's makes the call.
 	Terminal *TerminalCaller `json:"desk,omitempty"`
@@ -41,7 +45,9 @@ type Decision struct {
 	Words string          `json:"words,omitempty"` // what the owner typed
 	Input json.RawMessage `json:"input,omitempty"` // replaces the call's input
 	Mode  string          `json:"mode,omitempty"`  // the permission mode to go on in
-	Late  bool            `json:"late,omitempty"`  // it came after the request had lapsed
+	// InSandbox keeps an allowed command inside. One that the owner allows has full rights.
+	InSandbox bool `json:"in_sandbox,omitempty"`
+	Late      bool `json:"late,omitempty"` // it came after the request had lapsed
 }
 
 // Request is anything that waits for the owner's decision.

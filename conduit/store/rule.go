@@ -12,11 +12,22 @@ const (
 	UsePreset Effect = "preset"
 )
 
+// Bound says how much less a Bash rule allows than its text would if the owner had typed it.
+type Bound string
+
+// Cards save the bound rules. Package rules says what they leave out.
+const (
+	Unbound     Bound = ""
+	AsOffered   Bound = "offered"
+	SandboxOnly Bound = "sandbox"
+)
+
 // Rule is a saved permission rule.
 type Rule struct {
 	ID     int64  `json:"id"`
 	Effect Effect `json:"effect"`
 	Text   string `json:"rule"`
+	Bound  Bound  `json:"bound,omitempty"`
 	Scope  string `json:"scope,omitempty"` // a project's folder, a TaskScope, or empty for everywhere
 	// Conversation, if set, confines the rule to that conversation until it is cleared.
 	Conversation int64     `json:"conversation,omitempty"`
@@ -27,10 +38,10 @@ type Rule struct {
 // TaskScope is the Scope of a task's own rules. It cannot be a folder.
 func TaskScope(task string) string { return "task " + task }
 
-const ruleColumns = `id, effect, rule, scope, conversation, origin, created_at`
+const ruleColumns = `id, effect, rule, bound, scope, conversation, origin, created_at`
 
 func (r *Rule) fields() []any {
-	return []any{&r.ID, &r.Effect, &r.Text, &r.Scope, &r.Conversation, &r.Origin, millis{&r.CreatedAt}}
+	return []any{&r.ID, &r.Effect, &r.Text, &r.Bound, &r.Scope, &r.Conversation, &r.Origin, millis{&r.CreatedAt}}
 }
 
 // Rules lists them all, oldest first.
@@ -59,8 +70,8 @@ func (r Reader) RulesEdition() (RulesEdition, error) {
 // AddRule stores rule, unless its twin is there already, and sets its id.
 func (tx *Tx) AddRule(rule *Rule) error {
 	twins, err := all(tx.Reader, "look for a rule", (*Rule).fields,
-		`SELECT `+ruleColumns+` FROM rules WHERE effect = ? AND rule = ? AND scope = ? AND conversation = ?`,
-		rule.Effect, rule.Text, rule.Scope, rule.Conversation)
+		`SELECT `+ruleColumns+` FROM rules WHERE effect = ? AND rule = ? AND bound = ? AND scope = ? AND conversation = ?`,
+		rule.Effect, rule.Text, rule.Bound, rule.Scope, rule.Conversation)
 	if err != nil {
 		return err
 	}

@@ -27,17 +27,13 @@ const (
 // tools is their meaning known, so only they get a diff.
 func (p *Policy) describeFile(q store.Request, args arguments) callDetails {
 	call := q.Call
-	key := "file_path"
-	if call.Tool == "NotebookEdit" {
-		key = "notebook_path"
-	}
-	written, ok := args.take(key)
+	written, ok := args.take(pathField(call.Tool))
 	if !ok {
 		return nil
 	}
 	s := callDetails{{Text: written}}
 	before := fileText{err: errNotShown}
-	if path := localPath(call, written); path != "" {
+	if path := p.localPath(call, written); path != "" {
 		chain := disk.LinkChain(path)
 		if target := chain[len(chain)-1]; target != path {
 			s = append(s, conduit.Detail{Label: "Which is really", Text: target})
@@ -70,8 +66,18 @@ func (p *Policy) describeFile(q store.Request, args arguments) callDetails {
 	return s
 }
 
+func pathField(tool string) string {
+	if tool == "NotebookEdit" {
+		return "notebook_path"
+	}
+	return "file_path"
+}
+
 // localPath makes a call's path absolute. It returns "" for a file that cannot be read from here.
-func localPath(call store.ToolCall, path string) string {
+func (p *Policy) localPath(call store.ToolCall, path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		path = filepath.Join(p.ruleStore.home, rest)
+	}
 	if !filepath.IsAbs(path) && !strings.HasPrefix(path, "~") {
 		path = filepath.Join(cmp.Or(call.Cwd, call.Folder), path)
 	}

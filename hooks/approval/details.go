@@ -60,10 +60,13 @@ func (p *Policy) describe(q store.Request) callDetails {
 		}
 		s = append(s, p.describeFile(q, args)...)
 	}
+	if call.HasSandbox { // The card says in words that a command leaves it.
+		delete(args, "dangerouslyDisableSandbox")
+	}
 	for key, value := range args {
 		args[key] = redactJSON(p.Renderer, value) // It may be shown as JSON, which escapes a secret.
 	}
-	return append(s, args.rest()...)
+	return slices.Concat(s, args.rest(), describeHost(call))
 }
 
 // rest lists the arguments that have not been taken.

@@ -123,7 +123,7 @@ func TestAWriteNeverPassesForNoChange(t *testing.T) {
 		{empties("new"), "Creates the file"},
 		{empties("same"), "-text"},
 		{empties(g.write("binary", "\xff")), "Replaces whatever is there"},
-		{empties("~/notes"), "Replaces whatever is there"},
+		{empties("~other/notes"), "Replaces whatever is there"},
 		{far, "Replaces whatever is there"},
 		{below, "-other\n+text"},
 		{g.call("Append", fields{"file_path": "same", "content": "text\n"}), "content:\n\ntext"},

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"slices"
 	"sync"
 
 	"conduit/conduit"
@@ -43,16 +44,22 @@ func (e *Evaluator) Verdict(q store.Request) (rules.Verdict, error) {
 	if err != nil {
 		return rules.Verdict{}, err
 	}
+	place, allow, done, err := e.ruleStore.surroundings(q, set.Deny)
+	if err != nil {
+		return rules.Verdict{}, err
+	}
+	defer done()
+	if len(allow) > 0 && !here.isShared() {
+		set.Allow = slices.Concat(set.Allow, allow)
+	}
 	// Planning only reads, whatever is allowed at other times.
 	if q.Call.Mode == claude.ModePlan {
-		set = atMostCautious(set)
-		set.Allow = nil
+		set = atMostCautious(rules.Set{Deny: set.Deny, Presets: set.Presets})
 	}
 	// Links and folders on another machine cannot be checked from here, so only deny rules apply there.
 	if isRemote(q.Call) {
-		set.Allow, set.Presets = nil, nil
+		set = rules.Set{Deny: set.Deny}
 	}
-	place := e.ruleStore.place(q.Call)
 	place.Redact = e.renderer.Redact
 	verdict := set.Judge(place, ruleCall(q.Call))
 	if verdict.Action == rules.Allow { // It has no card, and its reason quotes only whole rules.
@@ -65,6 +72,12 @@ func (e *Evaluator) Verdict(q store.Request) (rules.Verdict, error) {
 		verdict = withoutDenyRules(verdict)
 	}
 	return verdict, nil
+}
+
+// DenyRules lists those that apply in a folder.
+func (e *Evaluator) DenyRules(folder string) ([]rules.Rule, error) {
+	set, err := e.setFor(scope{folder: realScope(folder)})
+	return set.Deny, err
 }
 
 // CheckRead judges a path as if the caller's Claude were reading it. It returns the reason if the

@@ -2,6 +2,7 @@
 package approval
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 	"time"
@@ -75,9 +76,12 @@ func (p *Policy) Screen(q store.Request, check *conduit.CheckResult) (claude.Scr
 	switch {
 	case err != nil:
 		return claude.Forbid, "", err
+	case verdict.Action == rules.Deny && verdict.Side == rules.Outside:
+		return claude.Forbid, "", conduit.Advice("This cannot run in the sandbox, because " + verdict.Reason + ". Run it with the Bash tool, which can leave the sandbox.")
 	case verdict.Action == rules.Deny:
 		return claude.Forbid, p.decidedBy(verdict), nil
-	case verdict.Guarded, check != nil && check.Access == conduit.AlwaysAsks:
+	// What Claude Code allows by itself runs inside, so only Review can let a command out.
+	case verdict.Guarded, verdict.Irreversible, verdict.Side == rules.Outside, check != nil && check.Access == conduit.AlwaysAsks:
 		return claude.ForceAsk, verdict.Reason, nil
 	}
 	return claude.Pass, "", nil
@@ -116,14 +120,22 @@ func (p *Policy) Review(q *store.Request, check *conduit.CheckResult) error {
 		return p.tellAllowed(*q)
 	}
 	if card.Details == nil {
+		q.Call.Fingerprint = cmp.Or(p.fingerprintFile(q.Call), q.Call.Fingerprint) // It comes first, so it is never the newer.
 		card.Details = p.describe(*q)
+	}
+	card.OffersStandard, err = p.offersStandard(*q)
+	if err != nil {
+		return err
 	}
 	card.Publications = p.findPublications(*q)
 	q.Kind, card.OffersEdits = kindTool, p.offersEdits(*q)
-	q.AllowLate = p.settings.OnTimeout == config.OnTimeoutAllow && !verdict.Guarded && !card.AlwaysAsks && !isRemote(q.Call)
+	q.AllowLate = p.settings.OnTimeout == config.OnTimeoutAllow && !needsPerson(verdict) && !card.AlwaysAsks && !isRemote(q.Call)
 	p.applyVerdict(&card, *q, verdict)
 	return setCard(q, card)
 }
+
+// needsPerson is true of a call that no time-out may allow.
+func needsPerson(verdict rules.Verdict) bool { return verdict.Guarded || verdict.Irreversible }
 
 // tellAllowed reports a call that the rules allowed without a card, if the owner has asked for that.
 func (p *Policy) tellAllowed(q store.Request) error {
@@ -156,7 +168,7 @@ func (p *Policy) Reconsider(tx *store.Tx) error {
 func (p *Policy) rejudge(evaluator *Evaluator, q *store.Request, card *toolCard) error {
 	verdict, err := evaluator.Verdict(*q)
 	if err == nil && !p.decide(q, *card, verdict) {
-		q.AllowLate = q.AllowLate && !verdict.Guarded
+		q.AllowLate = q.AllowLate && !needsPerson(verdict)
 		p.applyVerdict(card, *q, verdict)
 		card.allowIfComplete(q)
 	}
@@ -166,9 +178,11 @@ func (p *Policy) rejudge(evaluator *Evaluator, q *store.Request, card *toolCard)
 // applyVerdict updates a card's warning, checklist and suggestions from a verdict.
 func (p *Policy) applyVerdict(card *toolCard, q store.Request, verdict rules.Verdict) {
 	approved := card.Steps
-	card.Warning, card.Steps = "", nil
-	if verdict.Guarded {
+	card.Warning, card.WhyAsks, card.Steps, card.Side = "", "", nil, verdict.Side
+	if needsPerson(verdict) {
 		card.Warning = verdict.Reason
+	} else {
+		card.WhyAsks = verdict.Reason
 	}
 	if len(verdict.Steps) > 1 {
 		for i, s := range verdict.Steps {
@@ -217,7 +231,7 @@ func (p *Policy) decide(q *store.Request, card toolCard, verdict rules.Verdict) 
 	default:
 		return false
 	}
-	q.Decision = store.Decision{By: p.decidedBy(verdict)}
+	q.Decision = store.Decision{By: p.decidedBy(verdict), InSandbox: verdict.Side != rules.Outside}
 	return true
 }
 

@@ -84,6 +84,9 @@ const deniedByARule = "denied by a rule"
 // withoutDenyRules words a verdict for a shared chat. A deny rule, or a file that one was found to
 // cover, can name what is private.
 func withoutDenyRules(verdict rules.Verdict) rules.Verdict {
+	if verdict.Action == rules.Deny && verdict.Side == rules.Outside { // No rule denies it.
+		return verdict
+	}
 	vague := func(action rules.Action, reason string) string {
 		switch {
 		case action == rules.Deny:

@@ -65,12 +65,16 @@ func (s scope) parse(saved []store.Rule) (set rules.Set, err error) {
 		if !s.includes(row) {
 			continue
 		}
-		switch row.Effect {
-		case store.UsePreset:
+		switch {
+		case row.Effect == store.UsePreset:
 			set.Presets, err = appendParsed(set.Presets, rules.ParsePreset, row.Text)
-		case store.Deny:
+		case row.Effect == store.Deny:
 			set.Deny, err = appendParsed(set.Deny, rules.Parse, row.Text)
-		case store.Allow:
+		case row.Bound == store.SandboxOnly:
+			set.Confined, err = appendParsed(set.Confined, rules.Parse, row.Text)
+		case row.Bound == store.AsOffered:
+			set.Offered, err = appendParsed(set.Offered, rules.Parse, row.Text)
+		case row.Effect == store.Allow:
 			set.Allow, err = appendParsed(set.Allow, rules.Parse, row.Text)
 		}
 		if err != nil {

@@ -34,8 +34,12 @@ type toolCard struct {
 	AlwaysAsks       bool              `json:"always_asks,omitempty"`
 	Variants         []conduit.Variant `json:"variants,omitempty"`
 	Details          callDetails       `json:"sheet"`
-	Warning          string            `json:"warning,omitempty"` // why no rule can cover it
-	Steps            []step            `json:"steps,omitempty"`   // for a chain
+	Warning          string            `json:"warning,omitempty"`  // why no rule can cover it
+	WhyAsks          string            `json:"why_asks,omitempty"` // the reason, if there is no warning
+	Side             rules.Side        `json:"side,omitempty"`
+	OffersStandard   bool              `json:"offers_standard,omitempty"`
+	Outdated         bool              `json:"outdated,omitempty"` // It was allowed, but its file had changed.
+	Steps            []step            `json:"steps,omitempty"`    // for a chain
 	OffersEdits      bool              `json:"offers_edits,omitempty"`
 	Suggestions      []string          `json:"ladder,omitempty"`
 	ShowsSuggestions bool              `json:"shows_ladder,omitempty"`
@@ -81,16 +85,23 @@ func (p toolPresenter) Draw(q store.Request) []outbox.Message {
 		messages = append(messages, outbox.Message{Text: md.Paragraphs(head, body), Silent: true})
 		body = md.Format("This is too long for one card. All of it is above.")
 	}
-	text := []md.Doc{head, body, published, card.checklist(q)}
+	text := []md.Doc{head, body, published, card.checklist(q), card.rightsText(q)}
 	if q.State.Open() && card.Warning != "" {
 		text = append(text, md.Format("⚠️ %s", md.Line(md.Visible(card.Warning), 200)))
 	}
-	if q.State == store.Pending && card.ShowsSuggestions {
+	switch {
+	case q.State != store.Pending:
+	case card.ShowsSuggestions:
 		text = append(text, card.suggestionsText(q))
+	case card.OffersStandard:
+		text = append(text, md.Format(standardOffer))
 	}
 	ending := outcome(q, "Allowed", "Denied")
 	if card.Overtaken {
 		ending = md.Format("⚠️ **It ran**: it had been allowed at the terminal before it was denied here.")
+	}
+	if card.Outdated {
+		ending = md.Format("🔄 **Not done**: the file changed while this card waited, so it is asked again.")
 	}
 	text = append(text, ending, md.Markdown(strings.Join(card.Saved[max(0, len(card.Saved)-3):], "\n")))
 	room := fitsMessage - width(p.renderer.Markdown(md.Paragraphs(text...)))
@@ -130,9 +141,12 @@ func (c toolCard) suggestionsText(q store.Request) md.Doc {
 	if next := c.nextStep(); next >= 0 {
 		forStep = md.Format(", for step %d", next+1)
 	}
-	lines := []md.Doc{md.Format("Always allow %s%s:", c.scopeWords(q.Call), forStep)}
+	lines := []md.Doc{md.Format("Always allow %s%s%s:", c.scopeWords(q.Call), c.sideWords(), forStep)}
 	for _, rule := range c.Suggestions {
 		lines = append(lines, md.Code(rule))
+	}
+	if c.bound(q) != store.Unbound && slices.ContainsFunc(c.Suggestions, func(rule string) bool { return strings.HasSuffix(rule, " *)") }) {
+		lines = append(lines, md.Format("`*` is any further words, but no path outside the folder and no forced push."))
 	}
 	return md.Lines(lines...)
 }
@@ -160,7 +174,7 @@ func (c toolCard) buttons(q store.Request) [][]outbox.Button {
 	case c.ShowsSuggestions:
 		var rows [][]outbox.Button
 		for _, rule := range c.Suggestions {
-			rows = append(rows, []outbox.Button{press(md.Visible(rule), "save", c.suggestionID(rule))})
+			rows = append(rows, []outbox.Button{press(c.suggestionLabel(rule), "save", c.suggestionID(rule))})
 		}
 		var last []outbox.Button
 		switch {
@@ -185,6 +199,9 @@ func (c toolCard) buttons(q store.Request) [][]outbox.Button {
 	if c.OffersEdits {
 		rows = append(rows, []outbox.Button{press("Allow edits in this folder until /clear", "edits")})
 	}
+	if c.OffersStandard {
+		rows = append(rows, []outbox.Button{press(standardButton, "standard")})
+	}
 	return rows
 }
 
@@ -194,13 +211,16 @@ func offersEverywhere(q store.Request) bool { return !scopeOf(q).isShared() }
 
 // suggestionID identifies a rule and its scope, so that a stale button cannot save any other.
 func (c toolCard) suggestionID(rule string) string {
-	sum := sha256.Sum256(fmt.Append(nil, c.Everywhere, rule))
+	sum := sha256.Sum256(fmt.Append(nil, c.Everywhere, c.suggestionLabel(rule)))
 	return fmt.Sprintf("%x", sum[:8])
 }
 
 func (toolPresenter) Resume(q store.Request) string {
 	call := fmt.Sprintf("%s call, whose input was:\n%s", q.Call.Tool, conduit.MarkMaterial(store.Material{Source: "your own call", Text: string(q.Call.Input)}))
 	switch {
+	case q.State == store.Allowed && q.Call.Tool == claude.HostTool:
+		return "The owner has now let the sandbox make this connection:\n" + conduit.MarkMaterial(store.Material{Source: "your own command", Text: string(q.Call.Input)}) +
+			"\nRun the command that needed it again, then carry on with the work."
 	case q.State == store.Allowed:
 		text := "The owner has now approved your earlier " + call + "\nIt has not run. Make exactly that call again, then carry on with the work."
 		if q.Call.Cwd != "" && q.Call.Cwd != q.Call.Folder {

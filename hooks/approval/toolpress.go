@@ -23,8 +23,7 @@ func (p *Policy) pressTool(_ context.Context, a *conduit.Action) error {
 			if !saved {
 				return nil
 			}
-			rule.Effect, rule.Origin = store.Allow, "a card"
-			if err := AddRule(tx, rule); err != nil {
+			if err := saveFromCard(tx, rule); err != nil {
 				return err
 			}
 			return p.rejudge(p.evaluatorIn(tx), q, card)
@@ -34,6 +33,15 @@ func (p *Policy) pressTool(_ context.Context, a *conduit.Action) error {
 		}
 		return p.Reconsider(tx)
 	})
+}
+
+func saveFromCard(tx *store.Tx, rule *store.Rule) error {
+	const origin = "a card"
+	if isPreset(*rule) {
+		return SetPreset(tx, rule.Text, origin)
+	}
+	rule.Effect, rule.Origin = store.Allow, origin
+	return AddRule(tx, rule)
 }
 
 // applyTap changes a card, and returns the rule that the tap saves, if any.
@@ -64,16 +72,19 @@ func (p *Policy) applyTap(params outbox.Params, q *store.Request, card *toolCard
 	case verb == "edits" && card.OffersEdits:
 		card.Saved = append(card.Saved, "Edits in this folder are allowed until /clear.")
 		return &store.Rule{Text: rules.EditsIn(q.Call.Folder).String(), Conversation: q.Conversation}
+	case verb == "standard" && card.OffersStandard:
+		card.OffersStandard, card.Saved = false, append(card.Saved, "The preset is now standard. /rules changes it.")
+		return &store.Rule{Effect: store.UsePreset, Text: string(rules.Standard)}
 	case verb == "save" && card.ShowsSuggestions:
 		i := slices.IndexFunc(card.Suggestions, func(rule string) bool { return card.suggestionID(rule) == params.Text(2) })
 		if i < 0 {
 			return nil
 		}
-		rule := &store.Rule{Text: card.Suggestions[i]}
+		rule := &store.Rule{Text: card.Suggestions[i], Bound: card.bound(*q)}
 		if !card.Everywhere {
 			rule.Scope = scopeOf(*q).local()
 		}
-		saved := md.Format("Saved %s %s. /rules removes it.", md.Code(rule.Text), card.scopeWords(redactCall(p.Renderer, q.Call)))
+		saved := md.Format("Saved %s %s%s. /rules removes it.", md.Code(rule.Text), card.scopeWords(redactCall(p.Renderer, q.Call)), card.sideWords())
 		card.Saved = append(card.Saved, p.Renderer.Markdown(saved))
 		card.ShowsSuggestions, card.Everywhere = false, false
 		return rule

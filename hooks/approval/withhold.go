@@ -37,6 +37,7 @@ func (p *Policy) mayTouchProtected(q store.Request) bool {
 	if q.Kind == kindTool && cardOf[toolCard](q).Warning != "" {
 		return true
 	}
+	q.Call.HasSandbox = false // It may have run outside.
 	verdict, err := p.Verdict(q)
 	if err != nil || verdict.Guarded || verdict.Action == rules.Deny {
 		return true
@@ -51,7 +52,7 @@ func (p *Policy) mayTouchProtected(q store.Request) bool {
 
 // isClosedToReading reports whether the rules deny or guard reading a path, as a call has written it.
 func (p *Policy) isClosedToReading(q store.Request, written string) bool {
-	path := localPath(q.Call, written)
+	path := p.localPath(q.Call, written)
 	if path == "" {
 		return false
 	}
@@ -66,7 +67,7 @@ func (p *Policy) diffsHiddenFile(q store.Request, text string) bool {
 		return false
 	}
 	// Git names a file from the top of the repository, and other programs from where they ran.
-	cwd := localPath(q.Call, ".")
+	cwd := p.localPath(q.Call, ".")
 	folders := slices.Compact([]string{cwd, repositoryTop(cwd)})
 	return slices.ContainsFunc(names, func(name string) bool {
 		if isSecretFile(filepath.Base(name)) {

@@ -22,6 +22,7 @@ type finding struct {
 const (
 	noObjection = iota
 	asks
+	doubts // It may reach a path that is denied, which a sandbox would hide from it.
 	guards
 	denies
 )
@@ -36,7 +37,7 @@ func (f finding) verdict() Verdict {
 	if f.severity == denies {
 		return Verdict{Action: Deny, Reason: f.reason}
 	}
-	return Verdict{Reason: f.reason, Guarded: f.severity == guards}
+	return Verdict{Reason: f.reason, Guarded: f.severity >= doubts}
 }
 
 // shown shortens a path for use in a verdict's reason.
@@ -101,7 +102,7 @@ func (j *judge) inspect(f *finding, t target, use programs.Access) {
 		}
 		f.add(severity, j.shown(t.written)+" holds protected files")
 	}
-	if use.Depth == programs.Contents && f.severity < guards {
+	if use.Depth == programs.Contents && f.severity < doubts {
 		if use.Write && !use.Guess && j.protect.holdsStartup(t) {
 			f.add(asks, j.shown(t.written)+" can hold files that run code later")
 		}
@@ -130,10 +131,10 @@ func (j *judge) inspectContents(f *finding, t target, use programs.Access) {
 			if opensEntry(use, e) {
 				lower := strings.ToLower(name)
 				if at := slices.IndexFunc(pathDenies, func(b pathDeny) bool { return b.matches(lower) }); at >= 0 {
-					f.add(guards, "it reaches "+j.shown(name)+", which "+pathDenies[at].rule.String()+" denies")
+					f.add(doubts, "it reaches "+j.shown(name)+", which "+pathDenies[at].rule.String()+" denies")
 				}
 			}
-			return f.severity >= guards
+			return f.severity >= doubts
 		})
 	}
 }
@@ -164,7 +165,7 @@ func (j *judge) inspectLink(f *finding, name string, use programs.Access) {
 	var linked finding
 	j.inspect(&linked, t, use)
 	// The command may never get as far as the link, so a person decides.
-	f.add(min(linked.severity, guards), linked.reason)
+	f.add(min(linked.severity, doubts), linked.reason)
 }
 
 type visit struct {

@@ -29,10 +29,11 @@ type judge struct {
 	line  []shell.Command
 	links int
 
-	// These describe the step being judged: the links that it follows, whether a path of it
-	// leaves the folder, and whether a word meant as a branch also names a file.
+	// These describe the step being judged: the links that it follows, whether a path of it may
+	// leave the folder, those that plainly do, and whether a word meant as a branch also names a file.
 	followed                     map[visit]bool
 	leavesFolder, overwritesFile bool
+	outside                      []outsidePath
 }
 
 func newJudge(s Set, place Place) *judge {
@@ -47,7 +48,7 @@ func newJudge(s Set, place Place) *judge {
 func (s Set) Judge(place Place, call Call) Verdict {
 	j := newJudge(s, place)
 	v := j.call(toolOf(call), parseInput(call.Input))
-	if j.disk.exhausted() && v.Action != Deny {
+	if j.disk.exhausted() && v.Action != Deny && v.Side != Inside {
 		v.Action, v.Reason = Ask, "the files it reaches are too many or too deep to check"
 		v.Guarded = v.Guarded || len(j.pathDenies()) > 0
 	}
@@ -55,8 +56,11 @@ func (s Set) Judge(place Place, call Call) Verdict {
 }
 
 func toolOf(call Call) string {
-	if call.Tool == "Task" {
+	switch call.Tool {
+	case "Task":
 		return "Agent"
+	case hostTool:
+		return networkTool
 	}
 	return call.Tool
 }
@@ -78,8 +82,11 @@ func (in input) text(field string) string {
 	return text
 }
 
+// inlineTool stands for a command in a skill's text.
+const inlineTool = "SkillCommand"
+
 func runsShell(tool string, in input) bool {
-	return tool == "Bash" || tool == "Monitor" && in["command"] != nil
+	return tool == "Bash" || tool == inlineTool || tool == "Monitor" && in["command"] != nil
 }
 
 func (j *judge) call(tool string, in input) Verdict {
@@ -90,10 +97,7 @@ func (j *judge) call(tool string, in input) Verdict {
 	}
 	switch {
 	case runsShell(tool, in):
-		v := j.shell(in.text("command"))
-		if v.Action == Allow && in["dangerouslyDisableSandbox"] == true {
-			v.Action, v.Reason = Ask, "it asks to leave Claude Code's sandbox"
-		}
+		v := j.shell(in.text("command"), exitOf(tool, in))
 		if v.Action == Allow && in["ws"] != nil {
 			v.Action, v.Reason = Ask, "it also opens a connection"
 		}
@@ -104,17 +108,26 @@ func (j *judge) call(tool string, in input) Verdict {
 		return j.file(tool, in)
 	case tool == "WebFetch":
 		return j.fetch(in.text("url"))
+	case tool == networkTool:
+		return j.connect(in.text("host"))
 	}
 	return j.other(tool, in)
 }
 
 // uncheckable is the verdict on a call that deny rules cannot be checked against.
 func (j *judge) uncheckable(reason, tool string) Verdict {
-	return Verdict{Reason: reason, Guarded: j.mayBeDenied(tool)}
+	return finding{j.severityUnchecked(tool), reason}.verdict()
 }
 
-func (j *judge) mayBeDenied(tool string) bool {
-	return slices.ContainsFunc(j.Deny, func(r Rule) bool { return r.tool == tool }) || tool != "WebFetch" && len(j.pathDenies()) > 0
+// severityUnchecked weighs a call whose effect is not known by the deny rules that it might break.
+func (j *judge) severityUnchecked(tool string) int {
+	switch {
+	case slices.ContainsFunc(j.Deny, func(r Rule) bool { return r.tool == tool }):
+		return guards
+	case tool != "WebFetch" && len(j.pathDenies()) > 0:
+		return doubts
+	}
+	return asks
 }
 
 // allowed gives the verdict of the first allow rule that fits, or else of a
@@ -125,8 +138,8 @@ func (j *judge) allowed(level programs.Level, fits func(*Rule) bool) Verdict {
 			return Verdict{Action: Allow, Reason: "allowed by " + r.String()}
 		}
 	}
-	if preset, ok := j.presetFor(level); ok {
-		return Verdict{Action: Allow, Reason: "allowed by the " + string(preset) + " preset"}
+	if by := j.presetFor(level); by != "" {
+		return Verdict{Action: Allow, Reason: "allowed by " + by}
 	}
 	return Verdict{Reason: uncovered}
 }

@@ -14,7 +14,7 @@ import (
 // unknownPath records that a path cannot be known beforehand, so it could be a denied one.
 func (j *judge) unknownPath(f *finding, reason string) {
 	if len(j.pathDenies()) > 0 {
-		f.add(guards, reason)
+		f.add(doubts, reason)
 	}
 	f.add(asks, reason)
 }
@@ -61,7 +61,7 @@ func (j *judge) applyPaths(f *finding, c shell.Command, use programs.Use) progra
 		return programs.Unknown
 	}
 	if strings.Contains(c.Args[0].Text, "/") {
-		j.inspectWord(f, programs.Access{Word: c.Args[0]}, c.Dirs)
+		j.inspectWord(f, programs.Access{Word: c.Args[0], Runs: true}, c.Dirs)
 	}
 	if (j.links > 1 || j.links == 1 && !makesLink(c)) && len(use.Paths) > 0 {
 		j.unknownPath(f, "another step makes a link, so its paths may lead elsewhere")
@@ -87,8 +87,6 @@ func (j *judge) applyPaths(f *finding, c shell.Command, use programs.Use) progra
 		return programs.Unknown
 	case j.leavesFolder:
 		return programs.Reaches
-	case use.Repo != "" && j.inBareRepo(c.Dirs, use.Repo):
-		return max(level, programs.Builds)
 	}
 	return level
 }
@@ -109,6 +107,7 @@ func (j *judge) inspectDirs(f *finding, dirs []string) {
 	for _, dir := range dirs {
 		t := j.disk.locate(dir + "/")
 		j.leavesFolder = j.leavesFolder || !j.disk.inside(t)
+		j.noteIfOutside(t, programs.Access{})
 		if j.protect.secret(t, false) {
 			f.add(guards, "it runs in "+j.shown(t.written)+", which is protected")
 		}
@@ -116,19 +115,6 @@ func (j *judge) inspectDirs(f *finding, dirs []string) {
 }
 
 const unknownDir = "the folder it runs in is not known"
-
-// inBareRepo reports whether git would take its settings, which can name
-// programs to run, from files that a checkout could have brought.
-func (j *judge) inBareRepo(dirs []string, repo string) bool {
-	for _, dir := range dirs {
-		for at := j.disk.real(from(dir, repo)); at != j.disk.folder && at != "/"; at = path.Dir(at) {
-			if j.disk.look(at + "/HEAD").exists {
-				return true
-			}
-		}
-	}
-	return false
-}
 
 // inspectWord inspects every path that a word may stand for.
 func (j *judge) inspectWord(f *finding, access programs.Access, dirs []string) {
@@ -168,6 +154,7 @@ func (j *judge) inspectWord(f *finding, access programs.Access, dirs []string) {
 			}
 			t := j.disk.locate(from(dir, name))
 			j.leavesFolder = j.leavesFolder || !j.disk.inside(t)
+			j.noteIfOutside(t, access)
 			j.overwritesFile = j.overwritesFile || access.Ref && j.disk.exists(t)
 			j.inspect(f, t, access)
 		}

@@ -1,7 +1,12 @@
 package rules
 
 import (
+	"path"
+	"slices"
 	"strings"
+
+	"conduit/hooks/rules/lazy"
+	"conduit/hooks/rules/shell"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
@@ -62,4 +67,57 @@ func (b *pathDeny) matchesBelowBase(rest string) bool {
 		return true
 	}
 	return rest != "" && (doublestar.MatchUnvalidated(b.glob, rest) || doublestar.MatchUnvalidated(b.glob+"/**", rest))
+}
+
+// DeniedPaths spells the deny rules about paths as absolute globs. It lists apart those that
+// forbid only changes. A pattern for any folder is confined to the project's.
+func (s Set) DeniedPaths(place Place) (unreadable, unwritable []string) {
+	for _, r := range s.Deny {
+		var roots []string
+		switch r.path.anchor {
+		case anywhere:
+		case floating, atFolder:
+			roots = []string{place.Folder}
+		case atHome:
+			roots = []string{place.Home}
+		case atRoot:
+			roots = []string{"/", place.Folder}
+		}
+		for _, root := range roots {
+			for _, glob := range withoutBraces(r.path.glob) {
+				base := path.Join(root, r.path.base)
+				if _, holdsFolder := under(base, place.Folder); holdsFolder && strings.HasPrefix(glob, "**/") {
+					base = place.Folder
+				}
+				name := strings.TrimSuffix(path.Join(base, glob), "/**")
+				if shell.Among(r.tool, readTools) {
+					unreadable = append(unreadable, name)
+				} else {
+					unwritable = append(unwritable, name)
+				}
+			}
+		}
+	}
+	return unreadable, unwritable
+}
+
+var innerBraces = lazy.Regexp(`\{[^{}]*\}`)
+
+// withoutBraces gives a glob for each alternative of {a,b}, up to a number that no real rule reaches.
+func withoutBraces(glob string) []string {
+	const most = 256
+	globs := []string{glob}
+	for i := 0; i < len(globs) && len(globs) < most; {
+		at := innerBraces().FindStringIndex(globs[i])
+		if at == nil {
+			i++
+			continue
+		}
+		var each []string
+		for choice := range strings.SplitSeq(globs[i][at[0]+1:at[1]-1], ",") {
+			each = append(each, globs[i][:at[0]]+choice+globs[i][at[1]:])
+		}
+		globs = slices.Replace(globs, i, i+1, each...)
+	}
+	return globs
 }

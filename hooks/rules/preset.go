@@ -37,9 +37,9 @@ func (p Preset) Describe() string {
 	case Cautious:
 		return "Claude may search the web, and read files and git history inside the folder."
 	case Standard:
-		return "Claude may also edit, commit, build and test inside the folder, which lets it run code as you."
+		return "Claude may edit the folder and run any command in the sandbox. Without a sandbox it may edit, commit, build and test, which lets it run code as you."
 	case Permissive:
-		return "Claude may also read outside the folder, fetch any URL, push, and run interpreters and containers, so it can run any code and send data anywhere."
+		return "Claude may also read outside the folder, reach any host, push, and run containers, so it can run any code and send data anywhere."
 	}
 	return ""
 }
@@ -56,12 +56,12 @@ func (p Preset) level() programs.Level {
 	return programs.Unknown
 }
 
-// presetFor returns the narrowest chosen preset that allows commands of this level.
-func (s Set) presetFor(level programs.Level) (Preset, bool) {
+// presetFor names the narrowest chosen preset that allows commands of this level, or returns "".
+func (s Set) presetFor(level programs.Level) string {
 	for _, p := range Presets() {
 		if level != programs.Unknown && p.level() >= level && slices.Contains(s.Presets, p) {
-			return p, true
+			return "the " + string(p) + " preset"
 		}
 	}
-	return "", false
+	return ""
 }

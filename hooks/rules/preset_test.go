@@ -59,7 +59,6 @@ func TestCautious(t *testing.T) {
 
 func TestStandard(t *testing.T) {
 	p := newPlace(t)
-	write(t, p.Folder, "bare/HEAD")
 	expectFrom(t, p, rules.Standard, `
 		mkdir -p a/b && touch a/b/c && cp main.go a && mv notes.txt src/
 		cp *.go api/
@@ -80,8 +79,7 @@ func TestStandard(t *testing.T) {
 		source .venv/bin/activate && uv run python -m pytest && python -m unittest discover
 		mvn -q clean test -Dtest=UploadTest && ./gradlew :app:testDebugUnitTest --tests UploadTest
 		npm test -- src/upload.test.ts && npm run test:unit -- -t drop
-		just test && cargo nextest run && cmake --build build && bundle exec rake test
-		cd bare && git status`,
+		just test && cargo nextest run && cmake --build build && bundle exec rake test`,
 		edit("main.go"), call("Write", "file_path", "new/file"))
 }
 

@@ -39,6 +39,17 @@ var (
 	secretVariable = lazy.Regexp(`^(ANTHROPIC_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_OAUTH\w*|CONDUIT_\w*TOKEN|TELEGRAM_BOT_TOKEN|TUI_AUTH_TOKEN)$`)
 )
 
+// CredentialPaths lists the files and folders that hold logins and keys.
+func CredentialPaths(home string) []string {
+	paths := strings.Fields(secretPaths)
+	for i, name := range paths {
+		if rest, ok := strings.CutPrefix(name, "~/"); ok {
+			paths[i] = path.Join(home, rest)
+		}
+	}
+	return paths
+}
+
 // protections are the places that no allow rule covers. Paths are in lower case, and
 // are resolved only when first needed.
 type protections struct {
@@ -71,6 +82,12 @@ func newProtections(d *disk) protections {
 			}
 			for _, name := range []string{".claude/settings.json", ".claude/settings.local.json", ".claude/hooks", ".git/hooks", ".claude", ".mcp.json", "opencode.json", "opencode.jsonc"} {
 				names = append(names, "~/"+name, path.Join(d.place.Folder, name))
+			}
+			// A file in one of these takes the place of any program.
+			for _, dir := range d.place.Path {
+				if _, inFolder := under(d.folder, d.real(dir)); inFolder && d.real(dir) != d.folder {
+					names = append(names, dir)
+				}
 			}
 			return spell(names)
 		}),

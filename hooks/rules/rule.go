@@ -34,7 +34,7 @@ func (r Rule) String() string {
 const (
 	readTools  = "Read Grep Glob"
 	editTools  = "Edit Write MultiEdit NotebookEdit"
-	otherTools = "Bash WebFetch WebSearch Agent Skill Monitor PowerShell Workflow Artifact TodoWrite ToolSearch " +
+	otherTools = "Bash Network WebFetch WebSearch Agent Skill Monitor PowerShell Workflow Artifact TodoWrite ToolSearch " +
 		"AskUserQuestion EnterPlanMode ExitPlanMode EnterWorktree ExitWorktree RemoteTrigger PushNotification " +
 		"TaskCreate TaskGet TaskList TaskUpdate TaskStop CronCreate CronDelete CronList ScheduleWakeup"
 )
@@ -85,6 +85,9 @@ func parse(text string) (r Rule, example string, err error) {
 	case r.tool == "WebFetch":
 		example = "WebFetch(domain:example.com)"
 		r.spec, err = parseSite(spec)
+	case r.tool == networkTool:
+		example = "Network(example.com) or Network(pypi.org, *.example.com)"
+		r.spec, err = parseHosts(spec)
 	case nameField(r.tool) != "":
 		r.spec = spec
 	default:

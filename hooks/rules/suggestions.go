@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"encoding/json"
 	"path"
 	"slices"
 	"strings"
@@ -24,9 +25,9 @@ func Suggestions(place Place, call Call) []Rule {
 	var offers []Rule
 	switch {
 	case runsShell(tool, in):
-		if steps := (Set{}).Judge(place, call).Steps; len(steps) > 0 {
-			offers = StepSuggestions(place, steps[0])
-		}
+		return commandSuggestions(place, call)
+	case tool == networkTool:
+		offers = parseAll(hostSuggestions(in.text("host")))
 	case shell.Among(tool, readTools), shell.Among(tool, editTools):
 		offers = parseAll(fileSuggestions(d, tool, in))
 	case tool == "WebFetch":
@@ -42,6 +43,20 @@ func Suggestions(place Place, call Call) []Rule {
 		offers = parseAll([]string{tool})
 	}
 	return slices.DeleteFunc(offers, func(r Rule) bool { return Set{Allow: []Rule{r}}.Judge(place, call).Action != Allow })
+}
+
+// commandSuggestions sets aside whether the call asks to leave the sandbox, since a rule saved for that lets it.
+func commandSuggestions(place Place, call Call) []Rule {
+	in := parseInput(call.Input)
+	delete(in, outsideField)
+	call.Input, _ = json.Marshal(in) // What was decoded encodes.
+	steps := Set{}.Judge(place, call).Steps
+	if len(steps) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(StepSuggestions(place, steps[0]), func(r Rule) bool {
+		return Set{Offered: []Rule{r}}.Judge(place, call).Action != Allow
+	})
 }
 
 // parseAll returns those of the texts that are rules, once each.
@@ -123,16 +138,21 @@ func StepSuggestions(place Place, step Step) []Rule {
 		suggested = append(suggested, "Bash("+strings.Join(shown, " ")+tail+")")
 	}
 	offer(words, "")
-	for n := min(len(words), 3); n >= shortestPrefix(words); n-- {
-		if n == 1 || prefixWord().MatchString(words[n-1]) || n == shortestPrefix(words) {
+	for n := min(len(words), 3); n >= shortestPrefix(words) && !step.ExactOnly; n-- {
+		if n == 1 || endsInSubcommand(words[:n]) || n == shortestPrefix(words) {
 			offer(words[:n], " *")
 		}
 	}
 	return slices.DeleteFunc(parseAll(suggested), func(r Rule) bool { return !r.command.matchesAllow(step.Key, home) })
 }
 
+// endsInSubcommand is true of a prefix worth keeping. After an option or a file, as in
+// "rm -rf build *", a wildcard would look as if it were confined to that file.
+func endsInSubcommand(prefix []string) bool {
+	return !programs.TakesOnlyFiles(prefix[0]) && prefixWord().MatchString(prefix[len(prefix)-1])
+}
+
 var (
-	// A prefix worth keeping ends in a subcommand, not in an option or a file.
 	prefixWord  = lazy.Regexp(`^[a-zA-Z][\w:-]*$`)
 	interpreter = lazy.Regexp(`^(python|pypy|node|nodejs|ruby|perl|php|lua|luajit|rscript|r|julia|java|tclsh|expect|osascript|tsx|ts-node)[\d.]*$`)
 )

@@ -16,7 +16,7 @@ func TestSuggestions(t *testing.T) {
 	}{
 		{bash("touch one.txt"), "[Bash(touch one.txt) Bash(touch *)]"},
 		{bash("touch a && touch b"), "[Bash(touch *)]"},
-		{bash("touch '*' ~/x"), `[Bash(touch \* ~/x) Bash(touch *)]`},
+		{bash("touch '*' ~/x"), `[Bash(touch \* ~/x)]`},
 		{bash("rm *.o"), "[Bash(rm *)]"},
 		{bash("git push origin main"), "[Bash(git push origin main) Bash(git push origin *) Bash(git push *)]"},
 		{bash("git -C api push"), "[Bash(git -C api push)]"},
@@ -58,7 +58,7 @@ func TestStepSuggestionsWorksOnStoredSteps(t *testing.T) {
 	for _, step := range steps {
 		got += fmt.Sprint(rules.StepSuggestions(p, step))
 	}
-	if want := "[Bash(ssh host ls -l) Bash(ssh host ls *)][Bash(cd ..) Bash(cd *)][]"; got != want {
+	if want := "[Bash(ssh host ls -l) Bash(ssh host ls *)][][]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -1,8 +1,8 @@
 // Package rules decides whether a tool call may run unasked, must wait for a
 // person, or is refused.
 //
-// A verdict depends only on the rules, the call and the file system, which is
-// read to resolve symbolic links and globs. Whatever cannot be understood asks.
+// A verdict depends only on the rules, the call, its Place and the file system, which is read to
+// resolve symbolic links and globs. Whatever cannot be understood asks, unless a sandbox holds it.
 package rules
 
 import "encoding/json"
@@ -32,7 +32,13 @@ func (a Action) String() string {
 // Set is the rules and presets in force. Deny always wins.
 type Set struct {
 	Allow, Deny []Rule
-	Presets     []Preset
+	// Offered are Bash rules that were saved from a card. They allow less than the same text in
+	// Allow would: no path outside the folder by way of a wildcard, no forced push, and no script
+	// on a program's input.
+	Offered []Rule
+	// Confined are offered rules that hold only inside the sandbox.
+	Confined []Rule
+	Presets  []Preset
 }
 
 // Place is where a call runs. All its paths are absolute.
@@ -43,6 +49,12 @@ type Place struct {
 	// Protected lists files and folders that no allow rule covers, beside the
 	// credentials and key folders this package knows.
 	Protected []string
+	// Path lists the folders in which the shell looks for programs.
+	Path []string
+	// Sandbox is set if a command can run in one.
+	Sandbox *Sandbox
+	// Git may be nil, and then no repository inside the folder is trusted.
+	Git Git
 	// Elsewhere means another machine. Its paths are judged as written, and
 	// none is looked up here, so a verdict of Allow must not be trusted.
 	Elsewhere bool
@@ -63,6 +75,11 @@ type Verdict struct {
 	// Guarded means a person must decide even if Claude Code would not ask:
 	// the call touches something protected, or a deny rule may apply to it.
 	Guarded bool
+	// Irreversible means the same, because the command destroys what no checkpoint holds.
+	Irreversible bool
+	// Side is where an allowed command runs. Of one that asks, it is where a rule would have to allow it.
+	// A denial has the side Outside if its only cause is that the call's tool cannot leave the sandbox.
+	Side Side
 	// Steps are the simple commands of a shell call. Other tools have none.
 	Steps []Step
 }
@@ -73,6 +90,8 @@ type Step struct {
 	Action Action
 	Reason string
 	// Key is the opaque form that rules are matched against. StepSuggestions needs
-	// it, so store it with the step. It is empty if no rule can cover the step.
+	// it, so store it with the step. It is empty if no offered rule can cover the step.
 	Key string
+	// ExactOnly means that no offered rule with a wildcard covers the step.
+	ExactOnly bool `json:",omitempty"`
 }

@@ -83,7 +83,17 @@ func refusal(q store.Request) string {
 }
 
 // decide has the rules settle q, or else the owner. adjust, if set, sees it before its card goes out.
+// The owner is asked again if the card was outdated by the time they allowed it.
 func (s *Service) decide(ctx context.Context, c *call, q store.Request, check *conduit.CheckResult, adjust func(*store.Request)) (store.Request, error) {
+	for {
+		decided, err := s.decideOnce(ctx, c, q, check, adjust)
+		if err != nil || decided.State != store.Allowed || decided.ID == "" || !s.policy.Recheck(decided.ID, decided.Call) {
+			return decided, err
+		}
+	}
+}
+
+func (s *Service) decideOnce(ctx context.Context, c *call, q store.Request, check *conduit.CheckResult, adjust func(*store.Request)) (store.Request, error) {
 	if err := s.policy.Review(&q, check); err != nil {
 		return q, err
 	}

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"conduit/conduit/claude"
 	"conduit/conduit/git"
 )
 
@@ -61,6 +62,9 @@ func (r Reader) Since(ctx context.Context, repo *git.Repo, base string) (Set, er
 	for name := range strings.FieldsFuncSeq(listed, func(r rune) bool { return r == 0 }) {
 		if err := ctx.Err(); err != nil {
 			return Set{}, err
+		}
+		if claude.HasPlaceholder(filepath.Join(r.Folder, name)) {
+			continue
 		}
 		if e := describeUntracked(root, strings.TrimSuffix(name, "/")); e != nil {
 			others = append(others, e)

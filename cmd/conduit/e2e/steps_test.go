@@ -194,7 +194,7 @@ func TestProtectedLinesReachNeitherStepsNorTheStatus(t *testing.T) {
 	// The subagent's command begins later, so the other has been asked for its output by the time that this shows.
 	before := len(w.phone.Calls())
 	w.model.Script("sub", claudetest.Bash("sh wait"))
-	w.ask("b", subagent("sub", true), claudetest.Bash("cat .env; "+untilReleased))
+	w.ask("b", subagent("sub", true), claudetest.Bash("cat .env; touch began; "+untilReleased))
 	w.press("Allow", "cat .env;")
 	w.card("Stop", "harmless")
 	w.release()

@@ -72,6 +72,7 @@ func (e *examination) checks(features FeatureChecks) []Check {
 		{"login", e.checkLogin},
 		{"folder", e.checkFolder},
 		{"git", e.checkGit},
+		{"sandbox", e.checkSandbox},
 		{"service", e.checkService},
 		{"daemon", e.checkDaemon},
 		{"port", e.checkPort},

@@ -103,11 +103,16 @@ func (w *wizard) run(ctx context.Context, servesNext bool) error {
 	if err := w.view().findGit(ctx); err != nil && ctx.Err() == nil {
 		w.complain(err)
 	}
+	suggested := rules.Standard
+	if err := w.view().trySandbox(w.Machine); err != nil {
+		suggested = rules.Cautious
+		w.complain(err)
+	}
 	bot, err := w.chooseBot(ctx)
 	if err != nil {
 		return err
 	}
-	preset, err := w.choosePreset(ctx)
+	preset, err := w.choosePreset(ctx, suggested)
 	if err != nil {
 		return err
 	}
@@ -134,7 +139,7 @@ func (w *wizard) run(ctx context.Context, servesNext bool) error {
 }
 
 // choosePreset gives "" if there is nobody to ask.
-func (w *wizard) choosePreset(ctx context.Context) (string, error) {
+func (w *wizard) choosePreset(ctx context.Context, suggested rules.Preset) (string, error) {
 	saved, err := w.db.Rules()
 	if err != nil {
 		return "", err
@@ -145,12 +150,12 @@ func (w *wizard) choosePreset(ctx context.Context) (string, error) {
 	}
 	if w.person == nil {
 		if chosen == approval.NoPreset {
-			w.say("No rule preset is chosen: `conduit rules preset cautious` spares you the approval of reads and searches.")
+			w.say("No rule preset is chosen, so nearly everything asks: run `conduit rules preset %s`. %s", suggested, suggested.Describe())
 		}
 		return "", nil
 	}
 	if chosen == approval.NoPreset && !w.before.Finished {
-		chosen = string(rules.Cautious)
+		chosen = string(suggested)
 	}
 
 	w.say("\nWhat may Claude do without asking you? You can change this with /rules.")

@@ -63,7 +63,7 @@ type Checkpoints struct {
 func Wire(r *conduit.Router, d *conduit.Deps, o Options) *Checkpoints {
 	cs := &Checkpoints{
 		Deps: d, conversations: r.Conversations, options: o, recovered: make(chan struct{}), recordings: map[int64]*recording{},
-		snapshots: snapshot.NewStore(snapshot.Options{Dir: d.Paths.Checkpoints(), Env: d.ChildEnv, Exclude: []string{d.Paths.StateDir, d.Paths.ConfigDir}}),
+		snapshots: newStore(d.Paths, d.ChildEnv),
 	}
 	if d.Config.Checkpoints.Enabled {
 		r.AddTurnHook(conduit.TurnHook{InShared: true, BeforeTool: cs.beforeTool, AfterTools: cs.afterTools, Ended: cs.addReceipt})

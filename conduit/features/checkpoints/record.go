@@ -22,9 +22,12 @@ import (
 const failingVar = "checkpoints.failing"
 
 // recording is a conversation's work since its first call that may write. The core runs one
-// child's hooks in turn, so only folder is read by others.
+// child's hooks in turn, so only the first group of fields, which others read, needs the lock.
 type recording struct {
 	folder     string
+	isCovered  bool
+	unrecorded []string
+
 	checkpoint int64 // zero if none could be taken
 	calls      int
 }
@@ -97,6 +100,10 @@ func (cs *Checkpoints) begin(ctx context.Context, w conduit.Work, rec *recording
 	if err != nil {
 		return err
 	}
+	unrecorded, err := cs.snapshots.Unrecorded(ctx, w.Folder, before)
+	if err != nil {
+		return err
+	}
 	c := store.Checkpoint{
 		Conversation: w.Conversation.ID, Audience: w.Conversation.Audience(), Folder: w.Folder, Before: string(before),
 		Receipt: store.ReceiptWithAnswer, StartedAt: time.Now(),
@@ -105,10 +112,13 @@ func (cs *Checkpoints) begin(ctx context.Context, w conduit.Work, rec *recording
 	err = cs.DB.Update(func(tx *store.Tx) error {
 		return errors.Join(tx.DeleteCheckpoint(rec.checkpoint), tx.AddCheckpoint(&c))
 	})
-	if err == nil {
-		rec.checkpoint = c.ID
+	if err != nil {
+		return err
 	}
-	return err
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	rec.checkpoint, rec.isCovered, rec.unrecorded = c.ID, true, unrecorded
+	return nil
 }
 
 // assign gives a checkpoint to the turn that is running. Work that began between turns goes to the next.

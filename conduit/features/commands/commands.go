@@ -18,6 +18,8 @@ type Options struct {
 	OtherSessions func() md.Doc
 	// StopOthers, if set, stops what runs in a conversation besides Claude, and counts it.
 	StopOthers func(conversation int64) int
+	// CheckSandbox, if set, says why commands in a folder have no sandbox.
+	CheckSandbox func(folder, mode string) error
 	// CheckRestart says why the daemon would not come up again with its present settings.
 	CheckRestart func(context.Context) error
 }

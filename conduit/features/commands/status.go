@@ -45,6 +45,7 @@ func (f *feature) showStatus(_ context.Context, a *conduit.Action) error {
 		md.Format("Folder: %s", md.Code(f.Folder(row))),
 		md.Format("Model: %s", cmp.Or(now.Model, f.Model(row))),
 		md.Format("Mode: %s", f.Mode(row)),
+		f.sandboxLine(row),
 	}
 	for _, task := range now.Background {
 		lines = append(lines, md.Format("In the background: %s", md.Code(md.Line(task.Description, 80))))
@@ -60,15 +61,27 @@ func (f *feature) showStatus(_ context.Context, a *conduit.Action) error {
 		}
 	}
 	text := md.Lines(lines...)
+	var buttons [][]outbox.Button
 	if row.Session != "" && !row.Fork {
 		resume := "cd " + shellescape.Quote(f.Folder(row)) + " && claude --resume " + shellescape.Quote(row.Session)
 		text = md.Paragraphs(text, md.Format("To go on at the desk:\n%s", md.Block("bash", resume)))
+		buttons = outbox.Row(outbox.CopyButton("📋 Copy the command", resume))
 	}
 	if report.Suspension.InForce() {
 		text = md.Paragraphs(text, report.Suspension.Describe(f.Config.Timezone.Location()))
 	}
-	a.Say(outbox.Message{Text: text})
+	a.Say(outbox.Message{Text: text, Buttons: buttons})
 	return nil
+}
+
+func (f *feature) sandboxLine(row store.Conversation) md.Doc {
+	if f.options.CheckSandbox == nil {
+		return md.Doc{}
+	}
+	if err := f.options.CheckSandbox(f.Folder(row), f.Mode(row)); err != nil {
+		return md.Format("Sandbox: **off**. %s", md.Sentence(err.Error()))
+	}
+	return md.Format("Sandbox: on")
 }
 
 func (f *feature) showSessions(_ context.Context, a *conduit.Action) error {

@@ -35,7 +35,7 @@ func git(args []shell.Word) Use {
 	if !ok || len(options) > maxGitOptions || slices.ContainsFunc(options, func(o shell.Option) bool {
 		return o.Name == "-c" && !harmlessSetting().MatchString(o.Value.Text) || o.Value.Kind != shell.Literal || len(o.Value.Text) > maxGitValue
 	}) {
-		return Use{Problem: "its options can make git run another program", Opaque: true, Paths: guess("git", args)}
+		return Use{Problem: "its options can make git run another program", Opaque: true, Paths: guess("git", args), Repo: "."}
 	}
 	if len(rest) == 0 {
 		return Use{Level: Reads}

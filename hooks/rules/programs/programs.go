@@ -44,6 +44,8 @@ type Access struct {
 	Follows bool     // it follows the links it meets in a folder
 	Only    []string // if set, it opens only files whose names match one of these
 	Guess   bool     // the word may not be a path at all, and its use is not known
+	Prose   bool     // the word is a piece of a sentence or of a program's text
+	Runs    bool     // the word is the command's program
 	Ref     bool     // the word is meant as a branch: were it a file, the command would overwrite it
 	Into    string   // if set and a folder, the path is in it, under the word's base name
 }
@@ -220,7 +222,7 @@ func Mentions(words []shell.Word, like Access) (paths []Access) {
 		}
 		add := func(text string, depth Depth) {
 			part := like
-			part.Word, part.Depth = shell.Word{Text: text}, depth
+			part.Word, part.Depth, part.Prose = shell.Word{Text: text}, depth, prose
 			paths = append(paths, part)
 		}
 		if option && len(text) > 2 && text[1] != '-' {

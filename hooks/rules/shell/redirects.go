@@ -51,6 +51,15 @@ func (a *analyser) redirects(s scope, list []*syntax.Redirect, in dirs) Command 
 	return c
 }
 
+func givesInput(r *syntax.Redirect) bool {
+	switch r.Op {
+	case syntax.Hdoc, syntax.DashHdoc, syntax.WordHdoc, syntax.RdrIn, syntax.RdrInOut, syntax.DplIn:
+		return r.Word.Lit() != "/dev/null"
+	default:
+		return false
+	}
+}
+
 // hereDocument lists what the body runs, and reports whether every shell ends
 // the body at the same line.
 func (a *analyser) hereDocument(s scope, r *syntax.Redirect, in dirs) bool {

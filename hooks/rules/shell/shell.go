@@ -36,6 +36,7 @@ type Command struct {
 	Dirs     []string  // where it may run; nil if unknown
 	Files    []File    // local files it redirects from or to
 	Vars     []string  // variables it expands, whose values are unknown
+	HasInput bool      // a pipe, a here-document or a here-string feeds it
 
 	// Problem says why no rule may cover the command.
 	Problem string
@@ -106,6 +107,7 @@ type scope struct {
 	wrappers []Wrapper
 	bound    map[string]Word // loop variables
 	feed     []Word          // if set, standard input is names of files under these
+	hasInput bool            // see Command.HasInput
 	foreign  bool            // the shell may not be bash
 	depth    int
 }
@@ -134,7 +136,7 @@ func (a *analyser) emit(s scope, c Command) {
 	if !a.spend(s, len(s.lead)+len(c.Text)) {
 		return
 	}
-	c.Text, c.Wrappers = s.lead+c.Text, s.wrappers
+	c.Text, c.Wrappers, c.HasInput = s.lead+c.Text, s.wrappers, s.hasInput
 	if !c.Carrier {
 		c.Vars, a.vars = a.vars, nil
 	}

@@ -27,6 +27,7 @@ func (a *analyser) stmt(s scope, stmt *syntax.Stmt, in dirs) flow {
 		s.feed = nil
 	}
 	redirected := a.redirects(s, stmt.Redirs, in)
+	s.hasInput = s.hasInput || slices.ContainsFunc(stmt.Redirs, givesInput)
 	var out flow
 	if simple {
 		out = a.call(s, call, redirected, in)
@@ -114,6 +115,7 @@ func (a *analyser) list(s scope, last *syntax.BinaryCmd, in dirs) flow {
 			out = flow{out.ok.or(next.ok), next.failed}
 		default:
 			piped := s
+			piped.hasInput = true
 			if call, ok := link.X.Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 && a.err == nil {
 				piped.feed = listedRoots(s, a.commands[len(a.commands)-1])
 			}

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
+	"conduit/conduit/claude"
 	"conduit/conduit/disk"
 )
 
@@ -196,12 +197,20 @@ func (s *scanner) list(ctx context.Context, prefix string) ([]scanned, error) {
 				return nil, &fs.PathError{Op: "lstat", Path: prefix + base, Err: err}
 			}
 			f := newScanned(prefix+base, &stat, s.began)
-			if f.path != ".git" || !f.isDir() {
+			if (f.path != ".git" || !f.isDir()) && !s.isOfSandbox(f) {
 				found = append(found, f)
 			}
 		}
 	}
 	return nil, ctx.Err()
+}
+
+// isOfSandbox is true of what Claude Code's sandbox has put in the folder.
+func (s *scanner) isOfSandbox(f scanned) bool {
+	if f.isDir() {
+		return claude.IsSandboxLitter(s.folder + "/" + f.path)
+	}
+	return f.Kind == regular && claude.IsPlaceholder(f.path, fs.FileMode(f.Mode), f.size)
 }
 
 // leaveOutUnwanted marks what is excluded, ignored or too large as unrecorded.

@@ -1,0 +1,229 @@
+package sandbox
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"conduit/conduit/claude"
+	"conduit/conduit/disk"
+	"conduit/conduit/git"
+	"conduit/hooks/rules"
+)
+
+// plan is one look at a folder and the machine around it. It never changes. Its paths have no links in them.
+type plan struct {
+	places
+	madeAt time.Time
+	folder string
+	layout git.Layout
+	// env is what a child's commands would get with no sandbox.
+	env map[string]string
+
+	hidden   []string // Conduit's and Claude Code's own files, and credentials
+	readable []string // outside the folder
+	library  []string // the owner's skills and plugins, which a shared group does not get
+	granted  []string // writable by the settings
+	readOnly []string // in the folder, besides claude.ReadOnlyNames
+
+	// These come from the settings of Conduit and of Claude Code.
+	allow, deny, excluded []rules.Rule
+}
+
+// places are the folders that Conduit keeps for the sandbox of one project.
+type places struct {
+	cache     string // Commands inside write it, so nothing outside may use it.
+	temporary string // The same holds. Claude Code ignores a long path here.
+	state     string // Commands inside can read its "git" folder, and no more.
+}
+
+func (s *Sandboxes) placesOf(folder string) places {
+	name := fmt.Sprintf("%.5x", sha256.Sum256([]byte(s.options.Paths.StateDir+"\x00"+folder)))
+	roots := s.roots()
+	return places{filepath.Join(roots.cache, name), filepath.Join(roots.temporary, name), filepath.Join(roots.state, name)}
+}
+
+// roots hold the places of all projects.
+func (s *Sandboxes) roots() places {
+	env := variables(s.options.Env)
+	orElse := func(name, fallback string) string {
+		if filepath.IsAbs(env[name]) {
+			return disk.RealPath(env[name])
+		}
+		return disk.RealPath(fallback)
+	}
+	return places{
+		cache:     filepath.Join(orElse("XDG_CACHE_HOME", filepath.Join(s.home, ".cache")), "conduit"),
+		temporary: filepath.Join(orElse("TMPDIR", "/tmp"), fmt.Sprint("conduit-", os.Getuid())),
+		state:     disk.RealPath(s.options.Paths.Sandboxes()),
+	}
+}
+
+func (p places) gitFiles() string { return filepath.Join(p.state, "git") }
+
+// makePlan takes the folder's last plan, or nil.
+func (s *Sandboxes) makePlan(folder string, last *plan) (*plan, error) {
+	own, err := claude.ReadOwnSettings(folder, s.options.Env)
+	if err != nil {
+		return nil, err
+	}
+	p := &plan{places: s.placesOf(folder), madeAt: time.Now(), folder: folder, env: variables(s.options.Env)}
+	maps.Copy(p.env, own.Env)
+	p.inspectRepository(s.options.Env)
+	// A command that breaks the repository must not lift what protects its hooks.
+	if p.layout.GitDir == "" && last != nil && exists(last.layout.GitDir) {
+		p.layout = last.layout
+	}
+	var secretsInLibrary []string
+	p.library, secretsInLibrary = findLibrary(own.Folder)
+	p.granted = withRealPaths(s.options.Settings.Write)
+	p.readable = withRealPaths(slices.Concat(findToolchains(s.home, p.env), p.neededByGit(s.home), s.options.Settings.Read))
+	p.readOnly = p.findLaterCode(s.options.Protected)
+
+	roots := s.roots()
+	p.hidden = withRealPaths([]string{
+		s.home, s.options.Paths.ConfigDir, s.options.Paths.StateDir, own.Folder, roots.cache, roots.temporary,
+		filepath.Join(filepath.Dir(roots.temporary), fmt.Sprint("claude-", os.Getuid())), // other sessions' output
+		fmt.Sprint("/run/user/", os.Getuid()),
+	})
+	// The home folder hides most credentials already. One that the settings name is the owner's choice.
+	for _, credential := range withRealPaths(append(rules.CredentialPaths(s.home), secretsInLibrary...)) {
+		isShown := !disk.IsWithin(s.home, credential) || isWithinAny(slices.Concat(p.readable, p.library, p.granted), filepath.Dir(credential))
+		if isShown && !slices.Contains(p.readable, credential) {
+			p.hidden = append(p.hidden, credential)
+		}
+	}
+
+	p.deny = parseRules("%s", own.Deny)
+	p.excluded = parseRules("Bash(%s)", own.Excluded)
+	ownCommands := slices.DeleteFunc(own.Allow, func(rule string) bool { return rule != "Bash" && !strings.HasPrefix(rule, "Bash(") })
+	p.allow = slices.Concat(parseRules("%s", ownCommands), parseRules("Network(%s)", s.options.Settings.Hosts))
+	return p, nil
+}
+
+// inspectRepository leaves the layout empty if git is missing or refuses the folder, as it then does inside too.
+func (p *plan) inspectRepository(env []string) {
+	ctx, cancel := context.WithTimeout(context.Background(), gitLimit)
+	defer cancel()
+	where := p.folder
+	if !exists(where) { // It is yet to be made, but the owner's settings already count.
+		where = "/"
+	}
+	p.layout, _ = git.Inspect(ctx, where, env)
+}
+
+// parseRules passes over what Claude Code's syntax has beyond Conduit's.
+func parseRules(format string, texts []string) (parsed []rules.Rule) {
+	for _, text := range texts {
+		if r, err := rules.Parse(fmt.Sprintf(format, text)); err == nil {
+			parsed = append(parsed, r)
+		}
+	}
+	return parsed
+}
+
+// writable lists what a command inside can change, besides the folder.
+func (p *plan) writable() []string { return append([]string{p.cache, p.temporary}, p.granted...) }
+
+// neededByGit lists the owner's files without which git inside would quietly act otherwise, and
+// the rest of a repository of which the folder is a part, whose files would look deleted.
+func (p *plan) neededByGit(home string) []string {
+	needed := []string{filepath.Join(home, ".config/git/ignore"), filepath.Join(home, ".config/git/attributes")}
+	for _, key := range []string{"core.excludesfile", "core.attributesfile", "core.hookspath", "commit.template", "init.templatedir"} {
+		if path := p.pathSetting(key); path != "" && !disk.IsWithin(p.folder, path) {
+			needed = append(needed, path)
+		}
+	}
+	if top := p.layout.Top; top != "" && top != p.folder {
+		needed = append(needed, top)
+	}
+	return slices.DeleteFunc(needed, func(path string) bool { return disk.IsWithin(path, home) })
+}
+
+// pathSetting returns a setting of git's as an absolute path, or "".
+func (p *plan) pathSetting(key string) string {
+	value := p.layout.Get(key)
+	if rest, ok := strings.CutPrefix(value, "~/"); ok {
+		return filepath.Join(p.env["HOME"], rest)
+	}
+	if value == "" || filepath.IsAbs(value) {
+		return value
+	}
+	return filepath.Join(p.folder, value)
+}
+
+// findLaterCode lists what is in the folder and would run with full rights later: Conduit itself,
+// programs on PATH, and git's hooks and settings wherever this repository keeps them.
+func (p *plan) findLaterCode(own []string) []string {
+	found := slices.Concat(own, searchPath(p.env))
+	for _, s := range p.layout.Settings {
+		found = append(found, s.File)
+	}
+	if common := p.layout.CommonDir; common != "" {
+		for _, hooks := range []string{filepath.Join(common, "hooks"), p.pathSetting("core.hookspath")} {
+			found = append(found, hooks)
+			found = append(found, entriesOf(hooks)...) // A hook is often a link to a script.
+		}
+		found = append(found, submoduleSettings(filepath.Join(common, "modules"))...)
+	}
+	var inFolder []string
+	for _, path := range withRealPaths(found) {
+		if path != p.folder && disk.IsWithin(p.folder, path) && exists(path) && !isWithinAny(inFolder, path) {
+			inFolder = append(inFolder, path)
+		}
+	}
+	// Claude Code protects these by itself, so a repository that is made later changes no plan.
+	return slices.DeleteFunc(inFolder, func(path string) bool {
+		return path == filepath.Join(p.folder, ".git/config") || path == filepath.Join(p.folder, ".git/hooks")
+	})
+}
+
+// submoduleSettings lists the settings and hooks of each repository under git's "modules" folder.
+func submoduleSettings(modules string) (found []string) {
+	for _, entry := range entriesOf(modules) {
+		if info, err := os.Lstat(entry); err != nil || !info.IsDir() {
+			continue
+		}
+		if exists(filepath.Join(entry, "HEAD")) {
+			found = append(found, filepath.Join(entry, "config"), filepath.Join(entry, "hooks"))
+			entry = filepath.Join(entry, "modules")
+		}
+		found = append(found, submoduleSettings(entry)...)
+	}
+	return found
+}
+
+// deniedPaths gives the globs of Conduit's deny rules and of Claude Code's.
+func (p *plan) deniedPaths(deny []rules.Rule) (unreadable, unwritable []string) {
+	set := rules.Set{Deny: slices.Concat(deny, p.deny)}
+	return set.DeniedPaths(rules.Place{Folder: p.folder, Home: disk.RealPath(p.env["HOME"])})
+}
+
+func entriesOf(folder string) (paths []string) {
+	entries, _ := os.ReadDir(folder) // What cannot be listed has none.
+	for _, e := range entries {
+		paths = append(paths, filepath.Join(folder, e.Name()))
+	}
+	return paths
+}
+
+// withRealPaths returns the absolute ones of these paths and where each leads, sorted and once each.
+func withRealPaths(paths []string) (all []string) {
+	for _, path := range paths {
+		if filepath.IsAbs(path) {
+			all = append(all, filepath.Clean(path), disk.RealPath(path))
+		}
+	}
+	slices.Sort(all)
+	return slices.Clip(slices.Compact(all))
+}
+
+func isWithinAny(folders []string, path string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool { return disk.IsWithin(folder, path) })
+}
