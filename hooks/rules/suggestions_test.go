@@ -3,6 +3,8 @@ package rules_test
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"strings"
 	"testing"
 
 	"conduit/hooks/rules"
@@ -60,5 +62,48 @@ func TestStepSuggestionsWorksOnStoredSteps(t *testing.T) {
 	}
 	if want := "[Bash(ssh host ls -l) Bash(ssh host ls *)][][]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestAnOfferCoversOnlyWhatItsLabelSuggests(t *testing.T) {
+	p := newPlace(t)
+	write(t, p.Home, "Documents/thesis.txt")
+	must(t, os.Symlink(p.Home+"/Documents", p.Folder+"/docs"))
+	for asked, beyond := range map[string][]string{
+		"rm -rf build":           {"rm -rf build ~/Documents", "rm -rf build ../Documents", "cd ~ && rm -rf build", "rm -rf docs/"},
+		"tar xf a.tar":           {"tar xf a.tar -C ~/Documents", "tar xf a.tar --directory=../Documents"},
+		"git push origin main":   {"git push origin main --force", "git push -f", "git push origin +main", "git push origin :main", "git push --mirror"},
+		"psql shop":              {"psql shop <<< 'drop table a'", "echo 'drop table a' | psql shop"},
+		"git commit -F - <<< hi": {"git commit -F ~/Documents/thesis.txt"},
+	} {
+		offers := rules.Suggestions(p, bash(asked))
+		if len(offers) == 0 {
+			t.Errorf("%s has no offer", asked)
+		}
+		set := rules.Set{Offered: offers, Allow: parse(t, "Bash(cd *)", "Bash(echo *)")}
+		expectLines(t, set, p, "allow", asked)
+		expectLines(t, set, p, "ask", strings.Join(beyond, "\n"))
+	}
+	for asked, want := range map[string]string{
+		"rm -rf build":                   "[Bash(rm -rf build) Bash(rm *)]",
+		"python3 - <<'E'\nprint(1)\nE":   "[]",
+		"git push --force origin main":   "[]",
+		"rm " + p.Home + "/Documents/ab": "[Bash(rm ~/Documents/ab)]",
+	} {
+		if got := fmt.Sprint(rules.Suggestions(p, bash(asked))); got != want {
+			t.Errorf("%s: got %s, want %s", asked, got, want)
+		}
+	}
+}
+
+func TestARegistrysHostsAreOfferedTogether(t *testing.T) {
+	for host, want := range map[string]string{
+		"pypi.org":      "[Network(pypi.org) Network(pypi.org, files.pythonhosted.org)]",
+		"files.invalid": "[Network(files.invalid)]",
+		"127.0.0.1":     "[]",
+	} {
+		if got := fmt.Sprint(rules.Suggestions(newPlace(t), call("SandboxNetworkAccess", "host", host))); got != want {
+			t.Errorf("%s: got %s, want %s", host, got, want)
+		}
 	}
 }

@@ -30,26 +30,31 @@ const (
 // findToolchains lists the programs and libraries under the home folder.
 func findToolchains(home string, env map[string]string) []string {
 	var found []string
+	add := func(paths ...string) {
+		for _, path := range paths {
+			real := disk.RealPath(path)
+			if filepath.IsAbs(path) && !disk.IsWithin(real, home) && (disk.IsWithin(home, path) || disk.IsWithin(home, real)) {
+				found = append(found, path)
+			}
+		}
+	}
 	for name := range strings.FieldsSeq(toolchainFolders) {
-		found = append(found, filepath.Join(home, name))
+		add(filepath.Join(home, name))
 	}
 	for name := range strings.FieldsSeq(toolchainVariables) {
-		found = append(found, env[name])
+		add(env[name])
 	}
 	for name := range strings.FieldsSeq(toolSettings) {
 		if path := filepath.Join(home, name); isFreeOfSecrets(path) {
-			found = append(found, path)
+			add(path)
 		}
 	}
 	for _, folder := range searchPath(env) {
 		if !isWithinAny(found, folder) {
-			found = append(found, programsIn(home, folder)...)
+			add(programsIn(home, folder)...)
 		}
 	}
-	return slices.DeleteFunc(found, func(path string) bool {
-		real := disk.RealPath(path)
-		return !filepath.IsAbs(path) || disk.IsWithin(real, home) || !disk.IsWithin(home, path) && !disk.IsWithin(home, real)
-	})
+	return found
 }
 
 // programsIn lists what the programs of one folder on PATH need, and those that its links lead to.
