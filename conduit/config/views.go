@@ -11,7 +11,7 @@ type Views struct {
 func (v *Views) table(string) table {
 	return table{name: "views", settings: []setting{{
 		key:      "long_replies",
-		help:     "Whether a long reply, or one with a wide table, arrives as its opening plus a page. With false, all of it is posted in the chat.",
+		help:     "Whether a long reply arrives as its opening plus a page, and one with a wide table gets a button for its page. With false, all of it is posted in the chat.",
 		fallback: "true",
 		value:    boolean(&v.LongReplies),
 	}, {

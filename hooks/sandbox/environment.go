@@ -70,7 +70,9 @@ func (p *plan) hiddenVariables(project map[string]string, granted []string) (nam
 func (p *plan) insideVariables() map[string]string {
 	inside := map[string]string{
 		"GIT_CONFIG_SYSTEM":               filepath.Join(p.gitFiles(), gitSettingsFile),
-		"GIT_DISCOVERY_ACROSS_FILESYSTEM": "1", // The folder is a mount of its own.
+		"GIT_DISCOVERY_ACROSS_FILESYSTEM": "1",     // The folder is a mount of its own.
+		"npm_config_update_notifier":      "false", // It would cost the owner a card.
+		"PIP_DISABLE_PIP_VERSION_CHECK":   "1",     // So would this.
 		"MAVEN_OPTS":                      "-Dmaven.repo.local=" + filepath.Join(p.cache, "maven"),
 	}
 	for name, folder := range map[string]string{
