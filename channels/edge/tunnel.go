@@ -46,7 +46,7 @@ func NewTunnel(settings config.Tunnel, listener config.HTTP, environ []string, r
 		settings: settings, renderer: renderer, address: settings.Address(listener), origin: "http://" + listener.Address(), way: way,
 		pause: 5 * time.Second, patience: 2 * time.Minute,
 	}
-	needed := strings.Fields(`PATH HOME TMPDIR SSL_CERT_FILE SSL_CERT_DIR HTTPS_PROXY HTTP_PROXY NO_PROXY
+	needed := strings.Fields(`PATH HOME TMPDIR SSL_CERT_FILE SSL_CERT_DIR HTTPS_PROXY HTTP_PROXY ALL_PROXY NO_PROXY
 		TUNNEL_TRANSPORT_PROTOCOL TUNNEL_EDGE_IP_VERSION TUNNEL_REGION`)
 	t.env = []string{} // nil would mean all of the daemon's
 	for _, pair := range environ {
@@ -82,12 +82,7 @@ func (t *Tunnel) runOnce(ctx context.Context) error {
 	defer lifeline.Close()
 	defer childEnd.Close()
 
-	args := []string{"-c", tether, "sh", program, "tunnel", "--no-autoupdate", "--metrics", metrics}
-	if t.settings.Token != "" {
-		args = append(args, "run")
-	} else {
-		args = append(args, "--url", t.origin)
-	}
+	args := append([]string{"-c", tether, "sh", program}, t.arguments(metrics)...)
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	log := &tunnelLog{renderer: t.renderer}
@@ -107,6 +102,20 @@ func (t *Tunnel) runOnce(ctx context.Context) error {
 	_ = cmd.Wait() // any exit is a failure, and ProcessState says which
 	stop()
 	return log.explain(cmp.Or(<-watched, fmt.Errorf("cloudflared ended (%s)", cmd.ProcessState)))
+}
+
+func (t *Tunnel) arguments(metrics string) []string {
+	args := []string{"tunnel", "--no-autoupdate", "--metrics", metrics}
+	if t.settings.Token != "" {
+		return append(args, "run")
+	}
+	// The ingress rules of a config file in a default place would take the visitors elsewhere.
+	args = append(args, "--config", "", "--url", t.origin)
+	// Left to itself, a quick tunnel tries only QUIC, which needs UDP. The flag would override the owner's choice.
+	if !slices.ContainsFunc(t.env, func(pair string) bool { return strings.HasPrefix(pair, "TUNNEL_TRANSPORT_PROTOCOL=") }) {
+		args = append(args, "--protocol", "auto")
+	}
+	return args
 }
 
 func freeAddress() (string, error) {

@@ -97,6 +97,21 @@ func TestAQuickTunnelIsUpOnlyWhileConnectedAndIsRestarted(t *testing.T) {
 	}
 }
 
+func TestAQuickTunnelConnectsWithoutUDPAndBesideAConfigFile(t *testing.T) {
+	s := newStandIn(t, config.Tunnel{Quick: true})
+	conduittest.Must(t, os.Mkdir(filepath.Join(s.home, ".cloudflared"), 0o700))
+	for _, name := range []string{".cloudflared/config.yml", "no-udp", "connected"} {
+		s.set(name)
+	}
+	background(t, s.tunnel.Run)
+	s.waitUp()
+
+	chosen := NewTunnel(config.Tunnel{Quick: true}, config.HTTP{}, []string{"TUNNEL_TRANSPORT_PROTOCOL=http2"}, md.NewRenderer(), nil)
+	if args := chosen.arguments(""); slices.Contains(args, "--protocol") {
+		t.Errorf("%q overrides the owner's protocol", args)
+	}
+}
+
 func TestANamedTunnelGetsItsTokenAndNothingElse(t *testing.T) {
 	s := newStandIn(t, config.Tunnel{Quick: true, Token: tunnelToken, URL: "https://named.test"})
 	s.set("connected")
