@@ -146,6 +146,14 @@ func (m *Manager) Recorded() (Service, error) {
 	return s, nil
 }
 
+// IsOutdated says whether Install would now write what is recorded in another way.
+func (m *Manager) IsOutdated() bool {
+	installed, readErr := m.read()
+	s, parseErr := m.platform.parse(installed)
+	wanted, renderErr := m.platform.render(s)
+	return errors.Join(readErr, parseErr, renderErr) == nil && wanted != installed
+}
+
 func (m *Manager) read() (string, error) {
 	data, err := os.ReadFile(m.Path())
 	if errors.Is(err, fs.ErrNotExist) {

@@ -11,7 +11,8 @@ import (
 )
 
 // launchd has no watchdog, and can exempt only exit status 0 from restarts, so
-// with bad settings it tries again at each ThrottleInterval.
+// with bad settings it tries again at each ThrottleInterval. Without the ProcessType,
+// it throttles the processor and the disk, for Claude and its commands too.
 const plistFormat = xml.Header + `<!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
 <plist version="1.0">
 <dict>
@@ -24,6 +25,7 @@ const plistFormat = xml.Header + `<!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.
 	<key>EnvironmentVariables</key>
 	<dict>
 %[3]s	</dict>
+	<key>ProcessType</key><string>Interactive</string>
 	<key>RunAtLoad</key><true/>
 	<key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
 	<key>ThrottleInterval</key><integer>10</integer>

@@ -57,6 +57,7 @@ type commandLine struct {
 func main() { os.Exit(run(os.Args[1:])) }
 
 func run(args []string) int {
+	cli.FollowAllProxy()
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	parser := kong.Must(new(commandLine), kong.Name("conduit"), kong.Description("Talk to your own Claude Code from Telegram or a terminal."),

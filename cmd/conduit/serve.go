@@ -71,10 +71,7 @@ func serve(ctx context.Context, m *cli.Machine) error {
 	defer closeListeners()
 	d.router.AddService(d.keepLogTrimmed)
 	d.router.AddService(d.keepManagerInformed)
-	// These do not stop the daemon: it can then say the same in the chat, and they can be mended while it runs.
-	if err := checkClaude(settings); err != nil {
-		fmt.Fprintln(m.Out, "Claude cannot start yet:", err)
-	}
+	d.router.AddService(d.reportProblems)
 	log.Info("started", "version", version, "address", settings.HTTP.Address())
 	return d.router.Run(ctx)
 }

@@ -291,6 +291,7 @@ func (d *daemon) wireCommands() error {
 
 func (d *daemon) wireUpkeep() error {
 	d.local.Handle("GET /status", answerJSON(d.status))
+	d.local.Handle("GET /folders", answerJSON(d.tryFolders))
 	d.local.HandleFunc("GET /health", d.serveHealth)
 	d.public.HandleFunc("GET /health", d.serveHealthCode)
 	d.local.Handle("POST /log/level", onNudge(d.reloadLogLevel))

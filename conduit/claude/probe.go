@@ -3,9 +3,9 @@ package claude
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -14,9 +14,6 @@ import (
 
 // OldestVersion is the first Claude Code whose protocol Conduit is tested against.
 const OldestVersion = "2.1.358"
-
-// ErrLoggedOut leaves the fix to the caller, who knows where the login is needed.
-var ErrLoggedOut = errors.New("there is no login for Claude Code")
 
 // Installation is a Claude Code program and the environment that it would run in.
 type Installation struct {
@@ -48,22 +45,13 @@ func versionNumbers(version string) []int {
 	return n
 }
 
-// Login says how Claude Code is logged in. It cannot tell whether the login is still accepted.
-func (in Installation) Login(ctx context.Context) (method string, err error) {
-	said, err := in.ask(ctx, "auth", "status") // exits with 1 when logged out
-	var status struct {
-		LoggedIn   bool
-		AuthMethod string
+// CheckMode fails for a permission mode in which the program would exit at once.
+func (in Installation) CheckMode(mode string) error {
+	isContained := slices.Contains(in.Env, "IS_SANDBOX=1") || slices.Contains(in.Env, "CLAUDE_CODE_BUBBLEWRAP=1")
+	if mode == ModeBypass && os.Getuid() == 0 && !isContained {
+		return errors.New("the mode bypassPermissions is one that Claude Code refuses as root: run Conduit as an ordinary user, or choose another claude.mode in config.toml")
 	}
-	switch unreadable := json.Unmarshal(said, &status); {
-	case unreadable != nil && err != nil:
-		return "", err
-	case unreadable != nil:
-		return "", fmt.Errorf("read what `%s auth status` says: %w", in.Path, unreadable)
-	case !status.LoggedIn:
-		return "", ErrLoggedOut
-	}
-	return status.AuthMethod, nil
+	return nil
 }
 
 func (in Installation) ask(ctx context.Context, args ...string) ([]byte, error) {

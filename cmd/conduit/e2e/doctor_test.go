@@ -56,9 +56,9 @@ func TestDoctorGivesAFixForEachFailure(t *testing.T) {
 	delete(w.env, "TELEGRAM_OWNER_ID")
 	delete(w.env, "ANTHROPIC_API_KEY")
 	w.env["CONDUIT_WORKDIR"] = filepath.Join(w.root, "gone")
-	found := w.doctorFinds("file modes, database, pairing, login, folder, port")
+	found := w.doctorFinds("file modes, database, login, folder, port")
 	for name, fix := range map[string]string{
-		"file modes": "chmod go= " + w.state + "/config.toml", "database": "conduit restore", "pairing": "conduit setup --pair",
+		"file modes": "chmod go= " + w.state + "/config.toml", "database": "conduit restore",
 		"login": "auth login", "folder": "create it", "port": "http.port",
 	} {
 		w.contains(found[name], fix)

@@ -78,6 +78,9 @@ func (e *examination) checks(features FeatureChecks) []Check {
 		{"port", e.checkPort},
 	}
 	if e.settingsErr == nil {
+		if err := e.checkProxy(); err != nil {
+			checks = append(checks, Check{"proxy", func(context.Context) (string, error) { return "", warning{err} }})
+		}
 		if e.settings.Edge.URL != "" || e.settings.Tunnel.On() {
 			checks = append(checks, Check{"outside", e.checkWaysIn})
 		}

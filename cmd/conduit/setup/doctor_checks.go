@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"net/url"
 	"os"
 	"runtime"
@@ -133,24 +134,30 @@ func (e *examination) checkWebhook(ctx context.Context) (string, error) {
 	return "", fmt.Errorf("the bot's messages go to %s, not to Conduit: stop the program there, then run `conduit doctor --remove-webhook`", host)
 }
 
-func (e *examination) checkPairing(context.Context) (string, error) {
+func (e *examination) checkPairing(ctx context.Context) (string, error) {
 	if e.bot == nil {
 		return "", needsToken
 	}
 	e.owner = e.settings.Telegram.OwnerID
 	if e.owner == 0 {
-		// Whatever is wrong with the database has its own check.
-		_ = e.withDatabase(func(db *store.DB) error {
+		err := e.withDatabase(func(db *store.DB) error {
 			pairing, err := telegram.LoadPairing(db, 0)
 			e.owner = pairing.Owner
 			return err
 		})
+		if _, isAbsent := errors.AsType[skipped](err); err != nil && !isAbsent {
+			return "", skipped("needs a working database")
+		}
 	}
-	if e.owner == 0 {
-		// The link itself stays out, since this report gets pasted into public places.
+	// The link itself stays out, since this report gets pasted into public places.
+	switch {
+	case e.owner != 0:
+		return fmt.Sprint("the owner is Telegram user ", e.owner), nil
+	case e.examined.DaemonRuns(ctx):
 		return "", errors.New("no owner is paired: run `conduit setup --pair` for the link, and open it on your phone")
 	}
-	return fmt.Sprint("the owner is Telegram user ", e.owner), nil
+	// The owner's tap may be waiting at Telegram, and a new link would void it.
+	return "", fmt.Errorf("no owner is paired yet, and %w. A link that you have opened then takes effect, and the log shows the link", cli.ErrNoDaemon)
 }
 
 func (e *examination) checkProgram(ctx context.Context) (string, error) {
@@ -162,7 +169,7 @@ func (e *examination) checkProgram(ctx context.Context) (string, error) {
 		return "", err
 	}
 	if recorded := e.service.Env[claudeVariable]; recorded != "" {
-		if inShell, err := e.shell.LoadSettings(); err == nil && strings.HasPrefix(inShell.Claude.Program, "/") && inShell.Claude.Program != recorded {
+		if inShell, err := e.shell.LoadSettings(); err == nil && strings.HasPrefix(inShell.Claude.Program, "/") && lastingPath(inShell.Claude.Program) != recorded {
 			return "", fmt.Errorf("the service runs %s, but your settings name %s: run `conduit service install` again", recorded, inShell.Claude.Program)
 		}
 	}
@@ -171,6 +178,12 @@ func (e *examination) checkProgram(ctx context.Context) (string, error) {
 		return "", err
 	}
 	e.installation = installation
+	if err := e.checkMode(); err != nil {
+		return "", err
+	}
+	if e.asService() && lastingPath(installation.Path) != installation.Path {
+		return "", warning{fmt.Errorf("the service runs %s, through a link that will not outlast a reboot: run `conduit service install` again", installation.Path)}
+	}
 	return "version " + version + " at " + installation.Path, nil
 }
 
@@ -178,16 +191,31 @@ func (e *examination) checkLogin(ctx context.Context) (string, error) {
 	if e.installation.Path == "" {
 		return "", skipped("needs a working Claude Code")
 	}
-	method, err := e.installation.Login(ctx)
-	return "logged in (" + method + ")", explainLogin(err, e.installation, e.asService())
+	login, err := e.installation.Login(ctx)
+	detail := "logged in (" + login.Method + ")"
+	if note := billingNote(login); note != "" {
+		detail += ". " + note
+	}
+	return detail, explainLogin(err, e.installation, e.asService())
 }
 
-func (e *examination) checkFolder(context.Context) (string, error) {
+func (e *examination) checkFolder(ctx context.Context) (string, error) {
 	folder := e.settings.Claude.Workdir
+	if refusals := e.askDaemonAboutFolders(ctx); len(refusals) > 0 {
+		return "", errors.New(strings.Join(refusals, "\n"))
+	}
 	if _, err := os.Stat(folder); errors.Is(err, fs.ErrNotExist) && e.settings.Claude.WorkdirIsDefault {
 		return folder + ", which is made on first use", nil
 	}
 	return folder, claude.CheckFolder(folder)
+}
+
+// askDaemonAboutFolders has the daemon try its folders, since it may lack this terminal's rights.
+func (e *examination) askDaemonAboutFolders(ctx context.Context) (refusals []string) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	_ = e.examined.CallDaemon(ctx, http.MethodGet, "/folders", nil, &refusals) // a daemon that cannot answer has its own check
+	return refusals
 }
 
 func (e *examination) checkGit(ctx context.Context) (string, error) {
@@ -218,6 +246,8 @@ func (e *examination) checkService(ctx context.Context) (string, error) {
 		return "", errors.New("it will not start by itself: run `conduit service install` again")
 	case !state.Lingering && runtime.GOOS == "linux":
 		return "", errors.New("it stops when you log out: run `sudo loginctl enable-linger $USER`")
+	case e.manager.IsOutdated():
+		return "", warning{fmt.Errorf("%s is not as this version of Conduit writes it: run `conduit service install` again", e.manager.Path())}
 	default:
 		return fmt.Sprint("running as pid ", state.PID, ", and starts by itself"), nil
 	}

@@ -94,6 +94,14 @@ func (v daemonView) claude() (claude.Installation, error) {
 	return claude.Installation{}, fmt.Errorf("the Claude Code program %q was not found: run `conduit setup` to install it, or give its path as claude.program in config.toml", program)
 }
 
+func (v daemonView) checkMode() error {
+	return claude.Installation{Env: v.settings.ChildEnv(v.env.pairs())}.CheckMode(v.settings.Claude.Mode)
+}
+
+func (v daemonView) checkProxy() error {
+	return cli.CheckProxy(parseEnvironment(v.settings.ChildEnv(v.env.pairs())).get)
+}
+
 // findGit says what is lost if git is missing or too old, and what to do about it.
 func (v daemonView) findGit(ctx context.Context) error {
 	if err := git.Check(ctx, v.settings.ChildEnv(v.env.pairs())); err != nil {
@@ -108,9 +116,10 @@ func describeService(m *cli.Machine, settings config.Config) (systemd.Service, e
 	if err != nil {
 		return systemd.Service{}, err
 	}
+	program = lastingPath(program)
 	env := environment{"PATH": servicePath(program)}
 	// A recorded variable beats the file, so a path that the file gives is left to the file.
-	if os.Getenv(claudeVariable) != "" || !filepath.IsAbs(settings.Claude.Program) {
+	if os.Getenv(claudeVariable) != "" || program != settings.Claude.Program {
 		env[claudeVariable] = program
 	}
 	for name, value := range parseEnvironment(os.Environ()) {
@@ -126,13 +135,13 @@ func describeService(m *cli.Machine, settings config.Config) (systemd.Service, e
 }
 
 var (
-	recordedVariable = regexp.MustCompile(`^(XDG_(CONFIG|STATE)_HOME|CLAUDE_CONFIG_DIR|TZ|LANG|LC_ALL|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(?i:(https?|no)_proxy))$`)
+	recordedVariable = regexp.MustCompile(`^(XDG_(CONFIG|STATE)_HOME|CLAUDE_CONFIG_DIR|TZ|LANG|LC_ALL|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(?i:(https?|all|no)_proxy))$`)
 	// wantedByClaude matches what changes how Claude or its commonest tools log in and connect.
-	wantedByClaude = regexp.MustCompile(`^((ANTHROPIC|CLAUDE_CODE|AWS)_\w+|SSH_AUTH_SOCK|(GH|GITHUB)_TOKEN|(?i:https?_proxy))$`)
+	wantedByClaude = regexp.MustCompile(`^((ANTHROPIC|CLAUDE_CODE|AWS)_\w+|SSH_AUTH_SOCK|(GH|GITHUB)_TOKEN|(?i:(https?|all)_proxy))$`)
 )
 
-// servicePath is this shell's PATH, so that Claude finds the owner's tools. A version
-// manager's folder may last only as long as its shell, so the real one of node follows.
+// servicePath is this shell's PATH, so that Claude finds the owner's tools. The real folder of
+// node follows, in case a version manager's link to it goes.
 func servicePath(claudeProgram string) string {
 	dirs := append(filepath.SplitList(os.Getenv("PATH")), filepath.Dir(claudeProgram))
 	if node, err := exec.LookPath("node"); err == nil {
@@ -142,7 +151,7 @@ func servicePath(claudeProgram string) string {
 	}
 	var kept []string
 	for _, dir := range append(dirs, "/usr/local/bin", "/usr/bin", "/bin") {
-		dir = filepath.Clean(dir)
+		dir = lastingFolder(dir)
 		if filepath.IsAbs(dir) && !slices.Contains(kept, dir) {
 			kept = append(kept, dir)
 		}

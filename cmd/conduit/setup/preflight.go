@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"strconv"
 	"time"
 
@@ -40,6 +41,7 @@ func CheckRestart(ctx context.Context, executable string, running config.Config)
 // Held is the address of the daemon that it would replace, if any.
 func (v daemonView) checkStart(executable, held string) error {
 	_, err := v.claude()
+	err = errors.Join(err, v.checkMode())
 	if !v.settings.Claude.WorkdirIsDefault {
 		err = errors.Join(err, claude.CheckFolder(v.settings.Claude.Workdir))
 	}
@@ -47,6 +49,17 @@ func (v daemonView) checkStart(executable, held string) error {
 		err = errors.Join(err, fmt.Errorf("find the conduit program: %w", missing))
 	}
 	return errors.Join(err, CheckWaysIn(v.settings), checkAddress(v.settings.HTTP, held))
+}
+
+// ClaudeProblems lists what is wrong with the Claude Code that a daemon has, if it has one.
+func ClaudeProblems(ctx context.Context, environ []string, settings config.Config) []error {
+	view := daemonView{env: parseEnvironment(environ), settings: settings}
+	installation, missing := view.claude()
+	if missing != nil {
+		return nil
+	}
+	_, err := installation.Version(ctx)
+	return slices.DeleteFunc([]error{err, view.checkMode(), view.checkProxy()}, func(err error) bool { return err == nil })
 }
 
 // checkAddress fails if a daemon could not listen where the settings say. The port of the

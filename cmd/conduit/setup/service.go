@@ -2,14 +2,12 @@ package setup
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"runtime"
 	"strings"
 
 	"conduit/cmd/conduit/cli"
-	"conduit/conduit/claude"
 	"conduit/conduit/config"
 	"conduit/systemd"
 )
@@ -93,9 +91,13 @@ func (c serviceInstall) install(ctx context.Context, m *cli.Machine, manager *sy
 	}
 
 	fmt.Fprintf(m.Out, "Installed and started %s, with Claude Code at %s.\n", manager.Path(), installation.Path)
-	notes := []string{hint}
-	if _, err := installation.Login(ctx); err != nil {
+	login, err := installation.Login(ctx)
+	notes := []string{hint, billingNote(login), expiryNote(login, installation)}
+	if err != nil {
 		notes = append(notes, "The service cannot use Claude yet, as "+explainLogin(err, installation, true).Error()+".")
+	}
+	if err := view.checkProxy(); err != nil {
+		notes = append(notes, err.Error()+".")
 	}
 	if names := lostVariables(inShell, view); len(names) > 0 {
 		notes = append(notes, fmt.Sprintf("Claude will lack these variables of your shell: %s. Give it each that it needs with `conduit config set env.NAME`, then run `conduit service restart`.",
@@ -128,17 +130,6 @@ func (c serviceInstall) carrySettings(m *cli.Machine) error {
 	}
 	fmt.Fprintf(m.Out, "Copied %s into %s.\n", cli.VariableNames(overrides), m.Paths.Config())
 	return nil
-}
-
-// explainLogin adds the fix to a missing login.
-func explainLogin(err error, in claude.Installation, forService bool) error {
-	switch {
-	case !errors.Is(err, claude.ErrLoggedOut):
-		return err
-	case forService:
-		return fmt.Errorf("%w: run `%s auth login` or, if you log in by a variable, add that to [env] with `conduit config set env.NAME`", err, in.Path)
-	}
-	return fmt.Errorf("%w: run `%s auth login`", err, in.Path)
 }
 
 type serviceUninstall struct{}

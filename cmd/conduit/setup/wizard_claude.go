@@ -29,8 +29,9 @@ func (w *wizard) findClaude(ctx context.Context) error {
 	if err == nil {
 		version, err = installation.Version(ctx)
 	}
+	var login claude.Login
 	if err == nil {
-		_, err = installation.Login(ctx)
+		login, err = installation.Login(ctx)
 	}
 	switch {
 	case ctx.Err() != nil || errors.Is(err, cli.ErrInterrupted):
@@ -39,6 +40,14 @@ func (w *wizard) findClaude(ctx context.Context) error {
 		w.complain(explainLogin(err, installation, false))
 	default:
 		w.say("Claude Code %s is at %s, and is logged in.", version, installation.Path)
+	}
+	if note := billingNote(login); note != "" {
+		w.say("%s", note)
+	}
+	for _, err := range []error{w.view().checkMode(), w.view().checkProxy()} {
+		if err != nil {
+			w.complain(err)
+		}
 	}
 	return nil
 }
