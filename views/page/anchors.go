@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 
+	"conduit/conduit/md"
+
 	"github.com/yuin/goldmark/ast"
 )
 
@@ -57,7 +59,7 @@ func linkAnchors(root ast.Node, source []byte) {
 		if headings == nil {
 			headings = findAnchors(root, source)
 		}
-		name := resolve(link.Destination[1:])
+		name := md.Unescape(link.Destination[1:])
 		if unescaped, err := url.PathUnescape(name); err == nil {
 			name = unescaped
 		}

@@ -58,7 +58,7 @@ func Words(n ast.Node, source []byte) string {
 			if n.IsRaw() {
 				words.Write(text)
 			} else {
-				words.WriteString(resolve(text))
+				words.WriteString(md.Unescape(text))
 			}
 			if n.SoftLineBreak() || n.HardLineBreak() {
 				words.WriteByte('\n')

@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"strings"
 
+	"conduit/conduit/md"
+
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/util"
 )
@@ -35,13 +37,8 @@ func (b *body) autoLink(n ast.Node) string {
 // definition is shown, since it may be a list of sources or a line such as "[warning]: deprecated".
 func definition(n ast.Node) string {
 	d := n.(*ast.LinkReferenceDefinition)
-	text := "[" + resolve(d.Label) + "]: " + resolve(d.Destination) + " " + resolve(d.Title)
+	text := "[" + md.Unescape(d.Label) + "]: " + md.Unescape(d.Destination) + " " + md.Unescape(d.Title)
 	return `<p class="definition">` + html.EscapeString(strings.TrimSpace(text)) + "</p>\n"
-}
-
-// resolve applies backslash escapes and character references.
-func resolve(raw []byte) string {
-	return string(util.ResolveEntityNames(util.ResolveNumericReferences(util.UnescapePunctuations(raw))))
 }
 
 // rationLinks bounds the page's size, as a reference link repeats its target at each use.

@@ -99,9 +99,9 @@ func (b *body) RegisterFuncs(reg renderer.NodeRendererFuncRegisterer) {
 	whole(ast.KindCodeSpan, b.codeSpan)
 	whole(ast.KindCodeBlock, b.codeBlock)
 	whole(ast.KindFencedCodeBlock, b.codeBlock)
-	around(ast.KindLink, func(n ast.Node) (string, string) { return link(n, resolve(n.(*ast.Link).Destination)) })
+	around(ast.KindLink, func(n ast.Node) (string, string) { return link(n, md.Unescape(n.(*ast.Link).Destination)) })
 	around(ast.KindImage, func(n ast.Node) (string, string) {
-		before, after := link(n, resolve(n.(*ast.Image).Destination))
+		before, after := link(n, md.Unescape(n.(*ast.Image).Destination))
 		return before + `<span class="badge">image</span> `, after
 	})
 	around(kindIsolate, func(n ast.Node) (string, string) {
@@ -130,12 +130,11 @@ func markLongCells(table ast.Node, source []byte) {
 }
 
 func (b *body) rawHTML(n ast.Node) string {
-	raw := string(n.(*ast.RawHTML).Segments.Value(b.source))
-	// A cell has no other way to break a line.
-	if strings.EqualFold(strings.Trim(raw, "</ >"), "br") && within(n, extast.KindTableCell) {
+	raw := n.(*ast.RawHTML)
+	if md.BreaksCellLine(raw, b.source) {
 		return "<br>"
 	}
-	return html.EscapeString(raw)
+	return html.EscapeString(string(raw.Segments.Value(b.source)))
 }
 
 func (b *body) htmlBlock(n ast.Node) string {
