@@ -157,7 +157,7 @@ func cardRows() (rows []leakRow) {
 			})
 		}))
 	}
-	return slices.Concat(rows, []leakRow{pushRow(), ringRow()}, typedAnswerRows())
+	return slices.Concat(rows, []leakRow{pushRow(), ringRow()}, sandboxRows(), typedAnswerRows())
 }
 
 // featureRows have what the features send by themselves.

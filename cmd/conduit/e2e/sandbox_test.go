@@ -386,3 +386,27 @@ func TestRealProjectsBuildAndTestInsideWithToolchainsUnderHome(t *testing.T) {
 		t.Errorf("the caches are %s", caches)
 	}
 }
+
+func TestSetupPreselectsStandardOnlyWhereTheSandboxStarts(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux needs packages")
+	}
+	w := newBareWorld(t)
+	claudetest.NeedSandbox(t, sandbox.Probe(t.Context(), []string{"PATH=/usr/bin:/bin"}))
+	s := w.setupOnTerminal()
+	s.expect("sudo apt install bubblewrap socat")
+	s.answer("Enter skips it): ", "\r")
+	s.answer("Preset [cautious]: ", "\x03")
+	w.wait(s.process)
+
+	w.standIn("bwrap", `exec /usr/bin/bwrap "$@"`)
+	w.standIn("socat", "")
+	s = w.setupOnTerminal()
+	s.answer("Enter skips it): ", "\r")
+	s.answer("Preset [standard]: ", "\r")
+	s.ends(0)
+	w.contains(w.cli("rules", "list"), "standard")
+	doctor := w.spawn("", "doctor")
+	w.wait(doctor)
+	w.contains(doctor.stdout.String(), "ok       sandbox")
+}
