@@ -79,19 +79,25 @@ func (ch *child) hasDecisions() bool {
 }
 
 func (c *conversation) newUse(call claude.Call, cwd string) *toolUse {
+	use := &toolUse{Request: c.requestFor(call, cwd)}
+	c.child.calls[call.ID] = use
+	return use
+}
+
+// requestFor is a call of the child's, as the gate sees it.
+func (c *conversation) requestFor(call claude.Call, cwd string) store.Request {
 	caller := c.caller()
-	use := &toolUse{Request: store.Request{
+	q := store.Request{
 		Conversation: c.id, Audience: c.child.audience, Source: caller.Source, To: []store.Address{caller.To},
 		Call: store.ToolCall{
 			Tool: call.Tool, Input: call.Input, Folder: caller.Folder, Cwd: cwd, Mode: c.Mode(c.row), Job: caller.Job,
 			HasSandbox: c.child.extras.Sandbox != nil,
 		},
-	}}
-	if t := c.current(); t != nil {
-		use.Turn = t.ID
 	}
-	c.child.calls[call.ID] = use
-	return use
+	if t := c.current(); t != nil {
+		q.Turn = t.ID
+	}
+	return q
 }
 
 // toolStarting answers the callback that comes before every call.
@@ -113,6 +119,9 @@ func (c *conversation) screen(e claude.ToolStarting) (claude.Screening, string) 
 	}
 	use := c.newUse(e.Call, e.Cwd)
 	check, err := c.all.tools.check(c.caller(), use.Call)
+	if err == nil && e.Tool == claude.SkillTool {
+		use.Call.Commands, err = c.screenSkill(claude.SkillCallOf(e.Input))
+	}
 	if err != nil {
 		use.logged = true // this is no decision, only a mistake for Claude to put right
 		return claude.Forbid, err.Error()
@@ -207,7 +216,7 @@ func (c *conversation) review(use *toolUse, check *CheckResult) error {
 	if grant, ok := c.takeGrant(use.Call); ok && !c.all.tools.gate.Recheck(grant.Request, grant.Call) {
 		use.State, use.Decision, use.card = store.Allowed, grant.Decision, grant.Request
 		use.Decision.By = "your earlier tap on Allow and continue"
-		use.Call.Fingerprint = grant.Call.Fingerprint
+		use.Call.Fingerprint, use.Call.Commands = grant.Call.Fingerprint, grant.Call.Commands
 		return nil
 	}
 	if check != nil {

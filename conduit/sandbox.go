@@ -13,25 +13,6 @@ import (
 
 // This file has what the loop does only for a child that has a sandbox.
 
-// inlineStarting screens a command in a skill's text. Such a command can neither wait for a card
-// nor leave the sandbox, so Claude is told to run by itself one that needs either.
-func (c *conversation) inlineStarting(e claude.InlineStarting) {
-	refuse := func(reason string) claude.Command {
-		return claude.ScreenInline{RequestID: e.RequestID, Refusal: reason}
-	}
-	screening, reason := c.screen(e.ToolStarting)
-	use := c.child.calls[e.ID]
-	delete(c.child.calls, e.ID) // no result comes for it
-	switch screening {
-	case claude.Forbid:
-		c.child.Send(refuse(reason))
-	case claude.ForceAsk:
-		c.child.Send(refuse("This needs the owner's approval, because " + reason + ". Run it with the Bash tool."))
-	case claude.Pass:
-		c.letCallGoOn(use.Call, false, claude.ScreenInline{RequestID: e.RequestID}, refuse(refusedAsStopped))
-	}
-}
-
 // commandFinishing lets the hooks look at what a command did, and add to its result.
 func (c *conversation) commandFinishing(e claude.CommandFinishing) {
 	ch, work := c.child, c.work()

@@ -123,6 +123,9 @@ func (c *conversation) sendTurn() {
 		t.cancelPrompt = c.prepare(t.inputs, func(p *Prompt, err error) { c.prepared(t, p, err) })
 	case t.phase == ready:
 		fits, err := c.fitChild(t)
+		if fits && t.inputs[0].Command {
+			_, err = c.screenSkill(claude.TypedSkillCall(t.inputs[0].Text))
+		}
 		if err != nil {
 			c.fail(t, md.Sentence(err.Error()))
 		} else if fits {

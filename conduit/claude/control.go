@@ -13,7 +13,7 @@ var ErrExited = errors.New("the Claude Code process ended")
 
 type object = map[string]any
 
-// The events, besides PreToolUse, that a child with a sandbox calls back for.
+// The events, besides PreToolUse, that a child calls back for. The last two need a sandbox.
 const (
 	inlineHook  = "PreSkillShellCommand"
 	successHook = "PostToolUse"
@@ -21,13 +21,13 @@ const (
 )
 
 func (c *Child) initialize(o Options) {
-	// The callback sees every tool call. Unanswered, it blocks the call, so a child
-	// that outlives the daemon can run nothing.
+	// The callback sees every tool call, and every command in a skill's text. Unanswered, it blocks
+	// them, so a child that outlives the daemon can run nothing.
 	gate := object{"hookCallbackIds": []string{"gate"}, "timeout": 60, "onFailure": "block"}
-	hooks := object{"PreToolUse": []object{gate}}
+	hooks := object{"PreToolUse": []object{gate}, inlineHook: []object{gate}}
 	if o.Extras.Sandbox != nil {
 		afterCommand := []object{{"matcher": "Bash", "hookCallbackIds": []string{"gate"}, "timeout": 60}}
-		hooks[inlineHook], hooks[successHook], hooks[failureHook] = []object{gate}, afterCommand, afterCommand
+		hooks[successHook], hooks[failureHook] = afterCommand, afterCommand
 	}
 	servers := []string{}
 	if o.Tools != nil {

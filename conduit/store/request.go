@@ -31,7 +31,7 @@ type ToolCall struct {
 	Job    string          `json:"task,omitempty"`   // the name of the unattended job that makes the call
 	// HasSandbox means that the caller's commands run in Conduit's sandbox, unless they are let out.
 	HasSandbox bool `json:"sandbox,omitempty"`
-	// Commands are those that were running in the sandbox when it asked for a host.
+	// Commands are those that were running in the sandbox when it asked for a host, or that a skill will run.
 	Commands []string `json:"commands,omitempty"`
 	// Fingerprint identifies what was found when the call was checked, such as the file that it would change.
 	Fingerprint string `json:"seal,omitempty"`

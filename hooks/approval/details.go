@@ -66,7 +66,7 @@ func (p *Policy) describe(q store.Request) callDetails {
 	for key, value := range args {
 		args[key] = redactJSON(p.Renderer, value) // It may be shown as JSON, which escapes a secret.
 	}
-	return slices.Concat(s, args.rest(), describeHost(call))
+	return slices.Concat(s, args.rest(), describeHost(call), describeSkill(call))
 }
 
 // rest lists the arguments that have not been taken.

@@ -59,6 +59,9 @@ func (c toolCard) suggestionLabel(rule string) string {
 // describeHost names the commands that may be asking for a host.
 func describeHost(call store.ToolCall) (s callDetails) {
 	const most = 3
+	if call.Tool != claude.HostTool {
+		return nil
+	}
 	label := "For the command"
 	if len(call.Commands) > 1 {
 		label = "For one of these commands"

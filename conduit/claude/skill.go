@@ -1,0 +1,208 @@
+package claude
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// Loading a skill runs the commands in its text, and attaches each file that the text names with
+// an @. Claude Code says neither beforehand, so this file reads the text itself.
+
+// SkillTool is the tool with which Claude loads a skill or a command.
+const SkillTool = "Skill"
+
+const (
+	maxSkillFile  = 1 << 20
+	maxSkillDepth = 16
+)
+
+var (
+	fencedCommand = regexp.MustCompile("(?s)```!\\s*(.*?)```")
+	inlineCommand = regexp.MustCompile("(?:^|[\\s\\pZ])!`([^`]+)`")
+	mentionedFile = regexp.MustCompile(`\B@(?:"([^"]+)"|([^\s\pZ\x{feff}]+))`)
+	endOfMention  = regexp.MustCompile(`\W+$`)
+	skillVariable = regexp.MustCompile(`\$(?:\{\w+\}|\w+(?:\[\d+\])?)`)
+	declaredName  = regexp.MustCompile(`(?m)^["']?name["']?\s*:\s*["']?([^"'\n#]+)`)
+)
+
+// SkillCall names a skill or a command, whether Claude calls it or the owner types it.
+type SkillCall struct {
+	Name, Args string
+}
+
+// SkillCallOf reads the input of SkillTool.
+func SkillCallOf(input json.RawMessage) SkillCall {
+	var fields object // A struct would let "Skill" stand in for "skill".
+	_ = json.Unmarshal(input, &fields)
+	return SkillCall{Name: field[string](fields, "skill"), Args: field[string](fields, "args")}
+}
+
+// TypedSkillCall reads a /command.
+func TypedSkillCall(text string) SkillCall {
+	name := append(strings.Fields(text), "")[0]
+	_, args, _ := strings.Cut(text, name)
+	return SkillCall{Name: name, Args: strings.TrimSpace(args)}
+}
+
+// Skill is what loading a skill does by itself.
+type Skill struct {
+	// Commands are as they are written, with placeholders. A project's skill has none, as its folder is untrusted.
+	Commands []string
+	// OwnersFiles are attached on the word of the owner or a plugin, and ProjectFiles on that of
+	// the folder. Their paths are absolute, and they exist.
+	OwnersFiles, ProjectFiles []string
+}
+
+// ReadSkill reads every file that a call may mean to a child in dir with env. A built-in skill has none.
+func ReadSkill(dir string, env []string, call SkillCall) (skill Skill, err error) {
+	name := strings.TrimPrefix(strings.TrimSpace(call.Name), "/")
+	config, err := configFolder(dir, env)
+	if err != nil {
+		return Skill{}, err
+	}
+	home := homeIn(env)
+	skill.OwnersFiles = existingFiles(dir, home, mentions(call.Args))
+	for _, shelf := range skillShelves(dir, config, name) {
+		texts, err := shelf.read(name)
+		if err != nil {
+			return Skill{}, err
+		}
+		for _, path := range slices.Sorted(maps.Keys(texts)) {
+			text := texts[path]
+			known := strings.NewReplacer("${CLAUDE_SKILL_DIR}", filepath.Dir(path), "${CLAUDE_PLUGIN_ROOT}", shelf.folder, "${CLAUDE_PROJECT_DIR}", dir)
+			files := existingFiles(dir, home, withArguments(mentions(known.Replace(text)), call.Args))
+			if shelf.isProjects {
+				skill.ProjectFiles = append(skill.ProjectFiles, files...)
+				continue
+			}
+			skill.OwnersFiles = append(skill.OwnersFiles, files...)
+			for _, match := range slices.Concat(fencedCommand.FindAllStringSubmatch(text, -1), inlineCommand.FindAllStringSubmatch(text, -1)) {
+				skill.Commands = append(skill.Commands, strings.TrimSpace(match[1]))
+			}
+		}
+	}
+	return skill, nil
+}
+
+// IsWrittenAs says whether filling in the placeholders of a skill's command can give this one.
+func IsWrittenAs(command, written string) bool {
+	pieces := skillVariable.Split(written, -1)
+	for i := range pieces {
+		pieces[i] = regexp.QuoteMeta(pieces[i])
+	}
+	matches, _ := regexp.MatchString(`(?s)^\s*`+strings.Join(pieces, ".*")+`\s*$`, command) // Bad UTF-8 matches nothing.
+	return matches
+}
+
+// SkillCallID gives the id of the SkillTool call that a command belongs to, if it belongs to one.
+func (e InlineStarting) SkillCallID() string {
+	id, _, _ := strings.Cut(e.ID, ":")
+	return id
+}
+
+// skillShelf is a folder that may hold skills/ and commands/.
+type skillShelf struct {
+	folder     string
+	prefix     string // which may come before the names in it
+	isProjects bool
+}
+
+func skillShelves(dir, config, name string) []skillShelf {
+	shelves := []skillShelf{{folder: config}}
+	installed, _ := readObject(filepath.Join(config, "plugins", "installed_plugins.json"), maxStateFile) // Claude Code too does without it.
+	for id, installations := range field[object](installed, "plugins") {
+		list, _ := installations.([]any)
+		if root := (ownersConfig{dir: dir}).pluginRoot(list); root != "" {
+			manifest, _ := readObject(filepath.Join(root, ".claude-plugin", "plugin.json"), maxSettingsFile)
+			plugin, _, _ := strings.Cut(id, "@")
+			shelves = append(shelves, skillShelf{folder: root, prefix: cmp.Or(field[string](manifest, "name"), plugin) + ":"})
+		}
+	}
+	for _, folder := range foldersDownTo(dir) {
+		if own := filepath.Join(folder, ".claude"); own != config {
+			shelves = append(shelves, skillShelf{folder: own, isProjects: true})
+		}
+	}
+	if subfolder, _, ok := strings.Cut(name, ":"); ok && filepath.IsLocal(subfolder) {
+		shelves = append(shelves, skillShelf{folder: filepath.Join(dir, subfolder, ".claude"), prefix: subfolder + ":", isProjects: true})
+	}
+	return shelves
+}
+
+// read returns, by path, the texts that answer to a name: by their place, or by the name that they declare.
+func (s skillShelf) read(name string) (map[string]string, error) {
+	name = strings.TrimPrefix(name, s.prefix)
+	isNamed := func(path string) bool {
+		return strings.EqualFold(path, "skills/"+name+"/SKILL.md") || strings.EqualFold(strings.ReplaceAll(path, "/", ":"), "commands:"+name+".md")
+	}
+	// The name sets the depth, as links may lead in a circle. The pattern is valid.
+	commands := "commands/" + strings.Repeat("*/", min(strings.Count(name, ":"), maxSkillDepth)) + "*.[Mm][Dd]"
+	paths, _ := doublestar.Glob(os.DirFS(s.folder), "{skills/*/[Ss][Kk][Ii][Ll][Ll].[Mm][Dd],"+commands+"}")
+	texts := map[string]string{}
+	for _, relative := range paths {
+		path := filepath.Join(s.folder, relative)
+		data, err := readRegularFile(path, maxSkillFile)
+		if err != nil && isNamed(relative) {
+			return nil, fmt.Errorf("read the skill %s: %w", path, err)
+		}
+		declared := declaredName.FindSubmatch(data)
+		if isNamed(relative) || declared != nil && strings.EqualFold(strings.TrimSpace(string(declared[1])), name) {
+			texts[path] = string(data)
+		}
+	}
+	return texts, nil
+}
+
+// mentions lists what may follow an @ as a path. It errs towards too many.
+func mentions(text string) (paths []string) {
+	for _, match := range mentionedFile.FindAllStringSubmatch(text, -1) {
+		path, _, _ := strings.Cut(match[1]+match[2], "#")
+		paths = append(paths, path, endOfMention.ReplaceAllString(path, ""))
+	}
+	return paths
+}
+
+// withArguments adds what a path with placeholders may become.
+func withArguments(paths []string, args string) (all []string) {
+	for _, path := range paths {
+		all = append(all, path)
+		if skillVariable.MatchString(path) {
+			for _, value := range append(strings.Fields(args), args, "") {
+				all = append(all, skillVariable.ReplaceAllLiteralString(path, strings.Trim(value, `"'`)))
+			}
+		}
+	}
+	return all
+}
+
+func existingFiles(dir, home string, paths []string) (files []string) {
+	slices.Sort(paths)
+	for _, path := range slices.Compact(paths) {
+		if path == "~" || strings.HasPrefix(path, "~/") {
+			path = home + path[1:]
+		}
+		if _, err := os.Stat(resolve(dir, path)); err == nil && path != "" {
+			files = append(files, resolve(dir, path))
+		}
+	}
+	return files
+}
+
+func homeIn(env []string) string {
+	home, _ := os.UserHomeDir() // It is empty if nothing names one.
+	for _, pair := range env {
+		if value, ok := strings.CutPrefix(pair, "HOME="); ok {
+			home = value
+		}
+	}
+	return home
+}
