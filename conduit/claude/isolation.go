@@ -61,7 +61,7 @@ func readIsolation(dir string, env []string) (isolation, error) {
 	}
 	settings.Permissions.add(otherSessionsFiles(), config)
 	// These come after the owner's, so that they win.
-	switches := []string{"CLAUDE_CODE_DISABLE_AUTO_MEMORY=1", "ENABLE_CLAUDEAI_MCP_SERVERS=false", "CLAUDE_CODE_PLUGIN_DIRS="}
+	switches := []string{"ENABLE_CLAUDEAI_MCP_SERVERS=false", "CLAUDE_CODE_PLUGIN_DIRS="}
 	return isolation{settings: settings, env: append(loginEnv(owner.Env, owner.loginCommands), switches...)}, nil
 }
 
@@ -89,11 +89,7 @@ func loginEnv(variables map[string]variable, commands loginCommands) []string {
 
 // configFolder is where a child in dir with env would find the owner's settings.
 func configFolder(dir string, env []string) (string, error) {
-	values := map[string]string{}
-	for _, pair := range env {
-		name, value, _ := strings.Cut(pair, "=")
-		values[name] = value
-	}
+	values := variablesOf(env)
 	folder, home := values["CLAUDE_CONFIG_DIR"], values["HOME"]
 	if folder == "" && home == "" {
 		account, err := user.Current()

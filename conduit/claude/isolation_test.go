@@ -45,7 +45,7 @@ func TestIsolatedChildLoadsNothingOfTheOwners(t *testing.T) {
 		marks string
 		fate  string
 	}{
-		"private":  {"agent command hook instructions memory parent plugin rule skill style variable", ran},
+		"private":  {"agent command hook instructions parent plugin rule skill style variable", ran},
 		"isolated": {"", asked},
 	} {
 		t.Run(name, func(t *testing.T) {

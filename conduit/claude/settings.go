@@ -32,8 +32,11 @@ func baseSettings() flagSettings {
 		UseAutoModeDuringPlan: false,
 		// The setting refuses messages from other sessions. The variable, which is not
 		// documented, keeps the child from opening a socket for them at all.
-		CrossSessionInbound:  "refuse",
-		Env:                  map[string]string{"CLAUDE_CODE_HARBOR_KITE": "0"},
+		CrossSessionInbound: "refuse",
+		Env: map[string]string{
+			"CLAUDE_CODE_HARBOR_KITE": "0",
+			noAutoMemory:              "1", // It would be a second memory, which anything that Claude reads could write to.
+		},
 		DisableRemoteControl: true,
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 )
 
 var (
@@ -21,11 +20,7 @@ var (
 
 // TranscriptFolder is where children with this environment keep a folder of transcripts for each project.
 func TranscriptFolder(home string, env []string) string {
-	values := map[string]string{}
-	for _, pair := range env {
-		name, value, _ := strings.Cut(pair, "=")
-		values[name] = value
-	}
+	values := variablesOf(env)
 	return filepath.Join(cmp.Or(values["CLAUDE_CONFIG_DIR"], filepath.Join(cmp.Or(values["HOME"], home), ".claude")), "projects")
 }
 

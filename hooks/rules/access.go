@@ -83,6 +83,9 @@ func (j *judge) inspect(f *finding, t target, use programs.Access) {
 			}
 		}
 	}
+	if use.Write && slices.ContainsFunc(t.names, claudeMemory().MatchString) {
+		f.add(guards, "later sessions will read "+j.shown(t.written)+" as Claude Code's memory")
+	}
 	if j.protect.secret(t, use.Write) {
 		f.add(guards, j.shown(t.written)+" is protected")
 	}

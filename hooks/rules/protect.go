@@ -32,9 +32,10 @@ const (
 var (
 	processSecret = lazy.Regexp(`^/proc/[^/]+/(environ|mem|root|cwd|fd|task|map_files)(/|$)`)
 	processFolder = lazy.Regexp(`^/(proc(/(\d+|self|thread-self))?)?$`)
-	// In its config folder, Claude may write claudeNotes and read claudeLibrary.
-	claudeNotes   = lazy.Regexp(`^(plans|projects/[^/]+/memory)(/|$)`)
-	claudeLibrary = lazy.Regexp(`^(skills|plugins|commands|agents|projects/[^/]+/[^/]+/tool-results)(/|$)`)
+	// In its config folder, Claude may write claudePlans and read claudeLibrary.
+	claudePlans   = lazy.Regexp(`^plans(/|$)`)
+	claudeLibrary = lazy.Regexp(`^(skills|plugins|commands|agents|projects/[^/]+/(memory|[^/]+/tool-results))(/|$)`)
+	claudeMemory  = lazy.Regexp(`/\.claude/projects/[^/]+/memory(/|$)`)
 	// These hold Claude Code's login, or Conduit's.
 	secretVariable = lazy.Regexp(`^(ANTHROPIC_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_OAUTH\w*|CONDUIT_\w*TOKEN|TELEGRAM_BOT_TOKEN|TUI_AUTH_TOKEN)$`)
 )
@@ -106,7 +107,7 @@ func (p protections) secret(t target, write bool) bool {
 		}
 		return slices.ContainsFunc(p.own(), func(root string) bool {
 			rest, ok := under(root, name)
-			if !ok || claudeNotes().MatchString(rest) || !write && claudeLibrary().MatchString(rest) {
+			if !ok || claudePlans().MatchString(rest) || !write && claudeLibrary().MatchString(rest) {
 				return false
 			}
 			// A project folder that lies inside a protected folder is not protected itself.
@@ -158,10 +159,10 @@ func (p protections) isClaudeFolder(root string) bool {
 		slices.Contains(p.disk.spellings(path.Join(place.Folder, ".claude")), root)
 }
 
-// claudeWork reports whether a path in a .claude folder is a plan, a memory or
+// claudeWork reports whether a path in a .claude folder is a plan or
 // part of a worktree, and so is not a setting.
 func claudeWork(rest string) bool {
-	return claudeNotes().MatchString(rest) || strings.HasPrefix(rest, "worktrees/")
+	return claudePlans().MatchString(rest) || strings.HasPrefix(rest, "worktrees/")
 }
 
 // holdsStartup reports whether a known start-up file lies under the folder.

@@ -121,8 +121,8 @@ func TestOrdinaryCallsAreNotGuarded(t *testing.T) {
 	p.Protected = append(p.Protected, config)
 	for _, set := range []rules.Set{{}, {Deny: parse(t, "Bash(touch *)", "Read(.env)")}} {
 		expect(t, set, p, "ask", read("main.go"), edit("main.go"), call("Grep", "pattern", "x"), call("Glob", "pattern", "**/*"),
-			edit("~/.claude/plans/a.md"), edit("~/.claude/projects/p/memory/MEMORY.md"), edit(config+"/plans/a.md"),
-			edit(config+"/projects/p/memory/a.md"), read(config+"/skills/a/SKILL.md"), call("TodoWrite"),
+			edit("~/.claude/plans/a.md"), read("~/.claude/projects/p/memory/MEMORY.md"), edit(config+"/plans/a.md"),
+			read(config+"/projects/p/memory/a.md"), read(config+"/skills/a/SKILL.md"), call("TodoWrite"),
 			call("ExitPlanMode", "planFilePath", "~/.claude/plans/a.md"), bash("git commit -m \"$(cat <<'EOF'\nFix\nEOF\n)\""))
 		expectLines(t, set, p, "ask", `
 			mkdir made
@@ -131,11 +131,13 @@ func TestOrdinaryCallsAreNotGuarded(t *testing.T) {
 			rm -rf build *.o
 			echo ran >> late.txt
 			CGO_ENABLED=0 go build -o conduit ./cmd/conduit
-			mkdir -p ~/.claude/projects/p/memory
+			mkdir -p ~/.claude/plans
 			grep -rn '\.ssh' . | tr / _`)
 	}
 	expect(t, rules.Set{}, p, "ask", bash("$X"), bash("echo 'open"))
 	expect(t, rules.Set{}, p, "guard", read(config+"/.credentials.json"), edit(config+"/skills/a/SKILL.md"))
+	expect(t, everything(t), p, "guard", edit("~/.claude/projects/p/memory/MEMORY.md"), edit(config+"/projects/p/memory/a.md"),
+		bash("echo note >> ~/.claude/projects/p/memory/MEMORY.md"))
 }
 
 func TestAProjectMayHoldTheExecutableOrLiveInTheStateFolder(t *testing.T) {
