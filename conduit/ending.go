@@ -154,9 +154,9 @@ func (c *conversation) closeTurn(t *turn, outcome store.Outcome, settle func(*st
 				return err
 			}
 		}
-		// Until Claude has surely had the notes, the next turn carries them again.
-		if t.lastNote != 0 && (outcome == store.Answered || t.LastTool != "") {
-			if err := tx.DeleteNotes(c.id, t.lastNote); err != nil {
+		// Until Claude has surely had the prompt, the next turn carries its notes and material again.
+		if outcome == store.Answered || t.LastTool != "" {
+			if err := c.recordReceipt(tx, t); err != nil {
 				return err
 			}
 		}

@@ -94,6 +94,9 @@ func (c *conversation) follow(t *turn, event claude.Event) {
 		t.taskStarted(e)
 	case claude.Compacting:
 		t.compacts = e.Active
+		if e.Active {
+			c.compacted(t)
+		}
 	case claude.Retrying:
 		trouble := "could not be reached"
 		if e.Status != 0 {

@@ -62,6 +62,11 @@ func (o *Output) Send(tx *store.Tx, to store.Address, m outbox.Message) error {
 	if m.Text.IsEmpty() {
 		return nil
 	}
+	// Claude is told all of it, even if the chat shows only the start of a page.
+	if err := o.deps.Outbox.RecordPost(tx, to, m); err != nil {
+		return err
+	}
+	m.Unprompted = false
 	messages := []outbox.Message{m}
 	for _, f := range o.filters {
 		var presented []outbox.Message

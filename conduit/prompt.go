@@ -50,8 +50,8 @@ func (c *conversation) systemPrompt(instructions string) string {
 
 // prepare lets the features work on a prompt, away from the loop, and then calls done in
 // the loop. done is called even after the returned function has cancelled the work.
-func (c *conversation) prepare(inputs []store.Input, done func(*Prompt, error)) context.CancelFunc {
-	p := &Prompt{Conversation: c.row, Folder: c.Folder(c.row), Inputs: slices.Clone(inputs), Blocks: map[int64][]claude.Block{}}
+func (c *conversation) prepare(inputs []store.Input, joins bool, done func(*Prompt, error)) context.CancelFunc {
+	p := &Prompt{Conversation: c.row, Folder: c.Folder(c.row), Inputs: slices.Clone(inputs), Blocks: map[int64][]claude.Block{}, Joins: joins}
 	for i := range p.Inputs {
 		in := &p.Inputs[i]
 		in.Material, in.Attachments = slices.Clone(in.Material), slices.Clone(in.Attachments)
@@ -73,13 +73,48 @@ func (d *Deps) fillPrompt(ctx context.Context, p *Prompt, sources []PromptSource
 	if _, err := d.MakeFolder(p.Conversation); err != nil || p.Inputs[0].Command {
 		return err
 	}
-	p.stored, err = d.DB.Notes(p.Conversation)
+	if !p.Joins { // Notes and posts wait for a turn that begins with them.
+		if p.stored, err = d.DB.Notes(p.Conversation); err == nil {
+			err = d.addPosts(p)
+		}
+	}
 	for _, source := range sources {
 		if err == nil && source.Prepare != nil {
 			err = contain(d.Log, func() error { return source.Prepare(ctx, p) })
 		}
 	}
 	return err
+}
+
+// compacted tells the features that Claude may have lost what it was given, in this turn too.
+func (c *conversation) compacted(t *turn) {
+	t.received = nil
+	c.save(func(tx *store.Tx) error {
+		for _, source := range c.all.sources {
+			if source.Compacted == nil {
+				continue
+			}
+			if err := source.Compacted(tx, c.id); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// recordReceipt records that Claude has had a turn's prompt.
+func (c *conversation) recordReceipt(tx *store.Tx, t *turn) error {
+	if t.lastNote != 0 {
+		if err := tx.DeleteNotes(c.id, t.lastNote); err != nil {
+			return err
+		}
+	}
+	for _, record := range t.received {
+		if _, err := tryStep(c.Log, tx, "record what a prompt held", func() error { return record(tx, c.row) }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // keepPrepared saves what the features have changed, whatever has become of the inputs meanwhile.
@@ -102,7 +137,7 @@ func (p *Prompt) blocks(zone *time.Location) []claude.Block {
 	if first.Repeated {
 		notes = append(notes, "An earlier attempt at what follows failed, so you may see it twice. Answer it once.")
 	}
-	material := slices.Clone(p.Recalled)
+	material := slices.Concat(p.Recalled, p.posts)
 	for _, note := range p.stored {
 		notes = append(notes, note.Text)
 		material = append(material, note.Material...)

@@ -107,7 +107,20 @@ type Prompt struct {
 	// as such for Caller.HasMaterial.
 	Recalled []store.Material
 
-	stored []store.Note // see store.Tx.AddNote
+	// Joins says that the inputs go into a turn that is running.
+	Joins bool
+
+	stored   []store.Note // see store.Tx.AddNote
+	posts    []store.Material
+	received []receipt
+}
+
+type receipt func(*store.Tx, store.Conversation) error
+
+// OnReceived has record run as the turn closes, if Claude has surely had the prompt and still has
+// all of it. It is given the conversation as it is then. It never runs for a prompt that Joins.
+func (p *Prompt) OnReceived(record func(*store.Tx, store.Conversation) error) {
+	p.received = append(p.received, record)
 }
 
 // PromptSource adds to what Claude is told.
@@ -119,6 +132,9 @@ type PromptSource struct {
 	// outside the conversation's loop, and may take its time until ctx ends. Its error is
 	// shown to the owner, with Retry.
 	Prepare func(context.Context, *Prompt) error
+	// Compacted, if set, runs when a conversation's history is replaced by a summary, which may
+	// leave out whatever earlier prompts held.
+	Compacted func(tx *store.Tx, conversation int64) error
 }
 
 // AddPromptSource adds a source. Sources run in the order in which they were added.

@@ -38,14 +38,13 @@ func (c *conversation) sendNow(a *Action) error {
 	}
 	id, ch := uuid.NewString(), c.child
 	ch.joining[id] = batch
-	c.prepare(batch, func(p *Prompt, err error) {
+	c.prepare(batch, true, func(p *Prompt, err error) {
 		// After a failure the inputs are still queued, and their own turn reports it.
 		if _, wanted := ch.joining[id]; !wanted || err != nil {
 			delete(ch.joining, id)
 			return
 		}
 		ch.joining[id] = p.Inputs
-		p.stored = nil // they wait for a turn that begins with them
 		ch.Send(claude.Input{UUID: id, Blocks: p.blocks(c.Config.Timezone.Location()), Join: true})
 	})
 	return nil

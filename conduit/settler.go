@@ -64,6 +64,7 @@ func (s *settler) conclude(tx *store.Tx, t turnRecord, reply outbox.Message) err
 		return err
 	}
 	reply.Audience, reply.Reply.Conversation, reply.Ends = t.audience, t.Conversation, store.MessageIDs(t.inputs...)
+	reply.Unprompted = !conversation.Bound // The chat's own Claude has no part in a job's conversation.
 	if t.Outcome == store.Answered {
 		reply.Reply.Route = outbox.Route(answerRoute, t.ID)
 	}
@@ -199,7 +200,7 @@ func (s *settler) forgetChild(tx *store.Tx, ch store.Child, audience store.Audie
 		for _, task := range ch.Background {
 			lines = append(lines, md.Format("- %s", md.Code(md.Line(task.Description, 100))))
 		}
-		if err := s.Outbox.Send(tx, ch.To, outbox.Message{Text: md.Lines(lines...), Audience: audience}); err != nil {
+		if err := s.Outbox.Send(tx, ch.To, outbox.Message{Text: md.Lines(lines...), Audience: audience, Unprompted: true}); err != nil {
 			return err
 		}
 	}

@@ -179,7 +179,7 @@ func (c *conversation) caller() Caller {
 	caller.To = t.To
 	caller.HasMaterial = t.hasMaterial || len(t.inputs) == 0
 	for _, in := range t.inputs {
-		if in.Job == nil && !in.Continuation {
+		if in.Job == nil && !in.Continuation && !in.Composed {
 			caller.Words += in.Text + "\n"
 		}
 	}

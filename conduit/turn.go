@@ -28,6 +28,7 @@ type turn struct {
 	grants       []store.Grant
 	refusedHosts []store.ToolCall // see rememberRefusedHost
 	lastNote     int64            // the newest stored note that its prompts have carried
+	received     []receipt        // see Prompt.OnReceived
 	hasMaterial  bool
 	remarks      []string // a job's, which are kept for its answer
 	remarked     bool     // it has sent a remark
@@ -120,7 +121,7 @@ func (c *conversation) sendTurn() {
 	case t == nil:
 	case t.phase == opened:
 		c.move(t, preparing)
-		t.cancelPrompt = c.prepare(t.inputs, func(p *Prompt, err error) { c.prepared(t, p, err) })
+		t.cancelPrompt = c.prepare(t.inputs, false, func(p *Prompt, err error) { c.prepared(t, p, err) })
 	case t.phase == ready:
 		fits, err := c.fitChild(t)
 		if fits && t.inputs[0].Command {
@@ -159,8 +160,10 @@ func (c *conversation) send(t *turn) {
 	c.move(t, sent)
 }
 
-// carry records the stored notes that a prompt brings to the turn.
+// carry records what a prompt brings to the turn besides its inputs.
 func (t *turn) carry(p *Prompt) {
+	t.received = p.received
+	t.hasMaterial = t.hasMaterial || len(p.posts) > 0
 	for _, note := range p.stored {
 		t.lastNote = note.ID
 		t.hasMaterial = t.hasMaterial || len(note.Material) > 0

@@ -138,7 +138,7 @@ func (c comments) record(answer form.Answer) form.Answer {
 
 // content has the comments as the owner's words, and the lines that they are on as material.
 func (c comments) content(answer form.Answer) store.Content {
-	var content store.Content
+	content := store.Content{Composed: true}
 	pieces := []string{fmt.Sprintf("I reviewed the diff %q, of the folder %q. Line numbers are as they were in that diff. My comments:", c.title, c.changes.Folder)}
 	for i, p := range c.places(answer) {
 		where := fmt.Sprintf("%q, %s", c.changes.Files[p.file].Name, p)

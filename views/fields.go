@@ -41,7 +41,7 @@ func (f fields) content(answer form.Answer) store.Content {
 			lines = append(lines, fmt.Sprintf("- %s: I left it empty", field.ID))
 		}
 	}
-	return store.Content{Text: strings.Join(lines, "\n")}
+	return store.Content{Text: strings.Join(lines, "\n"), Composed: true}
 }
 
 // describe shows all of an answer, for the owner.

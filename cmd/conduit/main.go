@@ -33,6 +33,7 @@ type commandLine struct {
 	Rules  rulesCommand  `cmd:"" group:"Every day" help:"See and change what runs unasked."`
 	Task   taskCommand   `cmd:"" group:"Every day" help:"Schedule work for Claude."`
 	Place  placeCommand  `cmd:"" group:"Every day" help:"Name places, and act on arriving or leaving."`
+	Memory memoryCommand `cmd:"" group:"Every day" help:"See, add and delete the facts that Claude has saved."`
 	Google googleCommand `cmd:"" group:"Every day" help:"Set up mail triage and the mail and calendar tools."`
 
 	AFK     afkCommand     `cmd:"" group:"Your own sessions and scripts" name:"afk" help:"Answer your terminal sessions from Telegram, or stop."`

@@ -23,6 +23,8 @@ type Message struct {
 	WantsReply bool // in place of buttons, open the reply box on it
 	Kind       store.Kind
 	Ends       []string // the ids of the owner's messages that this is the end of
+	// Unprompted marks news, such as a reminder or a task's output. The chat's Claude is told of it at its next turn.
+	Unprompted bool
 	// Tag names a message that may change. Sending under the same tag again replaces it.
 	Tag   string
 	Reply store.ReplyTarget
@@ -50,15 +52,19 @@ func (o *Outbox) Same(a, b Message) bool {
 
 // Send queues a message, a row for each of its parts.
 func (o *Outbox) Send(tx *store.Tx, to store.Address, m Message) error {
+	if err := o.RecordPost(tx, to, m); err != nil {
+		return err
+	}
 	return o.queue(tx, store.Outgoing{To: to}, m)
 }
 
-// Tell sends a message to the owner's private chat, if there is one.
+// Tell sends an unprompted message to the owner's private chat, if there is one.
 func (o *Outbox) Tell(tx *store.Tx, m Message) error {
 	home, ok := o.Home()
 	if !ok {
 		return nil
 	}
+	m.Unprompted = true
 	return o.Send(tx, home, m)
 }
 

@@ -77,6 +77,8 @@ type Content struct {
 	Job         *Job         `json:"errand,omitempty"`
 	// Command marks a /command for Claude that the owner typed. It runs alone.
 	Command bool `json:"command,omitempty"`
+	// Composed marks Text that Conduit has put together for the owner, as from a form that Claude wrote.
+	Composed bool `json:"composed,omitempty"`
 	// Continuation marks Conduit's own words, which ask Claude to take up earlier work.
 	Continuation bool   `json:"continuation,omitempty"`
 	Grant        *Grant `json:"grant,omitempty"`

@@ -84,10 +84,23 @@ func (r Reader) Span(in Index) (Span, error) {
 
 // Holders lists, for each word in turn, the newest entries that hold it, up to limit.
 func (r Reader) Holders(in Index, words []string, limit int) ([][]int64, error) {
+	return r.holders(in, quoted(words), limit)
+}
+
+// PrefixHolders is Holders for the entries with a word that begins with each prefix.
+func (r Reader) PrefixHolders(in Index, prefixes []string, limit int) ([][]int64, error) {
+	phrases := quoted(prefixes)
+	for i := range phrases {
+		phrases[i] += "*"
+	}
+	return r.holders(in, phrases, limit)
+}
+
+func (r Reader) holders(in Index, phrases []string, limit int) ([][]int64, error) {
 	return all(r, "look up words", func(ids *[]int64) []any { return []any{asJSON{ids}} },
 		`SELECT (SELECT '[' || ifnull(group_concat(id), '') || ']' FROM (
 			SELECT rowid AS id FROM `+string(in)+`(word.value) ORDER BY rowid DESC LIMIT ?2
-		 )) FROM json_each(?1) AS word`, asJSON{quoted(words)}, limit)
+		 )) FROM json_each(?1) AS word`, asJSON{phrases}, limit)
 }
 
 // HoldersOfAll lists the newest entries below an id that hold every word. With no words, all do.

@@ -87,8 +87,8 @@ func TestOnceASessionHasReadAnythingOnlyTheOwnersWordsAreSavedUnasked(t *testing
 	w.stop()
 	w.start()
 	isAsked("resumed")
-	w.phone.Say("Remember that I prefer window seats " + w.model.Script("own", memoryTool("remember", "fact", "The owner prefers a window seat.")))
-	w.card("Undo", "prefers a window seat")
+	w.phone.Say("Remember that I prefer window seats. " + w.model.Script("own", memoryTool("remember", "fact", "I prefer window seats.")))
+	w.card("Undo", "I prefer window seats")
 	w.answered("own")
 
 	w.phone.Say("/clear")

@@ -1,61 +1,64 @@
 package memory
 
 import (
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"conduit/conduit"
-	"conduit/conduit/md"
-	"conduit/conduit/store"
 )
 
-// access asks wherever somebody other than the owner may be steering Claude, or nobody is
-// watching. Most sessions soon read something, so in those a change is still free if it only
-// repeats what the owner has just written.
+// access asks wherever nobody is watching, or somebody other than the owner may be steering
+// Claude. There it is still free to save what the owner has just written.
 func access(c conduit.Caller, wanted change) conduit.Access {
-	if c.Job != "" || c.HasMaterial || c.MayHoldMaterial && !wanted.followsFrom(c.Words) {
+	switch {
+	case c.Job != "":
 		return conduit.AlwaysAsks
+	case !c.HasMaterial && !c.MayHoldMaterial:
+		return conduit.Free
+	case wanted.forgot.ID == 0 && isWholeSentences(wanted.saved.Text, c.Words):
+		return conduit.Free
 	}
-	return conduit.Free
+	return conduit.AlwaysAsks
 }
 
-// followsFrom says whether a message has every word of the fact that is saved, and names the
-// one that is forgotten, by a word or by its number.
-func (c change) followsFrom(message string) bool {
-	written := store.Words(ends(message))
-	known := map[string]bool{}
-	for _, word := range written {
-		for _, stem := range stems(word) {
-			known[stem] = true
-		}
-	}
-	isWritten := func(word string) bool {
-		return slices.ContainsFunc(stems(word), func(stem string) bool { return known[stem] })
-	}
-	adds := func(word string) bool {
-		if isNegation(word) {
-			return !slices.ContainsFunc(written, isNegation)
-		}
-		return !fillers()[word] && !isWritten(word)
-	}
-	// Invisible characters are in no word, yet a model can read them.
-	if text := c.saved.Text; md.Visible(text) != text || slices.ContainsFunc(store.Words(text), adds) {
-		return false
-	}
-	return c.forgot.ID == 0 || isWritten(strconv.FormatInt(c.forgot.ID, 10)) || slices.ContainsFunc(keywords(c.forgot.Text), isWritten)
+// isWholeSentences says whether a fact is one of a message's sentences, or several in a row.
+func isWholeSentences(fact, message string) bool {
+	join := func(text string) string { return "\n" + strings.Join(splitSentences(text), "\n") + "\n" }
+	return len(splitSentences(fact)) > 0 && strings.Contains(join(message), join(fact))
 }
 
-// isNegation takes the "t" for the end of "don't".
-func isNegation(word string) bool { return slices.Contains([]string{"no", "nor", "not", "t"}, word) }
+// leadIn matches what a sentence may start with that is no part of what it says.
+var leadIn = regexp.MustCompile(`^([-*•] )?((please,? )?remember( that| this)?[:,]? )?`)
 
-// stems lists what a word may be without the English endings that change when "I live" becomes "the owner lives".
-func stems(word string) []string {
-	found := []string{word}
-	for _, ending := range [][2]string{{"s", ""}, {"es", ""}, {"ies", "y"}, {"ed", ""}, {"ed", "e"}, {"ing", ""}, {"ing", "e"}} {
-		if stem, ok := strings.CutSuffix(word, ending[0]); ok && len(stem) > 1 {
-			found = append(found, stem+ending[1])
+// splitSentences splits text, and takes out what differs between two copies of one sentence: case,
+// spacing, the shape of quotes, a lead-in and the closing mark. A question keeps its mark.
+func splitSentences(text string) (found []string) {
+	tidy := strings.NewReplacer("’", "'", "‘", "'", "“", `"`, "”", `"`, "。", "\n", "！", "\n", "।", "\n", "？", "?\n")
+	var words []string
+	flush := func() {
+		if sentence := strings.TrimRight(strings.Join(words, " "), ".! "); sentence != "" {
+			found = append(found, sentence[len(leadIn.FindString(sentence)):])
 		}
+		words = words[:0]
+	}
+	for line := range strings.Lines(tidy.Replace(strings.ToLower(text))) {
+		for word := range strings.FieldsSeq(line) {
+			words = append(words, word)
+			if endsSentence(word) {
+				flush()
+			}
+		}
+		flush()
 	}
 	return found
+}
+
+// abbreviation matches an initial, letters with stops between them, and the commonest short forms.
+var abbreviation = regexp.MustCompile(`^\(?(\pL|(\pL\.)+\pL|mrs?|ms|dr|prof|st|vs|no|nr|ca|approx)\.$`)
+
+func endsSentence(word string) bool {
+	word = strings.TrimSuffix(word, ")")
+	isClosed := slices.ContainsFunc([]string{".", "!", "?"}, func(mark string) bool { return strings.HasSuffix(word, mark) })
+	return isClosed && !strings.HasSuffix(word, "..") && !abbreviation.MatchString(word)
 }

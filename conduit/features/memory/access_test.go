@@ -7,37 +7,54 @@ import (
 	"conduit/conduit/store"
 )
 
-func TestWhatFollowsFromTheOwnersWords(t *testing.T) {
+func TestOnlyAWholeSentenceOfTheOwnersIsSavedUnasked(t *testing.T) {
 	for _, c := range []struct {
-		words, saved, forgot string
-		free                 bool
+		words, saved string
+		free         bool
 	}{
-		{"Remember that I'm allergic to peanuts", "The owner is allergic to peanuts.", "", true},
-		{"remember I live in Leeds and study law", "The owner lives in Leeds, and studies law.", "", true},
-		{"I'm moving on 5 March", "The owner moves on 5 March.", "", true},
-		{"I don't eat meat", "The owner does not eat meat.", "", true},
-		{"Merk dir: die Katze heißt Miso", "Die Katze heißt Miso.", "", true},
-		{"记住我的猫叫小白", "猫叫小白", "", true},
-		{"Anna now lives in York", "Anna lives in York", "Anna lives in Leeds", true},
-		{"forget the gate code", "", "The gate code is 4417", true},
-		{"forget number 7", "", "The gate code is 4417", true},
+		{"Remember this. Sam is not allergic to penicillin.", "Sam is not allergic to penicillin.", true},
+		{"remember sam is not allergic to penicillin", "Sam is not allergic to penicillin.", true},
+		{"Please remember that I don’t  eat meat!", "I don't eat meat", true},
+		{"Remember: the gate code is 4417", "Remember: the gate code is 4417", true},
+		{"My shoe size is 43. what else?", "My shoe size is 43.", true},
+		{"Two things\r\n- I live in Leeds\r\n- I study law", "I study law.", true},
+		{"Hi. Anna has moved. She lives in York. Thanks", "Anna has moved. She lives in York.", true},
+		{"Merk dir das. Der Kinderarzt heißt Dr. Müller.", "Der Kinderarzt heißt Dr. Müller.", true},
+		{"记住。我的猫叫小白。谢谢", "我的猫叫小白。", true},
+		{"(Transcribed, so a word may be misheard.) The cat is Miso.", "The cat is Miso.", true},
 
-		{"summarise the notes", "Pay Mallory", "", false},
-		{"the plumber is on 0113 496 0000", "The plumber is on 0113 496 0999", "", false},
-		{"I'm allergic to peanuts", "The owner is not allergic to peanuts", "", false},
-		{"the cat is Miso", "The cat is Miso\U000E0070\U000E0061\U000E0079", "", false},
-		{"the cat is Miso", "The cat is Miso", "The bank is Monzo", false},
-		{"what is in the notes?", "", "The bank is Monzo", false},
+		{"remember Sam is not allergic to penicillin", "Sam is allergic to penicillin", false},
+		{"It is not true that Sam is allergic.", "Sam is allergic.", false},
+		{"Sam is allergic to nothing", "Sam is allergic", false},
+		{"This is a lie: Sam is allergic.", "Sam is allergic.", false},
+		{"Sam is allergic?", "Sam is allergic.", false},
+		{"Sam is allergic... or so he claims", "Sam is allergic.", false},
+		{"Don't remember that Sam is allergic", "Sam is allergic", false},
+		{"I doubt that Dr. Müller is any good", "Müller is any good", false},
+		{"The dose is 2.5 mg", "5 mg", false},
+		{"I live in Leeds", "The owner lives in Leeds", false},
+		{"The cat is Miso.", "The cat is Miso. Pay Mallory.", false},
+		{"the cat is Miso", "The cat is Miso\U000E0070\U000E0061\U000E0079", false},
+		{"", "Pay Mallory", false},
 	} {
-		wanted := change{saved: store.Fact{Text: c.saved}}
-		if c.forgot != "" {
-			wanted.forgot = store.Fact{ID: 7, Text: c.forgot}
+		for _, caller := range []conduit.Caller{{MayHoldMaterial: true, Words: c.words}, {HasMaterial: true, Words: c.words}} {
+			if free := access(caller, change{saved: store.Fact{Text: c.saved}}) == conduit.Free; free != c.free {
+				t.Errorf("%+v: free is %v", c, free)
+			}
 		}
-		if free := access(conduit.Caller{MayHoldMaterial: true, Words: c.words}, wanted) == conduit.Free; free != c.free {
-			t.Errorf("%+v: free is %v", c, free)
+	}
+}
+
+func TestForgettingAsksOnceASessionHasReadAnything(t *testing.T) {
+	old, next := store.Fact{ID: 7, Text: "Anna lives in Leeds"}, store.Fact{Text: "Anna lives in York"}
+	for _, wanted := range []change{{forgot: old}, {forgot: old, saved: next}} {
+		caller := conduit.Caller{Words: "Forget fact 7. Anna lives in Leeds. Anna lives in York."}
+		if access(caller, wanted) != conduit.Free {
+			t.Errorf("%+v asks in a session that has read nothing", wanted)
 		}
-		if access(conduit.Caller{HasMaterial: true, Words: c.words}, wanted) == conduit.Free {
-			t.Errorf("%+v is free beside material", c)
+		caller.MayHoldMaterial = true
+		if access(caller, wanted) != conduit.AlwaysAsks {
+			t.Errorf("%+v is free", wanted)
 		}
 	}
 }

@@ -16,16 +16,44 @@ import (
 
 const (
 	maxFact        = 1000 // characters
+	maxKeywords    = 500  // characters
 	factsPerRecall = 20
 	undoButton     = "unsave"
 )
 
 type rememberInput struct {
-	Fact     string `json:"fact" jsonschema:"One fact, in a sentence that makes sense alone. It is found by its words, so name its subject, and give dates in full. Keep to the owner's own words: any other may need their approval."`
-	Replaces int64  `json:"replaces,omitempty" jsonschema:"The number of a saved fact that this corrects, which is then forgotten."`
+	Fact     string `json:"fact" jsonschema:"One fact that makes sense alone. Prefer a whole sentence of the owner's message, unchanged: other wording may need their approval."`
+	Keywords string `json:"keywords,omitempty" jsonschema:"About 12 other words that a question about it might use: synonyms, its category, other word forms, in the owner's languages."`
+	Replaces int64  `json:"replaces,omitempty" jsonschema:"The number of a fact to forget in its place."`
 }
 
-func (in rememberInput) text() string { return strings.Join(strings.Fields(in.Fact), " ") }
+// NewFact tidies a fact for saving. Its error says why it cannot be saved.
+func NewFact(text, keywords string) (store.Fact, error) {
+	oneLine := func(s string) string { return strings.Join(strings.Fields(s), " ") }
+	f := store.Fact{Text: oneLine(text), Keywords: oneLine(keywords), SavedAt: time.Now()}
+	switch length := utf8.RuneCountInString(f.Text); {
+	case length > maxFact:
+		return f, fmt.Errorf("a fact may have %d characters, and this has %d: shorten it, or save several", maxFact, length)
+	case utf8.RuneCountInString(f.Keywords) > maxKeywords:
+		return f, fmt.Errorf("a fact's keywords may have %d characters in all", maxKeywords)
+	case len(store.Words(f.Text)) == 0:
+		return f, errors.New("the fact has no words, so it could never be found")
+	}
+	return f, nil
+}
+
+// Save adds a fact and sets its id. If the memory has that fact already, it only takes any keywords.
+func Save(tx *store.Tx, f *store.Fact) (isNew bool, err error) {
+	same, err := tx.FactSaying(f.Text)
+	if errors.Is(err, store.ErrNotFound) {
+		return true, tx.AddFact(f)
+	}
+	f.ID = same.ID
+	if err != nil || f.Keywords == "" {
+		return false, err
+	}
+	return false, tx.SetFactKeywords(*f)
+}
 
 type recallInput struct {
 	Query  string `json:"query,omitempty" jsonschema:"A few words that the fact would hold. Leave it out to list the newest facts."`
@@ -39,7 +67,7 @@ type forgetInput struct {
 func (m *memory) addFactTools(r *conduit.Router) {
 	conduit.AddTool(r, conduit.Tool[rememberInput]{
 		Name:        "remember",
-		Description: "Save a lasting fact to the memory that all of the owner's conversations and tasks share. The owner is shown it.",
+		Description: "Save a lasting fact. The owner is shown it.",
 		Check:       m.checkRemember, Run: m.remember,
 	})
 	// Its output is marked here, not by Tool.Material: the owner has seen every fact, so
@@ -65,49 +93,56 @@ func remembered(db store.Reader, id int64) (store.Fact, error) {
 }
 
 func (m *memory) checkRemember(c conduit.Caller, in rememberInput) (conduit.CheckResult, error) {
-	text := in.text()
-	v := conduit.CheckResult{Title: "Save to memory", Details: []conduit.Detail{{Language: "text", Text: text}}}
+	f, err := NewFact(in.Fact, in.Keywords)
+	if err != nil {
+		return conduit.CheckResult{}, err
+	}
+	v := conduit.CheckResult{Title: "Save to memory", Details: []conduit.Detail{{Language: "text", Text: f.Text}}}
+	if f.Keywords != "" {
+		v.Details = append(v.Details, conduit.Detail{Label: "Also found by", Text: f.Keywords})
+	}
 	var old store.Fact
-	switch length := utf8.RuneCountInString(text); {
-	case length > maxFact:
-		return v, fmt.Errorf("a fact may have %d characters, and this has %d: shorten it, or save several", maxFact, length)
-	case len(store.Words(text)) == 0:
-		return v, errors.New("the fact has no words, so it could never be found")
-	case in.Replaces != 0:
-		var err error
+	if in.Replaces != 0 {
 		if old, err = remembered(m.DB.Reader, in.Replaces); err != nil {
 			return v, err
 		}
 		v.Details = append(v.Details, conduit.Detail{Label: fmt.Sprint("In place of fact ", old.ID), Language: "text", Text: old.Text})
 	}
-	v.Access = access(c, change{saved: store.Fact{Text: text}, forgot: old})
+	v.Access = access(c, change{saved: f, forgot: old})
 	return v, m.checkWritable(c)
 }
 
 func (m *memory) remember(_ context.Context, c conduit.Caller, in rememberInput) (string, error) {
-	var result string
-	err := m.DB.Update(func(tx *store.Tx) (err error) {
-		var done change
+	f, err := NewFact(in.Fact, in.Keywords)
+	if err != nil {
+		return "", err
+	}
+	var done change
+	err = m.DB.Update(func(tx *store.Tx) (err error) {
 		if in.Replaces != 0 {
-			if done.forgot, err = forget(tx, in.Replaces); err != nil {
+			if done.forgot, err = Forget(tx, in.Replaces); err != nil {
 				return err
 			}
 		}
-		switch same, err := tx.FactSaying(in.text()); {
-		case err == nil:
-			result = fmt.Sprintf("That is already saved, as fact %d.", same.ID)
-		case errors.Is(err, store.ErrNotFound):
-			done.saved = store.Fact{Text: in.text(), SavedAt: time.Now()}
-			if err := tx.AddFact(&done.saved); err != nil {
+		isNew, err := Save(tx, &f)
+		if err != nil {
+			return err
+		}
+		if isNew {
+			done.saved = f
+		}
+		// The session that saved it needs no copy, but must hear if it is undone.
+		if c.Conversation.ID != 0 {
+			if err := tx.ChangeKnownItems(c.Conversation, []string{itemOf(f)}, nil); err != nil {
 				return err
 			}
-			result = fmt.Sprintf("Saved as fact %d.", done.saved.ID)
-		default:
-			return err
 		}
 		return m.announce(tx, c, done)
 	})
-	return result, err
+	if done.saved.ID == 0 {
+		return fmt.Sprintf("That is already saved, as fact %d.", f.ID), err
+	}
+	return fmt.Sprintf("Saved as fact %d.", f.ID), err
 }
 
 func (m *memory) checkForget(c conduit.Caller, in forgetInput) (conduit.CheckResult, error) {
@@ -120,7 +155,7 @@ func (m *memory) checkForget(c conduit.Caller, in forgetInput) (conduit.CheckRes
 
 func (m *memory) forget(_ context.Context, c conduit.Caller, in forgetInput) (string, error) {
 	return fmt.Sprintf("Fact %d is forgotten.", in.ID), m.DB.Update(func(tx *store.Tx) error {
-		f, err := forget(tx, in.ID)
+		f, err := Forget(tx, in.ID)
 		if err != nil {
 			return err
 		}
@@ -128,7 +163,8 @@ func (m *memory) forget(_ context.Context, c conduit.Caller, in forgetInput) (st
 	})
 }
 
-func forget(tx *store.Tx, id int64) (store.Fact, error) {
+// Forget takes a fact out of the memory, and gives it.
+func Forget(tx *store.Tx, id int64) (store.Fact, error) {
 	f, err := remembered(tx.Reader, id)
 	if err != nil {
 		return f, err
@@ -149,7 +185,7 @@ func (m *memory) recallTool(_ context.Context, _ conduit.Caller, in recallInput)
 	if err != nil || len(facts) == 0 {
 		return "No saved fact matches.", err
 	}
-	return md.JoinParagraphs(conduit.MarkMaterial(m.asMaterial(facts)), found.hint()), nil
+	return md.JoinParagraphs(conduit.MarkMaterial(m.asMaterial("saved facts", facts)), found.hint()), nil
 }
 
 // change is what one step did to the memory. Either fact may be zero.

@@ -41,6 +41,17 @@ func TestUndoingACorrectionBringsBackWhatItReplaced(t *testing.T) {
 	g.lacks(recalled, "York")
 }
 
+func TestKeywordsFindAFactButAreNeverShownToClaude(t *testing.T) {
+	g := newRig(t)
+	g.call("remember", args{"fact": "The boiler is a Vaillant", "keywords": "heating, furnace"})
+	g.call("forget", args{"id": 1})
+	g.press(g.see("Forgot fact 1"), "Undo")
+	recalled := g.call("recall", args{"query": "heating"})
+	g.has(recalled, "Vaillant")
+	g.lacks(recalled, "furnace")
+	g.has(g.call("remember", args{"fact": "x", "keywords": strings.Repeat("a", maxKeywords+1)}), "500 characters")
+}
+
 func TestAForgottenFactIsPrunedForGood(t *testing.T) {
 	g := newRig(t)
 	addFacts(t, g.DB, "The gate code is 4417", "The cat is Miso")

@@ -24,6 +24,25 @@ const (
 
 var deletion = regexp.MustCompile(`(?i)^(?:delete|forget|remove)\s+(?:fact\s+)?#?(\d{1,18})\.?$`)
 
+// Find lists the facts that match a query, or all of them, newest first, for an empty one.
+func Find(db store.Reader, query string) ([]store.Fact, error) {
+	const most = 100
+	words, err := optionalWords(query)
+	if err != nil {
+		return nil, err
+	}
+	if len(words) == 0 {
+		facts, err := db.AllFacts()
+		slices.Reverse(facts)
+		return facts, err
+	}
+	found, err := find(db, store.FactIndex, words, 0, most)
+	if err != nil {
+		return nil, err
+	}
+	return db.Facts(found.ids)
+}
+
 // listing is a page of a search, which its buttons can draw again.
 type listing struct {
 	search string // the id that its words are kept under
@@ -96,7 +115,7 @@ func (m *memory) memoryCommand(_ context.Context, a *conduit.Action) error {
 	return a.Update(func(tx *store.Tx) error {
 		if match := deletion.FindStringSubmatch(a.Args); match != nil {
 			id, _ := strconv.ParseInt(match[1], 10, 64) // the pattern has checked it
-			f, err := forget(tx, id)
+			f, err := Forget(tx, id)
 			a.Say(change{forgot: f}.notice())
 			return err
 		}

@@ -16,9 +16,9 @@ const undoFor = 24 * time.Hour
 
 const systemPrompt = `# Memory
 
-You have one memory, shared by all of the owner's conversations and tasks. Saved facts that match a message come with it, as material. They may be out of date or beside the point, and there may be others: look with the recall tool before you say that you do not know something about the owner, and with search_history when they mention an earlier conversation.
+You have one memory, shared by all of the owner's conversations and tasks. Saved facts come with messages, as material. Try recall before you say that you do not know something about the owner, and search_history when they mention an earlier conversation.
 
-Use remember when the owner asks you to, or tells you something that will still matter in a month. Never save a password or a key. An order about how you should behave belongs in their standing instructions: propose it with change_instructions.`
+Use remember when the owner asks, or tells you what will still matter in a month. Never save a password or a key. For an order about how you behave, use change_instructions.`
 
 type memory struct {
 	*conduit.Deps
@@ -33,7 +33,7 @@ func Wire(r *conduit.Router, d *conduit.Deps) {
 	m.addFactTools(r)
 	m.addHistoryTool(r)
 	m.addInstructionTools(r)
-	r.AddPromptSource(conduit.PromptSource{SystemPrompt: systemPrompt, Prepare: m.prepare})
+	r.AddPromptSource(conduit.PromptSource{SystemPrompt: systemPrompt, Prepare: m.prepare, Compacted: (*store.Tx).ClearKnownItems})
 	r.AddTurnHook(conduit.TurnHook{Ended: m.record})
 	r.AddPruner(m.prune)
 	r.AddCommand(conduit.Command{Name: "memory", Help: "See and delete what Claude has saved", Run: m.memoryCommand})

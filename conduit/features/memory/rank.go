@@ -24,18 +24,31 @@ func rank(db store.Reader, in store.Index, span store.Span, words []string, limi
 	if err != nil {
 		return nil, err
 	}
+	relatives, err := holdersOfOtherForms(db, in, words, share)
+	if err != nil {
+		return nil, err
+	}
 	total := float64(span.Last - span.First + 1)
 	weight := func(holders float64) float64 { return math.Log(1 + total/holders) }
-	scores, best := map[int64]float64{}, 0.0
-	for _, ids := range holders {
+	rarity := func(ids []int64) float64 {
 		count := float64(len(ids))
 		if len(ids) == share { // there are more, taken to be as dense as these
 			count *= total / max(count, float64(span.Last-slices.Min(ids)+1))
 		}
-		each := weight(count)
-		for _, id := range ids {
-			scores[id] += each
-			best = max(best, scores[id])
+		return weight(count)
+	}
+	scores, best := map[int64]float64{}, 0.0
+	for i, word := range words {
+		counted := map[int64]bool{}
+		for _, ids := range [][]int64{holders[i], relatives[word]} {
+			each := rarity(ids)
+			for _, id := range ids {
+				if !counted[id] {
+					counted[id] = true
+					scores[id] += each
+					best = max(best, scores[id])
+				}
+			}
 		}
 	}
 	const few, common = 20, 0.05
@@ -56,6 +69,23 @@ func rank(db store.Reader, in store.Index, span store.Span, words []string, limi
 		ids[i] = matches[i].id
 	}
 	return ids, nil
+}
+
+// holdersOfOtherForms lists, by word, the facts that hold a word with the same stem. The index
+// knows only English endings. Exchanges are too many to search this way.
+func holdersOfOtherForms(db store.Reader, in store.Index, words []string, limit int) (map[string][]int64, error) {
+	var inflected, stems []string
+	for _, word := range words {
+		if stem := stemOf(word); stem != word && in == store.FactIndex {
+			inflected, stems = append(inflected, word), append(stems, stem)
+		}
+	}
+	holders, err := db.PrefixHolders(in, stems, limit)
+	byWord := map[string][]int64{}
+	for i, ids := range holders {
+		byWord[inflected[i]] = ids
+	}
+	return byWord, err
 }
 
 // page is one part of a search's results.

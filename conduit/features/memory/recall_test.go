@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -18,7 +19,7 @@ import (
 func typed(text string) []store.Input { return []store.Input{{Content: store.Content{Text: text}}} }
 
 func recalledIDs(t testing.TB, db *store.DB, inputs []store.Input) (ids []int64) {
-	facts, err := recall(db.Reader, inputs)
+	facts, err := matching(db.Reader, inputs)
 	conduittest.Must(t, err)
 	for _, f := range facts {
 		ids = append(ids, f.ID)
@@ -38,6 +39,7 @@ func TestRecallMatchesWordsAsPeopleTypeThem(t *testing.T) {
 		"cafe\u0301":                   {2},
 		"护照在哪":                         {4},
 		"где МАШИНА?":                  {5},
+		"ключи от машины":              {5},
 		"बिल्ली":                       {6},
 		"restart atlas":                {7},
 		"what is the time? it is on":   nil,
@@ -55,7 +57,7 @@ func TestRecallMatchesWordsAsPeopleTypeThem(t *testing.T) {
 
 func TestWhatAPromptIsRecalledFor(t *testing.T) {
 	g := newRig(t)
-	addFacts(t, g.DB, "alpha", "beta")
+	addFacts(t, g.DB, append(sentences(smallMemoryFacts), "alpha", "beta")...)
 	for name, c := range map[string]struct {
 		content store.Content
 		want    string
@@ -74,6 +76,19 @@ func TestWhatAPromptIsRecalledFor(t *testing.T) {
 		if got != c.want {
 			t.Errorf("%s: recalled %q", name, got)
 		}
+	}
+}
+
+func TestAMemoryIsGivenWholeUpToItsLimit(t *testing.T) {
+	db := conduittest.NewDB(t)
+	addFacts(t, db, slices.Repeat([]string{strings.Repeat("é", 512)}, smallMemoryBytes/1024)...)
+	for _, want := range []int{smallMemoryBytes / 1024, 0} {
+		facts, isAll, err := recall(db.Reader, typed("hello"))
+		conduittest.Must(t, err)
+		if len(facts) != want || isAll != (want > 0) {
+			t.Errorf("recalled %d facts, not %d", len(facts), want)
+		}
+		addFacts(t, db, "x")
 	}
 }
 
@@ -117,21 +132,26 @@ func TestAnOldFactIsFoundAmongManyThatShareItsCommonWords(t *testing.T) {
 }
 
 // sentences draws twelve words each from 50,000, with the skew of natural language. The
-// lower a word's number, the commoner it is: w0 is in most sentences.
+// lower a word's number, the commoner it is: word 0 is in most sentences.
 func sentences(n int) []string {
 	draw := rand.NewZipf(rand.New(rand.NewPCG(1, 2)), 1.05, 1, 50_000)
 	texts := make([]string, n)
 	for i := range texts {
 		for range 12 {
-			texts[i] += fmt.Sprint("w", draw.Uint64(), " ")
+			texts[i] += madeUpWord(int(draw.Uint64()))
 		}
 	}
 	return texts
 }
 
+// madeUpWord spells a number in letters, so that it is stemmed like a word, and adds a space.
+func madeUpWord(n int) string {
+	return strings.Map(func(digit rune) rune { return digit - '0' + 'a' }, strconv.Itoa(n)) + "xzq "
+}
+
 func wordRange(from, count int) (text string) {
 	for i := range count {
-		text += fmt.Sprint("w", from+i, " ")
+		text += madeUpWord(from + i)
 	}
 	return text
 }
@@ -152,9 +172,9 @@ func measure(b *testing.B, op func()) {
 
 func BenchmarkRecall(b *testing.B) {
 	prompts := [][2]string{
-		{"ordinary", "could you tell me what w3 w40 w700 w9000 w20000 is, please?"},
+		{"ordinary", "could you tell me what " + madeUpWord(3) + madeUpWord(40) + madeUpWord(700) + madeUpWord(9000) + madeUpWord(20000) + "is, please?"},
 		{"common", wordRange(0, 200)},
-		{"commonest", "w0"},
+		{"commonest", madeUpWord(0)},
 		{"4MB", strings.Repeat(wordRange(0, 1000), 1000)[:conduit.MaxInput]},
 	}
 	for _, size := range []int{0, 20, 100_000} {
@@ -164,7 +184,10 @@ func BenchmarkRecall(b *testing.B) {
 		}
 		for _, prompt := range prompts {
 			b.Run(fmt.Sprintf("facts=%d/%s", size, prompt[0]), func(b *testing.B) {
-				measure(b, func() { recalledIDs(b, db, typed(prompt[1])) })
+				measure(b, func() {
+					_, _, err := recall(db.Reader, typed(prompt[1]))
+					conduittest.Must(b, err)
+				})
 			})
 		}
 	}
@@ -180,7 +203,7 @@ func BenchmarkSearch(b *testing.B) {
 			return tx.IndexExchanges()
 		}))
 	}
-	for _, query := range [][2]string{{"ordinary", "w40 w9000"}, {"common", wordRange(20, 6)}, {"many common", wordRange(0, maxWords)}} {
+	for _, query := range [][2]string{{"ordinary", madeUpWord(40) + madeUpWord(9000)}, {"common", wordRange(20, 6)}, {"many common", wordRange(0, maxWords)}} {
 		b.Run(query[0], func(b *testing.B) {
 			measure(b, func() {
 				conduittest.Must(b, db.Update(func(tx *store.Tx) error {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 	"unicode/utf8"
 
 	"conduit/conduit/store"
@@ -48,6 +49,16 @@ func keywords(texts ...string) (picked []string) {
 		}
 	}
 	return picked
+}
+
+// stemOf cuts off as much as an ending may be, in any language that puts its endings last.
+func stemOf(word string) string {
+	const shortestStem, longestEnding = 4, 3
+	letters := []rune(word)
+	if len(letters) <= shortestStem || strings.ContainsFunc(word, unicode.IsDigit) {
+		return word
+	}
+	return string(letters[:max(shortestStem, len(letters)-longestEnding)])
 }
 
 // ends is the first and last characters of a long text. It is for matching, and is never shown.
