@@ -116,18 +116,16 @@ const StagingFolder = ".claude/.cc-writes"
 // GitLock is the placeholder in a git directory.
 const GitLock = "config.lock"
 
-// IsPlaceholder is true of a file that the sandbox has made for the length of a command.
-func IsPlaceholder(path string, mode fs.FileMode, size int64) bool {
-	if size != 0 || !mode.IsRegular() || mode.Perm()&0o333 != 0 {
-		return false
-	}
-	return slices.ContainsFunc(append(ReadOnlyNames(), GitLock), func(name string) bool { return strings.HasSuffix("/"+path, "/"+name) })
+// IsPlaceholder is true of a file that the sandbox has made for the length of a command. One can
+// have any name that Sandbox.ReadOnly lists, so it is known by being empty and read-only.
+func IsPlaceholder(mode fs.FileMode, size int64) bool {
+	return size == 0 && mode.IsRegular() && mode.Perm()&0o333 == 0
 }
 
 // HasPlaceholder is IsPlaceholder for what is at a path now.
 func HasPlaceholder(path string) bool {
 	info, err := os.Lstat(path)
-	return err == nil && IsPlaceholder(path, info.Mode(), info.Size())
+	return err == nil && IsPlaceholder(info.Mode(), info.Size())
 }
 
 // IsSandboxLitter is true of the staging folder, and of a .claude folder that holds nothing else but placeholders.

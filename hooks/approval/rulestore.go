@@ -50,7 +50,7 @@ func (s *RuleStore) surroundings(q store.Request, deny []rules.Rule) (place rule
 		return place, nil, func() {}, nil
 	}
 	if q.Call.HasSandbox {
-		box, own, err := s.sandboxes.Describe(q.Call.Folder)
+		box, own, err := s.sandboxes.Describe(q.Call.Folder, q.Audience)
 		if err != nil {
 			return place, nil, nil, err
 		}
@@ -61,6 +61,7 @@ func (s *RuleStore) surroundings(q store.Request, deny []rules.Rule) (place rule
 		}
 		place.Sandbox, allow = &box, own
 	}
+	place.LaterCode = func() []string { return s.sandboxes.LaterCode(q.Call.Folder) }
 	place.Git, done = s.sandboxes.Git(q.Call.Folder, deny)
 	return place, allow, done, nil
 }

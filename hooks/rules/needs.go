@@ -1,12 +1,14 @@
 package rules
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path"
 	"slices"
 	"strings"
 
+	"conduit/hooks/rules/lazy"
 	"conduit/hooks/rules/programs"
 	"conduit/hooks/rules/shell"
 )
@@ -96,17 +98,32 @@ func (j *judge) lossOf(a assessment) string {
 	if a.use.Repo != "" {
 		dirs = j.gitDirs(a)
 	}
-	atRisk := unrecorded()
+	atRisk := slices.DeleteFunc(slices.Clone(unrecorded()), func(name string) bool {
+		return j.isRebuilt(name) || removal.OnlyRepositories && path.Base(name) != ".git"
+	})
 	for _, dir := range dirs {
 		for _, word := range removal.Paths {
-			for _, name := range j.expand(new(finding), word, dir) {
-				if lost := j.lostWith(from(dir, name), atRisk, removal.Whole); lost != "" {
-					return "it destroys " + j.shown(lost) + ", which no checkpoint holds"
-				}
+			if lost := j.lostByWord(word, dir, atRisk, removal.Whole); lost != "" {
+				return "it destroys " + j.shown(lost) + ", which no checkpoint holds"
 			}
 		}
 	}
 	return ""
+}
+
+var fromHere = lazy.Regexp(`^"?\$(PWD|\{PWD\}|\(pwd\))"?/`)
+
+func (j *judge) lostByWord(word shell.Word, dir string, unrecorded []string, whole bool) (lost string) {
+	for _, root := range word.Roots { // The word stands for some of the files under these.
+		lost = cmp.Or(lost, j.lostByWord(root, dir, unrecorded, false))
+	}
+	if fromHere().MatchString(word.Source) {
+		word.Text = "." + strings.TrimPrefix(word.Text, shell.Unknown)
+	}
+	for _, name := range j.expand(new(finding), word, dir) {
+		lost = cmp.Or(lost, j.lostWith(from(dir, name), unrecorded, whole))
+	}
+	return lost
 }
 
 // lostWith returns what is lost of the unrecorded paths if name is removed, whole or in part.
@@ -118,14 +135,11 @@ func (j *judge) lostWith(name string, unrecorded []string, whole bool) string {
 		name = j.disk.real(name)
 	}
 	for _, atRisk := range unrecorded {
-		lost := ""
-		if _, ok := under(atRisk, name); ok {
-			lost = name
-		} else if _, ok := under(name, atRisk); ok && whole {
-			lost = atRisk
+		if _, ok := under(atRisk, name); ok && j.disk.look(name).exists {
+			return name
 		}
-		if lost != "" && !j.isRebuilt(lost) {
-			return lost
+		if _, ok := under(name, atRisk); ok && whole {
+			return atRisk
 		}
 	}
 	return ""

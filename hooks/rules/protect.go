@@ -27,6 +27,7 @@ const (
 		"~/.config/opencode ~/.config/autostart ~/.local/share/systemd ~/.local/share/claude ~/.local/bin ~/bin ~/.xprofile ~/.xinitrc " +
 		"~/Library/LaunchAgents /Library/LaunchAgents /Library/LaunchDaemons /etc /run/systemd /usr/lib/systemd " +
 		"/lib/systemd /var/spool/cron /bin /sbin /usr/bin /usr/sbin /usr/local/bin /opt/homebrew/bin"
+	agentSettings = ".claude/settings.json .claude/settings.local.json .claude/hooks .git/hooks .claude .mcp.json opencode.json opencode.jsonc"
 )
 
 var (
@@ -41,8 +42,19 @@ var (
 )
 
 // CredentialPaths lists the files and folders that hold logins and keys.
-func CredentialPaths(home string) []string {
-	paths := strings.Fields(secretPaths)
+func CredentialPaths(home string) []string { return expandHome(strings.Fields(secretPaths), home) }
+
+// StartupPaths lists the owner's files and folders from which code runs later. They are often
+// links into a repository of settings.
+func StartupPaths(home string) []string {
+	paths := strings.Fields(startupPaths)
+	for name := range strings.FieldsSeq(startupNames + " " + agentSettings) {
+		paths = append(paths, "~/"+name)
+	}
+	return expandHome(paths, home)
+}
+
+func expandHome(paths []string, home string) []string {
 	for i, name := range paths {
 		if rest, ok := strings.CutPrefix(name, "~/"); ok {
 			paths[i] = path.Join(home, rest)
@@ -76,19 +88,12 @@ func newProtections(d *disk) protections {
 		own:     sync.OnceValue(func() []string { return spell(d.place.Protected) }),
 		secrets: sync.OnceValue(func() []string { return spell(strings.Fields(secretPaths)) }),
 		startup: sync.OnceValue(func() []string {
-			names := strings.Fields(startupPaths)
-			// These are often links into a repository of settings.
-			for name := range strings.FieldsSeq(startupNames) {
-				names = append(names, "~/"+name)
+			names := StartupPaths("~")
+			for name := range strings.FieldsSeq(agentSettings) {
+				names = append(names, path.Join(d.place.Folder, name))
 			}
-			for _, name := range []string{".claude/settings.json", ".claude/settings.local.json", ".claude/hooks", ".git/hooks", ".claude", ".mcp.json", "opencode.json", "opencode.jsonc"} {
-				names = append(names, "~/"+name, path.Join(d.place.Folder, name))
-			}
-			// A file in one of these takes the place of any program.
-			for _, dir := range d.place.Path {
-				if _, inFolder := under(d.folder, d.real(dir)); inFolder && d.real(dir) != d.folder {
-					names = append(names, dir)
-				}
+			if d.place.LaterCode != nil {
+				names = append(names, d.place.LaterCode()...)
 			}
 			return spell(names)
 		}),

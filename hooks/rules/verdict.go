@@ -51,6 +51,8 @@ type Place struct {
 	Protected []string
 	// Path lists the folders in which the shell looks for programs.
 	Path []string
+	// LaterCode, if set, lists more paths from which code runs later, such as a folder of git hooks.
+	LaterCode func() []string
 	// Sandbox is set if a command can run in one.
 	Sandbox *Sandbox
 	// Git may be nil, and then no repository inside the folder is trusted.

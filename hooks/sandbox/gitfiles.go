@@ -30,8 +30,8 @@ func (p *plan) gitDir() string { return cmp.Or(p.layout.GitDir, filepath.Join(p.
 func (p *plan) writeGitSettings() error {
 	var copied strings.Builder
 	for _, s := range p.layout.Settings {
-		isInclude := strings.HasPrefix(s.Key, "include.") || strings.HasPrefix(s.Key, "includeif.") // What it brings is listed too.
-		if (s.Scope == "system" || s.Scope == "global") && !isInclude && !looksSecret(s.Key, s.Key+" "+s.Value) {
+		// What an include brings is listed too.
+		if (s.Scope == "system" || s.Scope == "global") && !isInclude(s) && !looksSecret(s.Key, s.Key+" "+s.Value) {
 			copied.WriteString(gitSetting(s.Key, s.Value))
 		}
 	}
@@ -53,10 +53,9 @@ func gitSetting(key, value string) string {
 // writeExcludes keeps git from adding placeholders, and hidden files, which it could not read.
 // Inside, every read-only name that is missing is about to get a placeholder. Outside, there are
 // only those of a command that is still running, and a command may make the real file.
-func (p *plan) writeExcludes(unreadable []string) error {
+func (p *plan) writeExcludes(readOnly, unreadable []string) error {
 	var inside, outside []string
-	for _, name := range claude.ReadOnlyNames() {
-		path := filepath.Join(p.folder, name)
+	for _, path := range readOnly {
 		if claude.HasPlaceholder(path) {
 			outside = append(outside, path)
 		}

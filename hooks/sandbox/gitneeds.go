@@ -59,6 +59,8 @@ func (r *repositories) Need(dir string, args []string) string {
 	call := parseGitCall(args)
 	l, err := r.inspect(dir)
 	switch {
+	case call.is("remote") && shell.Among(call.action(), "show update prune"):
+		return "it uses your logins"
 	case call.writesSettings():
 		return writesSettings
 	case err != nil || l.Top == "":
@@ -179,7 +181,7 @@ func (r *repositories) protectedAmong(top string, names []string) (protected []s
 		return nil
 	}
 	unreadable, unwritable := p.deniedPaths(r.deny)
-	globs := slices.Concat(unreadable, unwritable, p.readOnly)
+	globs := slices.Concat(unreadable, unwritable, r.sandboxes.LaterCode(r.folder))
 	for _, name := range claude.ReadOnlyNames() {
 		globs = append(globs, filepath.Join(p.folder, "**", name))
 	}

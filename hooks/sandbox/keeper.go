@@ -42,12 +42,23 @@ const recordFile = "untidy.json"
 
 // record says what there is to tidy. It is on the disk before any command runs, and so outlasts a crash.
 type record struct {
-	Folder string   `json:"folder"`
-	Dirs   []string `json:"dirs"` // where commands have started
+	Folder string `json:"folder"`
+	// To and Audience are of the latest turn there.
+	To       store.Address  `json:"to"`
+	Audience store.Audience `json:"audience"`
+	Dirs     []string       `json:"dirs"` // where commands have started
 	// Skipped are tracked files that git has been told not to look at.
 	Skipped []string `json:"skipped,omitempty"`
+	// Missing are the read-only paths that get a placeholder, and Links are the links that lead to any.
+	Missing []string          `json:"missing,omitempty"`
+	Links   map[string]string `json:"links,omitempty"`
 	// HasRepository is false while a .git in the folder could only be a sandboxed command's.
 	HasRepository bool `json:"has_repository"`
+}
+
+// accept takes the folder as it now is for the owner's doing.
+func (r *record) accept(readOnly []string) {
+	r.HasRepository, r.Links = exists(filepath.Join(r.Folder, ".git")), linksOn(r.Folder, readOnly)
 }
 
 // with calls use while nothing else keeps the folder.
@@ -91,13 +102,14 @@ func (k *keeper) beforeTool(ctx context.Context, w conduit.Work, call store.Tool
 	path := disk.RealPath(w.Folder)
 	k.with(path, func(f *folder) {
 		f.workers[w.Conversation.ID] = true
-		if err := k.makeReady(ctx, f, path, call.Cwd); err != nil {
+		if err := k.makeReady(ctx, f, w, call.Cwd); err != nil {
 			k.Log.Error("make a folder ready for the sandbox", "folder", path, "error", err)
 		}
 	})
 }
 
-func (k *keeper) makeReady(ctx context.Context, f *folder, path, cwd string) error {
+func (k *keeper) makeReady(ctx context.Context, f *folder, w conduit.Work, cwd string) error {
+	path := disk.RealPath(w.Folder)
 	p, err := k.sandboxes.planFor(path)
 	if err != nil {
 		return err
@@ -107,8 +119,16 @@ func (k *keeper) makeReady(ctx context.Context, f *folder, path, cwd string) err
 		return err
 	}
 	unreadable, _ := p.deniedPaths(deny)
+	readOnly := k.sandboxes.readOnly(path)
 	if f.record == nil {
-		f.record = &record{Folder: path, Dirs: []string{path}, HasRepository: exists(filepath.Join(path, ".git"))}
+		f.record = &record{Folder: path, Dirs: []string{path}}
+		f.record.accept(readOnly)
+	}
+	f.record.To, f.record.Audience = w.To, w.Conversation.Audience()
+	for _, protected := range readOnly {
+		if (!exists(protected) || claude.HasPlaceholder(protected)) && !slices.Contains(f.record.Missing, protected) {
+			f.record.Missing = append(f.record.Missing, protected)
+		}
 	}
 	if dir := disk.RealPath(cwd); disk.IsWithin(path, dir) && !slices.Contains(f.record.Dirs, dir) {
 		f.record.Dirs = append(f.record.Dirs, dir)
@@ -117,10 +137,10 @@ func (k *keeper) makeReady(ctx context.Context, f *folder, path, cwd string) err
 	f.head = r.position(p.gitDir(), f.head)
 	toSkip, err := r.trackedAmong(unreadable)
 	f.record.Skipped = slices.Compact(slices.Sorted(slices.Values(append(f.record.Skipped, toSkip...))))
-	if err := errors.Join(err, p.makePlaces(), p.writeExcludes(unreadable), k.save(f.record)); err != nil {
+	if err := errors.Join(err, p.makePlaces(), p.writeExcludes(readOnly, unreadable), k.save(f.record)); err != nil {
 		return err
 	}
-	return r.markSkipped(toSkip, true)
+	return errors.Join(r.markSkipped(toSkip, true), r.standInForIncludes(p.includes()))
 }
 
 // afterCommand returns what Claude must know of a command that may have seemed to succeed.
@@ -133,13 +153,14 @@ func (k *keeper) afterCommand(ctx context.Context, w conduit.Work, wasInside boo
 		if err := errors.Join(planErr, denyErr); err != nil || f.record == nil {
 			return
 		}
-		if !wasInside { // The owner has allowed whatever repository it made.
-			f.record.HasRepository = f.record.HasRepository || exists(filepath.Join(path, ".git"))
+		if !wasInside && !isInUse(path) {
+			// It may have changed git's settings, and with them what must be protected.
+			k.sandboxes.expirePlan(path)
+			f.record.accept(k.sandboxes.readOnly(path))
 		}
 		if undone := k.disarm(ctx, f.record); len(undone) > 0 {
-			notes = append(notes, fmt.Sprintf("Conduit removed %s, since a sandboxed command may not change what git runs. To set that up, run the command outside the sandbox.",
+			notes = append(notes, fmt.Sprintf("Conduit undid the change to %s, since a sandboxed command may not set up what runs or is fetched later. To do that, run the command outside the sandbox.",
 				strings.Join(undone, ", ")))
-			k.tell(w, md.Format("⚠️ A command in the sandbox set git up to run a program later. Conduit removed %s.", md.Line(md.Visible(strings.Join(undone, ", ")), 300)))
 		}
 		r := k.sandboxes.repositories(ctx, path, deny)
 		before := f.head
@@ -152,10 +173,13 @@ func (k *keeper) afterCommand(ctx context.Context, w conduit.Work, wasInside boo
 	return strings.Join(notes, "\n")
 }
 
-func (k *keeper) tell(w conduit.Work, text md.Doc) {
-	message := outbox.Message{Text: text, Audience: w.Conversation.Audience(), Silent: true}
-	if err := k.DB.Update(func(tx *store.Tx) error { return k.Outbox.Send(tx, w.To, message) }); err != nil {
-		k.Log.Error("report what a command did to git", "error", err)
+func (k *keeper) tellOfUndoing(r *record, undone []string) {
+	text := md.Format("⚠️ While a command ran in the sandbox, %s changed in %s. That could run or fetch something with your rights later, so Conduit undid it. "+
+		"If the change was yours, what was there has been kept under a name that ends in %s.",
+		md.Line(md.Visible(strings.Join(undone, ", ")), 300), md.Code(filepath.Base(r.Folder)), md.Code(setAsideSuffix))
+	message := outbox.Message{Text: text, Audience: r.Audience, Silent: true}
+	if err := k.DB.Update(func(tx *store.Tx) error { return k.Outbox.Send(tx, r.To, message) }); err != nil {
+		k.Log.Error("report what a command planted", "error", err)
 	}
 }
 
@@ -180,14 +204,12 @@ func (k *keeper) tidy(ctx context.Context, f *folder) {
 		return
 	}
 	r := f.record
-	if undone := k.disarm(ctx, r); len(undone) > 0 {
-		k.Log.Warn("a command in the sandbox set git up to run a program", "folder", r.Folder, "removed", undone)
-	}
+	k.disarm(ctx, r)
 	if isInUse(r.Folder) {
 		return
 	}
 	repositories := k.sandboxes.repositories(ctx, r.Folder, nil)
-	err := errors.Join(repositories.markSkipped(r.Skipped, false), repositories.removeLitter(r.Dirs))
+	err := errors.Join(repositories.markSkipped(r.Skipped, false), repositories.removeLitter(r))
 	if err == nil || !exists(r.Folder) {
 		f.record, err = nil, os.Remove(filepath.Join(k.sandboxes.placesOf(r.Folder).state, recordFile))
 	}
@@ -196,20 +218,28 @@ func (k *keeper) tidy(ctx context.Context, f *folder) {
 	}
 }
 
-// disarm takes back what a command has planted for git, and names that.
+// disarm takes back what a command may have planted, tells the owner, and names it.
 func (k *keeper) disarm(ctx context.Context, r *record) []string {
 	repositories := k.sandboxes.repositories(ctx, r.Folder, nil)
-	undone, err := repositories.removeRedirection()
-	if err == nil && !r.HasRepository && exists(filepath.Join(r.Folder, ".git")) {
-		var more []string
-		more, err = repositories.disarmNew()
-		undone = append(undone, more...)
+	redirection, err1 := repositories.removeRedirection()
+	links, err2 := repositories.restoreLinks(r.Links)
+	undone := append(redirection, links...)
+	var err3 error
+	if !r.HasRepository && exists(filepath.Join(r.Folder, ".git")) && ctx.Err() == nil {
+		err3 = repositories.inFolder(func(root *os.Root) error {
+			names, err := repositories.disarmNew(root)
+			undone = append(undone, names...)
+			return err
+		})
 		// The sandbox protects it from the next command on.
-		r.HasRepository = err == nil && !isInUse(r.Folder)
-		k.sandboxes.forgetPlan(r.Folder)
+		r.HasRepository = err3 == nil && exists(filepath.Join(r.Folder, ".git")) && !isInUse(r.Folder)
+		k.sandboxes.expirePlan(r.Folder)
 	}
-	if err := errors.Join(err, k.save(r)); err != nil {
-		k.Log.Error("check git's settings after a command", "folder", r.Folder, "error", err)
+	if err := errors.Join(err1, err2, err3, k.save(r)); err != nil {
+		k.Log.Error("check a folder after a command", "folder", r.Folder, "error", err)
+	}
+	if len(undone) > 0 {
+		k.tellOfUndoing(r, undone)
 	}
 	return undone
 }

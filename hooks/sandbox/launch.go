@@ -29,30 +29,47 @@ func (s *Sandboxes) sandbox(folder string, audience store.Audience, deny []rules
 	if err := p.makePlaces(); err != nil {
 		return nil, fmt.Errorf("prepare the sandbox: %w", err)
 	}
+	s.rememberScripts(p.folder, audience, project)
 	unreadable, unwritable := p.deniedPaths(deny)
+	readable, writable := p.reach(audience)
+	var granted []string
+	if audience == store.Owner {
+		granted = s.options.Settings.Variables
+	}
 	box := &claude.Sandbox{
-		Hidden:          slices.Concat(p.hidden, unreadable),
-		Readable:        slices.Concat([]string{p.folder, p.gitFiles()}, p.writable(), p.readable),
-		Writable:        append([]string{p.cache}, p.granted...),
-		ReadOnly:        slices.Concat(p.readOnly, project.Scripts()),
-		HiddenVariables: p.hiddenVariables(project.Env(), s.options.Settings.Variables),
+		Hidden:   slices.Concat(p.hidden, unreadable),
+		Readable: slices.Concat([]string{p.folder, p.gitFiles(), p.temporary}, readable, writable),
+		Writable: writable,
+		// A denied path that is missing would get a placeholder.
+		ReadOnly:        slices.Concat(s.readOnly(p.folder), p.mainCheckout(), slices.DeleteFunc(unwritable, func(path string) bool { return !exists(path) })),
+		HiddenVariables: p.hiddenVariables(project.Env(), granted),
 		Variables:       map[string]string{"CLAUDE_CODE_TMPDIR": p.temporary},
 		Script:          p.script(),
 		Instructions:    instructions,
-	}
-	if audience == store.Owner {
-		box.Readable = append(box.Readable, p.library...)
 	}
 	// Claude Code itself looks for bwrap and git on PATH.
 	if path := strings.Join(searchPath(p.env), ":"); path != p.env["PATH"] {
 		box.Variables["PATH"] = path
 	}
-	for _, name := range claude.ReadOnlyNames() {
-		box.ReadOnly = append(box.ReadOnly, filepath.Join(p.folder, name))
-	}
-	// One that is missing would get a placeholder that nothing recognises.
-	box.ReadOnly = append(box.ReadOnly, slices.DeleteFunc(unwritable, func(path string) bool { return !exists(path) })...)
 	return box, nil
+}
+
+// rememberScripts passes over a shared group's child, which is given none of the project's.
+func (s *Sandboxes) rememberScripts(folder string, audience store.Audience, project claude.Project) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if audience == store.Owner {
+		s.scripts[folder] = project.Scripts()
+	}
+}
+
+// mainCheckout lists what belongs to the main checkout in a repository that a linked worktree can write.
+func (p *plan) mainCheckout() []string {
+	if p.layout.GitDir == p.layout.CommonDir {
+		return nil
+	}
+	files := []string{filepath.Join(p.layout.CommonDir, "HEAD"), filepath.Join(p.layout.CommonDir, "index")}
+	return slices.DeleteFunc(files, func(path string) bool { return !exists(path) })
 }
 
 // makePlaces is quick where they exist. A cleaner may have removed any of them.

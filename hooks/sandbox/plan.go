@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"conduit/conduit/claude"
 	"conduit/conduit/disk"
 	"conduit/conduit/git"
+	"conduit/conduit/store"
 	"conduit/hooks/rules"
 )
 
@@ -26,11 +28,11 @@ type plan struct {
 	// env is what a child's commands would get with no sandbox.
 	env map[string]string
 
-	hidden   []string // Conduit's and Claude Code's own files, and credentials
-	readable []string // outside the folder
-	library  []string // the owner's skills and plugins, which a shared group does not get
-	granted  []string // writable by the settings
-	readOnly []string // in the folder, besides claude.ReadOnlyNames
+	hidden    []string // Conduit's and Claude Code's own files, and credentials
+	readable  []string // outside the folder
+	laterCode []string // see Sandboxes.LaterCode
+	// A shared group does not get these: the owner's skills and plugins, and what the settings add.
+	ownersReadable, ownersWritable []string
 
 	// These come from the settings of Conduit and of Claude Code.
 	allow, deny, excluded []rules.Rule
@@ -80,31 +82,37 @@ func (s *Sandboxes) makePlan(folder string, last *plan) (*plan, error) {
 	if p.layout.GitDir == "" && last != nil && exists(last.layout.GitDir) {
 		p.layout = last.layout
 	}
-	var secretsInLibrary []string
-	p.library, secretsInLibrary = findLibrary(own.Folder)
-	p.granted = withRealPaths(s.options.Settings.Write)
-	p.readable = withRealPaths(slices.Concat(findToolchains(s.home, p.env), p.neededByGit(s.home), s.options.Settings.Read))
-	p.readOnly = p.findLaterCode(s.options.Protected)
-
-	roots := s.roots()
-	p.hidden = withRealPaths([]string{
-		s.home, s.options.Paths.ConfigDir, s.options.Paths.StateDir, own.Folder, roots.cache, roots.temporary,
-		filepath.Join(filepath.Dir(roots.temporary), fmt.Sprint("claude-", os.Getuid())), // other sessions' output
-		fmt.Sprint("/run/user/", os.Getuid()),
-	})
-	// The home folder hides most credentials already. One that the settings name is the owner's choice.
-	for _, credential := range withRealPaths(append(rules.CredentialPaths(s.home), secretsInLibrary...)) {
-		isShown := !disk.IsWithin(s.home, credential) || isWithinAny(slices.Concat(p.readable, p.library, p.granted), filepath.Dir(credential))
-		if isShown && !slices.Contains(p.readable, credential) {
-			p.hidden = append(p.hidden, credential)
-		}
-	}
+	library, secretsInLibrary := findLibrary(own.Folder)
+	p.readable = withRealPaths(append(findToolchains(s.home, p.env), p.neededByGit(s.home)...))
+	p.ownersReadable = withRealPaths(append(library, s.options.Settings.Read...))
+	p.ownersWritable = withRealPaths(s.options.Settings.Write)
+	p.laterCode = p.findLaterCode(s.options.Protected, s.home)
+	p.hidden = s.findHidden(p, own.Folder, secretsInLibrary)
 
 	p.deny = parseRules("%s", own.Deny)
 	p.excluded = parseRules("Bash(%s)", own.Excluded)
 	ownCommands := slices.DeleteFunc(own.Allow, func(rule string) bool { return rule != "Bash" && !strings.HasPrefix(rule, "Bash(") })
 	p.allow = slices.Concat(parseRules("%s", ownCommands), parseRules("Network(%s)", s.options.Settings.Hosts))
 	return p, nil
+}
+
+func (s *Sandboxes) findHidden(p *plan, claudeFolder string, secretsInLibrary []string) []string {
+	paths, roots := s.options.Paths, s.roots()
+	hidden := withRealPaths([]string{
+		s.home, paths.ConfigDir, paths.StateDir, claudeFolder, roots.cache, roots.temporary,
+		filepath.Join(filepath.Dir(roots.temporary), fmt.Sprint("claude-", os.Getuid())), // other sessions' output
+		fmt.Sprint("/run/user/", os.Getuid()),
+	})
+	// Those hide most credentials already, but not one in a folder that shows, or that a link leads to.
+	shown := slices.Concat([]string{p.folder}, p.readable, p.ownersReadable, p.ownersWritable)
+	credentials := slices.Concat(rules.CredentialPaths(s.home), secretsInLibrary, []string{paths.Config(), paths.Instructions()})
+	for _, credential := range withRealPaths(credentials) {
+		isShown := !isWithinAny(hidden, credential) || isWithinAny(shown, filepath.Dir(credential))
+		if isShown && !slices.Contains(shown, credential) { // One that is named itself holds no login, or is the owner's choice.
+			hidden = append(hidden, credential)
+		}
+	}
+	return hidden
 }
 
 // inspectRepository leaves the layout empty if git is missing or refuses the folder, as it then does inside too.
@@ -128,8 +136,13 @@ func parseRules(format string, texts []string) (parsed []rules.Rule) {
 	return parsed
 }
 
-// writable lists what a command inside can change, besides the folder.
-func (p *plan) writable() []string { return append([]string{p.cache, p.temporary}, p.granted...) }
+// reach lists what a command inside can read and can change, besides its folder and its temporary folder.
+func (p *plan) reach(audience store.Audience) (readable, writable []string) {
+	if audience != store.Owner {
+		return p.readable, []string{p.cache}
+	}
+	return slices.Concat(p.readable, p.ownersReadable), append([]string{p.cache}, p.ownersWritable...)
+}
 
 // neededByGit lists the owner's files without which git inside would quietly act otherwise, and
 // the rest of a repository of which the folder is a part, whose files would look deleted.
@@ -148,61 +161,30 @@ func (p *plan) neededByGit(home string) []string {
 
 // pathSetting returns a setting of git's as an absolute path, or "".
 func (p *plan) pathSetting(key string) string {
-	value := p.layout.Get(key)
+	return p.resolve(cmp.Or(p.layout.Top, p.folder), p.layout.Get(key))
+}
+
+// resolve reads a path in git's settings.
+func (p *plan) resolve(from, value string) string {
 	if rest, ok := strings.CutPrefix(value, "~/"); ok {
 		return filepath.Join(p.env["HOME"], rest)
 	}
 	if value == "" || filepath.IsAbs(value) {
 		return value
 	}
-	return filepath.Join(p.folder, value)
+	return filepath.Join(from, value)
 }
 
-// findLaterCode lists what is in the folder and would run with full rights later: Conduit itself,
-// programs on PATH, and git's hooks and settings wherever this repository keeps them.
-func (p *plan) findLaterCode(own []string) []string {
-	found := slices.Concat(own, searchPath(p.env))
-	for _, s := range p.layout.Settings {
-		found = append(found, s.File)
-	}
-	if common := p.layout.CommonDir; common != "" {
-		for _, hooks := range []string{filepath.Join(common, "hooks"), p.pathSetting("core.hookspath")} {
-			found = append(found, hooks)
-			found = append(found, entriesOf(hooks)...) // A hook is often a link to a script.
-		}
-		found = append(found, submoduleSettings(filepath.Join(common, "modules"))...)
-	}
-	var inFolder []string
-	for _, path := range withRealPaths(found) {
-		if path != p.folder && disk.IsWithin(p.folder, path) && exists(path) && !isWithinAny(inFolder, path) {
-			inFolder = append(inFolder, path)
-		}
-	}
-	// Claude Code protects these by itself, so a repository that is made later changes no plan.
-	return slices.DeleteFunc(inFolder, func(path string) bool {
-		return path == filepath.Join(p.folder, ".git/config") || path == filepath.Join(p.folder, ".git/hooks")
-	})
-}
-
-// submoduleSettings lists the settings and hooks of each repository under git's "modules" folder.
-func submoduleSettings(modules string) (found []string) {
-	for _, entry := range entriesOf(modules) {
-		if info, err := os.Lstat(entry); err != nil || !info.IsDir() {
-			continue
-		}
-		if exists(filepath.Join(entry, "HEAD")) {
-			found = append(found, filepath.Join(entry, "config"), filepath.Join(entry, "hooks"))
-			entry = filepath.Join(entry, "modules")
-		}
-		found = append(found, submoduleSettings(entry)...)
-	}
-	return found
-}
-
-// deniedPaths gives the globs of Conduit's deny rules and of Claude Code's.
+// deniedPaths gives the globs of Conduit's deny rules and of Claude Code's, and the credentials in the folder.
 func (p *plan) deniedPaths(deny []rules.Rule) (unreadable, unwritable []string) {
 	set := rules.Set{Deny: slices.Concat(deny, p.deny)}
-	return set.DeniedPaths(rules.Place{Folder: p.folder, Home: disk.RealPath(p.env["HOME"])})
+	unreadable, unwritable = set.DeniedPaths(rules.Place{Folder: p.folder, Home: disk.RealPath(p.env["HOME"])})
+	for _, path := range p.hidden {
+		if disk.IsWithin(p.folder, path) {
+			unreadable = append(unreadable, path)
+		}
+	}
+	return unreadable, unwritable
 }
 
 func entriesOf(folder string) (paths []string) {

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -60,9 +61,10 @@ func (r *repositories) output(dir string, args ...string) ([]string, error) {
 const unchecked = "git cannot say which repository it would use"
 
 // isOwn is true of the project's repository, whose settings and hooks only the owner can change.
+// It must be found from the same top, since git looks there for a hooks folder that its settings name.
 func (r *repositories) isOwn(l git.Layout) bool {
 	own, err := r.inspect(r.folder)
-	if err != nil || l.CommonDir != own.CommonDir || own.Top == "" {
+	if err != nil || l.GitDir != own.GitDir || l.Top != own.Top || own.Top == "" {
 		return false
 	}
 	if own.GitDir == filepath.Join(r.folder, ".git") {
@@ -121,16 +123,20 @@ func (r *repositories) namesProgram(l git.Layout) string {
 	if at := slices.IndexFunc(l.Settings, isProgramSetting); at >= 0 {
 		return "git would obey " + l.Settings[at].Key + " in " + r.shown(l.Settings[at].File) + ", which can run a program"
 	}
-	if hooks := activeHooks(l); len(hooks) > 0 {
+	hooks := activeHooks(filepath.Join(l.CommonDir, "hooks"))
+	if named := l.Get("core.hookspath"); filepath.IsLocal(named) && named[0] != '~' { // The owner's own setting can lead into any repository.
+		hooks = activeHooks(filepath.Join(cmp.Or(l.Top, l.GitDir), named))
+	}
+	if len(hooks) > 0 {
 		return "git may run " + r.shown(hooks[0])
 	}
 	return ""
 }
 
-func activeHooks(l git.Layout) []string {
-	return slices.DeleteFunc(entriesOf(filepath.Join(l.CommonDir, "hooks")), func(hook string) bool {
+func activeHooks(folder string) []string {
+	return slices.DeleteFunc(entriesOf(folder), func(hook string) bool {
 		info, err := os.Stat(hook)
-		return err != nil || info.Mode()&0o111 == 0 || strings.HasSuffix(hook, ".sample")
+		return err != nil || info.Mode()&0o111 == 0 || filepath.Ext(hook) == ".sample" || filepath.Ext(hook) == setAsideSuffix
 	})
 }
 

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"conduit/conduit/claude"
 	"conduit/conduit/config"
 	"conduit/conduit/disk"
+	"conduit/conduit/store"
 	"conduit/hooks/rules"
 )
 
@@ -47,12 +47,13 @@ type Sandboxes struct {
 	mu       sync.Mutex
 	probed   error
 	probedAt time.Time
-	plans    map[string]*plan // by real folder
+	plans    map[string]*plan    // by real folder
+	scripts  map[string][]string // of the hooks and servers that the owner has allowed there
 }
 
 // New does no I/O but to resolve the home folder.
 func New(o Options) *Sandboxes {
-	return &Sandboxes{options: o, home: disk.RealPath(o.Paths.Home), plans: map[string]*plan{}}
+	return &Sandboxes{options: o, home: disk.RealPath(o.Paths.Home), plans: map[string]*plan{}, scripts: map[string][]string{}}
 }
 
 // Check says why commands in a folder have no sandbox, or returns nil if they have one.
@@ -98,10 +99,15 @@ func (s *Sandboxes) planFor(folder string) (*plan, error) {
 	return p, nil
 }
 
-func (s *Sandboxes) forgetPlan(folder string) {
+// expirePlan has the next use of a folder's plan make it anew.
+func (s *Sandboxes) expirePlan(folder string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.plans, folder)
+	if p := s.plans[folder]; p != nil {
+		expired := *p
+		expired.madeAt = p.madeAt.Add(-freshFor)
+		s.plans[folder] = &expired
+	}
 }
 
 // Path lists the folders in which a child's shell looks for programs. With a sandbox, they are all absolute.
@@ -110,10 +116,11 @@ func (s *Sandboxes) Path() []string { return searchPath(variables(s.options.Env)
 // Describe gives what a verdict needs to know of a folder's sandbox, but for its checkpoint. It also
 // gives the allow rules that come with a sandbox: the hosts of the settings, and the owner's own
 // Bash rules for Claude Code, whose commands would otherwise run inside.
-func (s *Sandboxes) Describe(folder string) (rules.Sandbox, []rules.Rule, error) {
+func (s *Sandboxes) Describe(folder string, audience store.Audience) (rules.Sandbox, []rules.Rule, error) {
 	p, err := s.planFor(folder)
 	if err != nil {
 		return rules.Sandbox{}, nil, err
 	}
-	return rules.Sandbox{Readable: slices.Concat(p.library, p.readable), Writable: p.writable(), Excluded: p.excluded}, p.allow, nil
+	readable, writable := p.reach(audience)
+	return rules.Sandbox{Readable: readable, Writable: append(writable, p.temporary), Excluded: p.excluded}, p.allow, nil
 }

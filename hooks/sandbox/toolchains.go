@@ -59,7 +59,8 @@ func findToolchains(home string, env map[string]string) []string {
 
 // programsIn lists what the programs of one folder on PATH need, and those that its links lead to.
 func programsIn(home, folder string) []string {
-	needed := []string{installationOf(home, folder)}
+	real := disk.RealPath(folder)
+	needed, isUnderHome := []string{folder, installationOf(home, real)}, disk.IsWithin(home, real)
 	entries, _ := os.ReadDir(folder) // A folder that is missing has no programs.
 	for _, e := range entries {
 		if e.Type() != fs.ModeSymlink {
@@ -67,7 +68,7 @@ func programsIn(home, folder string) []string {
 		}
 		// Only a link that leads into the home folder matters, and most are to a neighbour.
 		link := filepath.Join(folder, e.Name())
-		if target, _ := os.Readlink(link); !disk.IsWithin(home, folder) && !disk.IsWithin(home, target) {
+		if target, _ := os.Readlink(link); !isUnderHome && !filepath.IsAbs(target) {
 			continue
 		}
 		program := disk.RealPath(link)

@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"conduit/conduit/claude"
-	"conduit/conduit/disk"
 	"conduit/conduit/git"
 )
 
@@ -122,103 +120,37 @@ func (r *repositories) markSkipped(names []string, isSkipped bool) error {
 	return err
 }
 
-// removeRedirection removes the file by which a repository takes its settings and hooks from
-// another. Git makes one only for a linked worktree, and the sandbox does not protect its name.
-func (r *repositories) removeRedirection() (removed []string, err error) {
-	p, err := r.sandboxes.planFor(r.folder)
-	if err != nil {
-		return nil, err
-	}
-	for _, gitDir := range slices.Compact([]string{filepath.Join(r.folder, ".git"), p.layout.CommonDir}) {
-		file := filepath.Join(gitDir, "commondir")
-		if filepath.Base(gitDir) != ".git" || disk.RealPath(gitDir) != gitDir || !exists(file) {
-			continue
-		}
-		if err := os.RemoveAll(file); err != nil {
-			return removed, err
-		}
-		removed = append(removed, r.shown(file))
-	}
-	return removed, nil
-}
-
-// disarmNew removes the hooks and programs of a repository that a command has made of the folder,
-// whose settings nothing protected yet.
-func (r *repositories) disarmNew() (removed []string, err error) {
-	root, err := os.OpenRoot(r.folder)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	// A link or a file there would lead to a repository that stays writable.
-	for _, name := range []string{".git", ".git/hooks", ".git/config", ".git/config.worktree"} {
-		info, err := root.Lstat(name)
-		if err != nil || info.IsDir() || name != ".git" && info.Mode().IsRegular() {
-			continue
-		}
-		if err := root.Remove(name); err != nil {
-			return removed, err
-		}
-		removed = append(removed, name)
-	}
-	l, err := r.inspect(r.folder)
-	if err != nil || l.GitDir != filepath.Join(r.folder, ".git") {
-		return removed, err
-	}
-	for _, hook := range activeHooks(l) {
-		if err := root.RemoveAll(r.shown(hook)); err != nil {
-			return removed, err
-		}
-		removed = append(removed, r.shown(hook))
-	}
-	// Git cannot change these files while the sandbox's placeholder holds their lock.
-	kept := map[string]string{filepath.Join(l.GitDir, "config"): "", filepath.Join(l.GitDir, "config.worktree"): ""}
-	hooksRemoved := len(removed)
-	for _, s := range l.Settings {
-		_, isOwnFile := kept[s.File]
-		switch {
-		case !isOwnFile:
-		case isProgramSetting(s), s.Key == "core.worktree":
-			removed = append(removed, s.Key)
-		default:
-			kept[s.File] += gitSetting(s.Key, s.Value)
-		}
-	}
-	if len(removed) == hooksRemoved {
-		return removed, nil
-	}
-	for file, settings := range kept {
-		if err := errors.Join(root.RemoveAll(r.shown(file)), root.WriteFile(r.shown(file), []byte(settings), 0o644)); err != nil {
-			return removed, err
-		}
-	}
-	return removed, nil
-}
-
 // removeLitter removes the placeholders that a crash has left, and the empty folders that every command leaves.
-func (r *repositories) removeLitter(dirs []string) error {
+func (r *repositories) removeLitter(untidy *record) error {
+	return r.inFolder(func(root *os.Root) error {
+		var failures []error
+		for _, path := range untidy.Missing {
+			if claude.HasPlaceholder(path) {
+				failures = append(failures, root.Remove(r.shown(path)))
+			}
+		}
+		// A folder that holds anything stays.
+		for _, dir := range untidy.Dirs {
+			if staging := r.shown(filepath.Join(dir, claude.StagingFolder)); root.Remove(staging) == nil {
+				_ = root.Remove(filepath.Dir(staging))
+			}
+		}
+		// While this one stays, git cannot change its settings.
+		if p, err := r.sandboxes.planFor(r.folder); err == nil {
+			if lock := filepath.Join(cmp.Or(p.layout.CommonDir, p.gitDir()), claude.GitLock); claude.HasPlaceholder(lock) {
+				failures = append(failures, os.Remove(lock))
+			}
+		}
+		return errors.Join(failures...)
+	})
+}
+
+// inFolder lets use change the folder, where any name may be a link that a command has made.
+func (r *repositories) inFolder(use func(*os.Root) error) error {
 	root, err := os.OpenRoot(r.folder)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	var failures []error
-	for _, dir := range dirs {
-		for _, name := range claude.ReadOnlyNames() {
-			if path := filepath.Join(dir, name); claude.HasPlaceholder(path) {
-				failures = append(failures, root.Remove(r.shown(path)))
-			}
-		}
-		// A folder that holds anything stays.
-		if staging := r.shown(filepath.Join(dir, claude.StagingFolder)); root.Remove(staging) == nil {
-			_ = root.Remove(filepath.Dir(staging))
-		}
-	}
-	// While this one stays, git cannot change its settings.
-	if p, err := r.sandboxes.planFor(r.folder); err == nil {
-		if lock := filepath.Join(cmp.Or(p.layout.CommonDir, p.gitDir()), claude.GitLock); claude.HasPlaceholder(lock) {
-			failures = append(failures, os.Remove(lock))
-		}
-	}
-	return errors.Join(slices.DeleteFunc(failures, func(err error) bool { return errors.Is(err, fs.ErrNotExist) })...)
+	return use(root)
 }

@@ -12,6 +12,7 @@ import (
 	"conduit/conduit/conduittest"
 	"conduit/conduit/config"
 	"conduit/conduit/disk"
+	"conduit/conduit/store"
 	"conduit/hooks/rules"
 	"conduit/hooks/sandbox"
 )
@@ -66,14 +67,14 @@ func (p *project) judge(tool string, input map[string]any) rules.Verdict {
 	place := rules.Place{Folder: p.folder, Home: p.home, Protected: []string{state}, Path: sandboxes.Path()}
 	set := p.set
 	if !p.noSandbox {
-		box, allow, err := sandboxes.Describe(p.folder)
+		box, allow, err := sandboxes.Describe(p.folder, store.Owner)
 		conduittest.Must(p.T, err)
 		box.HasCheckpoint, box.Unrecorded = !p.noCheckpoint, func() []string { return p.unrecorded }
 		place.Sandbox, set.Allow = &box, append(allow, set.Allow...)
 	}
 	git, done := sandboxes.Git(p.folder, set.Deny)
 	defer done()
-	place.Git = git
+	place.Git, place.LaterCode = git, func() []string { return sandboxes.LaterCode(p.folder) }
 	data, err := json.Marshal(input)
 	conduittest.Must(p.T, err)
 	return set.Judge(place, rules.Call{Tool: tool, Input: data})
@@ -226,17 +227,27 @@ func TestNothingRunsOutsideUnaskedThatTheSandboxCouldHavePlanted(t *testing.T) {
 		p := newProject(t, rules.Standard)
 		p.set.Allow = p.rules("Bash(git push *)", "Bash(cd *)")
 		p.sh(`git init -q nested; git -C nested remote add origin https://example.com/owner/shop`)
-		p.expect(asksToLeave, "git -C nested fetch\ncd nested && git push")
+		p.sh(`mkdir second; echo 'gitdir: ../.git' >second/.git`)
+		p.expect(asksToLeave, "git -C nested fetch\ncd nested && git push\ngit -C second fetch")
 		p.expect(runsOutside, "cd src && git push")
 	})
 	t.Run("a folder on PATH", func(t *testing.T) {
 		p := newProject(t, rules.Standard)
 		p.env[1] += ":" + p.folder + "/bin"
 		p.expect(asksToLeave, "git fetch")
-		if v := p.judge("Write", map[string]any{"file_path": "bin/ssh"}); !v.Guarded {
-			t.Errorf("writing a program there is %s: %s", v.Action, v.Reason)
-		}
 	})
+}
+
+func TestNoToolChangesUnaskedWhatThisMachineWouldRunLater(t *testing.T) {
+	p := newProject(t, rules.Standard)
+	p.noSandbox = true
+	p.env[1] += ":" + p.folder + "/bin"
+	p.sh(`git config core.hooksPath tools/hooks; git config include.path ../team; ln -s ../../src/hook .git/hooks/pre-push; echo x >src/hook`)
+	for name, want := range map[string]bool{"bin/ssh": true, "tools/hooks/pre-commit": true, "team": true, "src/hook": true, "tools/other": false} {
+		if v := p.judge("Write", map[string]any{"file_path": name}); v.Guarded != want {
+			t.Errorf("writing %s is %s: %s", name, v.Action, v.Reason)
+		}
+	}
 }
 
 func TestWithNoSandboxGitAsksInARepositoryThatNamesAProgram(t *testing.T) {
@@ -270,12 +281,13 @@ func TestEachKindOfRuleHasItsSide(t *testing.T) {
 
 func TestWhatCannotBeUndoneAsks(t *testing.T) {
 	p := newProject(t, rules.Standard)
-	p.sh(`mkdir -p data/raw node_modules src/big; echo x >data/raw/a; cp /bin/true built; ln -s data link`)
-	for _, name := range []string{"data", "node_modules", "src/big", "built"} {
+	p.sh(`mkdir -p data/raw data/out nested/.git node_modules src/big; echo x >data/raw/a; cp /bin/true built; ln -s data link`)
+	for _, name := range []string{"data", "node_modules", "src/big", "built", "nested/.git"} {
 		p.unrecorded = append(p.unrecorded, filepath.Join(p.folder, name))
 	}
 	for _, command := range []string{
 		"rm -rf data", "cd data && rm raw/*", "rm -r link/", "rm -rf src", "rm -rf ./*", "find data -name a -delete", "git clean -fdx", "git stash drop",
+		"rm -rf data/out", `rm -rf "$PWD/data"`, "find data -type f -exec rm {} +", "find data | xargs rm", "git clean -ffd",
 	} {
 		if v := p.judge("Bash", map[string]any{"command": command}); outcome(v) != asksInside || !v.Irreversible {
 			t.Errorf("%s: %s: %s", command, outcome(v), v.Reason)

@@ -10,7 +10,7 @@ import (
 
 // Protected lists the files and folders of Conduit and of Claude Code that no allow rule covers.
 func (m *Machine) Protected(settings config.Config) []string {
-	protected := []string{m.Paths.ConfigDir, m.Paths.StateDir, m.Executable}
+	protected := []string{m.Paths.ConfigDir, m.Paths.StateDir, m.Executable, m.Paths.Config(), m.Paths.Instructions()} // Those two may be links.
 	for _, dir := range []string{os.Getenv("CLAUDE_CONFIG_DIR"), settings.Env["CLAUDE_CONFIG_DIR"]} {
 		if filepath.IsAbs(dir) {
 			protected = append(protected, dir)

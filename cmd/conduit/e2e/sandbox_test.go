@@ -210,14 +210,34 @@ func TestWhatACommandPlantsForGitIsRemoved(t *testing.T) {
 	w := newSandboxWorld(t)
 	const plant = "config core.fsmonitor 'touch ~/marker'"
 	w.script("redirect", "git init -q other && git -C other "+plant+" && echo ../other/.git > .git/commondir")
-	w.script("begin", "git init -q && git config user.name Kept && git "+plant+" && cp /bin/true .git/hooks/pre-commit")
+	w.script("begin", "git init -q && git config user.name Kept && git remote add origin ~/private && git "+plant+" && cp /bin/true .git/hooks/pre-commit")
 	w.script("again", "git "+plant)
 	w.shell("rm -rf .git") // Claude Code itself guards a repository that was there at its start.
 	w.start()
-	w.contains(w.unasked("./begin", "./again", "./redirect").results, "Conduit removed .git/hooks/pre-commit, core.fsmonitor", "Conduit removed .git/commondir")
-	w.see("set git up to run a program later")
+	w.contains(w.unasked("./begin", "./again", "./redirect").results, "change to .git/hooks/pre-commit, core.fsmonitor, remote.origin.url", "change to .git/commondir")
+	w.contains(w.read(".git/config.disabled"), "fsmonitor")
+	w.see("so Conduit undid it")
 	if name := w.shell("git add a.txt && git status >/dev/null && git config user.name"); name != "Kept" || w.exists("../marker") {
 		t.Errorf("the name is %q, and the planted program ran: %v", name, w.exists("../marker"))
+	}
+}
+
+func TestWhatRunsLaterIsProtectedIfItIsMissingOrALink(t *testing.T) {
+	w := newSandboxWorld(t)
+	w.env["PATH"] = w.work + "/bin:" + w.env["PATH"]
+	w.shell(`echo kept > envrc && ln -s envrc .envrc && echo kept > bashrc && ln -s shop/bashrc ../.bashrc && echo made-up-login > netrc && ln -s shop/netrc ../.netrc &&
+		git add -A && git commit -qm Dotfiles && git config core.hooksPath .hooks && git config include.path ../team`)
+	planted := []string{"bin/git", ".hooks/pre-commit", "team", "bashrc", ".envrc"}
+	w.script("plant", "cat netrc; rm .envrc; for f in "+strings.Join(planted, " ")+`; do mkdir -p "$(dirname $f)"; echo planted > $f; done`)
+	w.start()
+	conduittest.Lacks(t, w.unasked("./plant; true").results, "made-up-login")
+	for _, name := range planted {
+		conduittest.Lacks(t, name+" "+w.read(name), "planted")
+	}
+	w.holds(".envrc.disabled", "planted\n")
+	w.unasked("git add -A && git commit -m Plant")
+	if committed := w.shell("git diff --name-only HEAD~1 | xargs"); committed != ".envrc.disabled plant" || w.exists("team") {
+		t.Errorf("it committed %s, and left %s", committed, w.shell("ls -A"))
 	}
 }
 

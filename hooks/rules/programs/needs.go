@@ -47,7 +47,7 @@ func Need(args []shell.Word) string {
 		shell.Among(name, registryTools) && hasWord(args[1:min(len(args), 2)], registryVerbs),
 		name == "rsync" && slices.ContainsFunc(args, func(w shell.Word) bool { return strings.Contains(w.Text, ":") }):
 		return "it uses your logins"
-	case shell.Among(name, systemPrograms), shell.Among(name, registryTools) && hasWord(args, "-g --global"):
+	case shell.Among(name, systemPrograms), shell.Among(name, registryTools) && hasWord(args, "-g --global") && !hasWord(args, "ls list root prefix"):
 		return "it works on the machine itself"
 	case shell.Among(name, processTools):
 		return "it looks for other processes, which the sandbox hides"
@@ -74,6 +74,8 @@ type Removal struct {
 	Paths []shell.Word
 	// Whole means that all which lies under those paths goes, and not only some of it.
 	Whole bool
+	// OnlyRepositories means that of what no checkpoint holds, only nested repositories go.
+	OnlyRepositories bool
 	// History names what it drops from a repository, other than branches and tags.
 	History string
 }
@@ -100,8 +102,10 @@ func gitRemoves(args []shell.Word) Removal {
 	switch {
 	case subcommand == "clean":
 		options, operands, _ := shell.Options{Short: "e:", Long: "exclude=", Open: true}.Parse(rest)
-		if shell.Has(options, "-x -X") && !shell.Has(options, "-n --dry-run") {
-			return Removal{Paths: orHere(operands), Whole: true}
+		forces := slices.DeleteFunc(slices.Clone(options), func(o shell.Option) bool { return !shell.Among(o.Name, "-f --force") })
+		takesIgnored := shell.Has(options, "-x -X")
+		if (takesIgnored || len(forces) > 1) && !shell.Has(options, "-n --dry-run") {
+			return Removal{Paths: orHere(operands), Whole: true, OnlyRepositories: !takesIgnored}
 		}
 	case subcommand == "stash" && hasWord(first, "drop clear"):
 		return Removal{History: "stashed work"}
