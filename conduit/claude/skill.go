@@ -53,8 +53,8 @@ func TypedSkillCall(text string) SkillCall {
 	return SkillCall{Name: name, Args: strings.TrimSpace(args)}
 }
 
-// Skill is what loading a skill does by itself.
-type Skill struct {
+// SkillEffects is what loading a skill does by itself.
+type SkillEffects struct {
 	// Commands are as they are written, with placeholders. A project's skill has none, as its folder is untrusted.
 	Commands []string
 	// OwnersFiles are attached on the word of the owner or a plugin, and ProjectFiles on that of
@@ -63,18 +63,18 @@ type Skill struct {
 }
 
 // ReadSkill reads every file that a call may mean to a child in dir with env. A built-in skill has none.
-func ReadSkill(dir string, env []string, call SkillCall) (skill Skill, err error) {
+func ReadSkill(dir string, env []string, call SkillCall) (skill SkillEffects, err error) {
 	name := strings.TrimPrefix(strings.TrimSpace(call.Name), "/")
 	config, err := configFolder(dir, env)
 	if err != nil {
-		return Skill{}, err
+		return SkillEffects{}, err
 	}
 	home := homeIn(env)
 	skill.OwnersFiles = existingFiles(dir, home, mentions(call.Args))
 	for _, shelf := range skillShelves(dir, config, name) {
 		texts, err := shelf.read(name)
 		if err != nil {
-			return Skill{}, err
+			return SkillEffects{}, err
 		}
 		for _, path := range slices.Sorted(maps.Keys(texts)) {
 			text := texts[path]
