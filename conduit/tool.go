@@ -1,6 +1,7 @@
 package conduit
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -112,7 +113,8 @@ func AddTool[In any](r *Router, t Tool[In]) {
 		if len(input) > 0 {
 			err = errors.Join(json.Unmarshal(input, &fields), json.Unmarshal(input, &in))
 		}
-		return in, errors.Join(resolved.Validate(fields), err)
+		// The schema's complaint comes first, as the decoder's names Go's types.
+		return in, cmp.Or(resolved.Validate(fields), err)
 	}
 	r.Tools.tools = append(r.Tools.tools, agentTool{
 		Tool:     &mcp.Tool{Name: t.Name, Description: t.Description, InputSchema: schema, Meta: mcp.Meta{"anthropic/alwaysLoad": true}},

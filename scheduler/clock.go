@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -22,28 +23,26 @@ func (s *Scheduler) realign(tx *store.Tx, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	move := func(spec, ownZone string, next *time.Time) bool {
-		if spec == "" || !next.After(now) {
-			return false
+	// isWrong says whether the next time of a series is further off than it can be.
+	isWrong := func(r store.Recurrence, next time.Time) (series, bool) {
+		if !r.Repeats() || !next.After(now) {
+			return series{}, false
 		}
-		c, err := s.cron(spec, ownZone)
-		if err != nil || !c.isTooFar(*next, now) { // an error is reported when it is due
-			return false
-		}
-		*next = c.Next(now)
-		return true
+		times, err := s.series(r)
+		return times, err == nil && times.isTooFar(next, now) // an error is reported when it is due
 	}
 	tasks, err1 := tx.Tasks()
 	reminders, err2 := tx.OpenReminders()
 	err = errors.Join(err1, err2)
 	for _, t := range tasks {
-		if err == nil && move(t.Cron, t.Zone, &t.NextAt) {
+		if times, wrong := isWrong(t.Recurrence, t.NextAt); err == nil && wrong {
+			t.NextAt = times.first(now)
 			err = tx.SaveTask(t)
 		}
 	}
 	for _, m := range reminders {
-		if err == nil && move(m.Cron, m.Zone, &m.NextAt) {
-			m.FirstAt = m.NextAt
+		if times, wrong := isWrong(m.Recurrence, m.NextAt); err == nil && wrong && !m.Paused {
+			m.FirstAt, m.AgainAt, m.NextAt = times.firstBeat(now), time.Time{}, times.first(now)
 			err = tx.SaveReminder(m)
 		}
 	}
@@ -51,10 +50,15 @@ func (s *Scheduler) realign(tx *store.Tx, now time.Time) error {
 }
 
 // isTooFar says whether a next time was worked out by a clock that ran ahead.
-func (c Cron) isTooFar(next, now time.Time) bool {
-	first := c.Next(now)
-	if c.every == 0 && first.Sub(now) < nearEnough {
-		first = c.Next(first)
+func (s series) isTooFar(next, now time.Time) bool {
+	first := s.first(now)
+	switch {
+	case first.IsZero():
+		return false
+	case s.every != 0:
+		return next.After(first) && next.After(s.notUntil(now).Add(s.every))
+	case first.Sub(now) < nearEnough:
+		first = cmp.Or(s.following(first, first), next)
 	}
 	return next.After(first)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,6 +22,7 @@ const (
 	verbStop    = "stop"
 	verbEnable  = "enable"
 	verbDisable = "disable"
+	verbSkip    = "skip"
 	verbDelete  = "delete"
 	verbConfirm = "confirm" // ask before deleting, as a button is easily hit
 	verbPage    = "page"
@@ -32,7 +34,7 @@ const (
 	// alone stands for the page of a message that shows one task.
 	alone = -1
 
-	taskUsage = "write `/task ID` to see a task, and add `run`, `stop`, `enable`, `disable` or `delete` to act on it; /tasks lists the ids. To make or change one, ask Claude"
+	taskUsage = "write `/task ID` to see a task, and add `run`, `stop`, `skip`, `pause until 5 Jan`, `enable`, `disable` or `delete` to act on it; /tasks lists the ids. To make or change one, ask Claude"
 )
 
 func taskButton(label, verb string, t store.Task, page int) outbox.Button {
@@ -49,7 +51,11 @@ func (s *Scheduler) tasksCommand(_ context.Context, a *conduit.Action) error {
 		// A task's own name may end in a verb.
 		verb := verbShow
 		t, err := find(tx.Reader, args, chatOf(a))
+		var until string
 		if errors.Is(err, store.ErrNotFound) {
+			if match := pauseUntil.FindStringSubmatch(args); match != nil {
+				args, until = match[1], match[2]
+			}
 			var key string
 			key, verb = splitVerb(strings.Fields(args))
 			t, err = find(tx.Reader, key, chatOf(a))
@@ -60,14 +66,36 @@ func (s *Scheduler) tasksCommand(_ context.Context, a *conduit.Action) error {
 		if err != nil {
 			return err
 		}
+		if until != "" {
+			return s.pauseTaskUntil(tx, a, t, until)
+		}
 		return s.act(tx, a, verb, t, alone)
 	})
+}
+
+// pauseUntil matches "ID pause until DATE" and "pause ID until DATE".
+var pauseUntil = regexp.MustCompile(`(?is)^(.+\s(?:pause|disable)|(?:pause|disable)\s.+)\s+(?:until|till)\s+(.+)$`)
+
+func (s *Scheduler) pauseTaskUntil(tx *store.Tx, a *conduit.Action, t store.Task, until string) error {
+	zone, err := s.zone(t.Zone)
+	if err != nil {
+		return err
+	}
+	p, err := parsePhrase(until, s.sentAt(a).In(zone))
+	if err != nil {
+		return s.handToClaude(tx, a, fmt.Sprintf("Pause the task %s until: %s", t.ID, until))
+	}
+	if err := s.Change(tx, &t, Draft{PauseUntil: p.onTheWall().String()}); err != nil {
+		return err
+	}
+	tx.OnCommit(s.Wake)
+	return s.showTask(tx, a, t, false)
 }
 
 // splitVerb takes the verb from either end.
 func splitVerb(words []string) (key, verb string) {
 	verbs := map[string]string{"pause": verbDisable, "resume": verbEnable, "remove": verbDelete}
-	for _, verb := range []string{verbShow, verbRun, verbStop, verbEnable, verbDisable, verbDelete} {
+	for _, verb := range []string{verbShow, verbRun, verbStop, verbEnable, verbDisable, verbSkip, verbDelete} {
 		verbs[verb] = verb
 	}
 	for _, i := range []int{len(words) - 1, 0} {
@@ -101,11 +129,13 @@ func (s *Scheduler) act(tx *store.Tx, a *conduit.Action, verb string, t store.Ta
 	tx.OnCommit(s.Wake)
 	switch verb {
 	case verbRun:
-		err = s.start(tx, t, store.TaskRun{Manual: true, Cause: causeManual})
+		err = s.begin(tx, t, store.TaskRun{Manual: true, Cause: causeManual})
 	case verbStop:
 		err = s.stop(tx, t)
 	case verbEnable, verbDisable:
-		err = s.Enable(tx, &t, verb == verbEnable)
+		err = s.Change(tx, &t, Draft{Enabled: new(verb == verbEnable)})
+	case verbSkip:
+		err = s.Change(tx, &t, Draft{SkipNext: true})
 	case verbConfirm:
 		back := verbPage
 		if page == alone {
@@ -138,9 +168,15 @@ func (s *Scheduler) showTask(tx *store.Tx, a *conduit.Action, t store.Task, inFu
 		return err
 	}
 	summary := summaries[0]
-	m := outbox.Message{Text: s.entry(summary), Buttons: outbox.Row(controls(summary, "", alone)...)}
+	m := outbox.Message{Text: s.entry(summary), Buttons: outbox.Row(s.controls(summary, "", alone)...)}
+	if t.Repeats() && !t.NextAt.IsZero() {
+		m.Buttons = append(m.Buttons, []outbox.Button{taskButton("⏭ Skip the next run", verbSkip, t, alone)})
+	}
 	if inFull {
 		m.Text = md.Paragraphs(m.Text, md.Block("", md.Head(t.Prompt, 1000)))
+		if t.WhenChanged != "" {
+			m.Text = md.Paragraphs(m.Text, md.Format("It watches:"), md.Block("bash", md.Head(t.WhenChanged, 1000)), md.Quote(md.Tail(summary.Watcher.Problem, 500)))
+		}
 		last := visibleRun(tx.Reader, summary.LastRun, a.Audience())
 		if output := md.JoinParagraphs(last.Problem, last.Output); output != "" {
 			m.Text = md.Paragraphs(m.Text, md.Format("Last output:"), md.Quote(md.Head(output, 1500)))
@@ -170,7 +206,7 @@ func (s *Scheduler) showPage(tx *store.Tx, a *conduit.Action, page int) error {
 		n := p.From + i + 1
 		// The number is text, so that the entries do not become a Markdown list.
 		m.Text = md.Paragraphs(m.Text, md.Format("%s %s", fmt.Sprint(n, "."), s.entry(summary)))
-		m.Buttons = append(m.Buttons, controls(summary, fmt.Sprint(" ", n), p.Number))
+		m.Buttons = append(m.Buttons, s.controls(summary, fmt.Sprint(" ", n), p.Number))
 	}
 	m.Buttons = append(m.Buttons, p.Buttons(func(page int) string { return outbox.Route(taskButtonName, verbPage, 0, page) })...)
 	a.Revise(m)
@@ -192,15 +228,18 @@ func (s *Scheduler) entry(t Summary) md.Doc {
 	if t.LastRun.ID != 0 {
 		history = fmt.Sprintf("Last run: %s · %s in 7 days", s.Result(t.LastRun), t.Cost())
 	}
+	if t.WhenChanged != "" {
+		history += " · " + s.watcherState(t.Watcher)
+	}
 	return md.Lines(md.Format("%s · %s", md.Bold(t.Name), md.Code(t.ID)), md.Head(s.Standing(t.Task), 300), md.Text(history))
 }
 
-func controls(t Summary, n string, page int) []outbox.Button {
+func (s *Scheduler) controls(t Summary, n string, page int) []outbox.Button {
 	run, pause := taskButton("▶️ Run"+n, verbRun, t.Task, page), taskButton("⏸ Pause"+n, verbDisable, t.Task, page)
 	if t.Running {
 		run = taskButton("⏹ Stop run"+n, verbStop, t.Task, page)
 	}
-	if t.Paused != "" {
+	if s.isPaused(t.Task) {
 		pause = taskButton("⏯ Resume"+n, verbEnable, t.Task, page)
 	}
 	return []outbox.Button{run, pause, taskButton("🗑 Delete"+n, verbConfirm, t.Task, page)}

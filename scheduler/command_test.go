@@ -83,7 +83,9 @@ func TestARepeatingReminderOutlivesDoneAndSnooze(t *testing.T) {
 	g.press(home, g.last(), "Done")
 	list := g.say(home, "/todo")
 	g.holds(list.Plain, "pills", "every day at 09:00 and 21:00, next tomorrow 09:00")
-	g.holds(g.press(home, list, "#1").Plain, "nothing to do")
+	g.holds(g.press(home, list, "#1").Plain, "next tomorrow 09:00")
+	g.say(home, "/todo delete 1")
+	g.holds(g.say(home, "/todo").Plain, "nothing to do")
 }
 
 func TestASnoozeDoesNotShiftAnInterval(t *testing.T) {
@@ -121,16 +123,16 @@ func TestTheTodoList(t *testing.T) {
 		{"/todo", "nothing to do"},
 		{"/todo ADD milk @ tomorrow 9am", "**#1** milk · 🔔 tomorrow 09:00"},
 		{"/todo write to a@b.example", "**#2** write to a@b.example"},
-		{"/todo lunch @ the docks", "It has no reminder."},
+		{"/todo lunch at the docks", "**#3** lunch at the docks"},
 		{"/todo remind the team", "**#4** remind the team"},
 		{"/todo remind #2 in 2h", "today 09:00"},
-		{"/todo remind 2 yesterday", "cannot be used"},
+		{"/todo remind 2 today 6:00", "in the past"},
 		{"/todo delete old backups", "number"},
 		{"/todo add", "what it is about"},
 		{"/todo done 4, 99", "not found"},
 		{"/todo list", "remind the team"},
 		{"/todo done 4", "✅ remind the team"},
-		{"/todo delete #3", "🗑 lunch @ the docks"},
+		{"/todo delete #3", "🗑 lunch at the docks"},
 	} {
 		g.holds(g.say(home, c[0]).Plain, c[1])
 	}
@@ -149,5 +151,5 @@ func TestTheTodoList(t *testing.T) {
 	}
 	g.call(caller, "delete_reminder", args{"id": 1})
 	g.holds(g.say(home, "/todo").Plain, "nothing to do")
-	g.holds(g.say(home, "/todo Remind me to call at 5pm").Plain, "Added", "It has no reminder.")
+	g.holds(g.say(home, "/todo Remind me to call at 5pm").Plain, "** call · 🔔 today 17:00")
 }

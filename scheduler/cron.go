@@ -68,7 +68,7 @@ func (c *Cron) parse() (err error) {
 	}
 	parsed, err := cron.ParseStandard(standard)
 	if err != nil {
-		return fmt.Errorf("%w; %s", err, cronHint)
+		return fmt.Errorf("%s; %s", cronProblem(standard), cronHint)
 	}
 	c.fields = *parsed.(*cron.SpecSchedule)
 	c.fields.Location = time.UTC
@@ -76,6 +76,21 @@ func (c *Cron) parse() (err error) {
 		return errors.New("there is no such date")
 	}
 	return nil
+}
+
+// cronProblem names the field that the library refuses, whose own errors do not suit a reader.
+func cronProblem(spec string) string {
+	ranges := []string{"a minute, from 0 to 59", "an hour, from 0 to 23", "a day, from 1 to 31", "a month, from 1 to 12", "a weekday, from 0 to 7"}
+	if fields := strings.Fields(spec); len(fields) == len(ranges) {
+		for i, field := range fields {
+			alone := slices.Repeat([]string{"*"}, len(ranges))
+			alone[i] = field
+			if _, err := cron.ParseStandard(strings.Join(alone, " ")); err != nil {
+				return fmt.Sprintf("%q is not %s, nor a rising range or a step of those", field, ranges[i])
+			}
+		}
+	}
+	return "there is no such schedule"
 }
 
 // standardFields rewrites what people type as what the library takes.
@@ -173,47 +188,6 @@ func (c Cron) nextInAnyHour(after time.Time) time.Time {
 		}
 		within, after = change, change.Add(-time.Second)
 	}
-}
-
-// following is the first run after now. An interval keeps to beat, which is one of its times.
-func (c Cron) following(beat, now time.Time) time.Time {
-	switch {
-	case c.every == 0:
-		return c.Next(now)
-	case beat.After(now):
-		return beat
-	}
-	return beat.Add((now.Sub(beat)/c.every + 1) * c.every)
-}
-
-// Upcoming lists the next runs after a time.
-func (c Cron) Upcoming(after time.Time, count int) (times []time.Time) {
-	for t := c.Next(after); len(times) < count && !t.IsZero(); t = c.Next(t) {
-		times = append(times, t)
-	}
-	return times
-}
-
-// onTheWall is what the clocks show at t, as a time in UTC.
-func onTheWall(t time.Time) time.Time {
-	_, offset := t.Zone()
-	return t.UTC().Add(time.Duration(offset) * time.Second)
-}
-
-// whenTheWallShows is the first moment at which a zone's clocks show wall, or jump past it.
-func whenTheWallShows(wall time.Time, zone *time.Location) time.Time {
-	assuming := func(near time.Time) time.Time {
-		_, offset := near.In(zone).Zone()
-		return wall.Add(-time.Duration(offset) * time.Second).In(zone)
-	}
-	before, after := assuming(wall.Add(-day)), assuming(wall.Add(day))
-	for _, t := range []time.Time{before, after} {
-		if onTheWall(t).Equal(wall) {
-			return t
-		}
-	}
-	jump, _ := before.ZoneBounds()
-	return jump
 }
 
 // tidy puts text on one line, with single spaces.

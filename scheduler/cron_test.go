@@ -54,7 +54,7 @@ func TestCronTimes(t *testing.T) {
 			continue
 		}
 		var times []string
-		for _, at := range schedule.Upcoming(moment(t, c.from), strings.Count(c.want, ",")+1) {
+		for _, at := range upcoming(schedule, moment(t, c.from), strings.Count(c.want, ",")+1) {
 			times = append(times, at.UTC().Format("01-02 15:04"))
 		}
 		if got := strings.Join(times, ", "); got != c.want {
@@ -73,7 +73,7 @@ func TestADailyScheduleRunsOnceOnEveryDayOfTheYear(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			for i, at := range schedule.Upcoming(time.Date(2026, 12, 31, 12, 0, 0, 0, zone), 365) {
+			for i, at := range upcoming(schedule, time.Date(2026, 12, 31, 12, 0, 0, 0, zone), 365) {
 				if at.YearDay() != i+1 {
 					t.Fatalf("run %d of %q in %s is at %s", i+1, schedule, name, at)
 				}
@@ -85,7 +85,7 @@ func TestADailyScheduleRunsOnceOnEveryDayOfTheYear(t *testing.T) {
 func TestBadCronIsRefusedWithItsReason(t *testing.T) {
 	for spec, reason := range map[string]string{
 		"0 0 30 2 *": "no such date", "0 0 31 apr,jun *": "no such date", "CRON_TZ=UTC": "zone", "TZ=UTC 0 8 * * *": "zone",
-		"61 * * * *": "above maximum", "0 9 * * 8": "above maximum", "0 9 * * 9-7": "five fields", "0 9 * * 1-7/0": "five fields",
+		"61 * * * *": "from 0 to 59", "0 9 * * 8": "from 0 to 7", "0 9 * * 9-7": "five fields", "0 9 * * 1-7/0": "five fields",
 		", * * * *": "five fields", "1,,2 * * * *": "not a value", "0 0 L * *": "five fields", "": "five fields", "@reboot": "five fields",
 		"*/10 * * * * *": "a minute", "@every 30s": "a minute", "@every 0s": "a minute", "@every -5m": "length of time",
 		"*/90 * * * *": "@every 90m", "*/99999999999999999999 * * * *": "@every 90m", strings.Repeat("1,", 300) + "1 * * * *": "at most",
@@ -123,4 +123,8 @@ func TestCronInWords(t *testing.T) {
 			t.Errorf("%q reads %q, want %q", spec, got, want)
 		}
 	}
+}
+
+func upcoming(c Cron, after time.Time, count int) []time.Time {
+	return series{pattern: c, every: c.every, zone: c.zone}.from(c.Next(after), count)
 }

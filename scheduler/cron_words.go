@@ -12,8 +12,12 @@ import (
 	"conduit/conduit/md"
 )
 
-// The library sets this bit for a field that is a bare star.
-const starBit = 1 << 63
+const (
+	// The library sets this bit for a field that is a bare star.
+	starBit = 1 << 63
+	// More times of day than this are given by their hours and minutes.
+	mostTimesSpelt = 6
+)
 
 // Words says when the schedule runs, such as "every weekday at 08:00".
 func (c Cron) Words() string {
@@ -21,14 +25,8 @@ func (c Cron) Words() string {
 		return md.Every(c.every)
 	}
 	minutes, hours, days := members(c.fields.Minute), members(c.fields.Hour), c.dayWords()
-	if len(minutes)*len(hours) <= 6 {
-		var times []string
-		for _, hour := range hours {
-			for _, minute := range minutes {
-				times = append(times, fmt.Sprintf("%02d:%02d", hour, minute))
-			}
-		}
-		return days + " at " + list(times)
+	if len(minutes)*len(hours) <= mostTimesSpelt {
+		return days + " at " + timesOfDay(hours, minutes)
 	}
 	words := "every hour at " + spans(minutes, func(minute int) string { return fmt.Sprintf(":%02d", minute) })
 	if step := pace(minutes, 60); step == 1 {
@@ -49,6 +47,16 @@ func (c Cron) Words() string {
 		return words
 	}
 	return words + ", " + days
+}
+
+func timesOfDay(hours, minutes []int) string {
+	var times []string
+	for _, hour := range hours {
+		for _, minute := range minutes {
+			times = append(times, fmt.Sprintf("%02d:%02d", hour, minute))
+		}
+	}
+	return list(times)
 }
 
 func (c Cron) dayWords() string {

@@ -14,6 +14,12 @@ import (
 const (
 	fullLayout = "Mon 2 Jan 2006 15:04 MST"
 	costSpan   = 7 * day
+
+	// These are the labels of the details that a card treats specially.
+	scheduleLabel = "Schedule"
+	nextLabel     = "Next runs"
+	commandLabel  = "Only when the output of this changes"
+	addressLabel  = "Address"
 )
 
 // When is a time in the owner's zone, as briefly as is clear.
@@ -33,26 +39,19 @@ func (ts *TaskStore) When(t time.Time) string {
 	return t.Format("Mon 2 Jan 2006 15:04")
 }
 
-func inZone(name string) string {
-	if name == "" {
-		return ""
-	}
-	return " (" + name + ")"
-}
-
 // Schedule says in words when a task runs.
 func (ts *TaskStore) Schedule(t store.Task) string {
 	if !t.At.IsZero() {
 		return "once, " + ts.When(t.At)
 	}
-	if t.Cron == "" {
+	if !t.Repeats() {
 		return "on demand"
 	}
-	c, err := ts.cron(t.Cron, t.Zone)
+	s, err := ts.series(t.Recurrence)
 	if err != nil {
 		return err.Error()
 	}
-	return c.Words() + inZone(t.Zone)
+	return s.words()
 }
 
 // Outlook says what a task does next.
@@ -63,14 +62,14 @@ func (ts *TaskStore) Outlook(t store.Task) string {
 	case isFinished(t):
 		return "no further run, as its time has passed"
 	case t.NextAt.IsZero():
-		return "waiting to be started"
+		return ts.interruption(t.Recurrence) + "waiting to be started"
 	}
-	return "next " + ts.When(t.NextAt)
+	return ts.interruption(t.Recurrence) + "next " + ts.When(t.NextAt)
 }
 
 // Standing is Schedule and Outlook, without saying a time twice.
 func (ts *TaskStore) Standing(t store.Task) string {
-	if t.Paused == "" && t.NextAt.Equal(t.At) {
+	if !ts.isPaused(t) && !t.Repeats() && t.NextAt.Equal(t.At) {
 		return ts.Schedule(t)
 	}
 	return ts.Schedule(t) + "; " + ts.Outlook(t)
@@ -103,6 +102,7 @@ type Summary struct {
 	Running  bool          `json:"running"` // or queued
 	LastRun  store.TaskRun `json:"last_run,omitzero"`
 	WeekCost float64       `json:"cost_7_days_usd"`
+	Watcher  store.Watcher `json:"watcher,omitzero"`
 }
 
 // Summarise adds each task's latest run and recent cost.
@@ -112,12 +112,21 @@ func (ts *TaskStore) Summarise(db store.Reader, tasks []store.Task) ([]Summary, 
 		last, err1 := lastRun(db, t)
 		spent, err2 := db.TaskSpending(t.Serial, ts.Now().Add(-costSpan), ts.Now())
 		running, err3 := db.TaskIsBusy(t.Serial)
-		if err := cmp.Or(err1, err2, err3); err != nil {
+		watcher, err4 := db.Watcher(t.Serial)
+		if err := cmp.Or(err1, err2, err3, unlessMissing(err4)); err != nil {
 			return nil, err
 		}
-		summaries[i] = Summary{t, running, last, spent.Dollars}
+		summaries[i] = Summary{t, running, last, spent.Dollars, watcher}
 	}
 	return summaries, nil
+}
+
+// History says how a task's last run went, and a watcher's last check.
+func (ts *TaskStore) History(t Summary) string {
+	if t.WhenChanged == "" {
+		return ts.Result(t.LastRun)
+	}
+	return ts.Result(t.LastRun) + "; " + ts.watcherState(t.Watcher)
 }
 
 // Cost is what a task has used in the last seven days.
@@ -126,8 +135,22 @@ func (s Summary) Cost() string { return money(s.WeekCost) }
 // details lists every setting of a task, with the schedule in words and its next times.
 func (ts *TaskStore) details(db store.Reader, p Plan) []conduit.Detail {
 	schedule, spending := ts.Schedule(p.Task), "none"
-	if p.Cron != "" {
-		schedule += " [" + p.Cron + "]"
+	if p.Repeats() {
+		schedule += " [" + p.Cron + p.RRule + "]"
+	}
+	if start, err := parseWallTime(p.Starts); err == nil && !start.IsZero() {
+		schedule += ", from " + start.words()
+	}
+	command, address := conduit.Detail{Label: commandLabel, Text: "no command"}, "none"
+	if p.WhenChanged != "" {
+		command.Text, command.Language = p.WhenChanged, "bash"
+	}
+	if p.Webhook != "" {
+		address = "a secret one starts it"
+	}
+	next := lines(nextLabel, ts.nextTimes(p.Task), ts.Outlook(p.Task))
+	if ts.interruption(p.Recurrence) != "" {
+		next = conduit.Detail{Label: nextLabel, Text: ts.Outlook(p.Task)}
 	}
 	if p.DailyCap > 0 {
 		spending = money(p.DailyCap) + " in 24 hours"
@@ -146,9 +169,11 @@ func (ts *TaskStore) details(db store.Reader, p Plan) []conduit.Detail {
 	return []conduit.Detail{
 		{Label: "Name", Text: p.Name},
 		{Label: "Prompt", Text: p.Prompt, Language: "text"},
-		{Label: "Schedule", Text: schedule},
+		{Label: scheduleLabel, Text: schedule},
 		{Label: "Time zone", Text: cmp.Or(p.Zone, "yours ("+ts.Settings.Timezone.String()+")")},
-		lines("Next runs", ts.nextTimes(p.Task), ts.Outlook(p.Task)),
+		next,
+		command,
+		{Label: addressLabel, Text: address},
 		{Label: "Notify", Text: p.Notify},
 		{Label: "Answers in", Text: answersIn},
 		{Label: "Folder", Text: ts.folder(p.TaskSettings)},
@@ -176,8 +201,8 @@ func (ts *TaskStore) nextTimes(t store.Task) (times []string) {
 		return nil
 	}
 	upcoming := []time.Time{t.NextAt}
-	if c, err := ParseCron(t.Cron, zone); err == nil {
-		upcoming = append(upcoming, c.Upcoming(t.NextAt, 2)...)
+	if s, err := ts.series(t.Recurrence); err == nil {
+		upcoming = s.from(t.NextAt, 3)
 	}
 	for _, at := range upcoming {
 		times = append(times, at.In(zone).Format(fullLayout))
@@ -188,14 +213,16 @@ func (ts *TaskStore) nextTimes(t store.Task) (times []string) {
 // Record is all that is known of a task.
 type Record struct {
 	Plan
-	Runs []store.TaskRun `json:"runs"` // the newest first
+	Runs    []store.TaskRun `json:"runs"` // the newest first
+	Watcher store.Watcher   `json:"watcher,omitzero"`
 }
 
 // Record loads a task's rules and its latest runs.
 func (ts *TaskStore) Record(db store.Reader, t store.Task, runs int) (Record, error) {
 	rules, err1 := db.TaskRules(t.ID)
 	latest, err2 := db.TaskRuns(t.Serial, runs)
-	return Record{Plan{Task: t, Rules: rules}, append([]store.TaskRun{}, latest...)}, cmp.Or(err1, err2)
+	watcher, err3 := db.Watcher(t.Serial)
+	return Record{Plan{Task: t, Rules: rules}, append([]store.TaskRun{}, latest...), watcher}, cmp.Or(err1, err2, unlessMissing(err3))
 }
 
 // Report is a record as plain text.
@@ -208,6 +235,12 @@ func (ts *TaskStore) Report(db store.Reader, r Record) string {
 			fmt.Fprintf(&out, "\n%s: %s", d.Label, d.Text)
 		} else {
 			fmt.Fprintf(&out, "\n%s:%s", d.Label, indented(d.Text))
+		}
+	}
+	if r.WhenChanged != "" {
+		fmt.Fprintf(&out, "\n\nWatcher: %s", ts.watcherState(r.Watcher))
+		if text := cmp.Or(r.Watcher.Problem, r.Watcher.Output); text != "" {
+			out.WriteString(indented(text))
 		}
 	}
 	for _, run := range r.Runs {

@@ -38,8 +38,13 @@ type Draft struct {
 	Name            *string  `json:"name,omitempty" jsonschema:"A short title. A new task needs one."`
 	Prompt          *string  `json:"prompt,omitempty" jsonschema:"What to do at each run. It must stand alone: the run does not see this conversation. A new task needs one."`
 	Cron            *string  `json:"cron,omitempty" jsonschema:"To repeat: five cron fields (0 8 * * mon-fri), @daily, or @every 90m."`
+	RRule           *string  `json:"rrule,omitempty" jsonschema:"Or an RFC 5545 rule."`
+	Starts          *string  `json:"starts,omitempty"`
+	Ends            *string  `json:"ends,omitempty"`
 	At              *string  `json:"at,omitempty" jsonschema:"To run once: a full date and time (2027-01-05 08:00), or a delay (in 20m)."`
 	OnDemand        bool     `json:"on_demand,omitempty" jsonschema:"No schedule: it runs only when the owner or a trigger starts it."`
+	WhenChanged     *string  `json:"when_changed,omitempty" jsonschema:"A shell command, run on the schedule. Claude is woken only when its output changes."`
+	Webhook         *bool    `json:"webhook,omitempty" jsonschema:"Give it a new secret URL that starts it."`
 	Zone            *string  `json:"timezone,omitempty" jsonschema:"An IANA zone, if not the owner's."`
 	Notify          *string  `json:"notify,omitempty" jsonschema:"always (default), never, or auto: each run decides by what the prompt says is worth telling."`
 	Session         *string  `json:"session,omitempty" jsonschema:"fresh (default), or resume: runs share one conversation."`
@@ -53,13 +58,20 @@ type Draft struct {
 	DailyCap        *float64 `json:"daily_cap_usd,omitempty" jsonschema:"It is paused once it has used this much in 24 hours. 0 is no cap."`
 	Allow           []string `json:"allow,omitempty" jsonschema:"Narrow permission rules for what its runs may do unasked, such as Bash(gh run list *). Replaces the list."`
 	Enabled         *bool    `json:"enabled,omitempty" jsonschema:"False pauses it, and true resumes it."`
+	// Only a task that exists has a use for these.
+	SkipNext   bool   `json:"-"`
+	PauseUntil string `json:"-"`
 }
 
 // Plan is a task with its own allow rules.
 type Plan struct {
 	store.Task
-	Rules    []string `json:"allow,omitempty"`
+	Rules []string `json:"allow,omitempty"`
+	// WebhookURL is set if the task has just been given an address. It cannot be found out later.
+	WebhookURL string `json:"webhook_url,omitempty"`
+
 	newRules bool
+	watcher  *watcherPlan // set if the command is new, or is being approved again
 }
 
 // Apply checks a draft, and gives the task as it would then be. It changes nothing.
@@ -72,6 +84,11 @@ func (ts *TaskStore) Apply(db store.Reader, t store.Task, d Draft) (p Plan, err 
 		p.Rules, err = db.TaskRules(t.ID)
 	}
 	err = cmp.Or(err, d.applyWords(&p.TaskSettings), d.applyLimits(&p.TaskSettings), ts.applyFiles(db, &p.TaskSettings, d), ts.applySchedule(&p.Task, d))
+	if err != nil {
+		return p, err
+	}
+	ts.applyWebhook(&p, d)
+	err = ts.applyWatcher(db, &p, t, d)
 	return p, err
 }
 
@@ -105,9 +122,9 @@ func (d Draft) applyWords(s *store.TaskSettings) error {
 		checkLength("a task's prompt", s.Prompt, longestPrompt), checkLength("a memory query", s.MemoryQuery, longestQuery))
 }
 
-func take(field, typed *string, clean func(string) string) {
-	if typed != nil {
-		*field = clean(*typed)
+func take(field, text *string, clean func(string) string) {
+	if text != nil {
+		*field = clean(*text)
 	}
 }
 
@@ -139,11 +156,11 @@ func (d Draft) applyLimits(s *store.TaskSettings) (err error) {
 	return err
 }
 
-func (ts *TaskStore) checkRules(typed []string) (rules []string, err error) {
-	if len(typed) > mostRules {
+func (ts *TaskStore) checkRules(texts []string) (rules []string, err error) {
+	if len(texts) > mostRules {
 		return nil, fmt.Errorf("a task can be given at most %d rules", mostRules)
 	}
-	for _, text := range nonBlank(typed) {
+	for _, text := range nonBlank(texts) {
 		if text, err = ts.CheckRule(text); err != nil {
 			return nil, err
 		}
@@ -203,58 +220,102 @@ func (ts *TaskStore) folder(s store.TaskSettings) string {
 	return cmp.Or(s.Folder, ts.Settings.Claude.Workdir)
 }
 
-// given says whether a schedule was typed. Models often send the one they do not mean as "".
-func given(text *string) bool { return text != nil && strings.TrimSpace(*text) != "" }
+// given says whether a setting was typed. Models often send the one they do not mean as "".
+func given(text *string) bool { return !isBlank(orEmpty(text)) }
+
+func orEmpty(text *string) string {
+	if text == nil {
+		return ""
+	}
+	return *text
+}
 
 func (ts *TaskStore) applySchedule(t *store.Task, d Draft) error {
-	before, kinds := *t, 0
-	for _, chosen := range []bool{given(d.Cron), given(d.At), d.OnDemand} {
+	before, kinds, now := *t, 0, ts.Now()
+	for _, chosen := range []bool{given(d.Cron), given(d.RRule), given(d.At), d.OnDemand} {
 		if chosen {
 			kinds++
 		}
 	}
 	if kinds > 1 || kinds == 0 && t.Serial == 0 {
-		return errors.New("a task needs exactly one of a cron schedule, a time to run at, and on demand")
+		return errors.New("a task needs exactly one of a cron schedule, a rule, a time to run at, and on demand")
 	}
-	take(&t.Zone, d.Zone, tidy)
-	zone, err := ts.zone(t.Zone)
-	if err != nil {
+	if given(d.At) || d.OnDemand {
+		t.Recurrence = store.Recurrence{Zone: t.Zone}
+	}
+	if kinds > 0 {
+		t.At = time.Time{}
+	}
+	if d.Zone != nil {
+		t.Zone = ""
+	}
+	repeat := SeriesDraft{Cron: orEmpty(d.Cron), RRule: orEmpty(d.RRule), Zone: orEmpty(d.Zone), Starts: orEmpty(d.Starts), Ends: orEmpty(d.Ends)}
+	if _, err := ts.applySeries(&t.Recurrence, repeat, now); err != nil {
 		return err
 	}
-	if t.Zone != "" {
-		t.Zone = zone.String()
+	if given(d.At) {
+		zone, err := ts.zone(t.Zone)
+		if err != nil {
+			return err
+		}
+		if t.At, err = parseFuture(*d.At, now.In(zone)); err != nil {
+			return err
+		}
 	}
-	now := ts.Now().In(zone)
+	if err := ts.applyPause(t, d, now); err != nil {
+		return err
+	}
+	if err := ts.setNextRun(t, before, now); err != nil || !d.SkipNext {
+		return err
+	}
+	return ts.skipRun(t, now)
+}
+
+func (ts *TaskStore) applyPause(t *store.Task, d Draft, now time.Time) error {
+	until := tidy(d.PauseUntil)
 	switch {
-	case given(d.Cron):
-		t.Cron, t.At = *d.Cron, time.Time{}
-	case given(d.At):
-		t.Cron = ""
-		t.At, err = parseFuture(*d.At, now)
-	case d.OnDemand:
-		t.Cron, t.At = "", time.Time{}
-	}
-	var c Cron
-	if t.Cron != "" {
-		c, err = ParseCron(t.Cron, zone)
-		t.Cron = c.String()
-	}
-	if err != nil {
-		return err
-	}
-	resumes := d.Enabled != nil && *d.Enabled && t.Paused != ""
-	if resumes {
-		t.Paused, t.Failures, t.ResumedAt = "", 0, now
-	} else if d.Enabled != nil && !*d.Enabled {
+	case until != "" && !t.At.IsZero():
+		return errNoSeries
+	case until == "" && d.Enabled == nil:
+		return nil
+	case until == "" && !*d.Enabled:
 		t.Paused = cmp.Or(t.Paused, pausedByOwner)
+		return nil
+	case t.Paused != "":
+		t.Paused, t.Failures, t.ResumedAt = "", 0, now
 	}
+	if err := ts.pauseUntil(&t.Recurrence, cmp.Or(until, "now"), now); err != nil || until == "" || !t.Repeats() {
+		return err
+	}
+	return ts.checkTimeLeft(t.Recurrence, now)
+}
+
+// setNextRun leaves the next run alone if nothing that decides it has changed.
+func (ts *TaskStore) setNextRun(t *store.Task, before store.Task, now time.Time) error {
+	resumes := before.Paused != "" && t.Paused == ""
 	switch {
-	case t.Paused != "", d.OnDemand:
+	case t.Paused != "", !t.Repeats() && t.At.IsZero():
 		t.NextAt = time.Time{}
-	case t.Cron != "" && (resumes || t.Cron != before.Cron || t.Zone != before.Zone):
-		t.NextAt = c.Next(now)
-	case given(d.At), resumes && t.At.After(now):
+	case t.Repeats() && (resumes || t.Recurrence != before.Recurrence):
+		s, err := ts.series(t.Recurrence)
+		if err != nil {
+			return err
+		}
+		t.NextAt = s.first(now)
+	case !t.At.Equal(before.At), resumes && t.At.After(now):
 		t.NextAt = t.At
 	}
 	return nil
+}
+
+func (ts *TaskStore) skipRun(t *store.Task, now time.Time) (err error) {
+	switch {
+	case !t.Repeats():
+		return errors.New("it does not repeat, so there is no time to skip")
+	case t.NextAt.IsZero():
+		return errors.New("it has no next run to skip")
+	}
+	t.Skipped = t.NextAt
+	t.NextAt, err = ts.following(t.Recurrence, t.NextAt, now)
+	return err
 }

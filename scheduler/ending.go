@@ -25,6 +25,7 @@ func (s *Scheduler) ended(tx *store.Tx, e *conduit.Ending) error {
 	if !ours || err != nil {
 		return err
 	}
+	tx.OnCommit(s.Wake) // a payload may be waiting for this
 	// A run ends again only after the owner has tapped Retry, Continue or a card.
 	again := run.Outcome != ""
 	failed := e.Turn.Outcome == store.Failed || e.Turn.Outcome == store.Interrupted

@@ -38,7 +38,7 @@ func (s *Scheduler) overLimit(db store.Reader, t store.Task, run store.TaskRun) 
 	switch {
 	case t.Paused != "":
 		return "", nil
-	case isFinished(t) && (run.Cause == "" || run.Manual): // it was to run once, and no trigger starts it
+	case isFinished(t) && (run.Cause == "" || run.Manual): // it has no further run, and no trigger starts it
 		return "", nil
 	case t.Failures >= mostFailures:
 		return fmt.Sprintf("after %d failures in a row", t.Failures), nil
@@ -61,8 +61,15 @@ func (s *Scheduler) overLimit(db store.Reader, t store.Task, run store.TaskRun) 
 	return "", nil
 }
 
-// isFinished says whether a task was to run once, and that time has gone.
-func isFinished(t store.Task) bool { return !t.At.IsZero() && t.NextAt.IsZero() && t.Paused == "" }
+// isFinished says whether a task had times to run at, and the last has gone.
+func isFinished(t store.Task) bool {
+	return (t.Repeats() || !t.At.IsZero()) && t.NextAt.IsZero() && t.Paused == ""
+}
+
+// isPaused says whether a task is paused, until a date or until it is resumed.
+func (ts *TaskStore) isPaused(t store.Task) bool {
+	return t.Paused != "" || t.PausedUntil.After(ts.Now())
+}
 
 func (s *Scheduler) pause(tx *store.Tx, t store.Task, why string) error {
 	t.Paused, t.NextAt, t.Requested = why, time.Time{}, false

@@ -21,7 +21,7 @@ const (
 
 	unattendedNote = "This is a run of the owner's standing task %q. They are not watching, so do the work now, and do not schedule it again."
 	autoNote       = "End your answer with <notify>true</notify> if they should be told of it, or with <notify>false</notify> if there is nothing worth telling. " +
-		"If you could not do the work, they should be told."
+		"If you could not do the work, they should be told. Always state what you found, even if nothing has changed: the next run compares with this answer."
 )
 
 // runOf finds the run that a job is for. ours is false for the owner's own messages.
@@ -45,6 +45,9 @@ func (s *Scheduler) prepare(_ context.Context, p *conduit.Prompt) error {
 	p.Notes = append(p.Notes, fmt.Sprintf(unattendedNote, t.Name))
 	if t.Notify == notifyAuto {
 		p.Notes = append(p.Notes, autoNote)
+	}
+	if t.WhenChanged != "" {
+		p.Notes = append(p.Notes, fmt.Sprintf("The task watches the output of the command %q.", t.WhenChanged))
 	}
 	if p.Inputs[0].Continuation {
 		return nil

@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"conduit/conduit"
@@ -16,11 +13,7 @@ import (
 	"conduit/conduit/store"
 )
 
-const (
-	reminderButton  = "reminder"
-	longestReminder = 2000
-	mostReminders   = 10_000
-)
+const reminderButton = "reminder"
 
 // snoozes are the buttons under a reminder, with the time that each stands for.
 var snoozes = [...]struct{ label, until string }{
@@ -48,11 +41,14 @@ func (s *Scheduler) fireReminder(tx *store.Tx, id int64, now time.Time) error {
 	if s.isLate(m.NextAt, now) {
 		text = s.markLate(text, m.NextAt)
 	}
-	if m.NextAt, err = s.following(m.Cron, m.Zone, m.FirstAt, now); err != nil {
+	if !m.NextAt.Equal(m.AgainAt) || !m.AwaitsDone {
+		m.LastAt = m.NextAt
+	}
+	m.AwaitsDone, m.AgainAt = true, s.nextNag(m, now)
+	if err := s.reschedule(&m, now); err != nil {
 		text = md.Lines(text, md.Format("⚠️ It will not repeat. %s", md.Sentence(err.Error())))
 	}
-	m.UpdatedAt = now
-	return errors.Join(tx.SaveReminder(m), s.deliver(tx, m, text))
+	return errors.Join(s.saveReminder(tx, m), s.deliver(tx, m, text))
 }
 
 func (s *Scheduler) deliver(tx *store.Tx, m store.Reminder, text md.Doc) error {
@@ -74,111 +70,31 @@ func (s *Scheduler) pressReminder(_ context.Context, a *conduit.Action) error {
 		if err != nil {
 			return err
 		}
-		if a.Params.Text(1) == "done" {
-			a.Revise(outbox.Message{Text: md.Format("✅ %s", m.Text)})
-			if m.Cron != "" && !m.Todo { // done for this time only
-				return nil
-			}
-			return s.finish(tx, m)
-		}
-		i := a.Params.Int(1)
-		if i < 0 || i >= len(snoozes) {
+		tx.OnCommit(s.Wake)
+		now, snooze := s.localNow(), a.Params.Int(1)
+		switch {
+		case a.Params.Text(1) == "done":
+			err = s.acknowledge(&m, now)
+			a.Revise(outbox.Message{Text: s.tickedOff(m, md.Text(m.Text))})
+		case snooze < 0 || snooze >= len(snoozes):
 			return requests.ErrSettled
+		default:
+			m.AwaitsDone = true
+			m.AgainAt, err = parseFuture(snoozes[snooze].until, now)
+			err = cmp.Or(err, s.reschedule(&m, now))
+			a.Revise(outbox.Message{Text: md.Format("💤 %s · again %s", m.Text, s.When(m.NextAt))})
 		}
-		until, err := ParseTime(snoozes[i].until, s.localNow())
 		if err != nil {
 			return err
 		}
-		// A snooze must not swallow the next time of one that repeats.
-		if m.Cron == "" || m.NextAt.IsZero() || until.Before(m.NextAt) {
-			m.NextAt = until
-		}
-		a.Revise(outbox.Message{Text: md.Format("💤 %s · again %s", m.Text, s.When(m.NextAt))})
-		return s.saveReminder(tx, &m)
+		return s.saveReminder(tx, m)
 	})
 }
 
-func findReminder(db store.Reader, id int64, here store.MadeIn) (store.Reminder, error) {
-	m, err := db.Reminder(id)
-	if errors.Is(err, store.ErrNotFound) || err == nil && !sees(here, m.MadeIn) {
-		return store.Reminder{}, fmt.Errorf("the reminder or to-do %d was %w", id, store.ErrNotFound)
-	}
-	return m, err
-}
-
-func remindersSeen(db store.Reader, here store.MadeIn) ([]store.Reminder, error) {
-	open, err := db.OpenReminders()
-	return slices.DeleteFunc(open, func(m store.Reminder) bool { return !sees(here, m.MadeIn) }), err
-}
-
-func (s *Scheduler) finish(tx *store.Tx, m store.Reminder) error {
-	m.Done, m.NextAt = true, time.Time{}
-	return s.saveReminder(tx, &m)
-}
-
-// saveReminder gives a new one its id.
-func (s *Scheduler) saveReminder(tx *store.Tx, m *store.Reminder) error {
-	tx.OnCommit(s.Wake)
-	m.UpdatedAt = s.Now()
-	if m.ID != 0 {
-		return tx.SaveReminder(*m)
-	}
-	open, err := tx.CountOpenReminders()
-	if err == nil && open >= mostReminders {
-		err = fmt.Errorf("there can be at most %d reminders and to-dos: finish or delete some", mostReminders)
-	}
-	if err != nil {
-		return err
-	}
-	return tx.AddReminder(m)
-}
-
-// reminderDraft is a reminder as somebody typed it. What is empty stays as it is.
-type reminderDraft struct {
-	Text string `json:"text,omitempty" jsonschema:"The words that the owner will read."`
-	At   string `json:"at,omitempty" jsonschema:"To remind once: 2027-01-05 08:00, or in 20m."`
-	Cron string `json:"cron,omitempty" jsonschema:"To remind repeatedly: five cron fields, @daily, or @every 90m."`
-	Zone string `json:"timezone,omitempty" jsonschema:"An IANA zone for at or cron, if not the owner's."`
-}
-
-func (ts *TaskStore) applyReminder(m *store.Reminder, d reminderDraft) error {
-	m.Text = cmp.Or(strings.TrimSpace(d.Text), m.Text)
-	zone, err := ts.zone(cmp.Or(tidy(d.Zone), m.Zone))
-	if err != nil {
-		return err
-	}
-	if given(&d.Zone) {
-		m.Zone = zone.String()
-	}
-	switch now := ts.Now().In(zone); {
-	case m.Text == "":
-		return errors.New("say what it is about")
-	case given(&d.At) && given(&d.Cron):
-		return errors.New("give a time or a cron schedule, not both")
-	case given(&d.At):
-		m.Cron, m.Done = "", false
-		m.NextAt, err = parseFuture(d.At, now)
-	case given(&d.Cron), given(&d.Zone) && m.Cron != "":
-		c, err := ParseCron(cmp.Or(tidy(d.Cron), m.Cron), zone)
-		if err != nil {
-			return err
-		}
-		m.Cron, m.Done = c.String(), false
-		m.FirstAt = c.Next(now)
-		m.NextAt = m.FirstAt
-	case m.ID == 0 && !m.Todo:
-		return errors.New("a reminder needs a time or a cron schedule")
-	}
-	return cmp.Or(err, checkLength("a reminder or to-do", m.Text, longestReminder))
-}
-
-// timing says when a reminder is next delivered, if ever.
-func (ts *TaskStore) timing(m store.Reminder) string {
+// tickedOff says that a reminder's text is done, and when it comes again if it does.
+func (s *Scheduler) tickedOff(m store.Reminder, text md.Doc) md.Doc {
 	if m.NextAt.IsZero() {
-		return ""
+		return md.Format("✅ %s", text)
 	}
-	if c, err := ts.cron(m.Cron, m.Zone); err == nil {
-		return c.Words() + inZone(m.Zone) + ", next " + ts.When(m.NextAt)
-	}
-	return ts.When(m.NextAt)
+	return md.Format("✅ %s · next %s", text, s.When(m.NextAt))
 }

@@ -54,7 +54,9 @@ func newRig(t *testing.T, start string, settings ...string) *rig {
 	r.AddChannel("test", &g.chat, outbox.Pace{StatusAfter: time.Hour})
 	g.Scheduler = register(r.Router, r.Deps, &TaskStore{
 		Settings: r.Config, Home: r.Paths.Home, Now: func() time.Time { return time.UnixMilli(g.clock.Load()) },
-		CheckRule: func(text string) (string, error) { return text, nil },
+		CheckRule:    func(text string) (string, error) { return text, nil },
+		Address:      func() string { return "https://conduit.invalid" },
+		CheckCommand: func(store.Reader, string, string, string) (string, error) { return "", nil },
 		CheckRead: func(_ store.Reader, path, _ string) error {
 			if target, _ := filepath.EvalSymlinks(path); strings.HasSuffix(target, "secret") {
 				return errors.New("it is protected")
@@ -158,7 +160,7 @@ func (g *rig) add(name string, d Draft, madeIn ...conduit.Origin) store.Task {
 	g.Helper()
 	t := g.Blank()
 	d.Name, d.Prompt = &name, new("work "+claudetest.Mark(name))
-	if d.At == nil && d.Cron == nil && !d.OnDemand {
+	if d.At == nil && d.Cron == nil && d.RRule == nil && !d.OnDemand {
 		d.Cron = new("@hourly")
 	}
 	for _, o := range madeIn {

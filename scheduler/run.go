@@ -22,7 +22,7 @@ const (
 // running, is not started, and that is no error.
 func (s *Scheduler) RunTask(tx *store.Tx, id, cause string) (started bool, err error) {
 	t, err := tx.Task(id)
-	if err != nil || t.Paused != "" {
+	if err != nil || s.isPaused(t) {
 		return false, err
 	}
 	if t.MadeIn.Audience() == store.Group {
@@ -42,23 +42,23 @@ func (s *Scheduler) fireTask(tx *store.Tx, serial int64, now time.Time) error {
 	run := store.TaskRun{Manual: t.Requested, Cause: causeManual}
 	if isDue(t.NextAt, now) {
 		run.Cause, run.DueAt = "", t.NextAt
-		if t.Cron == "" {
+		if !t.Repeats() {
 			run.DueAt = t.At
 		}
 		run.Late = s.isLate(run.DueAt, now)
-		if t.NextAt, err = s.following(t.Cron, t.Zone, t.NextAt, now); err != nil {
+		if t.NextAt, err = s.following(t.Recurrence, t.NextAt, now); err != nil {
 			return s.pause(tx, t, "as "+err.Error())
 		}
 	} else if !t.Requested {
 		return nil // it has been changed meanwhile
 	}
 	t.Requested = false
-	switch err := s.start(tx, t, run); {
+	switch err := s.begin(tx, t, run); {
 	case !errors.Is(err, ErrBusy):
 		if err != nil {
 			return err
 		}
-	case t.Cron == "" && !run.DueAt.IsZero(): // it has no later time to make up for this one
+	case !t.Repeats() && !run.DueAt.IsZero(): // it has no later time to make up for this one
 		t.NextAt = now.Add(busyDelay)
 	default:
 		s.Log.Info("run skipped, as the last one has not ended", "task", t.ID)
@@ -66,8 +66,16 @@ func (s *Scheduler) fireTask(tx *store.Tx, serial int64, now time.Time) error {
 	return tx.SaveTask(t)
 }
 
-// start puts a run in the inbox, unless the last one is still there.
-func (s *Scheduler) start(tx *store.Tx, t store.Task, run store.TaskRun) error {
+// begin starts a run, or for a watcher the check that may lead to one.
+func (s *Scheduler) begin(tx *store.Tx, t store.Task, run store.TaskRun) error {
+	if t.WhenChanged != "" {
+		return s.queueCheck(tx, t, run)
+	}
+	return s.start(tx, t, run)
+}
+
+// start puts a run in the inbox, with what has caused it, unless the last one is still there.
+func (s *Scheduler) start(tx *store.Tx, t store.Task, run store.TaskRun, material ...store.Material) error {
 	if err := checkIdle(tx.Reader, t); err != nil {
 		return err
 	}
@@ -90,13 +98,30 @@ func (s *Scheduler) start(tx *store.Tx, t store.Task, run store.TaskRun) error {
 	job.Name, job.MaxTurns, job.TimeLimit = t.ID, t.MaxTurns, t.TimeLimit
 	job.Recall, job.SkipMemoryHooks = t.MemoryQuery, t.SkipMemoryHooks
 	content := store.Content{Text: t.Prompt, Job: &job}
-	if resumed && last.Output != "" {
-		content.Material = append(content.Material, store.Material{Source: "the output of this task's last run", Text: last.Output})
+	earlier := last
+	if !resumed {
+		if earlier, err = runToCompare(tx.Reader, t); err != nil {
+			return err
+		}
 	}
+	if earlier.Output != "" {
+		content.Material = append(content.Material, store.Material{Source: "the output of this task's last run", Text: earlier.Output})
+	}
+	content.Material = append(content.Material, material...)
 	for _, path := range t.ContextFiles { // read by prepare, as the run may wait for hours
 		content.Material = append(content.Material, store.Material{Source: fileSource + path})
 	}
 	return s.conversations.Enqueue(tx, store.Input{Conversation: conversation.ID, From: conversation.Address, Content: content})
+}
+
+// runToCompare is the run whose output a task is given so that it can tell what has changed.
+// It is zero unless the task decides for itself whether to notify.
+func runToCompare(db store.Reader, t store.Task) (store.TaskRun, error) {
+	if t.Notify != notifyAuto {
+		return store.TaskRun{}, nil
+	}
+	run, err := db.LastTaskAnswer(t.Serial)
+	return visibleRun(db, run, t.MadeIn.Audience()), unlessMissing(err)
 }
 
 func jobOf(run store.TaskRun) store.Job {

@@ -30,6 +30,7 @@ type Scheduler struct {
 	conversations *conduit.Conversations
 	output        *conduit.Output
 	woken         chan struct{}
+	watchersWoken chan struct{}
 
 	// Only tick uses these.
 	tickedAt   time.Time
@@ -45,10 +46,14 @@ func Wire(r *conduit.Router, d *conduit.Deps, tasks *TaskStore) *Scheduler {
 	return s
 }
 
-// register is Wire without the service. All of it works in a shared group, where it shows
-// only what was made there.
+// register is Wire without the service that follows the clock. All but the zone and watchers
+// works in a shared group, where it shows only what was made there.
 func register(r *conduit.Router, d *conduit.Deps, tasks *TaskStore) *Scheduler {
-	s := &Scheduler{TaskStore: tasks, Deps: d, conversations: r.Conversations, output: r.Output, woken: make(chan struct{}, 1)}
+	s := &Scheduler{
+		TaskStore: tasks, Deps: d, conversations: r.Conversations, output: r.Output,
+		woken: make(chan struct{}, 1), watchersWoken: make(chan struct{}, 1),
+	}
+	r.AddService(s.serveWatchers)
 	r.AddPromptSource(conduit.PromptSource{InShared: true, SystemPrompt: systemPrompt, Prepare: s.prepare})
 	r.AddOutputFilter(conduit.OutputFilter{Hide: hideNotify})
 	r.AddTurnHook(conduit.TurnHook{InShared: true, Ended: s.ended, Charged: s.charge})
@@ -56,6 +61,8 @@ func register(r *conduit.Router, d *conduit.Deps, tasks *TaskStore) *Scheduler {
 	r.AddPruner((*store.Tx).PruneReminders)
 	r.AddCommand(conduit.Command{Name: "tasks", Aliases: []string{"task"}, Help: "List, run, pause and delete scheduled tasks", InShared: true, Run: s.tasksCommand})
 	r.AddCommand(conduit.Command{Name: "todo", Aliases: []string{"todos", "reminders"}, Help: "Keep the to-do list and reminders", InShared: true, Run: s.todoCommand})
+	r.AddCommand(conduit.Command{Name: "remind", Help: "Add a reminder: /remind call Sam tomorrow 9", InShared: true, Run: s.remindCommand})
+	r.AddButton(conduit.Button{Name: watcherButton, Run: s.pressWatcher})
 	r.AddButton(conduit.Button{Name: taskButtonName, InShared: true, Run: s.pressTask})
 	r.AddButton(conduit.Button{Name: todoButton, InShared: true, Run: s.pressTodo})
 	r.AddButton(conduit.Button{Name: reminderButton, InShared: true, Run: s.pressReminder})
@@ -67,9 +74,11 @@ func register(r *conduit.Router, d *conduit.Deps, tasks *TaskStore) *Scheduler {
 
 // Wake has the scheduler look at the database again, after somebody has changed it.
 func (s *Scheduler) Wake() {
-	select {
-	case s.woken <- struct{}{}:
-	default:
+	for _, woken := range []chan struct{}{s.woken, s.watchersWoken} {
+		select {
+		case woken <- struct{}{}:
+		default:
+		}
 	}
 }
 
@@ -145,8 +154,14 @@ func (s *Scheduler) fire(ctx context.Context, now time.Time) error {
 		return first
 	}
 	db := s.DB
-	failed := errors.Join(each(db.DueReminders, s.fireReminder), each(db.DueTasks, s.fireTask))
-	var err error
-	s.nextDue, err = db.NextDue()
-	return errors.Join(failed, err)
+	withPayloads := func(time.Time) ([]int64, error) { return db.TasksWithPayloads() }
+	failed := errors.Join(each(db.DueReminders, s.fireReminder), each(db.DueTasks, s.fireTask), each(withPayloads, s.firePayload))
+	next, err1 := db.NextDue()
+	waiting, err2 := db.TasksWithPayloads()
+	// Nothing wakes the scheduler when a pause ends, or a run is stopped before it has begun.
+	if soon := now.Add(busyDelay); len(waiting) > 0 && !isDue(next, soon) {
+		next = soon
+	}
+	s.nextDue = next
+	return errors.Join(failed, err1, err2)
 }

@@ -24,6 +24,13 @@ type TaskStore struct {
 	CheckRule func(text string) (string, error)
 	// CheckRead refuses a file that a task in folder may not be given unasked.
 	CheckRead func(db store.Reader, path, folder string) error
+	// CheckCommand refuses a watcher's command that a deny rule covers. It gives a reason if the
+	// owner must decide, as the command touches something protected.
+	CheckCommand func(db store.Reader, command, folder, task string) (reason string, err error)
+	// SearchPath is the PATH in which a watcher's command finds its programs.
+	SearchPath string
+	// Address is where the daemon's TCP routes can be reached, with no final slash.
+	Address func() string
 }
 
 // ErrBusy means that a task's latest run has not ended.
@@ -75,6 +82,9 @@ func (ts *TaskStore) Save(tx *store.Tx, p *Plan) (err error) {
 	} else {
 		err = ts.addTask(tx, &p.Task)
 	}
+	if err == nil {
+		err = saveWatcher(tx, *p)
+	}
 	if err != nil || !p.newRules {
 		return err
 	}
@@ -92,12 +102,9 @@ func (ts *TaskStore) Save(tx *store.Tx, p *Plan) (err error) {
 func (s *Scheduler) AddDailyTask(tx *store.Tx, a *conduit.Action, name, prompt string, hour int) (store.Task, error) {
 	t := s.Blank()
 	t.MadeIn = chatOf(a)
-	p, err := s.Apply(tx.Reader, t, Draft{Name: &name, Prompt: &prompt, Cron: new(fmt.Sprintf("0 %d * * *", hour))})
-	if err == nil {
-		err = s.Save(tx, &p)
-	}
 	tx.OnCommit(s.Wake)
-	return p.Task, err
+	err := s.Change(tx, &t, Draft{Name: &name, Prompt: &prompt, Cron: new(fmt.Sprintf("0 %d * * *", hour))})
+	return t, err
 }
 
 func (ts *TaskStore) addTask(tx *store.Tx, t *store.Task) (err error) {
@@ -128,9 +135,9 @@ func freeID(db store.Reader, name string) (string, error) {
 	}
 }
 
-// Enable resumes or pauses a task.
-func (ts *TaskStore) Enable(tx *store.Tx, t *store.Task, enabled bool) error {
-	p, err := ts.Apply(tx.Reader, *t, Draft{Enabled: &enabled})
+// Change applies a draft to a task, and stores the result.
+func (ts *TaskStore) Change(tx *store.Tx, t *store.Task, d Draft) error {
+	p, err := ts.Apply(tx.Reader, *t, d)
 	if err == nil {
 		err = ts.Save(tx, &p)
 		*t = p.Task
@@ -164,24 +171,4 @@ func (ts *TaskStore) zone(name string) (*time.Location, error) {
 		return ts.Settings.Timezone.Location(), nil
 	}
 	return config.FindZone(name)
-}
-
-func (ts *TaskStore) cron(spec, zoneName string) (Cron, error) {
-	zone, err := ts.zone(zoneName)
-	if err != nil {
-		return Cron{}, err
-	}
-	return ParseCron(spec, zone)
-}
-
-// following is when something that was due runs again, or zero if it does not repeat.
-func (ts *TaskStore) following(spec, zone string, beat, now time.Time) (time.Time, error) {
-	if spec == "" {
-		return time.Time{}, nil
-	}
-	c, err := ts.cron(spec, zone)
-	if err != nil {
-		return time.Time{}, err
-	}
-	return c.following(beat, now), nil
 }

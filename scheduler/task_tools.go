@@ -3,14 +3,13 @@ package scheduler
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"conduit/conduit"
 	"conduit/conduit/md"
+	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -31,6 +30,13 @@ type taskKey struct {
 type taskChange struct {
 	taskKey
 	newTask
+	Skip  bool   `json:"skip_next,omitempty"`
+	Until string `json:"pause_until,omitempty"`
+}
+
+func (c taskChange) draft() newTask {
+	c.SkipNext, c.PauseUntil = c.Skip, c.Until
+	return c.newTask
 }
 
 type search struct {
@@ -45,7 +51,7 @@ func (s *Scheduler) addTaskTools(r *conduit.Router) {
 	conduit.AddTool(r, conduit.Tool[newTask]{
 		Name: "create_task", InShared: true,
 		Description: "Schedule work for Claude to do later or repeatedly, unattended. Its output comes back to this chat. " +
-			"Give a name, a prompt, and one of cron, at and on_demand. The owner approves it on a card, so do not ask first.",
+			"Give a name, a prompt, and one of cron, rrule, at and on_demand. The owner approves it on a card, so do not ask first.",
 		Check: func(caller conduit.Caller, in newTask) (conduit.CheckResult, error) {
 			trial := in
 			trial.Trial = true
@@ -61,10 +67,10 @@ func (s *Scheduler) addTaskTools(r *conduit.Router) {
 		Check: func(caller conduit.Caller, in taskChange) (conduit.CheckResult, error) {
 			trial := in
 			trial.Trial = true
-			return s.checkPlan(caller, &in.taskKey, in.newTask, trial)
+			return s.checkPlan(caller, &in.taskKey, in.draft(), trial)
 		},
 		Run: func(_ context.Context, caller conduit.Caller, in taskChange) (string, error) {
-			return s.savePlan(caller, &in.taskKey, in.newTask)
+			return s.savePlan(caller, &in.taskKey, in.draft())
 		},
 	})
 	conduit.AddTool(r, conduit.Tool[search]{
@@ -112,22 +118,16 @@ func (s *Scheduler) plan(db store.Reader, caller conduit.Caller, key *taskKey, d
 			return was, p, err
 		}
 	}
-	if p, err = s.Apply(db, was, d); err == nil && given(d.At) {
-		err = checkDated(*d.At, p.At)
+	if p, err = s.Apply(db, was, d); err != nil {
+		return was, p, err
+	}
+	zone, err := s.zone(p.Zone)
+	for _, typed := range []string{orEmpty(d.At), orEmpty(d.Starts), orEmpty(d.Ends), d.PauseUntil} {
+		if err == nil {
+			err = checkDated(typed, s.Now().In(zone))
+		}
 	}
 	return was, p, err
-}
-
-// checkDated refuses a time such as "tomorrow 9:00". It is read again when its card is
-// allowed, and by then could mean another day than the card shows.
-func checkDated(typed string, at time.Time) error {
-	if _, isDelay := delayIn(typed); isDelay {
-		return nil // its card says that it counts from the tap
-	}
-	if later, err := ParseTime(typed, at.Add(day)); err != nil || !later.Equal(at) {
-		return fmt.Errorf("the time %q needs its full date, as the owner may answer on another day: today it means %s", typed, at.Format("2006-01-02 15:04"))
-	}
-	return nil
 }
 
 func (s *Scheduler) checkTrust(caller conduit.Caller, folder string) error {
@@ -144,43 +144,9 @@ func (s *Scheduler) checkTrust(caller conduit.Caller, folder string) error {
 	return err
 }
 
-// checkPlan makes the card. trial is the same call with a trial run.
-func (s *Scheduler) checkPlan(caller conduit.Caller, key *taskKey, in newTask, trial any) (conduit.CheckResult, error) {
-	db := s.DB.Reader
-	was, p, err := s.plan(db, caller, key, in.Draft)
-	if err != nil {
-		return conduit.CheckResult{}, err
-	}
-	result := conduit.CheckResult{Access: conduit.AlwaysAsks, Title: "New task", Details: s.details(db, p)}
-	if key != nil {
-		before, err := s.Record(db, was, 0)
-		if err != nil {
-			return result, err
-		}
-		result.Title = "Change the task " + was.ID
-		for i, old := range s.details(db, before.Plan) {
-			if old != result.Details[i] {
-				result.Details[i].Label += " (changed)"
-			}
-		}
-	}
-	if given(in.At) {
-		if delay, ok := delayIn(*in.At); ok {
-			result.Details = append(result.Details, conduit.Detail{Label: "Counted from your tap", Text: delay})
-		}
-	}
-	if in.Trial {
-		result.Details = append(result.Details, conduit.Detail{Label: "Trial run", Text: "at once"})
-		return result, nil
-	}
-	input, err := json.Marshal(trial)
-	result.Variants = []conduit.Variant{{Label: "🧪 Save and try it now", Input: input}}
-	return result, err
-}
-
 func (s *Scheduler) savePlan(caller conduit.Caller, key *taskKey, in newTask) (said string, err error) {
 	err = s.DB.Update(func(tx *store.Tx) error {
-		_, p, err := s.plan(tx.Reader, caller, key, in.Draft)
+		p, err := s.approvedPlan(tx.Reader, caller, key, in.Draft)
 		if err == nil {
 			err = s.Save(tx, &p)
 		}
@@ -189,10 +155,16 @@ func (s *Scheduler) savePlan(caller conduit.Caller, key *taskKey, in newTask) (s
 		}
 		tx.OnCommit(s.Wake)
 		said = fmt.Sprintf("Saved the task %s: %s.", p.ID, s.Standing(p.Task))
+		if p.WebhookURL != "" {
+			said += " Its secret address has been sent to the owner."
+			if err := s.sendAddress(tx, p); err != nil {
+				return err
+			}
+		}
 		if !in.Trial {
 			return nil
 		}
-		if err = s.start(tx, p.Task, store.TaskRun{Manual: true, Cause: causeTrial}); errors.Is(err, ErrBusy) {
+		if err = s.begin(tx, p.Task, store.TaskRun{Manual: true, Cause: causeTrial}); errors.Is(err, ErrBusy) {
 			said += " There is no trial run, as it is running already."
 			return nil
 		}
@@ -200,6 +172,12 @@ func (s *Scheduler) savePlan(caller conduit.Caller, key *taskKey, in newTask) (s
 		return err
 	})
 	return said, err
+}
+
+// sendAddress is for the owner alone, whoever can read the task's own chat.
+func (s *Scheduler) sendAddress(tx *store.Tx, p Plan) error {
+	return s.notify(tx, madeIn(p.MadeIn.Conversation, store.Owner), outbox.Message{Silent: true, Text: md.Format(
+		"🔑 A POST to this address runs %s, with its body as material. Keep it secret. It is shown only now.\n\n%s", md.Bold(p.Name), md.Block("", p.WebhookURL))})
 }
 
 func (s *Scheduler) listTasks(_ context.Context, caller conduit.Caller, q search) (string, error) {
@@ -220,7 +198,7 @@ func (s *Scheduler) listTasks(_ context.Context, caller conduit.Caller, q search
 	summaries, err := s.Summarise(s.DB.Reader, found[:min(len(found), longestListing)])
 	var rows []string
 	for _, t := range summaries {
-		rows = append(rows, fmt.Sprintf("%s: %q, %s; last: %s; %s in 7 days", t.ID, t.Name, s.Standing(t.Task), s.Result(t.LastRun), t.Cost()))
+		rows = append(rows, fmt.Sprintf("%s: %q, %s; last: %s; %s in 7 days", t.ID, t.Name, s.Standing(t.Task), s.History(t), t.Cost()))
 	}
 	return listing(rows, len(found)), err
 }
@@ -240,6 +218,7 @@ func (s *Scheduler) reportTask(_ context.Context, caller conduit.Caller, key tas
 		return "", err
 	}
 	record, err := s.Record(db, t, runs)
+	record.Watcher.Output = s.Renderer.Plain(md.Head(record.Watcher.Output, longestOutput))
 	for i, run := range record.Runs {
 		run.Output = s.Renderer.Plain(md.Head(run.Output, longestOutput))
 		record.Runs[i] = visibleRun(db, run, caller.Audience())

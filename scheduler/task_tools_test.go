@@ -39,7 +39,8 @@ func TestClaudeManagesATaskThroughCards(t *testing.T) {
 	g.holds(result, "Saved the task ci-check", "next tomorrow 03:00")
 
 	card, _ = g.approve(home, "change_task", args{"id": "ci CHECK", "prompt": "look harder", "enabled": false}, "Change the task")
-	g.holds(card, "Prompt (changed)", "look harder", "paused by you", "Bash(gh run list *)", "Notify: `auto`")
+	g.holds(card, "look harder", "paused by you")
+	g.lacks(card, "gh run list", "Notify", "Schedule", "try it now")
 	g.holds(g.call(g.caller(home), "list_tasks", args{"matching": "HARDER"}), "ci-check", "paused")
 	g.holds(g.call(g.caller(home), "show_task", args{"id": "ci-check"}), "<material-", "look harder", "Bash(gh run list *)")
 	if task := g.task("ci-check"); task.MadeIn.Conversation != g.caller(topic).Conversation.ID {
@@ -84,6 +85,42 @@ func TestACardsTimeMeansTheSameWheneverItIsAllowed(t *testing.T) {
 	for _, at := range []string{"2027-01-05 09:00", "5 Jan 2027 9am", "2027-01-05T09:00:00Z", "in 20m"} {
 		g.must(check(at))
 	}
+}
+
+func TestACardShowsOnlyWhatDiffers(t *testing.T) {
+	g := newRig(t, monday)
+	labels := func(key *taskKey, d Draft) (labels []string) {
+		result, err := g.checkPlan(g.caller(topic), key, newTask{Draft: d}, nil)
+		g.must(err)
+		for _, detail := range result.Details {
+			labels = append(labels, detail.Label+"="+detail.Text)
+		}
+		return labels
+	}
+	g.add("job", Draft{Allow: []string{"Read"}})
+	for want, got := range map[string][]string{
+		"Name=new; Prompt=work; Schedule=on demand":         labels(nil, Draft{Name: new("new"), Prompt: new("work"), OnDemand: true}),
+		"Next runs=paused by you":                           labels(&taskKey{"job"}, Draft{Enabled: new(false)}),
+		"Next runs=skips today 08:00, next today 09:00":     labels(&taskKey{"job"}, Draft{SkipNext: true}),
+		"Notify=always → auto; Runs unasked=Read\nWebFetch": labels(&taskKey{"job"}, Draft{Notify: new("auto"), Allow: []string{"Read", "WebFetch"}}),
+	} {
+		if strings.Join(got, "; ") != want {
+			t.Errorf("the card has %q, want %q", got, want)
+		}
+	}
+}
+
+func TestARuleKeepsTheWeeksThatItsCardShowed(t *testing.T) {
+	g := newRig(t, monday)
+	caller, done := g.caller(home), make(chan string)
+	go func() {
+		done <- g.call(caller, "create_task", args{"name": "job", "prompt": "work", "rrule": "FREQ=WEEKLY;INTERVAL=2;BYDAY=MO"})
+	}()
+	card := g.see("New task")
+	g.holds(card.Plain, "Mon 4 Jan", "Mon 18 Jan")
+	g.sleepUntil("2027-01-05T07:00:00-05:00")
+	g.press(home, card, "Allow")
+	g.holds(<-done, "next Mon 18 Jan")
 }
 
 func TestIDsAreSlugs(t *testing.T) {

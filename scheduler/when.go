@@ -13,82 +13,210 @@ import (
 )
 
 const (
-	day = 24 * time.Hour
 	// A time that has only just gone by was still ahead when it was typed.
 	justNow  = 5 * time.Second
-	timeHint = "write it as `2027-01-05 08:00`, `tomorrow 9:00`, `friday 5pm` or `in 20m`"
+	timeHint = "write it as `2027-01-05 08:00`, `tomorrow 9`, `friday 5pm` or `in 20m`"
 )
 
 var (
 	epochMillis = regexp.MustCompile(`^\d{13}$`)
-	fillers     = regexp.MustCompile(`\b(at|on|of|the)\b|,`)
+	fillers     = regexp.MustCompile(`\b(at|on|of|the|this|o['’]?clock)\b|,`)
+	dottedHalf  = regexp.MustCompile(`([ap])\.m\.?`)
 	isoJoint    = regexp.MustCompile(`(\d)t(\d)`)
 	fraction    = regexp.MustCompile(`(:\d\d:\d\d)\.\d+`)
 	offsetAtEnd = regexp.MustCompile(`(:\d\d|\d ?[ap]m) ?(z|utc|[+-][01]\d(?::?[0-5]\d)?)$`)
-	clockTime   = regexp.MustCompile(`(?:^| )(\d\d?[:.]\d\d(?::\d\d)?(?: ?[ap]m)?|\d\d? ?[ap]m|noon|midnight)(?: |$)`)
-	numericDate = regexp.MustCompile(`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)$`)
-	yearLast    = regexp.MustCompile(`^\d\d?[-/.]\d\d?([-/.]\d{2,4})?$`)
+	// The surest way to write a time of day comes first, as "25.03" may be a date.
+	clockTimes = []*regexp.Regexp{
+		regexp.MustCompile(`(?:^| )(\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?|\d\d?(?:\.\d\d)? ?[ap]m|noon|midnight)(?: |$)`),
+		regexp.MustCompile(`(?:^| )(\d\d?\.\d\d)(?: |$)`),
+		regexp.MustCompile(`(?:^| )at (\d\d?)(?: |$)`),
+	}
+	lastNumber    = regexp.MustCompile(`^(.*?) ?\b(\d\d?)$`)
+	partOfDay     = regexp.MustCompile(`(?:\bin the )?\b(morning|afternoon|evening|tonight|night)\b`)
+	calendarDelay = regexp.MustCompile(`^in (\d{1,4}) ?(d|days?|w|weeks?|mos?|months?|y|yrs?|years?)$`)
+	numericDate   = regexp.MustCompile(`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)$`)
+	yearLast      = regexp.MustCompile(`^(\d\d?)[-/.](\d\d?)(?:[-/.](\d{4}|\d\d)?)?$`)
+	dayOfMonth    = regexp.MustCompile(`^(\d\d?)(?:st|nd|rd|th)$`)
 	// "5 jan 2027" or "january 5th".
-	wordedDate = regexp.MustCompile(`^(?:(\d\d?)(?:st|nd|rd|th)? ([a-z]+)|([a-z]+) (\d\d?)(?:st|nd|rd|th)?)(?: (\d{4}))?$`)
+	wordedDate = regexp.MustCompile(`^(?:(\d\d?)(?:st|nd|rd|th|\.)? ([a-z]+)\.?|([a-z]+)\.? (\d\d?)(?:st|nd|rd|th)?)(?: (\d{4}))?$`)
 )
 
-// ParseTime reads a moment as people type it. One with no offset is in now's zone, and one
+// phrase is a time as somebody put it. If they named only a day, at is the usual hour of it.
+type phrase struct {
+	at       time.Time
+	dateOnly bool
+}
+
+func (p phrase) onTheWall() wallTime {
+	if p.dateOnly {
+		return wallTime{Time: onTheWall(p.at).Truncate(day), dateOnly: true}
+	}
+	return wallTime{Time: onTheWall(p.at)}
+}
+
+// earliest is the first moment that the phrase covers.
+func (p phrase) earliest() time.Time {
+	if p.dateOnly {
+		return whenTheWallShows(p.onTheWall().Time, p.at.Location())
+	}
+	return p.at
+}
+
+// parsePhrase reads a moment as people type it. One with no offset is in now's zone, and one
 // with part of its date missing is the next that fits.
-func ParseTime(text string, now time.Time) (time.Time, error) {
+func parsePhrase(text string, now time.Time) (phrase, error) {
 	const longest = 100
 	if len(text) > longest {
-		return time.Time{}, fmt.Errorf("a time can be at most %d characters long", longest)
+		return phrase{}, fmt.Errorf("a time can be at most %d characters long", longest)
 	}
-	t, err := parseTime(tidy(strings.ToLower(text)), now)
+	p, err := readPhrase(spellOutNumbers(text), now)
 	if err != nil {
-		return time.Time{}, fmt.Errorf("the time %q cannot be used: %w", text, err)
+		return phrase{}, fmt.Errorf("the time %q cannot be used: %w", text, err)
 	}
-	return t.In(now.Location()), nil
+	p.at = p.at.In(now.Location())
+	return p, nil
 }
 
-// parseFuture is ParseTime for something that has yet to happen.
+// parseFuture is parsePhrase for something that has yet to happen.
 func parseFuture(text string, now time.Time) (time.Time, error) {
-	t, err := ParseTime(text, now)
-	if err == nil && t.Before(now.Add(-justNow)) {
-		err = fmt.Errorf("the time %s is in the past: it is now %s", t.Format(fullLayout), now.Format(fullLayout))
+	p, err := parsePhrase(text, now)
+	if err != nil {
+		return time.Time{}, err
 	}
-	return t, err
+	return p.at, checkFuture(p.at, now)
 }
 
-func parseTime(text string, now time.Time) (time.Time, error) {
-	if delay, ok := delayIn(text); ok {
-		d, err := config.ParseTaskDuration(delay)
-		return now.Add(d), err
+func checkFuture(t, now time.Time) error {
+	if t.Before(now.Add(-justNow)) {
+		return fmt.Errorf("the time %s is in the past: it is now %s", t.Format(fullLayout), now.Format(fullLayout))
 	}
+	return nil
+}
+
+// spellOutNumbers tidies a phrase, and makes "in 1 hour" of "In an hour".
+func spellOutNumbers(text string) string {
+	text = tidy(strings.ToLower(text))
+	text = strings.NewReplacer("in half an hour", "in 30m", "in an ", "in 1 ", "in a ", "in 1 ").Replace(text)
+	for i, name := range strings.Fields("one two three four five six seven eight nine ten eleven twelve") {
+		text = strings.Replace(text, "in "+name+" ", fmt.Sprint("in ", i+1, " "), 1)
+	}
+	return text
+}
+
+// isDelay says whether a phrase counts from when it is read.
+func isDelay(text string) bool {
+	return strings.HasPrefix(spellOutNumbers(text), "in ") && !strings.HasPrefix(spellOutNumbers(text), "in the ")
+}
+
+func readPhrase(text string, now time.Time) (phrase, error) {
 	if epochMillis.MatchString(text) {
-		ms, err := strconv.ParseInt(text, 10, 64)
-		return time.UnixMilli(ms), err
+		return phrase{at: time.UnixMilli(int64(number(text)))}, nil
 	}
-	text = tidy(fillers.ReplaceAllString(isoJoint.ReplaceAllString(text, "$1 $2"), " "))
-	text = fraction.ReplaceAllString(text, "$1")
+	if !isDelay(text) {
+		return readDateAndTime(text, now)
+	}
+	if date, ok := addCalendarDelay(text, onTheWall(now)); ok {
+		return phrase{at: whenTheWallShows(date, now.Location())}, nil
+	}
+	delay, err := config.ParseTaskDuration(strings.TrimPrefix(text, "in "))
+	if err == nil {
+		return phrase{at: now.Add(delay)}, nil
+	}
+	if p, otherErr := readDateAndTime(text, now); otherErr == nil { // as in "in 3 days at 9"
+		return p, nil
+	}
+	return phrase{}, err
+}
+
+// addCalendarDelay counts days, weeks, months or years on the wall. A month that is too short gives its last day.
+func addCalendarDelay(text string, wall time.Time) (time.Time, bool) {
+	match := calendarDelay.FindStringSubmatch(text)
+	if match == nil {
+		return wall, false
+	}
+	count := number(match[1])
+	switch match[2][0] {
+	case 'd':
+		return wall.AddDate(0, 0, count), true
+	case 'w':
+		return wall.AddDate(0, 0, 7*count), true
+	case 'y':
+		count *= 12
+	}
+	later := wall.AddDate(0, count, 0)
+	if later.Day() != wall.Day() {
+		later = later.AddDate(0, 0, -later.Day())
+	}
+	return later, count <= 100*12
+}
+
+func readDateAndTime(text string, now time.Time) (phrase, error) {
+	text = dottedHalf.ReplaceAllString(isoJoint.ReplaceAllString(text, "$1 $2"), "${1}m")
+	text = tidy(strings.ReplaceAll(fraction.ReplaceAllString(text, "$1"), ",", " "))
 	if match := offsetAtEnd.FindStringSubmatch(text); match != nil {
 		text, now = strings.TrimSuffix(text, match[2]), now.In(fixedZone(match[2]))
 	}
-	found := clockTime.FindStringSubmatchIndex(text)
-	if found == nil {
-		return time.Time{}, errors.New("it has no time of day; " + timeHint)
+	today := onTheWall(now).Truncate(day)
+	date, clock, part := cutTimeOfDay(text, today)
+	if date+clock+part == "" {
+		return phrase{}, errors.New("it is empty; " + timeHint)
 	}
-	clock, ok := config.ParseTimeOfDay(text[found[2]:found[3]])
-	if !ok {
-		return time.Time{}, errors.New("there is no such time of day")
+	sinceMidnight, err := readClock(clock, part)
+	if err != nil {
+		return phrase{}, err
 	}
-	on := func(date time.Time) time.Time { return whenTheWallShows(date.Add(clock), now.Location()) }
-	date, err := parseDate(tidy(text[:found[0]]+" "+text[found[1]:]), onTheWall(now).Truncate(day), func(date time.Time) bool { return on(date).After(now) })
-	return on(date), err
+	on := func(date time.Time) time.Time { return whenTheWallShows(date.Add(sinceMidnight), now.Location()) }
+	dateOnly := clock+part == ""
+	ahead := func(date time.Time) bool { return on(date).After(now) }
+	if _, isWeekday := weekdayNamed(date); dateOnly {
+		ahead = func(date time.Time) bool { return date.After(today) || date.Equal(today) && !isWeekday }
+	}
+	found, err := parseDate(date, today, ahead)
+	return phrase{at: on(found), dateOnly: dateOnly}, err
 }
 
-// delayIn finds the length of time in "in 20m" or "in an hour".
-func delayIn(text string) (string, bool) {
-	delay, ok := strings.CutPrefix(tidy(strings.ToLower(text)), "in ")
-	if article, unit, _ := strings.Cut(delay, " "); article == "a" || article == "an" {
-		delay = "1 " + unit
+// cutTimeOfDay takes a time on the clock and a word such as "evening" out of a phrase.
+func cutTimeOfDay(text string, today time.Time) (date, clock, part string) {
+	if match := partOfDay.FindStringSubmatch(text); match != nil {
+		text, part = tidy(strings.Replace(text, match[0], " ", 1)), match[1]
 	}
-	return delay, ok && delay != ""
+	for _, clockTime := range clockTimes {
+		if at := clockTime.FindStringSubmatchIndex(text); at != nil && clock == "" {
+			text, clock = text[:at[0]]+" "+text[at[1]:], text[at[2]:at[3]]
+		}
+	}
+	date = tidy(fillers.ReplaceAllString(text, " "))
+	isDate := func(text string) bool {
+		_, err := parseDate(text, today, func(time.Time) bool { return true })
+		return err == nil
+	}
+	if match := lastNumber.FindStringSubmatch(date); match != nil && clock == "" && !isDate(date) && isDate(match[1]) {
+		date, clock = match[1], match[2]
+	}
+	if part == "tonight" {
+		date = cmp.Or(date, "today")
+	}
+	return date, clock, part
+}
+
+// readClock gives a time after midnight. Either of its arguments may be empty.
+func readClock(clock, part string) (time.Duration, error) {
+	usual := map[string]time.Duration{"afternoon": 15 * time.Hour, "evening": 19 * time.Hour, "tonight": 20 * time.Hour, "night": 20 * time.Hour}[part]
+	if clock == "" {
+		return cmp.Or(usual, usualHour), nil
+	}
+	t, ok := config.ParseTimeOfDay(clock)
+	hour, saysWhichHalf := int(t.Hours()), strings.ContainsAny(clock, "mn")
+	switch {
+	case !ok:
+		return 0, errors.New("there is no such time of day")
+	case saysWhichHalf:
+	case part == "" && len(clock) == 1 && hour >= 1 && hour <= 6, strings.HasSuffix(part, "night") && (hour < 5 || hour == 12):
+		return 0, errors.New("it could be morning or evening: add am or pm")
+	case usual != 0 && hour < 12:
+		t += 12 * time.Hour
+	}
+	return t, nil
 }
 
 func fixedZone(offset string) *time.Location {
@@ -107,11 +235,18 @@ func fixedZone(offset string) *time.Location {
 func parseDate(text string, today time.Time, ahead func(time.Time) bool) (time.Time, error) {
 	first, rest, _ := strings.Cut(text, " ")
 	weekday, hasWeekday := weekdayNamed(first)
+	_, restIsWeekday := weekdayNamed(rest)
 	switch {
 	case text == "today", text == "" && ahead(today):
 		return today, nil
-	case text == "tomorrow", text == "":
+	case text == "tomorrow", text == "tmrw", text == "":
 		return today.Add(day), nil
+	case text == "day after tomorrow":
+		return today.Add(2 * day), nil
+	case first == "next" && restIsWeekday:
+		return parseDate(rest, today, today.Before)
+	case first == "next":
+		text = "in 1 " + rest
 	case hasWeekday && rest == "":
 		for today.Weekday() != weekday || !ahead(today) {
 			today = today.Add(day)
@@ -123,20 +258,44 @@ func parseDate(text string, today time.Time, ahead func(time.Time) bool) (time.T
 			err = fmt.Errorf("that date is a %s", date.Weekday())
 		}
 		return date, err
-	case yearLast.MatchString(text):
-		return time.Time{}, errors.New("the day and the month could be either way round: put the year first, as in 2027-01-05")
+	}
+	if date, ok := addCalendarDelay(text, today); ok {
+		return date, nil
+	}
+	return parseCalendarDate(text, today, ahead)
+}
+
+func parseCalendarDate(text string, today time.Time, ahead func(time.Time) bool) (time.Time, error) {
+	// inYear takes the next year that fits if none is given.
+	inYear := func(year int, month time.Month, date int) (time.Time, error) {
+		if year == 0 && !ahead(time.Date(today.Year(), month, date, 0, 0, 0, 0, time.UTC)) {
+			year = today.Year() + 1
+		}
+		return realDate(cmp.Or(year, today.Year()), month, date)
 	}
 	if match := numericDate.FindStringSubmatch(text); match != nil {
 		return realDate(number(match[1]), time.Month(number(match[2])), number(match[3]))
 	}
+	if match := yearLast.FindStringSubmatch(text); match != nil {
+		date, month, year := max(number(match[1]), number(match[2])), min(number(match[1]), number(match[2])), number(match[3])
+		if date <= 12 && date != month {
+			return time.Time{}, errors.New("the day and the month could be either way round: name the month, as in 5 Jan")
+		}
+		if len(match[3]) == 2 {
+			year += 2000
+		}
+		return inYear(year, time.Month(month), date)
+	}
 	if match := wordedDate.FindStringSubmatch(text); match != nil {
 		if month, ok := monthNamed(match[2] + match[3]); ok {
-			date := number(match[1] + match[4])
-			year := cmp.Or(number(match[5]), today.Year())
-			if match[5] == "" && !ahead(time.Date(year, month, date, 0, 0, 0, 0, time.UTC)) {
-				year++
+			return inYear(number(match[5]), month, number(match[1]+match[4]))
+		}
+	}
+	if match := dayOfMonth.FindStringSubmatch(text); match != nil {
+		for date := today; date.Before(today.AddDate(0, 3, 0)); date = date.Add(day) {
+			if date.Day() == number(match[1]) && ahead(date) {
+				return date, nil
 			}
-			return realDate(year, month, date)
 		}
 	}
 	return time.Time{}, fmt.Errorf("%q is not a date; %s", text, timeHint)

@@ -58,32 +58,44 @@ func (s *Scheduler) followZone(tx *store.Tx, now time.Time) (change zoneChange, 
 	reminders, err2 := tx.OpenReminders()
 	err = cmp.Or(err1, err2, tx.SetVar(zoneVar, zone.String()))
 	var oneOffs []oneOff
-	move := func(name, spec string, next *time.Time) bool {
-		c, err := ParseCron(spec, zone)
-		if err != nil || c.every != 0 || !next.After(now) || c.Next(now).Equal(*next) {
-			return false
+	// move keeps a series to its times on the clock, with what it skips and the end of its pause.
+	move := func(name string, r *store.Recurrence, next time.Time) (time.Time, bool) {
+		for _, t := range []*time.Time{&r.Skipped, &r.PausedUntil} {
+			if t.After(now) {
+				*t = whenTheWallShows(onTheWall(t.In(was)), zone)
+			}
 		}
-		*next = c.Next(now)
-		change.moved = append(change.moved, md.Format("- %s: next %s", md.Line(name, 60), s.When(*next)))
-		return true
+		times, err := s.series(*r)
+		if err != nil || times.every != 0 || !next.After(now) {
+			return next, false
+		}
+		moved := times.first(now)
+		if !moved.IsZero() && !moved.Equal(next) {
+			change.moved = append(change.moved, md.Format("- %s: next %s", md.Line(name, 60), s.When(moved)))
+		}
+		return moved, true
 	}
 	for _, t := range tasks {
-		switch {
-		case err != nil || t.Zone != "":
-		case t.At.After(now):
+		if err != nil || t.Zone != "" {
+			continue
+		}
+		if t.At.After(now) {
 			oneOffs = append(oneOffs, oneOff{Task: t.Serial, Name: t.Name, At: t.At})
-		case move(t.Name, t.Cron, &t.NextAt):
+		} else if next, moves := move(t.Name, &t.Recurrence, t.NextAt); moves {
+			t.NextAt = next
 			err = tx.SaveTask(t)
 		}
 	}
 	for _, m := range reminders {
-		switch {
-		case err != nil || m.Zone != "":
-		case m.Cron == "" && m.NextAt.After(now):
+		if err != nil || m.Zone != "" || m.Paused {
+			continue
+		}
+		if !m.Repeats() && m.AgainAt.IsZero() && m.NextAt.After(now) {
 			oneOffs = append(oneOffs, oneOff{Reminder: m.ID, Name: m.Text, At: m.NextAt})
-		case move(m.Text, m.Cron, &m.NextAt):
-			m.FirstAt = m.NextAt
-			err = tx.SaveReminder(m)
+		} else if _, moves := move(m.Text, &m.Recurrence, m.NextAt); moves {
+			if err = s.reschedule(&m, now); err == nil {
+				err = tx.SaveReminder(m)
+			}
 		}
 	}
 	if err == nil {

@@ -74,13 +74,6 @@ func (s *Scheduler) takeZone(a *conduit.Action, place string) error {
 	})
 }
 
-// handToClaude makes an ordinary message of a command that Conduit cannot read.
-func (s *Scheduler) handToClaude(tx *store.Tx, a *conduit.Action, text string) error {
-	return s.conversations.Enqueue(tx, store.Input{
-		Conversation: a.Conversation.ID, From: a.From, Message: a.Own, Content: store.Content{Text: text, SentAt: a.SentAt},
-	})
-}
-
 // setZone changes the owner's zone for good, and gives what to tell them. If the transaction
 // is then lost, the next tick finds the new zone and moves the schedules.
 func (s *Scheduler) setZone(tx *store.Tx, zone *time.Location) ([]outbox.Message, error) {

@@ -171,7 +171,7 @@ func (t *Tracker) fire(tx *store.Tx, p store.Place, trigger store.PlaceTrigger) 
 		}
 		// The to-do's own reminder has a Done that ticks it off. It cannot be used if it is
 		// set for another time, or would tell a shared chat where the owner is.
-		if todo.NextAt.IsZero() && todo.Cron == "" && todo.MadeIn.Audience() == store.Owner {
+		if todo.NextAt.IsZero() && !todo.Repeats() && todo.MadeIn.Audience() == store.Owner {
 			todo.NextAt = t.now()
 			tx.OnCommit(t.tasks.Wake)
 			return true, tx.SaveReminder(todo)

@@ -152,7 +152,7 @@ func skipOverdue(tx *store.Tx, tasks *scheduler.TaskStore) (skipped []store.Task
 			t.Paused, t.NextAt = "by a restore, as it may have run since the backup", time.Time{}
 		}
 		if err = tx.SaveTask(t); err == nil && overdue && t.Cron != "" && tasks != nil {
-			err = tasks.Enable(tx, &t, true)
+			err = tasks.Change(tx, &t, scheduler.Draft{Enabled: new(true)})
 		}
 		if err != nil {
 			return nil, fmt.Errorf("reschedule the task %s: %w", t.ID, err)

@@ -31,6 +31,7 @@ func TestImportsPointInwardAndNoFakeIsShipped(t *testing.T) {
 		{"hooks/terminal", "hooks/approval"}:   true,
 		{"hooks/terminal", "hooks/rules"}:      true,
 		{"hooks/opencode", "hooks/terminal"}:   true,
+		{"scheduler", "hooks/rules"}:           true, // to read a watcher's command
 	}
 	out, err := exec.Command("go", "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, ".").Output()
 	if err != nil {

@@ -32,6 +32,8 @@ type commandLine struct {
 	Status statusCommand `cmd:"" group:"Every day" help:"Show conversations, queues, pending requests and usage."`
 	Rules  rulesCommand  `cmd:"" group:"Every day" help:"See and change what runs unasked."`
 	Task   taskCommand   `cmd:"" group:"Every day" help:"Schedule work for Claude."`
+	Remind remindCommand `cmd:"" group:"Every day" help:"Add a reminder."`
+	Todo   todoCommand   `cmd:"" group:"Every day" help:"Keep the to-do list and reminders."`
 	Place  placeCommand  `cmd:"" group:"Every day" help:"Name places, and act on arriving or leaving."`
 	Memory memoryCommand `cmd:"" group:"Every day" help:"See, add and delete the facts that Claude has saved."`
 	Google googleCommand `cmd:"" group:"Every day" help:"Set up mail triage and the mail and calendar tools."`

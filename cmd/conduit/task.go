@@ -18,7 +18,6 @@ import (
 	"conduit/conduit/config"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
-	"conduit/hooks/rules"
 	"conduit/scheduler"
 )
 
@@ -27,9 +26,10 @@ type taskCommand struct {
 	Add     taskAdd     `cmd:"" help:"Schedule a prompt."`
 	Show    taskShow    `cmd:"" help:"Show a task's settings, and its latest runs with their output."`
 	Edit    taskEdit    `cmd:"" help:"Change a task."`
-	Run     taskRun     `cmd:"" help:"Run a task now."`
+	Run     taskRun     `cmd:"" help:"Run a task now, with a payload if you like."`
 	Enable  taskEnable  `cmd:"" help:"Resume a task."`
 	Disable taskDisable `cmd:"" help:"Pause a task."`
+	Skip    taskSkip    `cmd:"" help:"Leave out a task's next run."`
 	Delete  taskDelete  `cmd:"" help:"Delete a task, with its rules and runs."`
 	Next    taskNext    `cmd:"" help:"Print the next times of a schedule."`
 }
@@ -42,8 +42,13 @@ type taskKey struct {
 type taskFlags struct {
 	Name            *string  `placeholder:"NAME" help:"Its title, of which its id is made."`
 	Cron            *string  `placeholder:"SPEC" help:"Repeat: '0 8 * * mon-fri', '@daily' or '@every 90m'."`
+	RRule           *string  `name:"rrule" placeholder:"RULE" help:"Repeat by an RFC 5545 rule: 'FREQ=MONTHLY;BYDAY=-1FR;BYHOUR=9'."`
+	Starts          *string  `placeholder:"DATE" help:"When it begins to repeat, or none."`
+	Ends            *string  `placeholder:"DATE" help:"The last day or time of its schedule, or none."`
 	At              *string  `placeholder:"TIME" help:"Run once: '2027-01-05 08:00' or 'in 20m'."`
-	OnDemand        bool     `help:"No schedule: run only when you or a place start it."`
+	OnDemand        bool     `help:"No schedule: run only when you, a place or its address start it."`
+	WhenChanged     *string  `placeholder:"COMMAND" help:"Run this on the schedule, with your full rights, and wake Claude only when its output differs. Undo it with none."`
+	Webhook         *bool    `help:"Give it a new secret address that starts it, and print that. Take it away with =false."`
 	TZ              *string  `name:"tz" placeholder:"ZONE" help:"Its time zone, if not yours."`
 	Notify          *string  `placeholder:"MODE" help:"always (the default), never, or auto for Claude to decide."`
 	Session         *string  `placeholder:"KIND" help:"fresh (the default), or resume for runs that share a conversation."`
@@ -65,6 +70,7 @@ func (f taskFlags) draft(tasks *scheduler.TaskStore, prompt []string) (scheduler
 		Name: f.Name, Cron: f.Cron, At: f.At, OnDemand: f.OnDemand, Zone: f.TZ, Notify: f.Notify, Session: f.Session, Model: f.Model,
 		Folder: f.Folder, ContextFiles: f.ContextFile, MemoryQuery: f.MemoryQuery, SkipMemoryHooks: f.SkipMemoryHooks,
 		MaxTurns: f.MaxTurns, TimeLimit: f.TimeLimit, Allow: f.Allow,
+		RRule: f.RRule, Starts: f.Starts, Ends: f.Ends, WhenChanged: f.WhenChanged, Webhook: f.Webhook,
 	}
 	here, err := os.Getwd()
 	if err != nil {
@@ -97,32 +103,6 @@ func (f taskFlags) draft(tasks *scheduler.TaskStore, prompt []string) (scheduler
 	return d, nil
 }
 
-func newTaskStore(m *cli.Machine, settings config.Config) *scheduler.TaskStore {
-	ruleStore := newRuleStore(m, settings)
-	return &scheduler.TaskStore{
-		Settings: settings, Home: m.Paths.Home, Now: time.Now,
-		CheckRule: func(text string) (string, error) {
-			rule, err := rules.Parse(text)
-			return rule.String(), err
-		},
-		CheckRead: func(db store.Reader, path, folder string) error {
-			reason, err := ruleStore.Evaluator(db).CheckRead(conduit.Caller{Folder: folder}, path)
-			if reason != "" {
-				return errors.New(reason)
-			}
-			return err
-		},
-	}
-}
-
-func withTasks(m *cli.Machine, use func(*scheduler.TaskStore, *store.DB) error) error {
-	settings, err := m.LoadSettings()
-	if err != nil {
-		return err
-	}
-	return m.WithStore(func(db *store.DB) error { return use(newTaskStore(m, settings), db) })
-}
-
 // announceTasks says what has been done, and tells the daemon. With none, the change waits for its start.
 func announceTasks(ctx context.Context, m *cli.Machine, said string) error {
 	if said != "" {
@@ -150,6 +130,10 @@ func (f taskFlags) save(ctx context.Context, m *cli.Machine, prompt []string, ve
 		if reflect.ValueOf(d).IsZero() {
 			return errors.New("say what to change: see `conduit task edit --help`")
 		}
+		if d.Webhook != nil {
+			address := daemonAddress(ctx, m, tasks.Settings)
+			tasks.Address = func() string { return address }
+		}
 		var p scheduler.Plan
 		err = db.Update(func(tx *store.Tx) error {
 			t, err := load(tasks, tx.Reader)
@@ -170,7 +154,11 @@ func (f taskFlags) save(ctx context.Context, m *cli.Machine, prompt []string, ve
 		case f.JSON:
 			return errors.Join(m.PrintJSON(p), announceTasks(ctx, m, ""))
 		}
-		return announceTasks(ctx, m, verb+" "+outlook(tasks, p.Task))
+		said := verb + " " + outlook(tasks, p.Task)
+		if p.WebhookURL != "" {
+			said += "\nA POST to this address runs it. Keep it secret. It is shown only now.\n" + p.WebhookURL
+		}
+		return announceTasks(ctx, m, said)
 	})
 }
 
@@ -214,9 +202,9 @@ func (k taskKey) change(ctx context.Context, m *cli.Machine, change func(*schedu
 	return announceTasks(ctx, m, said)
 }
 
-func (k taskKey) enable(ctx context.Context, m *cli.Machine, enabled bool) error {
+func (k taskKey) apply(ctx context.Context, m *cli.Machine, d scheduler.Draft) error {
 	return k.change(ctx, m, func(tasks *scheduler.TaskStore, tx *store.Tx, t store.Task) (string, error) {
-		err := tasks.Enable(tx, &t, enabled)
+		err := tasks.Change(tx, &t, d)
 		return outlook(tasks, t), err
 	})
 }
@@ -225,19 +213,47 @@ type taskEnable struct {
 	Key taskKey `embed:""`
 }
 
-func (c taskEnable) Run(ctx context.Context, m *cli.Machine) error { return c.Key.enable(ctx, m, true) }
-
-type taskDisable taskEnable
-
-func (c taskDisable) Run(ctx context.Context, m *cli.Machine) error {
-	return c.Key.enable(ctx, m, false)
+func (c taskEnable) Run(ctx context.Context, m *cli.Machine) error {
+	return c.Key.apply(ctx, m, scheduler.Draft{Enabled: new(true)})
 }
 
-type taskRun taskEnable
+type taskDisable struct {
+	Key   taskKey `embed:""`
+	Until string  `placeholder:"DATE" help:"Resume by itself then."`
+}
+
+func (c taskDisable) Run(ctx context.Context, m *cli.Machine) error {
+	return c.Key.apply(ctx, m, scheduler.Draft{Enabled: new(false), PauseUntil: c.Until})
+}
+
+type taskSkip taskEnable
+
+func (c taskSkip) Run(ctx context.Context, m *cli.Machine) error {
+	return c.Key.apply(ctx, m, scheduler.Draft{SkipNext: true})
+}
+
+type taskRun struct {
+	Key     taskKey `embed:""`
+	Payload string  `arg:"" optional:"" name:"-" help:"Give the run standard input, as material."`
+}
 
 func (c taskRun) Run(ctx context.Context, m *cli.Machine) error {
+	request := (*scheduler.TaskStore).Request
+	switch c.Payload {
+	case "":
+	case "-":
+		payload, err := scheduler.ReadPayload(os.Stdin)
+		if err != nil {
+			return err
+		}
+		request = func(tasks *scheduler.TaskStore, tx *store.Tx, t store.Task) error {
+			return tasks.RequestWithPayload(tx, t, payload)
+		}
+	default:
+		return errors.New("a payload comes from standard input, as in `echo TEXT | conduit task run ID -`")
+	}
 	return c.Key.change(ctx, m, func(tasks *scheduler.TaskStore, tx *store.Tx, t store.Task) (string, error) {
-		return fmt.Sprintf("Queued a run. Its output goes to the chat, and to `conduit task show %s`.", t.ID), tasks.Request(tx, t)
+		return fmt.Sprintf("Queued a run. Its output goes to the chat, and to `conduit task show %s`.", t.ID), request(tasks, tx, t)
 	})
 }
 
@@ -270,7 +286,7 @@ func (c taskList) Run(m *cli.Machine) error {
 		fmt.Fprintln(out, "ID\tNAME\tSCHEDULE\tSTATE\tLAST RUN\t7 DAYS")
 		for _, t := range summaries {
 			fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\t%s\n",
-				m.Cell(t.ID), m.Cell(t.Name), m.Cell(tasks.Schedule(t.Task)), m.Cell(tasks.Outlook(t.Task)), m.Cell(tasks.Result(t.LastRun)), t.Cost())
+				m.Cell(t.ID), m.Cell(t.Name), m.Cell(tasks.Schedule(t.Task)), m.Cell(tasks.Outlook(t.Task)), m.Cell(tasks.History(t)), t.Cost())
 		}
 		return out.Flush()
 	})
@@ -301,9 +317,10 @@ func (c taskShow) Run(m *cli.Machine) error {
 }
 
 type taskNext struct {
-	Cron  string `required:"" placeholder:"SPEC" help:"The schedule."`
+	Cron  string `required:"" xor:"schedule" placeholder:"SPEC" help:"A cron schedule."`
+	RRule string `required:"" xor:"schedule" name:"rrule" placeholder:"RULE" help:"An RFC 5545 rule."`
 	TZ    string `name:"tz" placeholder:"ZONE" help:"Its time zone, if not yours."`
-	From  string `placeholder:"TIME" help:"Start after this time, and not now."`
+	From  string `placeholder:"TIME" help:"Start after this time, and not now. It is also a rule's start."`
 	Count int    `short:"n" default:"5" help:"How many to print."`
 	JSON  bool   `help:"Print JSON."`
 }
@@ -314,22 +331,13 @@ func (c taskNext) Run(m *cli.Machine) error {
 		return fmt.Errorf("the count must be from 1 to %d", most)
 	}
 	settings, err := m.LoadSettings()
-	zone := settings.Timezone.Location()
-	if c.TZ != "" {
-		zone, err = config.FindZone(c.TZ)
-	}
 	if err != nil {
 		return err
 	}
-	schedule, err := scheduler.ParseCron(c.Cron, zone)
-	from := time.Now().In(zone)
-	if err == nil && c.From != "" {
-		from, err = scheduler.ParseTime(c.From, from)
-	}
+	times, err := newTaskStore(m, settings).Upcoming(scheduler.SeriesDraft{Cron: c.Cron, RRule: c.RRule, Zone: c.TZ}, c.From, c.Count)
 	if err != nil {
 		return err
 	}
-	times := schedule.Upcoming(from, c.Count)
 	if c.JSON {
 		return cli.PrintList(m, times)
 	}

@@ -4,26 +4,34 @@ import "time"
 
 // Reminder is words to deliver at a time, an item of the to-do list, or both.
 type Reminder struct {
-	ID         int64
-	Text       string
-	Todo       bool // it stays listed until it is done
-	MadeIn     MadeIn
-	Cron, Zone string    // set if it repeats; Zone is empty for the owner's
-	FirstAt    time.Time // if it repeats, the first of its times: an interval is counted from it
-	NextAt     time.Time // zero if nothing is to be delivered
-	Done       bool
-	UpdatedAt  time.Time
+	ID     int64  `json:"id"`
+	Text   string `json:"text"`
+	Todo   bool   `json:"todo"` // it stays listed until it is done
+	MadeIn MadeIn `json:"-"`
+	Recurrence
+	Paused bool          `json:"paused,omitempty"` // it repeats, but is silent until it is resumed
+	Nag    time.Duration `json:"nag_ns,omitempty"` // how often it is delivered again until it is ticked off
+
+	FirstAt    time.Time `json:"-"`                // if it repeats, what an interval is counted from
+	LastAt     time.Time `json:"-"`                // the latest of its times that was delivered or ticked off
+	AgainAt    time.Time `json:"-"`                // a delivery outside its schedule: a snooze, a nag or a time that was moved
+	NextAt     time.Time `json:"next_at,omitzero"` // zero if nothing is to be delivered
+	AwaitsDone bool      `json:"-"`                // it has been delivered, and not ticked off since
+	Done       bool      `json:"done"`             // for good
+	UpdatedAt  time.Time `json:"updated_at"`
 }
 
 const (
-	reminderColumns = `id, text, todo, made_in, shared, cron, zone, first_at, next_at, done, updated_at`
-	isOpenReminder  = `NOT done AND (todo OR next_at != 0)`
+	reminderColumns = `id, text, todo, made_in, shared, cron, rrule, zone, starts, ends, skipped, paused_until, paused, nag,
+		first_at, last_at, again_at, next_at, awaits_done, done, updated_at`
+	isOpenReminder = `NOT done AND (todo OR paused OR next_at != 0)`
 )
 
 func (m *Reminder) fields() []any {
 	return []any{
-		&m.ID, &m.Text, &m.Todo, &m.MadeIn.Conversation, &m.MadeIn.Shared, &m.Cron, &m.Zone,
-		millis{&m.FirstAt}, millis{&m.NextAt}, &m.Done, millis{&m.UpdatedAt},
+		&m.ID, &m.Text, &m.Todo, &m.MadeIn.Conversation, &m.MadeIn.Shared, &m.Cron, &m.RRule, &m.Zone, &m.Starts, &m.Ends,
+		millis{&m.Skipped}, millis{&m.PausedUntil}, &m.Paused, &m.Nag,
+		millis{&m.FirstAt}, millis{&m.LastAt}, millis{&m.AgainAt}, millis{&m.NextAt}, &m.AwaitsDone, &m.Done, millis{&m.UpdatedAt},
 	}
 }
 
@@ -35,7 +43,7 @@ func (r Reader) Reminder(id int64) (Reminder, error) {
 // OpenReminders lists the to-dos that are not done, oldest first, then the reminders to come, soonest first.
 func (r Reader) OpenReminders() ([]Reminder, error) {
 	return all(r, "list the reminders", (*Reminder).fields,
-		`SELECT `+reminderColumns+` FROM reminders WHERE `+isOpenReminder+` ORDER BY iif(todo, 0, next_at), id`)
+		`SELECT `+reminderColumns+` FROM reminders WHERE `+isOpenReminder+` ORDER BY NOT todo, iif(todo, 0, next_at), id`)
 }
 
 // CountOpenReminders is how many OpenReminders would list.
@@ -63,7 +71,7 @@ func (tx *Tx) DeleteReminder(id int64) error {
 	return tx.exec("delete a reminder", `DELETE FROM reminders WHERE id = ?`, id)
 }
 
-// PruneReminders deletes what was delivered or done before cutoff. An open to-do stays.
+// PruneReminders deletes what was delivered or done before cutoff. An open to-do stays, as does what is paused.
 func (tx *Tx) PruneReminders(cutoff time.Time) error {
-	return tx.exec("prune the reminders", `DELETE FROM reminders WHERE next_at = 0 AND (done OR NOT todo) AND updated_at < ?`, millis{&cutoff})
+	return tx.exec("prune the reminders", `DELETE FROM reminders WHERE NOT (`+isOpenReminder+`) AND updated_at < ?`, millis{&cutoff})
 }

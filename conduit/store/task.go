@@ -15,11 +15,12 @@ func (m MadeIn) Audience() Audience { return Conversation{Shared: m.Shared}.Audi
 type TaskSettings struct {
 	Name   string `json:"name"`
 	Prompt string `json:"prompt"`
-	// With neither Cron nor At, it runs only on demand.
-	Cron string    `json:"cron,omitempty"`
-	At   time.Time `json:"at,omitzero"`
-	// Zone, Folder and Model are empty for the owner's defaults.
-	Zone            string        `json:"zone,omitempty"`
+	// With neither a Recurrence nor At, it runs only on demand.
+	Recurrence
+	At time.Time `json:"at,omitzero"`
+	// WhenChanged is a shell command. If it is set, a run starts only when its output has changed.
+	WhenChanged string `json:"when_changed,omitempty"`
+	// Folder and Model are empty for the owner's defaults.
 	Folder          string        `json:"folder,omitempty"`
 	Model           string        `json:"model,omitempty"`
 	Notify          string        `json:"notify"`
@@ -41,18 +42,19 @@ type Task struct {
 	Paused    string    `json:"paused,omitempty"` // why, to follow the word "paused"
 	NextAt    time.Time `json:"next_at,omitzero"`
 	Requested bool      `json:"-"` // a manual run waits for the daemon
+	Webhook   string    `json:"-"` // the digest of the secret in its address, if it has one
 	Failures  int       `json:"failures_in_a_row"`
 	ResumedAt time.Time `json:"-"`
 	CreatedAt time.Time `json:"created_at"`
 	UpdatedAt time.Time `json:"updated_at"`
 }
 
-const taskColumns = `id, slug, settings, made_in, shared, paused, next_at, requested, failures, resumed_at, created_at, updated_at`
+const taskColumns = `id, slug, settings, made_in, shared, paused, next_at, requested, failures, resumed_at, created_at, updated_at, webhook`
 
 func (t *Task) fields() []any {
 	return []any{
 		&t.Serial, &t.ID, asJSON{&t.TaskSettings}, &t.MadeIn.Conversation, &t.MadeIn.Shared, &t.Paused, millis{&t.NextAt},
-		&t.Requested, &t.Failures, millis{&t.ResumedAt}, millis{&t.CreatedAt}, millis{&t.UpdatedAt},
+		&t.Requested, &t.Failures, millis{&t.ResumedAt}, millis{&t.CreatedAt}, millis{&t.UpdatedAt}, &t.Webhook,
 	}
 }
 
@@ -64,6 +66,11 @@ func (r Reader) Task(id string) (Task, error) {
 // TaskNumbered finds one by serial.
 func (r Reader) TaskNumbered(serial int64) (Task, error) {
 	return one(r, "load a task", (*Task).fields, `SELECT `+taskColumns+` FROM tasks WHERE id = ?`, serial)
+}
+
+// TaskWithWebhook finds one by the digest of its address's secret.
+func (r Reader) TaskWithWebhook(digest string) (Task, error) {
+	return one(r, "load a task", (*Task).fields, `SELECT `+taskColumns+` FROM tasks WHERE webhook != '' AND webhook = ?`, digest)
 }
 
 // Tasks lists them all: the next to run first, then those with no next run, newest first.

@@ -43,6 +43,12 @@ func (r Reader) TaskRuns(task int64, most int) ([]TaskRun, error) {
 	return all(r, "list a task's runs", (*TaskRun).fields, `SELECT `+taskRunColumns+` FROM task_runs WHERE task = ? ORDER BY id DESC LIMIT ?`, task, most)
 }
 
+// LastTaskAnswer is the latest of a task's runs that was answered with some output.
+func (r Reader) LastTaskAnswer(task int64) (TaskRun, error) {
+	return one(r, "load a task's last output", (*TaskRun).fields,
+		`SELECT `+taskRunColumns+` FROM task_runs WHERE task = ? AND outcome = ? AND output != '' ORDER BY id DESC LIMIT 1`, task, Answered)
+}
+
 // Spending is what some runs have cost.
 type Spending struct {
 	Dollars float64
@@ -80,8 +86,9 @@ func (tx *Tx) SaveTaskRun(run TaskRun) error {
 	return tx.rewrite("save a task's run", "task_runs", taskRunColumns, run.fields())
 }
 
-// PruneTaskRuns deletes the runs that began before cutoff, except each task's latest.
+// PruneTaskRuns deletes the runs that began before cutoff, except each task's latest, and its latest output.
 func (tx *Tx) PruneTaskRuns(cutoff time.Time) error {
 	return tx.exec("prune the tasks' runs",
-		`DELETE FROM task_runs WHERE started_at < ? AND id NOT IN (SELECT max(id) FROM task_runs GROUP BY task)`, millis{&cutoff})
+		`DELETE FROM task_runs WHERE started_at < ? AND id NOT IN (SELECT max(id) FROM task_runs GROUP BY task)
+		 AND id NOT IN (SELECT max(id) FROM task_runs WHERE outcome = ? AND output != '' GROUP BY task)`, millis{&cutoff}, Answered)
 }

@@ -38,7 +38,7 @@ func TestASentenceMakesATaskWhoseTrialRunSavesItsApprovals(t *testing.T) {
 		"name": "CI check", "prompt": prompt + " " + claudetest.Mark("ci"), "cron": "0 8 29 2 *", "notify": "auto",
 	})), forum, topic)
 	card := w.card("Allow", "New task")
-	w.contains(card.Text, "CI check", prompt, "on the 29th of February at 08:00", "auto", w.work, "30 turns")
+	w.contains(card.Text, "CI check", prompt, "on the 29th of February at 08:00", "auto")
 	if _, always := card.Button("Always…"); always || strings.Count(card.Text, "08:00 UTC") != 3 || strings.Contains(w.cli("task", "list"), "ci-check") {
 		t.Fatalf("it was saved unasked, or its card is wrong: %s", card)
 	}
