@@ -61,7 +61,7 @@ func asMessage(b models.RichBlock) *models.Message {
 	return &models.Message{}
 }
 
-// attachment is a message's own file. Whatever is not a photo, a voice note or a sticker counts as a document.
+// attachment is a message's own file. Whatever is not a photo, a spoken note or a sticker counts as a document.
 func attachment(m *models.Message) (store.Attachment, bool) {
 	document := func(id, name, mime string, size int64) (store.Attachment, bool) {
 		return store.Attachment{Kind: "document", Ref: id, Name: name, MIME: mime, Size: size}, true
@@ -80,11 +80,11 @@ func attachment(m *models.Message) (store.Attachment, bool) {
 	case m.Animation != nil:
 		return document(m.Animation.FileID, cmp.Or(m.Animation.FileName, "animation.mp4"), m.Animation.MimeType, m.Animation.FileSize)
 	case m.Audio != nil:
-		return document(m.Audio.FileID, cmp.Or(m.Audio.FileName, "audio"), m.Audio.MimeType, m.Audio.FileSize)
+		return document(m.Audio.FileID, cmp.Or(m.Audio.FileName, "audio"), cmp.Or(m.Audio.MimeType, "audio/mpeg"), m.Audio.FileSize)
 	case m.Video != nil:
 		return document(m.Video.FileID, cmp.Or(m.Video.FileName, "video.mp4"), m.Video.MimeType, m.Video.FileSize)
 	case m.VideoNote != nil:
-		return document(m.VideoNote.FileID, "video.mp4", "video/mp4", int64(m.VideoNote.FileSize))
+		return store.Attachment{Kind: "round", Ref: m.VideoNote.FileID, Name: "video.mp4", MIME: "video/mp4", Size: int64(m.VideoNote.FileSize)}, true
 	}
 	return store.Attachment{}, false
 }

@@ -117,9 +117,8 @@ func TestAReplyCarriesTheFileThatItQuotes(t *testing.T) {
 func TestWhatCannotBeUsedIsExplainedWithNoTurn(t *testing.T) {
 	d := newRig(t)
 	d.run()
-	d.phone.Say("", tg.Voice([]byte("ogg")))
 	d.phone.Say("", tg.With(func(m *models.Message) { m.Story = &models.Story{ID: 3} }))
-	if d.said("[voice]") != 1 || d.said("this kind of message") != 1 {
+	if d.said("this kind of message") != 1 {
 		t.Error(d.phone.Transcript())
 	}
 	if backlogs, err := d.core.DB.Backlogs(); len(backlogs) > 0 || err != nil {

@@ -11,7 +11,6 @@ import (
 	"github.com/go-telegram/bot/models"
 
 	"conduit/conduit"
-	"conduit/conduit/config"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
@@ -45,8 +44,8 @@ func (c *Channel) piece(m *models.Message) (p store.Piece, problem md.Doc) {
 		p.Text = text
 	}
 	for _, file := range files {
-		if refusal := c.refusal(file); !refusal.IsEmpty() {
-			problem = md.Paragraphs(problem, refusal)
+		if why := refusal(file); !why.IsEmpty() {
+			problem = md.Paragraphs(problem, why)
 			continue
 		}
 		file.Source = source
@@ -56,14 +55,11 @@ func (c *Channel) piece(m *models.Message) (p store.Piece, problem md.Doc) {
 }
 
 // refusal says why a file is not even worth fetching. It is empty if the file is.
-func (c *Channel) refusal(file store.Attachment) md.Doc {
-	switch {
-	case file.Size > maxDownload:
-		return md.Format("%s is too big (%.1f MB). %s.", md.Code(md.Line(file.Name, 100)), float64(file.Size)/(1<<20), tooBigAdvice)
-	case file.Kind == "voice" && !c.Config.Voice.IsSet():
-		return md.Sentence(config.VoiceUnset)
+func refusal(file store.Attachment) md.Doc {
+	if file.Size <= maxDownload {
+		return md.Doc{}
 	}
-	return md.Doc{}
+	return md.Format("%s is too big (%.1f MB). %s.", md.Code(md.Line(file.Name, 100)), float64(file.Size)/(1<<20), tooBigAdvice)
 }
 
 // join makes one message of its pieces.

@@ -38,8 +38,8 @@ func (c *Channel) quote(in *conduit.Inbound, m *models.Message) {
 		}
 		// A file would keep a command, or an answer to the bot's question, from being taken as one.
 		// A voice note of the owner's has been transcribed already.
-		isKnown := sentBy(to, c.me.ID) || sentBy(to, c.pairing.Owner) && file.Kind == "voice"
-		if !isKnown && !isCommand(m) && c.refusal(file).IsEmpty() {
+		isKnown := sentBy(to, c.me.ID) || sentBy(to, c.pairing.Owner) && file.IsNote()
+		if !isKnown && !isCommand(m) && refusal(file).IsEmpty() {
 			file.Source = source
 			files = append(files, file)
 		}

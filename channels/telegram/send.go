@@ -104,13 +104,20 @@ func (a *API) post(ctx context.Context, d outbox.Delivery) (string, error) {
 }
 
 // upload falls back from a photo, whose size and shape Telegram is particular about, to a document.
+// So it does from a voice message, which the owner's privacy settings may forbid.
 func (a *API) upload(ctx context.Context, d outbox.Delivery, file store.File) (id string, err error) {
-	asPhoto := file.Picture && len(file.Data) <= maxPhoto
+	asPhoto, asVoice := file.Picture && len(file.Data) <= maxPhoto, file.Voice
 	send := func(ctx context.Context) (*models.Message, error) {
 		content := &models.InputFileUpload{Filename: file.Name, Data: bytes.NewReader(file.Data)}
 		if asPhoto {
 			return a.bot.SendPhoto(ctx, &bot.SendPhotoParams{
 				ChatID: d.To.Chat, MessageThreadID: number(d.To.Thread), Caption: d.Part.Note, Photo: content,
+				DisableNotification: d.Part.Silent, ReplyMarkup: keyboard(d),
+			})
+		}
+		if asVoice {
+			return a.bot.SendVoice(ctx, &bot.SendVoiceParams{
+				ChatID: d.To.Chat, MessageThreadID: number(d.To.Thread), Caption: d.Part.Note, Voice: content,
 				DisableNotification: d.Part.Silent, ReplyMarkup: keyboard(d),
 			})
 		}
@@ -120,8 +127,8 @@ func (a *API) upload(ctx context.Context, d outbox.Delivery, file store.File) (i
 			DisableContentTypeDetection: true, // or a WebP would arrive as a sticker
 		})
 	}
-	if id, err = a.create(ctx, uploadLimit, send); asPhoto && refusesContent(err) {
-		asPhoto = false
+	if id, err = a.create(ctx, uploadLimit, send); (asPhoto || asVoice) && refusesContent(err) {
+		asPhoto, asVoice = false, false
 		return a.create(ctx, uploadLimit, send)
 	}
 	return id, err

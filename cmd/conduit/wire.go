@@ -80,7 +80,7 @@ func wire(p process, base conduit.Setup) (*daemon, error) {
 	}
 	for _, wireFeature := range []func() error{
 		d.wireApprovals, d.wireTelegram, d.wireChat, d.wireEdge, d.wireViews, d.wireProjects, d.wireFiles, d.wireDirect, d.wireSteps, d.wireTasks,
-		d.wireMemory, d.wireMCP, d.wireTerminals, d.wireGoogle, d.wirePlaces, d.wireCheckpoints, d.wireSandbox,
+		d.wireMemory, d.wireMCP, d.wireTerminals, d.wireGoogle, d.wirePlaces, d.wireSpeech, d.wireCheckpoints, d.wireSandbox,
 		d.wireCommands, d.wireUpkeep,
 	} {
 		if err := wireFeature(); err != nil {

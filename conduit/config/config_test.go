@@ -77,7 +77,7 @@ func TestDefaults(t *testing.T) {
 		Shell:       Shell{TimeLimit: 30 * time.Minute},
 		Checkpoints: Checkpoints{Enabled: true, Keep: 14 * day, MaxSizeMB: 5000},
 		Sandbox:     Sandbox{Enabled: true},
-		Voice:       Voice{Model: "whisper-1"},
+		Voice:       Voice{Model: "whisper-1", SpeakModel: "tts-1", SpeakVoice: "alloy"},
 		Tasks:       Tasks{MaxTurns: 30, TimeLimit: 30 * time.Minute, DailyCap: 10},
 		Memory:      Memory{KeepExchanges: 365 * day, CairnWait: 10 * time.Second},
 		Tunnel:      Tunnel{Program: "cloudflared"},

@@ -9,14 +9,25 @@ type Voice struct {
 	Key      string
 	Model    string
 	Language string // empty to have it detected
+
+	SpeakCommand string // for sh, with the words on its input
+	SpeakURL     string // with no final slash
+	SpeakKey     string
+	SpeakModel   string
+	SpeakVoice   string
 }
 
-// VoiceUnset is a sentence for the owner, who has sent a voice note that nothing can transcribe.
-const VoiceUnset = "voice notes need a transcriber: in the `[voice]` table of `config.toml`, set `command` to a program that " +
-	"prints the transcript, or `url` and `key` to an OpenAI-compatible service, then send /restart"
+// CanTranscribe says whether there is a transcriber.
+func (v Voice) CanTranscribe() bool { return v.Command != "" || v.URL != "" }
 
-// IsSet says whether voice notes can be transcribed.
-func (v Voice) IsSet() bool { return v.Command != "" || v.URL != "" }
+// CanSpeak says whether there is a speech command or service.
+func (v Voice) CanSpeak() bool { return v.SpeakCommand != "" || v.SpeakURL != "" }
+
+// Take gives one of the table's keys, such as "url", a value as the owner would type it. It writes no file.
+func (v *Voice) Take(key, text string) error {
+	s, _ := findSetting(settingsOf([]table{v.table("")}), "voice."+key)
+	return s.set(text)
+}
 
 func (v *Voice) table(string) table {
 	word := func(field *string, expected string) value {
@@ -32,14 +43,17 @@ func (v *Voice) table(string) table {
 			canonical: func() string { return *field },
 		}
 	}
+	command := func(field *string) value {
+		return value{expected: "a shell command", parse: func(text string) error {
+			*field = strings.TrimSpace(text)
+			return nil
+		}}
+	}
 	return table{name: "voice", settings: []setting{{
 		key:     "command",
 		help:    "A shell command that prints the transcript of a voice note. The recording is $1, or else its last argument. It is used in preference to url.",
 		example: "~/bin/transcribe",
-		value: value{expected: "a shell command", parse: func(text string) error {
-			v.Command = strings.TrimSpace(text)
-			return nil
-		}},
+		value:   command(&v.Command),
 	}, {
 		key:     "url",
 		help:    "An OpenAI-compatible service that transcribes voice notes. Recordings are uploaded to it.",
@@ -68,5 +82,30 @@ func (v *Voice) table(string) table {
 			}
 			return nil
 		}},
+	}, {
+		key:     "speak_command",
+		help:    "A shell command that speaks the text on its input. It prints the audio, or writes it to $1. It is used in preference to speak_url.",
+		example: "espeak-ng --stdout",
+		value:   command(&v.SpeakCommand),
+	}, {
+		key:     "speak_url",
+		help:    "An OpenAI-compatible service that speaks answers. Their text is sent to it.",
+		example: "https://api.openai.com/v1",
+		value:   baseURL(&v.SpeakURL),
+	}, {
+		key:    "speak_key",
+		help:   "That service's API key. It is voice.key by default, if both addresses are the same.",
+		secret: true,
+		value:  word(&v.SpeakKey, "an API key, with no spaces"),
+	}, {
+		key:      "speak_model",
+		help:     "The speech model to ask that service for.",
+		fallback: "tts-1",
+		value:    word(&v.SpeakModel, "a model's name, with no spaces"),
+	}, {
+		key:      "speak_voice",
+		help:     "The voice to ask that service for.",
+		fallback: "alloy",
+		value:    word(&v.SpeakVoice, "a voice's name, with no spaces"),
 	}}}
 }

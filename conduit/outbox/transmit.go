@@ -66,7 +66,9 @@ func (o *Outbox) redact(p store.Part) store.Part {
 	p.Body, p.Plain = o.renderer.Redact(p.Body), o.renderer.Redact(p.Plain)
 	p.Buttons = o.RenderButtons(StoredButtons(p.Buttons))
 	if p.File != nil {
-		p.File = &store.File{Name: o.renderer.Redact(p.File.Name), Data: []byte(o.renderer.Redact(string(p.File.Data))), Picture: p.File.Picture}
+		file := *p.File
+		file.Name, file.Data = o.renderer.Redact(file.Name), []byte(o.renderer.Redact(string(file.Data)))
+		p.File = &file
 	}
 	return p
 }

@@ -28,7 +28,7 @@ type Grant struct {
 
 // Attachment is a file that came with a message.
 type Attachment struct {
-	Kind string `json:"kind"` // photo, document, voice or sticker
+	Kind string `json:"kind"` // photo, document, voice, round (a video message) or sticker
 	Ref  string `json:"ref"`  // how its channel fetches it
 	Name string `json:"name,omitempty"`
 	MIME string `json:"mime,omitempty"`
@@ -36,7 +36,12 @@ type Attachment struct {
 	// Source names who made it, if the owner did not.
 	Source string `json:"source,omitempty"`
 	Path   string `json:"path,omitempty"` // where it has been saved
+	// Transcribed says that its input has its words already.
+	Transcribed bool `json:"transcribed,omitempty"`
 }
+
+// IsNote says whether it is a spoken message, which is pointless without its words.
+func (a Attachment) IsNote() bool { return a.Kind == "voice" || a.Kind == "round" }
 
 // Job marks an input that a feature made. It runs in a turn of its own, with no live
 // status, and any continuation of that turn inherits it.
@@ -79,6 +84,8 @@ type Content struct {
 	Command bool `json:"command,omitempty"`
 	// Composed marks Text that Conduit has put together for the owner, as from a form that Claude wrote.
 	Composed bool `json:"composed,omitempty"`
+	// Spoken marks Text that the owner said aloud.
+	Spoken bool `json:"spoken,omitempty"`
 	// Continuation marks Conduit's own words, which ask Claude to take up earlier work.
 	Continuation bool   `json:"continuation,omitempty"`
 	Grant        *Grant `json:"grant,omitempty"`

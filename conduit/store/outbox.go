@@ -28,6 +28,7 @@ type File struct {
 	Name    string `json:"name"`
 	Data    []byte `json:"data"`
 	Picture bool   `json:"picture,omitempty"` // show it in the chat, where that can be done
+	Voice   bool   `json:"voice,omitempty"`   // play it as a voice message, where that can be done
 }
 
 // Kind is what a message is, for a channel that shows them differently.
@@ -111,7 +112,7 @@ func (tx *Tx) AddOutgoing(o *Outgoing) error {
 // withoutData is o as its own row holds it.
 func (o Outgoing) withoutData() *Outgoing {
 	if file := o.Part.File; file != nil {
-		o.Part.File = &File{Name: file.Name, Picture: file.Picture}
+		o.Part.File = &File{Name: file.Name, Picture: file.Picture, Voice: file.Voice}
 	}
 	return &o
 }

@@ -55,6 +55,18 @@ func (s *Server) attachPhoto(m *Message, f File) {
 	}
 }
 
+func (s *Server) attachVoice(m *Message, f File) {
+	f.Voice = true
+	id := s.keep(f)
+	m.File = &f
+	m.wire.Voice = &models.Voice{FileID: id, FileUniqueID: "u" + id, Duration: 3, MimeType: "audio/ogg", FileSize: int64(len(f.Data))}
+}
+
+func isVoiceFormat(data []byte) bool {
+	start := data[:min(len(data), 64)]
+	return bytes.Contains(start, []byte("OpusHead")) || bytes.Contains(start, []byte("ftypM4A")) || http.DetectContentType(data) == "audio/mpeg"
+}
+
 // attachSticker leaves m with no File, since the apps offer none to save.
 func (s *Server) attachSticker(m *Message, picture []byte, emoji string) {
 	id := s.keep(File{Data: picture})

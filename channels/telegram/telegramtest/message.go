@@ -41,6 +41,7 @@ type File struct {
 	Name  string
 	Data  []byte
 	Photo bool
+	Voice bool
 }
 
 // FromBot reports whether the bot sent m.

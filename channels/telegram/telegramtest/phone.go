@@ -96,10 +96,23 @@ func Document(name string, data []byte) Option {
 
 // Voice attaches a voice note. The text becomes its caption.
 func Voice(data []byte) Option {
+	return attach(func(s *Server, m *Message) { s.attachVoice(m, File{Data: data}) })
+}
+
+// RoundVideo makes the message a video message. Its text should be empty.
+func RoundVideo(data []byte) Option {
 	return attach(func(s *Server, m *Message) {
-		m.File = &File{Data: data}
+		id := s.keep(File{Data: data})
+		m.wire.VideoNote = &models.VideoNote{FileID: id, FileUniqueID: "u" + id, Length: 384, Duration: 3, FileSize: len(data)}
+	})
+}
+
+// Audio attaches an MP3 file, as the apps send music.
+func Audio(name string, data []byte) Option {
+	return attach(func(s *Server, m *Message) {
+		m.File = &File{Name: name, Data: data}
 		id := s.keep(*m.File)
-		m.wire.Voice = &models.Voice{FileID: id, FileUniqueID: "u" + id, Duration: 3, MimeType: "audio/ogg", FileSize: int64(len(data))}
+		m.wire.Audio = &models.Audio{FileID: id, FileUniqueID: "u" + id, Duration: 3, FileName: name, MimeType: "audio/mpeg", FileSize: int64(len(data))}
 	})
 }
 

@@ -41,6 +41,22 @@ func (s *Server) sendPhoto(r *request) (any, error) {
 	})
 }
 
+// sendVoice shows audio in any other format than Ogg Opus, MP3 and M4A as a document, as Telegram does.
+func (s *Server) sendVoice(r *request) (any, error) {
+	return s.send(r, func(m *Message) error {
+		f, err := s.upload(r, "voice")
+		if err != nil {
+			return err
+		}
+		if isVoiceFormat(f.Data) {
+			s.attachVoice(m, f)
+		} else {
+			s.attachDocument(m, f)
+		}
+		return m.readCaption(r)
+	})
+}
+
 // send posts a message of the bot's, whose content comes from fill.
 func (s *Server) send(r *request, fill func(*Message) error) (any, error) {
 	c, err := s.target(r)

@@ -119,6 +119,7 @@ func (s *Server) method(name string) (string, func(*request) (any, error)) {
 		"getChatMemberCount":     s.getChatMemberCount,
 		"sendMessage":            s.sendMessage,
 		"sendDocument":           s.sendDocument,
+		"sendVoice":              s.sendVoice,
 		"sendPhoto":              s.sendPhoto,
 		"editMessageText":        s.editMessageText,
 		"editMessageCaption":     s.editMessageCaption,

@@ -41,6 +41,15 @@ func NewQuestioner(in, out *os.File) *Questioner {
 
 // Ask returns all that is typed or pasted, up to an Enter that nothing follows.
 func (q *Questioner) Ask(ctx context.Context, prompt string, secret bool) (string, error) {
+	return q.ask(ctx, prompt, func(text string) string { return echoOf(text, secret) })
+}
+
+// AskOpenly is Ask for an answer that is long and no secret, such as a path. It is shown whole.
+func (q *Questioner) AskOpenly(ctx context.Context, prompt string) (string, error) {
+	return q.ask(ctx, prompt, func(text string) string { return text })
+}
+
+func (q *Questioner) ask(ctx context.Context, prompt string, echo func(string) string) (string, error) {
 	restore, err := q.takeOver()
 	if err != nil {
 		return "", err
@@ -67,11 +76,20 @@ func (q *Questioner) Ask(ctx context.Context, prompt string, secret bool) (strin
 		if len(keys) > longestPaste {
 			keys = keys[len(keys)-longestPaste/2:] // it is read to its end all the same
 		}
-		if next := echoOf(strings.TrimSpace(typedText(keys)), secret); next != shown {
-			fmt.Fprint(q.out, strings.Repeat("\b \b", utf8.RuneCountInString(shown))+next)
-			shown = next
-		}
+		next := echo(strings.TrimSpace(typedText(keys)))
+		q.redraw(shown, next)
+		shown = next
 	}
+}
+
+// redraw leaves the common start alone, since Backspace cannot return to a line that has wrapped.
+func (q *Questioner) redraw(shown, next string) {
+	for !strings.HasPrefix(next, shown) {
+		_, size := utf8.DecodeLastRuneInString(shown)
+		shown = shown[:len(shown)-size]
+		fmt.Fprint(q.out, "\b \b")
+	}
+	fmt.Fprint(q.out, next[len(shown):])
 }
 
 // takeOver turns off the terminal's own echo and editing, and drops what was typed ahead.

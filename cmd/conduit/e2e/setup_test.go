@@ -148,6 +148,7 @@ func TestSetupLeadsFromAPastedMessageToAFirstReply(t *testing.T) {
 	s.expect("Telegram refused that token")
 	s.answer("Enter skips it): ", botFatherMessage+"\r")
 	s.answer("Preset [cautious]: ", "\r")
+	s.answer("Transcriber (Enter skips it): ", "\r")
 	shown := s.ends(0)
 	w.contains(shown, "Threaded Mode")
 	code := w.pairingCode(shown)
@@ -217,6 +218,7 @@ func TestSetupWaitsOutAMarkedPasteAndKeepsEarlierChoices(t *testing.T) {
 	time.Sleep(600 * time.Millisecond) // the input is a pause, of twice what would end an unmarked paste
 	s.answer("*", botFatherMessage+pasteEnds+"\r")
 	s.answer("Preset [standard]: ", "\r")
+	s.answer("Transcriber (Enter skips it): ", "\r")
 	w.pairingCode(s.ends(0))
 	if text, _ := os.ReadFile(instructions); string(text) != "Be brief." || strings.Contains(s.shown.String(), "No bot token found") {
 		t.Errorf("the paste was split, or the instructions became %q", text)
@@ -227,7 +229,7 @@ func TestCtrlCEndsSetupAtAnyQuestionAndSavesNothing(t *testing.T) {
 	w := newBareWorld(t)
 	delete(w.env, "CONDUIT_CLAUDE")
 	w.standIn("npm", "exit 1")
-	questions := [][2]string{{"[Y/n] ", "No\r"}, {"Enter skips it): ", telegramtest.Token + "\r"}, {"Preset [cautious]: "}}
+	questions := [][2]string{{"[Y/n] ", "No\r"}, {"Enter skips it): ", telegramtest.Token + "\r"}, {"Preset [cautious]: ", "\r"}, {"Transcriber (Enter skips it): "}}
 	for last := range questions {
 		s := w.setupOnTerminal("--if-needed")
 		for _, q := range questions[:last] {

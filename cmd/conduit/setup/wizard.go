@@ -116,11 +116,18 @@ func (w *wizard) run(ctx context.Context, servesNext bool) error {
 	if err != nil {
 		return err
 	}
+	transcriber, err := w.chooseTranscriber(ctx, bot)
+	if err != nil {
+		return err
+	}
 	if ctx.Err() != nil {
 		return cli.ErrInterrupted
 	}
 	// Nothing is saved before the last answer, so that a set-up cut short still counts as needed.
 	if err := w.save(bot.token, preset); err != nil {
+		return err
+	}
+	if err := w.saveTranscriber(transcriber); err != nil {
 		return err
 	}
 	w.say("\nYour settings are in %s.\nA persona and standing orders for Claude go in %s.", w.Paths.Config(), w.Paths.Instructions())

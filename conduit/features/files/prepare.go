@@ -39,12 +39,13 @@ func (f *feature) prepare(ctx context.Context, p *conduit.Prompt) error {
 				f.addSticker(ctx, p, in, a, &pictures)
 				continue
 			}
+			var data []byte
 			var err error
 			total++
 			if a.Kind == "voice" {
-				err = f.addTranscript(ctx, p.Conversation, in, a)
-			} else {
-				err = f.addFile(ctx, p, in, a, &pictures)
+				err = f.addVoiceNote(ctx, p.Conversation, in, a)
+			} else if a, data, err = f.keep(ctx, p.Folder, in, a); err == nil {
+				err = f.addFile(ctx, p, in, a, data, &pictures)
 			}
 			if ctx.Err() != nil {
 				return ctx.Err()
@@ -76,8 +77,14 @@ func shouldWait(inputs []store.Input, first failure) bool {
 
 // leaveOut tells both the owner and Claude that an attachment is missing.
 func (f *feature) leaveOut(conversation store.Conversation, e failure) error {
-	notice := md.Format("⚠️ %s Claude gets your message without it.", md.Sentence(e.err.Error()))
-	if err := f.sayOnce(conversation, e.input, "missing:"+e.Ref, outbox.Message{Text: notice}); err != nil {
+	var err error
+	if e.IsNote() && !errors.Is(e.err, outbox.ErrRefused) {
+		err = f.holdNote(conversation, e)
+	} else {
+		notice := md.Format("⚠️ %s Claude gets your message without it.", md.Sentence(e.err.Error()))
+		err = f.sayOnce(conversation, e.input, "missing:"+e.Ref, outbox.Message{Text: notice})
+	}
+	if err != nil {
 		return err
 	}
 	drop(e.input, e.Attachment)
@@ -91,33 +98,49 @@ func drop(in *store.Input, a store.Attachment) {
 	}
 }
 
-// sayOnce does not repeat itself when an input is prepared again, as after a crash.
-func (f *feature) sayOnce(conversation store.Conversation, in *store.Input, key string, m outbox.Message) error {
-	m.Audience, m.Reply.Conversation = conversation.Audience(), conversation.ID
+// once does not repeat a change when an input is prepared again, as after a crash.
+func (f *feature) once(in *store.Input, key string, change func(*store.Tx) error) error {
 	return f.DB.Update(func(tx *store.Tx) error {
 		if isNew, err := tx.AddReceipt(fmt.Sprint("files:", in.ID, ":", key)); !isNew {
 			return err
 		}
-		return f.Outbox.Send(tx, in.From, m)
+		return change(tx)
 	})
 }
 
-// addFile saves an attachment, says where it is, and adds it to the prompt if it is a picture.
-func (f *feature) addFile(ctx context.Context, p *conduit.Prompt, in *store.Input, a store.Attachment, pictures *pictureBudget) error {
-	data, isSaved := reread(p.Folder, a.Path)
-	if !isSaved {
-		var err error
-		if data, err = f.download(ctx, in.From.Channel, a); err != nil {
-			return err
-		}
-		saved, err := save(p.Folder, time.Now().In(f.Config.Timezone.Location()), f.fileName(a), data)
-		if err != nil {
-			return fmt.Errorf("could not save %s: %w", f.named(a), err)
-		}
-		if err := f.DB.Update(func(tx *store.Tx) error { return tx.PutSavedFile(saved) }); err != nil {
-			return err
-		}
-		in.Attachments[slices.Index(in.Attachments, a)].Path, a.Path = saved.Path, saved.Path
+func (f *feature) say(tx *store.Tx, conversation store.Conversation, in *store.Input, m outbox.Message) error {
+	m.Audience, m.Reply.Conversation = conversation.Audience(), conversation.ID
+	return f.Outbox.Send(tx, in.From, m)
+}
+
+func (f *feature) sayOnce(conversation store.Conversation, in *store.Input, key string, m outbox.Message) error {
+	return f.once(in, key, func(tx *store.Tx) error { return f.say(tx, conversation, in, m) })
+}
+
+// keep saves an attachment unless that has been done. It gives its content, and the attachment with its path.
+func (f *feature) keep(ctx context.Context, folder string, in *store.Input, a store.Attachment) (store.Attachment, []byte, error) {
+	if data, isSaved := reread(folder, a.Path); isSaved {
+		return a, data, nil
+	}
+	data, err := f.download(ctx, in.From.Channel, a)
+	if err != nil {
+		return a, nil, err
+	}
+	saved, err := save(folder, time.Now().In(f.Config.Timezone.Location()), f.fileName(a), data)
+	if err != nil {
+		return a, nil, fmt.Errorf("could not save %s: %w", f.named(a), err)
+	}
+	if err := f.DB.Update(func(tx *store.Tx) error { return tx.PutSavedFile(saved) }); err != nil {
+		return a, nil, err
+	}
+	in.Attachments[slices.Index(in.Attachments, a)].Path, a.Path = saved.Path, saved.Path
+	return a, data, nil
+}
+
+// addFile says where a saved attachment is. It adds a picture to the prompt, and a recording's words.
+func (f *feature) addFile(ctx context.Context, p *conduit.Prompt, in *store.Input, a store.Attachment, data []byte, pictures *pictureBudget) error {
+	if err := f.transcribeFile(ctx, p.Conversation, in, a, data); err != nil {
+		return err
 	}
 	if !slices.Contains(p.Notes, filesNote) {
 		p.Notes = append(p.Notes, filesNote)
@@ -181,6 +204,8 @@ func (f *feature) named(a store.Attachment) string {
 		return "a photo"
 	case "voice":
 		return "the voice note"
+	case "round":
+		return "the video message"
 	}
 	return "`" + f.Renderer.Plain(md.Line(f.fileName(a), 100)) + "`"
 }
