@@ -21,6 +21,9 @@ func ToolName(tool string) string {
 	if tool == HostTool {
 		return "Network"
 	}
+	if tool == ElicitationTool {
+		return "MCP question"
+	}
 	if rest, ok := strings.CutPrefix(tool, "mcp__"); ok {
 		return strings.Replace(rest, "__", ": ", 1)
 	}

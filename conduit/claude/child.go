@@ -29,6 +29,10 @@ type Child struct {
 	tools  *toolLink // nil if it has none
 	heard  atomic.Pointer[time.Time]
 
+	transcript *transcriptWatch
+	// These are as it last listed them: what a slash runs, and the skills that its model may use.
+	commands, modelSkills atomic.Pointer[[]SlashCommand]
+
 	wrote    chan struct{}
 	stopOnce sync.Once
 	stopping chan struct{}

@@ -2,8 +2,8 @@ package claude
 
 import "encoding/json"
 
-// Command is something that a child is told, with no answer to wait for. It is one of the
-// types in this file.
+// Command is something that a child is told, with no answer to wait for. It is AnswerServer,
+// or one of the types in this file.
 type Command interface{ sendTo(*Child) }
 
 // Send gives the child a command.

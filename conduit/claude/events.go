@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Event is one of the types in this file.
+// Event is ServerAsked, or one of the types in this file.
 type Event any
 
 // TurnBegan opens every turn, also one that background work started.
@@ -114,6 +114,9 @@ type Retrying struct {
 
 // Compacting says whether the history is being summarised.
 type Compacting struct{ Active bool }
+
+// Compacted says that the history has been replaced with a summary.
+type Compacted struct{ IsManual bool }
 
 // ModeChanged reports a new permission mode, whoever chose it.
 type ModeChanged struct{ Mode string }

@@ -2,7 +2,9 @@ package claude
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -24,6 +26,16 @@ type Family struct {
 	Boot    string    `json:"boot"`  // start times mean nothing after a reboot
 	Since   uint64    `json:"since"` // when the child started
 	Members []Process `json:"members"`
+	Founder Process   `json:"founder,omitzero"` // the child itself
+	// Detached are the members that have outlived the command that started them. Once the founder
+	// has gone, all its children look like that, so no more are added.
+	Detached []Detached `json:"-"`
+}
+
+// Detached is a process that no longer descends from its family's founder, as after nohup.
+type Detached struct {
+	Process
+	Program, Command string
 }
 
 // listed is a live process in the system's table.
@@ -35,7 +47,7 @@ type listed struct {
 func newFamily(mark string, pid int) Family {
 	family := Family{Mark: mark, Boot: bootID()}
 	if child, ok := lookUp(pid); ok {
-		family.Since, family.Members = child.Started, []Process{child.Process}
+		family.Since, family.Founder, family.Members = child.Started, child.Process, []Process{child.Process}
 	} else if self, ok := lookUp(os.Getpid()); ok { // the child has gone already
 		family.Since = self.Started
 	}
@@ -50,7 +62,9 @@ func (f Family) recount() Family {
 		return f
 	}
 	others := map[int][]Process{} // by parent
+	parents := map[int]int{}
 	for _, p := range listProcesses() {
+		parents[p.PID] = p.parent
 		switch {
 		case p.Started < f.Since || p.PID == os.Getpid():
 		case slices.Contains(known, p.Process) || hasVariable(p.PID, markVariable+"="+f.Mark):
@@ -62,7 +76,33 @@ func (f Family) recount() Family {
 	for i := 0; i < len(f.Members); i++ {
 		f.Members = append(f.Members, others[f.Members[i].PID]...)
 	}
+	f.Detached = f.findDetached(parents)
 	return f
+}
+
+// findDetached gives the top of each tree of members, other than the founder's.
+func (f Family) findDetached(parents map[int]int) (detached []Detached) {
+	if !slices.Contains(f.Members, f.Founder) {
+		return slices.DeleteFunc(slices.Clone(f.Detached), func(d Detached) bool { return !slices.Contains(f.Members, d.Process) })
+	}
+	isMember := map[int]bool{}
+	for _, p := range f.Members {
+		isMember[p.PID] = true
+	}
+	for _, p := range f.Members {
+		if p == f.Founder || isMember[parents[p.PID]] {
+			continue
+		}
+		if words := commandLine(p.PID); len(words) > 0 {
+			detached = append(detached, Detached{p, filepath.Base(words[0]), strings.Join(words, " ")})
+		}
+	}
+	return detached
+}
+
+// Branch is a family of one detached process and its descendants. No process bears its mark.
+func (f Family) Branch(top Detached) Family {
+	return Family{Mark: f.Mark + "/branch", Boot: f.Boot, Since: top.Started, Members: []Process{top.Process}}
 }
 
 // End stops every member: SIGTERM, then SIGKILL for those that stay a second.

@@ -39,6 +39,7 @@ type Options struct {
 	Fork         bool   // resume as a copy, under a new id
 	ResumeAt     string // with Fork, the last message that the copy keeps; empty for all
 	Model        string
+	Effort       string // empty for the default
 	Mode         string
 	AllowBypass  bool // whether the mode may later be switched to ModeBypass
 	SystemPrompt string
@@ -95,6 +96,9 @@ func (o Options) args() []string {
 	}
 	if o.Model != "" {
 		args = append(args, "--model="+o.Model)
+	}
+	if o.Effort != "" {
+		args = append(args, "--effort="+o.Effort)
 	}
 	if o.AllowBypass {
 		args = append(args, "--allow-dangerously-skip-permissions")
@@ -218,13 +222,14 @@ func (l *Launcher) start(o Options, args []string) (*Child, error) {
 
 	mark := rand.Text()
 	c := &Child{
-		cmd:      exec.Command(program, args...),
-		events:   make(chan Event, 64),
-		wrote:    make(chan struct{}, 1),
-		stopping: make(chan struct{}),
-		exited:   make(chan struct{}),
-		ready:    make(chan struct{}),
-		waiting:  map[string]func(json.RawMessage, error){},
+		cmd:        exec.Command(program, args...),
+		events:     make(chan Event, 64),
+		wrote:      make(chan struct{}, 1),
+		stopping:   make(chan struct{}),
+		exited:     make(chan struct{}),
+		ready:      make(chan struct{}),
+		waiting:    map[string]func(json.RawMessage, error){},
+		transcript: watchTranscript(o),
 	}
 	c.cmd.Dir = o.Dir
 	// The to-do tools are off by default in print mode. They come first so that the owner's value wins.

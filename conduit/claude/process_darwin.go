@@ -2,7 +2,9 @@ package claude
 
 import (
 	"bytes"
+	"encoding/binary"
 	"os"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -45,4 +47,17 @@ func listProcesses() []listed {
 func hasVariable(pid int, assignment string) bool {
 	block, _ := unix.SysctlRaw("kern.procargs2", pid)
 	return bytes.Contains(block, []byte("\x00"+assignment+"\x00"))
+}
+
+// commandLine is empty for a process that has gone. The block has the number of arguments, the
+// program's path, some padding, the arguments, and then the environment.
+func commandLine(pid int) []string {
+	block, err := unix.SysctlRaw("kern.procargs2", pid)
+	if err != nil || len(block) < 4 {
+		return nil
+	}
+	count := int(binary.NativeEndian.Uint32(block))
+	_, rest, _ := strings.Cut(string(block[4:]), "\x00")
+	words := strings.Split(strings.TrimLeft(rest, "\x00"), "\x00")
+	return words[:min(count, len(words))]
 }

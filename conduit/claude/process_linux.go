@@ -51,3 +51,13 @@ func hasVariable(pid int, assignment string) bool {
 	environ, _ := p.Environ() // another user's is unreadable, and is not ours
 	return slices.Contains(environ, assignment)
 }
+
+// commandLine is empty for a process that has gone.
+func commandLine(pid int) []string {
+	p, err := procfs.NewProc(pid)
+	if err != nil {
+		return nil
+	}
+	words, _ := p.CmdLine()
+	return words
+}

@@ -27,15 +27,24 @@ func TranscriptFolder(home string, env []string) string {
 // MessageBefore finds the Options.ResumeAt that leaves an input, and all after it, out of a
 // session. It is empty if the session began with that input.
 func MessageBefore(transcripts, session, inputUUID string) (string, error) {
+	file, err := os.Open(findTranscript(transcripts, session))
+	if err != nil {
+		return "", ErrNotInSession
+	}
+	defer file.Close()
+	return messageBefore(bufio.NewReader(file), inputUUID)
+}
+
+// findTranscript gives the path of a session's transcript, or "" if it has none.
+func findTranscript(transcripts, session string) string {
 	projects, _ := os.ReadDir(transcripts) // with no such folder, there is no such session
 	for _, project := range projects {
-		file, err := os.Open(filepath.Join(transcripts, project.Name(), session+".jsonl"))
-		if err == nil {
-			defer file.Close()
-			return messageBefore(bufio.NewReader(file), inputUUID)
+		path := filepath.Join(transcripts, project.Name(), session+".jsonl")
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			return path
 		}
 	}
-	return "", ErrNotInSession
+	return ""
 }
 
 // transcriptEntry is what is needed of a transcript's lines, which link each to the one before.
@@ -61,7 +70,7 @@ func messageBefore(transcript *bufio.Reader, inputUUID string) (string, error) {
 		if json.Unmarshal(line, &e) != nil || e.UUID == "" {
 			continue
 		}
-		if e.Subtype == "compact_boundary" {
+		if e.Subtype == compactBoundary {
 			if _, had := entries[inputUUID]; had {
 				missing = ErrCompacted
 			}

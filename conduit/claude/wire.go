@@ -12,6 +12,7 @@ type wireLine struct {
 	Type    string `json:"type"`
 	Subtype string `json:"subtype"`
 	Parent  string `json:"parent_tool_use_id"`
+	UUID    string `json:"uuid"`
 
 	Session    string           `json:"session_id"`
 	Model      string           `json:"model"`
@@ -31,6 +32,10 @@ type wireLine struct {
 	Backgrounded bool   `json:"is_backgrounded"`
 	Summary      string `json:"summary"`
 	OutputFile   string `json:"output_file"`
+
+	Compaction struct {
+		Trigger string `json:"trigger"`
+	} `json:"compact_metadata"`
 
 	Command string `json:"command_uuid"`
 	State   string `json:"state"`
@@ -135,15 +140,17 @@ func (c *Child) decode(data []byte) []Event {
 	if err := json.Unmarshal(data, &line); err != nil && !errors.As(err, &mismatch) {
 		return nil
 	}
+	c.transcript.note(&line)
 	switch line.Type {
 	case "control_response":
+		c.noteCommands(line.Response.Response)
 		c.answered(line.Response)
 	case "control_request":
 		if line.Request.Subtype == "mcp_message" && c.tools != nil {
 			c.tools.receive(line.RequestID, line.Request.Message)
 			return nil
 		}
-		if event := line.control(); event != nil {
+		if event := line.control(data); event != nil {
 			return []Event{event}
 		}
 		c.refuse(line.RequestID, "Conduit cannot answer this request")
@@ -152,6 +159,9 @@ func (c *Child) decode(data []byte) []Event {
 	case "command_lifecycle":
 		return line.lifecycle()
 	case "system":
+		if line.Subtype == "commands_changed" {
+			c.noteCommands(data)
+		}
 		return line.system()
 	case "stream_event":
 		return line.stream()
@@ -165,8 +175,10 @@ func (c *Child) decode(data []byte) []Event {
 	return nil
 }
 
-func (l *wireLine) control() Event {
+func (l *wireLine) control(data []byte) Event {
 	switch r := l.Request; r.Subtype {
+	case "elicitation":
+		return serverAsked(data)
 	case "can_use_tool":
 		return PermissionAsked{Call{r.ToolUseID, r.Tool, r.Input}, l.RequestID}
 	case "hook_callback":
@@ -210,6 +222,10 @@ func (l *wireLine) system() []Event {
 			return []Event{ModeChanged{l.Mode}}
 		}
 		return []Event{Compacting{l.Status == "compacting"}}
+	case compactBoundary:
+		if l.Parent == "" {
+			return []Event{Compacted{IsManual: l.Compaction.Trigger == "manual"}}
+		}
 	case "api_retry":
 		return []Event{Retrying{l.Attempt, l.MaxRetries, l.ErrorStatus, time.Duration(l.RetryDelay) * time.Millisecond}}
 	case "background_tasks_changed":
@@ -238,7 +254,7 @@ func (l *wireLine) blocks() []Event {
 		return []Event{APIFailed{l.Error}}
 	}
 	// Synthetic text is a local command's reply: the result repeats it, and so may a compaction.
-	ownWords := l.Type == "assistant" && l.Parent == "" && l.Message.Model != "<synthetic>"
+	ownWords := l.Type == "assistant" && l.Parent == "" && l.Message.Model != syntheticModel
 	var events []Event
 	for _, b := range l.Message.Content {
 		switch {

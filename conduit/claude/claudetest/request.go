@@ -14,6 +14,7 @@ import (
 // Request is one call of the model, flattened to text.
 type Request struct {
 	Model    string
+	Effort   string
 	System   string
 	Tools    []string
 	Whole    string   // the conversation, tool results included
@@ -70,6 +71,7 @@ func parseRequest(header http.Header, data []byte) (Request, error) {
 		System    content
 		Tools     []struct{ Name string }
 		Messages  []message
+		Output    struct{ Effort string } `json:"output_config"`
 	}
 	if err := json.Unmarshal(data, &body); err != nil {
 		return Request{}, err
@@ -77,7 +79,7 @@ func parseRequest(header http.Header, data []byte) (Request, error) {
 	if header.Get("Anthropic-Version") == "" || body.MaxTokens < 1 || len(body.Messages) == 0 {
 		return Request{}, errors.New("the anthropic-version header, max_tokens and messages are required")
 	}
-	r := Request{Model: body.Model, System: body.System.text(), Subagent: header.Get("X-Claude-Code-Agent-Id") != "", streams: body.Stream}
+	r := Request{Model: body.Model, Effort: body.Output.Effort, System: body.System.text(), Subagent: header.Get("X-Claude-Code-Agent-Id") != "", streams: body.Stream}
 	r.Login = cmp.Or(header.Get("X-Api-Key"), header.Get("Authorization"))
 	for _, tool := range body.Tools {
 		r.Tools = append(r.Tools, tool.Name)

@@ -74,6 +74,14 @@ func Pause(release <-chan struct{}) Step {
 // After is Default, once release is closed.
 func After(release <-chan struct{}) Step { return Together(Pause(release), Default) }
 
+// WithContext is Default, from a model that says that it has read so many tokens.
+func WithContext(tokens int) Step {
+	return func(r *Reply) {
+		r.tokens = tokens
+		Default(r)
+	}
+}
+
 // Fail answers with an API error, such as 401 "authentication_error" or 529 "overloaded_error".
 func Fail(status int, kind, message string) Step {
 	return func(r *Reply) {
@@ -105,12 +113,13 @@ type Reply struct {
 	inText bool
 	stop   string
 	failed bool
+	tokens int
 }
 
 func (r *Reply) message(content []object) object {
 	return object{
 		"id": "msg_" + rand.Text(), "type": "message", "role": "assistant", "model": r.Model,
-		"content": content, "usage": object{"input_tokens": 1000, "output_tokens": 50},
+		"content": content, "usage": object{"input_tokens": cmp.Or(r.tokens, 1000), "output_tokens": 50},
 	}
 }
 
