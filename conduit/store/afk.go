@@ -39,12 +39,22 @@ type TerminalSession struct {
 	Mode   string        `json:"mode,omitempty"` // empty to follow its project
 	State  TerminalState `json:"state"`
 	SeenAt time.Time     `json:"seen_at"`
+	Doing  TerminalWork  `json:"-"`
 }
 
-const terminalSessionColumns = `id, host, name, folder, mode, state, seen_at`
+// TerminalWork is what the board shows of a terminal session. Its texts are short, and their secrets are blanked.
+type TerminalWork struct {
+	Asked  string    `json:"asked,omitempty"`
+	Result string    `json:"result,omitempty"`
+	Dialog string    `json:"dialog,omitempty"` // what its terminal is asking, if anything
+	Agent  string    `json:"agent,omitempty"`  // the subagent whose dialog that is
+	Since  time.Time `json:"since,omitzero"`   // when its state or its dialog last changed
+}
+
+const terminalSessionColumns = `id, host, name, folder, mode, state, seen_at, doing`
 
 func (s *TerminalSession) fields() []any {
-	return []any{&s.ID, &s.Host, &s.Name, &s.Folder, &s.Mode, &s.State, millis{&s.SeenAt}}
+	return []any{&s.ID, &s.Host, &s.Name, &s.Folder, &s.Mode, &s.State, millis{&s.SeenAt}, asJSON{&s.Doing}}
 }
 
 // PutTerminalSession stores s, and sets its id if it is new.

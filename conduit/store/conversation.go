@@ -9,6 +9,9 @@ type Address struct {
 	Thread  string `json:"thread,omitempty"`
 }
 
+// SameChat says whether two addresses are in one chat, whatever their threads.
+func (a Address) SameChat(b Address) bool { return a.Channel == b.Channel && a.Chat == b.Chat }
+
 // Conversation is one line of talk with Claude.
 type Conversation struct {
 	ID      int64
@@ -23,17 +26,19 @@ type Conversation struct {
 	Fork bool
 	// ResumeAt, if set, is the message of Session that the copy ends with.
 	ResumeAt string
-	// Folder, Model and Mode are empty for the defaults.
-	Folder, Model, Mode string
-	ActiveAt            time.Time
+	// FullSession is Session, once the owner has been told that its context is nearly full.
+	FullSession string
+	// Folder, Model, Effort and Mode are empty for the defaults.
+	Folder, Model, Effort, Mode string
+	ActiveAt                    time.Time
 }
 
-const conversationColumns = `id, channel, chat, thread, bound, title, shared, session, answered, fork, resume_at, folder, model, mode, active_at`
+const conversationColumns = `id, channel, chat, thread, bound, title, shared, session, answered, fork, resume_at, folder, model, mode, active_at, effort, full_session`
 
 func (c *Conversation) fields() []any {
 	return []any{
 		&c.ID, &c.Address.Channel, &c.Address.Chat, &c.Address.Thread, &c.Bound, &c.Title, &c.Shared,
-		&c.Session, &c.Answered, &c.Fork, &c.ResumeAt, &c.Folder, &c.Model, &c.Mode, millis{&c.ActiveAt},
+		&c.Session, &c.Answered, &c.Fork, &c.ResumeAt, &c.Folder, &c.Model, &c.Mode, millis{&c.ActiveAt}, &c.Effort, &c.FullSession,
 	}
 }
 
