@@ -45,6 +45,7 @@ func Wire(r *conduit.Router, d *conduit.Deps, ruleStore *RuleStore) *Policy {
 	r.AddButton(conduit.Button{Name: terminalButton, Run: p.pressTerminal})
 	r.AddButton(conduit.Button{Name: rulesButton, InShared: true, Run: p.pressRules})
 	r.AddQuestionSource(p.openQuestions)
+	p.wireElicitations(r)
 	r.AddReply(conduit.Reply{Name: conduit.NoReply, InShared: true, Run: p.pointToButton})
 	r.AddCommand(conduit.Command{Name: "rules", Help: "See and change what runs unasked", InShared: true, Run: p.rulesCommand})
 	return p
@@ -100,6 +101,8 @@ func (p *Policy) Review(q *store.Request, check *conduit.CheckResult) error {
 		}
 		q.Kind = kindQuestion
 		return setCard(q, card)
+	case claude.ElicitationTool:
+		return reviewElicitation(q)
 	case "ExitPlanMode":
 		q.Kind = kindPlan
 		return nil
