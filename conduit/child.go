@@ -37,10 +37,13 @@ type child struct {
 	joining    map[string][]store.Input // sent into a running turn, by uuid
 	calls      map[string]*toolUse      // by tool use id
 	commands   map[string]string        // of tasks in the sandbox, by task id
+	shellTasks map[string]shellTask     // by task id
 	asks       []*ask
 
-	mayHoldMaterial bool // see Caller
+	mayHoldMaterial bool  // see Caller
+	tokensRead      int64 // by its last turn, until checkContext has seen that
 
+	mayDetach  bool          // a turn with tools has ended since its processes were last counted
 	usedTools  bool          // since the hooks last ran AfterTools
 	paused     bool          // its events wait for those hooks
 	hooksEnded chan struct{} // closed once the latest run of hooks has ended
@@ -55,6 +58,9 @@ type child struct {
 func (ch *child) turnClosed(t *turn) {
 	ch.idleSince = time.Now()
 	ch.mayHoldMaterial = ch.mayHoldMaterial || t.hasMaterial
+	ch.mayDetach = ch.mayDetach || t.LastTool != ""
+	ch.tokensRead = t.Usage.Input + t.Usage.Cached
+	ch.forgetEndedTasks()
 	if len(ch.background) == 0 {
 		clear(ch.calls)
 		clear(ch.commands)
@@ -67,8 +73,17 @@ func (c *conversation) childIsIdle() bool {
 	return c.hasLiveChild() && len(c.turns)+len(c.child.background)+len(c.child.asks)+len(c.child.joining) == 0
 }
 
+// childIsBusy says whether stopping the child would cut work short, other than a turn that it has yet to get.
+func (c *conversation) childIsBusy() bool {
+	return c.current() != nil || len(c.child.background)+len(c.child.asks) > 0
+}
+
 func (c *conversation) childRecord() store.Child {
-	return store.Child{Family: c.child.family, To: c.address(), Background: c.child.background}
+	record := store.Child{Family: c.child.family, To: c.address()}
+	for _, job := range c.child.jobs() {
+		record.Background = append(record.Background, claude.BackgroundTask{ID: job.ID, Description: job.Description})
+	}
+	return record
 }
 
 func (c *conversation) recordChild() {
@@ -78,6 +93,7 @@ func (c *conversation) recordChild() {
 // stopChild ends the child. What it was doing is settled when it has exited.
 func (c *conversation) stopChild(why cause) {
 	if c.hasLiveChild() {
+		c.recountIfDetached()
 		c.child.stopping, c.child.cause = true, why
 		c.child.Stop()
 	}
@@ -85,7 +101,7 @@ func (c *conversation) stopChild(why cause) {
 
 func (c *conversation) stopIdleChild() {
 	if c.childIsIdle() {
-		c.stopChild(because("it was idle"))
+		c.stopChild(because("the conversation was idle"))
 	}
 }
 
@@ -98,6 +114,10 @@ func (c *conversation) stopAskingChild() {
 // tendChild starts a child ahead of need, keeps count of a busy one's processes, and
 // retires one that is idle or out of date. It says when to look again.
 func (c *conversation) tendChild() time.Duration {
+	if c.hasLiveChild() {
+		c.child.hasEffort = c.child.hasEffort || c.row.Effort != ""
+		c.checkContext()
+	}
 	switch ch := c.child; {
 	case ch == nil:
 		c.warmUp()
@@ -124,24 +144,41 @@ func (c *conversation) warmUp() {
 
 func (c *conversation) countProcesses() time.Duration {
 	const every = 3 * time.Second
-	ch := c.child
-	if time.Since(ch.countedAt) < every {
-		return every
-	}
-	before := ch.family
-	ch.family, ch.countedAt = ch.Census(), time.Now()
-	if !slices.Equal(before.Members, ch.family.Members) {
-		c.recordChild()
+	if time.Since(c.child.countedAt) >= every {
+		c.recount()
 	}
 	return every
 }
 
+// recount counts the child's processes afresh.
+func (c *conversation) recount() {
+	ch := c.child
+	if !c.hasLiveChild() {
+		return
+	}
+	before := ch.family
+	ch.family, ch.countedAt, ch.mayDetach = ch.Census(), time.Now(), false
+	if !slices.Equal(before.Members, ch.family.Members) || !slices.Equal(before.Detached, ch.family.Detached) {
+		c.recordChild()
+	}
+}
+
+// recountIfDetached keeps the list of detached processes true, so that the owner hears of just
+// those that end with the child.
+func (c *conversation) recountIfDetached() {
+	if ch := c.child; ch.mayDetach || len(ch.calls)+len(ch.family.Detached) > 0 {
+		c.recount()
+	}
+}
+
 func (c *conversation) retireIdleChild() time.Duration {
+	c.recountIfDetached()
+	c.catchUp()
 	isLatest := c.all.pool.isLatest(c.id)
 	left := c.Config.Claude.IdleAfter - time.Since(c.child.idleSince)
 	wanted, _, err := c.wantedLaunch(store.Job{})
 	isOutdated := err == nil && wanted != c.child.launch
-	if isOutdated || !isLatest && left <= 0 {
+	if c.hasLiveChild() && (isOutdated || !isLatest && left <= 0) {
 		c.warm = isLatest
 		c.stopIdleChild()
 	}

@@ -112,4 +112,4 @@ func (c *conversation) dropPrivateInputs(tx *store.Tx) error {
 	return c.Outbox.Tell(tx, outbox.Message{Text: md.Paragraphs(text, md.Paragraphs(quotes[:min(len(quotes), quoted)]...))})
 }
 
-func sameChat(a, b store.Address) bool { return a.Channel == b.Channel && a.Chat == b.Chat }
+func sameChat(a, b store.Address) bool { return a.SameChat(b) }

@@ -47,13 +47,18 @@ func (c *conversation) handle(event claude.Event) {
 		c.commandFinishing(e)
 	case claude.TaskStarted:
 		c.child.taskStarted(e)
+		c.child.noteShellTask(e)
 	case claude.PermissionAsked:
 		c.permissionAsked(e)
+	case claude.ServerAsked:
+		c.serverAsked(e)
 	case claude.AskWithdrawn:
 		c.askWithdrawn(e.RequestID)
 	case claude.ToolEnded:
 		c.toolEnded(e)
 		c.lapseIdleHostAsks()
+	case claude.Compacted:
+		c.tellCompacted(e)
 	case claude.ModeChanged:
 		if e.Mode != c.Mode(c.row) {
 			c.edit(func(row *store.Conversation) { row.Mode = e.Mode })

@@ -28,6 +28,8 @@ type launch struct {
 	isolation         string // for a shared conversation, a digest of the login and the deny rules that it does get
 	tools             string // their names
 	extrasDigest      string
+	// hasEffort is set once an effort has been chosen. Only a new child goes back to the one in the owner's settings.
+	hasEffort bool
 	// These are what a job asks for. The owner's own turns get a child without.
 	job      string
 	maxTurns int
@@ -64,7 +66,7 @@ func (c *conversation) basicLaunch(job store.Job) (launch, error) {
 	}
 	l := launch{
 		program: fmt.Sprint(path, info.Size(), info.ModTime()), folder: c.Folder(c.row), audience: c.row.Audience(),
-		session: c.row.Session, resumeAt: c.row.ResumeAt, job: job.Name, maxTurns: job.MaxTurns,
+		session: c.row.Session, resumeAt: c.row.ResumeAt, job: job.Name, maxTurns: job.MaxTurns, hasEffort: c.row.Effort != "",
 	}
 	for _, t := range c.all.tools.offered(c.row) {
 		l.tools += t.Name + " "
@@ -91,6 +93,13 @@ func readInstructions(path string) (string, error) {
 // fitChild says whether there is a child that can take a turn. It starts one if there is none,
 // and stops one whose settings are wrong.
 func (c *conversation) fitChild(t *turn) (bool, error) {
+	if c.hasLiveChild() && c.catchUp() && !t.inputs[0].Command {
+		notes, err := c.DB.Notes(t.prompt.Conversation)
+		if err != nil {
+			return false, err
+		}
+		t.prompt.stored = notes
+	}
 	if c.child != nil && c.child.stopping {
 		return false, nil
 	}
@@ -110,8 +119,8 @@ func (c *conversation) fitChild(t *turn) (bool, error) {
 	// for instructions, which can travel with the input.
 	essentials := wanted
 	essentials.program, essentials.tools, essentials.instructions = ch.program, ch.tools, ch.instructions
-	isBusy := c.current() != nil || len(ch.background)+len(ch.asks) > 0
-	if !isBusy || essentials != ch.launch {
+	essentials.hasEffort = ch.hasEffort
+	if !c.childIsBusy() || essentials != ch.launch {
 		c.stopChild(because("the conversation's settings changed"))
 		return false, nil
 	}
@@ -140,7 +149,7 @@ func (c *conversation) startChild(l launch, extras claude.Extras) error {
 	}
 	process, err := c.all.start(claude.Options{
 		Program: settings.Program, Dir: l.folder, Env: env, Resume: l.session, Fork: c.row.Fork, ResumeAt: l.resumeAt,
-		Model: cmp.Or(c.row.Model, settings.Model), Mode: c.Mode(c.row), AllowBypass: settings.Mode == claude.ModeBypass,
+		Model: cmp.Or(c.row.Model, settings.Model), Effort: c.row.Effort, Mode: c.Mode(c.row), AllowBypass: settings.Mode == claude.ModeBypass,
 		SystemPrompt: c.systemPrompt(l.instructions), MaxTurns: l.maxTurns, Tools: c.toolServer(), Isolated: l.audience == store.Group,
 		Extras: extras,
 	})
@@ -150,7 +159,7 @@ func (c *conversation) startChild(l launch, extras claude.Extras) error {
 	now := time.Now()
 	c.child = &child{
 		Child: process, launch: l, extras: extras, startedAt: now, idleSince: now, family: process.Census(), countedAt: now,
-		joining: map[string][]store.Input{}, calls: map[string]*toolUse{}, commands: map[string]string{},
+		joining: map[string][]store.Input{}, calls: map[string]*toolUse{}, commands: map[string]string{}, shellTasks: map[string]shellTask{},
 		mayHoldMaterial: c.row.Session != "",
 	}
 	c.Log.Info("child started", "conversation", c.id, "resumed", c.row.Session != "")

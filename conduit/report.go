@@ -3,6 +3,8 @@ package conduit
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -103,15 +105,18 @@ func (cs *Conversations) LiveSessions() int { return cs.pool.children() }
 
 // Snapshot is what a conversation's loop knows, and its rows do not.
 type Snapshot struct {
-	State      string    // why its turn is taking its time, in a few words; empty if it has none
-	Since      time.Time // when that turn began
-	Model      string    // as its child last reported, if it has
-	Background []claude.BackgroundTask
-	Queued     int
+	State  string    // why its turn is taking its time, in a few words; empty if it has none
+	Since  time.Time // when that turn began
+	Turn   string    // its id, unless it has been stopped
+	Model  string    // as its child last reported, if it has
+	Jobs   []BackgroundJob
+	Queued int
 }
 
-// IsIdle says whether Claude has no work in the conversation, and none waits.
-func (s Snapshot) IsIdle() bool { return s.State == "" && len(s.Background)+s.Queued == 0 }
+// IsIdle says whether Claude has no work in the conversation, and none waits. A detached process is not Claude's work.
+func (s Snapshot) IsIdle() bool {
+	return s.State == "" && s.Queued == 0 && !slices.ContainsFunc(s.Jobs, func(job BackgroundJob) bool { return !job.IsDetached })
+}
 
 // Snapshot asks a conversation's loop what it is doing.
 func (cs *Conversations) Snapshot(id int64) (s Snapshot, err error) {
@@ -122,10 +127,30 @@ func (cs *Conversations) Snapshot(id int64) (s Snapshot, err error) {
 			s.State, _ = c.describe(c.turns[0])
 			s.Since = c.turns[0].StartedAt
 		}
-		if c.child != nil {
-			s.Model, s.Background = c.child.model, c.child.background
+		if turns := c.unstoppedTurns(); len(turns) > 0 {
+			s.Turn = turns[0].ID
+		}
+		if c.hasLiveChild() {
+			c.recountIfDetached()
+			s.Model, s.Jobs = c.child.model, c.child.jobs()
 		}
 		return nil
 	})
 	return s, err
+}
+
+// Snapshots has a Snapshot of each conversation that has a child or work to do.
+func (cs *Conversations) Snapshots() (map[int64]Snapshot, error) {
+	cs.mu.Lock()
+	ids := slices.Collect(maps.Keys(cs.live))
+	cs.mu.Unlock()
+	snapshots := map[int64]Snapshot{}
+	for _, id := range ids {
+		snapshot, err := cs.Snapshot(id)
+		if err != nil {
+			return nil, err
+		}
+		snapshots[id] = snapshot
+	}
+	return snapshots, nil
 }

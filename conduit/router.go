@@ -76,7 +76,7 @@ func (r *Router) Run(ctx context.Context) error {
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	for _, serve := range append(r.services, r.deps.Requests.WatchDeadlines, r.pruneHourly, r.awaitRestart, cs.closeAfter) {
+	for _, serve := range append(r.services, r.deps.Requests.WatchDeadlines, r.pruneHourly, cs.keepTranscripts, r.awaitRestart, cs.closeAfter) {
 		group.Go(func() error { return serve(ctx) })
 	}
 	return group.Wait()

@@ -13,7 +13,7 @@ import (
 
 func helpSections() []commands.Section {
 	return []commands.Section{
-		{Heading: "This conversation", Names: []string{"stop", "clear", "status", "steps", "model", "mode", "speak", "context"}},
+		{Heading: "This conversation", Names: []string{"stop", "clear", "status", "steps", "jobs", "model", "effort", "mode", "speak", "context", "skills", "mcp"}},
 		{Heading: "At once, even while Claude works", Names: []string{"sh", "file", "btw"}},
 		{Heading: "Projects and sessions", Names: []string{"cd", "resume", "diff", "undo", "views", "sessions", "afk", "msg"}},
 		{Heading: "Tasks and memory", Names: []string{"tasks", "todo", "remind", "memory", "search", "mail"}},
@@ -28,7 +28,7 @@ func (d *daemon) menu() []conduit.Command {
 
 func explainSettings(_ context.Context, a *conduit.Action) error {
 	a.Say(outbox.Message{Text: md.Format("**Settings**\n\n" +
-		"Here: /model, /mode and /cd for this conversation, and /rules for what runs unasked.\n\n" +
+		"Here: /model, /effort, /mode and /cd for this conversation, and /rules for what runs unasked.\n\n" +
 		"The rest are on Conduit's machine, where `conduit config` lists them and `conduit config set KEY VALUE` changes one. Then send /restart.\n\n" +
 		"/config is Claude Code's own command, and changes its settings for your terminal too.")})
 	return nil

@@ -49,6 +49,7 @@ func (p *parrot) Ask(_ context.Context, q claude.Query) error {
 	if info, ok := q.(*claude.Info); ok {
 		info.Models = []claude.Model{{Value: "haiku", Name: "Haiku", Description: p.g.secrets(300)}}
 	}
+	p.fillIn(q)
 	return nil
 }
 
@@ -118,7 +119,7 @@ func (p *parrot) answer() claude.Command {
 			case claude.Interrupt:
 				p.result.Failed, p.result.Reason = true, "aborted_streaming"
 				return nil
-			case claude.Screen, claude.Allow, claude.Deny:
+			case claude.AnswerServer, claude.Screen, claude.Allow, claude.Deny:
 				return command
 			}
 		}

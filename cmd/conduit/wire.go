@@ -278,7 +278,8 @@ func (d *daemon) wireSandbox() error {
 
 func (d *daemon) wireCommands() error {
 	options := commands.Options{
-		Sections: helpSections(), OtherSessions: d.terminals.Listing, StopOthers: d.stopDirect, CheckSandbox: d.sandboxes.Check, CheckRestart: d.checkRestart,
+		Sections: helpSections(), OtherSessions: d.terminals.BoardRows, StopOthers: d.stopDirect, CheckSandbox: d.sandboxes.Check, CheckRestart: d.checkRestart,
+		LinkTo: telegram.LinkTo, WithoutTags: func(answer string) string { return views.WithoutTags(d.deps.Renderer, answer) },
 	}
 	if d.telegram != nil {
 		options.HelpFooter = md.Format(telegram.TopicsHelp)

@@ -170,22 +170,3 @@ func (s *Service) msgCommand(_ context.Context, a *conduit.Action) error {
 	}
 	return a.Update(func(tx *store.Tx) error { return s.hold(tx, a, words, md.Format("Which Claude is this for?"), named) })
 }
-
-// Listing is this feature's part of /sessions.
-func (s *Service) Listing() md.Doc {
-	status, err := s.Status()
-	if err != nil {
-		return md.Sentence(err.Error())
-	}
-	if len(status.Sessions) == 0 {
-		return md.Doc{}
-	}
-	lines := []md.Doc{md.Format("**Terminal sessions**")}
-	for _, session := range status.Sessions[:min(len(status.Sessions), mostListed)] {
-		lines = append(lines, md.Format("- %s", session.describe(s.Renderer)))
-	}
-	if more := len(status.Sessions) - mostListed; more > 0 {
-		lines = append(lines, md.Format("- and %d older", more))
-	}
-	return md.Lines(lines...)
-}

@@ -119,9 +119,9 @@ func (c Client) Hook(ctx context.Context, in io.Reader, out io.Writer, getenv fu
 		return "", nil
 	}
 	e.Folder, e.Headless = getenv("CLAUDE_PROJECT_DIR"), strings.HasPrefix(getenv("CLAUDE_CODE_ENTRYPOINT"), "sdk")
-	if !afkPrompt.MatchString(e.Prompt) {
-		e.Prompt = "" // the daemon has no use for it
-	}
+	// The board shows only a prompt's start. The cut lies far beyond that, so it leaves no part of a secret in sight.
+	e.Prompt = strings.TrimSpace(e.Prompt)
+	e.Prompt = e.Prompt[:min(len(e.Prompt), 16<<10)]
 	if len(e.Response) > 0 {
 		e.Response, _ = json.Marshal(cutOutput(toolOutput(e.Response))) // a string always encodes
 	}

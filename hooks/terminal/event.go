@@ -66,6 +66,7 @@ type Event struct {
 	Reason         string          `json:"reason,omitempty"`
 	Trigger        string          `json:"trigger,omitempty"`
 	Message        string          `json:"message,omitempty"`
+	Notification   string          `json:"notification_type,omitempty"`
 
 	// What the client adds.
 	Host     string       `json:"host,omitempty"`

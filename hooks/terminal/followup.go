@@ -33,8 +33,8 @@ const (
 func (c *call) canWait() bool { return c.mode == Remote && !c.Headless }
 
 // lastWords blanks before it filters, since a filter takes pieces out.
-func (s *Service) lastWords(c *call) string {
-	return strings.TrimSpace(s.output.Hide(s.Renderer.Redact(c.LastWords)))
+func (s *Service) lastWords(e Event) string {
+	return strings.TrimSpace(s.output.Hide(s.Renderer.Redact(e.LastWords)))
 }
 
 func (s *Service) finished(ctx context.Context, c *call) (Output, error) {
@@ -46,7 +46,7 @@ func (s *Service) finished(ctx context.Context, c *call) (Output, error) {
 		}
 		spent = t.followUps >= mostFollowUps
 	})
-	card := followUpCard{Icon: "🏁", Title: "Finished", Words: s.lastWords(c)}
+	card := followUpCard{Icon: "🏁", Title: "Finished", Words: s.lastWords(c.Event)}
 	var note md.Doc
 	switch {
 	case c.mode == Remote && spent:

@@ -21,7 +21,7 @@ func TestRepliesReachTheSessionTheyQuote(t *testing.T) {
 	g.find("Finish", "Second done.")
 	g.see("Changes in shop")
 	g.say("/sessions")
-	g.see("shop · 0a1b2c3d: waiting for you, remote")
+	g.see("Waits for its next instruction")
 
 	g.reply(notice, "run the tests")
 	g.contains(first.wait(), `"decision":"block"`, "run the tests")

@@ -84,9 +84,9 @@ func (s *Service) subagentFinished(ctx context.Context, c *call) (Output, error)
 	s.withdraw(c.session.ID, errTerminal, func(w *wait) bool { return w.Agent == c.Agent })
 	what := s.Renderer.Plain(md.Format("Subagent %s finished", md.Line(c.AgentType, 40)))
 	if s.settings.WaitAtSubagent && c.canWait() {
-		return s.awaitFollowUp(ctx, c, followUpCard{Icon: "🧩", Title: what, Words: s.lastWords(c)}, nil)
+		return s.awaitFollowUp(ctx, c, followUpCard{Icon: "🧩", Title: what, Words: s.lastWords(c.Event)}, nil)
 	}
-	m := s.quietNotice(c, "🧩", what, s.lastWords(c))
+	m := s.quietNotice(c, "🧩", what, s.lastWords(c.Event))
 	m.Tag = fmt.Sprint("terminal:subagent:", c.session.ID) // the latest replaces the one before
 	return Output{}, s.notify(c, s.settings.NotifySubagent, m)
 }

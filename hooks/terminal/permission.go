@@ -143,6 +143,9 @@ func (s *Service) permit(ctx context.Context, c *call) (Output, error) {
 	case c.Tool == planTool: // a bare allow would leave its dialog open
 		d.Input, d.Updates = c.Input, []modeUpdate{{"setMode", cmp.Or(q.Decision.Mode, claude.ModeDefault), "session"}}
 	}
+	if err := s.closeDialog(c); err != nil {
+		s.Log.Error("note that a dialog has closed", "error", err) // the decision stands
+	}
 	if q.ID != "" {
 		const most = 20
 		s.withTurn(c.session.ID, func(t *turn) { t.answered = append(t.answered[max(0, len(t.answered)-most):], q) })

@@ -46,7 +46,7 @@ type fields = map[string]any
 func newRig(t *testing.T, toml string) *rig {
 	t.Parallel()
 	g := &rig{T: t, home: store.Address{Channel: "test", Chat: "1"}, model: claudetest.New(t)}
-	listing := commands.Options{OtherSessions: func() md.Doc { return g.Listing() }}
+	listing := commands.Options{OtherSessions: func() ([]conduit.BoardRow, error) { return g.BoardRows() }}
 	r := conduittest.NewCore(t, conduittest.Options{Settings: toml, Model: g.model, Commands: listing})
 	g.router = r.Router
 	g.project = filepath.Join(r.Paths.Home, "shop")

@@ -48,6 +48,7 @@ func Wire(r *conduit.Router, d *conduit.Deps, policy *approval.Policy, diff Diff
 	r.AddButton(conduit.Button{Name: kindFollowUp, Run: s.pressFollowUp})
 	r.AddButton(conduit.Button{Name: modeButton, Run: s.afkCommand})
 	r.AddButton(conduit.Button{Name: whichButton, Run: s.pressWhich})
+	r.AddButton(conduit.Button{Name: openButton, Run: s.openSession})
 	r.AddReply(conduit.Reply{Name: sessionRoute, WordsOnly: true, Run: s.repliedToNotice})
 	r.AddReply(conduit.Reply{Name: conduit.NoReply, Run: s.askWhichClaude})
 	unused := !s.hasBeenUsed()
@@ -131,7 +132,8 @@ func (s *Service) loadSession(c *call) (err error) {
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	if state := stateAfter(c.Event, c.session.State); state != c.session.State || time.Since(c.session.SeenAt) > time.Minute {
+	isNews := stateAfter(c.Event, c.session.State) != c.session.State || s.follow(c.Event, c.session.Doing) != c.session.Doing
+	if isNews || time.Since(c.session.SeenAt) > time.Minute {
 		err = s.DB.Update(func(tx *store.Tx) error {
 			row, err := tx.TerminalSessionNamed(c.Host, c.Session)
 			if err != nil && !errors.Is(err, store.ErrNotFound) {
@@ -140,7 +142,11 @@ func (s *Service) loadSession(c *call) (err error) {
 			if row.ID == 0 || c.Name == sessionStart {
 				row.Host, row.Name, row.Folder = c.Host, c.Session, c.Folder
 			}
-			row.State, row.SeenAt = stateAfter(c.Event, row.State), time.Now()
+			state, work := stateAfter(c.Event, row.State), s.follow(c.Event, row.Doing)
+			if state != row.State || work.Dialog != row.Doing.Dialog {
+				work.Since = time.Now()
+			}
+			row.State, row.Doing, row.SeenAt = state, work, time.Now()
 			err = tx.PutTerminalSession(&row)
 			c.session = row
 			return err
@@ -157,7 +163,7 @@ func stateAfter(e Event, was store.TerminalState) store.TerminalState {
 	switch {
 	case e.Name == sessionEnd:
 		return store.TerminalEnded
-	case e.Name == stop, e.Name == sessionStart && e.Source != "compact":
+	case e.Name == stop, e.Name == sessionStart && e.Source != "compact", e.Notification == idlePrompt:
 		return store.TerminalIdle
 	case e.Name == userPromptSubmit && !afkPrompt.MatchString(e.Prompt), e.Tool != "" && e.Agent == "":
 		return store.TerminalWorking

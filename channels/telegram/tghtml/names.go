@@ -17,8 +17,8 @@ import (
 // commands stay tappable. They are Conduit's own, and those of Claude Code that it points to.
 // TestEveryCommandStaysTappable fails when one is missing.
 var commands = strings.Fields(`
-	afk btw cancel cd clear compact config context diff file help mail memory mode model msg new reminders
-	restart resume rewind rules search sessions settings sh start status steps stop task tasks todo todos
+	afk btw cancel cd clear compact config context diff effort file help jobs mail mcp memory mode model msg new reminders
+	restart resume rewind rules search sessions settings sh skills start status steps stop task tasks todo todos
 	undo usage views`)
 
 // siteEndings are the top-level domains with which a bare name is far more often a site than a file or a field.

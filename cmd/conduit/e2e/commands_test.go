@@ -26,7 +26,7 @@ func TestCommandsActAtOnceDuringATurn(t *testing.T) {
 		"/context":                          "% used",
 		"/mail":                             "conduit google login",
 		"/usage":                            "Last 7 days: $0.0",
-		"/sessions":                         "project: working",
+		"/sessions":                         "Running",
 		"/help@" + telegramtest.BotUsername: "/clear · ",
 		"/mode bypassPermissions":           "config.toml",
 		"/model no-such-model":              "The model was not changed",

@@ -14,8 +14,12 @@ import (
 type Options struct {
 	Sections   []Section // of /help
 	HelpFooter md.Doc
-	// OtherSessions, if set, ends /sessions, except where others can read it.
-	OtherSessions func() md.Doc
+	// OtherSessions, if set, adds rows to /sessions, except where others can read it.
+	OtherSessions func() ([]conduit.BoardRow, error)
+	// LinkTo, if set, gives the link that opens a chat or topic, or "".
+	LinkTo func(store.Address) string
+	// WithoutTags, if set, takes the buttons and forms out of an answer.
+	WithoutTags func(string) string
 	// StopOthers, if set, stops what runs in a conversation besides Claude, and counts it.
 	StopOthers func(conversation int64) int
 	// CheckSandbox, if set, says why commands in a folder have no sandbox.
@@ -31,7 +35,7 @@ type feature struct {
 }
 
 // Wire hands the router the commands and their buttons. They all work in a shared group,
-// where each shows only that group's own conversation.
+// where each shows only that group's own conversations, but for /skills and /mcp.
 func Wire(r *conduit.Router, d *conduit.Deps, o Options) {
 	f := &feature{Deps: d, router: r, options: o}
 	chooseModel, chooseMode := r.Slow("model", f.chooseModel), r.Slow("mode", f.chooseMode)
@@ -43,7 +47,6 @@ func Wire(r *conduit.Router, d *conduit.Deps, o Options) {
 		{Name: "mode", InShared: true, Help: "Choose what Claude may do unasked", Run: chooseMode},
 		{Name: "context", InShared: true, Help: "Show how full the context window is", Run: r.Slow("context", f.showContext)},
 		{Name: "usage", InShared: true, Help: "Show tokens, cost and limits", Run: f.showUsage},
-		{Name: "sessions", InShared: true, Help: "List the conversations", Run: f.showSessions},
 		{Name: "restart", InShared: true, Help: "Restart Conduit with its current settings", Run: r.Slow("restart", f.restart)},
 		{Name: "help", InShared: true, Aliases: []string{"start"}, Help: "List the commands", Run: f.showHelp},
 	} {
@@ -51,9 +54,12 @@ func Wire(r *conduit.Router, d *conduit.Deps, o Options) {
 	}
 	r.AddButton(conduit.Button{Name: modelButton, InShared: true, Run: chooseModel})
 	r.AddButton(conduit.Button{Name: modeButton, InShared: true, Run: chooseMode})
+	f.wireBoard()
+	f.wireClaudeCode()
 }
 
-// stop is for Claude first. Only when that has nothing to stop does it end the owner's own commands.
+// stop is for Claude first. Only when that has nothing to stop does it end the owner's own commands,
+// or else offer the work of other conversations.
 func (f *feature) stop(_ context.Context, a *conduit.Action) error {
 	now, err := f.router.Conversations.Snapshot(a.Conversation.ID)
 	if err != nil {
@@ -63,6 +69,11 @@ func (f *feature) stop(_ context.Context, a *conduit.Action) error {
 		if stopped := f.options.StopOthers(a.Conversation.ID); stopped > 0 {
 			a.Say(outbox.Message{Text: md.Format("Stopping %s.", md.Count(stopped, "command")), Silent: true})
 			return nil
+		}
+	}
+	if now.IsIdle() {
+		if offered, err := f.offerToStop(a); offered || err != nil {
+			return err
 		}
 	}
 	return f.router.Conversations.Stop(a)

@@ -14,7 +14,7 @@ import (
 	"conduit/conduit/store"
 )
 
-// This file has /status and /sessions.
+// This file has /status.
 
 // report leaves out, in front of others, all that is not the action's own conversation.
 func (f *feature) report(a *conduit.Action) (conduit.Report, error) {
@@ -44,11 +44,12 @@ func (f *feature) showStatus(_ context.Context, a *conduit.Action) error {
 		md.Bold(state),
 		md.Format("Folder: %s", md.Code(f.Folder(row))),
 		md.Format("Model: %s", cmp.Or(now.Model, f.Model(row))),
+		md.Format("Effort: %s", cmp.Or(row.Effort, defaultEffort)),
 		md.Format("Mode: %s", f.Mode(row)),
 		f.sandboxLine(row),
 	}
-	for _, task := range now.Background {
-		lines = append(lines, md.Format("In the background: %s", md.Code(md.Line(task.Description, 80))))
+	for _, job := range now.Jobs {
+		lines = append(lines, md.Format("In the background: %s (/jobs)", md.Code(md.Line(job.Description, 80))))
 	}
 	for _, c := range report.Conversations {
 		if c.ID == row.ID && c.Backlog() != "" {
@@ -82,31 +83,4 @@ func (f *feature) sandboxLine(row store.Conversation) md.Doc {
 		return md.Format("Sandbox: **off**. %s", md.Sentence(err.Error()))
 	}
 	return md.Format("Sandbox: on")
-}
-
-func (f *feature) showSessions(_ context.Context, a *conduit.Action) error {
-	const most = 20
-	report, err := f.report(a)
-	if err != nil {
-		return err
-	}
-	listed := report.Conversations
-	lines := []md.Doc{md.Format("**Conversations**")}
-	for _, c := range listed[:min(len(listed), most)] {
-		line := md.Format("- %s: %s, active %s ago", md.Line(c.Name, 80), c.State, md.Elapsed(time.Since(c.ActiveAt)))
-		line = md.Join(", ", line, md.Text(c.Backlog()))
-		if c.ID == a.Conversation.ID {
-			line = md.Format("%s (this one)", line)
-		}
-		lines = append(lines, line)
-	}
-	if len(listed) > most {
-		lines = append(lines, md.Format("- and %d older", len(listed)-most))
-	}
-	text := md.Lines(lines...)
-	if f.options.OtherSessions != nil && a.Audience() == store.Owner {
-		text = md.Paragraphs(text, f.options.OtherSessions())
-	}
-	a.Say(outbox.Message{Text: text})
-	return nil
 }

@@ -1,0 +1,65 @@
+package conduit
+
+import (
+	"time"
+
+	"conduit/conduit/md"
+	"conduit/conduit/outbox"
+	"conduit/conduit/store"
+)
+
+// This file has what features need to list work side by side, and to stop it from another chat.
+
+// Stage is the heading under which the board lists a row.
+type Stage int
+
+// The stages, in the board's order.
+const (
+	NeedsYou Stage = iota
+	Running
+	Done
+)
+
+// BoardRow is a conversation, a task's run or a terminal session, as /sessions lists it.
+type BoardRow struct {
+	Stage               Stage
+	Name, Asked, Result string
+	State               md.Doc    // a few words
+	Folder              string    // whose branch is shown; empty if it is on another machine
+	Since               time.Time // when it entered its stage
+	Request             string    // the open request that it waits on, if any
+	// Button is for a row with no Request. Its label is a verb, to which the board adds the row's number.
+	Button outbox.Button
+}
+
+// StopTurn is Stop for a turn of any conversation, and says whether that was still running. The
+// caller must have checked that the action's audience may know of the conversation.
+func (cs *Conversations) StopTurn(a *Action, id int64, turnID string) (stopped bool, err error) {
+	err = cs.call(id, func(c *conversation) error {
+		t := c.findTurn(func(t *turn) bool { return t.ID == turnID && !t.phase.isStopped() })
+		if t == nil {
+			return nil
+		}
+		stopped = true
+		if err := c.stop(a); err != nil || t.To == a.From || !t.To.SameChat(a.From) {
+			return err
+		}
+		// Stop has told any other chat, but takes another topic of this one to have seen its answer.
+		notice := outbox.Message{Text: md.Format("Stopped from another topic."), Audience: t.audience, Silent: true}
+		c.save(func(tx *store.Tx) error { return c.Outbox.Send(tx, t.To, notice) })
+		return nil
+	})
+	return stopped, err
+}
+
+// Exchange shows the start of what was asked and of what Claude answered. Either may be empty.
+func Exchange(asked, answer string) md.Doc {
+	var quotes []md.Doc
+	if asked != "" {
+		quotes = append(quotes, md.Quote(md.Format("You: %s", md.Head(asked, 300))))
+	}
+	if answer != "" {
+		quotes = append(quotes, md.Quote(md.Format("Claude: %s", md.Head(answer, 1000))))
+	}
+	return md.Paragraphs(quotes...)
+}
