@@ -15,7 +15,7 @@ Enter              send
 !COMMAND           run it in the shell; begin with \! for a plain "!"
 Alt+Enter, Ctrl+J  new line
 Up, Down           earlier messages, unless begun with a space
-Tab                complete a command, or go to a card's buttons
+Tab                complete a command or an @path, or go to a card's buttons
 Esc, Ctrl+X        stop the turn
 Ctrl+S             send what is queued into the running turn
 PgUp, PgDn, wheel  scroll; Ctrl+Home and Ctrl+End go to either end
@@ -67,7 +67,7 @@ func (m *model) toggleMouse() tea.Cmd {
 	return nil
 }
 
-// completions are the commands that begin with what has been typed. One that is typed in full comes first.
+// completions are the commands and skills that begin with what has been typed. One that is typed in full comes first.
 func (m *model) completions() []protocol.CommandHelp {
 	typed, ok := strings.CutPrefix(strings.ToLower(m.editor.Value()), "/")
 	if !ok || m.editor.back > 0 {
@@ -77,11 +77,17 @@ func (m *model) completions() []protocol.CommandHelp {
 	for _, c := range ownCommands() {
 		all = append(all, c.CommandHelp)
 	}
+	for _, skill := range m.about.Skills {
+		// Typing the name of a command never reaches a skill that has it too.
+		if !slices.ContainsFunc(all, func(c protocol.CommandHelp) bool { return strings.EqualFold(c.Name, skill.Name) }) {
+			all = append(all, skill)
+		}
+	}
 	var found []protocol.CommandHelp
 	for _, c := range all {
-		if c.Name == typed {
+		if name := strings.ToLower(c.Name); name == typed {
 			found = slices.Insert(found, 0, c)
-		} else if strings.HasPrefix(c.Name, typed) {
+		} else if strings.HasPrefix(name, typed) {
 			found = append(found, c)
 		}
 	}
@@ -96,10 +102,6 @@ func (m *model) completionKey(name string) bool {
 	}
 	chosen := "/" + found[m.completion%len(found)].Name
 	switch name {
-	case "up", "shift+tab":
-		m.completion = (m.completion + len(found) - 1) % len(found)
-	case "down":
-		m.completion = (m.completion + 1) % len(found)
 	case "tab":
 		m.editor.SetValue(chosen + " ")
 	case "enter":
@@ -110,6 +112,19 @@ func (m *model) completionKey(name string) bool {
 		m.editor.SetValue(chosen + " ")
 	case "esc":
 		m.editor.clear()
+	default:
+		return m.moveInCompletions(name, len(found))
+	}
+	return true
+}
+
+// moveInCompletions says whether a key is one that moves in a list of some length.
+func (m *model) moveInCompletions(name string, length int) bool {
+	switch name {
+	case "up", "shift+tab":
+		m.completion = (m.completion + length - 1) % length
+	case "down":
+		m.completion = (m.completion + 1) % length
 	default:
 		return false
 	}

@@ -144,6 +144,8 @@ func (m *model) press(c choice) (cmd tea.Cmd) {
 	switch {
 	case c.saves:
 		m.sendNow(protocol.In{Type: protocol.Fetch, Message: it.ID})
+	case it.ID == folderOffer:
+		m.acceptFolderOffer()
 	case c.URL != "":
 		m.flash, cmd = "Sent the link to the terminal's clipboard.", tea.SetClipboard(oneLine(c.URL))
 	default:

@@ -20,7 +20,7 @@ func (m *model) key(k tea.KeyPressMsg) tea.Cmd {
 		}
 		m.leaveFocus()
 	}
-	if m.completionKey(k.String()) {
+	if m.completionKey(k.String()) || m.pathKey(k.String()) {
 		return nil
 	}
 	switch name := k.String(); {

@@ -17,6 +17,10 @@ type model struct {
 	hurry     func() // asks for a reconnection now
 	now       func() time.Time
 
+	home             string
+	startFolder      string // empty if it is not to be offered
+	hasOfferedFolder bool
+
 	// What the daemon has said.
 	line       *line // nil while offline
 	retryAt    time.Time
@@ -36,6 +40,7 @@ type model struct {
 	focus         focus
 	replyTo       *item
 	completion    int
+	paths         pathCompletions
 	lastKey       time.Time
 	flash         string // in place of the hint, until the next key
 	leaving       bool   // the last key was Ctrl+C, with nothing to clear
@@ -59,6 +64,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.resize(msg.Width, msg.Height)
 	case tea.KeyPressMsg:
 		cmd = m.key(msg)
+		m.askForPaths()
 	case tea.PasteMsg:
 		m.leaveFocus()
 		m.editor.paste(msg.Content)
@@ -77,6 +83,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.transcript.dropWriting() // it is sent again from its start
 	case protocol.Out:
 		cmd = m.receive(msg)
+		m.offerFolder()
 	}
 	// Only a spinner or a countdown needs the clock, so an idle client uses no processor.
 	if !m.ticking && (m.line == nil || m.turn != nil && m.turn.Busy) {
@@ -123,6 +130,8 @@ func (m *model) receive(e protocol.Out) tea.Cmd {
 		m.transcript.writing = nil
 	case protocol.Info:
 		m.describe(e.Conversation)
+	case protocol.Complete:
+		m.takePaths(e)
 	case protocol.Fetched:
 		m.save(e.File)
 	}
@@ -173,13 +182,13 @@ func (m *model) status(e protocol.Out) {
 	}
 }
 
-// describe keeps the last count of the context until there is a new one.
+// describe keeps the last count of the context, and the skills that came with it, until there is a new one.
 func (m *model) describe(c *protocol.Conversation) {
 	if c == nil {
 		return
 	}
 	if c.ContextMax == 0 {
-		c.ContextUsed, c.ContextMax = m.about.ContextUsed, m.about.ContextMax
+		c.ContextUsed, c.ContextMax, c.Skills = m.about.ContextUsed, m.about.ContextMax, m.about.Skills
 	}
 	m.about = *c
 }

@@ -37,9 +37,11 @@ func (s Seat) command() string {
 
 // Options are what the full-screen client needs besides its seat.
 type Options struct {
-	StateDir  string    // keeps the input history, and messages not yet sent
-	Downloads string    // where files are saved
-	Notes     io.Writer // for any last words, once the screen is given back
+	StateDir  string // keeps the input history, and messages not yet sent
+	Downloads string // where files are saved
+	// Folder, if set, is where the client was started, and is offered to the conversation. Home is what ~ means there.
+	Folder, Home string
+	Notes        io.Writer // for any last words, once the screen is given back
 }
 
 // Run holds a conversation on the terminal until the owner leaves it or ctx ends.
@@ -57,7 +59,9 @@ func Run(ctx context.Context, seat Seat, o Options) error {
 	if os.Getenv("NO_COLOR") != "" {
 		options = append(options, tea.WithColorProfile(colorprofile.ASCII))
 	}
-	program := tea.NewProgram(newModel(j, o.Downloads, func() { signal(l.hurry) }), options...)
+	m := newModel(j, o.Downloads, func() { signal(l.hurry) })
+	m.startFolder, m.home = o.Folder, o.Home
+	program := tea.NewProgram(m, options...)
 
 	ctx, leave := context.WithCancel(ctx)
 	linked := make(chan error, 1)

@@ -151,14 +151,17 @@ func (m *model) hint() (string, style) {
 }
 
 func (m *model) footer() (lines []string) {
-	found := m.completions()
+	found, sign := m.completions(), "/"
+	for _, path := range m.pathChoices() {
+		found, sign = append(found, protocol.CommandHelp{Name: path}), "@"
+	}
 	if len(found) == 0 {
 		return []string{m.statusBar()}
 	}
 	chosen, most := m.completion%len(found), max(1, min(8, m.height/3))
 	from := max(0, chosen-most+1)
 	for i, c := range found[from:min(len(found), from+most)] {
-		name := fmt.Sprintf("/%-11s", oneLine(c.Name))
+		name := fmt.Sprintf("%s%-11s", sign, oneLine(c.Name))
 		if from+i == chosen {
 			name = reversed.on(name)
 		}

@@ -3,6 +3,7 @@ package websocket
 import (
 	"cmp"
 	"context"
+	"errors"
 	"reflect"
 	"strings"
 	"time"
@@ -172,12 +173,16 @@ func (s *session) serveInfo(ctx context.Context) error {
 		}
 		limited, cancel := context.WithTimeout(ctx, 15*time.Second)
 		var use claude.ContextUse
-		err = c.router.Conversations.Ask(limited, s.conversation, &use)
+		var skills claude.Skills
+		err = errors.Join(c.router.Conversations.Ask(limited, s.conversation, &use), c.router.Conversations.Ask(limited, s.conversation, &skills))
 		cancel()
 		if err != nil {
 			continue // a turn would meet the same trouble, and explain it
 		}
 		info.ContextUsed, info.ContextMax = use.Used, use.Max
+		for _, skill := range skills.List {
+			info.Skills = append(info.Skills, protocol.CommandHelp{Name: c.Renderer.Redact(skill.Name), Help: c.Renderer.Plain(md.Line(skill.Description, 100))})
+		}
 		if err := s.write(ctx, protocol.Out{Type: protocol.Info, Conversation: &info}); err != nil {
 			return err
 		}

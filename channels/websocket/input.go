@@ -84,6 +84,8 @@ func (s *session) act(ctx context.Context, in protocol.In) (protocol.Out, error)
 		ack.Text, err = s.c.router.Press(ctx, conduit.Tap{Origin: origin, Message: in.Message, Data: in.Data})
 	case protocol.Fetch:
 		return s.fetch(in.Message)
+	case protocol.Complete:
+		return s.completePath(in.Text)
 	case protocol.Info:
 		signal(s.infoWanted)
 		return protocol.Out{}, nil

@@ -14,6 +14,7 @@ import (
 	"conduit/channels/websocket/protocol"
 	"conduit/cmd/conduit/cli"
 	"conduit/conduit"
+	"conduit/conduit/disk"
 )
 
 type chatCommand struct {
@@ -60,7 +61,18 @@ func (c chatCommand) converse(ctx context.Context, m *cli.Machine, daemon tui.Da
 	seat.Name = cmp.Or(seat.Name, protocol.DefaultName)
 	return tui.Run(ctx, seat, tui.Options{
 		StateDir: filepath.Join(m.Paths.StateDir, "chat"), Downloads: filepath.Join(m.Paths.Home, "Downloads"), Notes: os.Stderr,
+		Folder: folderToOffer(m, seat), Home: m.Paths.Home,
 	})
+}
+
+// folderToOffer is the present folder, if that may be a project that the seat's conversation is wanted for.
+// A new terminal opens in the home folder, and an attached client has come for the work that is there.
+func folderToOffer(m *cli.Machine, seat tui.Seat) string {
+	folder, err := os.Getwd()
+	if err != nil || seat.Daemon.URL != localChatURL || seat.Attach != "" || folder == "/" || disk.RealPath(folder) == disk.RealPath(m.Paths.Home) {
+		return ""
+	}
+	return folder
 }
 
 func chatToken(ctx context.Context, m *cli.Machine) (token string, err error) {
@@ -68,9 +80,11 @@ func chatToken(ctx context.Context, m *cli.Machine) (token string, err error) {
 	return token, err
 }
 
+const localChatURL = "ws://conduit/ws"
+
 func localDaemon(m *cli.Machine) tui.Daemon {
 	token := func(ctx context.Context) (string, error) { return chatToken(ctx, m) }
-	return tui.Daemon{URL: "ws://conduit/ws", Client: m.SocketClient(), Token: token}
+	return tui.Daemon{URL: localChatURL, Client: m.SocketClient(), Token: token}
 }
 
 func (c chatCommand) daemon(m *cli.Machine) (tui.Daemon, error) {

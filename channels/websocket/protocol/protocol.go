@@ -4,17 +4,18 @@ package protocol
 
 import "time"
 
-// The types of what a client sends. Message, Info and Ping also travel the other way.
+// The types of what a client sends. Message, Info, Complete and Ping also travel the other way.
 const (
-	Auth    = "auth"
-	Message = "message"
-	Command = "command"
-	Cancel  = "cancel"
-	Press   = "press"
-	Fetch   = "fetch"
-	Info    = "info"
-	Ping    = "ping"
-	Pong    = "pong"
+	Auth     = "auth"
+	Message  = "message"
+	Command  = "command"
+	Cancel   = "cancel"
+	Press    = "press"
+	Fetch    = "fetch"
+	Info     = "info"
+	Complete = "complete"
+	Ping     = "ping"
+	Pong     = "pong"
 )
 
 // The types of what the daemon sends only once, to whoever is there.
@@ -96,6 +97,7 @@ type Out struct {
 	Redacted bool `json:"redacted,omitempty"`
 
 	Commands     []CommandHelp `json:"commands,omitempty"`
+	Paths        []string      `json:"paths,omitempty"`
 	Turn         *Turn         `json:"turn,omitempty"`
 	Conversation *Conversation `json:"conversation,omitempty"`
 }
@@ -169,4 +171,6 @@ type Conversation struct {
 	Folder      string `json:"folder"`
 	ContextUsed int    `json:"contextUsed,omitempty"` // in tokens; zero while unknown
 	ContextMax  int    `json:"contextMax,omitempty"`
+	// Skills are Claude Code's skills and custom commands. They come with the count of the context.
+	Skills []CommandHelp `json:"skills,omitempty"`
 }
