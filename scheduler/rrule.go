@@ -122,11 +122,15 @@ func (p *rrulePattern) fillFrom(start wallTime) {
 	fill(&o.Bymonth, int(start.Month()), noDay && o.Freq == rrule.YEARLY)
 	fill(&o.Bymonthday, start.Day(), noDay && o.Freq <= rrule.MONTHLY)
 	if noDay && o.Freq == rrule.WEEKLY {
-		o.Byweekday = []rrule.Weekday{[...]rrule.Weekday{rrule.SU, rrule.MO, rrule.TU, rrule.WE, rrule.TH, rrule.FR, rrule.SA}[start.Weekday()]}
+		o.Byweekday = []rrule.Weekday{ruleWeekday(start.Time)}
 	}
 	fill(&o.Byhour, clock.Hour(), o.Freq < rrule.HOURLY)
 	fill(&o.Byminute, clock.Minute(), o.Freq < rrule.MINUTELY)
 	fill(&o.Bysecond, 0, true)
+}
+
+func ruleWeekday(t time.Time) rrule.Weekday {
+	return [...]rrule.Weekday{rrule.SU, rrule.MO, rrule.TU, rrule.WE, rrule.TH, rrule.FR, rrule.SA}[t.Weekday()]
 }
 
 // check refuses what RFC 5545 forbids, and what the library would search for without end or panic at.
@@ -152,18 +156,21 @@ func (p rrulePattern) check() error {
 		return fmt.Errorf("COUNT can be at most %d", mostCount)
 	case len(o.Bysetpos) > 0 && o.Freq > rrule.WEEKLY:
 		return errors.New("BYSETPOS needs FREQ=WEEKLY, MONTHLY or YEARLY")
-	case o.Freq > rrule.DAILY && !p.meetsItsHours():
-		return errors.New("its interval never meets its hours and minutes")
+	case o.Freq > rrule.DAILY && len(o.Bymonth)+len(o.Bymonthday)+len(o.Byyearday)+len(o.Byweekno) > 0:
+		return errors.New("to choose dates, write it as FREQ=DAILY with BYHOUR and BYMINUTE")
+	case o.Freq > rrule.DAILY && !p.meetsItsTimes():
+		return errors.New("its interval never meets its days, hours and minutes")
 	}
 	return nil
 }
 
-// meetsItsHours says whether a rule that steps by hours or minutes ever lands on one that it lists.
-func (p rrulePattern) meetsItsHours() bool {
+// meetsItsTimes says whether a rule that steps by hours or minutes ever lands on a time of the week that it lists.
+func (p rrulePattern) meetsItsTimes() bool {
 	allows := func(values []int, value int) bool { return len(values) == 0 || slices.Contains(values, value) }
-	t := p.options.Dtstart
-	for range day / time.Minute {
-		if allows(p.options.Byhour, t.Hour()) && (p.options.Freq == rrule.HOURLY || allows(p.options.Byminute, t.Minute())) {
+	o, t := p.options, p.options.Dtstart
+	for range 7 * day / time.Minute {
+		isOnDay := len(o.Byweekday) == 0 || slices.Contains(o.Byweekday, ruleWeekday(t))
+		if isOnDay && allows(o.Byhour, t.Hour()) && (o.Freq == rrule.HOURLY || allows(o.Byminute, t.Minute())) {
 			return true
 		}
 		t = t.Add(p.step())

@@ -67,9 +67,9 @@ func TestBadSchedulesAreRefusedInPlainWords(t *testing.T) {
 		"every monday": "not a part", "BYDAY=MO": "no FREQ", "FREQ=OFTEN": "FREQ cannot be", "FREQ=DAILY;INTERVAL=x": "INTERVAL cannot be", ";": "not a part",
 		"FREQ=DAILY;INTERVAL=0": "INTERVAL cannot be", "FREQ=DAILY;COUNT=-1": "COUNT cannot be", "FREQ=DAILY;BYHOUR=24": "BYHOUR cannot be",
 		"FREQ=DAILY;UNTIL=20271301": "UNTIL cannot be", "FREQ=DAILY;FREQ=WEEKLY": "twice", "FREQ=SECONDLY": "a minute", "FREQ=DAILY;BYSECOND=1,2": "a minute",
-		"FREQ=YEARLY;BYMONTH=2;BYMONTHDAY=30": "no such date", "FREQ=MINUTELY;BYMONTH=2;BYMONTHDAY=30": "no such date", "FREQ=DAILY;UNTIL=20200101": "no time to come",
+		"FREQ=YEARLY;BYMONTH=2;BYMONTHDAY=30": "no such date", "FREQ=MINUTELY;BYMONTH=2;BYMONTHDAY=30": "FREQ=DAILY", "FREQ=DAILY;UNTIL=20200101": "no time to come",
 		"FREQ=MONTHLY;BYDAY=53MO": "no such date", "FREQ=WEEKLY;BYDAY=2MO": "numbered day", "FREQ=HOURLY;INTERVAL=2;BYHOUR=1": "never meets",
-		"FREQ=MINUTELY;BYSETPOS=2": "BYSETPOS needs", "FREQ=DAILY;COUNT=99999": "at most", "FREQ=DAILY EXDATE:20270105": "not a part",
+		"FREQ=MINUTELY;INTERVAL=7;BYDAY=MO;BYHOUR=0;BYMINUTE=1": "never meets", "FREQ=MINUTELY;BYSETPOS=2": "BYSETPOS needs", "FREQ=DAILY;COUNT=99999": "at most", "FREQ=DAILY EXDATE:20270105": "not a part",
 	} {
 		refuse(SeriesDraft{RRule: rule}, reason)
 	}
@@ -84,8 +84,11 @@ func TestMovingARulesStartChangesNoTime(t *testing.T) {
 	pick := func(options ...string) string { return options[random.IntN(len(options))] }
 	for range 300 {
 		rule := pick("FREQ=YEARLY", "FREQ=YEARLY;BYWEEKNO=1,53", "FREQ=MONTHLY", "FREQ=MONTHLY;BYDAY=2TU,-1FR", "FREQ=MONTHLY;BYDAY=SA,SU;BYSETPOS=2", "FREQ=WEEKLY",
-			"FREQ=WEEKLY;BYDAY=SU,TU;WKST=SU", "FREQ=WEEKLY;BYDAY=MO,FR;BYSETPOS=1", "FREQ=DAILY", "FREQ=HOURLY", "FREQ=MINUTELY;BYMINUTE=0,1,2,3,4,5,6") +
-			pick("", ";INTERVAL=2", ";INTERVAL=5") + pick("", ";BYMONTH=1,2,3,4,5,12")
+			"FREQ=WEEKLY;BYDAY=SU,TU;WKST=SU", "FREQ=WEEKLY;BYDAY=MO,FR;BYSETPOS=1", "FREQ=DAILY", "FREQ=HOURLY", "FREQ=MINUTELY;BYMINUTE=0,1,2,3,4,5,6")
+		if !strings.Contains(rule, "HOURLY") && !strings.Contains(rule, "MINUTELY") {
+			rule += pick("", ";BYMONTH=1,2,3,4,5,12")
+		}
+		rule += pick("", ";INTERVAL=2", ";INTERVAL=5")
 		start := time.Date(2027, 1, 1+random.IntN(365), random.IntN(24), random.IntN(60), 0, 0, time.UTC)
 		after := start.Add(time.Duration(random.IntN(6*365*24)) * time.Hour)
 		if strings.Contains(rule, "MINUTELY") {

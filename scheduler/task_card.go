@@ -16,11 +16,15 @@ import (
 type approved struct {
 	Starts string `json:"starts,omitempty"` // of a new rule
 	Files  string `json:"files,omitempty"`  // the digest of what a watcher's command may run
+	Skips  int64  `json:"skips,omitempty"`  // the time that is left out, in Unix seconds
 }
 
 func approvalOf(p Plan, d Draft) (a approved) {
 	if given(d.RRule) && !given(d.Starts) {
 		a.Starts = p.Starts
+	}
+	if d.SkipNext {
+		a.Skips = p.Skipped.Unix()
 	}
 	if p.watcher != nil {
 		a.Files = p.watcher.files.Digest()
@@ -97,10 +101,15 @@ func (s *Scheduler) approvedPlan(db store.Reader, caller conduit.Caller, key *ta
 		d.Starts = &card.Starts
 	}
 	_, p, err := s.plan(db, caller, key, d)
-	if err == nil && approvalOf(p, d).Files != card.Files {
-		err = errors.New("files that the command may run have changed since its card was shown, so nothing was saved: call this again for a new card")
+	switch now := approvalOf(p, d); {
+	case err != nil:
+		return p, err
+	case now.Files != card.Files:
+		return p, errors.New("files that the command may run have changed since its card was shown, so nothing was saved: call this again for a new card")
+	case now.Skips != card.Skips:
+		return p, errors.New("the run that its card showed is no longer the next, so nothing was skipped")
 	}
-	return p, err
+	return p, nil
 }
 
 // checkDated refuses a time such as "tomorrow 9:00". It is read again when its card is

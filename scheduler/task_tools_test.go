@@ -123,6 +123,17 @@ func TestARuleKeepsTheWeeksThatItsCardShowed(t *testing.T) {
 	g.holds(<-done, "next Mon 18 Jan")
 }
 
+func TestALateTapSkipsNoOtherRun(t *testing.T) {
+	g := newRig(t, monday)
+	g.add("job", Draft{})
+	caller, done := g.caller(home), make(chan string)
+	go func() { done <- g.call(caller, "change_task", args{"id": "job", "skip_next": true}) }()
+	card := g.see("skips today 08:00")
+	g.runNext("job")
+	g.press(home, card, "Allow")
+	g.holds(<-done, "nothing was skipped")
+}
+
 func TestIDsAreSlugs(t *testing.T) {
 	g := newRig(t, monday)
 	for _, c := range [][2]string{

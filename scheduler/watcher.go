@@ -221,7 +221,7 @@ func (s *Scheduler) askAgain(tx *store.Tx, t store.Task, w *store.Watcher, run s
 		md.Block("bash", t.WhenChanged),
 		md.Format("Allow it to go on? It runs in %s, with your full rights.", md.Code(s.folder(t.TaskSettings))))
 	if reason := files[guardedKey]; reason != "" {
-		text = md.Paragraphs(text, md.Format("⚠️ %s", md.Sentence(reason)))
+		text = md.Paragraphs(text, md.Format("⚠️ %s", reason))
 	}
 	return s.tellOfWatcher(tx, t, run, text, outbox.NewButton("✅ Allow", watcherButton, t.Serial, w.Offer), taskButton("⏸ Pause", verbDisable, t, alone))
 }

@@ -95,11 +95,10 @@ func saveWatcher(tx *store.Tx, p Plan) error {
 
 // details say on a card what approving the command means.
 func (w watcherPlan) details() []conduit.Detail {
-	rights := "with your full rights, outside any sandbox"
+	details := []conduit.Detail{{Label: "The command runs", Text: "with your full rights, outside any sandbox"}}
 	if reason := w.files[guardedKey]; reason != "" {
-		rights += ", and " + reason
+		details = append(details, conduit.Detail{Label: "Warning", Text: reason})
 	}
-	details := []conduit.Detail{{Label: "The command runs", Text: rights}}
 	// A file inside a folder that is listed needs no line of its own.
 	outermost := slices.DeleteFunc(slices.Clone(w.covers), func(path string) bool {
 		return slices.ContainsFunc(w.covers, func(folder string) bool { return strings.HasPrefix(path, folder+"/") })

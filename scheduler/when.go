@@ -245,7 +245,7 @@ func parseDate(text string, today time.Time, ahead func(time.Time) bool) (time.T
 		return today.Add(2 * day), nil
 	case first == "next" && restIsWeekday:
 		return parseDate(rest, today, today.Before)
-	case first == "next":
+	case first == "next" && calendarDelay.MatchString("in 1 "+rest):
 		text = "in 1 " + rest
 	case hasWeekday && rest == "":
 		for today.Weekday() != weekday || !ahead(today) {

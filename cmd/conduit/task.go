@@ -234,7 +234,7 @@ func (c taskSkip) Run(ctx context.Context, m *cli.Machine) error {
 
 type taskRun struct {
 	Key     taskKey `embed:""`
-	Payload string  `arg:"" optional:"" name:"-" help:"Give the run standard input, as material."`
+	Payload string  `arg:"" optional:"" help:"Write - to give the run standard input, as material."`
 }
 
 func (c taskRun) Run(ctx context.Context, m *cli.Machine) error {
