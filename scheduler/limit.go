@@ -77,8 +77,9 @@ func (s *Scheduler) pause(tx *store.Tx, t store.Task, why string) error {
 		return err
 	}
 	return s.notify(tx, t.MadeIn, outbox.Message{
-		Text:    md.Format("⏸ %s is paused %s.", md.Bold(t.Name), why),
-		Buttons: outbox.Row(taskButton("▶️ Resume", verbEnable, t, alone)),
-		Silent:  s.isQuiet(),
+		Text:       md.Format("⏸ %s is paused %s.", md.Bold(t.Name), why),
+		Buttons:    outbox.Row(taskButton("▶️ Resume", verbEnable, t, alone)),
+		Silent:     s.isQuiet(),
+		Unprompted: true,
 	})
 }

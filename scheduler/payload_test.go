@@ -83,3 +83,15 @@ func TestWhatAnAddressRefuses(t *testing.T) {
 	g.save(g.task("job"), Draft{Webhook: new(false)})
 	g.post(url, "x", http.StatusNotFound)
 }
+
+func TestClaudeHearsOfRemindersAndNoticesButNotOfAnAddress(t *testing.T) {
+	g := newRig(t, monday)
+	g.approve(home, "create_task", args{"name": "job", "prompt": "work", "on_demand": true, "webhook": true, "when_changed": "false"}, "New task")
+	g.checked("job")
+	g.say(home, "/remind take the pill at 8")
+	g.reach(moment(t, "2027-01-04T08:00:00-05:00"))
+	g.say(home, "what was that?")
+	heard := g.model.WaitSaw(t, "what was that?").Latest
+	g.holds(heard, "take the pill", "could not check")
+	g.lacks(heard, WebhookPath)
+}

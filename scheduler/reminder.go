@@ -56,7 +56,7 @@ func (s *Scheduler) deliver(tx *store.Tx, m store.Reminder, text md.Doc) error {
 	for i, snooze := range snoozes {
 		buttons[1] = append(buttons[1], outbox.NewButton(snooze.label, reminderButton, m.ID, i))
 	}
-	return s.send(tx, m.MadeIn, outbox.Message{Text: md.Format("🔔 %s", text), Buttons: buttons})
+	return s.send(tx, m.MadeIn, outbox.Message{Text: md.Format("🔔 %s", text), Buttons: buttons, Unprompted: true})
 }
 
 func (s *Scheduler) pressReminder(_ context.Context, a *conduit.Action) error {

@@ -174,7 +174,8 @@ func (s *Scheduler) savePlan(caller conduit.Caller, key *taskKey, in newTask) (s
 	return said, err
 }
 
-// sendAddress is for the owner alone, whoever can read the task's own chat.
+// sendAddress is for the owner alone, whoever can read the task's own chat. It is not marked
+// as unprompted, which would pass it on to Claude.
 func (s *Scheduler) sendAddress(tx *store.Tx, p Plan) error {
 	return s.notify(tx, madeIn(p.MadeIn.Conversation, store.Owner), outbox.Message{Silent: true, Text: md.Format(
 		"🔑 A POST to this address runs %s, with its body as material. Keep it secret. It is shown only now.\n\n%s", md.Bold(p.Name), md.Block("", p.WebhookURL))})

@@ -190,7 +190,9 @@ func (s *Scheduler) compare(tx *store.Tx, t store.Task, w *store.Watcher, run st
 }
 
 func (s *Scheduler) tellOfWatcher(tx *store.Tx, t store.Task, run store.TaskRun, news md.Doc, buttons ...outbox.Button) error {
-	return s.notify(tx, t.MadeIn, outbox.Message{Text: md.Format("👁 %s %s", md.Bold(t.Name), news), Buttons: outbox.Row(buttons...), Silent: !run.Manual && s.isQuiet()})
+	return s.notify(tx, t.MadeIn, outbox.Message{
+		Text: md.Format("👁 %s %s", md.Bold(t.Name), news), Buttons: outbox.Row(buttons...), Silent: !run.Manual && s.isQuiet(), Unprompted: true,
+	})
 }
 
 // reportProblem tells the owner once, until the command has worked again.
