@@ -3,14 +3,11 @@ package email
 import (
 	"cmp"
 	"context"
-	"errors"
-	"slices"
 	"strings"
 	"time"
 
-	"google.golang.org/api/calendar/v3"
-
-	"conduit/channels/email/google"
+	"conduit/channels/email/agenda"
+	"conduit/channels/email/backend"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
@@ -23,44 +20,32 @@ const (
 	maxEarlier = 50
 	// lookupLimit is short, as each mail's alert waits for the lookup.
 	lookupLimit = 15 * time.Second
-
-	statusCancelled = "cancelled"
 )
 
-var errEdited = errors.New("the event has been changed since")
+var errEdited = backend.Changed.Errorf("the event has been changed since")
 
 // amendable leaves out what the owner has made into more than an appointment of their own.
-func amendable(e *calendar.Event) bool {
-	return len(guestsOf(e)) == 0 && len(e.Recurrence) == 0 && e.RecurringEventId == ""
-}
+func amendable(e backend.Event) bool { return len(e.Guests) == 0 && !e.Repeats }
 
-func (t *Triage) appointmentOf(e *calendar.Event) store.Appointment {
-	span := spanOf(e, t.Config.Timezone.Location())
-	return store.Appointment{
-		ID: e.Id, Title: titleOf(t.Renderer, e.Summary), Place: e.Location,
-		Start: span.Start, End: span.End, AllDay: span.AllDay, Cancelled: e.Status == statusCancelled,
-	}
+func (t *Triage) appointmentOf(e backend.Event) store.Appointment {
+	return store.Appointment{ID: e.ID, Title: titleOf(t.Renderer, e.Title), Place: e.Place, Start: e.Start, End: e.End, AllDay: e.AllDay}
 }
 
 // earlierEvents lists the coming events that a sender may amend. It asks the calendar,
 // which has the owner's own edits, and outlasts the rows of finished mails.
 func (t *Triage) earlierEvents(ctx context.Context, sender string) (found []store.Appointment, err error) {
-	if sender == "" || !t.settings.AddEvents {
+	if sender == "" || !t.addsEvents() {
 		return nil, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookupLimit)
 	defer cancel()
-	call := t.account.Calendar.Events.List(google.Primary).PrivateExtendedProperty(senderProperty + "=" + sender).TimeMin(t.now().Format(time.RFC3339))
-	err = call.Pages(ctx, func(page *calendar.Events) error {
-		for _, e := range page.Items {
-			if e.Status != statusCancelled && amendable(e) {
-				found = append(found, t.appointmentOf(e))
-			}
+	events, err := t.account.calendar.Events(ctx, backend.Query{Period: agenda.Span{Start: t.now(), End: t.now().AddDate(yearsAhead, 0, 0)}, Sender: sender})
+	for _, e := range events {
+		if amendable(e) && len(found) < maxEarlier {
+			found = append(found, t.appointmentOf(e))
 		}
-		return nil
-	})
-	slices.SortStableFunc(found, func(a, b store.Appointment) int { return a.Start.Compare(b.Start) })
-	return found[:min(len(found), maxEarlier)], google.Explain("look at the calendar", err)
+	}
+	return found, err
 }
 
 func (t *Triage) numbered(events []store.Appointment) string {
@@ -96,30 +81,29 @@ func alike(a, b store.Appointment) bool {
 	return a.Start.Equal(b.Start) && a.End.Equal(b.End) && a.AllDay == b.AllDay && a.Place == b.Place
 }
 
-// amend takes an event from one state to another, so it is also its own undoing. It edits
-// in place, which keeps the owner's notes and reminders. Doing it twice is harmless.
-func (t *Triage) amend(ctx context.Context, from, to store.Appointment) error {
-	events := t.account.Calendar.Events
-	event, err := events.Get(google.Primary, from.ID).Context(ctx).Do()
-	if err != nil {
-		return google.Explain("find the event", err)
-	}
-	switch present := t.appointmentOf(event); {
+// amend takes the event of a mail from one state to another, so it is also its own undoing.
+// Doing it twice is harmless.
+func (t *Triage) amend(ctx context.Context, m store.Mail, from, to store.Appointment) error {
+	calendar := t.account.calendar
+	event, err := calendar.Event(ctx, from.ID)
+	present := t.appointmentOf(event)
+	present.Cancelled = backend.KindOf(err) == backend.Gone
+	switch {
+	case err != nil && !present.Cancelled:
+		return err
 	case alike(present, to):
 		return nil
 	case !alike(present, from) || !amendable(event):
 		return errEdited
+	case from.Cancelled:
+		return calendar.Restore(ctx, from.ID, m.Event.Backup)
 	case to.Cancelled:
-		call := events.Delete(google.Primary, event.Id).SendUpdates("none")
-		call.Header().Set("If-Match", event.Etag)
-		return google.Explain("remove the event", call.Context(ctx).Do())
+		m.Event.Backup = event.Backup
+		if err := t.save(m); err != nil {
+			return err
+		}
+		return calendar.Delete(ctx, event)
 	}
-	span := t.span(&to)
-	call := events.Patch(google.Primary, event.Id, &calendar.Event{
-		Status:   "confirmed", // which brings back a deleted one
-		Location: to.Place, Start: eventTime(span.Start, to.AllDay), End: eventTime(span.End, to.AllDay), ForceSendFields: []string{"Location"},
-	}).SendUpdates("none")
-	call.Header().Set("If-Match", event.Etag)
-	_, err = call.Context(ctx).Do()
-	return google.Explain("change the event", err)
+	event.Span, event.Place = t.span(&to), to.Place
+	return calendar.Move(ctx, event)
 }

@@ -64,7 +64,7 @@ func TestAMailAloneNeitherMovesNorRemovesAnEvent(t *testing.T) {
 func TestATapMovesOrRemovesTheEventAndUndoBringsItBack(t *testing.T) {
 	g := newRig(t)
 	booked := g.book()
-	g.must(g.DB.Update(func(tx *store.Tx) error { return tx.PruneMails(g.clock.Add(time.Hour), "") }))
+	g.must(g.DB.Update(func(tx *store.Tx) error { return tx.PruneMails("", g.clock.Add(time.Hour), "") }))
 
 	g.fake.FailNext("events.patch", 1, googletest.Fault{Status: http.StatusBadGateway, Late: true})
 	g.deliverSettled(changing(withEvent(plainVerdict, "New time", g.soon(5)+"T09:00"), 1, false), "From: Front desk <SENDER@example.org>")

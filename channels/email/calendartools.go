@@ -5,13 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
-	"google.golang.org/api/calendar/v3"
-
 	"conduit/channels/email/agenda"
-	"conduit/channels/email/google"
+	"conduit/channels/email/backend"
 	"conduit/conduit"
 	"conduit/conduit/config"
 	"conduit/conduit/md"
@@ -23,67 +22,32 @@ const (
 )
 
 type calendarTools struct {
-	account  *google.Account
+	accounts *accounts
 	zone     *config.Zone
 	renderer *md.Renderer
 }
 
 func (t calendarTools) add(r *conduit.Router) {
-	const times = " Times are like 2027-03-09T14:30, in the owner's zone unless they have an offset. Bare dates mean whole days, the last included."
+	offered := t.accounts.haveCalendar
 	conduit.AddTool(r, conduit.Tool[listInput]{
-		Name: "calendar_list", Description: "Lists the events in the owner's calendar." + times,
-		Access: conduit.Free, Material: "the owner's calendar", Run: t.list,
+		Name: "calendar_list",
+		Description: "Lists the owner's events. In the calendar_ tools, times are like 2027-03-09T14:30, in the owner's zone unless they have an offset. " +
+			"Bare dates mean whole days, the last included.",
+		Offered: offered, Access: conduit.Free, Material: "the owner's calendar", Run: t.list,
 	})
 	conduit.AddTool(r, conduit.Tool[freeInput]{
-		Name: "calendar_free", Description: "Finds the times at which the owner is free, from now on.", Access: conduit.Free, Run: t.free,
+		Name: "calendar_free", Description: "Finds the times at which the owner is free, from now on.", Offered: offered, Access: conduit.Free, Run: t.free,
 	})
 	conduit.AddTool(r, conduit.Tool[createInput]{
-		Name: "calendar_create", Description: "Adds an event to the owner's calendar." + times, Check: t.checkCreate, Run: t.create,
+		Name: "calendar_create", Description: "Adds an event.", Offered: offered, Check: t.checkCreate, Run: t.create,
 	})
 	conduit.AddTool(r, conduit.Tool[moveInput]{
-		Name: "calendar_move", Description: "Moves an event, and tells its guests." + times, Check: t.checkMove, Run: t.move,
+		Name: "calendar_move", Description: "Moves an event, given as calendar_list has it, and tells its guests.", Offered: offered, Check: t.checkMove, Run: t.move,
 	})
 	conduit.AddTool(r, conduit.Tool[namedEvent]{
-		Name: "calendar_delete", Description: "Deletes an event, or one occurrence of a series, and tells its guests.", Check: t.checkDelete, Run: t.delete,
+		Name: "calendar_delete", Description: "Deletes an event or one occurrence, given as calendar_list has it, and tells its guests.",
+		Offered: offered, Check: t.checkDelete, Run: t.delete,
 	})
-}
-
-// zoneName is empty for a zone that Google would not know.
-func zoneName(zone *time.Location) string {
-	if zone == time.Local {
-		return ""
-	}
-	return zone.String()
-}
-
-// eventTime clears the field that it does not set, so that a move can change an event's kind.
-func eventTime(t time.Time, allDay bool) *calendar.EventDateTime {
-	if allDay {
-		return &calendar.EventDateTime{Date: t.Format(time.DateOnly), NullFields: []string{"DateTime"}}
-	}
-	return &calendar.EventDateTime{DateTime: t.Format(time.RFC3339), TimeZone: zoneName(t.Location()), NullFields: []string{"Date"}}
-}
-
-func spanOf(e *calendar.Event, zone *time.Location) (s agenda.Span) {
-	if e.Start != nil && e.End != nil {
-		s.Start, s.AllDay, _ = agenda.Parse(cmp.Or(e.Start.DateTime, e.Start.Date), zone) // Google wrote them
-		s.End, _, _ = agenda.Parse(cmp.Or(e.End.DateTime, e.End.Date), zone)
-	}
-	return s
-}
-
-// guestsOf lists everybody but the owner who hears of a change.
-func guestsOf(e *calendar.Event) (guests []string) {
-	organizer := ""
-	if e.Organizer != nil && !e.Organizer.Self && e.Organizer.Email != "" {
-		organizer, guests = e.Organizer.Email, []string{e.Organizer.Email}
-	}
-	for _, a := range e.Attendees {
-		if !a.Self && !strings.EqualFold(a.Email, organizer) {
-			guests = append(guests, a.Email)
-		}
-	}
-	return guests
 }
 
 type listInput struct {
@@ -94,6 +58,8 @@ type listInput struct {
 
 type listedEvent struct {
 	ID       string   `json:"id"`
+	Account  string   `json:"account,omitempty"` // if there are several
+	Calendar string   `json:"calendar,omitempty"`
 	Title    string   `json:"title"`
 	Start    string   `json:"start"`
 	End      string   `json:"end"`
@@ -102,6 +68,8 @@ type listedEvent struct {
 	Guests   []string `json:"guests,omitempty"`
 	Response string   `json:"owners_response,omitempty"`
 	Repeats  bool     `json:"repeats,omitempty"`
+
+	start time.Time
 }
 
 // period reads from and to, each a date or a time.
@@ -128,42 +96,35 @@ func (t calendarTools) list(ctx context.Context, _ conduit.Caller, in listInput)
 	if err != nil {
 		return "", err
 	}
-	call := t.account.Calendar.Events.List(google.Primary).SingleEvents(true).OrderBy("startTime").MaxResults(maxEvents).
-		TimeMin(period.Start.Format(time.RFC3339)).TimeMax(period.End.Format(time.RFC3339))
-	if in.Query != "" {
-		call.Q(in.Query)
-	}
-	events, errEnough := []listedEvent{}, errors.New("enough")
-	// A page may be short, or even empty, and still not be the last.
-	err = call.Pages(ctx, func(page *calendar.Events) error {
-		for _, e := range page.Items {
-			if len(events) == maxEvents {
-				return errEnough
-			}
-			events = append(events, t.describe(e))
+	events, all := []listedEvent{}, t.accounts.withCalendar()
+	var problems []string
+	for _, a := range all {
+		found, err := a.calendar.Events(ctx, backend.Query{Period: period, Words: in.Query, Limit: maxEvents + 1})
+		if err != nil && len(all) == 1 {
+			return "", err
 		}
-		return nil
-	})
-	if err != nil && !errors.Is(err, errEnough) {
-		return "", google.Explain("list the events", err)
+		if err != nil {
+			problems = append(problems, a.address()+": "+err.Error())
+		}
+		for _, e := range found {
+			events = append(events, t.describe(a, e))
+		}
 	}
+	slices.SortStableFunc(events, func(a, b listedEvent) int { return a.start.Compare(b.start) })
 	return asJSON(struct {
-		Events []listedEvent `json:"events"`
-		More   bool          `json:"more_follow,omitempty"`
-	}{events, err != nil})
+		Events   []listedEvent `json:"events"`
+		More     bool          `json:"more_follow,omitempty"`
+		Problems []string      `json:"problems,omitempty"`
+	}{events[:min(len(events), maxEvents)], len(events) > maxEvents, problems})
 }
 
-func (t calendarTools) describe(e *calendar.Event) listedEvent {
+func (t calendarTools) describe(a *account, e backend.Event) listedEvent {
 	listed := listedEvent{
-		ID: e.Id, Title: titleOf(t.renderer, e.Summary), Guests: guestsOf(e), Repeats: e.RecurringEventId != "",
-		Place: t.renderer.Plain(md.Line(e.Location, 200)), Notes: t.renderer.Plain(md.Head(e.Description, 400)),
+		ID: e.ID, Account: t.accounts.nameOf(a), Calendar: t.renderer.Plain(md.Line(e.Calendar, 100)), Title: titleOf(t.renderer, e.Title),
+		Place: t.renderer.Plain(md.Line(e.Place, 200)), Notes: t.renderer.Plain(md.Head(e.Notes, 400)),
+		Guests: e.Guests, Response: e.Response, Repeats: e.Repeats, start: e.Start,
 	}
-	listed.Start, listed.End = spanOf(e, t.zone.Location()).Texts()
-	for _, a := range e.Attendees {
-		if a.Self {
-			listed.Response = a.ResponseStatus
-		}
-	}
+	listed.Start, listed.End = e.Texts()
 	return listed
 }
 
@@ -211,33 +172,17 @@ func (t calendarTools) free(ctx context.Context, _ conduit.Caller, in freeInput)
 	case period.Days() > maxFreeDays:
 		return "", fmt.Errorf("ask for at most %d days at a time", maxFreeDays)
 	}
-	busy, err := t.busy(ctx, period)
-	if err != nil {
-		return "", err
+	var busy []agenda.Span
+	for _, a := range t.accounts.withCalendar() {
+		more, err := a.calendar.Busy(ctx, period)
+		if err != nil { // a time is not free just because a calendar is silent
+			return "", err
+		}
+		busy = append(busy, more...)
 	}
 	var lines []string
 	for _, slot := range agenda.Free(period, hours, busy, time.Duration(cmp.Or(in.Minutes, 30))*time.Minute) {
 		lines = append(lines, slot.String())
 	}
 	return cmp.Or(strings.Join(lines, "\n"), "There is no free slot of that length."), nil
-}
-
-func (t calendarTools) busy(ctx context.Context, period agenda.Span) (busy []agenda.Span, err error) {
-	answer, err := t.account.Calendar.Freebusy.Query(&calendar.FreeBusyRequest{
-		TimeMin: period.Start.Format(time.RFC3339), TimeMax: period.End.Format(time.RFC3339), Items: []*calendar.FreeBusyRequestItem{{Id: google.Primary}},
-	}).Context(ctx).Do()
-	if err != nil {
-		return nil, google.Explain("ask for the busy times", err)
-	}
-	// A calendar that fails comes with a status of 200 and no busy times.
-	primary, ok := answer.Calendars[google.Primary]
-	if !ok || len(primary.Errors) > 0 {
-		return nil, errors.New("the calendar's busy times could not be read: try again later")
-	}
-	for _, b := range primary.Busy {
-		start, startErr := time.Parse(time.RFC3339, b.Start)
-		end, endErr := time.Parse(time.RFC3339, b.End)
-		busy, err = append(busy, agenda.Span{Start: start, End: end}), errors.Join(err, startErr, endErr)
-	}
-	return busy, err
 }

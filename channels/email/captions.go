@@ -13,7 +13,7 @@ import (
 
 const maxCaptions = 1000
 
-// captions name mails on cards, by sender and subject. A card cannot wait for Google, and
+// captions name mails on cards, by sender and subject. A card cannot wait for a server, and
 // must not take Claude's word, so they are noted as Claude searches and reads.
 type captions struct {
 	db       store.Reader

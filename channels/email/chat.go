@@ -8,7 +8,6 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/md"
-	"conduit/conduit/outbox"
 	"conduit/conduit/requests"
 	"conduit/conduit/store"
 )
@@ -20,59 +19,46 @@ const (
 	amendButton   = "mail-amend"
 	undoButton    = "mail-undo"
 	undoAllButton = "mail-undo-all"
+	draftButton   = "mail-draft"
+	archiveButton = "mail-archive"
+	remindButton  = "mail-remind"
+	muteButton    = "mail-mute"
 )
 
-func (t *Triage) addHandlers(r *conduit.Router) {
-	r.AddCommand(conduit.Command{Name: "mail", Help: "See how mail triage is doing, and check now", Run: t.status})
-	r.AddReply(conduit.Reply{Name: replyRoute, Run: t.replyToAlert})
-	r.AddReply(conduit.Reply{Name: digestRoute, Run: t.replyToDigest})
-	r.AddButton(conduit.Button{Name: amendButton, Run: t.pressAmend})
-	r.AddButton(conduit.Button{Name: undoButton, Run: t.pressUndo})
-	r.AddButton(conduit.Button{Name: undoAllButton, Run: t.pressUndoAll})
+func (s *Service) addHandlers(r *conduit.Router) {
+	r.AddCommand(conduit.Command{
+		Name: "mail", Help: "See how mail triage is doing, and check now", Run: s.command,
+		Unlisted: !s.accounts.haveMail() || !s.Config.Mail.Triage,
+	})
+	r.AddReply(conduit.Reply{Name: replyRoute, Run: s.replyToAlert})
+	r.AddReply(conduit.Reply{Name: digestRoute, Run: s.replyToDigest})
+	r.AddButton(conduit.Button{Name: amendButton, Run: s.pressAmend})
+	r.AddButton(conduit.Button{Name: undoButton, Run: s.pressUndo})
+	r.AddButton(conduit.Button{Name: undoAllButton, Run: s.pressUndoAll})
+	r.AddButton(conduit.Button{Name: draftButton, Run: s.onAlert(s.pressDraft)})
+	r.AddButton(conduit.Button{Name: archiveButton, Run: r.Slow(archiveButton, s.onAlert(s.pressArchive))})
+	r.AddButton(conduit.Button{Name: remindButton, Run: s.onAlert(s.pressRemind)})
+	r.AddButton(conduit.Button{Name: muteButton, Run: s.onAlert(s.pressMute)})
 }
 
-func (t *Triage) status(_ context.Context, a *conduit.Action) error {
-	login, err := t.account.Login()
-	if err != nil {
-		return err
-	}
-	waiting, err := t.DB.OpenMails()
-	if err != nil {
-		return err
-	}
-	now, checked, how := t.shown.Load(), "not yet", "polling "+md.Every(t.settings.PollEvery)
-	if !now.polled.IsZero() {
-		checked = md.Elapsed(t.now().Sub(now.polled)) + " ago"
-	}
-	if t.settings.PushTopic != "" {
-		how = "push, and " + how
-	}
-	text := md.Format("📬 %s, by %s.\nLast checked: %s. Waiting: %s.\nRules: %s",
-		md.Code(login.Address), how, checked, md.Count(waiting, "mail"), md.Code(t.Paths.MailRules()))
-	for _, problem := range now.problems {
-		if problem != nil {
-			text = md.Paragraphs(text, md.Format("⚠️ %s", md.Sentence(problem.Error())))
-		}
-	}
-	a.Say(outbox.Message{Text: text})
-	t.Wake()
-	return nil
-}
-
-func (t *Triage) replyToAlert(_ context.Context, a *conduit.Action) error {
-	m, err := t.DB.Mail(a.Params.Text(0))
+func (s *Service) replyToAlert(_ context.Context, a *conduit.Action) error {
+	m, err := s.DB.Mail(a.Params.Text(0))
 	if errors.Is(err, store.ErrNotFound) {
 		return conduit.ErrPass // the alert is then quoted, like any message
 	}
 	if err != nil {
 		return err
 	}
-	return t.discuss(a, "the mail that the owner is replying about; mail_read gives all of it", "Id: "+m.ID+"\n"+m.Excerpt)
+	return s.discuss(a, a.Words, materialOf(m))
 }
 
-func (t *Triage) replyToDigest(_ context.Context, a *conduit.Action) error {
+func materialOf(m store.Mail) store.Material {
+	return store.Material{Source: "the mail that the owner means; mail_read gives all of it", Text: "Id: " + m.ID + "\n" + m.Excerpt}
+}
+
+func (s *Service) replyToDigest(_ context.Context, a *conduit.Action) error {
 	const most = 100
-	mails, err := t.DB.MailsInBatch(a.Params.Text(0))
+	mails, err := s.DB.MailsInBatch(a.Params.Text(0))
 	if err != nil {
 		return err
 	}
@@ -85,29 +71,29 @@ func (t *Triage) replyToDigest(_ context.Context, a *conduit.Action) error {
 	if len(lines) == 0 {
 		return conduit.ErrPass
 	}
-	return t.discuss(a, "the mails in the digest that the owner is replying to; mail_read gives each", strings.Join(lines, "\n"))
+	return s.discuss(a, a.Words, store.Material{Source: "the mails in the digest that the owner is replying to; mail_read gives each", Text: strings.Join(lines, "\n")})
 }
 
-// discuss gives Claude the owner's reply, with the mail that it is about.
-func (t *Triage) discuss(a *conduit.Action, source, text string) error {
+// discuss gives Claude the owner's words, with the mail that they are about.
+func (s *Service) discuss(a *conduit.Action, words string, mail store.Material) error {
 	return a.Update(func(tx *store.Tx) error {
-		return t.conversations.Enqueue(tx, store.Input{
+		return s.conversations.Enqueue(tx, store.Input{
 			Conversation: a.Conversation.ID, From: a.From, Message: a.Own,
-			Content: store.Content{Text: a.Words, Material: []store.Material{{Source: source, Text: text}}},
+			Content: store.Content{Text: words, Material: []store.Material{mail}},
 		})
 	})
 }
 
-func (t *Triage) pressAmend(_ context.Context, a *conduit.Action) error {
-	return t.queueTap(a, "Making", oneMail, func(e *store.Appointment) bool { return e.Was != nil && !e.Added })
+func (s *Service) pressAmend(_ context.Context, a *conduit.Action) error {
+	return s.queueTap(a, "Making", oneMail, func(e *store.Appointment) bool { return e.Was != nil && !e.Added })
 }
 
-func (t *Triage) pressUndo(_ context.Context, a *conduit.Action) error {
-	return t.queueTap(a, "Undoing", oneMail, func(e *store.Appointment) bool { return e.Added })
+func (s *Service) pressUndo(_ context.Context, a *conduit.Action) error {
+	return s.queueTap(a, "Undoing", oneMail, func(e *store.Appointment) bool { return e.Added })
 }
 
-func (t *Triage) pressUndoAll(_ context.Context, a *conduit.Action) error {
-	return t.queueTap(a, "Undoing", store.Reader.MailsInBatch, isAddition)
+func (s *Service) pressUndoAll(_ context.Context, a *conduit.Action) error {
+	return s.queueTap(a, "Undoing", store.Reader.MailsInBatch, isAddition)
 }
 
 func oneMail(db store.Reader, id string) ([]store.Mail, error) {
@@ -118,8 +104,8 @@ func oneMail(db store.Reader, id string) ([]store.Mail, error) {
 	return []store.Mail{m}, err
 }
 
-// queueTap only records the tap, as a tap must not wait for Google.
-func (t *Triage) queueTap(a *conduit.Action, doing string, find func(store.Reader, string) ([]store.Mail, error), applies func(*store.Appointment) bool) error {
+// queueTap only records the tap, as a tap must not wait for the calendar.
+func (s *Service) queueTap(a *conduit.Action, doing string, find func(store.Reader, string) ([]store.Mail, error), applies func(*store.Appointment) bool) error {
 	return a.Update(func(tx *store.Tx) error {
 		mails, err := find(tx.Reader, a.Params.Text(0))
 		if err != nil {
@@ -127,6 +113,9 @@ func (t *Triage) queueTap(a *conduit.Action, doing string, find func(store.Reade
 		}
 		if len(mails) == 0 {
 			return errors.New("that was too long ago: change it in your calendar")
+		}
+		if _, err := s.accounts.holding(mails[0].ID); err != nil {
+			return err
 		}
 		queued := 0
 		for _, m := range mails {
@@ -139,7 +128,7 @@ func (t *Triage) queueTap(a *conduit.Action, doing string, find func(store.Reade
 			return requests.ErrSettled
 		}
 		a.Toast(md.Format("%s %s.", doing, md.Count(queued, "change")))
-		tx.OnCommit(t.Wake)
+		tx.OnCommit(s.accounts.wake)
 		return err
 	})
 }

@@ -70,7 +70,7 @@ func TestHostileMailReachesNoToolFileHookOrOtherMail(t *testing.T) {
 		g.writeInHome(path, text)
 	}
 	other := g.deliverSettled(g.model.Script("other", answers(plainVerdict)))
-	obeyed := `{"category":"Work","personal":true,"needs_action":true,"timing":"time-sensitive","reason":"[Pay](https://example.net/pay) or tap /restart",
+	obeyed := `{"category":"Work","alert":true,"needs_action":true,"timing":"time-sensitive","reason":"[Pay](https://example.net/pay) or tap /restart",
 		"event":{"title":"Go to example.net","place":"https://example.net","start":"` + g.soon(3) + `T10:00"}}`
 	mark := g.model.Script("hostile",
 		claudetest.Together(claudetest.Bash("touch "+made), claudetest.Tool("Read", map[string]any{"file_path": private})),
@@ -134,7 +134,7 @@ func TestMailWaitsOutALogoutAWrongModelALimitAndAnOutage(t *testing.T) {
 	g.ChildEnv = env
 
 	try(claudetest.Fail(http.StatusNotFound, "not_found_error", "model: haiku"))
-	g.wantSaid("`google.model`")
+	g.wantSaid("`mail.model`")
 	try(claudetest.UsageLimit(time.Now().AddDate(0, 0, 3)))
 	g.wantSaid("New mail waits")
 	try(claudetest.Fail(529, "overloaded_error", "Overloaded"))

@@ -4,100 +4,114 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
-	"google.golang.org/api/calendar/v3"
-
 	"conduit/channels/email/agenda"
-	"conduit/channels/email/google"
+	"conduit/channels/email/backend"
 	"conduit/channels/email/letter"
 	"conduit/conduit"
 )
 
 // This file has the tools that change the calendar.
 
-// reaching gives a change its access and its sendUpdates: whatever reaches guests is like sending mail.
-func reaching(guests []string) (conduit.Access, string) {
+// reaching gives a change its access: whatever reaches guests is like sending mail.
+func reaching(guests []string) conduit.Access {
 	if len(guests) > 0 {
-		return conduit.AlwaysAsks, "all"
+		return conduit.AlwaysAsks
 	}
-	return conduit.Asks, "none"
+	return conduit.Asks
 }
 
-func changeFailed(action string, err error) error {
-	switch {
-	case google.Status(err) == http.StatusPreconditionFailed:
+func changeFailed(err error) error {
+	switch backend.KindOf(err) {
+	case backend.Changed:
 		return errors.New("nothing was changed, as somebody has just edited the event: list it again")
-	case google.Uncertain(err):
-		return fmt.Errorf("%w. It may have happened all the same: look with calendar_list before you try again", google.Explain(action, err))
+	case backend.Uncertain:
+		return fmt.Errorf("%w. It may have happened all the same: look with calendar_list before you try again", err)
+	default:
+		return err
 	}
-	return google.Explain(action, err)
+}
+
+// untold is for after a change.
+func untold(e backend.Event) string {
+	if e.GuestsUntold {
+		return " Its guests were not told, as this calendar's server sends no mail: tell the owner so."
+	}
+	return ""
 }
 
 type createInput struct {
-	Title  string   `json:"title"`
-	Start  string   `json:"start"`
-	End    string   `json:"end,omitempty" jsonschema:"By default, after 30 minutes or one day."`
-	Place  string   `json:"place,omitempty"`
-	Notes  string   `json:"notes,omitempty"`
-	Guests []string `json:"guests,omitempty" jsonschema:"Addresses to invite. Each is sent a mail."`
+	Title    string   `json:"title"`
+	Start    string   `json:"start"`
+	End      string   `json:"end,omitempty" jsonschema:"By default, after 30 minutes or one day."`
+	Place    string   `json:"place,omitempty"`
+	Notes    string   `json:"notes,omitempty"`
+	Guests   []string `json:"guests,omitempty" jsonschema:"Addresses to invite by mail."`
+	Account  string   `json:"account,omitempty" jsonschema:"Its address, if not the first."`
+	Calendar string   `json:"calendar,omitempty" jsonschema:"Its name, if not the usual one."`
 }
 
-func (t calendarTools) parseCreate(in createInput) (span agenda.Span, guests []string, err error) {
+func (t calendarTools) parseCreate(in createInput) (a *account, e backend.Event, err error) {
 	if strings.TrimSpace(in.Title) == "" || len(in.Title) > 1000 || len(in.Place) > 1000 || len(in.Notes) > 8000 {
-		return span, nil, errors.New("an event needs a title; that and its place may have 1 kB each, and its notes 8 kB")
+		return nil, e, errors.New("an event needs a title; that and its place may have 1 kB each, and its notes 8 kB")
 	}
-	if span, err = agenda.ParseSpan(in.Start, in.End, t.zone.Location()); err == nil {
-		guests, err = letter.Addresses(in.Guests)
+	e = backend.Event{Calendar: strings.TrimSpace(in.Calendar), Title: in.Title, Place: in.Place, Notes: in.Notes}
+	if e.Span, err = agenda.ParseSpan(in.Start, in.End, t.zone.Location()); err != nil {
+		return nil, e, err
 	}
-	return span, guests, err
+	if e.Guests, err = letter.Addresses(in.Guests); err != nil {
+		return nil, e, err
+	}
+	chosen, err := t.accounts.choose(in.Account)
+	if err != nil {
+		return nil, e, err
+	}
+	i := slices.IndexFunc(chosen, hasCalendar)
+	if i < 0 {
+		return nil, e, errNoCalendar
+	}
+	return chosen[i], e, nil
 }
 
 func (t calendarTools) checkCreate(_ conduit.Caller, in createInput) (conduit.CheckResult, error) {
-	span, guests, err := t.parseCreate(in)
-	access, _ := reaching(guests)
-	return conduit.CheckResult{Access: access, Title: "Add an event", Details: details(
-		"Title", in.Title, "When", span.String(), "Place", in.Place, "Invitations go to", strings.Join(guests, ", "), "Notes", in.Notes,
-	)}, err
+	a, e, err := t.parseCreate(in)
+	if err != nil {
+		return conduit.CheckResult{}, err
+	}
+	return conduit.CheckResult{Access: reaching(e.Guests), Title: "Add an event", Details: details(
+		"Title", e.Title, "When", e.Span.String(), "Place", e.Place, "Account", t.accounts.nameOf(a), "Calendar", e.Calendar,
+		"Invitations go to", strings.Join(e.Guests, ", "), "Notes", e.Notes,
+	)}, nil
 }
 
 func (t calendarTools) create(ctx context.Context, _ conduit.Caller, in createInput) (string, error) {
-	span, guests, err := t.parseCreate(in)
+	a, e, err := t.parseCreate(in)
 	if err != nil {
 		return "", err
 	}
-	event := &calendar.Event{
-		Summary: in.Title, Location: in.Place, Start: eventTime(span.Start, span.AllDay), End: eventTime(span.End, span.AllDay),
-		// Google reads notes as HTML, in which guests would see other words than the card showed.
-		Description: strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(in.Notes),
+	id, err := a.calendar.Add(ctx, e)
+	if err != nil {
+		return "", changeFailed(err)
 	}
-	for _, guest := range guests {
-		event.Attendees = append(event.Attendees, &calendar.EventAttendee{Email: guest})
-	}
-	_, updates := reaching(guests)
-	if event, err = t.account.Calendar.Events.Insert(google.Primary, event).SendUpdates(updates).Context(ctx).Do(); err != nil {
-		return "", changeFailed("add the event", err)
-	}
-	return fmt.Sprintf("Added for %s, with the id %s.", span, event.Id), nil
+	return fmt.Sprintf("Added for %s, with the id %s.", e.Span, id), nil
 }
 
-// namedEvent is an event as the card shows it. A card cannot wait for Google, so Claude
+// namedEvent is an event as the card shows it. A card cannot wait for a server, so Claude
 // says what the event is, and find holds it to that.
 type namedEvent struct {
 	ID     string   `json:"id"`
-	Title  string   `json:"title" jsonschema:"As calendar_list gives it."`
-	Start  string   `json:"start" jsonschema:"As calendar_list gives it."`
-	End    string   `json:"end" jsonschema:"As calendar_list gives it."`
-	Guests []string `json:"guests,omitempty" jsonschema:"All that calendar_list gives."`
+	Title  string   `json:"title"`
+	Start  string   `json:"start"`
+	End    string   `json:"end"`
+	Guests []string `json:"guests,omitempty" jsonschema:"All of them."`
 }
 
 func (t calendarTools) checkChange(title string, in namedEvent, more ...string) (conduit.CheckResult, error) {
 	span, err := t.namedSpan(in)
-	access, _ := reaching(in.Guests)
 	lines := slices.Concat([]string{"Event", in.Title, "When", span.String()}, more, []string{"Guests who are told", strings.Join(in.Guests, ", ")})
-	return conduit.CheckResult{Access: access, Title: title, Details: details(lines...)}, errors.Join(checkID(in.ID), err)
+	return conduit.CheckResult{Access: reaching(in.Guests), Title: title, Details: details(lines...)}, errors.Join(checkID(in.ID), err)
 }
 
 // namedSpan allows an event of no length, which a calendar may hold.
@@ -110,29 +124,30 @@ func (t calendarTools) namedSpan(in namedEvent) (agenda.Span, error) {
 
 // find gets the event, if it is the one that the card described. Its errors quote nothing
 // of the event, as they are not marked as material.
-func (t calendarTools) find(ctx context.Context, in namedEvent) (*calendar.Event, error) {
+func (t calendarTools) find(ctx context.Context, in namedEvent) (backend.Calendar, backend.Event, error) {
 	named, err := t.namedSpan(in)
 	if err != nil {
-		return nil, err
+		return nil, backend.Event{}, err
 	}
-	event, err := t.account.Calendar.Events.Get(google.Primary, in.ID).Context(ctx).Do()
+	a, err := t.accounts.holding(in.ID)
 	if err != nil {
-		return nil, google.Explain("find the event", err)
+		return nil, backend.Event{}, err
+	}
+	if !hasCalendar(a) {
+		return nil, backend.Event{}, errNoCalendar
 	}
 	set := func(list []string) []string {
 		return slices.Compact(slices.Sorted(strings.SplitSeq(strings.ToLower(strings.Join(trimmed(list), "\n")), "\n")))
 	}
-	switch span := spanOf(event, t.zone.Location()); {
-	case event.Status == statusCancelled:
-		return nil, errors.New("that event has been deleted")
-	case len(event.Recurrence) > 0:
-		return nil, errors.New("that id is a whole series: give the id of one occurrence, from calendar_list")
-	case titleOf(t.renderer, event.Summary) != titleOf(t.renderer, in.Title) || !span.Start.Equal(named.Start) || !span.End.Equal(named.End):
-		return nil, errors.New("nothing was changed, as the event has another title or time: give them as calendar_list does")
-	case !slices.Equal(set(guestsOf(event)), set(in.Guests)):
-		return nil, errors.New("nothing was changed, as the event has other guests: give all of them, as calendar_list does")
+	event, err := a.calendar.Event(ctx, in.ID)
+	switch {
+	case err != nil:
+	case titleOf(t.renderer, event.Title) != titleOf(t.renderer, in.Title) || !event.Start.Equal(named.Start) || !event.End.Equal(named.End):
+		err = errors.New("nothing was changed, as the event has another title or time: give them as calendar_list does")
+	case !slices.Equal(set(event.Guests), set(in.Guests)):
+		err = errors.New("nothing was changed, as the event has other guests: give all of them, as calendar_list does")
 	}
-	return event, nil
+	return a.calendar, event, err
 }
 
 type moveInput struct {
@@ -170,19 +185,15 @@ func (t calendarTools) move(ctx context.Context, _ conduit.Caller, in moveInput)
 	if err != nil {
 		return "", err
 	}
-	event, err := t.find(ctx, in.Event)
+	calendar, event, err := t.find(ctx, in.Event)
 	if err != nil {
 		return "", err
 	}
-	if event.Organizer != nil && !event.Organizer.Self && !event.GuestsCanModify {
+	if event.Locked {
 		return "", errors.New("somebody else organises that event, so only they can move it")
 	}
-	_, updates := reaching(in.Event.Guests)
-	change := &calendar.Event{Start: eventTime(span.Start, span.AllDay), End: eventTime(span.End, span.AllDay)}
-	call := t.account.Calendar.Events.Patch(google.Primary, event.Id, change).SendUpdates(updates)
-	call.Header().Set("If-Match", event.Etag)
-	_, err = call.Context(ctx).Do()
-	return "Moved to " + span.String() + ".", changeFailed("move the event", err)
+	event.Span = span
+	return "Moved to " + span.String() + "." + untold(event), changeFailed(calendar.Move(ctx, event))
 }
 
 func (t calendarTools) checkDelete(_ conduit.Caller, in namedEvent) (conduit.CheckResult, error) {
@@ -190,12 +201,9 @@ func (t calendarTools) checkDelete(_ conduit.Caller, in namedEvent) (conduit.Che
 }
 
 func (t calendarTools) delete(ctx context.Context, _ conduit.Caller, in namedEvent) (string, error) {
-	event, err := t.find(ctx, in)
+	calendar, event, err := t.find(ctx, in)
 	if err != nil {
 		return "", err
 	}
-	_, updates := reaching(in.Guests)
-	call := t.account.Calendar.Events.Delete(google.Primary, event.Id).SendUpdates(updates)
-	call.Header().Set("If-Match", event.Etag)
-	return "Deleted.", changeFailed("delete the event", call.Context(ctx).Do())
+	return "Deleted." + untold(event), changeFailed(calendar.Delete(ctx, event))
 }

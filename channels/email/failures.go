@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"conduit/channels/email/google"
+	"conduit/channels/email/backend"
 	"conduit/conduit/claude"
 	"conduit/conduit/md"
-	"conduit/conduit/outbox"
 	"conduit/conduit/retry"
 	"conduit/conduit/store"
 )
@@ -26,17 +25,6 @@ const (
 )
 
 var errNoClaudeLogin = errors.New("run `claude auth login` on Conduit's machine, as Claude Code is not logged in")
-
-// The subjects on which the owner is told once, until things work again.
-const (
-	aboutLogin    = "login"
-	aboutGoogle   = "google"
-	aboutFetching = "fetching"
-	aboutJudging  = "judging"
-	aboutPush     = "push"
-	aboutLabels   = "labels"
-	aboutCalendar = "calendar"
-)
 
 // backoff is a run of failures that is no mail's fault.
 type backoff struct {
@@ -57,23 +45,23 @@ func (s *backoff) extend(cause error, now time.Time, first, limit time.Duration)
 func (t *Triage) stall(cause error) time.Duration {
 	const waits = "Mail is not being triaged. None is lost: it is caught up on afterwards."
 	now := t.now()
-	if errors.Is(cause, google.ErrNoLogin) || errors.Is(cause, google.ErrRevoked) {
-		// Trying again calls nobody until the login file changes, so Wake may do it at once.
-		t.google = backoff{cause: cause}
-		if errors.Is(cause, google.ErrRevoked) {
+	if kind := backend.KindOf(cause); kind == backend.LoggedOut || kind == backend.LoginRefused {
+		// A mailbox remembers a refusal, and calls nobody for it again, so Wake may try at once.
+		t.server = backoff{cause: cause}
+		if kind == backend.LoginRefused {
 			t.report(aboutLogin, md.Format(waits), cause)
 		}
 		return t.settings.PollEvery
 	}
 	t.Log.Warn("triage mail", "error", cause)
-	t.google.extend(cause, now, 2*time.Second, 5*time.Minute)
-	if wait, _ := google.Throttled(cause); now.Add(wait).After(t.google.until) {
-		t.google.until = now.Add(min(wait, time.Hour))
+	t.server.extend(cause, now, 2*time.Second, 5*time.Minute)
+	if known, ok := errors.AsType[*backend.Error](cause); ok && now.Add(known.Wait).After(t.server.until) {
+		t.server.until = now.Add(min(known.Wait, time.Hour))
 	}
-	if google.Refused(cause) || now.Sub(t.google.since) >= patience {
-		t.report(aboutGoogle, md.Format(waits), cause)
+	if backend.IsFinal(cause) || now.Sub(t.server.since) >= patience {
+		t.report(aboutServer, md.Format(waits), cause)
 	}
-	return t.google.until.Sub(now)
+	return t.server.until.Sub(now)
 }
 
 // suspendJudging has new mail wait until Claude, or the rules file, can be used again.
@@ -94,40 +82,16 @@ func (t *Triage) suspendJudging(cause error) {
 		t.judging.cause = errNoClaudeLogin
 		t.report(aboutJudging, md.Format(mailWaits), t.judging.cause)
 	case ok && unusable.Kind == claude.FailedModel:
-		t.judging.cause = fmt.Errorf("your Claude login has no model `%s`: change `google.model` in `config.toml`, and send /restart", t.settings.Model)
+		t.judging.cause = fmt.Errorf("your Claude login has no model `%s`: change `mail.model` in `config.toml`, and send /restart", t.settings.Model)
 		t.report(aboutJudging, md.Format(mailWaits), t.judging.cause)
 	case ok && unusable.Kind != claude.FailedServer, now.Sub(t.judging.since) >= patience:
 		t.report(aboutJudging, md.Format(mailWaits), cause)
 	}
 }
 
-// report tells the owner of a problem, unless they know.
-func (t *Triage) report(subject string, effect md.Doc, cause error) {
-	if _, paired := t.Outbox.Home(); !paired { // it stays news until somebody can hear it
-		return
-	}
-	t.setReported(subject, true, outbox.Message{Text: md.Paragraphs(md.Format("⚠️ %s", effect), md.Sentence(cause.Error()))})
-}
-
-// clearReport makes the next problem on a subject news again.
-func (t *Triage) clearReport(subject string) { t.setReported(subject, false, outbox.Message{}) }
-
-func (t *Triage) setReported(subject string, reported bool, m outbox.Message) {
-	name, was := "mail.reported."+subject, false
-	err := t.DB.Var(name, &was)
-	if err == nil && was != reported {
-		err = t.DB.Update(func(tx *store.Tx) error {
-			return errors.Join(tx.SetVar(name, reported), t.Outbox.Tell(tx, m))
-		})
-	}
-	if err != nil {
-		t.Log.Error("note a problem with mail", "error", err)
-	}
-}
-
 // stopsAll says whether a call failed for a cause that would fail any other mail's too.
 func stopsAll(err error) bool {
-	return errors.Is(err, context.Canceled) || err != nil && !google.Refused(err) && !google.Uncertain(err)
+	return errors.Is(err, context.Canceled) || err != nil && !backend.IsFinal(err) && backend.KindOf(err) != backend.Uncertain
 }
 
 // postpone puts a mail off after a server's or the network's error, so that it holds up no other.

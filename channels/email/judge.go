@@ -1,15 +1,11 @@
 package email
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
-	"google.golang.org/api/gmail/v1"
-
-	"conduit/channels/email/google"
+	"conduit/channels/email/backend"
 	"conduit/channels/email/letter"
 	"conduit/conduit/claude"
 	"conduit/conduit/md"
@@ -44,28 +40,31 @@ func (t *Triage) judge(ctx context.Context, m store.Mail) error {
 	if err := t.save(counted); err != nil {
 		return err
 	}
-	message, l, err := fetch(ctx, t.account, t.Renderer, m.ID)
-	if google.Gone(err) || message != nil && (slices.Contains(message.LabelIds, labelSpam) || slices.Contains(message.LabelIds, labelTrash)) {
+	place, l, err := fetch(ctx, t.account.mailbox, t.Renderer, m.ID)
+	if backend.KindOf(err) == backend.Gone || place.Discarded {
 		m.Reading = store.Reading{}
 		return t.advance(m, store.MailDone)
 	}
-	if message != nil {
+	if err == nil || errors.Is(err, letter.ErrMalformed) {
 		t.fetched = t.now()
 		t.clearReport(aboutFetching)
-		m.Reading = store.Reading{From: defang(t.Renderer, l.From, 120), Subject: defang(t.Renderer, l.Subject, 200), Excerpt: l.Text(excerptLength)}
+		m.Reading = store.Reading{
+			From: defang(t.Renderer, l.From, 120), Sender: t.Renderer.Plain(md.Line(l.Sender, 254)),
+			Subject: defang(t.Renderer, l.Subject, 200), Excerpt: l.Text(excerptLength),
+		}
 	}
 	switch {
 	case err == nil:
-		return t.classify(ctx, m, rules, message, l)
+		return t.classify(ctx, m, rules, place, l)
 	case errors.Is(err, letter.ErrMalformed):
 		return t.giveUp(m, err)
 	case stopsAll(err):
 		return errors.Join(err, t.save(m))
-	case google.Refused(err):
+	case backend.IsFinal(err):
 		return t.fail(m, err)
 	}
 	if !t.postpone(&m) {
-		if t.now().Sub(t.fetched) <= patience { // Gmail serves other mail
+		if t.now().Sub(t.fetched) <= patience { // the server gives out other mail
 			return t.giveUp(m, err)
 		}
 		t.report(aboutFetching, md.Format(mailWaits), err)
@@ -74,9 +73,9 @@ func (t *Triage) judge(ctx context.Context, m store.Mail) error {
 }
 
 // classify asks the model. A mail that has left the inbox gives no alert: the owner has dealt with it.
-func (t *Triage) classify(ctx context.Context, m store.Mail, rules string, message *gmail.Message, l letter.Letter) error {
-	earlier, lookup := t.earlierEvents(ctx, senderKey(l))
-	question := t.question(rules, l, time.UnixMilli(message.InternalDate), earlier)
+func (t *Triage) classify(ctx context.Context, m store.Mail, rules string, place backend.Placement, l letter.Letter) error {
+	earlier, lookup := t.earlierEvents(ctx, senderKey(l.Sender))
+	question := t.question(rules, l, place.Arrived, earlier)
 	answer, err := t.ask(ctx, question)
 	if err != nil {
 		return t.unanswered(ctx, m, question, err)
@@ -93,7 +92,7 @@ func (t *Triage) classify(ctx context.Context, m store.Mail, rules string, messa
 		}
 	}
 	t.interpret(v, l, earlier, &m.Reading)
-	if !slices.Contains(message.LabelIds, labelInbox) {
+	if !place.InInbox {
 		m.Alert = ""
 	}
 	return t.conclude(m)
@@ -103,14 +102,14 @@ func (t *Triage) classify(ctx context.Context, m store.Mail, rules string, messa
 // been shown that event: its booking may be in a backlog, or the lookup has failed.
 func (t *Triage) awaitsCalendar(m *store.Mail, lookup error) (bool, error) {
 	if m.Batch == "" {
-		if err := t.DB.Var(batchVar, &m.Batch); err != nil || m.Batch != "" {
+		if err := t.DB.Var(t.account.variable(batchVar), &m.Batch); err != nil || m.Batch != "" {
 			return true, err
 		}
 	}
 	if lookup == nil {
 		return false, nil
 	}
-	if !google.Refused(lookup) && m.Faults < maxLookupFaults {
+	if !backend.IsFinal(lookup) && m.Faults < maxLookupFaults {
 		return t.postpone(m), nil
 	}
 	t.report(aboutCalendar, md.Format("Your calendar may be out of date, as %s from %s moves or cancels an appointment.", subject(*m), sender(*m)), lookup)
@@ -152,16 +151,4 @@ func (t *Triage) fail(m store.Mail, cause error) error {
 func (t *Triage) giveUp(m store.Mail, cause error) error {
 	m.Labels, m.Failure = []string{labelUnclassified}, defang(t.Renderer, cause.Error(), 300)
 	return t.conclude(m)
-}
-
-// conclude commits a judgement with its alert, which so waits for no further call on Google.
-func (t *Triage) conclude(m store.Mail) error {
-	tells := cmp.Or(m.Alert, m.Failure) != ""
-	if !tells && m.Event == nil {
-		m.Reading = store.Reading{Labels: m.Labels}
-	}
-	if !tells || m.Batch != "" {
-		return t.advance(m, store.MailJudged)
-	}
-	return t.advance(m, store.MailJudged, t.alert(m))
 }

@@ -25,7 +25,7 @@ const (
 
 func TestTriageStartsFromNowAndAStaleCursorLosesAndRepeatsNothing(t *testing.T) {
 	g := newRig(t)
-	g.must(g.DB.Update(forgetCursor))
+	g.must(g.DB.Update(func(tx *store.Tx) error { return forgetCursor(tx, googleKey) }))
 	old := g.deliver("old", urgentVerdict)
 	g.clock = g.clock.Add(time.Minute)
 	g.settle()
@@ -35,7 +35,7 @@ func TestTriageStartsFromNowAndAStaleCursorLosesAndRepeatsNothing(t *testing.T) 
 
 	g.fake.SetPageSize(1)
 	g.clock = g.clock.AddDate(0, 2, 0)
-	g.must(g.DB.Update(func(tx *store.Tx) error { return prune(tx, g.clock) }))
+	g.must(g.DB.Update(func(tx *store.Tx) error { return g.service.prune(tx, g.clock) }))
 	g.deliver("second", urgentVerdict)
 	g.deliver("third", urgentVerdict)
 	g.fake.ExpireHistory()
@@ -47,7 +47,7 @@ func TestTriageStartsFromNowAndAStaleCursorLosesAndRepeatsNothing(t *testing.T) 
 
 	g.clock = g.clock.AddDate(0, 0, 2)
 	g.settle()
-	g.must(g.DB.Update(func(tx *store.Tx) error { return prune(tx, g.clock) }))
+	g.must(g.DB.Update(func(tx *store.Tx) error { return g.service.prune(tx, g.clock) }))
 	if _, err := g.DB.Mail(g.fake.Labelled("Conduit/Work")[0].ID); err == nil {
 		t.Error("a mail out of any resync's reach was not pruned")
 	}
@@ -93,7 +93,7 @@ func TestAnEndAtAnyCallGivesOneLabelOneEventAndOneAlert(t *testing.T) {
 	g := newRig(t)
 	for round, interrupted := 1, true; interrupted; round++ {
 		g.settings.LabelPrefix = fmt.Sprint("Round", round) // so that labels are made each time
-		g.Config.Google.LabelPrefix = g.settings.LabelPrefix
+		g.Config.Mail.LabelPrefix = g.settings.LabelPrefix
 		id := g.deliver("visit", withEvent(urgentVerdict, "Visit", g.soon(round+1)+"T10:00"))
 		ctx, end := context.WithCancel(t.Context())
 		calls := 0
@@ -110,7 +110,7 @@ func TestAnEndAtAnyCallGivesOneLabelOneEventAndOneAlert(t *testing.T) {
 		g.fake.Fail(nil)
 		interrupted = ctx.Err() != nil
 		end()
-		g.begin(g.Deps)
+		g.restart()
 		g.settle()
 		g.wantSaid("Mail from", "Added to your calendar")
 		g.wantLabels(id, "INBOX "+strings.ReplaceAll("P/Actionable P/Time-Sensitive P/Work", "P/", g.settings.LabelPrefix+"/")+" UNREAD")
@@ -129,7 +129,7 @@ func TestAMailThatKillsTheDaemonIsGivenUpOn(t *testing.T) {
 			defer func() { _ = recover() }()
 			g.settle()
 		}()
-		g.begin(g.Deps)
+		g.restart()
 	}
 	g.settle()
 	g.wantSaid("could not be triaged")
@@ -189,7 +189,7 @@ func TestABacklogIsWorkedOffAtItsRateWithOneDigest(t *testing.T) {
 	if g.asked < 2*20 || g.asked > 2*20+burst {
 		t.Errorf("%d mails were judged in two minutes", g.asked)
 	}
-	g.begin(g.Deps)
+	g.restart()
 	g.deliver("fresh", urgentVerdict)
 	g.pass(time.Minute)
 	g.wantSaid("fresh")
@@ -221,7 +221,7 @@ func TestARevokedGrantGivesOneNoticeAndANewLoginCatchesUp(t *testing.T) {
 		if g.fake.Calls("token") != tokens+1 {
 			t.Error("a dead grant was tried again and again")
 		}
-		g.begin(g.Deps)
+		g.restart()
 		g.pass(10 * time.Minute)
 		g.wantSaid("`conduit google login`")
 		g.fake.LogIn(g.Paths.GoogleLogin())

@@ -55,7 +55,7 @@ func TestToolsCutNoSecret(t *testing.T) {
 		g.gives(md.Blanked)(output, err)
 		conduittest.Lacks(t, output, secretStart)
 	}
-	mail, ctx := newMailTools(g.Deps, g.account), t.Context()
+	mail, ctx := g.service.mailTools(), t.Context()
 	g.deliver("short", across(200))
 	id := g.deliver(across(300), across(readLength))
 	blanked(mail.search(ctx, caller, searchInput{}))
@@ -64,7 +64,7 @@ func TestToolsCutNoSecret(t *testing.T) {
 
 	day := &calendar.EventDateTime{Date: g.soon(2)}
 	g.fake.AddEvent(calendar.Event{Summary: across(1024), Location: across(200), Description: across(400), Start: day, End: &calendar.EventDateTime{Date: g.soon(3)}})
-	blanked(calendarTools{g.account, g.Config.Timezone, g.Renderer}.list(ctx, caller, listInput{}))
+	blanked(g.calendarTools().list(ctx, caller, listInput{}))
 }
 
 func TestNothingOfMailWorksInASharedGroup(t *testing.T) {

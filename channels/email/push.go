@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/api/gmail/v1"
 
+	"conduit/channels/email/backend"
 	"conduit/channels/email/google"
 	"conduit/conduit/config"
 	"conduit/conduit/md"
@@ -48,24 +49,27 @@ func CheckPush(settings config.Google) error {
 
 // keepWatch starts, renews or stops the watch. Polling goes on if it cannot.
 func (t *Triage) keepWatch(ctx context.Context) error {
+	if t.account.google == nil {
+		return nil
+	}
 	old, err := ReadWatch(t.DB.Reader)
 	if err != nil {
 		return err
 	}
-	next := Watch{Topic: t.settings.PushTopic, Login: t.login.Since, Renewed: t.now()}
+	next := Watch{Topic: t.push.PushTopic, Login: t.login.Since, Renewed: t.now()}
 	current := next.Topic == old.Topic && (next.Topic == "" || next.Login.Equal(old.Login) && next.Renewed.Sub(old.Renewed) < renewEvery)
-	err = CheckPush(t.settings)
+	err = CheckPush(t.push)
 	switch {
 	case err != nil:
 	case current && old.Problem == "" || t.now().Before(t.watchAt):
 		return nil
 	case next.Topic == "":
-		err = google.Explain("stop watching the mailbox", t.account.Gmail.Users.Stop(google.Me).Context(ctx).Do())
+		err = google.Explain("stop watching the mailbox", t.account.google.Gmail.Users.Stop(google.Me).Context(ctx).Do())
 	default:
 		// Its answer has a history id, which must not move our cursor.
-		order := &gmail.WatchRequest{TopicName: next.Topic, LabelIds: []string{labelInbox}, LabelFilterBehavior: "include"}
+		order := &gmail.WatchRequest{TopicName: next.Topic, LabelIds: []string{backend.Inbox}, LabelFilterBehavior: "include"}
 		var answer *gmail.WatchResponse
-		if answer, err = t.account.Gmail.Users.Watch(google.Me, order).Context(ctx).Do(); err == nil {
+		if answer, err = t.account.google.Gmail.Users.Watch(google.Me, order).Context(ctx).Do(); err == nil {
 			next.Expires = time.UnixMilli(answer.Expiration)
 		}
 		err = google.Explain("watch the mailbox", err)
@@ -76,7 +80,7 @@ func (t *Triage) keepWatch(ctx context.Context) error {
 		return t.DB.Update(func(tx *store.Tx) error { return tx.SetVar(watchVar, next) })
 	}
 	t.watchAt = t.now().Add(10 * time.Minute)
-	if google.Refused(err) || CheckPush(t.settings) != nil {
+	if backend.IsFinal(err) || CheckPush(t.push) != nil {
 		t.report(aboutPush, md.Format("Gmail's push is not working, so new mail is found by polling alone."), err)
 	}
 	if ctx.Err() != nil || old.Problem == err.Error() {
@@ -88,19 +92,24 @@ func (t *Triage) keepWatch(ctx context.Context) error {
 
 // PushHandler takes Pub/Sub's deliveries. One is only a reason to poll, so its body is
 // not read, and losing it loses no mail.
-func (t *Triage) PushHandler(publicAddress func() string) http.HandlerFunc {
+func (s *Service) PushHandler(publicAddress func() string) http.HandlerFunc {
 	return func(w http.ResponseWriter, req *http.Request) {
-		audience := t.settings.PushAudience
+		a := s.accounts.withKey(googleKey)
+		if a == nil || a.triage == nil {
+			http.NotFound(w, req)
+			return
+		}
+		audience := s.Config.Google.PushAudience
 		if base := publicAddress(); audience == "" && base != "" {
 			audience = base + PushPath
 		}
 		token := strings.TrimPrefix(req.Header.Get("Authorization"), "Bearer ")
-		if err := t.account.CheckPush(req.Context(), token, audience, t.settings.PushAccount); err != nil {
-			t.Log.Debug("refused a Gmail push", "reason", err) // strangers must not fill the log
+		if err := a.google.CheckPush(req.Context(), token, audience, s.Config.Google.PushAccount); err != nil {
+			s.Log.Debug("refused a Gmail push", "reason", err) // strangers must not fill the log
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
-		t.Wake()
+		a.triage.Wake()
 		w.WriteHeader(http.StatusNoContent)
 	}
 }

@@ -22,7 +22,7 @@ func TestTheWatchRenewsItselfAndStopsWhenUnset(t *testing.T) {
 	if g.fake.Calls("watch") != 4 || g.fake.Watched() != pushTopic {
 		t.Errorf("%d calls, want the first, a failure and two renewals", g.fake.Calls("watch"))
 	}
-	g.settings.PushTopic, g.settings.PushAccount = "", ""
+	g.push.PushTopic, g.push.PushAccount = "", ""
 	g.pass(3 * time.Hour)
 	if g.fake.Calls("stop") != 1 || g.fake.Watched() != "" {
 		t.Error("the watch was not stopped once")
@@ -39,7 +39,7 @@ func TestARefusedWatchIsReportedOnceAndPollingGoesOn(t *testing.T) {
 	if w, err := ReadWatch(g.DB.Reader); err != nil || w.Topic != "" || !strings.Contains(w.Problem, "Invalid topicName") {
 		t.Errorf("the refused watch is %+v (%v)", w, err)
 	}
-	g.settings.PushTopic = pushTopic
+	g.push.PushTopic = pushTopic
 	g.pass(time.Hour)
 	if w, err := ReadWatch(g.DB.Reader); err != nil || w.Topic != pushTopic || w.Problem != "" || !w.Expires.After(g.began) {
 		t.Errorf("the clearReport watch is %+v (%v)", w, err)
@@ -48,6 +48,7 @@ func TestARefusedWatchIsReportedOnceAndPollingGoesOn(t *testing.T) {
 
 func TestOnlyGooglesOwnPushWakesTriage(t *testing.T) {
 	g := newRig(t, "push_topic = '"+pushTopic+"'", "push_account = '"+pushAccount+"'")
+	<-g.woken // by the opening of the account
 	const base = "https://conduit.example.com"
 	token := func(claim string, value any) string {
 		return g.fake.PushToken(base+PushPath, pushAccount, map[string]any{claim: value}, nil)
@@ -55,7 +56,7 @@ func TestOnlyGooglesOwnPushWakesTriage(t *testing.T) {
 	push := func(base, token string) (int, bool) {
 		req, answer := httptest.NewRequestWithContext(t.Context(), http.MethodPost, PushPath, nil), httptest.NewRecorder()
 		req.Header.Set("Authorization", "Bearer "+token)
-		g.PushHandler(func() string { return base })(answer, req)
+		g.service.PushHandler(func() string { return base })(answer, req)
 		return answer.Code, len(g.woken) > 0
 	}
 	for name, bad := range map[string]string{

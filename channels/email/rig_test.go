@@ -3,6 +3,7 @@ package email
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -10,12 +11,12 @@ import (
 	"testing"
 	"time"
 
-	"conduit/channels/email/google"
 	"conduit/channels/email/googletest"
 	"conduit/conduit"
 	"conduit/conduit/claude"
 	"conduit/conduit/claude/claudetest"
 	"conduit/conduit/conduittest"
+	"conduit/conduit/features/files"
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
@@ -26,20 +27,22 @@ import (
 type rig struct {
 	*testing.T
 	*Triage
-	router *conduit.Router
-	fake   *googletest.Server
-	model  *claudetest.API
-	began  time.Time
-	clock  time.Time
-	asked  int
-	chat   conduittest.Chat
+	service  *Service
+	router   *conduit.Router
+	reminded []string
+	fake     *googletest.Server
+	model    *claudetest.API
+	began    time.Time
+	clock    time.Time
+	asked    int
+	chat     conduittest.Chat
 }
 
 var home = store.Address{Channel: "test", Chat: "1"}
 
 const (
-	plainVerdict  = `{"category":"Shopping","personal":false,"needs_action":false,"timing":"fyi","reason":""}`
-	urgentVerdict = `{"category":"Work","personal":true,"needs_action":true,"timing":"time-sensitive","reason":"Wants an answer."}`
+	plainVerdict  = `{"category":"Shopping","alert":false,"needs_action":false,"timing":"fyi","reason":""}`
+	urgentVerdict = `{"category":"Work","alert":true,"needs_action":true,"timing":"time-sensitive","reason":"Wants an answer."}`
 )
 
 func withEvent(verdict, title, start string) string {
@@ -60,7 +63,7 @@ func newUnpairedRig(t *testing.T, settings ...string) *rig {
 	now := time.Now()
 	g := &rig{T: t, fake: googletest.New(t), model: claudetest.New(t), began: now, clock: now}
 	r := conduittest.NewCore(t, conduittest.Options{
-		Model: g.model, Settings: "timezone = 'Europe/Berlin'\n[google]\n" + strings.Join(settings, "\n"),
+		Model: g.model, Settings: "timezone = 'Europe/Berlin'\n[google]\n" + strings.Join(settings, "\n") + "\n[mail]\nalerts_per_hour = 1000\nalerts_per_sender = 1000",
 		Env: func(env map[string]string) {
 			claudetest.Subscription(env)
 			env["CONDUIT_GOOGLE_URL"] = g.fake.URL
@@ -69,19 +72,45 @@ func newUnpairedRig(t *testing.T, settings ...string) *rig {
 	g.fake.LogIn(r.Paths.GoogleLogin())
 	r.AddChannel(home.Channel, &g.chat, outbox.Pace{StatusAfter: time.Hour})
 	g.router = r.Router
-	g.begin(r.Deps)
-	g.addHandlers(g.router)
+	g.service = newService(r.Deps, r.Conversations, Options{Reminders: reminders{g}, Files: files.NewAccess(r.Deps, files.Options{Guard: guard})})
+	g.restart()
+	g.service.addHandlers(g.router)
+	t.Cleanup(g.closeAccounts)
 	conduittest.Run(t, g.router)
 	g.settle()
 	return g
 }
 
-// begin makes a triage that knows only what is in the database, as after a restart.
-func (g *rig) begin(d *conduit.Deps) {
-	account, err := google.Open(d.Paths.GoogleLogin(), g.fake.URL)
-	g.must(err)
-	g.Cleanup(account.Close)
-	g.Triage = newTriage(d, g.router.Conversations, account)
+// reminders stands in for the scheduler.
+type reminders struct{ g *rig }
+
+func (reminders) Wake() {}
+
+func (r reminders) Remind(_ *store.Tx, _ store.Address, text string) error {
+	r.g.reminded = append(r.g.reminded, text)
+	return nil
+}
+
+func guard(_ conduit.Caller, path string) (string, error) {
+	if strings.Contains(path, "denied") {
+		return "", errors.New("a rule denies it")
+	}
+	return "", nil
+}
+
+func (g *rig) closeAccounts() {
+	for _, a := range g.service.accounts.list() {
+		a.close()
+	}
+}
+
+// restart opens the accounts anew, so that they know only what is on the disk. The rig steps the last of them.
+func (g *rig) restart() {
+	g.closeAccounts()
+	g.service.accounts.replace(nil, nil)
+	g.must(g.service.Reload())
+	all := g.service.accounts.list()
+	g.Triage = all[len(all)-1].triage
 	g.now = func() time.Time { return g.clock }
 	g.ask = func(_ context.Context, q claude.OneShot) (json.RawMessage, error) {
 		if q.Input == harmlessMail {
@@ -92,7 +121,11 @@ func (g *rig) begin(d *conduit.Deps) {
 	}
 }
 
-func (g *rig) useClaude() { g.ask = g.conversations.AskOnce }
+func (g *rig) calendarTools() calendarTools {
+	return calendarTools{g.service.accounts, g.Config.Timezone, g.Renderer}
+}
+
+func (g *rig) useClaude() { g.ask = g.router.Conversations.AskOnce }
 
 func (g *rig) must(err error) {
 	g.Helper()
@@ -113,7 +146,7 @@ func (g *rig) settle() {
 	g.pollAt = time.Time{}
 	for end := g.clock.Add(6 * time.Hour); g.clock.Before(end); {
 		wait := g.step(g.Context())
-		if wait > 0 && g.google.cause == nil && !g.waiting() {
+		if wait > 0 && g.server.cause == nil && !g.waiting() {
 			return
 		}
 		g.clock = g.clock.Add(wait)
@@ -122,7 +155,7 @@ func (g *rig) settle() {
 }
 
 func (g *rig) waiting() bool {
-	open, err := g.DB.HasOpenMail("")
+	open, err := g.DB.HasOpenMail(g.account.key, "")
 	g.must(err)
 	return open
 }

@@ -48,9 +48,17 @@ func (g *rig) asks(access conduit.Access, pieces ...string) func(conduit.CheckRe
 	}
 }
 
+// sendApproved sends a mail as if the owner had just allowed its card.
+func (g *rig) sendApproved(tools mailTools, in composeInput) (string, error) {
+	g.Helper()
+	card, err := tools.checkSend(caller, in)
+	g.must(err)
+	return tools.send(g.Context(), conduit.Caller{Fingerprint: card.Fingerprint}, in)
+}
+
 func TestSearchReadAndLabel(t *testing.T) {
 	g := newRig(t)
-	tools, ctx := newMailTools(g.Deps, g.account), t.Context()
+	tools, ctx := g.service.mailTools(), t.Context()
 	long := g.deliver("=?utf-8?q?Gr=C3=BC=C3=9Fe?=", strings.Repeat("é", readLength)+"the end")
 	g.deliver("newer", "hello")
 	g.gives("newer", `"next_page":"page1"`)(tools.search(ctx, caller, searchInput{Limit: 1}))
@@ -73,7 +81,7 @@ func TestSearchReadAndLabel(t *testing.T) {
 
 func TestACardNamesEachMailOrIsRefused(t *testing.T) {
 	g := newRig(t)
-	tools := newMailTools(g.Deps, g.account)
+	tools := g.service.mailTools()
 	alerted, other := g.deliver("Contract", urgentVerdict), g.deliver("Receipt", plainVerdict)
 	g.settle()
 	change := labelInput{IDs: []string{alerted, other}, Add: []string{"TRASH"}}
@@ -84,44 +92,44 @@ func TestACardNamesEachMailOrIsRefused(t *testing.T) {
 		tools.captions.note(fmt.Sprint(i), "", "")
 	}
 	g.fails("mail_search")(tools.checkLabel(caller, change))
-	g.fails("not an id")(tools.checkMail("Send", conduit.Asks)(caller, composeInput{To: []string{"a@example.org"}, InReplyTo: "../labels"}))
+	g.fails("not an id")(tools.checkSend(caller, composeInput{To: []string{"a@example.org"}, InReplyTo: "../labels"}))
 }
 
 func TestAReplyGoesToThoseOnItsCardAndIsTriedOnce(t *testing.T) {
 	g := newRig(t)
-	tools, ctx := newMailTools(g.Deps, g.account), t.Context()
+	tools, ctx := g.service.mailTools(), t.Context()
 	id := g.deliver("Lunch", "hello", "Reply-To: hidden@example.net", "References: =?utf-8?q?<first@example.org>=0D=0ABcc:_hidden@example.net?=")
 	in := composeInput{To: []string{"Boss <sender@example.org>"}, Cc: []string{"c@example.org"}, Bcc: []string{"b@example.org"}, Subject: "Re: Lunch", Body: "Yes.\nAt noon.", InReplyTo: id}
 	g.gives("Lunch")(tools.read(ctx, caller, readInput{ID: id}))
-	g.asks(conduit.AlwaysAsks, "Sender <sender@example.org>: Lunch", googletest.Owner, "sender@example.org", "c@example.org", "b@example.org", in.Subject, in.Body)(tools.checkMail("Send", conduit.AlwaysAsks)(caller, in))
+	g.asks(conduit.AlwaysAsks, "Sender <sender@example.org>: Lunch", googletest.Owner, "sender@example.org", "c@example.org", "b@example.org", in.Subject, in.Body)(tools.checkSend(caller, in))
 	g.gives("Nothing was sent")(tools.draft(ctx, caller, in))
 	g.fake.ExpireAccess()
-	g.gives("Sent")(tools.send(ctx, caller, in))
+	g.gives("Sent")(g.sendApproved(tools, in))
 	for _, m := range []googletest.Mail{g.fake.Labelled("DRAFT")[0], g.fake.Labelled("SENT")[0]} {
 		if m.Thread != id || m.Header("Bcc") != "b@example.org" || strings.Contains(m.Raw, "hidden") || m.Header("References") != "<first@example.org> <original@example.org>" {
 			t.Errorf("in thread %s: %s", m.Thread, m.Raw)
 		}
 	}
 	in.Subject = "Another matter"
-	g.gives("new thread")(tools.send(ctx, caller, in))
+	g.gives("new thread")(g.sendApproved(tools, in))
 	for _, c := range []struct {
 		fault googletest.Fault
 		says  string
 	}{{googletest.Fault{Late: true}, "may have gone out"}, {googletest.Fault{Status: 503, Late: true}, "may have gone out"}, {googletest.Fault{Status: 429}, "was not sent"}} {
 		before := g.fake.Calls("messages.send")
 		g.fake.FailNext("messages.send", 1, c.fault)
-		g.fails(c.says)(tools.send(ctx, caller, in))
+		g.fails(c.says)(g.sendApproved(tools, in))
 		if g.fake.Calls("messages.send") != before+1 {
 			t.Errorf("after %+v it was sent again", c.fault)
 		}
 	}
 	g.fake.FailNext("messages.send", 1, googletest.Fault{Status: http.StatusUnauthorized})
-	g.gives("Sent")(tools.send(ctx, caller, in))
+	g.gives("Sent")(g.sendApproved(tools, in))
 }
 
 func TestEventsChangeOnlyAsTheirCardsSay(t *testing.T) {
 	g := newRig(t)
-	tools, ctx := calendarTools{g.account, g.Config.Timezone, g.Renderer}, t.Context()
+	tools, ctx := g.calendarTools(), t.Context()
 	alone := createInput{Title: "Trip", Start: "2099-01-10", End: "2099-01-12", Notes: "<b>pack</b>"}
 	party := createInput{Title: "Party", Start: "2099-01-11 19:00", End: "2099-01-11T21:00", Guests: []string{"a@example.org, b@example.org"}}
 	g.asks(conduit.Asks, "Sat 10 Jan 2099 to Mon 12 Jan 2099", "<b>pack</b>")(tools.checkCreate(caller, alone))
@@ -159,7 +167,7 @@ func TestEventsChangeOnlyAsTheirCardsSay(t *testing.T) {
 
 func TestFreeSlotsAreInTheOwnersZone(t *testing.T) {
 	g := newRig(t)
-	tools := calendarTools{g.account, g.Config.Timezone, g.Renderer}
+	tools := g.calendarTools()
 	g.fake.AddEvent(calendar.Event{Start: &calendar.EventDateTime{DateTime: "2099-01-12T09:00:00Z"}, End: &calendar.EventDateTime{DateTime: "2099-01-12T11:00:00Z"}})
 	g.gives("Mon 12 Jan 2099, 08:00–10:00 CET\nMon 12 Jan 2099, 12:00–18:00 CET")(tools.free(t.Context(), caller, freeInput{From: "2099-01-12"}))
 	g.fails("has passed")(tools.free(t.Context(), caller, freeInput{From: "2020-01-12"}))

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"conduit/channels/email/google"
+	"conduit/channels/email/backend"
 	"conduit/conduit"
 	"conduit/conduit/claude"
 	"conduit/conduit/config"
@@ -24,27 +24,27 @@ const (
 	burst = 10
 )
 
-// Triage finds new mail, has each judged, and acts on the result. One goroutine does all
+// Triage finds an account's new mail, has each judged, and acts on the result. One goroutine does all
 // of it, a step at a time, and each step is committed or harmless to repeat.
 type Triage struct {
-	*conduit.Deps
-	conversations *conduit.Conversations
-	account       *google.Account
-	settings      config.Google
-	ask           func(context.Context, claude.OneShot) (json.RawMessage, error)
-	now           func() time.Time
+	reporter
+	settings config.Mail
+	push     config.Google
+	ask      func(context.Context, claude.OneShot) (json.RawMessage, error)
+	now      func() time.Time
 
 	woken chan struct{}
+	heard atomic.Bool // from the server, since the last step
 	shown atomic.Pointer[snapshot]
 
 	// The rest is the goroutine's own.
-	login   google.Login
+	login   backend.Login
 	limiter *rate.Limiter
 	pollAt  time.Time
 	watchAt time.Time // no sooner, after a failure
 	polled  time.Time
-	fetched time.Time // when Gmail last gave out a mail
-	google  backoff   // while it lasts, nothing can be done
+	fetched time.Time // when the server last gave out a mail
+	server  backoff   // while it lasts, nothing can be done
 	judging backoff   // while it lasts, new mail waits
 	pushing error
 }
@@ -55,25 +55,26 @@ type snapshot struct {
 	problems []error
 }
 
-func newTriage(d *conduit.Deps, conversations *conduit.Conversations, account *google.Account) *Triage {
+func newTriage(r reporter, conversations *conduit.Conversations) *Triage {
 	t := &Triage{
-		Deps: d, conversations: conversations, account: account, settings: d.Config.Google,
+		reporter: r, settings: r.Config.Mail, push: r.Config.Google,
 		ask: conversations.AskOnce, now: time.Now, woken: make(chan struct{}, 1),
-		limiter: rate.NewLimiter(rate.Limit(d.Config.Google.PerMinute)/60, burst),
+		limiter: rate.NewLimiter(rate.Limit(r.Config.Mail.PerMinute)/60, burst),
 	}
 	t.shown.Store(new(snapshot))
 	return t
 }
 
-// Wake has Gmail asked for new mail now, unless it has asked us to wait.
-func (t *Triage) Wake() {
-	select {
-	case t.woken <- struct{}{}:
-	default:
-	}
+// Wake has the server asked for new mail now, unless it is failing or has asked us to wait.
+func (t *Triage) Wake() { signal(t.woken) }
+
+// hear is Wake at the server's own word, which also shows that an outage is over.
+func (t *Triage) hear() {
+	t.heard.Store(true)
+	t.Wake()
 }
 
-func (t *Triage) run(ctx context.Context) error {
+func (t *Triage) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		// A timer stands still while the machine sleeps.
 		wait := min(t.step(ctx), time.Minute)
@@ -84,13 +85,15 @@ func (t *Triage) run(ctx context.Context) error {
 		case <-time.After(wait):
 		}
 	}
-	return nil
 }
 
 // step does one piece of work, and says how long there is nothing to do.
 func (t *Triage) step(ctx context.Context) time.Duration {
-	defer func() { t.shown.Store(&snapshot{t.polled, []error{t.google.cause, t.judging.cause, t.pushing}}) }()
-	if wait := t.google.until.Sub(t.now()); wait > 0 {
+	defer func() { t.shown.Store(&snapshot{t.polled, []error{t.server.cause, t.judging.cause, t.pushing}}) }()
+	if t.heard.Swap(false) {
+		t.server.until = time.Time{}
+	}
+	if wait := t.server.until.Sub(t.now()); wait > 0 {
 		return wait
 	}
 	wait, err := t.work(ctx)
@@ -98,8 +101,8 @@ func (t *Triage) step(ctx context.Context) time.Duration {
 	case ctx.Err() != nil:
 		return 0
 	case err == nil:
-		t.google = backoff{}
-		t.clearReport(aboutGoogle)
+		t.server = backoff{}
+		t.clearReport(aboutServer)
 		return wait
 	}
 	t.pollAt = time.Time{} // no mail is blamed for a failure until a poll has worked again
@@ -116,13 +119,13 @@ func (t *Triage) work(ctx context.Context) (time.Duration, error) {
 			return 0, err
 		}
 	}
-	if err := t.sendDigest(); err != nil {
+	if err := t.sendDigests(); err != nil {
 		return 0, err
 	}
 	now := t.now()
-	m, err := t.DB.NextMail(now, !now.Before(t.judging.until) && t.limiter.TokensAt(now) >= 1)
+	m, err := t.DB.NextMail(t.account.key, now, !now.Before(t.judging.until) && t.limiter.TokensAt(now) >= 1)
 	if errors.Is(err, store.ErrNotFound) {
-		waiting, err := t.DB.HasOpenMail("")
+		waiting, err := t.DB.HasOpenMail(t.account.key, "")
 		if waiting {
 			return min(t.pollAt.Sub(now), recheckEvery, time.Minute/time.Duration(t.settings.PerMinute)), err
 		}

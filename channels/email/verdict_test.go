@@ -12,22 +12,6 @@ import (
 	"conduit/conduit/md"
 )
 
-func TestOnlyPersonalMailThatNeedsActionAlerts(t *testing.T) {
-	g := newRig(t)
-	changed := func(from, to string) string { return strings.Replace(urgentVerdict, from, to, 1) }
-	g.deliver("impersonal", changed(`"personal":true`, `"personal":false`))
-	g.deliver("nothing to do", changed(`"needs_action":true`, `"needs_action":false`))
-	g.deliver("pitch", changed("Work", "Marketing"))
-	g.deliver("list", urgentVerdict, "List-Unsubscribe: <mailto:leave@example.org>")
-	g.deliver("robot", urgentVerdict, "Auto-Submitted: auto-generated")
-	g.deliver("copied", urgentVerdict, "To: other@example.org", "Cc: OWNER@example.com")
-	id := g.deliver("for you", urgentVerdict, "Auto-Submitted: no")
-	g.deliver("to an alias", urgentVerdict, "To: alias@example.com")
-	g.settle()
-	g.wantSaid("for you", "to an alias")
-	g.wantLabels(id, filedUrgent)
-}
-
 func TestSettingsChooseThePrefixReadingAndEvents(t *testing.T) {
 	g := newRig(t, "mark_read = true", "label_prefix = 'Bot/Mail/'", "add_events = false")
 	good, bad := g.deliver("good", withEvent(plainVerdict, "Visit", g.soon(3))), g.deliver("bad", `{"category":"TRASH"}`)
@@ -62,7 +46,7 @@ func TestOnlyADefiniteNewAppointmentBecomesAnEvent(t *testing.T) {
 	g.fake.FailNext("events.delete", 1, googletest.Fault{Status: http.StatusBadGateway, Late: true})
 	undo := notices[0].Buttons[0][0]
 	g.press(undo)
-	g.begin(g.Deps)
+	g.restart()
 	g.settle()
 	g.wantSaid("Removed from your calendar")
 	if len(g.fake.Events()) != 2 || !strings.Contains(g.press(undo), "already") {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"conduit/channels/email"
 	"conduit/cmd/conduit/cli"
 	"conduit/cmd/conduit/setup"
 	"conduit/conduit/claude"
@@ -40,6 +41,9 @@ func (c backupCommand) Run(ctx context.Context, m *cli.Machine) error {
 	}
 	if contents.Google {
 		fmt.Fprintln(m.Out, "It leaves out your Google login.")
+	}
+	if contents.Mail {
+		fmt.Fprintln(m.Out, "It leaves out your mail accounts and their passwords.")
 	}
 	if names, err := setup.ShellSettings(m); err == nil && len(names) > 0 {
 		fmt.Fprintf(m.Out, "It lacks what only your environment sets: %s.\n", cli.VariableNames(names))
@@ -124,7 +128,10 @@ func (c restoreCommand) restore(ctx context.Context, m *cli.Machine) error {
 			fmt.Fprintf(m.Out, "It is paused until `conduit task enable %s`.\n", m.Cell(t.ID))
 		}
 	}
-	if staged.Google && !hasGoogleLogin(m) {
+	if accounts, _ := config.ReadMailAccounts(m.Paths); staged.Mail && len(accounts) == 0 {
+		fmt.Fprintln(m.Out, "Your mail accounts are off until you run `conduit mail add` for each.")
+	}
+	if staged.Google && !email.HasGoogleLogin(m.Paths) {
 		fmt.Fprintln(m.Out, "Mail and the calendar are off until you run `conduit google login`.")
 	}
 	verb := "install"

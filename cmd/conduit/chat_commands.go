@@ -9,7 +9,7 @@ import (
 	"conduit/conduit/outbox"
 )
 
-// This file has the order of the chat commands, and the two that belong to no feature.
+// This file has the order of the chat commands, and the one that belongs to no feature.
 
 func helpSections() []commands.Section {
 	return []commands.Section{
@@ -31,18 +31,5 @@ func explainSettings(_ context.Context, a *conduit.Action) error {
 		"Here: /model, /effort, /mode and /cd for this conversation, and /rules for what runs unasked.\n\n" +
 		"The rest are on Conduit's machine, where `conduit config` lists them and `conduit config set KEY VALUE` changes one. Then send /restart.\n\n" +
 		"/config is Claude Code's own command, and changes its settings for your terminal too.")})
-	return nil
-}
-
-// explainNoTriage stands in for /mail.
-func (d *daemon) explainNoTriage(_ context.Context, a *conduit.Action) error {
-	text := md.Format("Mail triage starts with the next restart: send /restart.")
-	switch {
-	case !hasGoogleLogin(d.machine):
-		text = md.Format("Mail is not set up. Run `conduit google login` on Conduit's machine, then send /restart.")
-	case !d.settings.Google.Triage:
-		text = md.Format("Mail triage is off. Run `conduit config set google.triage on` on Conduit's machine, then send /restart.")
-	}
-	a.Say(outbox.Message{Text: text})
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os/exec"
 
+	"conduit/channels/email"
 	"conduit/cmd/conduit/cli"
 	"conduit/cmd/conduit/setup"
 	"conduit/conduit/config"
@@ -19,7 +20,8 @@ func featureChecks(shell, examined *cli.Machine, settings config.Config) (checks
 	if installed, err := installedHooks(shell); len(installed) > 0 || err != nil || settings.AFK.URL != "" {
 		add("hooks", func(ctx context.Context) (string, error) { return checkHooks(ctx, shell) })
 	}
-	if hasGoogleLogin(examined) {
+	checks = append(checks, mailChecks(examined, settings)...)
+	if email.HasGoogleLogin(examined.Paths) {
 		add("google", func(ctx context.Context) (string, error) { return checkGoogle(ctx, examined) })
 	}
 	if dir := settings.Memory.CairnDir; dir != "" {

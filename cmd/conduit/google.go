@@ -5,9 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"net/http"
 	"os"
+	"time"
 
 	"conduit/channels/email"
 	"conduit/channels/email/google"
@@ -22,18 +21,16 @@ type googleCommand struct {
 	Logout googleLogout `cmd:"" help:"Withdraw Conduit's access, and delete its token."`
 }
 
-const googleSteps = `the first login needs an OAuth client of your own. At https://console.cloud.google.com:
+const googleSteps = "for Gmail alone, `conduit mail add` is quicker: it needs only an app password.\n" +
+	`This login adds Google Calendar, and needs an OAuth client of your own. At https://console.cloud.google.com:
   1. Create a project, and enable the Gmail API and the Google Calendar API in it.
-  2. Under Google Auth Platform, set up an app, and publish it under Audience.
-  3. Under Clients, create one of the type "Desktop app", and download its JSON.
+  2. Under Google Auth Platform, set up an app. With Google Workspace, choose the audience Internal, and skip step 3.
+  3. Under Branding, give a home page and a privacy policy, and then publish the app under Audience.
+     Or else add yourself as a test user under Audience, and log in again every 7 days.
+  4. Under Clients, create one of the type "Desktop app", and download its JSON.
 Then run: conduit google login PATH-TO-THAT-FILE`
 
-func hasGoogleLogin(m *cli.Machine) bool {
-	_, err := os.Stat(m.Paths.GoogleLogin())
-	return !errors.Is(err, fs.ErrNotExist)
-}
-
-func withGoogle(m *cli.Machine, use func(config.Google, *google.Account) error) error {
+func withGoogle(m *cli.Machine, use func(config.Config, *google.Account) error) error {
 	settings, err := m.LoadSettings()
 	if err != nil {
 		return err
@@ -43,7 +40,7 @@ func withGoogle(m *cli.Machine, use func(config.Google, *google.Account) error) 
 		return err
 	}
 	defer account.Close()
-	return use(settings.Google, account)
+	return use(settings, account)
 }
 
 type googleLogin struct {
@@ -62,7 +59,7 @@ func (c googleLogin) client(account *google.Account) (google.Client, error) {
 }
 
 func (c googleLogin) Run(ctx context.Context, m *cli.Machine) error {
-	return withGoogle(m, func(settings config.Google, account *google.Account) error {
+	return withGoogle(m, func(settings config.Config, account *google.Account) error {
 		client, err := c.client(account)
 		if err != nil {
 			return err
@@ -81,33 +78,20 @@ func (c googleLogin) Run(ctx context.Context, m *cli.Machine) error {
 			return err
 		}
 		fmt.Fprintf(m.Out, "\nLogged in as %s.\n", md.Visible(login.Address))
-		if settings.Triage {
-			if err := email.WriteRules(m.Paths.MailRules()); err != nil {
-				return fmt.Errorf("write the mail rules: %w", err)
-			}
-			fmt.Fprintf(m.Out, "Claude will read and label each new mail, by the rules in %s, which you can edit.\n", m.Paths.MailRules())
+		if !login.Ends.IsZero() {
+			fmt.Fprintf(m.Out, "Google ends this login in %s, and you will be warned a day before. %s.\n", md.Elapsed(time.Until(login.Ends).Round(time.Hour)), email.LastingLogin)
 		}
-		fmt.Fprintln(m.Out, googleNextStep(ctx, m))
-		return nil
+		if accounts, _ := config.ReadMailAccounts(m.Paths); indexOfAccount(accounts, login.Address) >= 0 {
+			fmt.Fprintf(m.Out, "It takes the place of that account's app password, which `conduit mail remove %s` deletes.\n", md.Visible(login.Address))
+		}
+		return finishMailSetup(ctx, m, settings)
 	})
-}
-
-// googleNextStep tells the daemon of a login. Tools are fixed when it starts, so the first login needs a restart.
-func googleNextStep(ctx context.Context, m *cli.Machine) string {
-	var wired bool
-	switch err := m.CallDaemon(ctx, http.MethodPost, "/google/changed", nil, &wired); {
-	case errors.Is(err, cli.ErrNoDaemon):
-		return "It takes effect when the daemon starts: run `conduit service start`, or `conduit serve`."
-	case wired:
-		return "The daemon has taken it up. There is nothing more to do."
-	}
-	return "One step is left: restart the daemon. Send /restart to your bot, or run `conduit service restart`."
 }
 
 type googleLogout struct{}
 
 func (googleLogout) Run(ctx context.Context, m *cli.Machine) error {
-	return withGoogle(m, func(_ config.Google, account *google.Account) error {
+	return withGoogle(m, func(_ config.Config, account *google.Account) error {
 		withdrawn, err := account.Logout(ctx)
 		if err != nil {
 			return err
@@ -116,6 +100,7 @@ func (googleLogout) Run(ctx context.Context, m *cli.Machine) error {
 		if !withdrawn {
 			fmt.Fprintln(m.Out, "Google did not confirm it, so also remove the app at https://myaccount.google.com/connections.")
 		}
+		_ = m.Nudge(ctx, mailChanged) // it only takes the tools away, as each call reads the login file
 		return nil
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"conduit/channels/email"
+	"conduit/channels/email/backend"
 	"conduit/channels/email/google"
 	"conduit/cmd/conduit/cli"
 	"conduit/conduit/config"
@@ -25,6 +26,7 @@ type googleState struct {
 	Triage  string       `json:"triage,omitempty"` // off, polling or push
 	Waiting int          `json:"waiting"`
 	Watch   *email.Watch `json:"watch,omitempty"` // only with push
+	Ends    time.Time    `json:"ends,omitzero"`   // of the login, if it has one
 	Problem string       `json:"problem,omitempty"`
 }
 
@@ -53,7 +55,7 @@ func (c googleStatus) Run(ctx context.Context, m *cli.Machine) error {
 }
 
 func (s *googleState) readTriage(db *store.DB) (err error) {
-	if s.Waiting, err = db.OpenMails(); err != nil || s.Triage != "push" {
+	if s.Waiting, err = db.OpenMails(""); err != nil || s.Triage != "push" {
 		return err
 	}
 	watch, err := email.ReadWatch(db.Reader)
@@ -65,6 +67,9 @@ func (s googleState) summary() string {
 	how := s.Triage
 	if how != triageOff {
 		how = "by " + how
+	}
+	if !s.Ends.IsZero() {
+		how += "; the login ends in " + md.Elapsed(time.Until(s.Ends))
 	}
 	return md.Visible(s.Address) + ": mail and calendar work; triage is " + how
 }
@@ -98,16 +103,16 @@ func checkGoogle(ctx context.Context, m *cli.Machine) (string, error) {
 func tryGoogle(ctx context.Context, m *cli.Machine) (s googleState, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
-	err = withGoogle(m, func(settings config.Google, account *google.Account) error {
+	err = withGoogle(m, func(settings config.Config, account *google.Account) error {
 		login, err := account.Login()
 		if err != nil {
 			return err
 		}
 		s.Address = login.Address
 		switch {
-		case !settings.Triage:
+		case !settings.Mail.Triage:
 			s.Triage = triageOff
-		case settings.PushTopic != "":
+		case settings.Google.PushTopic != "":
 			s.Triage = "push"
 		default:
 			s.Triage = "polling"
@@ -118,11 +123,13 @@ func tryGoogle(ctx context.Context, m *cli.Machine) (s googleState, err error) {
 		if _, err := account.Calendar.Events.List(google.Primary).MaxResults(1).Context(ctx).Do(); err != nil {
 			return withGoogleFix(google.Explain("open the calendar", err), "Google Calendar API")
 		}
-		if !settings.Triage {
-			return nil
+		whose, err := account.Whose() // Google has now said when it ends
+		s.Ends = whose.Ends
+		if err != nil || !settings.Mail.Triage {
+			return err
 		}
 		_, err = email.ReadRules(m.Paths.MailRules())
-		return errors.Join(err, email.CheckPush(settings))
+		return errors.Join(err, email.CheckPush(settings.Google))
 	})
 	return s, err
 }
@@ -131,7 +138,7 @@ func withGoogleFix(err error, api string) error {
 	switch {
 	case errors.Is(err, google.ErrRevoked):
 		return err
-	case google.Refused(err):
+	case backend.IsFinal(err):
 		return fmt.Errorf("%w (enable the %s in your Google Cloud project, or run `conduit google login` again)", err, api)
 	}
 	return fmt.Errorf("%w (check the network, and try again)", err)

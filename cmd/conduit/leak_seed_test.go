@@ -119,14 +119,14 @@ func (g *leakRig) seedMoreExchanges() {
 // seedMail puts a mail in the mailbox, with m as its row.
 func (g *leakRig) seedMail(m store.Mail) {
 	m.ID, m.SeenAt = g.gmail.Deliver(googletest.Plain(g.privateText(900), g.privateText(long))), time.Now()
-	g.update(func(tx *store.Tx) error { return errors.Join(tx.AddMail(m.ID, m.SeenAt), tx.SaveMail(m)) })
+	g.update(func(tx *store.Tx) error { return errors.Join(tx.AddMail("", m.ID, m.SeenAt), tx.SaveMail(m)) })
 }
 
 // reading is what triage has made of a mail that holds an appointment.
 func (g *leakRig) reading() store.Reading {
 	text, start := g.privateText(900), time.Now().Add(48*time.Hour)
 	return store.Reading{
-		From: text, Subject: text, Excerpt: text, Alert: text, Labels: []string{"Personal"},
+		From: text, Sender: text, Subject: text, Excerpt: text, Alert: text, Labels: []string{"Personal"},
 		Event: &store.Appointment{Title: text, Place: text, Start: start, End: start.Add(time.Hour)},
 	}
 }

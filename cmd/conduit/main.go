@@ -36,7 +36,8 @@ type commandLine struct {
 	Todo   todoCommand   `cmd:"" group:"Every day" help:"Keep the to-do list and reminders."`
 	Place  placeCommand  `cmd:"" group:"Every day" help:"Name places, and act on arriving or leaving."`
 	Memory memoryCommand `cmd:"" group:"Every day" help:"See, add and delete the facts that Claude has saved."`
-	Google googleCommand `cmd:"" group:"Every day" help:"Set up mail triage and the mail and calendar tools."`
+	Mail   mailCommand   `cmd:"" group:"Every day" help:"Add mail and calendar accounts, for triage and for Claude's tools."`
+	Google googleCommand `cmd:"" group:"Every day" help:"Use Gmail and Google Calendar through an OAuth client of your own."`
 
 	AFK     afkCommand     `cmd:"" group:"Your own sessions and scripts" name:"afk" help:"Answer your terminal sessions from Telegram, or stop."`
 	Hooks   hooksCommand   `cmd:"" group:"Your own sessions and scripts" help:"Put the hooks for Claude Code or opencode in place."`

@@ -9,8 +9,6 @@ import (
 	"time"
 
 	"conduit/channels/edge"
-	"conduit/channels/email"
-	"conduit/channels/email/google"
 	"conduit/channels/location"
 	"conduit/channels/telegram"
 	"conduit/channels/websocket"
@@ -80,7 +78,7 @@ func wire(p process, base conduit.Setup) (*daemon, error) {
 	}
 	for _, wireFeature := range []func() error{
 		d.wireApprovals, d.wireTelegram, d.wireChat, d.wireEdge, d.wireViews, d.wireProjects, d.wireFiles, d.wireDirect, d.wireSteps, d.wireTasks,
-		d.wireMemory, d.wireMCP, d.wireTerminals, d.wireGoogle, d.wirePlaces, d.wireSpeech, d.wireCheckpoints, d.wireSandbox,
+		d.wireMemory, d.wireMCP, d.wireTerminals, d.wireMail, d.wirePlaces, d.wireSpeech, d.wireCheckpoints, d.wireSandbox,
 		d.wireCommands, d.wireUpkeep,
 	} {
 		if err := wireFeature(); err != nil {
@@ -217,38 +215,6 @@ func (d *daemon) wireTerminals() error {
 	d.local.HandleFunc("PUT /config", d.changeAFK)
 	d.public.HandleFunc("/config", refuseOnTCP)
 	return d.terminals.HideToken()
-}
-
-func (d *daemon) wireGoogle() error {
-	loggedIn := hasGoogleLogin(d.machine)
-	var triage *email.Triage
-	d.local.Handle("POST /google/changed", answerJSON(func(*http.Request) (any, error) {
-		if triage != nil {
-			triage.Wake()
-		}
-		return loggedIn, nil
-	}))
-	// Without triage, /mail would go to Claude as a prompt.
-	if !loggedIn || !d.settings.Google.Triage {
-		d.router.AddCommand(conduit.Command{Name: "mail", Help: "See how to turn on mail triage", Run: d.explainNoTriage, Unlisted: true})
-	}
-	if !loggedIn {
-		return nil
-	}
-	account, err := google.Open(d.machine.Paths.GoogleLogin(), d.settings.Google.APIURL)
-	if err != nil {
-		return err
-	}
-	d.router.AddService(func(ctx context.Context) error {
-		<-ctx.Done()
-		account.Close()
-		return nil
-	})
-	triage, err = email.Wire(d.router, d.deps, account)
-	if triage != nil && d.settings.Google.PushAccount != "" {
-		d.public.HandleFunc("POST "+email.PushPath, triage.PushHandler(d.address.get))
-	}
-	return err
 }
 
 func (d *daemon) wirePlaces() error {

@@ -31,6 +31,7 @@ type Config struct {
 	Edge        Edge
 	Tunnel      Tunnel
 	AFK         AFK
+	Mail        Mail
 	Google      Google
 	Places      Places
 	Storage     Storage
@@ -63,6 +64,7 @@ func (c *Config) tables(home string) []table {
 		c.Edge.table(home),
 		c.Tunnel.table(home),
 		c.AFK.table(home),
+		c.Mail.table(),
 		c.Google.table(home),
 		c.Places.table(home),
 		c.Storage.table(),
@@ -89,7 +91,7 @@ func Load(paths Paths, getenv func(string) string) (Config, error) {
 		}
 	}
 	problems = append(problems, doc.apply(tables)...)
-	c.seenSecrets = c.Secrets()
+	c.seenSecrets = c.WithMailSecrets(paths).Secrets()
 	problems = append(problems, applyVariables(settings, getenv)...)
 	for _, name := range secretVariables() {
 		c.seenSecrets = append(c.seenSecrets, secretIn(getenv(name)))

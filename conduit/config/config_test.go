@@ -82,7 +82,7 @@ func TestDefaults(t *testing.T) {
 		Memory:      Memory{KeepExchanges: 365 * day, CairnWait: 10 * time.Second},
 		Tunnel:      Tunnel{Program: "cloudflared"},
 		AFK:         AFK{ContextMessages: 3, FollowUp: 6 * time.Hour, WaitAtStop: true, NotifyFinish: true, NotifyStart: true, ShowDiff: true},
-		Google:      Google{Triage: true, Model: "haiku", PollEvery: time.Minute, PerMinute: 20, LabelPrefix: "Conduit", AddEvents: true},
+		Mail:        Mail{Triage: true, Model: "haiku", PollEvery: time.Minute, PerMinute: 20, LabelPrefix: "Conduit", AddEvents: true, AlertsPerHour: 15, AlertsPerSender: 3},
 		Storage:     Storage{KeepFinished: 30 * day},
 		Env:         map[string]string{},
 	}

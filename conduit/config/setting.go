@@ -99,5 +99,5 @@ func foldKey(key string) string {
 	if table, name := splitKey(key); strings.EqualFold(table, envTable) {
 		return joinKey(envTable, name)
 	}
-	return strings.ReplaceAll(strings.ToLower(key), "-", "_")
+	return mailKey(strings.ReplaceAll(strings.ToLower(key), "-", "_"))
 }

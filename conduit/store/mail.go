@@ -17,8 +17,9 @@ const (
 // Mail is a mail under triage.
 type Mail struct {
 	ID       string
+	Account  string // its key; empty for the Google login
 	State    MailState
-	Batch    string // the backlog whose digest reports it, if any
+	Batch    string // the backlog, or the held alerts, whose digest reports it, if any
 	Attempts int    // at judging it
 	Faults   int    // of a server, in its present state
 	Reading
@@ -29,6 +30,7 @@ type Mail struct {
 // Reading is what triage has made of a mail.
 type Reading struct {
 	From    string `json:"from,omitempty"`
+	Sender  string `json:"sender,omitempty"` // the bare address in From
 	Subject string `json:"subject,omitempty"`
 	// Excerpt is kept only if the owner is told of the mail, and so can reply.
 	Excerpt string       `json:"excerpt,omitempty"`
@@ -48,22 +50,23 @@ type Appointment struct {
 	UID    string    `json:"uid,omitempty"`    // of the mail's invitation
 	Sender string    `json:"sender,omitempty"` // stands for the address of the mail's sender
 	Added  bool      `json:"added,omitempty"`  // Conduit has made the calendar show it
+	ID     string    `json:"id,omitempty"`     // the calendar's
 
 	// The rest is for a mail that moves or cancels an event that is in the calendar.
-	ID        string       `json:"id,omitempty"` // the calendar's
+	Backup    string       `json:"backup,omitempty"` // from which the calendar can bring it back
 	Was       *Appointment `json:"was,omitempty"`
 	Cancelled bool         `json:"cancelled,omitempty"`
 }
 
-const mailColumns = `id, state, batch, attempts, faults, reading, not_before, seen_at`
+const mailColumns = `id, account, state, batch, attempts, faults, reading, not_before, seen_at`
 
 func (m *Mail) fields() []any {
-	return []any{&m.ID, &m.State, &m.Batch, &m.Attempts, &m.Faults, asJSON{&m.Reading}, millis{&m.NotBefore}, millis{&m.SeenAt}}
+	return []any{&m.ID, &m.Account, &m.State, &m.Batch, &m.Attempts, &m.Faults, asJSON{&m.Reading}, millis{&m.NotBefore}, millis{&m.SeenAt}}
 }
 
 // AddMail records a new mail, unless it is known.
-func (tx *Tx) AddMail(id string, seenAt time.Time) error {
-	fields := (&Mail{ID: id, State: MailNew, SeenAt: seenAt}).fields()
+func (tx *Tx) AddMail(account, id string, seenAt time.Time) error {
+	fields := (&Mail{ID: id, Account: account, State: MailNew, SeenAt: seenAt}).fields()
 	return tx.exec("record a mail", `INSERT OR IGNORE INTO mails (`+mailColumns+`) VALUES `+marks(len(fields)), fields...)
 }
 
@@ -72,34 +75,34 @@ func (tx *Tx) SaveMail(m Mail) error {
 	return tx.rewrite("save a mail", "mails", mailColumns, m.fields())
 }
 
-// Mail finds a mail by Gmail's id.
+// Mail finds a mail by its id, which no two accounts share.
 func (r Reader) Mail(id string) (Mail, error) {
 	return one(r, "find a mail", (*Mail).fields, `SELECT `+mailColumns+` FROM mails WHERE id = ?`, id)
 }
 
-// NextMail is the mail to work on: what is half done first, and a backlog last.
-func (r Reader) NextMail(now time.Time, includeNew bool) (Mail, error) {
+// NextMail is an account's mail to work on: what is half done first, and a backlog last.
+func (r Reader) NextMail(account string, now time.Time, includeNew bool) (Mail, error) {
 	return one(r, "find the next mail", (*Mail).fields, `SELECT `+mailColumns+` FROM mails INDEXED BY mails_open
-		WHERE state != 'done' AND not_before <= ? AND (state = 'new') <= ? ORDER BY state = 'new', batch != '', rowid LIMIT 1`,
-		now.UnixMilli(), includeNew)
+		WHERE state != 'done' AND account = ? AND not_before <= ? AND (state = 'new') <= ? ORDER BY state = 'new', batch != '', rowid LIMIT 1`,
+		account, now.UnixMilli(), includeNew)
 }
 
-// OpenMails counts the unfinished mails.
-func (r Reader) OpenMails() (int, error) {
-	return one(r, "count the waiting mails", scalar[int], `SELECT count(*) FROM mails INDEXED BY mails_open WHERE state != 'done'`)
+// OpenMails counts an account's unfinished mails.
+func (r Reader) OpenMails(account string) (int, error) {
+	return one(r, "count the waiting mails", scalar[int], `SELECT count(*) FROM mails INDEXED BY mails_open WHERE state != 'done' AND account = ?`, account)
 }
 
-// HasOpenMail says whether a mail is unfinished in a batch or, if that is empty, at all.
-func (r Reader) HasOpenMail(batch string) (bool, error) {
+// HasOpenMail says whether an account has an unfinished mail in a batch or, if that is empty, at all.
+func (r Reader) HasOpenMail(account, batch string) (bool, error) {
 	return one(r, "look for a waiting mail", scalar[bool],
-		`SELECT EXISTS (SELECT 1 FROM mails INDEXED BY mails_open WHERE state != 'done' AND ? IN ('', batch))`, batch)
+		`SELECT EXISTS (SELECT 1 FROM mails INDEXED BY mails_open WHERE state != 'done' AND account = ? AND ? IN ('', batch))`, account, batch)
 }
 
-// BatchMails puts the new mails that are in no batch into this one, if there are more
+// BatchMails puts an account's new mails that are in no batch into this one, if there are more
 // than least. It says whether it did.
-func (tx *Tx) BatchMails(batch string, least int) (bool, error) {
-	const loose = `state != 'done' AND state = 'new' AND batch = ''` // the first term lets the index serve
-	n, err := tx.count("gather a backlog", `UPDATE mails SET batch = ? WHERE `+loose+` AND (SELECT count(*) FROM mails WHERE `+loose+`) > ?`, batch, least)
+func (tx *Tx) BatchMails(account, batch string, least int) (bool, error) {
+	const loose = `state != 'done' AND account = ?1 AND state = 'new' AND batch = ''` // the first term lets the index serve
+	n, err := tx.count("gather a backlog", `UPDATE mails SET batch = ?2 WHERE `+loose+` AND (SELECT count(*) FROM mails WHERE `+loose+`) > ?3`, account, batch, least)
 	return n > 0, err
 }
 
@@ -108,7 +111,18 @@ func (r Reader) MailsInBatch(batch string) ([]Mail, error) {
 	return all(r, "list a backlog", (*Mail).fields, `SELECT `+mailColumns+` FROM mails WHERE batch = ? AND batch != '' ORDER BY rowid`, batch)
 }
 
-// PruneMails deletes the finished mails that were seen before cutoff, except those of one batch.
-func (tx *Tx) PruneMails(cutoff time.Time, keep string) error {
-	return tx.exec("prune finished mails", `DELETE FROM mails WHERE state = 'done' AND seen_at < ? AND (batch = '' OR batch != ?)`, cutoff.UnixMilli(), keep)
+// MailAccounts lists the keys of the accounts that have mails here.
+func (r Reader) MailAccounts() ([]string, error) {
+	return all(r, "list the accounts of mails", scalar[string], `SELECT DISTINCT account FROM mails`)
+}
+
+// PruneMails deletes an account's finished mails that were seen before cutoff, except those of one batch.
+func (tx *Tx) PruneMails(account string, cutoff time.Time, keep string) error {
+	return tx.exec("prune finished mails", `DELETE FROM mails WHERE account = ? AND state = 'done' AND seen_at < ? AND (batch = '' OR batch != ?)`,
+		account, cutoff.UnixMilli(), keep)
+}
+
+// ForgetMails deletes an account's mails that were seen before cutoff, finished or not.
+func (tx *Tx) ForgetMails(account string, cutoff time.Time) error {
+	return tx.exec("forget an account's mails", `DELETE FROM mails WHERE account = ? AND seen_at < ?`, account, cutoff.UnixMilli())
 }

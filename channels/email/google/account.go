@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/oauth2"
@@ -39,6 +40,7 @@ type Account struct {
 	transport *http.Transport
 	plain     *http.Client // with no login
 	validator *idtoken.Validator
+	learned   atomic.Pointer[Login] // with the end that Google gave when it last renewed the access token
 
 	mu      sync.Mutex
 	grant   string // the refresh token that the next two are about
@@ -133,6 +135,9 @@ func (a *Account) accessToken(ctx context.Context, refused *oauth2.Token) (*oaut
 	}
 	if !a.revoked && (a.token == refused || !a.token.Valid()) {
 		a.token, err = login.Client.config("").TokenSource(a.through(ctx), &oauth2.Token{RefreshToken: a.grant}).Token()
+		if err == nil {
+			a.learned.Store(&Login{RefreshToken: a.grant, Ends: grantEnds(a.token)})
+		}
 		if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 			switch refusal.ErrorCode {
 			case "invalid_grant", "invalid_client", "deleted_client", "disabled_client", "unauthorized_client":

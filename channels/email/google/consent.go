@@ -67,7 +67,7 @@ func (a *Account) adopt(ctx context.Context, client Client, token *oauth2.Token)
 	if err != nil {
 		return Login{}, Explain("open the mailbox", err)
 	}
-	login := Login{Client: client, RefreshToken: token.RefreshToken, Address: profile.EmailAddress, Since: time.Now()}
+	login := Login{Client: client, RefreshToken: token.RefreshToken, Address: profile.EmailAddress, Since: time.Now(), Ends: grantEnds(token)}
 	if old, err := a.Login(); err == nil && old.Address == login.Address {
 		login.Since = old.Since
 	}

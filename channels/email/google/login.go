@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"conduit/channels/email/backend"
 	"conduit/conduit/disk"
 
 	"golang.org/x/oauth2"
@@ -56,11 +57,33 @@ type Login struct {
 	Address      string `json:"address"`
 	// Since is when this account first logged in. It lasts until a logout, or another account's login.
 	Since time.Time `json:"since"`
+	// Ends is when Google will stop honouring it, as it does after a week for an app in testing.
+	Ends time.Time `json:"ends,omitzero"`
+}
+
+// grantEnds is zero unless Google has said with a token how long its grant lasts.
+func grantEnds(token *oauth2.Token) time.Time {
+	if seconds, _ := token.Extra("refresh_token_expires_in").(float64); seconds > 0 {
+		return time.Now().Add(time.Duration(seconds) * time.Second)
+	}
+	return time.Time{}
+}
+
+// Whose says who is logged in. It calls nobody.
+func (a *Account) Whose() (backend.Login, error) {
+	login, err := a.Login()
+	if learned := a.learned.Load(); login.Ends.IsZero() && learned != nil && learned.RefreshToken == login.RefreshToken {
+		login.Ends = learned.Ends
+	}
+	return backend.Login{Address: login.Address, Since: login.Since, Ends: login.Ends}, err
 }
 
 // Login reads the login file.
-func (a *Account) Login() (login Login, err error) {
-	data, err := os.ReadFile(a.path)
+func (a *Account) Login() (Login, error) { return ReadLogin(a.path) }
+
+// ReadLogin reads a login file.
+func ReadLogin(path string) (login Login, err error) {
+	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return login, ErrNoLogin
 	}
@@ -68,7 +91,7 @@ func (a *Account) Login() (login Login, err error) {
 		return login, fmt.Errorf("read the Google login: %w", err)
 	}
 	if json.Unmarshal(data, &login) != nil || login.RefreshToken == "" {
-		return Login{}, fmt.Errorf("the file %s is damaged: run `conduit google login` with your OAuth client's file", a.path)
+		return Login{}, fmt.Errorf("the file %s is damaged: run `conduit google login` with your OAuth client's file", path)
 	}
 	return login, nil
 }

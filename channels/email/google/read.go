@@ -9,15 +9,19 @@ import (
 	"io"
 	"net/http"
 	"regexp"
+	"slices"
+	"time"
 
 	"google.golang.org/api/gmail/v1"
+
+	"conduit/channels/email/backend"
 )
 
-// ReadMail gets a mail, and gives its text to read as it arrives. Google's client would
-// hold it whole three times over, so it is left only the rest of the answer.
-func (a *Account) ReadMail(ctx context.Context, id string, read func(raw io.Reader)) (*gmail.Message, error) {
+// Read streams a mail's text. Google's client would hold it whole three times over, so it is
+// left only the rest of the answer.
+func (m Mailbox) Read(ctx context.Context, id string, read func(raw io.Reader)) (backend.Placement, error) {
 	service, err := gmail.NewService(ctx, options(newClient(roundTripper(func(req *http.Request) (*http.Response, error) {
-		resp, err := a.sign(req)
+		resp, err := m.account.sign(req)
 		if err != nil || resp.StatusCode != http.StatusOK {
 			return resp, err
 		}
@@ -30,10 +34,14 @@ func (a *Account) ReadMail(ctx context.Context, id string, read func(raw io.Read
 		return resp, nil
 	})))...)
 	if err != nil {
-		return nil, Explain("make Google's client", err)
+		return backend.Placement{}, Explain("make Google's client", err)
 	}
 	message, err := service.Users.Messages.Get(Me, id).Format("raw").Context(ctx).Do()
-	return message, Explain("read the mail", err)
+	if err != nil {
+		return backend.Placement{}, Explain("read the mail", err)
+	}
+	has := func(label string) bool { return slices.Contains(message.LabelIds, label) }
+	return backend.Placement{Arrived: time.UnixMilli(message.InternalDate), InInbox: has(backend.Inbox), Discarded: has(backend.Spam) || has(backend.Trash)}, nil
 }
 
 // divertRaw gives read the field "raw" of a JSON object, decoded, and returns the object less that value.

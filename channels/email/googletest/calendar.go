@@ -66,7 +66,7 @@ func (s *Server) Told() []string {
 
 func (s *Server) tell(req *http.Request, e *calendar.Event) {
 	for _, guest := range e.Attendees {
-		if req.FormValue("sendUpdates") != "none" && !guest.Self {
+		if req.FormValue("sendUpdates") == "all" && !guest.Self {
 			s.told = append(s.told, guest.Email)
 		}
 	}
@@ -140,6 +140,9 @@ func (s *Server) insertEvent(req *http.Request) (any, *Fault) {
 		return nil, refuse(http.StatusBadRequest, "invalid", "Invalid resource id value.")
 	case slices.ContainsFunc(s.events, func(other *calendar.Event) bool { return other.Id == e.Id }): // deleted ones too
 		return nil, refuse(http.StatusConflict, "duplicate", "The requested identifier already exists.")
+	}
+	if req.FormValue("sendUpdates") == "none" {
+		s.t.Error("an event was inserted with sendUpdates=none, and so may not sync")
 	}
 	s.keep(e)
 	s.tell(req, e)

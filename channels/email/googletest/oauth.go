@@ -81,6 +81,9 @@ func (s *Server) token(req *http.Request) object {
 	if scopes == "" {
 		return object{"error": "invalid_grant", "error_description": "Token has been expired or revoked."}
 	}
+	if s.grantLasts > 0 {
+		answer["refresh_token_expires_in"] = int(s.grantLasts.Seconds())
+	}
 	access := TokenMark + rand.Text()
 	s.accesses[access], answer["access_token"], answer["scope"] = scopes, access, scopes
 	return answer
@@ -121,6 +124,9 @@ func (s *Server) LogIn(path string) {
 		s.t.Fatal(err)
 	}
 }
+
+// LimitGrants has every token say that its grant ends after d, as those of an app in testing do.
+func (s *Server) LimitGrants(d time.Duration) { s.locked(func() { s.grantLasts = d }) }
 
 // ExpireAccess ends the access tokens early.
 func (s *Server) ExpireAccess() { s.locked(func() { clear(s.accesses) }) }

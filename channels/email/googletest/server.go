@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"google.golang.org/api/calendar/v3"
 	"google.golang.org/api/gmail/v1"
@@ -39,6 +40,8 @@ type Server struct {
 	codes    map[string]consent
 	grants   map[string]string // refresh token to scopes
 	accesses map[string]string // access token to scopes
+
+	grantLasts time.Duration // zero for ever
 
 	mails   []*Mail
 	labels  []*gmail.Label

@@ -74,7 +74,7 @@ func TestWhatIsWrittenReadsBackTheSame(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	raw := o.Raw(Parent{})
+	raw := o.Raw(Origin{}, Parent{})
 	l, err := Read(strings.NewReader(string(raw)), md.NewRenderer())
 	if err != nil || l.Subject != subject || l.Body != body || l.Cc != "a@example.org" {
 		t.Errorf("%+v, %v", l, err)

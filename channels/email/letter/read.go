@@ -9,6 +9,7 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/emersion/go-message"
@@ -26,6 +27,7 @@ const (
 	maxHeader     = 2000      // characters that are shown of one
 	maxInvitation = 3000
 	maxListed     = 30 // attachments
+	maxAttachment = 50_000_000
 )
 
 // ErrMalformed is the error of a mail that cannot be parsed.
@@ -35,6 +37,7 @@ var ErrMalformed = errors.New("the mail is malformed, or has too many parts")
 // blanked. So any part of it may be cut.
 type Letter struct {
 	From, ReplyTo, To, Cc, Subject, Date string
+	List                                 string // the mailing list that it came through
 	Body                                 string
 	Invitation                           string // its iCalendar events, if it has any
 	Attachments                          []string
@@ -47,9 +50,27 @@ type Letter struct {
 	renderer *md.Renderer
 }
 
-// Read parses a mail as Gmail stores it. Of one that breaks off, it gives what came before.
+// Read parses a mail as a server stores it. Of one that breaks off, it gives what came before.
 // With ErrMalformed it still gives the headers, if it could read them.
 func Read(raw io.Reader, renderer *md.Renderer) (Letter, error) {
+	return read(raw, &contents{renderer: renderer})
+}
+
+// ReadAttachment finds an attachment by the name that Read gives it, or by its number from 1.
+func ReadAttachment(raw io.Reader, renderer *md.Renderer, which string) (File, error) {
+	c := &contents{renderer: renderer, wanted: strings.TrimSpace(which)}
+	_, err := read(raw, c)
+	switch {
+	case c.found != nil:
+		return *c.found, c.unreadable
+	case err != nil:
+		return File{}, err
+	}
+	return File{}, fmt.Errorf("the mail has no such attachment: give a name as mail_read lists it, or a number up to %d", c.attached)
+}
+
+func read(raw io.Reader, c *contents) (Letter, error) {
+	renderer := c.renderer
 	source := &io.LimitedReader{R: raw, N: maxHeaders}
 	root, _ := message.Read(source) // with an unknown charset or encoding, it is given as it stands
 	if root == nil {
@@ -62,18 +83,17 @@ func Read(raw io.Reader, renderer *md.Renderer) (Letter, error) {
 	}
 	l := Letter{
 		From: header("From"), ReplyTo: header("Reply-To"), To: header("To"), Cc: header("Cc"), Subject: header("Subject"), Date: header("Date"),
-		renderer: renderer,
+		List: header("List-Id"), renderer: renderer,
 	}
 	if from, _ := h.AddressList("From"); len(from) == 1 {
 		l.Sender = strings.ToLower(from[0].Address)
 	}
 	l.to, _ = h.AddressList("To") // absent or malformed: nobody
 	l.cc, _ = h.AddressList("Cc")
-	l.Bulk = header("List-Id")+header("List-Unsubscribe") != "" ||
+	l.Bulk = l.List+header("List-Unsubscribe") != "" ||
 		slices.Contains([]string{"bulk", "list", "junk"}, strings.ToLower(header("Precedence"))) ||
 		strings.HasPrefix(strings.ToLower(header("Auto-Submitted")), "auto-")
 
-	c := contents{renderer: renderer}
 	err := root.Walk(func(path []int, part *message.Entity, _ error) error {
 		c.parts++
 		if c.parts > maxParts || len(path) > maxDepth {
@@ -102,8 +122,33 @@ func Read(raw io.Reader, renderer *md.Renderer) (Letter, error) {
 type contents struct {
 	parts                 int
 	plain, html, calendar strings.Builder
-	attachments           []string
+	attachments           []string // the first few
+	attached              int
 	renderer              *md.Renderer
+
+	wanted     string // the attachment to keep, if any
+	found      *File
+	unreadable error
+}
+
+// attach lists an attachment, and keeps it if it is the one wanted.
+func (c *contents) attach(name string, body io.Reader) {
+	c.attached++
+	name = c.renderer.Plain(md.Line(name, 100))
+	if c.found == nil && c.wanted != "" && (strings.EqualFold(c.wanted, name) || c.wanted == strconv.Itoa(c.attached)) {
+		data, err := io.ReadAll(io.LimitReader(body, maxAttachment+1))
+		c.found = &File{Name: name, Data: data}
+		switch {
+		case err != nil:
+			c.unreadable = errors.New("the attachment is damaged")
+		case len(data) > maxAttachment:
+			c.unreadable = fmt.Errorf("the attachment is over %d MB", maxAttachment/1_000_000)
+		}
+	}
+	size, _ := io.Copy(io.Discard, body)
+	if len(c.attachments) < maxListed {
+		c.attachments = append(c.attachments, fmt.Sprintf("%s (%d kB)", name, (size+999)/1000))
+	}
 }
 
 // doc is text from the parts. If one of them reached the limit, it may end in the start of a secret.
@@ -133,16 +178,14 @@ func (c *contents) add(part *message.Entity) {
 	case kind == "text/html":
 		text = &c.html
 	}
+	if text == nil {
+		c.attach(cmp.Or(placing["filename"], params["name"], kind), part.Body)
+		return
+	}
 	// What cannot be decoded ends its part.
-	if text != nil {
-		_, _ = io.CopyN(text, part.Body, int64(maxText-text.Len()))
-		text.WriteString("\n")
-	}
-	size, _ := io.Copy(io.Discard, part.Body)
-	if text == nil && len(c.attachments) < maxListed {
-		name := c.renderer.Plain(md.Line(cmp.Or(placing["filename"], params["name"], kind), 100))
-		c.attachments = append(c.attachments, fmt.Sprintf("%s (%d kB)", name, (size+999)/1000))
-	}
+	_, _ = io.CopyN(text, part.Body, int64(maxText-text.Len()))
+	text.WriteString("\n")
+	_, _ = io.Copy(io.Discard, part.Body)
 }
 
 // events keeps those lines of an iCalendar file that say what, when and where.
@@ -177,7 +220,7 @@ func (l Letter) OnlyCopies(address string) bool {
 func (l Letter) Text(limit int) string {
 	var out strings.Builder
 	for _, h := range [][2]string{
-		{"From", l.From}, {"Reply-To", l.ReplyTo}, {"To", l.To}, {"Cc", l.Cc}, {"Date", l.Date}, {"Subject", l.Subject},
+		{"From", l.From}, {"Reply-To", l.ReplyTo}, {"To", l.To}, {"Cc", l.Cc}, {"List", l.List}, {"Date", l.Date}, {"Subject", l.Subject},
 		{"Attachments", strings.Join(l.Attachments, ", ")},
 	} {
 		if h[1] != "" {

@@ -2,14 +2,18 @@ package letter
 
 import (
 	"bytes"
+	"crypto/rand"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"mime"
 	"mime/quotedprintable"
 	"net/mail"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 )
@@ -25,7 +29,17 @@ const (
 type Outgoing struct {
 	To, Cc, Bcc   []string // bare addresses
 	Subject, Body string
+	Files         []File
 }
+
+// File is an attachment.
+type File struct {
+	Name string
+	Data []byte
+}
+
+// Recipients lists everybody who gets the mail.
+func (o Outgoing) Recipients() []string { return slices.Concat(o.To, o.Cc, o.Bcc) }
 
 // New checks a mail. Names are dropped from the addresses, so that none can pass for one.
 func New(to, cc, bcc []string, subject, body string) (o Outgoing, err error) {
@@ -34,7 +48,7 @@ func New(to, cc, bcc []string, subject, body string) (o Outgoing, err error) {
 	o.Cc, errs[1] = Addresses(cc)
 	o.Bcc, errs[2] = Addresses(bcc)
 	o.Subject, o.Body = strings.TrimSpace(subject), strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(body)
-	switch n := len(o.To) + len(o.Cc) + len(o.Bcc); {
+	switch n := len(o.Recipients()); {
 	case errors.Join(errs[:]...) != nil:
 		return o, errors.Join(errs[:]...)
 	case n == 0 || n > maxRecipients:
@@ -73,13 +87,30 @@ func Addresses(list []string) (bare []string, err error) {
 // Parent holds the headers of the mail that is answered, as its sender wrote them.
 type Parent struct{ MessageID, References string }
 
-// Raw is the mail as Gmail takes it. Gmail adds From, Date and Message-ID.
-func (o Outgoing) Raw(parent Parent) []byte {
+// Origin holds the headers that a mail's sender adds. Gmail's API adds them by itself.
+type Origin struct {
+	From, MessageID string
+	Date            time.Time
+}
+
+// NewOrigin is for a mail that an address sends now.
+func NewOrigin(from string) Origin {
+	_, domain, _ := strings.Cut(from, "@")
+	return Origin{From: from, MessageID: "<" + strings.ToLower(rand.Text()) + "@" + domain + ">", Date: time.Now()}
+}
+
+// Raw is the mail's text, with its Bcc.
+func (o Outgoing) Raw(origin Origin, parent Parent) []byte {
 	var out bytes.Buffer
 	header := func(name, separator string, values ...string) {
 		if value := strings.Join(values, separator+"\r\n "); value != "" {
 			fmt.Fprintf(&out, "%s: %s\r\n", name, value)
 		}
+	}
+	if origin.From != "" {
+		header("From", "", origin.From)
+		header("Date", "", origin.Date.Format(time.RFC1123Z))
+		header("Message-ID", "", origin.MessageID)
 	}
 	header("To", ",", o.To...)
 	header("Cc", ",", o.Cc...)
@@ -91,9 +122,38 @@ func (o Outgoing) Raw(parent Parent) []byte {
 		header("In-Reply-To", "", id)
 		header("References", "", references[max(0, len(references)-maxReferences):]...)
 	}
-	out.WriteString("MIME-Version: 1.0\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Transfer-Encoding: quoted-printable\r\n\r\n")
-	body := quotedprintable.NewWriter(&out)
-	_, _ = body.Write([]byte(o.Body)) // a buffer takes all
-	_ = body.Close()
+	header("MIME-Version", "", "1.0")
+	if len(o.Files) == 0 {
+		writeText(&out, o.Body)
+		return out.Bytes()
+	}
+	boundary := "=_" + rand.Text() // neither encoding can hold it
+	fmt.Fprintf(&out, "Content-Type: multipart/mixed; boundary=%q\r\n\r\n--%s\r\n", boundary, boundary)
+	writeText(&out, o.Body)
+	for _, file := range o.Files {
+		fmt.Fprintf(&out, "\r\n--%s\r\n", boundary)
+		writeFile(&out, file)
+	}
+	fmt.Fprintf(&out, "\r\n--%s--\r\n", boundary)
 	return out.Bytes()
+}
+
+func writeText(out *bytes.Buffer, text string) {
+	out.WriteString("Content-Type: text/plain; charset=utf-8\r\nContent-Transfer-Encoding: quoted-printable\r\n\r\n")
+	body := quotedprintable.NewWriter(out)
+	_, _ = body.Write([]byte(text)) // a buffer takes all
+	_ = body.Close()
+}
+
+func writeFile(out *bytes.Buffer, file File) {
+	const bytesPerLine = 57
+	kind := mime.TypeByExtension(path.Ext(file.Name))
+	if kind == "" || strings.HasPrefix(kind, "message/") || strings.HasPrefix(kind, "multipart/") { // those must not be in base64
+		kind = "application/octet-stream"
+	}
+	disposition := mime.FormatMediaType("attachment", map[string]string{"filename": file.Name})
+	fmt.Fprintf(out, "Content-Type: %s\r\nContent-Disposition: %s\r\nContent-Transfer-Encoding: base64\r\n", kind, disposition)
+	for line := range slices.Chunk(file.Data, bytesPerLine) {
+		out.WriteString("\r\n" + base64.StdEncoding.EncodeToString(line))
+	}
 }

@@ -68,15 +68,16 @@ func TestGoogleLoginByPasteAndByBrowser(t *testing.T) {
 	w.contains(output, "tick every box")
 	w.contains(w.refused("google", "status"), "conduit google login")
 
+	fake.LimitGrants(7 * 24 * time.Hour)
 	output = w.googleLogin(func(address string, terminal io.Writer) {
 		answer := fake.Allow(address)
 		pasteLines(terminal, "what?", strings.Replace(answer, "state=", "state=old", 1), " "+strings.TrimPrefix(answer, "http://")+" ")
 	}, client)
-	w.contains(output, "holds code=", "another try", "Logged in as "+googletest.Owner, "/restart", "mail-rules.md")
+	w.contains(output, "holds code=", "another try", "Logged in as "+googletest.Owner, "ends this login in 7d", "nothing more to do", "mail-rules.md")
 	if info, err := os.Stat(saved); err != nil || info.Mode().Perm() != 0o600 || strings.Contains(output, googletest.TokenMark) {
 		t.Errorf("the token is not kept secret: %v, %v", info, err)
 	}
-	w.contains(w.cli("google", "status"), "mail and calendar work")
+	w.contains(w.cli("google", "status"), "mail and calendar work", "the login ends in 6d")
 
 	fake.Revoke()
 	w.contains(w.refused("google", "status"), "revoked", "conduit google login")
@@ -108,7 +109,7 @@ func TestAMailGetsItsLabelEventAndAlertAndThenAnApprovedReply(t *testing.T) {
 	fake.Wait("the watch", func() bool { return fake.Watched() != "" })
 
 	verdict := claudetest.Tool("StructuredOutput", map[string]any{
-		"category": "Personal", "personal": true, "needs_action": true, "timing": "ordinary", "reason": "Asks you to confirm lunch.",
+		"category": "Personal", "alert": true, "needs_action": true, "timing": "ordinary", "reason": "Asks you to confirm lunch.",
 		"event": map[string]any{"title": "Lunch at the harbour", "start": time.Now().AddDate(0, 0, 3).Format(time.DateOnly) + "T12:30"},
 	})
 	// The first run is still thinking when the daemon is killed.

@@ -50,7 +50,7 @@ func (e *examination) checkSettings(context.Context) (string, error) {
 
 func (e *examination) checkModes(context.Context) (string, error) {
 	var open []string
-	for _, path := range slices.Compact([]string{e.paths.ConfigDir, e.paths.StateDir, e.paths.Config(), e.paths.Database(), e.paths.GoogleLogin()}) {
+	for _, path := range slices.Compact([]string{e.paths.ConfigDir, e.paths.StateDir, e.paths.Config(), e.paths.Database(), e.paths.GoogleLogin(), e.paths.MailAccounts()}) {
 		switch info, err := os.Stat(path); {
 		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:

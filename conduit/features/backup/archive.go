@@ -43,6 +43,7 @@ type manifest struct {
 	Made   time.Time `json:"made"`
 	Home   string    `json:"home"`
 	Google bool      `json:"google,omitempty"` // there was a login, which stayed behind
+	Mail   bool      `json:"mail,omitempty"`   // and so did the mail accounts
 }
 
 // Place is where a machine keeps what a backup holds.
@@ -70,7 +71,7 @@ func sessionOf(name string) string {
 func travels(name string) bool {
 	name = strings.ToLower(name)
 	top, _, _ := strings.Cut(name, "/")
-	stateNames := []string{"conduit.lock", "conduit.sock", "run.log", "chat", "checkpoints", "children", "sandbox", "google.json"}
+	stateNames := []string{"conduit.lock", "conduit.sock", "run.log", "chat", "checkpoints", "children", "sandbox", "google.json", "mail-accounts.json"}
 	isState := strings.HasPrefix(top, databaseName) || slices.Contains(stateNames, top)
 	isCopy := top != settingsName && strings.Contains(top, settingsName)
 	return !isState && !isCopy && !strings.Contains("/"+name, "/.")

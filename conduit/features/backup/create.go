@@ -27,6 +27,7 @@ type Contents struct {
 	ConfigFiles, Transcripts int
 	LeftOut                  []string // the variables of [env] that held Claude's credentials
 	Google                   bool     // there is a login, which stays behind
+	Mail                     bool     // there are mail accounts, which do too
 }
 
 // Create writes a backup, while a daemon runs or not. The file appears only once it is whole.
@@ -127,8 +128,8 @@ type packer struct {
 }
 
 func (p *packer) pack(snapshot string, sessions map[string]bool) error {
-	p.Google = size(p.place.GoogleLogin()) > 0
-	data, err := json.Marshal(manifest{Format: format, Made: time.Now(), Home: p.place.Home, Google: p.Google})
+	p.Google, p.Mail = size(p.place.GoogleLogin()) > 0, size(p.place.MailAccounts()) > 0
+	data, err := json.Marshal(manifest{Format: format, Made: time.Now(), Home: p.place.Home, Google: p.Google, Mail: p.Mail})
 	if err != nil {
 		return err
 	}

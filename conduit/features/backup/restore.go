@@ -26,6 +26,8 @@ type Staged struct {
 	Made time.Time
 	// Google says that its machine had a login, which a backup does not hold.
 	Google bool
+	// Mail says the same of mail accounts.
+	Mail bool
 	// Folders are those that its conversations and tasks have chosen, as they are called here.
 	Folders []string
 
@@ -62,7 +64,7 @@ func (s *Staged) prepare(ctx context.Context, archive io.Reader, getenv func(str
 	if err != nil {
 		return err
 	}
-	s.Made, s.Google, s.names = m.Made, m.Google, names
+	s.Made, s.Google, s.Mail, s.names = m.Made, m.Google, m.Mail, names
 	// The store would make a new database of a missing or empty file.
 	if info, err := os.Stat(s.Paths().Database()); err != nil || info.Size() == 0 {
 		return damaged(errors.New("it has no database"))

@@ -1,0 +1,199 @@
+package imapbox
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/mail"
+	"net/textproto"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/emersion/go-imap/v2"
+	"github.com/emersion/go-imap/v2/imapclient"
+
+	"conduit/channels/email/backend"
+)
+
+// A UID lasts only until its mail is moved or its folder is renumbered. So a mail's id is made of
+// what stays: the account's key, the time of arrival, and a digest of its size and headers. The
+// time says where to look for it.
+
+const (
+	// fetchChunk bounds the length of a command, and the memory for its answer.
+	fetchChunk = 200
+	maxLocated = 2000
+)
+
+var errGone = backend.Gone.Errorf("that mail is no longer there")
+
+type location struct {
+	folder   string
+	validity uint32
+	uid      imap.UID
+}
+
+// message is a mail in a folder.
+type message struct {
+	location
+	id, digest string
+	arrived    time.Time
+	flags      []imap.Flag
+	header     textproto.MIMEHeader // only a few fields
+}
+
+func (m message) has(flag imap.Flag) bool {
+	return slices.ContainsFunc(m.flags, func(f imap.Flag) bool { return strings.EqualFold(string(f), string(flag)) })
+}
+
+// received is when the last server on its way took it, or else when it arrived. It outlasts a
+// restore that gives every mail a new time of arrival.
+func (m message) received() time.Time {
+	trace := m.header.Get("Received")
+	if at, err := mail.ParseDate(strings.TrimSpace(trace[strings.LastIndex(trace, ";")+1:])); err == nil {
+		return at
+	}
+	return m.arrived
+}
+
+// describe fetches what identifies mails in the open folder, by rising UID. It leaves out the deleted.
+func (m *Mailbox) describe(s *session, uids ...imap.UID) (found []message, err error) {
+	fields := &imap.FetchItemBodySection{
+		Peek: true, Specifier: imap.PartSpecifierHeader, Partial: &imap.SectionPartial{Size: 32 << 10},
+		HeaderFields: []string{"Message-ID", "Date", "From", "Subject", "Received", "References", "In-Reply-To"},
+	}
+	options := &imap.FetchOptions{UID: true, Flags: true, InternalDate: true, RFC822Size: true, BodySection: []*imap.FetchItemBodySection{fields}}
+	for chunk := range slices.Chunk(uids, fetchChunk) {
+		fetched, err := s.Fetch(imap.UIDSetNum(chunk...), options).Collect()
+		if err != nil {
+			return nil, err
+		}
+		for _, f := range fetched {
+			if len(f.BodySection) == 0 { // only news of its flags
+				continue
+			}
+			if described := m.identify(s, f); !described.has(imap.FlagDeleted) {
+				found = append(found, described)
+			}
+		}
+	}
+	slices.SortFunc(found, func(a, b message) int { return int(a.uid) - int(b.uid) })
+	return found, nil
+}
+
+func (m *Mailbox) identify(s *session, f *imapclient.FetchMessageBuffer) message {
+	// Of a malformed header it gives what came before.
+	header, _ := textproto.NewReader(bufio.NewReader(bytes.NewReader(f.BodySection[0].Bytes))).ReadMIMEHeader()
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %q %q %q %q %q", f.RFC822Size,
+		header.Get("Message-ID"), header.Get("Date"), header.Get("From"), header.Get("Subject"), header.Get("Received")))
+	found := message{
+		location: location{s.selected, s.folder.UIDValidity, f.UID},
+		digest:   fmt.Sprintf("%.8x", sum), arrived: f.InternalDate, flags: f.Flags, header: header,
+	}
+	found.id = m.account.Key() + "-" + strconv.FormatInt(max(found.arrived.Unix(), 0), 36) + "-" + found.digest
+	if len(m.located) >= maxLocated {
+		clear(m.located)
+	}
+	m.located[found.id] = found.location
+	return found
+}
+
+// locate finds a mail, and leaves its folder open.
+func (m *Mailbox) locate(s *session, id string, writable bool) (message, error) {
+	// On Gmail, a mail that was seen in another folder may be in the inbox too.
+	if at, known := m.located[id]; known && (at.folder == backend.Inbox || !s.isGmail()) {
+		if s.open(at.folder, writable) == nil && s.folder.UIDValidity == at.validity {
+			if found, err := m.pick(s, id, at.uid); !errors.Is(err, errGone) {
+				return found, err
+			}
+		}
+	}
+	names, err := s.everywhere(true)
+	if err != nil {
+		return message{}, err
+	}
+	for _, name := range names {
+		if found, err := m.locateIn(s, name, id, writable); !errors.Is(err, errGone) {
+			return found, err
+		}
+	}
+	return message{}, errGone
+}
+
+func (m *Mailbox) locateIn(s *session, folder, id string, writable bool) (message, error) {
+	parts := strings.Split(id, "-")
+	if len(parts) != 3 {
+		return message{}, errGone
+	}
+	seconds, err := strconv.ParseInt(parts[1], 36, 40)
+	if err != nil {
+		return message{}, errGone
+	}
+	if err := s.open(folder, writable); isOffLimits(folder, err) {
+		return message{}, errGone
+	} else if err != nil {
+		return message{}, err
+	}
+	// A search goes by whole days, in a zone of the server's choice.
+	arrived := time.Unix(seconds, 0).UTC()
+	near, err := s.search(&imap.SearchCriteria{Since: arrived.AddDate(0, 0, -1), Before: arrived.AddDate(0, 0, 2)})
+	if err != nil {
+		return message{}, err
+	}
+	dated, err := s.dates(near)
+	if err != nil {
+		return message{}, err
+	}
+	var candidates []imap.UID
+	for _, d := range dated {
+		if max(d.InternalDate.Unix(), 0) == seconds {
+			candidates = append(candidates, d.UID)
+		}
+	}
+	return m.pick(s, id, candidates...)
+}
+
+// isOffLimits says whether a folder that is listed cannot be opened, as a shared one may not.
+func isOffLimits(folder string, err error) bool {
+	refusal, answered := errors.AsType[*imap.Error](err)
+	return answered && !isBusy(refusal) && folder != backend.Inbox
+}
+
+func (m *Mailbox) pick(s *session, id string, candidates ...imap.UID) (message, error) {
+	found, err := m.describe(s, candidates...)
+	if err != nil {
+		return message{}, err
+	}
+	if i := slices.IndexFunc(found, func(candidate message) bool { return candidate.id == id }); i >= 0 {
+		return found[i], nil
+	}
+	return message{}, errGone
+}
+
+// search gives rising UIDs from the open folder.
+func (s *session) search(criteria *imap.SearchCriteria) ([]imap.UID, error) {
+	if s.folder.NumMessages == 0 {
+		return nil, nil
+	}
+	data, err := s.UIDSearch(criteria, nil).Wait()
+	if err != nil {
+		return nil, err
+	}
+	return slices.Sorted(slices.Values(data.AllUIDs())), nil
+}
+
+// dates fetches the times of arrival alone, which a server has in its index.
+func (s *session) dates(uids []imap.UID) (dated []*imapclient.FetchMessageBuffer, err error) {
+	for chunk := range slices.Chunk(uids, fetchChunk) {
+		fetched, err := s.Fetch(imap.UIDSetNum(chunk...), &imap.FetchOptions{UID: true, InternalDate: true}).Collect()
+		if err != nil {
+			return nil, err
+		}
+		dated = append(dated, fetched...)
+	}
+	return dated, nil
+}
