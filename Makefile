@@ -15,7 +15,7 @@ PARALLEL ?= 4
 TSC := .tools/typescript/node_modules/.bin/tsc
 LINT := .tools/golangci-lint-$(LINT_VERSION)-$(GO_VERSION)/golangci-lint
 
-.PHONY: build binary run demo install completions dist test lint typecheck audit chaos bench help pinned-claude pinned-opencode pinned-typescript
+.PHONY: build binary run demo install completions dist test test-mail lint typecheck audit chaos bench help pinned-claude pinned-opencode pinned-typescript
 
 build: binary ## Build bin/conduit
 
@@ -55,6 +55,10 @@ test: pinned-claude pinned-opencode ## Run every test (needs Node, but no accoun
 		echo "bubblewrap or socat is missing or does not start, so the sandbox's tests are skipped."
 	go test $(TESTFLAGS) -parallel $(PARALLEL) -timeout 40m ./...
 
+test-mail: pinned-claude ## Test mail against Dovecot 2.3 and Radicale (Debian: dovecot-imapd dovecot-submissiond radicale)
+	CONDUIT_TEST_MAIL=real go test $(TESTFLAGS) -count 1 -p 1 -parallel $(PARALLEL) ./channels/email/backend ./channels/email/imapbox ./channels/email/davcal
+	CONDUIT_TEST_MAIL=real go test $(TESTFLAGS) -count 1 -parallel $(PARALLEL) -run 'MailAccount' ./cmd/conduit/e2e
+
 lint: $(LINT) typecheck ## Run gofmt, go vet, golangci-lint and the TypeScript checker
 	@unformatted=$$(find . -name '.?*' -prune -o -name '*.go' -exec gofmt -l {} +) || exit 1; \
 	if [ -n "$$unformatted" ]; then echo "Run gofmt -w on:"; echo "$$unformatted"; exit 1; fi
@@ -79,7 +83,7 @@ bench: build pinned-claude ## Measure the built program against Claude Code alon
 	go test ./conduit/features/checkpoints/snapshot -run '^$$' -bench . -benchtime 5x
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-8s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
 
 # $(call pin,FOLDER,PACKAGE,VERSION,PROGRAM) installs one npm package under .tools, unless it is there.
 pin = @if ! { test -x .tools/$(1)/node_modules/.bin/$(4) && grep -qF '"version": "$(3)"' .tools/$(1)/node_modules/$(2)/package.json; }; then \

@@ -81,7 +81,7 @@ func (t calendarTools) checkCreate(_ conduit.Caller, in createInput) (conduit.Ch
 		return conduit.CheckResult{}, err
 	}
 	return conduit.CheckResult{Access: reaching(e.Guests), Title: "Add an event", Details: details(
-		"Title", e.Title, "When", e.Span.String(), "Place", e.Place, "Account", t.accounts.nameOf(a), "Calendar", e.Calendar,
+		"Title", e.Title, "When", e.String(), "Place", e.Place, "Account", t.accounts.nameOf(a), "Calendar", e.Calendar,
 		"Invitations go to", strings.Join(e.Guests, ", "), "Notes", e.Notes,
 	)}, nil
 }

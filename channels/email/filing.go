@@ -27,7 +27,7 @@ func (t *Triage) file(ctx context.Context, m store.Mail) error {
 	case err == nil:
 		t.clearReport(aboutLabels)
 	case backend.KindOf(err) == backend.Gone:
-		return t.advance(m, store.MailDone)
+		return t.finish(m)
 	case stopsAll(err):
 		return err
 	case !backend.IsFinal(err) && t.postpone(&m):
@@ -37,7 +37,7 @@ func (t *Triage) file(ctx context.Context, m store.Mail) error {
 	}
 	// With no chat, the owner would get neither word of the event nor its Undo.
 	if _, paired := t.Outbox.Home(); m.Event == nil || !paired || t.account.calendar == nil {
-		return t.advance(m, store.MailDone)
+		return t.finish(m)
 	}
 	added, err := t.showEvent(ctx, m)
 	switch {
@@ -52,9 +52,9 @@ func (t *Triage) file(ctx context.Context, m store.Mail) error {
 	}
 	m.Event.Added = added
 	if inDigest(m) || !added && m.Event.Was == nil {
-		return t.advance(m, store.MailDone)
+		return t.finish(m)
 	}
-	return t.advance(m, store.MailDone, t.eventNotice(m))
+	return t.finish(m, t.eventNotice(m))
 }
 
 func (r reporter) label(name string) string { return r.Config.Mail.LabelPrefix + "/" + name }
@@ -143,14 +143,14 @@ func (t *Triage) applyTap(ctx context.Context, m store.Mail) error {
 	case !backend.IsFinal(err) && t.postpone(&m):
 		return t.save(m)
 	default:
-		return t.advance(m, store.MailDone, t.failedNotice(m, err))
+		return t.finish(m, t.failedNotice(m, err))
 	}
 	m.Event.Added = !m.Event.Added
 	switch {
 	case inDigest(m):
-		return t.advance(m, store.MailDone)
+		return t.finish(m)
 	case m.Event.Added:
-		return t.advance(m, store.MailDone, t.eventNotice(m))
+		return t.finish(m, t.eventNotice(m))
 	}
-	return t.advance(m, store.MailDone, t.undoneNotice(m))
+	return t.finish(m, t.undoneNotice(m))
 }

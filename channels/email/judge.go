@@ -43,7 +43,7 @@ func (t *Triage) judge(ctx context.Context, m store.Mail) error {
 	place, l, err := fetch(ctx, t.account.mailbox, t.Renderer, m.ID)
 	if backend.KindOf(err) == backend.Gone || place.Discarded {
 		m.Reading = store.Reading{}
-		return t.advance(m, store.MailDone)
+		return t.finish(m)
 	}
 	if err == nil || errors.Is(err, letter.ErrMalformed) {
 		t.fetched = t.now()

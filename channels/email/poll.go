@@ -34,6 +34,9 @@ func (t *Triage) poll(ctx context.Context) (err error) {
 	now := t.now()
 	if !old.Login.Equal(t.login.Since) {
 		old = backend.Cursor{Login: t.login.Since, Began: now}
+		if now.Sub(t.login.Since) < backend.Overlap { // the owner may have sent a mail to try it, before the daemon ran
+			old.Began = t.login.Since
+		}
 	}
 	next, err := t.account.mailbox.Arrivals(ctx, old, t.record)
 	if err != nil {

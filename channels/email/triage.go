@@ -157,8 +157,8 @@ func (t *Triage) save(m store.Mail, messages ...outbox.Message) error {
 	})
 }
 
-// advance is save, into another state.
-func (t *Triage) advance(m store.Mail, state store.MailState, messages ...outbox.Message) error {
-	m.State, m.Faults, m.NotBefore = state, 0, time.Time{}
+// finish is save, for a mail that is done.
+func (t *Triage) finish(m store.Mail, messages ...outbox.Message) error {
+	m.State, m.Faults, m.NotBefore = store.MailDone, 0, time.Time{}
 	return t.save(m, messages...)
 }

@@ -166,13 +166,13 @@ func (s *subject) wantLabels(subject string, want ...string) {
 	}
 }
 
-func TestArrivalsStartFromNowAndOutlastALostPosition(t *testing.T) {
+func TestArrivalsStartWhereTheCursorBeganAndOutlastALostPosition(t *testing.T) {
 	contract(t, func(s *subject) {
 		s.store(googletest.Plain("old", "text"), time.Now().Add(-10*time.Minute))
-		s.wantArrivals()
 		s.store(googletest.Plain("first", "text"), time.Now())
+		s.wantArrivals("first")
 		s.store(googletest.Plain("second", "text"), time.Now())
-		s.wantArrivals("first", "second")
+		s.wantArrivals("second")
 		s.wantArrivals()
 		s.store(googletest.Plain("third", "text"), time.Now())
 		s.losePosition()
@@ -319,7 +319,7 @@ func (s *subject) wantEvents(q backend.Query, want ...string) {
 	s.must(err)
 	var got []string
 	for _, e := range events {
-		got = append(got, e.Title+": "+e.Span.String())
+		got = append(got, e.Title+": "+e.String())
 	}
 	if !slices.Equal(got, want) {
 		s.Errorf("the events are %q, want %q", got, want)

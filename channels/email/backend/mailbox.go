@@ -32,7 +32,7 @@ const Reach = 24 * time.Hour
 type Mailbox interface {
 	// Arrivals gives found the ids of the mail that has come into the inbox since a cursor, oldest
 	// first, and returns the cursor with its new position. It may give an id again. From a cursor
-	// with no position it gives none.
+	// with no position it gives what has come since the cursor began.
 	Arrivals(ctx context.Context, from Cursor, found func(ids []string) error) (Cursor, error)
 	// Read gives a mail's text to read as it arrives.
 	Read(ctx context.Context, id string, read func(raw io.Reader)) (Placement, error)
@@ -68,7 +68,7 @@ type Cursor struct {
 	Latest   []string `json:"latest,omitempty"`   // digests of the last mails that IMAP listed
 }
 
-// ResyncFrom is the time from which mail is listed once the position is lost.
+// ResyncFrom is the time from which mail is listed if there is no position, or it is lost.
 func (c Cursor) ResyncFrom() time.Time {
 	from := c.Synced.Add(-Overlap)
 	if from.Before(c.Began) {

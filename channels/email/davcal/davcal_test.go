@@ -82,7 +82,7 @@ func (g *rig) wantEvents(from, to string, want ...string) []backend.Event {
 	g.must(err)
 	var got []string
 	for _, e := range events {
-		got = append(got, e.Calendar+" "+e.Title+" "+e.Span.String())
+		got = append(got, e.Calendar+" "+e.Title+" "+e.String())
 	}
 	if !slices.Equal(got, want) {
 		g.Fatalf("the events are\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))

@@ -21,6 +21,8 @@ import (
 	"google.golang.org/api/gmail/v1"
 	"google.golang.org/api/idtoken"
 	"google.golang.org/api/option"
+
+	"conduit/channels/email/backend"
 )
 
 // The names by which the APIs know the owner's mailbox and calendar.
@@ -149,7 +151,7 @@ func (a *Account) accessToken(ctx context.Context, refused *oauth2.Token) (*oaut
 	case a.revoked:
 		return nil, ErrRevoked
 	case err != nil:
-		return nil, fmt.Errorf("renew the access token: %w", err)
+		return nil, backend.Unavailable.Errorf("renew the access token: %w", err)
 	}
 	return a.token, nil
 }

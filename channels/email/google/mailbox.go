@@ -28,7 +28,7 @@ func NewMailbox(a *Account) Mailbox { return Mailbox{a} }
 func (m Mailbox) Arrivals(ctx context.Context, from backend.Cursor, found func([]string) error) (next backend.Cursor, err error) {
 	next = from
 	if from.Position == 0 {
-		next.Position, err = m.presentHistory(ctx)
+		next.Position, err = m.resync(ctx, from, found)
 		return next, err
 	}
 	next.Position, err = m.followHistory(ctx, from.Position, found)
@@ -61,8 +61,8 @@ func (m Mailbox) followHistory(ctx context.Context, from uint64, found func([]st
 	return to, Explain("ask Gmail for new mail", err)
 }
 
-// resync lists the inbox by date, once Gmail has dropped the history at the cursor. The
-// new position is taken first, so that what arrives meanwhile is in one or the other.
+// resync lists the inbox by date, at first and once Gmail has dropped the history at the cursor.
+// The new position is taken first, so that what arrives meanwhile is in one or the other.
 func (m Mailbox) resync(ctx context.Context, from backend.Cursor, found func([]string) error) (uint64, error) {
 	present, err := m.presentHistory(ctx)
 	if err != nil {

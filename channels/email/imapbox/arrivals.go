@@ -20,8 +20,8 @@ const (
 	idleLasts = 4 * time.Minute
 )
 
-// Arrivals follows the inbox's UIDs, at a cost that does not depend on how much it holds. After
-// they have been renumbered, it goes by the time of arrival.
+// Arrivals follows the inbox's UIDs, at a cost that does not depend on how much it holds. At first,
+// and after they have been renumbered, it goes by the time of arrival.
 func (m *Mailbox) Arrivals(ctx context.Context, from backend.Cursor, found func([]string) error) (backend.Cursor, error) {
 	next := from
 	err := m.call(ctx, "look for new mail", func(s *session) error {
@@ -33,7 +33,7 @@ func (m *Mailbox) Arrivals(ctx context.Context, from backend.Cursor, found func(
 			return err
 		}
 		next.Position, next.Validity = uint64(end), s.folder.UIDValidity
-		if from.Position == 0 || next.Validity == from.Validity && next.Position == from.Position {
+		if next.Validity == from.Validity && next.Position == from.Position {
 			return nil
 		}
 		uids, isNew, err := s.since(from, end)
@@ -92,9 +92,9 @@ func (s *session) nextUID() (imap.UID, error) {
 	return last[0].UID + 1, nil
 }
 
-// Watch calls wake whenever the inbox may have new mail, and after each reconnection, until ctx
-// ends. It reports no failure, since a call of Arrivals meets the same. It returns at once if the
-// server has no IDLE.
+// Watch calls wake whenever the inbox may have new mail, after each reconnection, and when the
+// password is refused, until ctx ends. It reports no failure, since a call of Arrivals meets the
+// same. It returns at once if the server has no IDLE.
 func (m *Mailbox) Watch(ctx context.Context, wake func()) {
 	for failures := 1; ; failures++ {
 		began := time.Now()
@@ -105,6 +105,7 @@ func (m *Mailbox) Watch(ctx context.Context, wake func()) {
 		wait := retry.Backoff(failures, time.Second, 2*time.Minute)
 		if backend.KindOf(err) == backend.LoginRefused {
 			wait = refusalLasts
+			wake()
 		}
 		if err == nil || !retry.Sleep(ctx, wait) {
 			return

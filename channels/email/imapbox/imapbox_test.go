@@ -43,7 +43,7 @@ func rigOn(t *testing.T, servers *mailtest.Servers) *rig {
 
 func (g *rig) restart(account config.MailAccount) {
 	g.Mailbox = New(account)
-	g.Cleanup(g.Mailbox.Close)
+	g.Cleanup(g.Close)
 }
 
 func (g *rig) must(err error) {

@@ -48,7 +48,7 @@ func (w *world) standIn(name, script string) {
 	w.must(cmd.Run())
 }
 
-// setupScreen is `conduit setup` on a pseudo-terminal.
+// setupScreen is `conduit setup`, or another command that asks, on a pseudo-terminal.
 type setupScreen struct {
 	*world
 	process       *process
@@ -60,9 +60,14 @@ type setupScreen struct {
 
 func (w *world) setupOnTerminal(args ...string) *setupScreen {
 	w.Helper()
+	return w.onTerminal(append([]string{"setup"}, args...)...)
+}
+
+func (w *world) onTerminal(args ...string) *setupScreen {
+	w.Helper()
 	keyboard, tty, err := pty.Open()
 	w.must(err)
-	s := &setupScreen{world: w, keyboard: keyboard, tty: tty, process: &process{Cmd: w.command(append([]string{"setup"}, args...)...)}}
+	s := &setupScreen{world: w, keyboard: keyboard, tty: tty, process: &process{Cmd: w.command(args...)}}
 	s.before, err = term.GetState(int(tty.Fd()))
 	w.must(err)
 	s.process.Stdin, s.process.Stdout, s.process.Stderr = tty, tty, tty

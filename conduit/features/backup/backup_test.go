@@ -84,6 +84,7 @@ func usedPlace(t *testing.T) (Place, []byte) {
 	write(t, "LOGIN", p.ClaudeDir, ".credentials.json")
 	write(t, "LOGIN", p.ConfigDir, ".credentials.json")
 	write(t, "LOGIN", p.GoogleLogin())
+	write(t, "LOGIN", p.MailAccounts())
 	write(t, "LOGIN", p.Config()+"~")
 	write(t, "LOGIN", p.Children(), "A/settings.json")
 	write(t, "", p.Lock())
@@ -96,7 +97,7 @@ func usedPlace(t *testing.T) (Place, []byte) {
 	for range 2 { // the second replaces the first, and does not hold it
 		contents, err := Create(t.Context(), p, file)
 		must(t, err)
-		if contents.Transcripts != 1 || !contents.Google || !slices.Equal(contents.LeftOut, []string{"ANTHROPIC_API_KEY"}) {
+		if contents.Transcripts != 1 || !contents.Google || !contents.Mail || !slices.Equal(contents.LeftOut, []string{"ANTHROPIC_API_KEY"}) {
 			t.Errorf("it reports %+v", contents)
 		}
 	}
