@@ -134,7 +134,6 @@ func (s *Service) pressRemind(_ context.Context, a *conduit.Action, v alertView)
 	a.Revise(v.message())
 	text := s.Renderer.Plain(md.Format("The mail from %s: %s", sender(v.mail), v.mail.Subject))
 	return a.Update(func(tx *store.Tx) error {
-		tx.OnCommit(s.Reminders.Wake)
-		return tx.AddReminder(&store.Reminder{Text: text, MadeIn: store.MadeIn{Conversation: a.Conversation.ID}, NextAt: at, UpdatedAt: now})
+		return s.Reminders.RemindAt(tx, store.MadeIn{Conversation: a.Conversation.ID}, text, at)
 	})
 }

@@ -25,8 +25,8 @@ import (
 type Reminders interface {
 	// Remind delivers a reminder now.
 	Remind(tx *store.Tx, to store.Address, text string) error
-	// Wake has it look at the stored reminders again.
-	Wake()
+	// RemindAt stores one for later.
+	RemindAt(tx *store.Tx, in store.MadeIn, text string, at time.Time) error
 }
 
 // Files saves a mail's attachment, and vets and reads a file that is to be attached.

@@ -84,7 +84,9 @@ func newUnpairedRig(t *testing.T, settings ...string) *rig {
 // reminders stands in for the scheduler.
 type reminders struct{ g *rig }
 
-func (reminders) Wake() {}
+func (reminders) RemindAt(tx *store.Tx, in store.MadeIn, text string, at time.Time) error {
+	return tx.AddReminder(&store.Reminder{Text: text, MadeIn: in, NextAt: at})
+}
 
 func (r reminders) Remind(_ *store.Tx, _ store.Address, text string) error {
 	r.g.reminded = append(r.g.reminded, text)

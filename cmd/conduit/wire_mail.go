@@ -3,16 +3,21 @@ package main
 import (
 	"net/http"
 	"slices"
+	"time"
 
 	"conduit/channels/email"
 	"conduit/conduit/features/files"
+	"conduit/conduit/store"
+	"conduit/scheduler"
 )
 
 // mailChanged has the daemon take up the accounts and the Google login. It answers whether it could.
 const mailChanged = "/mail/changed"
 
 func (d *daemon) wireMail() error {
-	service, err := email.Wire(d.router, d.deps, email.Options{Reminders: d.tasks, Files: files.NewAccess(d.deps, files.Options{Guard: d.policy.CheckRead})})
+	service, err := email.Wire(d.router, d.deps, email.Options{
+		Reminders: mailReminders{d.tasks}, Files: files.NewAccess(d.deps, files.Options{Guard: d.policy.CheckRead}),
+	})
 	if err != nil {
 		return err
 	}
@@ -29,4 +34,13 @@ func (d *daemon) wireMail() error {
 		d.public.HandleFunc("POST "+email.PushPath, service.PushHandler(d.address.get))
 	}
 	return nil
+}
+
+// mailReminders is the scheduler as mail uses it.
+type mailReminders struct{ *scheduler.Scheduler }
+
+func (r mailReminders) RemindAt(tx *store.Tx, in store.MadeIn, text string, at time.Time) error {
+	tx.OnCommit(r.Wake)
+	_, err := r.AddReminder(tx, in, false, scheduler.ReminderDraft{Text: text, At: at.Format(time.RFC3339)}, time.Now())
+	return err
 }

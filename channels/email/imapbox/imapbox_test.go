@@ -329,3 +329,19 @@ func TestAWrongPasswordIsNotTriedAgainAndAgain(t *testing.T) {
 		t.Errorf("it was tried %d times", tries)
 	}
 }
+
+func TestCloseDoesNotWaitForASilentServer(t *testing.T) {
+	t.Parallel()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	conduittest.Must(t, err)
+	defer listener.Close()
+	mailbox, failed := New(config.MailAccount{IMAP: config.MailServer{Address: listener.Addr().String()}}), make(chan error, 1)
+	go func() { failed <- mailbox.Check(t.Context()) }()
+	conn, err := listener.Accept()
+	conduittest.Must(t, err)
+	defer conn.Close()
+	mailbox.Close()
+	if err := <-failed; !errors.Is(err, context.Canceled) {
+		t.Errorf("the call ended with %v", err)
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/emersion/go-imap/v2"
@@ -32,7 +33,8 @@ const (
 // Mailbox keeps one connection for its calls, which take turns. Watch has another.
 type Mailbox struct {
 	account config.MailAccount
-	turn    chan struct{} // its holder has the fields below
+	abort   atomic.Pointer[context.CancelFunc] // of the latest call
+	turn    chan struct{}                      // its holder has the fields below
 
 	session   *session
 	refusal   error
@@ -45,8 +47,11 @@ func New(account config.MailAccount) *Mailbox {
 	return &Mailbox{account: account, turn: make(chan struct{}, 1), located: map[string]location{}}
 }
 
-// Close drops the connection, once no call has it.
+// Close drops the connection, and so ends any call that has it.
 func (m *Mailbox) Close() {
+	if abort := m.abort.Load(); abort != nil {
+		(*abort)()
+	}
 	m.turn <- struct{}{}
 	defer func() { <-m.turn }()
 	m.disconnect()
@@ -88,6 +93,9 @@ func (m *Mailbox) call(ctx context.Context, action string, work func(*session) e
 		return backend.Unavailable.Errorf("%s: %w", action, ctx.Err())
 	}
 	defer func() { <-m.turn }()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	m.abort.Store(&cancel)
 	if m.session != nil && !m.session.isAlive(ctx) {
 		m.disconnect()
 	}

@@ -137,6 +137,10 @@ func TestADayOfAMailAccount(t *testing.T) {
 	}
 	w.press("Archive", "About lunch.")
 	w.see("Archived.")
+	w.press("Remind me", "About lunch.")
+	w.press("In 1 hour", "About lunch.")
+	w.see("You get a reminder on")
+	w.contains(w.cli("todo"), "The mail from lunch@example")
 	w.phone.Say("say yes "+w.model.Script("reply", send("Yes, gladly.")), telegramtest.ReplyTo(alert))
 	w.contains(w.press("Allow", "Yes, gladly.").Text, mailOwner, "menu.txt")
 	w.answered("reply")
