@@ -2,6 +2,7 @@ package md
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"unicode"
 	"unicode/utf8"
@@ -109,7 +110,10 @@ func unescapedStretches(block []byte) []bool {
 	return kept
 }
 
-// wordsOf finds the words that have a backslash.
+// restOfFolderName is what parts the two words of C:\Program Files (x86)\_old that have a backslash.
+var restOfFolderName = regexp.MustCompile("^[^.,;:]( [^\\s.,;:`]+){0,2} [^\\\\]$")
+
+// wordsOf finds the words that have a backslash. A path with spaces in a folder's name counts as one.
 func wordsOf(block []byte) (words []text.Segment) {
 	start := 0
 	for end := range len(block) + 1 {
@@ -119,10 +123,19 @@ func wordsOf(block []byte) (words []text.Segment) {
 		escapesBacktick := end < len(block) && block[end] == '`' && end-start == 1
 		if !escapesBacktick && bytes.ContainsRune(block[start:end], '\\') {
 			words = append(words, text.NewSegment(start, end))
+			if last := len(words) - 1; last > 0 && continuesPath(block, words[last-1], words[last]) {
+				words = append(words[:last-1], words[last-1].WithStop(end))
+			}
 		}
 		start = end + 1
 	}
 	return words
+}
+
+func continuesPath(block []byte, path, word text.Segment) bool {
+	const longest = 260 // Windows' own limit, which also keeps the search linear
+	return word.Start-path.Start < longest && path.Len() > 1 &&
+		restOfFolderName.Match(block[path.Stop-1:word.Start+1]) && hasBareBackslash(path.Value(block))
 }
 
 // formulasOf finds what stands between TeX's delimiters, with those delimiters.

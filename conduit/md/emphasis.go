@@ -87,7 +87,13 @@ var secondWildcard = regexp.MustCompile(`^[\w-]+\*[./]\w`)
 func (r delimiterRun) asteriskOpens() bool {
 	isEllipsis := bytes.HasPrefix(r.tail, []byte("..."))
 	startsGlob := isOneOf(r.after, "./_-,)") && !isEllipsis || secondWildcard.Match(r.lookAhead())
-	return !startsGlob && !r.followsOperand() && !r.continuesName()
+	return !startsGlob && !r.followsOperand() && !r.continuesName() && !r.joinsUnspacedWords()
+}
+
+// joinsUnspacedWords is true in 长*宽*高. Italics inside such a phrase look the same, but are rare.
+func (r delimiterRun) joinsUnspacedWords() bool {
+	startsFactor := unicode.IsLetter(r.after) || unicode.IsDigit(r.after) || r.after == '('
+	return startsFactor && isUnspaced(r.before) && unicode.IsLetter(r.before)
 }
 
 func (r delimiterRun) asteriskCloses() bool {
@@ -121,11 +127,14 @@ var doubleUnderscored = regexp.MustCompile(`^([A-Za-z]\w*?)__`)
 // specialNames are those of Python, JavaScript and their tools that are often written alone.
 // Nothing but a list can tell __init__ from __bold__.
 var specialNames = strings.Fields(`
-	add aenter aexit aiter all anext annotations author await bases bool builtins call class contains
-	del delattr delitem dict dir doc enter eq exit file fixtures format future ge get getattr getattribute
-	getitem getstate gt hash import init int iter le len lt main mocks module mro mul name ne new next
-	package path proto pycache qualname reduce repr set setattr setitem setstate slots snapshots spec
-	str sub tablename tests version wrapped`)
+	abs add aenter aexit aiter all and anext annotations author await bases bool builtins bytes call cause
+	class contains context copy debug deepcopy defaults del delattr delete delitem dict dir doc enter eq
+	exit file fixtures float floordiv format fspath future ge get getattr getattribute getitem getstate gt
+	hash iadd import imul index init instancecheck int invert isub iter le len loader lshift lt main matmul
+	metaclass missing mocks mod module mro mul name ne neg new next or package path pos pow prepare proto
+	pycache qualname radd reduce repr reversed rmul round rshift rsub self set setattr setitem setstate
+	sizeof slots snapshots spec str sub subclasscheck subclasses tablename tests traceback truediv version
+	weakref wrapped xor`)
 
 func (r delimiterRun) underscoresOpen(length int) bool {
 	followsWildcard := r.before == '*' && !bytes.HasSuffix(r.head, []byte("**"))

@@ -25,6 +25,7 @@ func TestPathsGlobsAndFormulasKeepTheirCharacters(t *testing.T) {
 		"**/node_modules/**", "**/*.go and src/**", ".*foo.*", "*/5 */2 * * *", "/*a*/", "匹配*.py和*.go",
 		"a*b*c", "2*3*4", "a*b + c*d", "2*π*r", "(a+b)*(c+d)*(e+f)", "x**2 + y**2", "a**b**c", "2**-1 + 2**(n)", "*p = a*b", "(*p)*(*q)", "f(*args, **kwargs)",
 		"handlers[name](request)", "m[i][j](x)", "$a^* + b^*$", "$(a)_1 + y_{2}$", `$\hat{x}_1 + y_{2}$`, `\(a + 1\)`, `\[ \frac{a}{b} \]`, `$\{a\} \# b$`,
+		`C:\Users\Jo Smith\_old`, `C:\Program Files (x86)\*`, "长*宽*高", "总价=单价*数量*折扣", "가로*세로*높이", "__radd__, __index__ and __or__",
 		`$$\begin{matrix} a \\ b \end{matrix}$$`,
 	} {
 		for _, c := range [][2]string{{"%", "%"}, {"See % now.", "See % now."}, {"*a* (%) **b**", "<em>a</em> (%) <strong>b</strong>"}} {
@@ -52,6 +53,7 @@ func TestMarkupStillTakesEffect(t *testing.T) {
 		"ו**שלום** و*مرحبا*":               "ו<b>שלום</b> و<i>مرحبا</i>",
 		`snake\_case \*a\* \$5 C:\\a\\.b`:  `snake_case *a* $5 C:\a\.b`,
 		`\\(a\\) $\*b$`:                    `\(a\) $*b$`,
+		`C:\a. b\_c C:\\d e\_f`:            `C:\a. b_c C:\d e_f`,
 		`1\. a`:                            "1. a",
 		"a\\\nb":                           "a<br>\nb",
 		"C:\\a\\\nC:\\\nls \\\n-l":         "C:\\a\\<br>\nC:\\<br>\nls \\<br>\n-l",
@@ -66,7 +68,7 @@ func TestMarkupStillTakesEffect(t *testing.T) {
 		"**테스트(test)**를 한다":    "<b>테스트(test)</b>를 한다",
 		"~~旧的。~~新的__注意：__请":    "<s>旧的。</s>新的__注意：__请",
 		"__注意：__请 文件_名_称":      "<b>注意：</b>请 文件_名_称",
-		"这是*重点*和**重点**内容":      "这是<i>重点</i>和<b>重点</b>内容",
+		"这是：*重点*和**重点**内容":     "这是：<i>重点</i>和<b>重点</b>内容",
 	} {
 		if got := short.Replace(inlineHTML(t, source)); got != want {
 			t.Errorf("%s\n got %s\nwant %s", source, got, want)

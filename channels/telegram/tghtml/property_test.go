@@ -102,13 +102,14 @@ func randomPhrase(random *rand.Rand) phrase {
 	var text string
 	switch random.IntN(8) {
 	case 0:
-		text = pick(`C:\`, `\\server\share\`, `..\..\`) + several(`\`, "work", ".cache", "_old", "$Bin", "#1", "*", "(x86)") + `\` + file
+		text = pick(`C:\`, `C:\My Files\`, `\\server\share\`, `..\..\`) + several(`\`, "work", ".cache", "_old", "$Bin", "#1", "*", "(x86)") + `\` + file
 	case 1:
 		text = pick("", "/", "~/", "./", "@scope/") + pick(file, "tmp", several("/", "pkg", "__pycache__", "_build", ".git", "v1.2")+"/"+file)
 	case 2:
 		text = pick("", "src/", "**/", "src/**/", "src/*/") + pick("*.py", "*_test.go", "test_*.rs", "*.*", "*a*.md")
 	case 3:
 		text = several(pick("*", "**", " * "), "a", "2", "π", "(b+c)", "x_1", "m[i]")
+		text = pick(text, several("*", "长", "单价", "높이", "2"))
 	case 4:
 		inner := pick("注意：", "「重要」", "（必須）", "“好”", "확인(OK)", "重点")
 		before, after := pick("", "これは", "请"), pick("请先备份", "です", "를")
