@@ -10,7 +10,6 @@ import (
 	"github.com/go-telegram/bot"
 	"github.com/go-telegram/bot/models"
 
-	"conduit/channels/telegram/tghtml"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
@@ -19,15 +18,6 @@ const (
 	generalTopic = 1 // typing must name it, and a message must not
 	maxPhoto     = 10_000_000
 )
-
-// Split renders Markdown as Telegram HTML, in parts that fit.
-func (a *API) Split(markdown string) []store.Part {
-	var parts []store.Part
-	for _, part := range tghtml.Render(markdown) {
-		parts = append(parts, store.Part{Body: part.HTML, Plain: part.Plain})
-	}
-	return parts
-}
 
 // Send makes one delivery.
 func (a *API) Send(ctx context.Context, d outbox.Delivery) (string, error) {

@@ -14,13 +14,6 @@ import (
 // Telegram makes a link of anything that looks like a host, a command of any /word, and a mention of
 // any @word, unless it is code. So README.md would lead to a stranger's site in Moldova.
 
-// commands stay tappable. They are Conduit's own, and those of Claude Code that it points to.
-// TestEveryCommandStaysTappable fails when one is missing.
-var commands = strings.Fields(`
-	afk btw cancel cd clear compact config context diff effort file help jobs mail mcp memory mode model msg new reminders
-	restart resume rewind rules search sessions settings sh skills start status steps stop task tasks todo todos
-	undo usage views`)
-
 // siteEndings are the top-level domains with which a bare name is far more often a site than a file or a field.
 var siteEndings = strings.Fields(`
 	com org net edu gov mil io dev app ai co me tv fm gg ly be xyz biz
@@ -33,7 +26,7 @@ var joinerInserter = strings.NewReplacer(".", "."+wordJoiner, "/", "/"+wordJoine
 
 // shieldNames returns d with the names that Telegram would misread set as code. One that is struck out
 // gets word joiners instead, as code would lose the stroke, and with it the meaning.
-func (d *document) shieldNames() *document {
+func (d *document) shieldNames(commands []string) *document {
 	var shielded document
 	copied, blocks := 0, d.blocks
 	copyUpTo := func(end int, isName bool) {
@@ -54,7 +47,7 @@ func (d *document) shieldNames() *document {
 		copied = end
 	}
 	for from, to := range d.proseStretches() {
-		for start, end := range misreadNames(string(d.text[from:to])) {
+		for start, end := range misreadNames(string(d.text[from:to]), commands) {
 			copyUpTo(from+start, false)
 			copyUpTo(from+end, true)
 		}
@@ -84,13 +77,13 @@ func (d *document) proseStretches() iter.Seq2[int, int] {
 }
 
 // misreadNames yields the bounds of each file name or path of which Telegram would make something to tap.
-func misreadNames(text string) iter.Seq2[int, int] {
+func misreadNames(text string, commands []string) iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) {
 		for start, end := 0, 0; start < len(text); start = end {
 			end = nameEnd(text, start)
 			name := strings.TrimRight(text[start:end], ".")
 			switch {
-			case !strings.ContainsAny(name, "./"):
+			case !strings.ContainsAny(name, "./"), isOneOfCommands(name, commands):
 			case isWebAddress(name):
 				if strings.Contains(name, "/") || strings.HasPrefix(text[end:], "?") {
 					end += addressLength(text[end:])
@@ -195,11 +188,14 @@ func isTopLevelDomain(ending string) bool {
 	return isKnown
 }
 
-// looksLikeCommand is true of /tmp and ~/bin, but not of and/or, /etc/hosts, </b> or a real command.
+// isOneOfCommands is true of /stop and /stop@bot, if stop is among the commands.
+func isOneOfCommands(name string, commands []string) bool {
+	command, bot, _ := strings.Cut(strings.TrimLeft(name, "."), "@")
+	return strings.HasPrefix(command, "/") && slices.Contains(commands, command[1:]) && !strings.ContainsAny(bot, "./")
+}
+
+// looksLikeCommand is true of /tmp and ~/bin, but not of and/or, /etc/hosts or </b>.
 func looksLikeCommand(name, before, after string) bool {
-	if command, _, _ := strings.Cut(strings.TrimLeft(name, "."), "@"); strings.HasPrefix(command, "/") && slices.Contains(commands, command[1:]) {
-		return false
-	}
 	previous, _ := utf8.DecodeLastRuneInString(before)
 	for i, r := range name {
 		if r == '/' && !joinsCommand(previous) {

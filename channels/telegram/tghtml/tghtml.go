@@ -33,10 +33,12 @@ type Part struct {
 // Raw HTML shows as it was written. Code comes out exactly, except for what
 // Telegram would hide or flatten: tabs become spaces up to the next fourth
 // column, and control characters become visible signs such as ␛.
-func Render(markdown string) []Part {
+//
+// The named commands stay tappable, and any other /word is set as code.
+func Render(markdown string, commands ...string) []Part {
 	source := strings.TrimPrefix(markdown, "\ufeff")
 	source = visible(strings.ReplaceAll(source, "\r\n", "\n"))
-	if parts := flatten([]byte(source)).shieldNames().split(); len(parts) > 0 {
+	if parts := flatten([]byte(source)).shieldNames(commands).split(); len(parts) > 0 {
 		return parts
 	}
 	// Markup with nothing in it, such as a lone "#", is still an answer.

@@ -21,7 +21,7 @@ func render(t *testing.T, markdown string) []message {
 	t.Helper()
 	note := "\n\n<i>" + strings.Repeat("é", 190) + "</i>"
 	var messages []message
-	for i, part := range tghtml.Render(markdown) {
+	for i, part := range tghtml.Render(markdown, "stop", "diff", "undo") {
 		shown, err := telegramtest.ParseHTML(part.HTML)
 		if err == nil {
 			_, err = telegramtest.ParseHTML(part.HTML + note)
