@@ -98,10 +98,14 @@ func (qu question) ticked() (labels []string) {
 }
 
 // typedAnswer is the answer that words give, or nil if they can give none. An option's label
-// counts as that option in any case, since a script compares what it gets with its labels.
+// counts as that option in any case, since a script compares what it gets with its labels. An answer
+// that is all code, as a copied one often is, loses that formatting, unless a label has it too.
 func (qu question) typedAnswer(words string) []string {
 	words = strings.TrimSpace(words)
 	i := slices.IndexFunc(qu.Options, func(o option) bool { return o.Label == words })
+	if code, _, isCode := md.WholeCode(words); i < 0 && isCode && strings.TrimSpace(code) != "" {
+		return qu.typedAnswer(code)
+	}
 	if i < 0 {
 		i = slices.IndexFunc(qu.Options, func(o option) bool { return strings.EqualFold(o.Label, words) })
 	}

@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"strings"
+	"fmt"
 	"testing"
 
 	"conduit/conduit"
@@ -35,6 +36,17 @@ func TestTypedWordsAnswerTheOnlyQuestionInTheirChat(t *testing.T) {
 	g.say("Staging ")
 	where.gives("answered staging")
 	g.see("Taken as your answer to: Where?")
+}
+
+// A code that is copied from another message keeps its formatting, which the channel writes as Markdown.
+func TestAScriptGetsAnAnswerWithoutTheCodeFormattingAroundIt(t *testing.T) {
+	g := newRig(t, "")
+	for i, c := range [][2]string{{"`7316`", "7316"}, {"\n```\nkey\n```\n", "key"}, {"`Prod`", "prod"}, {"`a` or `b`", "`a` or `b`"}} {
+		question := fmt.Sprint("Question ", i)
+		script := g.script(g.local, Event{Question: question, Options: []string{"staging", "prod"}})
+		g.reply(g.see(question), c[0])
+		script.gives("answered " + c[1])
+	}
 }
 
 func TestAPrivateQuestionIsNotAnsweredOnceOthersReadItsChat(t *testing.T) {

@@ -23,8 +23,6 @@ const (
 
 // The channel writes a message's code and links as Markdown.
 var (
-	wholeBlock = regexp.MustCompile("(?s)^```(?:([^\n`]*)\n)?(.*?)\n?```$")
-	wholeSpan  = regexp.MustCompile("^`([^`]+)`$")
 	innerBlock = regexp.MustCompile("(?s)\n?```[^\n`]*\n(.*?)\n```\n?")
 	innerSpan  = regexp.MustCompile("`([^`]+)`")
 	innerLink  = regexp.MustCompile(`\[([^\]\n]+)\]\((?:https?|tg)://[^\s)]+\)`)
@@ -49,15 +47,12 @@ func readFromPhone(text string) (arrived, plain string, err error) {
 	if utf8.RuneCountInString(text) > maxPhoneCommand {
 		return "", "", fmt.Errorf("the command is longer than %d characters, and the app may have cut it up, so it was not run: send it as a script", maxPhoneCommand)
 	}
-	if block := wholeBlock.FindStringSubmatch(text); block != nil && !strings.Contains(block[2], "```") {
+	if code, language, isCode := md.WholeCode(text); isCode {
 		// An app takes the first word after the fence for a language, though it may be the command.
-		if language := strings.TrimSpace(block[1]); !slices.Contains([]string{"", "sh", "bash", "zsh", "fish", "shell", "console"}, strings.ToLower(language)) {
+		if !slices.Contains([]string{"", "sh", "bash", "zsh", "fish", "shell", "console"}, strings.ToLower(language)) {
 			return "", "", fmt.Errorf("the code block begins with `%s`, which may be its language or a part of the command, so it was not run: start the command on the line after the fence", language)
 		}
-		return block[2], plainPunctuation(block[2]), nil
-	}
-	if span := wholeSpan.FindStringSubmatch(text); span != nil {
-		return span[1], plainPunctuation(span[1]), nil
+		return code, plainPunctuation(code), nil
 	}
 	plain = text
 	for _, markup := range []*regexp.Regexp{innerBlock, innerSpan, innerLink} {
