@@ -20,6 +20,7 @@ const (
 
 // attachImages returns a message for each local image that Claude's words show, as in ![chart](chart.png).
 // It sends only what send_file would send with no card, and names the others in a notice.
+// One that the turn has sent already is passed over.
 func (f *feature) attachImages(tx *store.Tx, m outbox.Message) ([]outbox.Message, error) {
 	paths := localImages(f.Renderer.Markdown(m.Text))
 	if len(paths) == 0 {
@@ -37,13 +38,28 @@ func (f *feature) attachImages(tx *store.Tx, m outbox.Message) ([]outbox.Message
 	var leftOut []md.Doc
 	room := int64(maxSend)
 	for _, path := range paths {
-		var file *store.File
+		var found examined
+		isFound := false
 		if len(messages) < maxImages {
-			file = f.readImage(caller, path, room)
+			found, isFound = f.findImage(caller, path)
+		}
+		var file *store.File
+		if isFound {
+			isRepeat, err := wasSent(tx, conversation.ID, found.real)
+			if err != nil {
+				return nil, err
+			}
+			if isRepeat {
+				continue
+			}
+			file = readImage(found, room)
 		}
 		if file == nil {
 			leftOut = append(leftOut, md.Code(md.Tail(path, 100)))
 			continue
+		}
+		if err := markSent(tx, conversation.ID, found.real); err != nil {
+			return nil, err
 		}
 		room -= int64(len(file.Data))
 		messages = append(messages, outbox.Message{File: file, Kind: store.Remark})
@@ -74,14 +90,19 @@ func localImages(markdown string) (paths []string) {
 	return paths
 }
 
-// readImage returns nil unless path is an image of at most room bytes that may be sent unasked.
-func (f *feature) readImage(caller conduit.Caller, path string, room int64) *store.File {
+// findImage says false of a target that send_file would refuse.
+func (f *feature) findImage(caller conduit.Caller, path string) (examined, bool) {
 	found, err := f.examine(caller, path)
 	// A target is a URL, in which a space is %20, but it is often written as a bare path.
 	if decoded, decodeErr := url.PathUnescape(path); err != nil && decodeErr == nil && decoded != path {
 		found, err = f.examine(caller, decoded)
 	}
-	if err != nil || found.reasonToAsk != "" || found.size > room {
+	return found, err == nil
+}
+
+// readImage returns nil unless a file is an image of at most room bytes that may be sent unasked.
+func readImage(found examined, room int64) *store.File {
+	if found.reasonToAsk != "" || found.size > room {
 		return nil
 	}
 	data, err := fingerprint{Path: found.real}.read()

@@ -143,6 +143,9 @@ func (f *feature) send(_ context.Context, caller conduit.Caller, in sendInput) (
 	attached := store.File{Name: filepath.Base(allowed.Path), Data: data, Picture: suitsPhoto(data) && !in.AsDocument}
 	m := outbox.Message{Audience: caller.Audience(), Kind: store.Remark, Silent: true, Reply: store.ReplyTarget{Conversation: caller.Conversation.ID}}
 	err = f.DB.Update(func(tx *store.Tx) error {
+		if err := markSent(tx, caller.Conversation.ID, allowed.Path); err != nil {
+			return err
+		}
 		caption, upload := m, m
 		caption.Text, upload.File = f.output.Doc(in.Caption), &attached
 		return errors.Join(f.output.Send(tx, to, caption), f.Outbox.Send(tx, to, upload))
