@@ -64,7 +64,7 @@ func (c *conversation) finish(t *turn, e claude.Result) {
 }
 
 func (c *conversation) answer(t *turn, text string) {
-	t.Answer = md.JoinParagraphs(append(t.remarks, text)...)
+	c.recordAnswer(t, text)
 	shown := t.Answer
 	if c.all.output.Doc(shown).IsEmpty() { // it may hold nothing but a feature's markup
 		shown = t.aside
@@ -93,7 +93,7 @@ func (c *conversation) answer(t *turn, text string) {
 
 // fail ends a turn with a reason, and a button that takes the work up again.
 func (c *conversation) fail(t *turn, reason md.Doc) {
-	t.Answer = md.JoinParagraphs(append(t.remarks, t.written...)...)
+	c.recordAnswer(t, t.written...)
 	// What Claude had written goes apart, so that it cannot pass for the notice. A job's feature has it already.
 	written := outbox.Message{Audience: t.audience, Kind: store.Remark, Silent: true, Reply: store.ReplyTarget{Conversation: c.id}}
 	if store.JobOf(t.inputs) == nil {

@@ -25,8 +25,8 @@ func (c *conversation) sendRemark(t *turn) {
 	}
 }
 
-// takeBriefRemarks returns them as they are shown, less those that the turn's answer repeats.
-func (c *conversation) takeBriefRemarks(t *turn, answer string) (remarks []string) {
+// briefRemarks returns them as they are shown, less those that the turn's answer repeats.
+func (c *conversation) briefRemarks(t *turn, answer string) (remarks []string) {
 	said := map[string]bool{"": true}
 	for line := range strings.Lines(answer) {
 		said[strings.TrimSpace(line)] = true
@@ -39,8 +39,19 @@ func (c *conversation) takeBriefRemarks(t *turn, answer string) (remarks []strin
 		}
 		said[shown] = true
 	}
+	return remarks
+}
+
+func (c *conversation) takeBriefRemarks(t *turn, answer string) []string {
+	remarks := c.briefRemarks(t, answer)
 	t.brief = nil
 	return remarks
+}
+
+// recordAnswer makes a turn's answer of a job's long remarks and the closing text.
+func (c *conversation) recordAnswer(t *turn, closing ...string) {
+	t.Answer = md.JoinParagraphs(append(t.remarks, closing...)...)
+	t.earlier = c.briefRemarks(t, t.Answer)
 }
 
 // foldBriefRemarks returns the remarks that go under an answer, so that a notification still has

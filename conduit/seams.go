@@ -176,6 +176,7 @@ type Ending struct {
 	Conversation store.Conversation
 	Turn         store.Turn // its Answer is as Claude wrote it, with nothing hidden
 	Inputs       []store.Input
+	Earlier      []string // the brief remarks that are no part of its Answer, as they are shown
 	// Reply is what will be sent: the answer, or the notice of a failure. It may be changed,
 	// or emptied. A stopped turn has none.
 	Reply outbox.Message

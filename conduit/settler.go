@@ -14,6 +14,7 @@ type turnRecord struct {
 	store.Turn
 	inputs   []store.Input
 	audience store.Audience // Group only if its conversation was shared from its opening until a child had it
+	earlier  []string       // see Ending.Earlier; it is not stored, so recovery has none
 }
 
 // job is zero for the owner's own turns.
@@ -68,7 +69,7 @@ func (s *settler) conclude(tx *store.Tx, t turnRecord, reply outbox.Message) err
 	if t.Outcome == store.Answered {
 		reply.Reply.Route = outbox.Route(answerRoute, t.ID)
 	}
-	e := Ending{Conversation: conversation, Turn: t.Turn, Inputs: t.inputs, Reply: reply}
+	e := Ending{Conversation: conversation, Turn: t.Turn, Inputs: t.inputs, Earlier: t.earlier, Reply: reply}
 	for _, hook := range s.hooks {
 		// The chat may have become private again while the turn ran.
 		if hook.Ended == nil || t.audience == store.Group && !hook.InShared {

@@ -31,6 +31,9 @@ func (s *Scheduler) ended(tx *store.Tx, e *conduit.Ending) error {
 	failed := e.Turn.Outcome == store.Failed || e.Turn.Outcome == store.Interrupted
 	run.Outcome, run.EndedAt, run.Problem = e.Turn.Outcome, s.Now(), ""
 	run.Output = md.JoinParagraphs(run.Output, strings.TrimSpace(s.output.Hide(e.Turn.Answer)))
+	if len(e.Earlier) > 0 {
+		run.Output = md.JoinParagraphs(run.Output, "Earlier: "+strings.Join(e.Earlier, "\n"))
+	}
 	switch {
 	case failed:
 		run.Problem = strings.TrimPrefix(s.Renderer.Plain(e.Reply.Text), "⚠️ ")

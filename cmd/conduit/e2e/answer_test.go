@@ -103,7 +103,39 @@ func TestAnAnswerAttachesAtMostTenImages(t *testing.T) {
 	w.see("Not attached: 10.png. ")
 }
 
-// A command that tghtml does not list would be set as code, as /tmp is.
+func TestAPictureThatATurnHasSentIsNotAttachedAgain(t *testing.T) {
+	w := newWorld(t)
+	w.write(w.work+"/shot.png", string(w.filesPicture(8)))
+	w.write(w.work+"/chart.png", string(w.filesPicture(8)))
+	w.start()
+	// The notice of the missing image follows all the others.
+	w.ask("a", claudetest.Tool("mcp__conduit__send_file", map[string]string{"path": "shot.png"}),
+		beforeATool("So far:\n![](chart.png)"), claudetest.Say("![](./shot.png) ![](chart.png) ![](missing.png)"))
+	w.see("Not attached: missing.png. ")
+	w.ask("b", claudetest.Say("Once more: ![](shot.png) ![](gone.png)"))
+	w.see("Not attached: gone.png. ")
+
+	var sent []string
+	for _, m := range w.phone.Shown(tg.Owner) {
+		if m.File != nil {
+			sent = append(sent, m.File.Name)
+		}
+	}
+	if want := []string{"shot.png", "chart.png", "shot.png"}; !slices.Equal(sent, want) {
+		t.Errorf("it sent %q", sent)
+	}
+}
+
+func TestATasksOutputKeepsItsBriefRemarks(t *testing.T) {
+	w := newWorld(t)
+	w.start()
+	w.cli("task", "add", "--name", "gate", "--at", "in 1h", w.model.Script("a", beforeATool("The gate code is 7316."), claudetest.Say("Saved.")))
+	w.cli("task", "run", "gate")
+	w.see("Saved.")
+	w.contains(w.cli("task", "show", "gate"), "Saved.", "Earlier: The gate code is 7316.")
+}
+
+// A command that tghtml is not told of would be set as code, as /tmp is.
 func TestEveryCommandStaysTappable(t *testing.T) {
 	w := newWorld(t)
 	w.start()
@@ -113,6 +145,6 @@ func TestEveryCommandStaysTappable(t *testing.T) {
 	tappable = slices.DeleteFunc(tappable, func(s string) bool { return !strings.HasPrefix(s, "/") })
 	commands := regexp.MustCompile(`\B/\w+`).FindAllString(help.Text, -1)
 	if len(commands) < 20 || !slices.Equal(tappable, commands) {
-		t.Errorf("of %q, only %q can be tapped: add the others to tghtml's commands", commands, tappable)
+		t.Errorf("of %q, only %q can be tapped", commands, tappable)
 	}
 }
