@@ -1,6 +1,7 @@
 package voice
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -63,6 +64,9 @@ func Wire(r *conduit.Router, d *conduit.Deps, o Options) {
 
 // choose serves /speak and its buttons.
 func (s *speaker) choose(_ context.Context, a *conduit.Action) error {
+	if a.From.Channel != s.Channel {
+		return errors.New("this chat has no voice messages, so send that in Telegram")
+	}
 	if !s.Config.Voice.CanSpeak() {
 		return errors.New("nothing can speak yet: on Conduit's machine, set `voice.speak_command` to a program such as `espeak-ng --stdout`, " +
 			"or `voice.speak_url` to a service, then send /restart")
@@ -87,9 +91,7 @@ func (s *speaker) choose(_ context.Context, a *conduit.Action) error {
 }
 
 func menu(chosen string) outbox.Message {
-	if chosen == "" {
-		chosen = afterVoice
-	}
+	chosen = cmp.Or(chosen, afterVoice)
 	button := func(label, choice string) outbox.Button {
 		return outbox.NewButton(outbox.Ticked(label, choice == chosen), speakButton, choice)
 	}
