@@ -45,6 +45,9 @@ func Unpair(db *store.DB) error {
 // Link is the one-time link that pairs whoever opens it.
 func (p Pairing) Link(botName string) string { return "https://t.me/" + botName + "?start=" + p.Code }
 
+// OnPaired is for wiring. greet runs in the transaction that pairs an owner, and is given their chat.
+func (c *Channel) OnPaired(greet func(*store.Tx, store.Address) error) { c.onPaired = greet }
+
 // pair makes the sender of the right code the owner. Anything else gets no answer.
 func (c *Channel) pair(m *models.Message) error {
 	code, isStart := strings.CutPrefix(strings.TrimSpace(m.Text), "/start ")
@@ -60,9 +63,11 @@ func (c *Channel) pair(m *models.Message) error {
 		if err := tx.SetVar(pairingVar, paired); err != nil {
 			return err
 		}
-		return c.Outbox.Send(tx, addressOf(m), outbox.Message{
-			Text: md.Format("Paired. From now on this bot listens only to you.\n\nWrite anything to talk to Claude, or send /help."),
-		})
+		err := c.Outbox.Send(tx, addressOf(m), outbox.Message{Text: md.Format("Paired. From now on this bot listens only to you.")})
+		if err != nil || c.onPaired == nil {
+			return err
+		}
+		return c.onPaired(tx, addressOf(m))
 	})
 	if err != nil {
 		return err

@@ -56,6 +56,7 @@ type Channel struct {
 	waiting waitingList
 
 	onLocation func(context.Context, Fix) error
+	onPaired   func(*store.Tx, store.Address) error
 
 	// Receive's goroutine sets these, before any update can be waiting.
 	me      *models.User

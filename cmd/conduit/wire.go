@@ -25,6 +25,7 @@ import (
 	"conduit/conduit/features/memory/cairn"
 	"conduit/conduit/features/projects"
 	"conduit/conduit/features/steps"
+	"conduit/conduit/features/welcome"
 	"conduit/conduit/git"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
@@ -64,6 +65,7 @@ type daemon struct {
 	tasks       *scheduler.Scheduler
 	terminals   *terminal.Service
 	checkpoints *checkpoints.Checkpoints
+	welcome     *welcome.Welcome
 	stopDirect  func(conversation int64) int
 }
 
@@ -79,7 +81,7 @@ func wire(p process, base conduit.Setup) (*daemon, error) {
 	for _, wireFeature := range []func() error{
 		d.wireApprovals, d.wireTelegram, d.wireChat, d.wireEdge, d.wireViews, d.wireProjects, d.wireFiles, d.wireDirect, d.wireSteps, d.wireTasks,
 		d.wireMemory, d.wireMCP, d.wireTerminals, d.wireMail, d.wirePlaces, d.wireSpeech, d.wireCheckpoints, d.wireSandbox,
-		d.wireCommands, d.wireUpkeep,
+		d.wireWelcome, d.wireCommands, d.wireUpkeep,
 	} {
 		if err := wireFeature(); err != nil {
 			return nil, err
