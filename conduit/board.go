@@ -3,6 +3,7 @@ package conduit
 import (
 	"time"
 
+	"conduit/conduit/claude"
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
@@ -50,6 +51,17 @@ func (cs *Conversations) StopTurn(a *Action, id int64, turnID string) (stopped b
 		return nil
 	})
 	return stopped, err
+}
+
+// DescribeAsk is the State of a row that waits for the owner to decide a call.
+func DescribeAsk(renderer *md.Renderer, call store.ToolCall) md.Doc {
+	switch call.Tool {
+	case "AskUserQuestion":
+		return md.Format("Has a question")
+	case "ExitPlanMode":
+		return md.Format("Has a plan for you")
+	}
+	return md.Format("Asks: %s", md.Join(" ", md.Line(claude.ToolName(renderer.Redact(call.Tool)), 60), md.Line(claude.Subject(call.Input), 60)))
 }
 
 // Exchange shows the start of what was asked and of what Claude answered. Either may be empty.

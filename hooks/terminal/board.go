@@ -120,7 +120,7 @@ func (s *Service) boardRow(session store.TerminalSession) conduit.BoardRow {
 
 func (s *Service) showRequest(row *conduit.BoardRow, q store.Request) {
 	row.Stage, row.Request, row.Since = conduit.NeedsYou, q.ID, q.CreatedAt
-	row.State = md.Format("Asks: %s", s.describeCall(q.Call.Tool, q.Call.Input))
+	row.State = conduit.DescribeAsk(s.Renderer, q.Call)
 	if q.Kind == kindFollowUp {
 		row.State = md.Format("Waits for its next instruction")
 	}

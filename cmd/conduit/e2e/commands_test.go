@@ -119,7 +119,7 @@ func TestOtherCommandsGoToClaudeAloneAndPathsAreNotCommands(t *testing.T) {
 	w.phone.Say("/clear", telegramtest.Forwarded("Someone"))
 	w.model.WaitSaw(t, `source="forwarded from Someone"`)
 	w.phone.Say("/compact")
-	w.see("Done.")
+	w.see("Compacted the history")
 	w.chat("c")
 	w.contains(w.model.WaitSaw(t, claudetest.Mark("c")).Whole, "being continued from a previous conversation")
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"conduit/conduit"
-	"conduit/conduit/claude"
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
@@ -119,7 +118,7 @@ func (f *feature) place(row *conversationRow, last store.Turn, requests []store.
 	case request >= 0:
 		q := requests[request]
 		row.Stage, row.Request, row.Since = conduit.NeedsYou, q.ID, q.CreatedAt
-		row.State = md.Format("Asks: %s", md.Join(" ", md.Text(claude.ToolName(q.Call.Tool)), md.Line(claude.Subject(q.Call.Input), 60)))
+		row.State = conduit.DescribeAsk(f.Renderer, q.Call)
 	case now.Turn != "":
 		row.Stage, row.State, row.Button = conduit.Running, md.Text(now.State), outbox.NewButton("Stop", stopTurnButton, id, now.Turn)
 	case now.Queued > 0:
