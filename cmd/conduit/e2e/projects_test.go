@@ -110,7 +110,7 @@ func TestCdAsksOnceAndResumeForksADeskSession(t *testing.T) {
 	w.phone.Say("/resume desk")
 	w.press("1. at the desk "+claudetest.Mark("desk"), "Recent sessions")
 	w.press("Allow", "Trust this folder?")
-	w.see("Continuing at the desk")
+	w.contains(w.see("Continuing at the desk").Text, "You: at the desk", "Claude: "+claudetest.Answer("desk"))
 	w.chat("b")
 	if marks := w.model.WaitSaw(t, claudetest.Mark("b")).Marks; !slices.Equal(marks, []string{"desk", "b"}) || !hookRan() {
 		t.Errorf("the history is %v, and the folder's hook ran: %v", marks, hookRan())

@@ -92,6 +92,7 @@ type entry struct {
 	Type, Cwd                                 string
 	IsMeta, IsSidechain                       bool
 	CustomTitle, AITitle, Summary, LastPrompt string
+	Timestamp                                 time.Time
 	Message                                   struct{ Content json.RawMessage }
 }
 
@@ -132,7 +133,10 @@ func (t transcript) read() (session, bool) {
 	if size, err := file.Seek(0, io.SeekEnd); err == nil {
 		tail, _ := io.ReadAll(io.NewSectionReader(file, max(size-tailLimit, 0), tailLimit))
 		for line := range bytes.Lines(tail) {
-			note(line)
+			// The file's date may have been moved up, to keep it from being swept.
+			if at := note(line).Timestamp; !at.IsZero() && at.Before(t.changed) {
+				s.changed = at
+			}
 		}
 	}
 	s.title = title(cmp.Or(names.CustomTitle, names.AITitle, names.Summary, prompt, unlessTagged(names.LastPrompt), "Untitled"))

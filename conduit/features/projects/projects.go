@@ -132,6 +132,7 @@ func (f *feature) goTo(a *conduit.Action, d store.Destination, agreed bool) erro
 	notice := md.Format("Working in %s, in a new session.", md.Code(f.short(folder)))
 	if d.Session != "" {
 		notice = md.Paragraphs(md.Format("Continuing %s in %s. This is a copy, so the original is left as it is.", md.Bold(d.Title), md.Code(f.short(folder))), aside)
+		notice = md.Paragraphs(notice, f.history.lastExchange(d.Session))
 	}
 	err := f.conversations.Clear(a, notice, func(c *store.Conversation) {
 		c.Folder, c.Session = d.Folder, d.Session
