@@ -251,6 +251,7 @@ func (d *daemon) wireCommands() error {
 	}
 	if d.telegram != nil {
 		options.HelpFooter = md.Format(telegram.TopicsHelp)
+		d.telegram.WireTopicNames()
 	}
 	commands.Wire(d.router, d.deps, options)
 	// People expect /settings of a Telegram bot, and Claude Code would take it for its /config.

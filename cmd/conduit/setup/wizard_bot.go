@@ -103,7 +103,7 @@ func (w *wizard) introduce(bot chosenBot) error {
 	if bot.user == nil {
 		return nil
 	}
-	if !bot.user.HasTopicsEnabled {
+	if !bot.user.HasTopicsEnabled || bot.user.AllowsUsersToCreateTopics {
 		w.say("\n%s", telegram.TopicsHelp)
 	}
 	pairing, err := telegram.LoadPairing(w.db, w.settings.Telegram.OwnerID)
