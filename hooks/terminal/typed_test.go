@@ -1,8 +1,8 @@
 package terminal
 
 import (
-	"strings"
 	"fmt"
+	"strings"
 	"testing"
 
 	"conduit/conduit"
