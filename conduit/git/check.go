@@ -36,8 +36,8 @@ func Check(ctx context.Context, env []string) error {
 }
 
 // find searches the PATH of env, or this process's if env has none. It passes over relative
-// folders, in which a repository could keep a git of its own.
-func find(env []string) (string, error) {
+// folders, in which a repository could keep a program of its own.
+func find(name string, env []string) (string, error) {
 	search := os.Getenv("PATH")
 	for _, variable := range env {
 		if value, ok := strings.CutPrefix(variable, "PATH="); ok {
@@ -48,9 +48,9 @@ func find(env []string) (string, error) {
 		if !filepath.IsAbs(folder) {
 			continue
 		}
-		if program, err := exec.LookPath(filepath.Join(folder, "git")); err == nil {
+		if program, err := exec.LookPath(filepath.Join(folder, name)); err == nil {
 			return program, nil
 		}
 	}
-	return "", ErrNotInstalled
+	return "", exec.ErrNotFound
 }

@@ -10,10 +10,8 @@ import (
 // Layout is where git, run in some folder, finds its repository and its settings. The paths are
 // absolute, and empty if there is no repository.
 type Layout struct {
-	Top       string // of the working tree; a bare repository has none
-	GitDir    string
-	CommonDir string // differs from GitDir in a linked worktree
-	Settings  []Setting
+	Tree     // A bare repository has no Top.
+	Settings []Setting
 }
 
 // Setting is one line of git's settings.

@@ -1,11 +1,12 @@
 // Package git runs git for all other packages. A repository may be anybody's, so every program
-// that its settings or hooks name is turned off.
+// that its settings or hooks name is turned off. OpenTrusted is the one exception.
 package git
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 )
@@ -17,8 +18,9 @@ var ErrNoRepository = errors.New("not in a git repository")
 type Repo struct {
 	folder   string
 	env      []string
-	settings int // how many settings env overrides
-	limit    int // the most bytes that Run returns
+	settings int        // how many settings env overrides
+	limit    int        // the most bytes that Run returns
+	held     []*os.File // see Holding
 }
 
 // A Range is two tree-ish names in one repository, whose paths are relative to the folder.
@@ -62,10 +64,19 @@ func Bare(folder string, env []string) *Repo {
 }
 
 func newRepo(folder string, env []string) *Repo {
+	// With no protocol allowed, a partial clone cannot fetch through a command of its choosing.
+	r := newRepoWithTransports(folder, env).With("GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=")
+	for _, signer := range []string{"gpg.program", "gpg.x509.program", "gpg.ssh.program"} {
+		r.set(signer, "/dev/null")
+	}
+	return r
+}
+
+// newRepoWithTransports leaves on the programs that reach a remote, and those that sign.
+func newRepoWithTransports(folder string, env []string) *Repo {
 	// Variables such as GIT_DIR would point git somewhere else.
 	env = slices.DeleteFunc(slices.Clone(env), func(v string) bool { return strings.HasPrefix(v, "GIT_") })
-	// With no protocol allowed, a partial clone cannot fetch through a command of its choosing.
-	env = append(env, "LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=", "GIT_TERMINAL_PROMPT=0")
+	env = append(env, "LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0")
 	r := &Repo{folder: folder, env: env, limit: MaxOutput}
 	for _, setting := range [][2]string{
 		{"core.fsmonitor", ""},
@@ -79,9 +90,6 @@ func newRepo(folder string, env []string) *Repo {
 		{"submodule.recurse", "false"},
 		{"status.submoduleSummary", "false"},
 		{"log.showSignature", "false"},
-		{"gpg.program", "/dev/null"},
-		{"gpg.x509.program", "/dev/null"},
-		{"gpg.ssh.program", "/dev/null"},
 		{"gc.auto", "0"},
 		{"maintenance.auto", "false"},
 	} {

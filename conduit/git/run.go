@@ -54,14 +54,14 @@ func (r *Repo) RunWithInput(ctx context.Context, input io.Reader, args ...string
 // Stream has read take git's output as it comes, with no limit. If read fails, git is stopped and
 // Stream returns that error, unless git had failed first. The input may be nil.
 func (r *Repo) Stream(ctx context.Context, input io.Reader, read func(io.Reader) error, args ...string) error {
-	program, err := find(r.env)
+	program, err := find("git", r.env)
 	if err != nil {
-		return err
+		return ErrNotInstalled
 	}
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	cmd := exec.CommandContext(running, program, slices.Concat([]string{"--no-pager", "-C", r.folder, args[0]}, safeOptions(args[0]), args[1:])...)
-	cmd.Env = append(slices.Clip(r.env), fmt.Sprint("GIT_CONFIG_COUNT=", r.settings))
+	cmd.Env, cmd.ExtraFiles = r.environment(), r.held
 	// On SIGTERM git removes its lock files, which SIGKILL would leave in the owner's way.
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = time.Second
@@ -97,6 +97,10 @@ func (r *Repo) Stream(ctx context.Context, input io.Reader, read func(io.Reader)
 		return fmt.Errorf("run git %s: %w", args[0], err)
 	}
 	return nil
+}
+
+func (r *Repo) environment() []string {
+	return append(slices.Clip(r.env), fmt.Sprint("GIT_CONFIG_COUNT=", r.settings))
 }
 
 // safeOptions turns off what no setting can: an external diff, and looking into a submodule,
