@@ -1,6 +1,7 @@
 package conduit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -36,6 +37,7 @@ type Action struct {
 	SentAt  time.Time     // see Inbound
 
 	deps     *Deps
+	limit    time.Duration // of its handler, if not actionLimit
 	keys     []string
 	inShared bool // whether its handler may act in front of others
 	toast    md.Doc
@@ -129,7 +131,7 @@ func (a *Action) run(ctx context.Context, handler Handler, inShared bool) error 
 	if !availableTo(a.Conversation.Audience(), inShared) {
 		handler = refuseInShared
 	}
-	limited, cancel := context.WithTimeout(ctx, actionLimit)
+	limited, cancel := context.WithTimeout(ctx, cmp.Or(a.limit, actionLimit))
 	defer cancel()
 	switch err := contain(a.deps.Log, func() error { return handler(limited, a) }); {
 	case err == nil:

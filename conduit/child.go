@@ -28,6 +28,7 @@ type child struct {
 	Child
 	launch
 	extras     claude.Extras // as it was started with
+	worktree   string        // the one that it has entered by itself, if any
 	startedAt  time.Time
 	idleSince  time.Time
 	family     claude.Family // as of countedAt

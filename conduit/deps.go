@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"conduit/conduit/claude"
@@ -61,9 +62,18 @@ func (d *Deps) reportFault(err error, first bool) {
 	}
 }
 
-// Folder is where a conversation works. A shared one's default lies beside the owner's and
-// not inside it, because Claude reads its folder unasked.
+// Folder is where a conversation works: in the worktree that Claude has entered, for as long as
+// that exists, or else in its StartFolder.
 func (d *Deps) Folder(c store.Conversation) string {
+	if c.Worktree != "" && claude.CheckFolder(c.Worktree) == nil {
+		return c.Worktree
+	}
+	return d.StartFolder(c)
+}
+
+// StartFolder is where a conversation's child starts. A shared one's default lies beside the
+// owner's and not inside it, because Claude reads its folder unasked.
+func (d *Deps) StartFolder(c store.Conversation) string {
 	switch {
 	case c.Folder != "":
 		return c.Folder
@@ -100,9 +110,13 @@ func (d *Deps) Mode(c store.Conversation) string {
 
 // Name is how a conversation is called in cards and listings.
 func (d *Deps) Name(c store.Conversation) string {
-	project := filepath.Base(d.Folder(c))
+	project := filepath.Base(d.StartFolder(c))
 	if c.Title == "" {
 		return project
+	}
+	// The folder of a piece of work is named after its title, and lies in one that is named after its project.
+	if rest, ok := strings.CutPrefix(c.Folder, d.Paths.Worktrees()+"/"); ok {
+		project, _, _ = strings.Cut(rest, "/")
 	}
 	if c.Shared && c.Folder == "" {
 		return c.Title

@@ -45,6 +45,8 @@ func (c *conversation) handle(event claude.Event) {
 		c.inlineStarting(e)
 	case claude.CommandFinishing:
 		c.commandFinishing(e)
+	case claude.WorktreeChanged:
+		c.worktreeChanged(e)
 	case claude.TaskStarted:
 		c.child.taskStarted(e)
 		c.child.noteShellTask(e)

@@ -50,10 +50,22 @@ func (c *conversation) away(slow, done func()) {
 	})
 }
 
-// runHooks calls run for each hook outside the loop, once the child's earlier runs have ended,
-// and then calls done in the loop.
+// runHooks calls run for each hook, as inOrder does.
 func (c *conversation) runHooks(run func(context.Context, TurnHook), done func()) {
-	hooks, earlier, ended := c.turnHooks(), c.child.hooksEnded, make(chan struct{})
+	hooks := c.turnHooks()
+	c.inOrder(func(ctx context.Context) {
+		for _, hook := range hooks {
+			_ = contain(c.Log, func() error { // a panic is logged, and the work goes on without that hook
+				run(ctx, hook)
+				return nil
+			})
+		}
+	}, done)
+}
+
+// inOrder calls run outside the loop, once the child's earlier runs have ended, and then calls done in the loop.
+func (c *conversation) inOrder(run func(context.Context), done func()) {
+	earlier, ended := c.child.hooksEnded, make(chan struct{})
 	c.child.hooksEnded = ended
 	c.away(func() {
 		defer close(ended)
@@ -66,12 +78,7 @@ func (c *conversation) runHooks(run func(context.Context, TurnHook), done func()
 		if earlier != nil {
 			<-earlier
 		}
-		for _, hook := range hooks {
-			_ = contain(c.Log, func() error { // a panic is logged, and the work goes on without that hook
-				run(ctx, hook)
-				return nil
-			})
-		}
+		run(ctx)
 	}, done)
 }
 
@@ -81,7 +88,10 @@ func (c *conversation) letCallGoOn(call store.ToolCall, approved bool, proceed, 
 	ch, t, work := c.child, c.current(), c.work()
 	ch.usedTools = true
 	c.runHooks(func(ctx context.Context, hook TurnHook) {
-		if hook.BeforeTool != nil {
+		switch leaves := claude.ChangesWorktree(call.Tool); {
+		case leaves && hook.AfterTools != nil: // The work in this folder ends here, while the folder still exists.
+			hook.AfterTools(ctx, work)
+		case !leaves && hook.BeforeTool != nil:
 			hook.BeforeTool(ctx, work, call, approved)
 		}
 	}, func() {

@@ -41,17 +41,25 @@ func (c *conversation) wantedLaunch(job store.Job) (launch, claude.Extras, error
 	if err != nil {
 		return launch{}, claude.Extras{}, err
 	}
-	var extras claude.Extras
-	for _, hook := range c.all.launching {
-		if !availableTo(l.audience, hook.InShared) {
-			continue
-		}
-		if err := contain(c.Log, func() error { return hook.Prepare(c.row, l.folder, &extras) }); err != nil {
-			return launch{}, claude.Extras{}, err
-		}
+	extras, err := c.extrasFor(l.folder, l.audience)
+	if err != nil {
+		return launch{}, claude.Extras{}, err
 	}
 	l.extrasDigest, err = extras.Digest()
 	return l, extras, err
+}
+
+// extrasFor is what the launch hooks give a child in a folder.
+func (c *conversation) extrasFor(folder string, audience store.Audience) (extras claude.Extras, err error) {
+	for _, hook := range c.all.launching {
+		if !availableTo(audience, hook.InShared) {
+			continue
+		}
+		if err := contain(c.Log, func() error { return hook.Prepare(c.row, folder, &extras) }); err != nil {
+			return claude.Extras{}, err
+		}
+	}
+	return extras, nil
 }
 
 // basicLaunch is the part of a launch that no hook adds to.
@@ -65,7 +73,7 @@ func (c *conversation) basicLaunch(job store.Job) (launch, error) {
 		return launch{}, fmt.Errorf("look at the Claude Code program: %w", err)
 	}
 	l := launch{
-		program: fmt.Sprint(path, info.Size(), info.ModTime()), folder: c.Folder(c.row), audience: c.row.Audience(),
+		program: fmt.Sprint(path, info.Size(), info.ModTime()), folder: c.StartFolder(c.row), audience: c.row.Audience(),
 		session: c.row.Session, resumeAt: c.row.ResumeAt, job: job.Name, maxTurns: job.MaxTurns, hasEffort: c.row.Effort != "",
 	}
 	for _, t := range c.all.tools.offered(c.row) {

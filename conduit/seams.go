@@ -209,7 +209,8 @@ type TurnHook struct {
 	// background. It runs outside the loop. Claude waits, and gets what it returns with the result.
 	AfterCommand func(ctx context.Context, w Work, wasInside bool) (note string)
 	// AfterTools runs when a child that has used tools gives a result or exits. It runs outside
-	// the loop, before Ended, unless the turn has been stopped or has run out of time.
+	// the loop, before Ended, unless the turn has been stopped or has run out of time. It also
+	// takes the place of BeforeTool for a call that enters or leaves a worktree.
 	AfterTools func(context.Context, Work)
 	// Ended runs in the transaction that closes a turn, also in recovery. That may be retried, so
 	// anything outside it belongs in tx.OnCommit. If Ended fails, what it did is undone, and the

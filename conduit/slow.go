@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
@@ -30,14 +31,19 @@ type slowAction struct {
 type slowLane struct {
 	*Deps
 	conversations *Conversations
-	handlers      map[string]Handler
+	handlers      map[string]slowHandler
 
 	mu     sync.Mutex
 	queues map[int64][]slowAction // by conversation, the running one first
 }
 
+type slowHandler struct {
+	run   Handler
+	limit time.Duration
+}
+
 func newSlowLane(d *Deps, cs *Conversations) *slowLane {
-	return &slowLane{Deps: d, conversations: cs, handlers: map[string]Handler{}, queues: map[int64][]slowAction{}}
+	return &slowLane{Deps: d, conversations: cs, handlers: map[string]slowHandler{}, queues: map[int64][]slowAction{}}
 }
 
 // Slow is for wiring a command or button that may take over a second. The handler that it
@@ -45,7 +51,12 @@ func newSlowLane(d *Deps, cs *Conversations) *slowLane {
 // next turn does. h can show no toast, and is run again if a crash comes before its
 // Action.Update. name tells it from the others.
 func (r *Router) Slow(name string, h Handler) Handler {
-	r.slow.handlers[name] = h
+	return r.SlowWithin(name, actionLimit, h)
+}
+
+// SlowWithin is Slow for a handler that may need longer than the others have.
+func (r *Router) SlowWithin(name string, limit time.Duration, h Handler) Handler {
+	r.slow.handlers[name] = slowHandler{h, limit}
 	return func(_ context.Context, a *Action) error {
 		s := slowAction{
 			Key: "slow:" + store.NewID(), Handler: name, Conversation: a.Conversation.ID, From: a.From,
@@ -113,7 +124,9 @@ func (l *slowLane) carryOut(s slowAction) {
 			return err
 		}
 		a.Args, a.Params, a.Message, a.Own = s.Args, s.Params, s.Message, s.Own
-		return a.run(closing, l.handlers[s.Handler], s.InShared)
+		handler := l.handlers[s.Handler]
+		a.limit = handler.limit
+		return a.run(closing, handler.run, s.InShared)
 	})
 	if closing.Err() != nil {
 		return // its receipt tells the next daemon whether it was done

@@ -150,7 +150,7 @@ func (c *conversation) admit(tool agentTool, input json.RawMessage) (admission, 
 		return admission{}, errors.New("the turn was stopped")
 	}
 	a := admission{Caller: c.caller(), screened: true}
-	call := store.ToolCall{Tool: claude.ToolPrefix + tool.Name, Input: input, Folder: c.child.folder}
+	call := store.ToolCall{Tool: claude.ToolPrefix + tool.Name, Input: input, Folder: c.child.workingFolder()}
 	for _, use := range c.child.calls {
 		if use.card != "" && !use.spent && sameCall(use.Call, call) {
 			use.spent = true
@@ -166,7 +166,7 @@ func (c *conversation) admit(tool agentTool, input json.RawMessage) (admission, 
 
 func (c *conversation) caller() Caller {
 	caller := Caller{
-		Conversation: c.row, To: c.address(), Source: c.Name(c.row), Folder: c.child.folder, Job: c.child.job,
+		Conversation: c.row, To: c.address(), Source: c.Name(c.row), Folder: c.child.workingFolder(), Job: c.child.job,
 		// Work in the background may stem from any earlier turn, so it is taken to have material.
 		HasMaterial: true, MayHoldMaterial: c.child.mayHoldMaterial,
 	}

@@ -198,6 +198,9 @@ func (c *conversation) inputTaken(id string) {
 
 // turnBegan opens a turn for work that the child took up by itself, and follows its session id.
 func (c *conversation) turnBegan(e claude.TurnBegan) {
+	if !c.child.began {
+		c.findChild(e.Cwd)
+	}
 	c.child.model, c.child.began = e.Model, true
 	if e.Session != "" && e.Session != c.child.session {
 		c.child.session, c.child.resumeAt = e.Session, ""

@@ -23,11 +23,12 @@ const (
 
 // Child is one running Claude Code process. Methods without a context never block.
 type Child struct {
-	cmd    *exec.Cmd
-	stderr tail
-	events chan Event
-	tools  *toolLink // nil if it has none
-	heard  atomic.Pointer[time.Time]
+	cmd     *exec.Cmd
+	private string // the folder of its settings
+	stderr  tail
+	events  chan Event
+	tools   *toolLink // nil if it has none
+	heard   atomic.Pointer[time.Time]
 
 	transcript *transcriptWatch
 	// These are as it last listed them: what a slash runs, and the skills that its model may use.

@@ -13,7 +13,7 @@ var ErrExited = errors.New("the Claude Code process ended")
 
 type object = map[string]any
 
-// The events, besides PreToolUse, that a child calls back for. The last two need a sandbox.
+// The events, besides PreToolUse, that a child calls back for.
 const (
 	inlineHook  = "PreSkillShellCommand"
 	successHook = "PostToolUse"
@@ -24,10 +24,13 @@ func (c *Child) initialize(o Options) {
 	// The callback sees every tool call, and every command in a skill's text. Unanswered, it blocks
 	// them, so a child that outlives the daemon can run nothing.
 	gate := object{"hookCallbackIds": []string{"gate"}, "timeout": 60, "onFailure": "block"}
-	hooks := object{"PreToolUse": []object{gate}, inlineHook: []object{gate}}
+	after := func(tools string) object {
+		return object{"matcher": tools, "hookCallbackIds": []string{"gate"}, "timeout": 60}
+	}
+	afterMove := after(enterWorktree + "|" + exitWorktree)
+	hooks := object{"PreToolUse": []object{gate}, inlineHook: []object{gate}, successHook: []object{afterMove}}
 	if o.Extras.Sandbox != nil {
-		afterCommand := []object{{"matcher": "Bash", "hookCallbackIds": []string{"gate"}, "timeout": 60}}
-		hooks[successHook], hooks[failureHook] = afterCommand, afterCommand
+		hooks[successHook], hooks[failureHook] = []object{afterMove, after("Bash")}, []object{after("Bash")}
 	}
 	servers := []string{}
 	if o.Tools != nil {

@@ -9,7 +9,7 @@ import (
 type Event any
 
 // TurnBegan opens every turn, also one that background work started.
-type TurnBegan struct{ Session, Model string }
+type TurnBegan struct{ Session, Model, Cwd string }
 
 // InputTaken says that the model is being given an input.
 type InputTaken struct{ UUID string }

@@ -113,10 +113,13 @@ func projectSettingsFiles(dir string) []string {
 }
 
 // repositoryRoot is the main working tree of the repository that holds dir, or dir if none does.
-func repositoryRoot(dir string) string {
+func repositoryRoot(dir string) string { return mainWorktree(treeTop(dir)) }
+
+// treeTop is the top of the working tree that holds dir, or dir if none does.
+func treeTop(dir string) string {
 	for folder := dir; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
 		if _, err := os.Stat(filepath.Join(folder, ".git")); err == nil {
-			return mainWorktree(folder)
+			return folder
 		}
 	}
 	return dir

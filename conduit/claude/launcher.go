@@ -175,7 +175,7 @@ func (l *Launcher) Start(o Options) (*Child, error) {
 		os.RemoveAll(private)
 		return nil, fmt.Errorf("write Claude Code's settings: %w", err)
 	}
-	c, err := l.start(o, append(fileArgs, o.args()...))
+	c, err := l.start(o, private, append(fileArgs, o.args()...))
 	if err != nil {
 		os.RemoveAll(private)
 		return nil, err
@@ -205,7 +205,7 @@ func (o *Options) writePrivateFiles(private string, settings flagSettings) (args
 	return append(args, "--settings", path), os.WriteFile(path, []byte(settings.String()), 0o600)
 }
 
-func (l *Launcher) start(o Options, args []string) (*Child, error) {
+func (l *Launcher) start(o Options, private string, args []string) (*Child, error) {
 	program, err := Find(o.Program)
 	if err != nil {
 		return nil, err
@@ -223,6 +223,7 @@ func (l *Launcher) start(o Options, args []string) (*Child, error) {
 	mark := rand.Text()
 	c := &Child{
 		cmd:        exec.Command(program, args...),
+		private:    private,
 		events:     make(chan Event, 64),
 		wrote:      make(chan struct{}, 1),
 		stopping:   make(chan struct{}),

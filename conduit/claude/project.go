@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"conduit/conduit/disk"
@@ -52,8 +53,11 @@ func (item ProjectItem) Digest() string {
 	return digest(item)
 }
 
-// Digest identifies the omission. It equals that of no item.
-func (o Omission) Digest() string { return digest(o) }
+// Digest identifies the omission. It equals that of no item, and is the same in a worktree.
+func (o Omission) Digest() string {
+	o.File = filepath.Base(o.File)
+	return digest(o)
+}
 
 func digest(v any) string {
 	data, _ := json.Marshal(v) // it holds only strings and what was decoded from JSON

@@ -28,7 +28,9 @@ const (
 
 // Script is a file of the project that a command names as something to run.
 type Script struct {
-	Path string
+	Path string `json:"-"`
+	// Name is its path in its working tree, which is the same in a project and in its worktrees.
+	Name string
 	Sum  string // its SHA-256, or empty if there is no such file yet
 	// IsRelative says that the command finds it only from the project's folder.
 	IsRelative bool
@@ -41,24 +43,34 @@ func (s Script) Exists() bool { return s.Sum != "" }
 // scriptReader finds and reads the scripts of one folder's items.
 type scriptReader struct {
 	folder string
-	top    string // the top of the repository that holds the folder, or else the folder
+	top    string // the top of the working tree that holds the folder, or else the folder
+	root   string // that of the main working tree, whose local settings apply in a linked one too
 	sums   *sumCache
 	seen   map[string]Script
 	size   int64
 }
 
 func newScriptReader(folder string, sums *sumCache) *scriptReader {
-	r := &scriptReader{folder: folder, top: folder, sums: sums, seen: map[string]Script{}}
-	if root := repositoryRoot(folder); disk.IsWithin(root, folder) {
-		r.top = root
+	return &scriptReader{folder: folder, top: treeTop(folder), root: repositoryRoot(folder), sums: sums, seen: map[string]Script{}}
+}
+
+// nameOf is a Script's Name, or "" for a file that is none of the project's.
+func (r *scriptReader) nameOf(path string) string {
+	for _, tree := range []string{r.top, r.root} {
+		for _, spelling := range []string{path, disk.RealPath(path)} {
+			if name, err := filepath.Rel(tree, spelling); err == nil && filepath.IsLocal(name) {
+				return name
+			}
+		}
 	}
-	return r
+	return ""
 }
 
 func (r *scriptReader) read(item ProjectItem) (scripts []Script, err error) {
 	for _, named := range namedFiles(item, r.folder, r.top) {
 		isListed := slices.ContainsFunc(scripts, func(s Script) bool { return s.Path == named.path })
-		if isListed || !disk.IsWithin(r.top, named.path) && !disk.IsWithin(r.top, disk.RealPath(named.path)) {
+		name := r.nameOf(named.path)
+		if isListed || name == "" {
 			continue
 		}
 		info, err := os.Stat(named.path)
@@ -72,7 +84,7 @@ func (r *scriptReader) read(item ProjectItem) (scripts []Script, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s cannot be read: %w", named.path, err)
 		}
-		script.IsRelative = named.isRelative
+		script.Name, script.IsRelative = name, named.isRelative
 		scripts = append(scripts, script)
 	}
 	return scripts, nil

@@ -2,11 +2,16 @@ package claude
 
 import (
 	"encoding/json"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"conduit/conduit/disk"
 )
 
 // Sandbox says what Claude Code's sandbox lets a command see and change. Paths are absolute. The
@@ -62,13 +67,7 @@ func (o *Options) handOverSandbox(private string, settings *flagSettings) error 
 	if box == nil {
 		return nil
 	}
-	s := &sandboxSettings{Enabled: true, FailIfUnavailable: true, AllowUnsandboxed: true}
-	s.Filesystem.DenyRead, s.Filesystem.AllowRead = box.Hidden, box.Readable
-	s.Filesystem.AllowWrite, s.Filesystem.DenyWrite = box.Writable, box.ReadOnly
-	for _, name := range box.HiddenVariables {
-		s.Credentials.Variables = append(s.Credentials.Variables, hiddenVariable{name, "deny"})
-	}
-	settings.Sandbox = s
+	settings.Sandbox = box.settings(private)
 
 	// Claude Code reads some variables before its settings, whose values would then replace them.
 	set := func(name, value string) {
@@ -81,7 +80,30 @@ func (o *Options) handOverSandbox(private string, settings *flagSettings) error 
 	script := filepath.Join(private, "environment.sh")
 	set(ScriptVariable, script)
 	o.SystemPrompt += "\n\n" + box.Instructions
-	return os.WriteFile(script, []byte(box.Script), 0o600)
+	// Claude Code reads this file only once, so it leads to one that SetSandbox can replace.
+	return errors.Join(os.WriteFile(script, []byte(". "+shellescape.Quote(scriptFile(private))+"\n"), 0o600), box.writeScript(private))
+}
+
+func (box *Sandbox) settings(private string) *sandboxSettings {
+	s := &sandboxSettings{Enabled: true, FailIfUnavailable: true, AllowUnsandboxed: true}
+	s.Filesystem.DenyRead, s.Filesystem.AllowRead = box.Hidden, append(slices.Clip(box.Readable), filepath.Dir(scriptFile(private)))
+	s.Filesystem.AllowWrite, s.Filesystem.DenyWrite = box.Writable, box.ReadOnly
+	for _, name := range box.HiddenVariables {
+		s.Credentials.Variables = append(s.Credentials.Variables, hiddenVariable{name, "deny"})
+	}
+	return s
+}
+
+// scriptFile is alone in its folder, which is all that a command can read of a child's private one.
+func scriptFile(private string) string {
+	return filepath.Join(disk.RealPath(private), "sandbox", "script.sh")
+}
+
+func (box *Sandbox) writeScript(private string) error {
+	if err := os.MkdirAll(filepath.Dir(scriptFile(private)), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(scriptFile(private), []byte(box.Script), 0o600)
 }
 
 // ScriptVariable names the file of shell code that Claude Code runs before each command.

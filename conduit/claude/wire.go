@@ -16,6 +16,7 @@ type wireLine struct {
 
 	Session    string           `json:"session_id"`
 	Model      string           `json:"model"`
+	Cwd        string           `json:"cwd"`
 	Mode       string           `json:"permissionMode"`
 	Status     string           `json:"status"`
 	Background []BackgroundTask `json:"tasks"`
@@ -188,6 +189,7 @@ func (l *wireLine) control(data []byte) Event {
 			Input json.RawMessage `json:"tool_input"`
 			ID    string          `json:"tool_use_id"`
 			Cwd   string          `json:"cwd"`
+			Agent string          `json:"agent_id"`
 		}
 		if json.Unmarshal(r.Input, &hook) != nil {
 			return nil
@@ -196,7 +198,14 @@ func (l *wireLine) control(data []byte) Event {
 		case inlineHook:
 			return InlineStarting{ToolStarting{Call{hook.ID, InlineTool, hook.Input}, l.RequestID, hook.Cwd}}
 		case successHook, failureHook:
-			return CommandFinishing{ID: hook.ID, RequestID: l.RequestID, hook: hook.Event}
+			finishing := CommandFinishing{ID: hook.ID, RequestID: l.RequestID, hook: hook.Event}
+			switch {
+			case !ChangesWorktree(hook.Tool), hook.Agent != "": // A subagent does not move the session.
+				return finishing
+			case hook.Tool == exitWorktree:
+				return WorktreeChanged{CommandFinishing: finishing}
+			}
+			return WorktreeChanged{finishing, hook.Cwd}
 		}
 		return ToolStarting{Call{hook.ID, hook.Tool, hook.Input}, l.RequestID, hook.Cwd}
 	}
@@ -216,7 +225,7 @@ func (l *wireLine) lifecycle() []Event {
 func (l *wireLine) system() []Event {
 	switch l.Subtype {
 	case "init":
-		return []Event{TurnBegan{l.Session, l.Model}}
+		return []Event{TurnBegan{l.Session, l.Model, l.Cwd}}
 	case "status":
 		if l.Mode != "" {
 			return []Event{ModeChanged{l.Mode}}

@@ -69,6 +69,9 @@ func (p Paths) Children() string { return filepath.Join(p.StateDir, "children") 
 // Sandboxes is the folder of what Conduit keeps for the sandbox of each project.
 func (p Paths) Sandboxes() string { return filepath.Join(p.StateDir, "sandbox") }
 
+// Worktrees is the folder of those that /work makes. It is apart from the state, which no sandbox may see.
+func (p Paths) Worktrees() string { return filepath.Join(p.Home, "conduit-work") }
+
 // Socket is the Unix socket for local clients.
 func (p Paths) Socket() string { return filepath.Join(p.StateDir, "conduit.sock") }
 

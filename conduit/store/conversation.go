@@ -30,15 +30,17 @@ type Conversation struct {
 	FullSession string
 	// Folder, Model, Effort and Mode are empty for the defaults.
 	Folder, Model, Effort, Mode string
-	ActiveAt                    time.Time
+	// Worktree, if set, is the one that Claude has entered by itself, and Session goes on in.
+	Worktree string
+	ActiveAt time.Time
 }
 
-const conversationColumns = `id, channel, chat, thread, bound, title, shared, session, answered, fork, resume_at, folder, model, mode, active_at, effort, full_session`
+const conversationColumns = `id, channel, chat, thread, bound, title, shared, session, answered, fork, resume_at, folder, model, mode, active_at, effort, full_session, worktree`
 
 func (c *Conversation) fields() []any {
 	return []any{
 		&c.ID, &c.Address.Channel, &c.Address.Chat, &c.Address.Thread, &c.Bound, &c.Title, &c.Shared,
-		&c.Session, &c.Answered, &c.Fork, &c.ResumeAt, &c.Folder, &c.Model, &c.Mode, millis{&c.ActiveAt}, &c.Effort, &c.FullSession,
+		&c.Session, &c.Answered, &c.Fork, &c.ResumeAt, &c.Folder, &c.Model, &c.Mode, millis{&c.ActiveAt}, &c.Effort, &c.FullSession, &c.Worktree,
 	}
 }
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -10,7 +11,7 @@ import (
 
 const (
 	trustedVar    = "trusted_folders"
-	agreementVar  = "trust:" // and the folder's real path
+	agreementVar  = "trust:" // and the folder's Project
 	trustCardsVar = "trust_cards"
 	// keptDigests lets the owner go to and fro between branches without being asked again.
 	keptDigests = 2000
@@ -18,23 +19,26 @@ const (
 
 // Trusts says whether the owner has agreed to Claude Code working in a folder. The default folder
 // needs no agreement. Trust does not pass to the folders inside, since a repository cloned there
-// brings its own hooks.
+// brings its own hooks. It does pass from a Project to its worktrees.
 func (r Reader) Trusts(folder, defaultFolder string) (bool, error) {
 	var trusted []string
-	err := r.Var(trustedVar, &trusted)
-	return slices.Contains(append(trusted, disk.RealPath(defaultFolder)), disk.RealPath(folder)), err
+	project, projectErr := r.Project(folder)
+	err := errors.Join(projectErr, r.Var(trustedVar, &trusted))
+	trusted = append(trusted, disk.RealPath(defaultFolder))
+	return slices.Contains(trusted, disk.RealPath(folder)) || slices.Contains(trusted, project), err
 }
 
 // Trust records that agreement, which covers only the hooks, servers and settings that the owner
 // was shown. They are given by their digests.
 func (tx *Tx) Trust(folder string, shown ...string) error {
 	var trusted []string
-	if err := tx.Var(trustedVar, &trusted); err != nil {
+	project, err := tx.Project(folder)
+	if err := errors.Join(err, tx.Var(trustedVar, &trusted)); err != nil {
 		return err
 	}
-	isNew := !slices.Contains(trusted, disk.RealPath(folder))
+	isNew := !slices.Contains(trusted, project)
 	if isNew {
-		if err := tx.SetVar(trustedVar, append(trusted, disk.RealPath(folder))); err != nil {
+		if err := tx.SetVar(trustedVar, append(trusted, project)); err != nil {
 			return err
 		}
 	}
@@ -52,10 +56,14 @@ type Agreement struct {
 }
 
 // Agreement is not found for a folder that has never been looked at. The default folder and those
-// that release 0.1.0 trusted begin so.
+// that release 0.1.0 trusted begin so. A worktree shares that of its Project.
 func (r Reader) Agreement(folder string) (a Agreement, found bool, err error) {
+	project, err := r.Project(folder)
+	if err != nil {
+		return Agreement{}, false, err
+	}
 	var stored *Agreement
-	err = r.Var(agreementVar+disk.RealPath(folder), &stored)
+	err = r.Var(agreementVar+project, &stored)
 	if stored == nil {
 		return Agreement{}, false, err
 	}
@@ -64,14 +72,18 @@ func (r Reader) Agreement(folder string) (a Agreement, found bool, err error) {
 
 // ChangeAgreement applies change to a folder's agreement, or to an empty one.
 func (tx *Tx) ChangeAgreement(folder string, change func(*Agreement)) error {
-	a, _, err := tx.Agreement(folder)
+	project, err := tx.Project(folder)
+	if err != nil {
+		return err
+	}
+	a, _, err := tx.Agreement(project)
 	if err != nil {
 		return err
 	}
 	change(&a)
 	a.Allowed = a.Allowed[max(0, len(a.Allowed)-keptDigests):]
 	a.Denied = a.Denied[max(0, len(a.Denied)-keptDigests):]
-	return tx.SetVar(agreementVar+disk.RealPath(folder), a)
+	return tx.SetVar(agreementVar+project, a)
 }
 
 // TrustCard is an unanswered card about what a folder would run.

@@ -33,6 +33,7 @@ func (c Conversation) History() History {
 // SetHistory has the conversation go on from h. The zero value starts a new session.
 func (c *Conversation) SetHistory(h History) {
 	c.Session, c.Answered, c.Fork, c.ResumeAt = h.Session, h.Answered, h.Fork, h.ResumeAt
+	c.Worktree = "" // The next child says if that history goes on in one.
 }
 
 // Rewind is a change of a conversation's history.

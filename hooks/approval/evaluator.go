@@ -111,6 +111,9 @@ func (e *Evaluator) setFor(s scope) (rules.Set, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	edition, err := e.db.RulesEdition()
+	if err == nil {
+		s.project, err = e.db.Project(s.folder)
+	}
 	if err != nil {
 		return rules.Set{}, err
 	}
@@ -126,7 +129,7 @@ func (e *Evaluator) setFor(s scope) (rules.Set, error) {
 	if edition != e.edition || e.sets == nil || len(e.sets) == maxCachedSets {
 		e.edition, e.sets = edition, map[scope]rules.Set{}
 	}
-	set, err := s.parse(append(saved, e.extra...))
+	set, err := s.parse(s.inWorktree(append(saved, e.extra...), e.ruleStore.home))
 	if err != nil {
 		return rules.Set{}, err
 	}

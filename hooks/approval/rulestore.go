@@ -66,13 +66,18 @@ func (s *RuleStore) surroundings(q store.Request, deny []rules.Rule) (place rule
 	return place, allow, done, nil
 }
 
-// AddRule checks a rule and saves it in its canonical form, which it leaves in rule.
+// AddRule checks a rule and saves it in its canonical form, which it leaves in rule. One for a
+// worktree is saved for its project.
 func AddRule(tx *store.Tx, rule *store.Rule) error {
 	parsed, err := rules.Parse(rule.Text)
 	if err != nil {
 		return err
 	}
-	rule.Text, rule.Scope = parsed.String(), realScope(rule.Scope)
+	project, err := tx.Project(rule.Scope)
+	if err != nil {
+		return err
+	}
+	rule.Text, rule.Scope = parsed.String(), project
 	return tx.AddRule(rule)
 }
 

@@ -12,6 +12,7 @@ import (
 // It is therefore also the key under which the parsed rules are cached.
 type scope struct {
 	folder, job  string
+	project      string // see store.Reader.Project; the Evaluator fills it in
 	conversation int64
 	audience     store.Audience
 }
@@ -52,7 +53,8 @@ func (s scope) includes(rule store.Rule) bool {
 	switch {
 	case rule.Scope != "":
 		// A task gets its project's deny rules, but not what the owner allowed while working there.
-		return rule.Scope == s.local() || rule.Effect == store.Deny && rule.Scope == s.folder
+		isFolders := rule.Scope == s.folder || rule.Scope == s.project
+		return rule.Scope == s.local() || isFolders && (s.job == "" || rule.Effect == store.Deny)
 	case rule.Effect == store.Allow && rule.Conversation == 0:
 		return !s.isShared()
 	}

@@ -23,7 +23,7 @@ func (p *Policy) pressTool(_ context.Context, a *conduit.Action) error {
 			if !saved {
 				return nil
 			}
-			if err := saveFromCard(tx, rule); err != nil {
+			if err := p.saveFromCard(tx, *rule, q.Call.Folder); err != nil {
 				return err
 			}
 			return p.rejudge(p.evaluatorIn(tx), q, card)
@@ -35,13 +35,17 @@ func (p *Policy) pressTool(_ context.Context, a *conduit.Action) error {
 	})
 }
 
-func saveFromCard(tx *store.Tx, rule *store.Rule) error {
+func (p *Policy) saveFromCard(tx *store.Tx, rule store.Rule, folder string) error {
 	const origin = "a card"
-	if isPreset(*rule) {
+	if isPreset(rule) {
 		return SetPreset(tx, rule.Text, origin)
 	}
 	rule.Effect, rule.Origin = store.Allow, origin
-	return AddRule(tx, rule)
+	rule, err := p.forProject(tx, rule, folder)
+	if err != nil {
+		return err
+	}
+	return AddRule(tx, &rule)
 }
 
 // applyTap changes a card, and returns the rule that the tap saves, if any.

@@ -36,12 +36,21 @@ func (f *feature) readProject(folder string) (claude.Project, store.Agreement, e
 	if found || err != nil {
 		return project, agreement, err
 	}
+	// A worktree may differ from its project, and only what the project holds is adopted.
+	adopted := project
+	origin, err := f.DB.Project(project.Folder)
+	if err == nil && origin != project.Folder {
+		adopted, err = f.reader.Read(origin, f.ChildEnv)
+	}
+	if err != nil {
+		return claude.Project{}, store.Agreement{}, err
+	}
 	err = f.DB.Update(func(tx *store.Tx) error {
 		_, found, err := tx.Agreement(project.Folder)
 		trusted, trustErr := tx.Trusts(project.Folder, f.Config.Claude.Workdir)
 		return errors.Join(err, trustErr, tx.ChangeAgreement(project.Folder, func(a *store.Agreement) {
 			if trusted && !found {
-				a.Allowed = digests(project.Items)
+				a.Allowed = digests(adopted.Items)
 			}
 			agreement = *a
 		}))
@@ -51,7 +60,7 @@ func (f *feature) readProject(folder string) (claude.Project, store.Agreement, e
 
 // reviewBeforeTurn asks only when there is work, so that editing a hook at the desk rings nothing.
 func (f *feature) reviewBeforeTurn(_ context.Context, p *conduit.Prompt) error {
-	return f.review(p.Folder, p.Inputs[0].From)
+	return f.review(f.StartFolder(p.Conversation), p.Inputs[0].From)
 }
 
 // review tells the owner of what a folder holds that they have not been shown.
