@@ -15,7 +15,7 @@ func helpSections() []commands.Section {
 	return []commands.Section{
 		{Heading: "This conversation", Names: []string{"stop", "clear", "status", "steps", "jobs", "model", "effort", "mode", "speak", "skills", "mcp", "context"}},
 		{Heading: "At once, even while Claude works", Names: []string{"sh", "file", "btw"}},
-		{Heading: "Projects and sessions", Names: []string{"cd", "resume", "diff", "undo", "views", "sessions", "afk", "msg"}},
+		{Heading: "Projects and sessions", Names: []string{"cd", "work", "done", "resume", "diff", "undo", "views", "sessions", "afk", "msg"}},
 		{Heading: "Tasks and memory", Names: []string{"tasks", "todo", "remind", "memory", "search", "mail"}},
 		{Heading: "Conduit", Names: []string{"rules", "usage", "timezone", "settings", "restart", "help"}},
 	}

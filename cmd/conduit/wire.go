@@ -26,6 +26,7 @@ import (
 	"conduit/conduit/features/projects"
 	"conduit/conduit/features/steps"
 	"conduit/conduit/features/welcome"
+	"conduit/conduit/features/work"
 	"conduit/conduit/git"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
@@ -66,6 +67,7 @@ type daemon struct {
 	terminals   *terminal.Service
 	checkpoints *checkpoints.Checkpoints
 	welcome     *welcome.Welcome
+	work        *work.Feature
 	stopDirect  func(conversation int64) int
 }
 
@@ -79,7 +81,7 @@ func wire(p process, base conduit.Setup) (*daemon, error) {
 		address: newPublicAddress(base.Config), startedAt: time.Now(),
 	}
 	for _, wireFeature := range []func() error{
-		d.wireApprovals, d.wireTelegram, d.wireChat, d.wireEdge, d.wireViews, d.wireProjects, d.wireFiles, d.wireDirect, d.wireSteps, d.wireTasks,
+		d.wireApprovals, d.wireTelegram, d.wireChat, d.wireEdge, d.wireViews, d.wireWork, d.wireProjects, d.wireFiles, d.wireDirect, d.wireSteps, d.wireTasks,
 		d.wireMemory, d.wireMCP, d.wireTerminals, d.wireMail, d.wirePlaces, d.wireSpeech, d.wireCheckpoints, d.wireSandbox,
 		d.wireWelcome, d.wireCommands, d.wireUpkeep,
 	} {
@@ -171,7 +173,7 @@ func (d *daemon) wireProjects() error {
 	projects.Wire(d.router, d.deps, func(folder string) (string, error) {
 		// Judged from the default folder: from inside, a protected folder would count as the project's own.
 		return d.policy.CheckRead(conduit.Caller{Folder: d.settings.Claude.Workdir}, folder)
-	})
+	}, d.work.Offer)
 	return nil
 }
 

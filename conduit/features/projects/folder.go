@@ -50,7 +50,7 @@ func (f *feature) cd(ctx context.Context, a *conduit.Action) error {
 			folder = named[0]
 		}
 	}
-	return f.goTo(a, store.Destination{Folder: folder}, false)
+	return f.goTo(ctx, a, store.Destination{Folder: folder}, false)
 }
 
 func (f *feature) offerFolders(a *conduit.Action, text md.Doc, folders []string) error {

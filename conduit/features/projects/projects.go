@@ -25,10 +25,14 @@ const (
 // Guard says why the owner's rules would not let Claude read a folder unasked, or gives "".
 type Guard func(folder string) (reason string, err error)
 
+// Entered is told of a private conversation that has just moved to a folder, at the word of the owner at an address.
+type Entered func(ctx context.Context, conversation int64, folder string, at store.Address)
+
 type feature struct {
 	*conduit.Deps
 	conversations *conduit.Conversations
 	guard         Guard
+	entered       Entered
 	history       history
 	reader        claude.ProjectReader
 	// Listings open many transcripts, so they run beside intake. A move does not: what the
@@ -38,8 +42,8 @@ type feature struct {
 
 // Wire hands the router /cd, /resume, the trust cards and their buttons. A shared group has no
 // /resume, and its children are given nothing of their folder's.
-func Wire(r *conduit.Router, d *conduit.Deps, guard Guard) {
-	f := &feature{Deps: d, conversations: r.Conversations, guard: guard, history: findHistory(d.Paths.Home, d.ChildEnv)}
+func Wire(r *conduit.Router, d *conduit.Deps, guard Guard, entered Entered) {
+	f := &feature{Deps: d, conversations: r.Conversations, guard: guard, entered: entered, history: findHistory(d.Paths.Home, d.ChildEnv)}
 	f.slowListFolders, f.slowListSessions = r.Slow("cd", f.listFolders), r.Slow("resume", f.listSessions)
 	r.AddCommand(conduit.Command{Name: "cd", Help: "Work in another folder", InShared: true, Run: f.cd})
 	r.AddCommand(conduit.Command{Name: "resume", Help: "Continue a recent Claude Code session", Run: f.resume})
@@ -73,7 +77,7 @@ func (f *feature) offerList(a *conduit.Action, text md.Doc, destinations []store
 	})
 }
 
-func (f *feature) press(_ context.Context, a *conduit.Action) error {
+func (f *feature) press(ctx context.Context, a *conduit.Action) error {
 	id, answer := a.Params.Text(0), a.Params.Text(1)
 	d, err := f.DB.Destination(id)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
@@ -103,11 +107,11 @@ func (f *feature) press(_ context.Context, a *conduit.Action) error {
 	if err != nil || answer == "deny" {
 		return err
 	}
-	return f.goTo(a, d, answer == "allow")
+	return f.goTo(ctx, a, d, answer == "allow")
 }
 
 // goTo moves a conversation, unless the owner must first agree to the folder.
-func (f *feature) goTo(a *conduit.Action, d store.Destination, agreed bool) error {
+func (f *feature) goTo(ctx context.Context, a *conduit.Action, d store.Destination, agreed bool) error {
 	var aside md.Doc
 	if d.Folder != "" {
 		real, err := f.checkFolder(a.Conversation, d.Folder)
@@ -141,6 +145,7 @@ func (f *feature) goTo(a *conduit.Action, d store.Destination, agreed bool) erro
 	if err != nil || a.Conversation.Shared {
 		return err
 	}
+	f.entered(ctx, a.Conversation.ID, folder, a.From)
 	return f.review(folder, a.From)
 }
 
@@ -175,5 +180,5 @@ func (f *feature) askIfNeeded(a *conduit.Action, d store.Destination) (asked boo
 
 func (f *feature) defaultFolder(c store.Conversation) string {
 	c.Folder = ""
-	return f.Folder(c)
+	return f.StartFolder(c)
 }

@@ -1,6 +1,7 @@
 package projects
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -117,7 +118,7 @@ func TestNoPartOfASecretShowsInATitle(t *testing.T) {
 
 func TestASharedGroupCanChangeFolderButNotResume(t *testing.T) {
 	core := conduittest.NewCore(t, conduittest.Options{})
-	Wire(core.Router, core.Deps, func(string) (string, error) { return "", nil })
+	Wire(core.Router, core.Deps, func(string) (string, error) { return "", nil }, func(context.Context, int64, string, store.Address) {})
 	var chat conduittest.Chat
 	group := store.Address{Channel: "test", Chat: "group"}
 	chat.Share(group)

@@ -28,7 +28,7 @@ func (f *feature) resume(ctx context.Context, a *conduit.Action) error {
 			continue
 		}
 		if s, ok := t.read(); ok {
-			return f.goTo(a, f.destination(s), false)
+			return f.goTo(ctx, a, f.destination(s), false)
 		}
 	}
 	return fmt.Errorf("there is no session `%s` on this machine", id)

@@ -1,6 +1,7 @@
 package projects
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -31,7 +32,7 @@ var private = store.Address{Channel: "test", Chat: "private"}
 func newOwner(t *testing.T) *owner {
 	t.Parallel()
 	o := &owner{T: t, Core: conduittest.NewCore(t, conduittest.Options{Model: claudetest.New(t)})}
-	Wire(o.Router, o.Deps, func(string) (string, error) { return "", nil })
+	Wire(o.Router, o.Deps, func(string) (string, error) { return "", nil }, func(context.Context, int64, string, store.Address) {})
 	o.AddChannel("test", &o.chat, outbox.Pace{})
 	return o
 }
