@@ -86,12 +86,13 @@ func forgottenAmong(db store.Reader, items []string) ([]string, error) {
 }
 
 // recall gives all the facts of a small memory, and of a larger one those that match the inputs.
+// A job that names a query has asked for only its matches.
 func recall(db store.Reader, inputs []store.Input) (facts []store.Fact, isAll bool, err error) {
 	count, size, err := db.MeasureFacts(smallMemoryFacts + 1)
 	switch {
 	case err != nil || count == 0:
 		return nil, true, err
-	case count <= smallMemoryFacts && size <= smallMemoryBytes:
+	case count <= smallMemoryFacts && size <= smallMemoryBytes && jobOf(inputs).Recall == "":
 		facts, err = db.AllFacts()
 		return facts, true, err
 	}
