@@ -64,7 +64,11 @@ func run() error {
 	for _, name := range []string{"TERM", "COLORTERM", "NO_COLOR"} {
 		env[name] = os.Getenv(name)
 	}
+	if program, err = filepath.Abs(program); err != nil {
+		return err
+	}
 	conduit := exec.Command(program, "run", "--quiet")
+	conduit.Dir = folder // Otherwise the client would offer to work in the source tree.
 	conduit.Env, conduit.Stdin, conduit.Stdout, conduit.Stderr = claudetest.Environ(env), os.Stdin, os.Stdout, os.Stderr
 	if err := supervise(conduit); err != nil {
 		return err
