@@ -151,14 +151,14 @@ func (c *conversation) refresh() {
 // arrived notes a new input. One that has to wait is acknowledged.
 func (c *conversation) arrived(in store.Input) {
 	c.stale = true
-	suspender := c.all.suspender
-	waits := len(c.turns) > 0 || !c.all.mayOpenTurn(c.id) || suspender.current().InForce()
+	suspension := c.all.SuspensionOf(c.row)
+	waits := len(c.turns) > 0 || !c.all.mayOpenTurn(c.id) || suspension.InForce()
 	if !waits || in.Message == "" {
 		return
 	}
 	c.Outbox.Acknowledge(in.From, in.Message)
-	if s := suspender.current(); s.Kind == claude.FailedLogin && s.InForce() { // an owner who writes may just have logged in
-		c.all.write(suspender.probeNow)
+	if suspension.Kind == claude.FailedLogin { // an owner who writes may just have logged in
+		c.all.write(c.all.suspender.probeLogin)
 	}
 }
 

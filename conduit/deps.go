@@ -2,11 +2,14 @@ package conduit
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"conduit/conduit/claude"
@@ -92,7 +95,23 @@ func (d *Deps) MakeFolder(c store.Conversation) (string, error) {
 			return "", fmt.Errorf("make the working folder: %w", err)
 		}
 	}
-	return folder, claude.CheckFolder(folder)
+	if c.Folder == "" {
+		return folder, claude.CheckFolder(folder)
+	}
+	return folder, CheckChosenFolder(c, folder)
+}
+
+// CheckChosenFolder is claude.CheckFolder for a folder that no setting names.
+func CheckChosenFolder(c store.Conversation, folder string) error {
+	info, err := os.Stat(folder)
+	isGone := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || err == nil && !info.IsDir()
+	switch {
+	case !isGone:
+		return claude.CheckFolder(folder)
+	case c.Bound:
+		return fmt.Errorf("the folder %s no longer exists: choose another with /cd, or put it back", folder)
+	}
+	return fmt.Errorf("the folder %s no longer exists: put it back, or give the task another with `conduit task edit`", folder)
 }
 
 // Model is the model that a conversation has chosen, or "default".

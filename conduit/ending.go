@@ -45,23 +45,48 @@ func aborted(e claude.Result) bool { return strings.HasPrefix(e.Reason, "aborted
 // finish closes a turn on its result.
 func (c *conversation) finish(t *turn, e claude.Result) {
 	t.Usage = store.Usage(e.Usage)
+	isHalted := e.Reason == "hook_stopped" || e.Reason == "stop_hook_prevented" && md.IsBlank(t.closingText(e.Text))
 	switch {
-	case !e.Failed:
+	case !e.Failed && !isHalted:
 		c.answer(t, t.closingText(e.Text))
 	case t.phase.isStopped(), aborted(e) && len(t.inputs) == 0:
 		c.closeTurn(t, store.Stopped, nil)
 	case t.phase == overdue:
 		c.timeOut(t)
-	case t.failure == claude.FailedLogin || t.failure == claude.FailedLimit || t.failure == claude.FailedBilling:
+	case t.failure.CanBeWaitedOut():
 		c.suspend(t, e.Text)
-	case e.OutOfTurns:
-		c.fail(t, md.Format("It was stopped at its limit of %s.", md.Count(t.job().MaxTurns, "turn")))
-	case e.Reason == "prompt_too_long":
-		c.fail(t, md.Format("This conversation no longer fits Claude's context window. Send /compact or /clear first."))
 	default:
-		c.fail(t, md.Format("Claude could not finish: %s", md.Head(cmp.Or(e.Text, e.Reason, "it gave no reason"), 1000)))
+		reason, remedies := c.explainFailure(t, e, isHalted)
+		c.fail(t, reason, remedies...)
 	}
 }
+
+// explainFailure words a failure, and has buttons for what may help where trying again does not.
+func (c *conversation) explainFailure(t *turn, e claude.Result, isHalted bool) (md.Doc, [][]outbox.Button) {
+	detail := md.Head(cmp.Or(e.Text, e.Reason, "it gave no reason"), 1000)
+	switch {
+	case isHalted:
+		hook := md.Format("One of your Claude Code hooks")
+		if t.halted.Hook != "" {
+			hook = md.Format("Your %s hook", md.Code(md.Line(t.halted.Hook, 80)))
+		}
+		return md.Format("%s stopped this turn: %s", hook, md.Head(cmp.Or(t.halted.Reason, "it gave no reason."), 1000)), nil
+	case e.OutOfTurns:
+		return md.Format("It was stopped at its limit of %s.", md.Count(t.job().MaxTurns, "turn")), nil
+	case e.Reason == "prompt_too_long":
+		return md.Format("This conversation no longer fits Claude's context window. Send /compact or /clear first."), historyButtons(t.ID, c.row)
+	case t.failure.Kind == claude.FailedModel:
+		model := c.modelName()
+		return md.Format("Claude's API refuses the model %s: %s", md.Bold(model), detail), modelButtons(otherModels(t.failure.Models, model), escapeRefusalButton, t.ID)
+	case t.failure.Kind == claude.FailedRequest && (c.row.Bound || c.row.Answered): // A task's first turn has no history to leave.
+		advice := md.Format("If it objects to something in the history, every message will fail until you go back a turn or start afresh.")
+		return md.Paragraphs(md.Format("Claude's API refuses this conversation: %s", detail), advice), historyButtons(t.ID, c.row)
+	}
+	return md.Format("Claude could not finish: %s", detail), nil
+}
+
+// modelName is the child's model as it last reported it, or else as it was chosen.
+func (c *conversation) modelName() string { return cmp.Or(c.child.model, c.Model(c.row)) }
 
 func (c *conversation) answer(t *turn, text string) {
 	c.recordAnswer(t, text)
@@ -81,7 +106,7 @@ func (c *conversation) answer(t *turn, text string) {
 		if _, err := tx.ChangeConversation(c.id, func(row *store.Conversation) { row.Answered = true }); err != nil {
 			return err
 		}
-		if err := errors.Join(tx.MoveInputs(t.inputs, store.Done, t.ID), c.all.suspender.liftAfterSuccess(tx)); err != nil {
+		if err := errors.Join(tx.MoveInputs(t.inputs, store.Done, t.ID), c.all.suspender.liftAfterSuccess(tx, t.model)); err != nil {
 			return err
 		}
 		if t.phase.isStopped() { // the stop has concluded it already
@@ -91,8 +116,8 @@ func (c *conversation) answer(t *turn, text string) {
 	})
 }
 
-// fail ends a turn with a reason, and a button that takes the work up again.
-func (c *conversation) fail(t *turn, reason md.Doc) {
+// fail ends a turn with a reason, and a button that takes the work up again. The rows of remedies follow that.
+func (c *conversation) fail(t *turn, reason md.Doc, remedies ...[]outbox.Button) {
 	c.recordAnswer(t, t.written...)
 	// What Claude had written goes apart, so that it cannot pass for the notice. A job's feature has it already.
 	written := outbox.Message{Audience: t.audience, Kind: store.Remark, Silent: true, Reply: store.ReplyTarget{Conversation: c.id}}
@@ -100,7 +125,7 @@ func (c *conversation) fail(t *turn, reason md.Doc) {
 		written.Text = c.all.output.Doc(t.Answer)
 	}
 	c.closeTurn(t, store.Failed, func(tx *store.Tx) error {
-		return errors.Join(c.all.output.Send(tx, t.To, written), c.all.settler.setAside(tx, t.turnRecord, reason))
+		return errors.Join(c.all.output.Send(tx, t.To, written), c.all.settler.setAside(tx, t.turnRecord, reason, remedies...))
 	})
 }
 
@@ -108,6 +133,10 @@ func (c *conversation) fail(t *turn, reason md.Doc) {
 func (c *conversation) interrupt(t *turn, why cause) {
 	if t.phase.isStopped() {
 		c.closeTurn(t, store.Stopped, nil)
+		return
+	}
+	if t.phase == opened { // no attempt has been counted
+		c.closeTurn(t, store.Retried, func(tx *store.Tx) error { return tx.MoveInputs(t.inputs, store.Queued, t.ID) })
 		return
 	}
 	c.closeTurn(t, t.outcomeAfter(why), func(tx *store.Tx) error { return c.all.settler.settleInterrupted(tx, t.turnRecord, why) })
@@ -121,15 +150,22 @@ func (c *conversation) abandon(why cause) {
 	}
 }
 
-// suspend keeps a turn's work queued until Claude can be used again.
+// suspend keeps a turn's work queued until Claude, or its model, can be used again.
 func (c *conversation) suspend(t *turn, detail string) {
+	var model *HeldModel
+	if t.failure.IsForOneModel() {
+		model = &HeldModel{Choice: t.model, Name: c.modelName(), Others: otherModels(t.failure.Models, c.modelName())}
+	}
+	// After a change of model it is not known which was refused, and the next try shows it.
+	c.refresh()
+	isInDoubt := model != nil && t.model != c.modelChoice(c.row)
 	c.closeTurn(t, store.Retried, func(tx *store.Tx) error {
-		if err := c.all.settler.putBack(tx, t.turnRecord); err != nil {
+		if err := c.all.settler.putBack(tx, t.turnRecord); err != nil || isInDoubt {
 			return err
 		}
-		return c.all.suspender.impose(tx, t.failure, detail, t.resetsAt)
+		return c.all.suspender.impose(tx, t.failure, detail, model)
 	})
-	if t.failure == claude.FailedLogin {
+	if t.failure.Kind == claude.FailedLogin || t.failure.Kind == claude.FailedPlan {
 		c.stopIdleChild() // the next one reads the new login
 	}
 }

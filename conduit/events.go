@@ -69,8 +69,8 @@ func (c *conversation) handle(event claude.Event) {
 		c.child.background, c.child.idleSince = e.Tasks, time.Now()
 		c.recordChild()
 		c.lapseIdleHostAsks()
-	case claude.RateLimit:
-		c.save(func(tx *store.Tx) error { return tx.PutRateLimit(e) })
+	case claude.PlanUsage:
+		c.planUsed(e)
 	case claude.Result:
 		c.resulted(e)
 	}
@@ -111,12 +111,10 @@ func (c *conversation) follow(t *turn, event claude.Event) {
 		}
 		t.retrying = fmt.Sprintf("Claude's API %s; retry %d of %d", trouble, e.Attempt, e.Max)
 		t.calmUntil = time.Now().Add(e.Delay)
-	case claude.APIFailed:
-		t.failure = e.Kind
-	case claude.RateLimit:
-		if e.Status == "rejected" && e.ResetsAt > 0 {
-			t.resetsAt = time.Unix(e.ResetsAt, 0)
-		}
+	case claude.Failure:
+		t.failure = e
+	case claude.HookHalted:
+		t.halted = e
 	}
 }
 

@@ -17,11 +17,12 @@ func (cs *Conversations) takeLateAnswer(tx *store.Tx, q store.Request, prompt st
 	if q.State == store.Allowed {
 		content.Grant = &store.Grant{Request: q.ID, Call: q.Call, Decision: q.Decision}
 	}
+	began, err := tx.TurnInputs(q.Turn, store.Done)
+	if err != nil {
+		return err
+	}
+	content.Originals = originalsOf(q.Turn, began)
 	if q.Call.Job != "" {
-		began, err := tx.TurnInputs(q.Turn, store.Done)
-		if err != nil {
-			return err
-		}
 		content.Job = store.JobOf(began)
 	}
 	// This takes up the work, so the Continue that was offered for it must not do so again.

@@ -43,8 +43,14 @@ func (o *Output) Hide(text string) string {
 	return text
 }
 
-// Doc is something that Claude wrote, as the text of a message.
-func (o *Output) Doc(text string) md.Doc { return md.Markdown(strings.TrimSpace(o.Hide(text))) }
+// Doc is something that Claude wrote, as the text of a message. It is empty if nothing of it would show.
+func (o *Output) Doc(text string) md.Doc {
+	text = strings.TrimSpace(o.Hide(text))
+	if md.IsBlank(text) {
+		return md.Doc{}
+	}
+	return md.Markdown(text)
+}
 
 // hideInDraft is Hide for text that is still being written.
 func (o *Output) hideInDraft(text string) string {

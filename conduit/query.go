@@ -26,28 +26,54 @@ func (cs *Conversations) Ask(ctx context.Context, id int64, q claude.Query) erro
 }
 
 // Reconfigure has a conversation's child take up a setting, and then commits the action with
-// the same change to its row. If the child is replaced meanwhile, as by /clear, the next has
-// started without the setting, and is told too.
+// the same change to its row. Whether it fails or not, no child is left that differs from the row.
 func (cs *Conversations) Reconfigure(ctx context.Context, a *Action, setting claude.Query, change func(*store.Conversation)) error {
 	id := a.Conversation.ID
+	return cs.reconfigure(ctx, id, setting, func() error {
+		return a.Update(func(tx *store.Tx) error {
+			_, err := tx.ChangeConversation(id, change)
+			if _, isModel := setting.(claude.SetModel); isModel && err == nil {
+				err = cs.suspender.retireModelNotices(tx, a.From)
+			}
+			return err
+		})
+	})
+}
+
+// reconfigure runs commit in the loop. If the child is replaced before that, as by /clear, the
+// next has started without the setting, and is told too.
+func (cs *Conversations) reconfigure(ctx context.Context, id int64, setting claude.Query, commit func() error) error {
+	_, isModel := setting.(claude.SetModel)
 	for {
 		ch, err := cs.readyChild(ctx, id)
 		if err == nil {
 			err = ch.Ask(ctx, setting)
 		}
-		if err == nil {
+		switch {
+		case errors.Is(err, claude.ErrUnanswered):
+			// The child may yet apply the setting, so it is replaced by one that starts from the row.
+			err = cs.call(id, func(c *conversation) error {
+				c.stopChild(because("Claude Code did not answer a change of its settings"))
+				if isModel { // which only Claude Code can check
+					return claude.ErrUnanswered
+				}
+				c.reload()
+				return commit()
+			})
+		case err == nil:
 			err = cs.call(id, func(c *conversation) error {
 				if c.child != ch {
 					return claude.ErrExited
 				}
-				if _, isModel := setting.(claude.SetModel); isModel {
+				if isModel {
 					ch.model = "" // until it reports the new one
 				}
 				c.reload()
-				return a.Update(func(tx *store.Tx) error {
-					_, err := tx.ChangeConversation(id, change)
-					return err
-				})
+				err := commit()
+				if err != nil {
+					c.stopChild(because("a change of its settings could not be saved"))
+				}
+				return err
 			})
 		}
 		if !errors.Is(err, claude.ErrExited) {
@@ -94,10 +120,10 @@ func (c *conversation) claimChild() (*child, error) {
 }
 
 // AskOnce puts one question to a locked-down Claude Code, outside any conversation. It is
-// for services. During a Suspension it starts nothing, and gives a *claude.UnusableError.
+// for services. During a Suspension of its model it starts nothing, and gives a *claude.UnusableError.
 func (cs *Conversations) AskOnce(ctx context.Context, q claude.OneShot) (json.RawMessage, error) {
 	const limit = 5 * time.Minute // longer than the CLI's own retries, so that an outage is reported as one
-	if s := cs.suspender.current(); s.InForce() {
+	if s := cs.suspender.inForce(q.Model); s.InForce() {
 		// It has no Until, as the owner may end the suspension sooner.
 		return nil, &claude.UnusableError{Kind: s.Kind, Detail: s.Detail}
 	}

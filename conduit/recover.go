@@ -56,7 +56,8 @@ func (cs *Conversations) recover() error {
 				return err
 			}
 		}
-		return errors.Join(cs.deps.Requests.LapsePending(tx), cs.closeOpenTurns(tx, why))
+		// A login that comes from a variable is mended by a restart.
+		return errors.Join(cs.deps.Requests.LapsePending(tx), cs.closeOpenTurns(tx, why), cs.suspender.probeLogin(tx))
 	})
 }
 

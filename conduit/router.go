@@ -52,10 +52,16 @@ func New(d *Deps) *Router {
 	r.AddButton(Button{Name: sendNowButton, InShared: true, Run: cs.onTurn((*conversation).sendNow)})
 	r.AddButton(Button{Name: resumeButton, InShared: true, Run: cs.resume})
 	r.AddButton(Button{Name: liftButton, InShared: true, Run: cs.suspender.liftOnTap})
+	r.AddButton(Button{Name: escapeLimitButton, InShared: true, Run: r.Slow(escapeLimitButton, cs.escapeLimit)})
+	r.AddButton(Button{Name: escapeRefusalButton, InShared: true, Run: r.Slow(escapeRefusalButton, cs.escapeRefusal)})
+	r.AddButton(Button{Name: goBackButton, InShared: true, Run: r.Slow(goBackButton, cs.goBack)})
+	r.AddButton(Button{Name: afreshButton, InShared: true, Run: cs.startAfresh})
 	r.AddButton(Button{Name: outbox.ResendButton, InShared: true, Run: resend})
 	r.AddReply(Reply{Name: requests.ReplyRoute, InShared: true, WordsOnly: true, Run: replyToCard})
 	r.AddReply(Reply{Name: NoReply, InShared: true, Run: r.answerOnlyQuestion})
+	r.AddPromptSource(PromptSource{InShared: true, Prepare: d.addLostOriginals})
 	r.AddPruner((*store.Tx).Prune)
+	r.AddPruner(d.Requests.WithdrawOld) // after Prune, which would forget the cards before they are redrawn
 	return r
 }
 

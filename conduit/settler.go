@@ -60,9 +60,21 @@ type settler struct {
 
 // conclude shows an ending to the features, and queues what is left of its reply.
 func (s *settler) conclude(tx *store.Tx, t turnRecord, reply outbox.Message) error {
+	reply, err := s.showEnding(tx, t, reply)
+	switch {
+	case err != nil:
+		return err
+	case t.Outcome == store.Answered:
+		return s.output.Send(tx, t.To, reply)
+	}
+	return s.Outbox.Send(tx, t.To, reply)
+}
+
+// showEnding returns the reply as the features leave it.
+func (s *settler) showEnding(tx *store.Tx, t turnRecord, reply outbox.Message) (outbox.Message, error) {
 	conversation, err := tx.Conversation(t.Conversation)
 	if err != nil {
-		return err
+		return reply, err
 	}
 	reply.Audience, reply.Reply.Conversation, reply.Ends = t.audience, t.Conversation, store.MessageIDs(t.inputs...)
 	reply.Unprompted = !conversation.Bound // The chat's own Claude has no part in a job's conversation.
@@ -78,16 +90,13 @@ func (s *settler) conclude(tx *store.Tx, t turnRecord, reply outbox.Message) err
 		before := e
 		done, err := tryStep(s.Log, tx, "tell a feature that a turn has ended", func() error { return hook.Ended(tx, &e) })
 		if err != nil {
-			return err
+			return reply, err
 		}
 		if !done {
 			e = before
 		}
 	}
-	if t.Outcome == store.Answered {
-		return s.output.Send(tx, t.To, e.Reply)
-	}
-	return s.Outbox.Send(tx, t.To, e.Reply)
+	return e.Reply, nil
 }
 
 func (s *settler) charge(tx *store.Tx, conversation store.Conversation, job *store.Job, dollars float64) error {
@@ -111,9 +120,25 @@ func (s *settler) settleInterrupted(tx *store.Tx, t turnRecord, why cause) error
 	case store.Interrupted:
 		return s.setAside(tx, t, md.Format("Interrupted: %s.", why.words))
 	case store.Failed:
-		return s.setAside(tx, t, md.Format("This message was set aside after %d attempts. The last time, %s.", maxAttempts, why.words))
+		return s.giveUp(tx, t, why)
 	}
 	return requeue(tx, t.inputs, why.countsAsAttempt)
+}
+
+// giveUp sets aside a turn that has used up its attempts.
+func (s *settler) giveUp(tx *store.Tx, t turnRecord, why cause) error {
+	reason := md.Format("This message was set aside after %d attempts. The last time, %s.", maxAttempts, why.words)
+	if !t.job().Unattended() {
+		return s.setAside(tx, t, reason)
+	}
+	notice, err := s.hold(tx, t, reason)
+	if err == nil {
+		notice, err = s.showEnding(tx, t, notice)
+	}
+	if err != nil {
+		return err
+	}
+	return s.sendMerged(tx, t, notice, why)
 }
 
 // putBack queues a turn's work again: its inputs if no tool had started, or else a continuation.
@@ -126,11 +151,11 @@ func (s *settler) putBack(tx *store.Tx, t turnRecord) error {
 
 func requeue(tx *store.Tx, inputs []store.Input, countsAsAttempt bool) error {
 	for _, in := range inputs {
-		in.State, in.Repeated = store.Queued, true
+		in.State, in.Repeated = store.Queued, in.Repeated || in.Attempts > 0
 		if countsAsAttempt {
 			in.NotBefore = time.Now().Add(time.Duration(in.Attempts-1) * 2 * time.Second)
 		} else {
-			in.Attempts--
+			in.Attempts = max(in.Attempts-1, 0)
 		}
 		if err := tx.SaveInput(in); err != nil {
 			return err
@@ -139,26 +164,37 @@ func requeue(tx *store.Tx, inputs []store.Input, countsAsAttempt bool) error {
 	return nil
 }
 
-// setAside holds a turn's work behind a button: its inputs if no tool had started, or else a continuation.
-func (s *settler) setAside(tx *store.Tx, t turnRecord, reason md.Doc) error {
-	text, label := md.Format("⚠️ %s", reason), "Retry"
+// setAside holds a turn's work behind a button, and tells the owner.
+func (s *settler) setAside(tx *store.Tx, t turnRecord, reason md.Doc, remedies ...[]outbox.Button) error {
+	notice, err := s.hold(tx, t, reason)
+	if err != nil {
+		return err
+	}
+	notice.Buttons = append(notice.Buttons, remedies...)
+	return s.conclude(tx, t, notice)
+}
+
+// hold holds a turn's inputs if no tool had started, or else a continuation. It returns the notice with their button.
+func (s *settler) hold(tx *store.Tx, t turnRecord, reason md.Doc) (outbox.Message, error) {
+	text := md.Format("⚠️ %s", reason)
 	if len(t.inputs) > 0 && !t.inputs[0].Continuation && t.inputs[0].Job == nil {
 		text = md.Paragraphs(text, md.Quote(md.Line(t.inputs[0].Text, 120)))
 	}
 	if t.LastTool != "" {
 		text = md.Paragraphs(text, md.Format("The last step begun was %s. Nothing is repeated unless you continue.", md.Code(t.LastTool)))
 	}
-	var err error
+	notice := outbox.Message{Text: text, Kind: store.Failure, Buttons: outbox.Row(resumeButtonOf(t.ID, !t.replayable())), Tag: heldTag(t.ID)}
 	if t.replayable() {
-		err = tx.MoveInputs(t.inputs, store.Held, t.ID)
-	} else {
-		label = "Continue"
-		err = s.replaceWithContinuation(tx, t, store.Held)
+		return notice, tx.MoveInputs(t.inputs, store.Held, t.ID)
 	}
-	if err != nil {
-		return err
+	return notice, s.replaceWithContinuation(tx, t, store.Held)
+}
+
+func resumeButtonOf(turn string, continues bool) outbox.Button {
+	if continues {
+		return ResumeButton("Continue", turn)
 	}
-	return s.conclude(tx, t, outbox.Message{Text: text, Kind: store.Failure, Buttons: outbox.Row(ResumeButton(label, t.ID)), Tag: heldTag(t.ID)})
+	return ResumeButton("Retry", turn)
 }
 
 func (s *settler) replaceWithContinuation(tx *store.Tx, t turnRecord, state store.InputState) error {
@@ -169,6 +205,7 @@ func (s *settler) replaceWithContinuation(tx *store.Tx, t turnRecord, state stor
 		Conversation: t.Conversation, From: t.To, State: state, Turn: t.ID, ReceivedAt: time.Now(),
 		Content: store.Content{
 			Text: continuation(t.Turn, s.Config.Timezone.Location()), Continuation: true, StandsFor: store.MessageIDs(t.inputs...), Job: store.JobOf(t.inputs),
+			Originals: originalsOf(t.ID, t.inputs),
 		},
 	})
 }
@@ -185,9 +222,16 @@ func (s *settler) dropContinuation(tx *store.Tx, turn string) error {
 	return s.dropInput(tx, held[0])
 }
 
-// dropInput finishes an input that has not run, and takes away the button that would run it.
+// dropInput finishes an input that has not run, and takes away its button unless others wait behind that.
 func (s *settler) dropInput(tx *store.Tx, in store.Input) error {
-	return errors.Join(tx.MoveInputs([]store.Input{in}, store.Done, in.Turn), s.Outbox.Disarm(tx, heldTag(in.Turn)))
+	if err := tx.MoveInputs([]store.Input{in}, store.Done, in.Turn); err != nil {
+		return err
+	}
+	others, err := tx.TurnInputs(in.Turn, store.Held)
+	if err != nil || len(others) > 0 {
+		return err
+	}
+	return s.Outbox.Disarm(tx, heldTag(in.Turn))
 }
 
 func (s *settler) removeStatus(tx *store.Tx, t store.Turn) error {

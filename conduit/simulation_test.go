@@ -154,12 +154,18 @@ func (w *world) someTime() time.Duration {
 }
 
 func (w *world) step() {
-	plans := []string{planTalk, planTalk, planSlow, planDeaf, planAsk, planAsk, planAsk, planAsk, planFree, planFree, planBanned, planBackground, planFail, planLimit, planHang, planDie}
+	plans := []string{
+		planTalk, planTalk, planSlow, planDeaf, planAsk, planAsk, planAsk, planAsk, planAsk, planAsk, planFree, planFree, planBanned, planBackground,
+		planFail, planLimit, planHang, planDie, planSkill, planBadSkill, planScarce, planForbidden, planPoison, planHalt, planBlank,
+	}
+	settings := []string{"/mode acceptEdits", "/mode default", "/model opus", "/model sonnet"}
 	switch roll := w.pick(100); {
 	case roll < 40:
 		w.write(plans[w.pick(len(plans))])
-	case roll < 68:
+	case roll < 66:
 		w.tap()
+	case roll < 70:
+		w.command(settings[w.pick(len(settings))])
 	case roll < 75:
 		w.command("/stop")
 	case roll < 79:
@@ -262,8 +268,20 @@ func (w *world) settle() {
 		inputs, err := w.DB.Inputs(c.ID, store.Held)
 		conduittest.Must(w, err)
 		held = append(held, inputs...)
+		w.checkSettings(c)
 	}
 	w.audit.checkEndings(held)
+}
+
+// checkSettings holds a conversation's child to the mode and the model that the owner was told of.
+func (w *world) checkSettings(c store.Conversation) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, child := range w.children {
+		if has, isLive := child.liveSettings(); isLive && child.session == c.Session && has != (standInSettings{w.Mode(c), c.Model}) {
+			w.audit.record(func() { w.audit.breach("a child has %v, not %s and %q", has, w.Mode(c), c.Model) }, "the settings are compared")
+		}
+	}
 }
 
 func (w *world) isQuiet() bool {
@@ -271,8 +289,9 @@ func (w *world) isQuiet() bool {
 	backlogs, err1 := w.DB.Backlogs()
 	turns, err2 := w.DB.OpenTurns()
 	undelivered, err3 := w.DB.ChatQueues()
-	conduittest.Must(w, errors.Join(err1, err2, err3))
-	return len(turns)+len(undelivered) == 0 && !slices.ContainsFunc(backlogs, func(b store.Backlog) bool { return b.Queued+b.Running > 0 })
+	var slowActions []any
+	conduittest.Must(w, errors.Join(err1, err2, err3, w.DB.Var("slow_actions", &slowActions)))
+	return len(turns)+len(undelivered)+len(slowActions) == 0 && !slices.ContainsFunc(backlogs, func(b store.Backlog) bool { return b.Queued+b.Running > 0 })
 }
 
 // network is a daemon's way to the chats. A delivery arrives some time before it is confirmed.

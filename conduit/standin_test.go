@@ -29,6 +29,13 @@ const (
 	planLimit      = "limit"      // the first time, it runs a tool and then meets a usage limit
 	planHang       = "hang"       // the first time, it falls silent for good
 	planDie        = "die"        // it exits
+	planSkill      = "skill"      // a skill's text runs a command, and the first time it then exits
+	planBadSkill   = "badskill"   // a skill's text would run a command that a deny rule covers
+	planScarce     = "scarce"     // the first time, it meets its own model's limit
+	planForbidden  = "forbidden"  // the API refuses its model
+	planPoison     = "poison"     // the API refuses the history
+	planHalt       = "halt"       // a hook halts the turn
+	planBlank      = "blank"      // its answer is invisible
 )
 
 var (
@@ -39,6 +46,8 @@ var (
 	errInterrupted = errors.New("interrupted")
 	errExited      = errors.New("exited")
 )
+
+type standInSettings struct{ mode, model string }
 
 // standIn is a conduit.Child in memory. It keeps the protocol as the real Claude Code does, and
 // takes a random time over each step.
@@ -55,6 +64,10 @@ type standIn struct {
 	stop     func()
 	heard    atomic.Pointer[time.Time]
 
+	mu       sync.Mutex
+	settings standInSettings
+	asked    int
+
 	// These belong to run.
 	queue    []claude.Input
 	answers  map[string]claude.Command // by request id
@@ -66,9 +79,9 @@ func newStandIn(o claude.Options, a *audit, seed uint64, orphaned *atomic.Bool) 
 	s := &standIn{
 		audit: a, random: rand.New(rand.NewPCG(seed, 0)), session: o.Resume, mark: store.NewID(), orphaned: orphaned,
 		events: make(chan claude.Event, 64), commands: make(chan claude.Command, 1000), stopped: make(chan struct{}),
-		answers: map[string]claude.Command{},
+		answers: map[string]claude.Command{}, settings: standInSettings{o.Mode, o.Model}, asked: int(seed % 3),
 	}
-	if s.session == "" {
+	if s.session == "" || o.Fork {
 		s.session = store.NewID()
 	}
 	s.stop = sync.OnceFunc(func() { close(s.stopped) })
@@ -77,12 +90,43 @@ func newStandIn(o claude.Options, a *audit, seed uint64, orphaned *atomic.Bool) 
 	return s
 }
 
-func (s *standIn) Events() <-chan claude.Event             { return s.events }
-func (s *standIn) Send(c claude.Command)                   { s.commands <- c }
-func (s *standIn) Ask(context.Context, claude.Query) error { return nil }
-func (s *standIn) LastHeard() time.Time                    { return *s.heard.Load() }
-func (s *standIn) Census() claude.Family                   { return claude.Family{Mark: s.mark} }
-func (s *standIn) Stop()                                   { s.stop() }
+func (s *standIn) Events() <-chan claude.Event { return s.events }
+func (s *standIn) Send(c claude.Command)       { s.commands <- c }
+func (s *standIn) LastHeard() time.Time        { return *s.heard.Load() }
+func (s *standIn) Census() claude.Family       { return claude.Family{Mark: s.mark} }
+func (s *standIn) Stop()                       { s.stop() }
+
+// Ask takes up every setting, but answers only two in three.
+func (s *standIn) Ask(ctx context.Context, q claude.Query) error {
+	s.mu.Lock()
+	before := s.settings
+	switch q := q.(type) {
+	case claude.SetMode:
+		s.settings.mode = q.Mode
+	case claude.SetModel:
+		s.settings.model = q.Model
+	}
+	s.asked++
+	isSilent := s.settings != before && s.asked%3 == 0
+	s.mu.Unlock()
+	if !isSilent {
+		return nil
+	}
+	<-ctx.Done()
+	return claude.ErrUnanswered
+}
+
+// liveSettings says nothing of a child that has been stopped.
+func (s *standIn) liveSettings() (settings standInSettings, isLive bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	select {
+	case <-s.stopped:
+		return settings, false
+	default:
+		return s.settings, true
+	}
+}
 
 func (s *standIn) run() {
 	defer close(s.events)
@@ -95,6 +139,7 @@ func (s *standIn) run() {
 			err = s.playTurn()
 		}
 		if errors.Is(err, errExited) {
+			s.stop()
 			time.Sleep(someTime(s.random))
 			s.events <- claude.Exited{Err: err}
 			return
@@ -132,6 +177,8 @@ func (s *standIn) take(command claude.Command) error {
 	case claude.Input:
 		s.queue = append(s.queue, c)
 	case claude.Screen:
+		s.answers[c.RequestID] = c
+	case claude.ScreenInline:
 		s.answers[c.RequestID] = c
 	case claude.Allow:
 		s.answers[c.RequestID] = c
@@ -183,7 +230,7 @@ func (s *standIn) playTurn() error {
 		return err
 	case err != nil:
 		result.Failed, result.Reason = true, "aborted_streaming"
-	case !result.Failed:
+	case !result.Failed && result.Text+result.Reason == "":
 		result.Text = "That is done."
 	}
 	s.emit(result)
@@ -193,10 +240,14 @@ func (s *standIn) playTurn() error {
 // read lists the messages in an input, each with its plan.
 func (s *standIn) read(in claude.Input) (steps [][]string) {
 	var text strings.Builder
+	isReminder := false // of a message that has been begun on, which a sensible model does not start again
 	for _, block := range in.Blocks {
-		text.WriteString(block.Text + "\n")
+		s.audit.claudeRead(block.Text)
+		if !isReminder {
+			text.WriteString(block.Text + "\n")
+		}
+		isReminder = strings.Contains(block.Text, "Your history lacks")
 	}
-	s.audit.claudeRead(text.String())
 	for _, match := range namedCall.FindAllStringSubmatch(text.String(), 1) {
 		steps = append(steps, []string{match[1], planAsk})
 	}
@@ -229,7 +280,7 @@ func (s *standIn) play(message, plan string, result *claude.Result) error {
 		if err := s.callTool("ls "+message, false); err != nil {
 			return err
 		}
-		s.emit(claude.RateLimit{Status: "rejected", ResetsAt: time.Now().Add(time.Minute).Unix()}, claude.APIFailed{Kind: claude.FailedLimit})
+		s.emit(claude.Failure{Kind: claude.FailedLimit, Window: claude.WindowFiveHour, ResetsAt: time.Now().Add(time.Minute)})
 		result.Failed, result.Text = true, "The limit is reached."
 	case planHang:
 		if s.audit.isFirstPlay(message) {
@@ -238,8 +289,48 @@ func (s *standIn) play(message, plan string, result *claude.Result) error {
 		}
 	case planDie:
 		return errExited
+	case planSkill:
+		if err := s.runInline("ls " + message); err != nil || !s.audit.isFirstPlay(message) {
+			return err
+		}
+		return errExited
+	case planBadSkill:
+		return s.runInline("rm " + message)
+	case planScarce:
+		if s.audit.isFirstPlay(message) {
+			s.refuse(result, claude.Failure{Kind: claude.FailedLimit, Window: "seven_day_opus", ResetsAt: time.Now().Add(2 * time.Minute)})
+		}
+	case planForbidden:
+		s.refuse(result, claude.Failure{Kind: claude.FailedModel})
+	case planPoison:
+		s.refuse(result, claude.Failure{Kind: claude.FailedRequest})
+	case planHalt:
+		s.emit(claude.HookHalted{Hook: "Stop", Reason: "No."})
+		result.Reason = "hook_stopped"
+	case planBlank:
+		result.Text = "\u200b\u2800"
 	}
 	return nil
+}
+
+func (s *standIn) refuse(result *claude.Result, failure claude.Failure) {
+	failure.Models = []claude.Model{{Value: "haiku", Resolved: "claude-haiku", Name: "Haiku"}}
+	s.emit(failure)
+	result.Failed, result.Text = true, "The API refuses."
+}
+
+// runInline runs a command in a skill's text.
+func (s *standIn) runInline(command string) error {
+	input, _ := json.Marshal(map[string]string{"command": command})
+	id := store.NewID()
+	s.emit(claude.InlineStarting{ToolStarting: claude.ToolStarting{Call: claude.Call{ID: id, Tool: claude.InlineTool, Input: input}, RequestID: id}})
+	if err := s.await(nil, func() bool { return s.answers[id] != nil }); err != nil {
+		return err
+	}
+	if s.answers[id].(claude.ScreenInline).Refusal == "" && !s.orphaned.Load() {
+		s.audit.toolRan(command)
+	}
+	return s.dawdle()
 }
 
 func (s *standIn) callTool(command string, asks bool) error {

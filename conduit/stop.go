@@ -59,7 +59,7 @@ func (c *conversation) stop(a *Action) error {
 		text = md.Format("Stopped. Send /stop again to end background work too.")
 	case len(background) > 0:
 		for _, task := range background {
-			c.child.Send(claude.StopTask{ID: task.ID})
+			c.stopTask(task.ID)
 		}
 		text = md.Format("Stopped %s.", md.Count(len(background), "background job"))
 	case !isWorking && len(c.queue) == 0:
@@ -67,6 +67,22 @@ func (c *conversation) stop(a *Action) error {
 	}
 	c.interruptChild()
 	return c.halt(haltOrder{by: "/stop", from: a.From, notice: a.answer(outbox.Message{Text: text})})
+}
+
+// stopTask ends a piece of background work. If the child does not take the order, it is ended, and the work with it.
+func (c *conversation) stopTask(id string) {
+	const limit = 10 * time.Second
+	ch := c.child
+	var err error
+	c.away(func() {
+		ctx, cancel := context.WithTimeout(c.all.closing, limit)
+		defer cancel()
+		err = ch.Ask(ctx, claude.StopTask{ID: id})
+	}, func() {
+		if errors.Is(err, claude.ErrUnanswered) && c.child == ch {
+			c.stopChild(because("Claude Code did not obey Stop"))
+		}
+	})
 }
 
 func (c *conversation) interruptChild() {
@@ -260,8 +276,8 @@ func (cs *Conversations) resume(_ context.Context, a *Action) error {
 		}
 		for i := range held {
 			held[i].Attempts, held[i].NotBefore = 0, time.Time{}
+			tx.OnCommit(func() { cs.post(held[i].Conversation, (*conversation).reload) })
 		}
-		tx.OnCommit(func() { cs.post(held[0].Conversation, (*conversation).reload) })
 		return tx.MoveInputs(held, store.Queued, id)
 	})
 }

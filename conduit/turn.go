@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/google/uuid"
-
 	"conduit/conduit/claude"
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
@@ -32,8 +30,9 @@ type turn struct {
 	hasMaterial  bool
 	remarks      []string // a job's, which are kept for its answer
 	remarked     bool     // it has sent a remark
-	failure      string   // the kind of API failure
-	resetsAt     time.Time
+	model        string   // the conversation's choice when it opened
+	failure      claude.Failure
+	halted       claude.HookHalted
 
 	shown outbox.Progress
 	watchdog
@@ -44,7 +43,7 @@ func (c *conversation) newTurn(to store.Address, first phase) *turn {
 	now := time.Now()
 	t := &turn{watchdog: watchdog{calmUntil: now}}
 	t.Turn = store.Turn{ID: store.NewID(), Conversation: c.id, To: to, StartedAt: now}
-	t.audience = c.row.Audience()
+	t.audience, t.model = c.row.Audience(), c.modelChoice(c.row)
 	c.last = to
 	c.todos.dropIfDone()
 	c.move(t, first)
@@ -59,9 +58,9 @@ func (c *conversation) openTurn() time.Duration {
 	}
 	batch := nextBatch(c.queue)
 	first := batch[0]
-	if suspension := c.all.suspender.current(); suspension.InForce() {
+	if suspension := c.all.SuspensionOf(c.row); suspension.InForce() {
 		if !suspension.wasTold(first.From) {
-			c.all.write(func(tx *store.Tx) error { return c.all.suspender.explain(tx, first, c.row.Audience()) })
+			c.all.write(func(tx *store.Tx) error { return c.all.suspender.explain(tx, suspension.ID, first, c.row.Audience()) })
 		}
 		return min(time.Until(suspension.Until), longestWait)
 	}
@@ -89,7 +88,9 @@ func (c *conversation) take(t *turn, inputs []store.Input) bool {
 	inputs = slices.Clone(inputs)
 	for i := range inputs {
 		inputs[i].State, inputs[i].Turn = store.Running, t.ID
-		inputs[i].Attempts++
+		if t.phase != opened { // see countAttempt
+			inputs[i].Attempts++
+		}
 	}
 	record := func(tx *store.Tx) error {
 		if err := tx.MoveInputs(inputs, store.Running, t.ID); err != nil {
@@ -115,11 +116,21 @@ func (c *conversation) take(t *turn, inputs []store.Input) bool {
 	return true
 }
 
+// countAttempt is for a turn that has got its slot. One that only waits for a slot cannot be to blame for a crash.
+func (c *conversation) countAttempt(t *turn) {
+	for i := range t.inputs {
+		t.inputs[i].Attempts++
+	}
+	count := func(tx *store.Tx) error { return tx.MoveInputs(t.inputs, store.Running, t.ID) }
+	c.all.written(store.Retry(c.all.closing, func() error { return c.DB.UpdateUnsynced(count) }))
+}
+
 // sendTurn takes the pending turn as far towards the child as it can go now.
 func (c *conversation) sendTurn() {
 	switch t := c.pending(); {
 	case t == nil:
 	case t.phase == opened:
+		c.countAttempt(t)
 		c.move(t, preparing)
 		t.cancelPrompt = c.prepare(t.inputs, false, func(p *Prompt, err error) { c.prepared(t, p, err) })
 	case t.phase == ready:
@@ -152,7 +163,7 @@ func (c *conversation) send(t *turn) {
 	for _, m := range t.prompt.Recalled {
 		t.tools = append(t.tools, outbox.ToolLine{ID: m.Source, Tool: "Recalled " + m.Source, Ended: true})
 	}
-	id := uuid.NewString()
+	id := inputUUID(t.ID)
 	c.child.Send(claude.Input{UUID: id, Blocks: t.prompt.blocks(c.Config.Timezone.Location()), Command: t.inputs[0].Command})
 	t.audience = min(t.audience, c.child.audience) // the others may have left while it waited
 	t.carry(t.prompt)

@@ -15,6 +15,7 @@ const stopLimit = 3 * time.Second
 // watchdog is what a turn keeps in order to notice a hang, or the end of its job's time.
 type watchdog struct {
 	calmUntil time.Time // silence before then is no sign of a hang
+	lookBy    time.Time // when the loop means to look again
 	pingedAt  time.Time
 	hung      bool // the owner has been told of a hang
 
@@ -26,10 +27,40 @@ func hungTag(turn string) string { return "hung:" + turn }
 
 // watchSilence names a turn that has gone silent as hung, and later ends it. It says when to look again.
 func (c *conversation) watchSilence() time.Duration {
-	if len(c.turns) == 0 || !c.turns[0].phase.isWithChild() || c.child.stopping || c.child.paused {
+	if len(c.turns) == 0 {
 		return longestWait
 	}
-	t, ch, limit := c.turns[0], c.child, c.Config.Claude.HangAfter
+	t, wait := c.turns[0], longestWait
+	if t.phase.isWithChild() && !c.child.stopping && !c.child.paused {
+		t.excusePause(c.child.LastHeard())
+		wait = c.judgeSilence(t)
+	}
+	t.lookBy = time.Now().Add(wait)
+	return wait
+}
+
+// excusePause leaves out of a turn's clocks the time by which the loop is late. Then the whole
+// machine was paused, or the loop was waiting for the disk, and the child is not to blame.
+func (t *turn) excusePause(lastHeard time.Time) {
+	late := time.Since(t.lookBy)
+	if t.lookBy.IsZero() || late < time.Second {
+		return
+	}
+	postpone := func(at *time.Time) {
+		if !at.IsZero() {
+			*at = at.Add(max(0, min(late, time.Since(*at))))
+		}
+	}
+	if lastHeard.After(t.calmUntil) {
+		t.calmUntil = lastHeard
+	}
+	postpone(&t.calmUntil)
+	postpone(&t.interruptedAt)
+	postpone(&t.workingSince)
+}
+
+func (c *conversation) judgeSilence(t *turn) time.Duration {
+	ch, limit := c.child, c.Config.Claude.HangAfter
 	if t.phase.isStopped() {
 		if time.Since(t.interruptedAt) >= stopLimit {
 			c.stopChild(because("Claude Code did not obey Stop"))

@@ -73,7 +73,7 @@ func turnRows() []leakRow {
 			p.exit()
 		}),
 		scripted("suspension", "usage limit", func(g *leakRig, p *parrot) {
-			p.emit(claude.RateLimit{Status: "rejected", ResetsAt: time.Now().Add(time.Hour).Unix()}, claude.APIFailed{Kind: claude.FailedLimit})
+			p.emit(claude.Failure{Kind: claude.FailedLimit, Window: claude.WindowFiveHour, ResetsAt: time.Now().Add(time.Hour)})
 			p.fail(g.secrets(long)) // every chat is told these words
 		}),
 		{name: "lost session", shows: "no longer has", prepare: func(g *leakRig) {

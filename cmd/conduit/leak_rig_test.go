@@ -307,10 +307,11 @@ func (g *leakRig) settle() {
 	conduittest.Until(g.t, "the daemon to come to rest", func() bool {
 		var slowActions []json.RawMessage
 		var suspension conduit.Suspension
+		var ofModels []conduit.Suspension
 		backlogs, err := g.db.Backlogs()
-		g.must(errors.Join(err, g.db.Var("slow_actions", &slowActions), g.db.Var("hold", &suspension)))
+		g.must(errors.Join(err, g.db.Var("slow_actions", &slowActions), g.db.Var("hold", &suspension), g.db.Var("hold.models", &ofModels)))
 		isBusy := slices.ContainsFunc(backlogs, func(b store.Backlog) bool { return b.Queued+b.Running > 0 })
-		return len(slowActions) == 0 && (!isBusy || g.waiting.Load() > 0 || suspension.InForce())
+		return len(slowActions) == 0 && (!isBusy || g.waiting.Load() > 0 || slices.ContainsFunc(append(ofModels, suspension), conduit.Suspension.InForce))
 	})
 	conduittest.Until(g.t, "the outbox to empty", func() bool {
 		queues, err := g.db.ChatQueues()

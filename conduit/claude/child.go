@@ -160,7 +160,7 @@ func (c *Child) read(stdout io.Reader) {
 		}
 		now := time.Now()
 		c.heard.Store(&now)
-		for _, event := range c.decode(line) {
+		for _, event := range c.detail(line, c.decode(line)) {
 			c.events <- event
 		}
 	}

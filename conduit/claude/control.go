@@ -11,6 +11,9 @@ import (
 // ErrExited means that the child ended before it answered.
 var ErrExited = errors.New("the Claude Code process ended")
 
+// ErrUnanswered means that the child was given a request, and has not said what it made of it. It may still act on it.
+var ErrUnanswered = errors.New("the Claude Code process did not answer")
+
 type object = map[string]any
 
 // The events, besides PreToolUse, that a child calls back for.
@@ -76,7 +79,7 @@ func (c *Child) call(ctx context.Context, body object, result any) error {
 	case <-c.exited:
 		return ErrExited
 	case <-ctx.Done():
-		return fmt.Errorf("wait for Claude Code to answer: %w", ctx.Err())
+		return fmt.Errorf("%w: %w", ErrUnanswered, ctx.Err())
 	}
 }
 

@@ -81,6 +81,8 @@ func (o Options) args() []string {
 		"--include-partial-messages", "--permission-prompt-tool", "stdio", "--permission-mode", o.Mode,
 		// A resumed session would otherwise keep the system prompt it began with.
 		"--system-prompt-snapshot", "off",
+		// Only a hook's own output says why it has halted a turn.
+		"--include-hook-events",
 	)
 	if o.Resume != "" {
 		args = append(args, "--resume="+o.Resume)

@@ -27,7 +27,7 @@ type OneShot struct {
 
 // UnusableError says that a run failed for a cause that has nothing to do with its input.
 type UnusableError struct {
-	Kind   string // FailedLogin, FailedLimit, FailedBilling, or one of those below
+	Kind   string // FailedLogin, FailedLimit, FailedBilling, FailedPlan, or one of those below
 	Detail string
 	Until  time.Time // when a limit resets, if that is known
 }
@@ -68,11 +68,10 @@ func (l *Launcher) Ask(ctx context.Context, program, dir string, env []string, q
 }
 
 type oneShotRun struct {
-	began    bool
-	failure  string
-	resetsAt time.Time
-	result   *Result
-	exit     Exited
+	began   bool
+	failure Failure
+	result  *Result
+	exit    Exited
 }
 
 func (r *oneShotRun) handle(child *Child, event Event) {
@@ -85,12 +84,8 @@ func (r *oneShotRun) handle(child *Child, event Event) {
 		} else {
 			child.Send(Screen{RequestID: e.RequestID, Screening: Forbid, Reason: "There are no tools here."})
 		}
-	case APIFailed:
-		r.failure = e.Kind
-	case RateLimit:
-		if e.Status == "rejected" && e.ResetsAt > 0 {
-			r.resetsAt = time.Unix(e.ResetsAt, 0)
-		}
+	case Failure:
+		r.failure = e
 	case Result:
 		r.result = &e
 		child.Stop()
@@ -110,9 +105,8 @@ func (r *oneShotRun) outcome() (json.RawMessage, error) {
 	case !r.result.Failed:
 		return nil, errors.New("the model gave no answer in the form asked for")
 	}
-	switch r.failure {
-	case FailedLogin, FailedLimit, FailedBilling, FailedServer, FailedModel:
-		return nil, &UnusableError{Kind: r.failure, Detail: r.result.Text, Until: r.resetsAt}
+	if kind := r.failure.Kind; r.failure.CanBeWaitedOut() || kind == FailedServer || kind == FailedModel {
+		return nil, &UnusableError{Kind: kind, Detail: r.result.Text, Until: r.failure.ResetsAt}
 	}
 	return nil, fmt.Errorf("the run failed: %s", cmp.Or(r.result.Text, r.result.Reason))
 }

@@ -25,7 +25,8 @@ type Model struct {
 
 // Info is what a child says of itself on starting. Asking for it waits for that start.
 type Info struct {
-	Models []Model `json:"models"`
+	Models  []Model `json:"models"`
+	Account Account `json:"account"`
 }
 
 func (info *Info) ask(ctx context.Context, c *Child) error {
@@ -83,4 +84,9 @@ type TaskOutput struct {
 
 func (out *TaskOutput) ask(ctx context.Context, c *Child) error {
 	return c.call(ctx, object{"subtype": "get_task_output", "task_id": out.Task}, out)
+}
+
+// ask is Send, and waits until the child has taken the order.
+func (s StopTask) ask(ctx context.Context, c *Child) error {
+	return c.call(ctx, object{"subtype": "stop_task", "task_id": s.ID}, nil)
 }

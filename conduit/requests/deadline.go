@@ -61,6 +61,12 @@ func (rs *Requests) expire(tx *store.Tx, id string) error {
 	return rs.lapse(tx, q, "the time-out")
 }
 
+// WithdrawOld withdraws the lapsed requests that were made before cutoff. Their cards say that they
+// can still be answered, so their rows are not pruned until then.
+func (rs *Requests) WithdrawOld(tx *store.Tx, cutoff time.Time) error {
+	return rs.WithdrawLapsed(tx, "Conduit, as it is too old to answer", func(q store.Request) bool { return q.CreatedAt.Before(cutoff) })
+}
+
 // LapsePending is for a start, at which no request has a caller any more.
 func (rs *Requests) LapsePending(tx *store.Tx) error {
 	pending, err := tx.Requests(store.Pending)

@@ -74,6 +74,15 @@ func JobOf(inputs []Input) *Job {
 	return inputs[0].Job
 }
 
+// Original is a message that a continuation takes the place of.
+type Original struct {
+	Input       int64        `json:"input"`
+	UUID        string       `json:"uuid"` // what Claude Code was given it as
+	Text        string       `json:"text,omitempty"`
+	Material    []Material   `json:"material,omitempty"`
+	Attachments []Attachment `json:"attachments,omitempty"`
+}
+
 // Content is what an input says.
 type Content struct {
 	Text        string       `json:"text,omitempty"`
@@ -91,6 +100,8 @@ type Content struct {
 	Grant        *Grant `json:"grant,omitempty"`
 	// StandsFor has the ids of the owner's messages that a continuation takes the place of.
 	StandsFor []string `json:"stands_for,omitempty"`
+	// Originals are for a continuation whose history has lost them.
+	Originals []Original `json:"originals,omitempty"`
 	// Repeated marks what Claude may have been given before.
 	Repeated bool `json:"repeated,omitempty"`
 	// SentAt is when the owner sent it, if its channel says. That may be long before it was received.

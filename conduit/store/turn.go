@@ -59,6 +59,12 @@ func (r Reader) IsLastWord(t Turn) (bool, error) {
 		 AND NOT EXISTS (SELECT 1 FROM inbox WHERE state = 'queued' AND conversation = ?1)`, t.Conversation, millis{&t.StartedAt}, t.ID)
 }
 
+// HasAnswerAfter says whether a later turn of t's conversation has been answered.
+func (r Reader) HasAnswerAfter(t Turn) (bool, error) {
+	return one(r, "look for a later answer", scalar[bool],
+		`SELECT EXISTS (SELECT 1 FROM turns WHERE conversation = ? AND started_at > ? AND outcome = ?)`, t.Conversation, millis{&t.StartedAt}, Answered)
+}
+
 // OpenTurns lists the turns that have not ended.
 func (r Reader) OpenTurns() ([]Turn, error) {
 	return all(r, "list the open turns", (*Turn).fields, `SELECT `+turnColumns+` FROM turns WHERE outcome = '' ORDER BY started_at`)

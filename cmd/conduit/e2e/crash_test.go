@@ -269,7 +269,7 @@ func TestScenario14ALostLoginAfterAToolContinuesWithoutReplay(t *testing.T) {
 	w.ask("later")
 	w.model.Always(claudetest.Fail(http.StatusUnauthorized, "authentication_error", "expired"))
 	w.phone.Tap(card, "Allow")
-	notice := w.card("Retry", "claude auth login")
+	notice := w.card("Retry", "not logged in")
 	w.model.Always(nil)
 	w.phone.Tap(notice, "Retry")
 	w.answered("a")
@@ -286,5 +286,5 @@ func TestNoLoginAtAllIsNamed(t *testing.T) {
 	delete(w.env, "ANTHROPIC_API_KEY")
 	w.start()
 	w.ask("a")
-	w.card("Retry", "not logged in")
+	w.contains(w.card("Retry", "not logged in").Text, "claude auth login")
 }

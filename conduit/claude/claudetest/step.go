@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -92,14 +91,23 @@ func Fail(status int, kind, message string) Step {
 
 // UsageLimit refuses as for a subscription whose window is used up. The CLI reports the
 // reset time only when it has a subscription's token; see Subscription.
-func UsageLimit(resets time.Time) Step {
+func UsageLimit(resets time.Time) Step { return WindowLimit("five_hour", resets) }
+
+// WindowLimit is UsageLimit for any window, such as "seven_day_opus".
+func WindowLimit(window string, resets time.Time) Step {
 	return func(r *Reply) {
-		h := r.w.Header()
-		h.Set("Retry-After", "3600")
-		h.Set("Anthropic-Ratelimit-Unified-Status", "rejected")
-		h.Set("Anthropic-Ratelimit-Unified-Reset", strconv.FormatInt(resets.Unix(), 10))
-		h.Set("Anthropic-Ratelimit-Unified-Representative-Claim", "five_hour")
+		r.w.Header().Set("Retry-After", "3600")
+		PlanHeaders(map[string]any{"status": "rejected", "reset": resets.Unix(), "representative-claim": window})(r)
 		Fail(http.StatusTooManyRequests, "rate_limit_error", "This request would exceed your account's rate limit.")(r)
+	}
+}
+
+// PlanHeaders reports on a subscription's usage, with names such as "5h-utilization". It must come first in a reply.
+func PlanHeaders(values map[string]any) Step {
+	return func(r *Reply) {
+		for name, value := range values {
+			r.w.Header().Set("Anthropic-Ratelimit-Unified-"+name, fmt.Sprint(value))
+		}
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"conduit/conduit"
@@ -63,10 +62,15 @@ func (f *feature) showUsage(_ context.Context, a *conduit.Action) error {
 	if err != nil {
 		return err
 	}
+	var limits []md.Doc
 	for _, name := range slices.Sorted(maps.Keys(windows)) {
-		lines = append(lines, f.describeLimit(windows[name]))
+		limits = append(limits, f.describeLimit(windows[name]))
 	}
-	a.Say(outbox.Message{Text: md.Lines(lines...)})
+	plan := md.Lines(limits...)
+	if !plan.IsEmpty() {
+		plan = md.Lines(md.Format("**Your plan**, as of Claude's last answer"), plan)
+	}
+	a.Say(outbox.Message{Text: md.Paragraphs(plan, md.Lines(lines...))})
 	return nil
 }
 
@@ -77,12 +81,15 @@ func (f *feature) describeLimit(w claude.RateLimit) md.Doc {
 		return md.Doc{}
 	}
 	var used md.Doc
-	if w.Status == "rejected" {
-		used = md.Format("reached, ")
-	} else if w.Utilization != nil {
+	switch {
+	case w.Status == claude.LimitCovered:
+		used = md.Format("reached, so **extra usage is being paid for**; ")
+	case w.Status == claude.LimitReached:
+		used = md.Format("**reached**, ")
+	case w.Utilization != nil:
 		used = md.Format("%.0f%% used, ", *w.Utilization*100)
 	}
-	return md.Format("- %s limit: %sresets %s", strings.ReplaceAll(w.Window, "_", "-"), used, resets.In(f.Config.Timezone.Location()).Format("Mon 15:04"))
+	return md.Format("- The %s: %sresets %s", w.Name(), used, resets.In(f.Config.Timezone.Location()).Format("Mon 2 Jan 15:04"))
 }
 
 // DescribeUsage puts usage in a few plain words.

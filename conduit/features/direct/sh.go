@@ -96,7 +96,7 @@ func (f *feature) chooseReading(ctx context.Context, a *conduit.Action) error {
 }
 
 func (f *feature) startShell(ctx context.Context, a *conduit.Action, c store.DirectCommand) error {
-	if err := claude.CheckFolder(c.Folder); err != nil {
+	if err := conduit.CheckChosenFolder(a.Conversation, c.Folder); err != nil {
 		return err
 	}
 	c.State, c.Family = store.DirectRunning, claude.NewFamily()
