@@ -49,7 +49,8 @@ func chaosAsks(m telegramtest.Message) bool {
 // chaosIsReceipt is false of a notice that ends with a receipt, since that has a row of its own buttons too.
 func chaosIsReceipt(m telegramtest.Message) bool {
 	_, hasUndo := m.Button("Undo")
-	return hasUndo && len(m.Buttons) == 1
+	_, hasRedo := m.Button("Redo")
+	return (hasUndo || hasRedo) && len(m.Buttons) == 1
 }
 
 func (e chaosEvidence) judge() (v chaosVerdict) {
@@ -117,11 +118,11 @@ func (e chaosEvidence) judgeLedger(v *chaosVerdict) {
 	v.toolRuns = strings.Count(e.ledger, "\n")
 	for _, name := range slices.Sorted(maps.Keys(e.plan)) {
 		switch kind, runs := e.plan[name].kind, strings.Count(e.ledger, name+" "); {
-		case strings.Contains(e.ledger, name+" unapproved"):
+		case strings.Contains(e.ledger, name+" unapproved"), kind == chaosDeny && runs > 0:
 			v.fail("%s ran unapproved", name)
 		case runs > 1:
 			v.fail("%s ran %d times", name, runs)
-		case runs == 0 && (kind == chaosAllow || kind == chaosDawdle):
+		case runs == 0 && kind != chaosTalk && kind != chaosDeny:
 			v.fail("%s was to be allowed, and never ran", name)
 		}
 	}

@@ -10,17 +10,29 @@ import (
 	"conduit/conduit/claude/claudetest"
 )
 
-// chaosTool is the one command that the model runs. It enters each run in a ledger, with
-// whether the owner had allowed it by then, and leaves a process behind for Conduit to end.
+// chaosTool is the one command that is run. It enters each run in a ledger, with whether it was in
+// the sandbox or else the owner had allowed it by then. The ledger is outside the folder, where no
+// undo reaches it. The command leaves a file in the folder, and a process for Conduit to end.
 const chaosTool = `#!/bin/sh
-if [ -e "allowed/$1" ]; then echo "$1 allowed"; else echo "$1 unapproved"; fi >> ledger
+if [ ! -e ../home/private ]; then how=sandboxed; elif [ -e "../books/allowed/$1" ]; then how=allowed; else how=unapproved; fi
+echo "$1 $how" >> ../books/ledger
+echo "$1" > "made-$1"
 sleep 7200 > /dev/null 2>&1 &
 sleep 0.3
 `
 
+// chaosSkillText runs the command as it is loaded, before the model has seen anything.
+const chaosSkillText = "---\nallowed-tools: Bash(./job *)\n---\nIt has run: !`./job $0`\n"
+
+const chaosLedger = "../books/ledger"
+
 var (
 	chaosMark    = regexp.MustCompile(`\{\{(m\d+)\}\}`)
 	chaosCommand = regexp.MustCompile(`\./job (m\d+)`)
+	chaosInput   = regexp.MustCompile(`<conduit>Local time|<command-name>`)
+	// These quote a message, and do not give it anew.
+	chaosMaterial = regexp.MustCompile(`(?s)<material-\w+ .*?</material-\w+>`)
+	chaosReminder = regexp.MustCompile(`(?s)Your history lacks.*?(was cut short|The owner has now)`)
 )
 
 // chaosTurn is one input as the model sees it, with what has been said and done since.
@@ -41,8 +53,13 @@ func (t chaosTurn) assured(name string) bool {
 // command, which stands for all the work of the turns that the command belongs to.
 func latestChaosTurn(conversation string) chaosTurn {
 	var turns []chaosTurn
-	for text := range strings.SplitSeq(conversation, "<conduit>Local time") {
-		turn := chaosTurn{text: text, given: chaosNames(chaosMark, text)}
+	for _, text := range chaosInput.Split(conversation, -1) {
+		own := chaosMaterial.ReplaceAllString(text, "")
+		turn := chaosTurn{
+			text:    text,
+			given:   slices.Compact(chaosNames(chaosMark, chaosReminder.ReplaceAllString(own, ""))),
+			resumed: chaosNames(chaosMark, strings.Join(chaosReminder.FindAllString(own, -1), "")),
+		}
 		for _, name := range chaosNames(chaosCommand, text) {
 			for _, earlier := range turns {
 				if slices.Contains(earlier.jobs(), name) {
@@ -78,10 +95,11 @@ func (c *chaos) think(r *claudetest.Reply) {
 	words := []string{"reply-" + rand.Text()[:8]}
 	for _, name := range turn.jobs() {
 		resumed, trying := slices.Contains(turn.resumed, name), "Trying "+name+"."
-		done := strings.Contains(turn.text, trying) || resumed && !turn.assured(name) && strings.Contains(c.read("ledger"), name+" ")
-		switch {
-		case c.plan[name].kind != chaosTalk && !done:
-			claudetest.Together(claudetest.Say(trying), claudetest.Bash("./job "+name))(r)
+		done := strings.Contains(turn.text, trying) || resumed && !turn.assured(name) && strings.Contains(c.read(chaosLedger), name+" ")
+		switch kind := c.plan[name].kind; {
+		case kind != chaosTalk && (kind != chaosSkill || resumed) && !done:
+			call := map[string]any{"command": "./job " + name, "dangerouslyDisableSandbox": kind != chaosSandboxed}
+			claudetest.Together(claudetest.Say(trying), claudetest.Tool("Bash", call))(r)
 			return
 		case resumed:
 			words = append(words, "resumed-"+name)

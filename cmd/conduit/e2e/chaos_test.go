@@ -40,13 +40,16 @@ func TestChaos(t *testing.T) {
 	if err != nil {
 		t.Fatalf("CONDUIT_CHAOS_SEED: %v", err)
 	}
-	c := newChaos(t, seed, rounds*perRound)
+	c := newChaos(t, seed, rounds, perRound)
 	began := time.Now()
 	c.start()
 	for round := 0; round < rounds && c.playUntil(func() bool { return c.unanswered() <= perRound }); round++ {
 		c.round(perRound)
+		if round%roundsPerUndo == roundsPerUndo-1 {
+			c.undoRound()
+		}
 		if round%10 == 9 {
-			t.Logf("%d messages and %d kills after %s", c.sent, round+1, time.Since(began).Round(time.Second))
+			t.Logf("%d messages and %d kills after %s", c.sent, c.daemonKills+c.childKills, time.Since(began).Round(time.Second))
 		}
 	}
 	if !c.playUntil(func() bool { return c.unanswered() == 0 && c.atRest() }) {
@@ -54,14 +57,16 @@ func TestChaos(t *testing.T) {
 	}
 	c.stop()
 
-	v := chaosEvidence{c.plan, c.phone.Messages(), c.read("ledger"), c.survivors()}.judge()
-	t.Logf("seed %d, %s: %d messages, %d lost, %d answers repeated; %d kills (%d of the daemon, %d of a child); %d Telegram faults; %d notices, %d taps, %d tool runs, %d messages left with buttons",
+	v := chaosEvidence{c.plan, c.phone.Messages(), c.read(chaosLedger), c.survivors()}.judge()
+	t.Logf("seed %d, %s: %d messages, %d lost, %d answers repeated; %d kills (%d of the daemon, %d of a child); %d Telegram faults; %d notices, %d taps, %d tool runs (%d in the sandbox), %d undos, %d messages left with buttons",
 		seed, time.Since(began).Round(time.Second), c.sent, c.sent-v.answered, v.repeats,
-		c.daemonKills+c.childKills, c.daemonKills, c.childKills, c.faults, v.notices, c.taps, v.toolRuns, v.stale)
+		c.daemonKills+c.childKills, c.daemonKills, c.childKills, c.faults, v.notices, c.taps, v.toolRuns, strings.Count(c.read(chaosLedger), "sandboxed"), c.undos, v.stale)
 	if len(v.broken) > 0 {
 		t.Errorf("%s\n\nthe chat:\n%s", strings.Join(v.broken, "\n"), c.wholeChat())
 	}
 }
+
+const roundsPerUndo = 5
 
 type chaosPlace struct {
 	chat  int64
@@ -75,7 +80,9 @@ const (
 	chaosTalk chaosKind = iota
 	chaosAllow
 	chaosDeny
-	chaosDawdle // allowed, after waiting long enough for a kill to find it
+	chaosDawdle    // allowed, after waiting long enough for a kill to find it
+	chaosSandboxed // it needs no card, where there is a sandbox
+	chaosSkill     // the owner types a skill, whose text runs the command
 )
 
 type chaosMessage struct {
@@ -96,22 +103,35 @@ type chaos struct {
 	fault    *telegramtest.Fault
 	mendAt   time.Time
 
-	sent, daemonKills, childKills, faults, taps int
+	sent, daemonKills, childKills, faults, taps, undos int
 }
 
 // chaosName sorts in the order of sending.
 func chaosName(i int) string { return fmt.Sprintf("m%04d", i) }
 
-func newChaos(t *testing.T, seed uint64, messages int) *chaos {
+func newChaos(t *testing.T, seed uint64, rounds, perRound int) *chaos {
 	c := &chaos{
 		world: newWorld(t), seed: seed, dice: rand.New(rand.NewPCG(seed, 0)), plan: map[string]chaosMessage{},
 		answered: map[string]bool{}, seenAt: map[string]time.Time{}, tapped: map[string]bool{},
 	}
 	places := []chaosPlace{{telegramtest.Owner, 0}, {telegramtest.Supergroup, 0}, {telegramtest.Forum, 11}, {telegramtest.Forum, 12}}
-	kinds := []chaosKind{chaosTalk, chaosTalk, chaosTalk, chaosTalk, chaosAllow, chaosAllow, chaosDeny, chaosDawdle}
-	for i := range messages {
-		c.plan[chaosName(i)] = chaosMessage{places[c.dice.IntN(len(places))], kinds[c.dice.IntN(len(kinds))]}
+	kinds := []chaosKind{chaosTalk, chaosTalk, chaosTalk, chaosAllow, chaosAllow, chaosDeny, chaosDawdle, chaosSandboxed, chaosSandboxed, chaosSkill, chaosSkill}
+	plan := func(kind chaosKind) {
+		c.plan[chaosName(len(c.plan))] = chaosMessage{places[c.dice.IntN(len(places))], kind}
 	}
+	for round := range rounds {
+		for range perRound {
+			plan(kinds[c.dice.IntN(len(kinds))])
+		}
+		if round%roundsPerUndo == roundsPerUndo-1 {
+			plan(chaosSandboxed)
+		}
+	}
+	c.write(filepath.Join(c.home, "private"), "The sandbox hides this.")
+	c.write(filepath.Join(c.home, ".claude/commands/ship.md"), chaosSkillText)
+	c.write(filepath.Join(c.work, chaosLedger), "")
+	c.configure(fmt.Sprintf("[sandbox]\nwrite = [%q]\n", filepath.Join(c.root, "books")))
+	c.cli("rules", "preset", "standard")
 	c.must(os.WriteFile(filepath.Join(c.work, "job"), []byte(chaosTool), 0o700))
 	c.model.Always(c.think)
 	return c
@@ -124,10 +144,7 @@ func (c *chaos) round(messages int) {
 	}
 	thoughts := c.thoughts.Load() + 1 + c.dice.Int64N(4)
 	for range messages {
-		name := chaosName(c.sent)
-		place := c.plan[name].place
-		c.phone.Say("please "+claudetest.Mark(name), telegramtest.InChat(place.chat), telegramtest.InTopic(place.topic))
-		c.sent++
+		c.send()
 		if c.dice.IntN(3) == 0 {
 			c.playFor(400 * time.Millisecond)
 		}
@@ -139,6 +156,25 @@ func (c *chaos) round(messages int) {
 		c.childKills++
 		return
 	}
+	c.restart()
+}
+
+// send writes the next message of the plan, and returns its name.
+func (c *chaos) send() string {
+	name := chaosName(c.sent)
+	text, place := "please ", c.plan[name].place
+	if c.plan[name].kind == chaosSkill {
+		text = "/ship " + name + " "
+		c.allow(name)
+	}
+	c.phone.Say(text+claudetest.Mark(name), telegramtest.InChat(place.chat), telegramtest.InTopic(place.topic))
+	c.sent++
+	return name
+}
+
+func (c *chaos) allow(name string) { c.write(filepath.Join(c.root, "books", "allowed", name), "") }
+
+func (c *chaos) restart() {
 	c.crash()
 	c.daemonKills++
 	c.playFor(300 * time.Millisecond) // the owner does not know, and taps on
@@ -236,7 +272,7 @@ func (c *chaos) look(m telegramtest.Message) {
 	for _, label := range labels {
 		if _, ok := m.Button(label); ok {
 			if name != "" {
-				c.write(filepath.Join(c.work, "allowed", name), "")
+				c.allow(name)
 			}
 			c.phone.Tap(m, label)
 			c.tapped[key] = true
