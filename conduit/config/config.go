@@ -91,6 +91,7 @@ func Load(paths Paths, getenv func(string) string) (Config, error) {
 		}
 	}
 	problems = append(problems, doc.apply(tables)...)
+	c.Storage.fillInKeepFiles(doc)
 	c.seenSecrets = c.WithMailSecrets(paths).Secrets()
 	problems = append(problems, applyVariables(settings, getenv)...)
 	for _, name := range secretVariables() {

@@ -79,11 +79,11 @@ func TestDefaults(t *testing.T) {
 		Sandbox:     Sandbox{Enabled: true},
 		Voice:       Voice{Model: "whisper-1", SpeakModel: "tts-1", SpeakVoice: "alloy"},
 		Tasks:       Tasks{MaxTurns: 30, TimeLimit: 30 * time.Minute, DailyCap: 10},
-		Memory:      Memory{KeepExchanges: 365 * day, CairnWait: 10 * time.Second},
+		Memory:      Memory{KeepExchanges: Forever, CairnWait: 10 * time.Second},
 		Tunnel:      Tunnel{Program: "cloudflared"},
 		AFK:         AFK{ContextMessages: 3, FollowUp: 6 * time.Hour, WaitAtStop: true, NotifyFinish: true, NotifyStart: true, ShowDiff: true},
 		Mail:        Mail{Triage: true, Model: "haiku", PollEvery: time.Minute, PerMinute: 20, LabelPrefix: "Conduit", AddEvents: true, AlertsPerHour: 15, AlertsPerSender: 3},
-		Storage:     Storage{KeepFinished: 30 * day},
+		Storage:     Storage{KeepFinished: 30 * day, KeepFiles: Forever},
 		Env:         map[string]string{},
 	}
 	for _, file := range []string{"", Template(), "[telegram]\ntoken = ''\nowner_id = ' '\n[claude]\nmode = ''"} {

@@ -42,6 +42,18 @@ func duration(field *time.Duration, least string) value {
 	}}
 }
 
+// durationOrForever is duration, and also takes the word for no limit.
+func durationOrForever(field *time.Duration, least string) value {
+	limited := duration(field, least)
+	return value{expected: `"forever", or ` + limited.expected, parse: func(text string) error {
+		if strings.EqualFold(text, "forever") {
+			*field = Forever
+			return nil
+		}
+		return limited.parse(text)
+	}}
+}
+
 func parseDuration(text string) (time.Duration, error) {
 	if _, err := strconv.ParseFloat(text, 64); err == nil {
 		return 0, errors.New("a number with no unit is ambiguous")

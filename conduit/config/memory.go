@@ -13,8 +13,8 @@ func (m *Memory) table(home string) table {
 	return table{name: "memory", settings: []setting{{
 		key:      "keep_exchanges",
 		help:     "How long /search can find what you and Claude said. Saved facts are kept until they are forgotten.",
-		fallback: "365d",
-		value:    duration(&m.KeepExchanges, ""),
+		fallback: "forever",
+		value:    durationOrForever(&m.KeepExchanges, ""),
 	}, {
 		key:      "cairn_dir",
 		variable: "CAIRN_DIR",

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"conduit/conduit"
+	"conduit/conduit/store"
 )
 
 // Downloader fetches an attachment by its Ref. Its error is outbox.ErrRefused if trying again would not help.
@@ -32,7 +33,7 @@ type feature struct {
 func Wire(r *conduit.Router, d *conduit.Deps, o Options) {
 	f := &feature{Options: o, Deps: d, output: r.Output, firstRetry: 500 * time.Millisecond}
 	r.AddPromptSource(conduit.PromptSource{InShared: true, Prepare: f.prepare})
-	r.AddPruner(f.prune)
+	r.AddPruner(func(tx *store.Tx, _ time.Time) error { return f.prune(tx, time.Now().Add(-d.Config.Storage.KeepFiles)) })
 	r.Output.AddAttacher(f.attachImages)
 	conduit.AddTool(r, conduit.Tool[sendInput]{
 		Name: "send_file",

@@ -164,6 +164,13 @@ func TestTaskRunsArePrunedSoonerThanTheOwnersExchanges(t *testing.T) {
 	g.exchange("report fresh", "", aged(29), task)
 	conduittest.Must(t, g.DB.Update(func(tx *store.Tx) error { return g.prune(tx, time.Now().Add(-30*day)) }))
 	found := g.command("/search report").Body
-	g.has(found, "spring", "Task: report fresh")
-	g.lacks(found, "ancient", "stale")
+	g.has(found, "ancient", "spring", "Task: report fresh")
+	g.lacks(found, "stale")
+
+	limited := *g.Deps
+	limited.Config.Memory.KeepExchanges = 365 * day
+	conduittest.Must(t, g.DB.Update(func(tx *store.Tx) error { return (&memory{Deps: &limited}).prune(tx, time.Now().Add(-30*day)) }))
+	found = g.command("/search report").Body
+	g.has(found, "spring")
+	g.lacks(found, "ancient")
 }
