@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"conduit/conduit/claude"
@@ -43,6 +44,8 @@ type child struct {
 
 	mayHoldMaterial bool  // see Caller
 	tokensRead      int64 // by its last turn, until checkContext has seen that
+
+	isStoppedUnsaved atomic.Bool // see Router.StopUnsaved
 
 	mayDetach  bool          // a turn with tools has ended since its processes were last counted
 	usedTools  bool          // since the hooks last ran AfterTools
@@ -191,6 +194,10 @@ func (c *conversation) retireIdleChild() time.Duration {
 
 // exited settles all that a child leaves: its cards, its turns and its background work.
 func (c *conversation) exited(e claude.Exited) {
+	c.all.children.Delete(c.id)
+	if c.child.isStoppedUnsaved.Load() {
+		c.settleUnsavedStop()
+	}
 	ch, why := c.child, c.child.cause
 	if !ch.stopping {
 		complaint := md.Line(cmp.Or(ch.lastError, e.Stderr, fmt.Sprint(e.Err)), 300)

@@ -34,6 +34,8 @@ type Conversations struct {
 	live    map[int64]*conversation
 	blocked map[int64]bool // these open no turn, as a slow command is at work
 	running sync.WaitGroup
+
+	children sync.Map // each conversation's *child, by its id, for stopping it without its loop
 }
 
 func newConversations(d *Deps, tools *Toolbox, output *Output) *Conversations {

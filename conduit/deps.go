@@ -59,9 +59,9 @@ func NewDeps(s Setup) *Deps {
 
 func (d *Deps) reportFault(err error, first bool) {
 	d.Log.Error("write to the database", "error", err)
-	if first {
-		d.Outbox.Alarm(md.Format("⚠️ Conduit cannot save its state, so everything waits and nothing is lost. Free some disk space in %s and it goes on by itself.\n\n%s",
-			md.Code(d.Paths.StateDir), md.Code(err.Error())))
+	if first && !store.IsDamage(err) { // damage ends the router, and whoever ran that reports it
+		d.Outbox.Alarm(md.Format("⚠️ Conduit cannot save its state, so everything waits and nothing is lost. %s It then goes on by itself. Until then, /stop ends all that is running.\n\n%s",
+			md.Sentence(store.Remedy(err, d.Paths.StateDir)), md.Code(err.Error())))
 	}
 }
 
@@ -81,7 +81,7 @@ func (d *Deps) StartFolder(c store.Conversation) string {
 	case c.Folder != "":
 		return c.Folder
 	case c.Shared:
-		return filepath.Join(d.Paths.Home, "conduit-shared", fmt.Sprint(c.ID))
+		return filepath.Join(d.Paths.SharedWorkspaces(), fmt.Sprint(c.ID))
 	}
 	return d.Config.Claude.Workdir
 }

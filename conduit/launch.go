@@ -170,6 +170,7 @@ func (c *conversation) startChild(l launch, extras claude.Extras) error {
 		joining: map[string][]store.Input{}, calls: map[string]*toolUse{}, commands: map[string]string{}, shellTasks: map[string]shellTask{},
 		mayHoldMaterial: c.row.Session != "",
 	}
+	c.all.children.Store(c.id, c.child)
 	c.Log.Info("child started", "conversation", c.id, "resumed", c.row.Session != "")
 	c.recordChild()
 	return nil

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
-	"path/filepath"
 	"time"
 
 	"conduit/conduit/claude"
@@ -127,7 +126,7 @@ func (cs *Conversations) AskOnce(ctx context.Context, q claude.OneShot) (json.Ra
 		// It has no Until, as the owner may end the suspension sooner.
 		return nil, &claude.UnusableError{Kind: s.Kind, Detail: s.Detail}
 	}
-	dir := filepath.Join(cs.deps.Paths.StateDir, "empty")
+	dir := cs.deps.Paths.EmptyFolder()
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, &claude.UnusableError{Kind: claude.FailedStart, Detail: err.Error()}
 	}

@@ -39,6 +39,7 @@ type Router struct {
 	questions []QuestionSource
 	services  []func(context.Context) error
 	pruners   []func(*store.Tx, time.Time) error
+	stoppers  []func(conversation int64) int
 	slow      *slowLane
 	restart   chan struct{}
 }
@@ -66,7 +67,7 @@ func New(d *Deps) *Router {
 }
 
 // Run puts right what the last daemon left, serves until ctx ends, and shuts down in
-// order: intake, turns, children, outbox.
+// order: intake, turns, children, outbox. It also ends, with that error, once the database is found damaged.
 func (r *Router) Run(ctx context.Context) error {
 	cs := r.Conversations
 	launcher, err := claude.NewLauncher(r.deps.Paths.Children())
@@ -82,7 +83,7 @@ func (r *Router) Run(ctx context.Context) error {
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	for _, serve := range append(r.services, r.deps.Requests.WatchDeadlines, r.pruneHourly, cs.keepTranscripts, r.awaitRestart, cs.closeAfter) {
+	for _, serve := range append(r.services, r.deps.DB.AwaitDamage, r.deps.Requests.WatchDeadlines, r.pruneHourly, cs.keepTranscripts, r.awaitRestart, cs.closeAfter) {
 		group.Go(func() error { return serve(ctx) })
 	}
 	return group.Wait()
@@ -131,6 +132,9 @@ func (r *Router) pruneHourly(ctx context.Context) error {
 			if err := r.deps.DB.Update(func(tx *store.Tx) error { return prune(tx, cutoff) }); err != nil {
 				r.deps.Log.Error("prune", "error", err)
 			}
+		}
+		if err := r.deps.DB.TruncateLog(); err != nil {
+			r.deps.Log.Error("prune", "error", err)
 		}
 		if !retry.Sleep(ctx, time.Hour) {
 			return nil

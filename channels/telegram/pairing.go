@@ -13,7 +13,8 @@ import (
 	"conduit/conduit/store"
 )
 
-const pairingVar = "telegram.pairing"
+// PairingVar names the variable of the database that holds the Pairing.
+const PairingVar = "telegram.pairing"
 
 // Pairing is who owns the bot or, until somebody does, the code that makes them its owner.
 type Pairing struct {
@@ -28,18 +29,18 @@ func LoadPairing(db *store.DB, configured int64) (Pairing, error) {
 		return p, nil
 	}
 	err := db.Update(func(tx *store.Tx) error {
-		if err := tx.Var(pairingVar, &p); err != nil || p != (Pairing{}) {
+		if err := tx.Var(PairingVar, &p); err != nil || p != (Pairing{}) {
 			return err
 		}
 		p.Code = rand.Text()
-		return tx.SetVar(pairingVar, p)
+		return tx.SetVar(PairingVar, p)
 	})
 	return p, err
 }
 
 // Unpair forgets the paired owner, so that the next start offers a new link.
 func Unpair(db *store.DB) error {
-	return db.Update(func(tx *store.Tx) error { return tx.SetVar(pairingVar, Pairing{}) })
+	return db.Update(func(tx *store.Tx) error { return tx.SetVar(PairingVar, Pairing{}) })
 }
 
 // Link is the one-time link that pairs whoever opens it.
@@ -60,7 +61,7 @@ func (c *Channel) pair(m *models.Message) error {
 		if _, err := tx.AddReceipt(c.key(m)); err != nil {
 			return err
 		}
-		if err := tx.SetVar(pairingVar, paired); err != nil {
+		if err := tx.SetVar(PairingVar, paired); err != nil {
 			return err
 		}
 		err := c.Outbox.Send(tx, addressOf(m), outbox.Message{Text: md.Format("Paired. From now on this bot listens only to you.")})

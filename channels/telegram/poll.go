@@ -44,7 +44,9 @@ func (c *Channel) poll(ctx context.Context) {
 	var gathered gathering
 	// The first poll, and the first after a failure, returns at once, so that health is known.
 	for failures, wait := 0, time.Duration(0); ctx.Err() == nil; {
-		updates, err := c.getUpdates(ctx, offset, wait)
+		c.polling.Lock()
+		updates, err := c.getUpdates(ctx, offset, wait, c.pollLimit())
+		c.polling.Unlock()
 		if ctx.Err() != nil {
 			return
 		}
@@ -92,7 +94,7 @@ func (c *Channel) handleBatch(ctx context.Context, updates []models.Update, offs
 
 func (c *Channel) pollLimit() time.Duration { return c.options.PollWait * 4 / 3 }
 
-func (c *Channel) getUpdates(ctx context.Context, offset int64, wait time.Duration) ([]models.Update, error) {
+func (a *API) getUpdates(ctx context.Context, offset int64, wait, limit time.Duration) ([]models.Update, error) {
 	body, err := json.Marshal(map[string]any{
 		"offset": offset, "limit": batchLimit, "timeout": int(wait.Seconds()),
 		"allowed_updates": []string{"message", "edited_message", "callback_query", "message_reaction"},
@@ -107,13 +109,13 @@ func (c *Channel) getUpdates(ctx context.Context, offset int64, wait time.Durati
 			RetryAfter int `json:"retry_after"`
 		} `json:"parameters"`
 	}
-	err = c.callWithin(ctx, c.pollLimit(), func(ctx context.Context) error {
-		req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.base+"/getUpdates", bytes.NewReader(body))
+	err = a.callWithin(ctx, limit, func(ctx context.Context) error {
+		req, err := http.NewRequestWithContext(ctx, http.MethodPost, a.base+"/getUpdates", bytes.NewReader(body))
 		if err != nil {
 			return err
 		}
 		req.Header.Set("Content-Type", "application/json")
-		resp, err := c.client.Do(req)
+		resp, err := a.client.Do(req)
 		if err != nil {
 			return err
 		}

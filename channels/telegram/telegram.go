@@ -54,6 +54,7 @@ type Channel struct {
 	options Options
 	pulse   pulse
 	waiting waitingList
+	polling sync.Mutex // held during a poll, as Telegram allows one at a time
 
 	onLocation func(context.Context, Fix) error
 	onPaired   func(*store.Tx, store.Address) error
@@ -106,6 +107,7 @@ func (c *Channel) Receive(ctx context.Context) error {
 	defer c.background.Wait()
 	c.background.Go(func() { c.registerMenu(ctx) })
 	c.background.Go(func() { c.retryWaiting(ctx) })
+	c.background.Go(func() { c.lookOutForStop(ctx) })
 	c.poll(ctx)
 	return nil
 }

@@ -60,7 +60,7 @@ func (c chatCommand) converse(ctx context.Context, m *cli.Machine, daemon tui.Da
 	}
 	seat.Name = cmp.Or(seat.Name, protocol.DefaultName)
 	return tui.Run(ctx, seat, tui.Options{
-		StateDir: filepath.Join(m.Paths.StateDir, "chat"), Downloads: filepath.Join(m.Paths.Home, "Downloads"), Notes: os.Stderr,
+		StateDir: m.Paths.ChatJournals(), Downloads: filepath.Join(m.Paths.Home, "Downloads"), Notes: os.Stderr,
 		Folder: folderToOffer(m, seat), Home: m.Paths.Home,
 	})
 }

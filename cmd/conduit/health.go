@@ -57,17 +57,19 @@ func (d *daemon) alive(ctx context.Context) error {
 	return err
 }
 
-func (d *daemon) keepManagerInformed(ctx context.Context) error {
-	if err := systemd.Ready(); err != nil {
-		return err
+func keepManagerInformed(alive func(context.Context) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		if err := systemd.Ready(); err != nil {
+			return err
+		}
+		if err := systemd.Watchdog(ctx, alive); err != nil {
+			return err
+		}
+		// A restart keeps the process, and so does standing by. The manager must then not be told that it is stopping.
+		<-ctx.Done()
+		if cause := context.Cause(ctx); errors.Is(cause, conduit.ErrRestart) || needsStandby(cause) {
+			return nil
+		}
+		return systemd.Stopping()
 	}
-	if err := systemd.Watchdog(ctx, d.alive); err != nil {
-		return err
-	}
-	// A restart keeps the process, so the manager must not be told that it is stopping.
-	<-ctx.Done()
-	if errors.Is(context.Cause(ctx), conduit.ErrRestart) {
-		return nil
-	}
-	return systemd.Stopping()
 }

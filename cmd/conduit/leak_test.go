@@ -26,7 +26,7 @@ type leakRow struct {
 func TestNothingLeaks(t *testing.T) {
 	wired := newLeakRig(t, scene{})
 	wired.start()
-	rows := slices.Concat(commandRows(wired.router.Commands()), forgedButtonRows(wired.router.Buttons()), turnRows(), failureRows(), answerRows(), cardRows(), stepRows(), boardRows(), undoRows(), directRows(), scheduleRows(), featureRows(), trustRows(), workRows(), voiceRows(), welcomeRows(), mailRows(), mailAccountRows(), terminalRows())
+	rows := slices.Concat(commandRows(wired.router.Commands()), forgedButtonRows(wired.router.Buttons()), turnRows(), failureRows(), answerRows(), cardRows(), stepRows(), boardRows(), undoRows(), storageRows(), directRows(), scheduleRows(), featureRows(), trustRows(), workRows(), voiceRows(), welcomeRows(), mailRows(), mailAccountRows(), terminalRows())
 	scenes := []scene{{true, 0}, {true, len(secret) / 2}, {false, 0}, {false, len(secret) / 2}}
 
 	var mu sync.Mutex

@@ -52,8 +52,8 @@ type commandLine struct {
 
 	Doctor     setup.DoctorCommand `cmd:"" group:"Upkeep" help:"Check everything, and say how to mend what fails."`
 	Config     configCommand       `cmd:"" group:"Upkeep" help:"See and change the settings."`
-	Backup     backupCommand       `cmd:"" group:"Upkeep" help:"Save the database, settings and transcripts to a file."`
-	Restore    restoreCommand      `cmd:"" group:"Upkeep" help:"Bring up a backup on this machine."`
+	Backup     backupCommand       `cmd:"" group:"Upkeep" help:"Save the database, settings, transcripts and workspace to a file."`
+	Restore    restoreCommand      `cmd:"" group:"Upkeep" help:"Bring up a backup, or go back to a snapshot of the database."`
 	Completion completionCommand   `cmd:"" group:"Upkeep" help:"Print a shell's completion script."`
 	Version    versionCommand      `cmd:"" group:"Upkeep" help:"Print the version."`
 }

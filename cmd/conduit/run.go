@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -47,7 +46,7 @@ func serveBehind(ctx context.Context, m *cli.Machine, farewell io.Writer) (stop 
 	if err := m.Paths.Create(); err != nil {
 		return nil, err
 	}
-	log, err := os.OpenFile(filepath.Join(m.Paths.StateDir, "run.log"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	log, err := os.OpenFile(m.Paths.RunLog(), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return nil, fmt.Errorf("open the daemon's log: %w", err)
 	}

@@ -15,6 +15,7 @@ import (
 	"conduit/conduit"
 	"conduit/conduit/claude"
 	"conduit/conduit/config"
+	"conduit/conduit/store"
 	"conduit/systemd"
 )
 
@@ -38,12 +39,44 @@ func serve(ctx context.Context, m *cli.Machine) error {
 	if err != nil {
 		return cli.ExitError{Status: systemd.ExitBadSettings, Err: err}
 	}
+	if m.DaemonRuns(ctx) { // one that stands by does not hold the lock
+		return cli.ErrDaemonRuns
+	}
+	err = runDaemon(ctx, m, settings)
+	switch {
+	case ctx.Err() != nil && (errors.Is(err, context.Canceled) || needsStandby(err)):
+		return nil
+	case needsStandby(err):
+		return standBy(ctx, m, settings, err)
+	}
+	return err
+}
+
+func needsStandby(err error) bool { return store.IsFault(err) || store.IsDiskFull(err) }
+
+// openForDaemon makes sure that the database takes writes and is whole, before anything runs by its rules.
+func openForDaemon(ctx context.Context, m *cli.Machine) (*store.DB, error) {
+	db, err := store.Open(m.Paths.Database())
+	if err != nil {
+		return nil, err
+	}
+	if err = db.TryWriting(); err == nil {
+		err = db.Verify(ctx)
+	}
+	if err != nil {
+		db.Close()
+		return nil, err
+	}
+	return db, nil
+}
+
+func runDaemon(ctx context.Context, m *cli.Machine, settings config.Config) error {
 	unlock, err := m.Lock()
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	db, err := m.OpenStore()
+	db, err := openForDaemon(ctx, m)
 	if err != nil {
 		return err
 	}
@@ -70,7 +103,8 @@ func serve(ctx context.Context, m *cli.Machine) error {
 	}
 	defer closeListeners()
 	d.router.AddService(d.keepLogTrimmed)
-	d.router.AddService(d.keepManagerInformed)
+	d.router.AddService(d.keepSnapshots)
+	d.router.AddService(keepManagerInformed(d.alive))
 	d.router.AddService(d.reportProblems)
 	log.Info("started", "version", version, "address", settings.HTTP.Address())
 	return d.router.Run(ctx)

@@ -30,6 +30,7 @@ func (c statusCommand) Run(ctx context.Context, m *cli.Machine) error {
 	if err != nil {
 		return err
 	}
+	s.Space = measureSpace(m)
 	if c.JSON {
 		return m.PrintJSON(s)
 	}
@@ -51,6 +52,10 @@ func storedReport(m *cli.Machine) (report conduit.Report, err error) {
 
 func printStatus(m *cli.Machine, s cli.Status) error {
 	out := tabwriter.NewWriter(m.Out, 0, 0, 2, ' ', 0)
+	if h := s.Daemon; h != nil && h.IsStandingBy {
+		fmt.Fprintf(out, "Conduit runs nothing until this is mended: %s.\nSpace used: %s\n", md.Visible(h.Problem), describeSpace(s.Space))
+		return out.Flush()
+	}
 	if h := s.Daemon; h == nil {
 		fmt.Fprintln(out, "Conduit is not running. Start it with `conduit service start`, or `conduit serve`.")
 	} else {
@@ -64,6 +69,7 @@ func printStatus(m *cli.Machine, s cli.Status) error {
 		fmt.Fprintf(out, "Messages are held until %s: %s\n", s.Suspension.Until.Local().Format("Mon 15:04"), m.Cell(s.Suspension.Detail))
 	}
 	fmt.Fprintln(out, "Usage today:", commands.DescribeUsage(s.UsageToday))
+	fmt.Fprintln(out, "Space used:", describeSpace(s.Space))
 	if len(s.Conversations) > 0 {
 		fmt.Fprintln(out, "\nCONVERSATION\tSTATE\tACTIVE\tWAITING")
 	}

@@ -193,6 +193,7 @@ func (d *daemon) wireSteps() error {
 
 func (d *daemon) wireDirect() error {
 	d.stopDirect = direct.Wire(d.router, d.deps, direct.Options{Terminal: websocket.Name, Guard: d.policy.CheckRead})
+	d.router.AddStopper(d.stopDirect)
 	return nil
 }
 

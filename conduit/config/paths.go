@@ -12,7 +12,7 @@ import (
 // longestSocket leaves room for the NUL that ends a socket's path.
 const longestSocket = len(syscall.RawSockaddrUnix{}.Path) - 1
 
-// Paths says where Conduit keeps its files.
+// Paths says where Conduit keeps its files. Each name in the state folder has a method here: see IsStateName.
 type Paths struct {
 	Home      string // the user's home folder, not CONDUIT_HOME
 	ConfigDir string
@@ -71,6 +71,21 @@ func (p Paths) Sandboxes() string { return filepath.Join(p.StateDir, "sandbox") 
 
 // Worktrees is the folder of those that /work makes. It is apart from the state, which no sandbox may see.
 func (p Paths) Worktrees() string { return filepath.Join(p.Home, "conduit-work") }
+
+// ChatJournals is the folder of the terminal chat's input history, and of what it has not sent yet.
+func (p Paths) ChatJournals() string { return filepath.Join(p.StateDir, "chat") }
+
+// RunLog is the log of a daemon that runs behind the terminal chat.
+func (p Paths) RunLog() string { return filepath.Join(p.StateDir, "run.log") }
+
+// EmptyFolder is where Claude Code answers a question that belongs to no project.
+func (p Paths) EmptyFolder() string { return filepath.Join(p.StateDir, "empty") }
+
+// Workspace is the default folder of conversations, unless the owner chooses another.
+func (p Paths) Workspace() string { return filepath.Join(p.Home, defaultWorkdir) }
+
+// SharedWorkspaces holds the default folder of each conversation that others can read.
+func (p Paths) SharedWorkspaces() string { return filepath.Join(p.Home, "conduit-shared") }
 
 // Socket is the Unix socket for local clients.
 func (p Paths) Socket() string { return filepath.Join(p.StateDir, "conduit.sock") }

@@ -1,27 +1,56 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
 	"time"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
+	"conduit/conduit/disk"
 	"conduit/conduit/retry"
 )
 
+// primaryCode is SQLite's result code for err, or SQLITE_OK if the error is not SQLite's.
+func primaryCode(err error) int {
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
+		return failure.Code() & 0xff
+	}
+	return sqlite3.SQLITE_OK
+}
+
 // IsFault says whether err comes from the disk or the file, and not from what was asked.
 func IsFault(err error) bool {
-	var failure *sqlite.Error
-	if !errors.As(err, &failure) {
-		return errors.Is(err, errSync)
-	}
-	switch failure.Code() & 0xff {
-	case sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_TOOBIG, sqlite3.SQLITE_MISMATCH:
-		return false
+	switch primaryCode(err) {
+	case sqlite3.SQLITE_OK, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_TOOBIG, sqlite3.SQLITE_MISMATCH:
+		return errors.Is(err, errSync) || IsDamage(err)
 	}
 	return true
+}
+
+// IsDiskFull says whether err, of the database or of any file, plainly means that there is no space.
+func IsDiskFull(err error) bool {
+	return primaryCode(err) == sqlite3.SQLITE_FULL || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+}
+
+// Remedy says, as a clause, what the owner can do about a fault of the database in a folder.
+func Remedy(err error, folder string) string {
+	free, isKnown := disk.Free(folder)
+	switch code := primaryCode(err); {
+	case IsDamage(err):
+		return "run `conduit restore` to go back to the newest snapshot, or `conduit restore --force FILE` for a backup"
+	case code == sqlite3.SQLITE_BUSY:
+		return "close the program that has locked the database in " + folder
+	case IsDiskFull(err), isKnown && free < 1<<20: // SQLite calls some of these I/O errors
+		return "free some disk space in " + folder
+	}
+	return "check that the disk of " + folder + " works, that you may write there, and that no quota is used up"
 }
 
 // OnFault has report called for each write that meets a fault. first is true if the write
@@ -30,10 +59,25 @@ func (db *DB) OnFault(report func(err error, first bool)) { db.onFault = report 
 
 // Fault returns an error from a write that meets a fault until the next one that succeeds.
 func (db *DB) Fault() error {
-	if db.failing.Load() {
-		return errors.New("writes to the database are failing: free some disk space")
+	if fault := db.fault.Load(); fault != nil {
+		return fmt.Errorf("writes to the database are failing: %s", Remedy(*fault, filepath.Dir(db.path)))
 	}
 	return nil
+}
+
+// TryWriting fails unless the database takes a write, and its disk has room for some more.
+func (db *DB) TryWriting() error {
+	// A write alone may fit into space that the log has already.
+	const room = 256 << 10
+	file, err := os.CreateTemp(filepath.Dir(db.log), draftPattern)
+	if err == nil {
+		_, err = file.Write(make([]byte, room))
+		err = cmp.Or(err, file.Close(), os.Remove(file.Name()))
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %w", errSync, err)
+	}
+	return db.Update(func(tx *Tx) error { return tx.SetVar("tried_writing", time.Now()) })
 }
 
 // noteFault reports err if it is a fault, and returns it.
@@ -41,7 +85,7 @@ func (db *DB) noteFault(err error) error {
 	if !IsFault(err) {
 		return err
 	}
-	first := !db.failing.Swap(true)
+	first := db.fault.Swap(new(err)) == nil
 	if db.onFault != nil {
 		db.onFault(err, first)
 	}

@@ -1,11 +1,14 @@
 package store
 
 import (
+	"context"
 	"embed"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
 	"strings"
+	"time"
 )
 
 // Migrations are named NNN_topic.sql and numbered without gaps. A released one never changes.
@@ -13,15 +16,29 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-func (db *DB) migrate(source fs.FS) error {
-	names, err := fs.Glob(source, "migrations/*.sql")
-	if err != nil {
-		return fmt.Errorf("list the migrations: %w", err)
-	}
-	// An up-to-date database is opened without a write, so a full disk can still be read.
-	if version, err := db.version(); err != nil || version == len(names) {
+func migrationNames(source fs.FS) []string {
+	names, _ := fs.Glob(source, "migrations/*.sql") // the pattern is well formed
+	return names
+}
+
+// upgrade migrates a database that has been in use.
+func (db *DB) upgrade(source fs.FS) error {
+	latest := len(migrationNames(source))
+	switch version, err := db.version(); {
+	case err != nil, version == latest: // without a write, so a full disk can still be read
 		return err
+	case version == 0:
+		return &DamageError{errors.New("its tables are gone")}
+	case version < latest:
+		if err := db.takeSnapshot(context.Background(), time.Now(), fmt.Sprint(migrationMark, latest)); err != nil {
+			return err
+		}
 	}
+	return db.migrate(source)
+}
+
+func (db *DB) migrate(source fs.FS) error {
+	names := migrationNames(source)
 	for done := false; !done; {
 		// The version is read inside the transaction: another process may be migrating too.
 		err := db.Update(func(tx *Tx) error {

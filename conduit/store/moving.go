@@ -6,15 +6,6 @@ import (
 	"strings"
 )
 
-// Verify reads the whole file, and fails if it is damaged.
-func (r Reader) Verify() error {
-	verdict, err := one(r, "verify the database", scalar[string], `PRAGMA integrity_check(1)`)
-	if err == nil && verdict != "ok" {
-		err = fmt.Errorf("verify the database: %s", verdict)
-	}
-	return err
-}
-
 // ForgetChildren drops every record of a process, for a database that has left its machine.
 func (tx *Tx) ForgetChildren() error { return tx.exec("forget the children", `DELETE FROM children`) }
 

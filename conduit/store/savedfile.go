@@ -20,3 +20,8 @@ func (tx *Tx) TakeSavedFiles(cutoff time.Time) ([]SavedFile, error) {
 	return all(tx.Reader, "prune the saved files", (*SavedFile).fields,
 		`DELETE FROM saved_files WHERE written_at < ? RETURNING path, written_at`, cutoff.UnixMilli())
 }
+
+// SavedFiles lists them all.
+func (r Reader) SavedFiles() ([]SavedFile, error) {
+	return all(r, "list the saved files", (*SavedFile).fields, `SELECT path, written_at FROM saved_files ORDER BY path`)
+}

@@ -51,7 +51,7 @@ func one[T any](r Reader, action string, fields func(*T) []any, query string, ar
 
 // failed names the action that err came from. A fault ends any transaction that r is part of.
 func (r Reader) failed(action string, err error) error {
-	err = fmt.Errorf("%s: %w", action, err)
+	err = fmt.Errorf("%s: %w", action, r.q.damage.note(err))
 	if r.tx != nil && IsFault(err) {
 		r.tx.fault = err
 	}

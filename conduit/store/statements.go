@@ -14,16 +14,20 @@ type preparer interface {
 // statements runs SQL, and compiles each text only once: that costs more than running most
 // of ours. Values are never part of the text, so there are only so many.
 type statements struct {
-	on    preparer
-	known sync.Map // *sql.Stmt, by text
+	on     preparer
+	damage *damage
+	known  sync.Map // *sql.Stmt, by text
 }
 
 func (s *statements) prepared(query string) (*sql.Stmt, error) {
+	if err := s.damage.err(); err != nil {
+		return nil, err
+	}
 	known, ok := s.known.Load(query)
 	if !ok {
 		stmt, err := s.on.PrepareContext(context.Background(), query)
 		if err != nil {
-			return nil, err
+			return nil, s.damage.note(err)
 		}
 		if known, ok = s.known.LoadOrStore(query, stmt); ok {
 			defer stmt.Close() // another goroutine was quicker
@@ -45,7 +49,8 @@ func (s *statements) exec(query string, args ...any) (sql.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return stmt.Exec(args...)
+	result, err := stmt.Exec(args...)
+	return result, s.damage.note(err)
 }
 
 func (s *statements) close() (err error) {

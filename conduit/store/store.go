@@ -9,8 +9,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
-	"os"
+	"sync"
 	"sync/atomic"
 
 	"modernc.org/sqlite"
@@ -33,10 +32,13 @@ type Reader struct {
 // DB is the open database. Its reads never wait for a write.
 type DB struct {
 	Reader
+	path        string
 	log         string // the write-ahead log, which lies beside the file and not beside a link to it
 	read, write *sql.DB
 
-	failing atomic.Bool // the latest write met a fault
+	copying sync.Mutex
+
+	fault   atomic.Pointer[error] // which the latest write met
 	onFault func(err error, first bool)
 
 	writing  chan struct{} // holds a token while the fields below are in use
@@ -45,41 +47,52 @@ type DB struct {
 	unsynced bool
 }
 
-// Open opens or creates the database and brings its schema up to date.
+// Open opens the database, or creates the first one. Before it brings a schema up to date, it takes a snapshot.
 func Open(path string) (*DB, error) {
-	// SQLite would make the file readable by all; its journal files copy this mode.
-	// An existing file is left unopened, as closing it would drop this process's locks.
-	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-		file.Close()
-	} else if !errors.Is(err, os.ErrExist) {
-		return nil, fmt.Errorf("create the database: %w", err)
+	if !Exists(path) {
+		if err := create(path); err != nil {
+			return nil, fmt.Errorf("create %s: %w", path, err)
+		}
 	}
-	_, _ = sqlite.Fdatasync(true) // as durable as fsync, and quicker; macOS has none
-	// FULL, because a source forgets a message once we have confirmed it.
-	dsn := (&url.URL{Scheme: "file", Opaque: (&url.URL{Path: path}).EscapedPath()}).String() +
-		"?_pragma=busy_timeout(5000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)" +
-		"&_pragma=cache_size(-512)" // kB for each connection; the system caches the file too
-	write, err := sql.Open("sqlite", dsn)
-	if err != nil {
+	if err := checkFile(path); err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
-	conn, err := write.Conn(context.Background())
+	db, err := connect(path)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), write.Close())
+		return nil, fmt.Errorf("open %s: %w", path, asDamage(err))
 	}
-	read, err := sql.Open("sqlite", dsn+"&_pragma=query_only(1)")
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), conn.Close(), write.Close())
-	}
-	read.SetMaxOpenConns(2)
-	db := &DB{
-		Reader: Reader{q: &statements{on: read}}, log: disk.RealPath(path) + "-wal", read: read, write: write,
-		writing: make(chan struct{}, 1), conn: conn, writer: &statements{on: conn},
-	}
-	if err := db.migrate(migrations); err != nil {
+	if err := db.upgrade(migrations); err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
 	}
 	return db, nil
+}
+
+// FULL, because a source forgets a message once we have confirmed it.
+const connectionOptions = "_pragma=busy_timeout(5000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)" +
+	"&_pragma=cache_size(-512)" + // kB for each connection; the system caches the file too
+	"&_pragma=journal_size_limit(8388608)" // bytes that the log keeps after a large write
+
+func connect(path string) (*DB, error) {
+	_, _ = sqlite.Fdatasync(true) // as durable as fsync, and quicker; macOS has none
+	dsn := dataSource(path, connectionOptions)
+	write, err := sql.Open("sqlite", dsn)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := write.Conn(context.Background())
+	if err != nil {
+		return nil, errors.Join(err, write.Close())
+	}
+	read, err := sql.Open("sqlite", dsn+"&_pragma=query_only(1)")
+	if err != nil {
+		return nil, errors.Join(err, conn.Close(), write.Close())
+	}
+	read.SetMaxOpenConns(2)
+	damage := newDamage()
+	return &DB{
+		Reader: Reader{q: &statements{on: read, damage: damage}}, path: path, log: disk.RealPath(path) + "-wal", read: read, write: write,
+		writing: make(chan struct{}, 1), conn: conn, writer: &statements{on: conn, damage: damage},
+	}, nil
 }
 
 // Close closes the database.
@@ -97,6 +110,9 @@ func (db *DB) lock() (unlock func()) {
 
 // Check fails if the database cannot be read, or if a write is stuck.
 func (db *DB) Check(ctx context.Context) error {
+	if err := db.checkFile(); err != nil {
+		return err
+	}
 	var err error
 	select {
 	case <-ctx.Done():
@@ -111,11 +127,13 @@ func (db *DB) Check(ctx context.Context) error {
 	return nil
 }
 
-// Snapshot writes a consistent copy to a new file, while others go on writing.
-func (db *DB) Snapshot(path string) error {
+// TruncateLog moves the write-ahead log into the database, and gives its space back.
+func (db *DB) TruncateLog() error {
+	db.copying.Lock() // every write would wait while this waited for a copy to end
+	defer db.copying.Unlock()
 	defer db.lock()()
-	if _, err := db.writer.exec(`VACUUM INTO ?`, path); err != nil {
-		return fmt.Errorf("copy the database: %w", err)
+	if _, err := db.writer.exec(`PRAGMA wal_checkpoint(TRUNCATE)`); err != nil {
+		return fmt.Errorf("truncate the database's log: %w", err)
 	}
 	return nil
 }

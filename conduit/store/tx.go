@@ -83,7 +83,7 @@ func (db *DB) transact(unsynced bool, change func(*Tx) error) (committed []func(
 	}
 	open = false
 	if tx.wrote { // a full disk does not refuse an empty transaction
-		db.failing.Store(false)
+		db.fault.Store(nil)
 	}
 	return tx.committed, nil
 }

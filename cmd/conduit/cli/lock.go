@@ -8,6 +8,9 @@ import (
 	"github.com/gofrs/flock"
 )
 
+// ErrDaemonRuns refuses a second daemon.
+var ErrDaemonRuns = errors.New("a daemon is already running on this state: see `conduit status`")
+
 // Lock makes this the only daemon on its state.
 func (m *Machine) Lock() (unlock func(), err error) {
 	if err := m.Paths.Create(); err != nil {
@@ -19,14 +22,15 @@ func (m *Machine) Lock() (unlock func(), err error) {
 		return nil, fmt.Errorf("lock the state folder: %w", err)
 	}
 	if !locked {
-		return nil, errors.New("a daemon is already running on this state: see `conduit status`")
+		return nil, ErrDaemonRuns
 	}
 	return func() { _ = lock.Close() }, nil
 }
 
-// LockOutDaemon takes the lock for a change that a running daemon would not notice.
+// LockOutDaemon takes the lock for a change that a running daemon would not notice. One that
+// stands by starts afresh after it.
 func (m *Machine) LockOutDaemon(ctx context.Context) (unlock func(), err error) {
-	if m.DaemonRuns(ctx) {
+	if m.DaemonRuns(ctx) && !m.daemonStandsBy(ctx) {
 		return nil, errors.New("the daemon is running: stop it first, with `conduit service stop` or Ctrl-C")
 	}
 	return m.Lock()

@@ -46,7 +46,16 @@ func (m *Machine) OpenStore() (*store.DB, error) {
 	if err := m.Paths.Create(); err != nil {
 		return nil, err
 	}
-	return store.Open(m.Paths.Database())
+	db, err := store.Open(m.Paths.Database())
+	return db, m.WithRemedy(err)
+}
+
+// WithRemedy adds what the owner can do to a fault of the database. Any other error stays as it is.
+func (m *Machine) WithRemedy(err error) error {
+	if !store.IsFault(err) && !store.IsDiskFull(err) {
+		return err
+	}
+	return fmt.Errorf("%w: %s", err, store.Remedy(err, m.Paths.StateDir))
 }
 
 // WithStore opens the database for the length of use.
@@ -56,7 +65,7 @@ func (m *Machine) WithStore(use func(*store.DB) error) error {
 		return err
 	}
 	defer db.Close()
-	return use(db)
+	return m.WithRemedy(use(db))
 }
 
 // Change writes to the database itself, so it needs no daemon, and prints what change says.

@@ -74,3 +74,10 @@ func (m *Machine) DaemonRuns(ctx context.Context) bool {
 	defer cancel()
 	return !errors.Is(m.CallDaemon(ctx, http.MethodGet, "/health", nil, nil), ErrNoDaemon)
 }
+
+func (m *Machine) daemonStandsBy(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	var s Status
+	return m.CallDaemon(ctx, http.MethodGet, "/status", nil, &s) == nil && s.Daemon != nil && s.Daemon.IsStandingBy
+}

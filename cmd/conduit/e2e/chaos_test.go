@@ -25,7 +25,7 @@ import (
 	"conduit/conduit/store"
 )
 
-// TestChaos kills the real program and the real Claude Code, and breaks Telegram, while an
+// TestChaos kills the real program and the real Claude Code, breaks Telegram and fills the disk, while an
 // owner writes and taps. CONDUIT_CHAOS=full makes it long. CONDUIT_CHAOS_SEED chooses other
 // messages and faults; where exactly each fault lands also depends on the machine.
 func TestChaos(t *testing.T) {
@@ -58,9 +58,9 @@ func TestChaos(t *testing.T) {
 	c.stop()
 
 	v := chaosEvidence{c.plan, c.phone.Messages(), c.read(chaosLedger), c.survivors()}.judge()
-	t.Logf("seed %d, %s: %d messages, %d lost, %d answers repeated; %d kills (%d of the daemon, %d of a child); %d Telegram faults; %d notices, %d taps, %d tool runs (%d in the sandbox), %d undos, %d messages left with buttons",
+	t.Logf("seed %d, %s: %d messages, %d lost, %d answers repeated; %d kills (%d of the daemon, %d of a child); %d Telegram faults; %d full disks; %d notices, %d taps, %d tool runs (%d in the sandbox), %d undos, %d messages left with buttons",
 		seed, time.Since(began).Round(time.Second), c.sent, c.sent-v.answered, v.repeats,
-		c.daemonKills+c.childKills, c.daemonKills, c.childKills, c.faults, v.notices, c.taps, v.toolRuns, strings.Count(c.read(chaosLedger), "sandboxed"), c.undos, v.stale)
+		c.daemonKills+c.childKills, c.daemonKills, c.childKills, c.faults, c.fullDisks, v.notices, c.taps, v.toolRuns, strings.Count(c.read(chaosLedger), "sandboxed"), c.undos, v.stale)
 	if len(v.broken) > 0 {
 		t.Errorf("%s\n\nthe chat:\n%s", strings.Join(v.broken, "\n"), c.wholeChat())
 	}
@@ -103,7 +103,7 @@ type chaos struct {
 	fault    *telegramtest.Fault
 	mendAt   time.Time
 
-	sent, daemonKills, childKills, faults, taps, undos int
+	sent, daemonKills, childKills, faults, fullDisks, taps, undos int
 }
 
 // chaosName sorts in the order of sending.
@@ -149,6 +149,9 @@ func (c *chaos) round(messages int) {
 			c.playFor(400 * time.Millisecond)
 		}
 	}
+	if c.sent/messages%4 == 2 {
+		c.fillDisk()
+	}
 	// Counting the model's calls keeps the kill among the work on a slow machine too.
 	c.playUntil(func() bool { return c.thoughts.Load() >= thoughts || c.unanswered() == 0 })
 	c.playFor(time.Second)
@@ -179,6 +182,16 @@ func (c *chaos) restart() {
 	c.daemonKills++
 	c.playFor(300 * time.Millisecond) // the owner does not know, and taps on
 	c.start()
+}
+
+// fillDisk refuses the daemon's writes for a while, as the owner taps on.
+func (c *chaos) fillDisk() {
+	c.must(refuseWrites(c.daemon.Process.Pid, true))
+	c.playFor(2 * time.Second)
+	for pid := range c.processes() { // the daemon, and whatever has just inherited its limit
+		_ = refuseWrites(pid, false) // it may have gone
+	}
+	c.fullDisks++
 }
 
 func (c *chaos) killChild(which int) bool {

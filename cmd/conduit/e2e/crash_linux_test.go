@@ -32,11 +32,7 @@ func TestAFullDiskConfirmsNothingAndLosesNothing(t *testing.T) {
 	release := make(chan struct{})
 	w.ask("running", claudetest.After(release))
 	w.card("Stop", "")
-	// The kernel then refuses the daemon's every write to a file, as it would with no space left.
-	limitFiles := func(size uint64) {
-		w.must(unix.Prlimit(w.daemon.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil))
-	}
-	limitFiles(0)
+	w.must(refuseWrites(w.daemon.Process.Pid, true))
 	close(release)
 	polls := len(w.phone.Calls("getUpdates"))
 	later := w.ask("later")
@@ -45,7 +41,7 @@ func TestAFullDiskConfirmsNothingAndLosesNothing(t *testing.T) {
 	if w.phone.Confirmed(later.Update) || w.health() != http.StatusServiceUnavailable {
 		t.Error("an update that was not stored was confirmed, or health is good")
 	}
-	limitFiles(unix.RLIM_INFINITY)
+	w.must(refuseWrites(w.daemon.Process.Pid, false))
 	w.answered("running")
 	w.answered("later")
 	if len(w.shown("cannot save")) != 1 {

@@ -67,7 +67,7 @@ func (e *examination) checkModes(context.Context) (string, error) {
 
 // withDatabase skips the check if there is no database, rather than create one.
 func (e *examination) withDatabase(use func(*store.DB) error) error {
-	if _, err := os.Stat(e.paths.Database()); errors.Is(err, fs.ErrNotExist) {
+	if !store.Exists(e.paths.Database()) {
 		return skipped("there is no database until `conduit setup` or the first start")
 	}
 	db, err := store.Open(e.paths.Database())
@@ -78,19 +78,18 @@ func (e *examination) withDatabase(use func(*store.DB) error) error {
 	return use(db)
 }
 
-func (e *examination) checkDatabase(context.Context) (string, error) {
-	var damage error
+func (e *examination) checkDatabase(ctx context.Context) (string, error) {
 	err := e.withDatabase(func(db *store.DB) error {
-		damage = db.Verify()
-		if damage != nil {
-			return damage
+		if err := db.Verify(ctx); err != nil {
+			return err
 		}
-		return db.Update(func(tx *store.Tx) error { return tx.SetVar("doctor.wrote", time.Now()) })
+		return db.TryWriting()
 	})
-	if damage != nil || store.IsFault(err) {
-		err = fmt.Errorf("%w: free some disk space if it is full, or else run `conduit restore --force` with a backup", err)
+	detail := e.paths.Database() + " is whole, and takes writes"
+	if snapshots := store.Snapshots(e.paths.Database()); len(snapshots) > 0 {
+		detail += "; its newest snapshot is " + md.Elapsed(time.Since(snapshots[0].TakenAt)) + " old"
 	}
-	return e.paths.Database() + " is whole, and takes writes", err
+	return detail, e.examined.WithRemedy(err)
 }
 
 func (e *examination) checkToken(ctx context.Context) (string, error) {

@@ -159,6 +159,10 @@ func (w *wizard) pairAnew(ctx context.Context) error {
 	}
 	if pairing.Owner != 0 {
 		w.say("Telegram user %d is no longer the owner.", pairing.Owner)
+		// Going back to the newest snapshot must not make them the owner again.
+		if err := w.db.TakeSnapshot(ctx); err != nil {
+			w.complain(err)
+		}
 	}
 	if pairing, err = telegram.LoadPairing(w.db, 0); err != nil {
 		return err

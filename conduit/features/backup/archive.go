@@ -4,6 +4,10 @@
 //	conduit.db
 //	config/…                            the config folder
 //	transcripts/PROJECT/SESSION.jsonl   and SESSION/…, as in Claude Code's projects folder
+//	home/conduit-workspace/…            and home/conduit-shared/…, with their folders
+//	sent/PATH                           each file that was sent to another folder, under its full path
+//
+// It also restores the database alone, from one of the store's snapshots.
 package backup
 
 import (
@@ -18,7 +22,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -26,16 +29,18 @@ import (
 )
 
 const (
-	format = 1
+	format = 2 // the first had no home and no sent
 
 	manifestName   = "manifest.json"
 	databaseName   = "conduit.db"
 	configDir      = "config"
 	transcriptsDir = "transcripts"
+	homeDir        = "home"
+	sentDir        = "sent"
 	settingsName   = "config.toml"
 
 	mostBytes = 32 << 30
-	mostFiles = 200_000
+	mostFiles = 1_000_000
 )
 
 type manifest struct {
@@ -71,15 +76,37 @@ func sessionOf(name string) string {
 func travels(name string) bool {
 	name = strings.ToLower(name)
 	top, _, _ := strings.Cut(name, "/")
-	stateNames := []string{"conduit.lock", "conduit.sock", "run.log", "chat", "checkpoints", "children", "sandbox", "google.json", "mail-accounts.json"}
-	isState := strings.HasPrefix(top, databaseName) || slices.Contains(stateNames, top)
 	isCopy := top != settingsName && strings.Contains(top, settingsName)
-	return !isState && !isCopy && !strings.Contains("/"+name, "/.")
+	return !config.IsStateName(top) && !isCopy && !strings.Contains("/"+name, "/.")
 }
 
 func belongs(name string) bool {
 	dir, rest, _ := strings.Cut(name, "/")
-	return fs.ValidPath(name) && (name == databaseName || dir == configDir && rest != "" && travels(rest) || dir == transcriptsDir && sessionOf(rest) != "")
+	switch {
+	case !fs.ValidPath(name):
+		return false
+	case dir == configDir:
+		return rest != "" && travels(rest)
+	case dir == transcriptsDir:
+		return sessionOf(rest) != ""
+	case dir == homeDir:
+		return inWorkspace(rest)
+	case dir == sentDir:
+		return sentFilePattern.MatchString(rest)
+	}
+	return name == databaseName
+}
+
+// hasBecomeState is true of a file of the config folder whose name the state folder has taken
+// since its backup was made. It stays behind, and the rest of that backup is still good.
+func hasBecomeState(name string) bool {
+	rest, inConfig := strings.CutPrefix(strings.ToLower(name), configDir+"/")
+	top, _, _ := strings.Cut(rest, "/")
+	return inConfig && config.IsStateName(top) && !strings.HasPrefix(top, databaseName)
+}
+
+func isWorkspaceFolder(h *tar.Header) bool {
+	return h.Typeflag == tar.TypeDir && strings.HasPrefix(h.Name, homeDir+"/")
 }
 
 var errNotABackup = errors.New("it is not a Conduit backup: give a file that `conduit backup` made")
@@ -98,7 +125,7 @@ func unpack(ctx context.Context, from io.Reader, dir string) (m manifest, names 
 	if m, err = readManifest(archive); err != nil {
 		return m, nil, err
 	}
-	for room := int64(mostBytes); ; {
+	for room, count := int64(mostBytes), 0; ; {
 		h, err := archive.Next()
 		switch {
 		case errors.Is(err, io.EOF):
@@ -109,15 +136,19 @@ func unpack(ctx context.Context, from io.Reader, dir string) (m manifest, names 
 			return m, names, nil
 		case err != nil:
 			return m, nil, damaged(err)
-		case h.Typeflag != tar.TypeReg || !belongs(h.Name):
+		case h.Typeflag != tar.TypeReg && !isWorkspaceFolder(h) || !belongs(strings.TrimSuffix(h.Name, "/")) && !hasBecomeState(h.Name):
 			return m, nil, fmt.Errorf("it holds %.100q, which no Conduit backup does: do not trust it", h.Name)
-		case h.Size > room || len(names) == mostFiles:
+		case h.Size > room || count == mostFiles:
 			return m, nil, errTooLarge
 		}
-		if err := extract(archive, filepath.Join(dir, h.Name), h.FileInfo().Mode()); err != nil {
+		room, count = room-h.Size, count+1
+		if hasBecomeState(h.Name) {
+			continue
+		}
+		if err := extract(archive, h, filepath.Join(dir, h.Name)); err != nil {
 			return m, nil, err
 		}
-		room, names = room-h.Size, append(names, h.Name)
+		names = append(names, h.Name)
 	}
 }
 
@@ -137,11 +168,14 @@ func readManifest(archive *tar.Reader) (m manifest, err error) {
 	return m, nil
 }
 
-func extract(from io.Reader, path string, mode fs.FileMode) error {
+func extract(from io.Reader, h *tar.Header, path string) error {
+	if h.Typeflag == tar.TypeDir {
+		return os.MkdirAll(path, 0o700)
+	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, private(mode))
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, private(h.FileInfo().Mode()))
 	if errors.Is(err, fs.ErrExist) {
 		return damaged(errors.New("a name comes twice"))
 	}
@@ -152,7 +186,7 @@ func extract(from io.Reader, path string, mode fs.FileMode) error {
 	if _, ofDisk := errors.AsType[*fs.PathError](err); err != nil && !ofDisk {
 		err = damaged(err)
 	}
-	return errors.Join(err, file.Close())
+	return errors.Join(err, file.Close(), os.Chtimes(path, h.ModTime, h.ModTime))
 }
 
 // private keeps of a mode only whether the owner may run the file.

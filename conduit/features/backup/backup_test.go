@@ -95,7 +95,7 @@ func usedPlace(t *testing.T) (Place, []byte) {
 
 	file := filepath.Join(p.ConfigDir, "backup.tar.gz")
 	for range 2 { // the second replaces the first, and does not hold it
-		contents, err := Create(t.Context(), p, file)
+		contents, err := Create(t.Context(), p, file, true)
 		must(t, err)
 		if contents.Transcripts != 1 || !contents.Google || !contents.Mail || !slices.Equal(contents.LeftOut, []string{"ANTHROPIC_API_KEY"}) {
 			t.Errorf("it reports %+v", contents)
@@ -156,7 +156,7 @@ func TestABackupHoldsWhatConversationsNeedAndNoLogin(t *testing.T) {
 		t.Errorf("it holds %q", names)
 	}
 	for _, file := range []string{p.Database(), p.Home, filepath.Join(p.Home, "no/such/folder")} {
-		if _, err := Create(t.Context(), p, file); err == nil {
+		if _, err := Create(t.Context(), p, file, true); err == nil {
 			t.Errorf("it wrote %s", file)
 		}
 	}
@@ -261,7 +261,7 @@ func TestABackupOfTheFirstReleaseIsRestored(t *testing.T) {
 			t.Errorf("the fact is %q, and still open are %+v and %+v", fact.Text, queued, lapsed)
 		}
 		conduittest.Holds(t, takeNotices(t, db, store.Address{Channel: "telegram", Chat: "5000000001"}), "restored from a backup", "still queued")
-		return errors.Join(err1, err2, err3, db.Verify())
+		return errors.Join(err1, err2, err3, db.Verify(t.Context()))
 	}))
 }
 
@@ -332,7 +332,7 @@ func TestABadArchiveIsRefusedAndChangesNothing(t *testing.T) {
 	}{
 		"empty":            {nil, "not a Conduit backup"},
 		"another archive":  {pack(t, file("README", "hello")), "not a Conduit backup"},
-		"newer format":     {pack(t, file(manifestName, `{"format":2}`)), "upgrade Conduit"},
+		"newer format":     {pack(t, file(manifestName, `{"format":3}`)), "upgrade Conduit"},
 		"newer schema":     {withDatabase(func(db []byte) { binary.BigEndian.PutUint32(db[60:], 999) }), "upgrade Conduit"},
 		"cut short":        {good[:len(good)/2], "damaged"},
 		"wrong checksum":   {wrongSum, "damaged"},

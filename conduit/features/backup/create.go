@@ -19,19 +19,22 @@ import (
 	"github.com/google/renameio/v2"
 
 	"conduit/conduit/config"
+	"conduit/conduit/disk"
 	"conduit/conduit/store"
 )
 
 // Contents says what went into a backup.
 type Contents struct {
-	ConfigFiles, Transcripts int
-	LeftOut                  []string // the variables of [env] that held Claude's credentials
-	Google                   bool     // there is a login, which stays behind
-	Mail                     bool     // there are mail accounts, which do too
+	ConfigFiles, Transcripts  int
+	WorkspaceFiles, SentFiles int      // a file that was sent to a workspace counts as one of that
+	Skipped                   []string // the links there, and what could not be read
+	LeftOut                   []string // the variables of [env] that held Claude's credentials
+	Google                    bool     // there is a login, which stays behind
+	Mail                      bool     // there are mail accounts, which do too
 }
 
 // Create writes a backup, while a daemon runs or not. The file appears only once it is whole.
-func Create(ctx context.Context, place Place, file string) (Contents, error) {
+func Create(ctx context.Context, place Place, file string, withWorkspaces bool) (Contents, error) {
 	if err := checkCreate(place, file); err != nil {
 		return Contents{}, err
 	}
@@ -40,8 +43,8 @@ func Create(ctx context.Context, place Place, file string) (Contents, error) {
 		return Contents{}, err
 	}
 	defer os.RemoveAll(scratch)
-	snapshot := filepath.Join(scratch, databaseName)
-	sessions, err := takeSnapshot(place.Database(), snapshot)
+	database := filepath.Join(scratch, databaseName)
+	found, err := copyDatabase(ctx, place.Database(), database)
 	if err != nil {
 		return Contents{}, err
 	}
@@ -52,8 +55,11 @@ func Create(ctx context.Context, place Place, file string) (Contents, error) {
 	}
 	defer func() { _ = out.Cleanup() }()
 	zipped := gzip.NewWriter(out)
-	p := &packer{ctx: ctx, place: place, archive: tar.NewWriter(zipped)}
-	if err := p.pack(snapshot, sessions); err != nil {
+	p := &packer{ctx: ctx, place: place, archive: tar.NewWriter(zipped), target: disk.RealPath(file), draft: disk.RealPath(out.Name())}
+	if err := p.packState(database, found.sessions); err != nil {
+		return Contents{}, err
+	}
+	if err := p.packWork(found.sentFiles, withWorkspaces); err != nil {
 		return Contents{}, err
 	}
 	if err := errors.Join(p.archive.Close(), zipped.Close()); err != nil {
@@ -63,7 +69,7 @@ func Create(ctx context.Context, place Place, file string) (Contents, error) {
 }
 
 func checkCreate(place Place, file string) error {
-	if _, err := os.Stat(place.Database()); err != nil {
+	if !store.Exists(place.Database()) {
 		return fmt.Errorf("there is no state in %s: check CONDUIT_HOME, or run `conduit setup`", place.StateDir)
 	}
 	if place.ConfigDir == place.Home {
@@ -94,21 +100,31 @@ func isBackup(file string) bool {
 	return err == nil
 }
 
-// takeSnapshot also returns the sessions that the snapshot's conversations refer to.
-func takeSnapshot(database, snapshot string) (map[string]bool, error) {
-	if err := withStore(database, func(db *store.DB) error { return db.Snapshot(snapshot) }); err != nil {
-		return nil, err
+// references are the files outside a database that it refers to.
+type references struct {
+	sessions  map[string]bool
+	sentFiles []store.SavedFile
+}
+
+func copyDatabase(ctx context.Context, from, to string) (found references, err error) {
+	if err := withStore(from, func(db *store.DB) error { return db.Copy(ctx, to) }); err != nil {
+		return found, err
 	}
-	sessions := map[string]bool{}
-	return sessions, withStore(snapshot, func(db *store.DB) error {
-		conversations, err := db.Conversations()
+	found.sessions = map[string]bool{}
+	err = store.Peek(to, func(r store.Reader) error {
+		conversations, err := r.Conversations()
+		if err != nil {
+			return err
+		}
 		for _, c := range conversations {
 			if c.Session != "" {
-				sessions[c.Session] = true
+				found.sessions[c.Session] = true
 			}
 		}
-		return errors.Join(err, db.Verify())
+		found.sentFiles, err = r.SavedFiles()
+		return err
 	})
+	return found, err
 }
 
 func withStore(file string, use func(*store.DB) error) error {
@@ -121,13 +137,14 @@ func withStore(file string, use func(*store.DB) error) error {
 
 type packer struct {
 	Contents
-	ctx          context.Context
-	place        Place
-	archive      *tar.Writer
-	files, bytes int64
+	ctx           context.Context
+	place         Place
+	archive       *tar.Writer
+	target, draft string // the backup, and the file that is about to become it
+	files, bytes  int64
 }
 
-func (p *packer) pack(snapshot string, sessions map[string]bool) error {
+func (p *packer) packState(database string, sessions map[string]bool) error {
 	p.Google, p.Mail = size(p.place.GoogleLogin()) > 0, size(p.place.MailAccounts()) > 0
 	data, err := json.Marshal(manifest{Format: format, Made: time.Now(), Home: p.place.Home, Google: p.Google, Mail: p.Mail})
 	if err != nil {
@@ -136,7 +153,7 @@ func (p *packer) pack(snapshot string, sessions map[string]bool) error {
 	if err := p.addBytes(manifestName, data); err != nil {
 		return err
 	}
-	if err := p.addFile(databaseName, snapshot); err != nil {
+	if err := p.addFile(databaseName, database); err != nil {
 		return err
 	}
 	if err := fs.WalkDir(os.DirFS(p.place.ConfigDir), ".", p.visitConfig); err != nil {
@@ -185,15 +202,23 @@ func (p *packer) visitConfig(name string, entry fs.DirEntry, err error) error {
 // isOwnFile follows a link, as into a dotfiles folder, unless it leads to Claude's login.
 func isOwnFile(file string) bool {
 	target, err := filepath.EvalSymlinks(file)
-	if name := filepath.Base(target); err != nil || name == ".credentials.json" || name == ".claude.json" {
+	if err != nil || isClaudeLogin(target) {
 		return false
 	}
 	info, err := os.Stat(target)
 	return err == nil && info.Mode().IsRegular()
 }
 
+func isClaudeLogin(file string) bool {
+	return filepath.Base(file) == ".credentials.json" || filepath.Base(file) == ".claude.json"
+}
+
+func (p *packer) addFolder(name string) error {
+	return p.add(tar.Header{Typeflag: tar.TypeDir, Name: name + "/", Mode: 0o700, ModTime: time.Now()}, nil)
+}
+
 func (p *packer) addBytes(name string, data []byte) error {
-	return p.add(name, bytes.NewReader(data), int64(len(data)), 0)
+	return p.add(tar.Header{Name: name, Size: int64(len(data)), Mode: 0o600, ModTime: time.Now()}, bytes.NewReader(data))
 }
 
 // addFile takes a file that is still growing as far as it had come.
@@ -207,20 +232,23 @@ func (p *packer) addFile(name, file string) error {
 	if err != nil {
 		return err
 	}
-	return p.add(name, f, info.Size(), info.Mode())
+	return p.add(tar.Header{Name: name, Size: info.Size(), Mode: int64(private(info.Mode())), ModTime: info.ModTime()}, f)
 }
 
-func (p *packer) add(name string, content io.Reader, size int64, mode fs.FileMode) error {
-	p.files, p.bytes = p.files+1, p.bytes+size
+func (p *packer) add(h tar.Header, content io.Reader) error {
+	p.files, p.bytes = p.files+1, p.bytes+h.Size
 	if p.files > mostFiles || p.bytes > mostBytes {
 		return errTooLarge
 	}
-	err := p.archive.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: name, Size: size, Mode: int64(private(mode)), ModTime: time.Now()})
+	err := p.archive.WriteHeader(&h)
 	if err == nil {
-		_, err = io.CopyN(p.archive, cancellable{p.ctx, content}, size)
+		_, err = io.CopyN(p.archive, cancellable{p.ctx, content}, h.Size)
+	}
+	if errors.Is(err, io.EOF) {
+		err = errors.New("it shrank while it was read: try again")
 	}
 	if err != nil {
-		return fmt.Errorf("add %s: %w", name, err)
+		return fmt.Errorf("add %s: %w", h.Name, err)
 	}
 	return nil
 }

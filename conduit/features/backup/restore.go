@@ -17,6 +17,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"conduit/conduit/config"
+	"conduit/conduit/disk"
 	"conduit/conduit/store"
 )
 
@@ -24,6 +25,8 @@ import (
 // that has changed nothing yet.
 type Staged struct {
 	Made time.Time
+	// IsSnapshot says that it is only an earlier copy of this machine's database.
+	IsSnapshot bool
 	// Google says that its machine had a login, which a backup does not hold.
 	Google bool
 	// Mail says the same of mail accounts.
@@ -31,20 +34,43 @@ type Staged struct {
 	// Folders are those that its conversations and tasks have chosen, as they are called here.
 	Folders []string
 
-	paths config.Paths
-	dir   string
-	names []string
+	paths   config.Paths
+	oldHome string
+	dir     string
+	names   []string
 }
 
 // Stage reads a backup into a scratch folder inside the state folder, until Discard.
 // getenv gives the secrets that only the environment sets.
 func Stage(ctx context.Context, archive io.Reader, paths config.Paths, getenv func(string) string) (*Staged, error) {
+	return stage(ctx, paths, getenv, func(s *Staged) error { return s.unpack(ctx, archive) })
+}
+
+// StageFile is Stage for a file that may also be a snapshot of this machine's database.
+func StageFile(ctx context.Context, name string, paths config.Paths, getenv func(string) string) (*Staged, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	defer file.Close()
+	for _, snapshot := range store.Snapshots(paths.Database()) {
+		if disk.RealPath(snapshot.Path) == disk.RealPath(name) {
+			return stage(ctx, paths, getenv, func(s *Staged) error { return s.copySnapshot(snapshot) })
+		}
+	}
+	return Stage(ctx, file, paths, getenv)
+}
+
+func stage(ctx context.Context, paths config.Paths, getenv func(string) string, fill func(*Staged) error) (*Staged, error) {
 	dir, err := os.MkdirTemp(paths.StateDir, ".restore-")
 	if err != nil {
 		return nil, err
 	}
 	s := &Staged{paths: paths, dir: dir}
-	if err := s.prepare(ctx, archive, getenv); err != nil {
+	if err = fill(s); err == nil {
+		err = s.prepareDatabase(ctx, getenv)
+	}
+	if err != nil {
 		s.Discard()
 		return nil, cmp.Or(ctx.Err(), err)
 	}
@@ -54,42 +80,55 @@ func Stage(ctx context.Context, archive io.Reader, paths config.Paths, getenv fu
 // Discard removes what is left of the scratch folder.
 func (s *Staged) Discard() { os.RemoveAll(s.dir) }
 
-// Paths is where the staged settings can be read.
+// Paths is where the staged database is, and the settings that go with it.
 func (s *Staged) Paths() config.Paths {
-	return config.Paths{Home: s.paths.Home, ConfigDir: filepath.Join(s.dir, configDir), StateDir: s.dir}
+	paths := config.Paths{Home: s.paths.Home, ConfigDir: filepath.Join(s.dir, configDir), StateDir: s.dir}
+	if s.IsSnapshot {
+		paths.ConfigDir = s.paths.ConfigDir
+	}
+	return paths
 }
 
-func (s *Staged) prepare(ctx context.Context, archive io.Reader, getenv func(string) string) error {
+func (s *Staged) unpack(ctx context.Context, archive io.Reader) error {
 	m, names, err := unpack(ctx, archive, s.dir)
 	if err != nil {
 		return err
 	}
-	s.Made, s.Google, s.Mail, s.names = m.Made, m.Google, m.Mail, names
-	// The store would make a new database of a missing or empty file.
-	if info, err := os.Stat(s.Paths().Database()); err != nil || info.Size() == 0 {
+	s.Made, s.Google, s.Mail, s.oldHome, s.names = m.Made, m.Google, m.Mail, m.Home, names
+	if !slices.Contains(names, databaseName) { // the store would make a new one
 		return damaged(errors.New("it has no database"))
 	}
-	if err := s.fitSettings(m.Home); err != nil {
-		return err
-	}
-	return withStore(s.Paths().Database(), func(db *store.DB) error {
-		if err := db.Verify(); err != nil {
-			return damaged(err)
+	return s.fitSettings()
+}
+
+func (s *Staged) copySnapshot(snapshot store.Snapshot) error {
+	s.Made, s.IsSnapshot, s.oldHome = snapshot.TakenAt, true, s.paths.Home
+	return copyFile(snapshot.Path, s.Paths().Database())
+}
+
+func (s *Staged) prepareDatabase(ctx context.Context, getenv func(string) string) error {
+	err := withStore(s.Paths().Database(), func(db *store.DB) error {
+		if err := db.Verify(ctx); err != nil {
+			return err
 		}
 		renderer, err := s.newRenderer(db.Reader, getenv)
 		if err != nil {
 			return err
 		}
-		return db.Update(func(tx *store.Tx) error { return s.fitDatabase(tx, renderer, m.Home) })
+		return db.Update(func(tx *store.Tx) error { return s.fitDatabase(tx, renderer, s.oldHome) })
 	})
+	if damage, ok := errors.AsType[*store.DamageError](err); ok {
+		return damaged(damage.Cause)
+	}
+	return err
 }
 
 // fitSettings moves the paths in the backup's settings, if it has any, to this machine's home.
-func (s *Staged) fitSettings(oldHome string) error {
+func (s *Staged) fitSettings() error {
 	if !slices.Contains(s.names, path.Join(configDir, settingsName)) {
 		return nil
 	}
-	settings, err := config.Rehomed(s.Paths().Config(), oldHome, s.paths.Home)
+	settings, err := config.Rehomed(s.Paths().Config(), s.oldHome, s.paths.Home)
 	if err != nil {
 		return err
 	}
@@ -113,7 +152,7 @@ func (s *Staged) under(dir string) (names []string) {
 
 // Replaces lists this machine's files that Install would put aside.
 func (s *Staged) Replaces() []string {
-	files := []string{s.paths.Database(), s.paths.Database() + "-wal", s.paths.Database() + "-shm"}
+	files := append([]string{s.paths.Database()}, store.Journals(s.paths.Database())...)
 	for _, name := range s.under(configDir) {
 		files = append(files, filepath.Join(s.paths.ConfigDir, name))
 	}
@@ -143,11 +182,8 @@ func (s *Staged) Install(claudeDir string) (kept string, err error) {
 			return kept, err
 		}
 	}
-	// The old journal would be played into the new database.
-	for _, suffix := range []string{"-wal", "-shm"} {
-		if err := os.Remove(s.paths.Database() + suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return kept, err
-		}
+	if err := store.RemoveJournals(s.paths.Database()); err != nil {
+		return kept, err
 	}
 	return kept, os.Rename(s.Paths().Database(), s.paths.Database())
 }
