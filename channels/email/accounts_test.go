@@ -148,6 +148,16 @@ func TestMailFromBetweenAddingAnAccountAndTheFirstPollIsTriaged(t *testing.T) {
 	g.wantSaid("between")
 }
 
+// The shell that added the account may trust a certificate that the daemon does not.
+func TestACertificateThatWasNeverTrustedIsReportedAtOnce(t *testing.T) {
+	g := newRig(t)
+	account := mailtest.Start(t, second).Account
+	account.Authority = ""
+	g.saveAccount(account)
+	g.pass(time.Minute)
+	g.wantSaid("`conduit mail add " + second + " --ca-file FILE`")
+}
+
 func TestAMailboxThatHasBothKindsOfLoginIsOpenedOnce(t *testing.T) {
 	g := newRig(t)
 	g.saveAccount(config.MailAccount{Address: strings.ToUpper(googletest.Owner)})

@@ -2,6 +2,7 @@ package email
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"time"
@@ -57,6 +58,10 @@ func (t *Triage) stall(cause error) time.Duration {
 	t.server.extend(cause, now, 2*time.Second, 5*time.Minute)
 	if known, ok := errors.AsType[*backend.Error](cause); ok && now.Add(known.Wait).After(t.server.until) {
 		t.server.until = now.Add(min(known.Wait, time.Hour))
+	}
+	// Once a server has been reached, a wrong certificate is more likely a hotel's network, and passes.
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](cause); untrusted && t.polled.IsZero() && t.account.google == nil {
+		t.report(aboutServer, md.Format(waits), fmt.Errorf("%w. If the server is your own, run `conduit mail add %s --ca-file FILE` with its certificate", cause, t.login.Address))
 	}
 	if backend.IsFinal(cause) || now.Sub(t.server.since) >= patience {
 		t.report(aboutServer, md.Format(waits), cause)
