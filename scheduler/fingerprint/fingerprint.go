@@ -10,6 +10,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -55,16 +56,18 @@ func Take(c Command) (f Fingerprint, covers []string, err error) {
 	}
 	t := taker{Command: c, recorder: newRecorder()}
 	t.Folder = disk.RealPath(c.Folder)
-	var named []string
+	var inputs []string
 	dataMaySteer := false
 	for _, step := range steps {
 		paths := t.namedPaths(step)
-		named = append(named, paths...)
+		for _, path := range paths {
+			t.link(path)
+		}
+		inputs = append(inputs, t.inputPaths(step)...)
 		dataMaySteer = t.takeStep(step, paths) || dataMaySteer
 	}
-	for _, path := range named {
-		t.link(path)
-		if dataMaySteer {
+	if dataMaySteer {
+		for _, path := range inputs {
 			t.takeScript(path, true)
 		}
 	}
@@ -86,10 +89,17 @@ type taker struct {
 // other file on the line, as in `cat job.txt | sh` or `xargs curl < urls.txt`.
 func (t *taker) takeStep(step shell.Command, named []string) (dataMaySteer bool) {
 	program := t.findProgram(step)
-	kind := kindOf(step)
+	hasScript := program != "" && !t.isInstalled(program)
 	if program != "" {
-		kind = runsCode
 		t.takeScript(program, true)
+	}
+	if program != "" && !hasScript { // it is judged as if it had been found by its name
+		step.Args = slices.Clone(step.Args)
+		step.Args[0].Text = filepath.Base(disk.RealPath(program))
+	}
+	kind := runsCode
+	if !hasScript {
+		kind = kindOf(step)
 	}
 	switch kind {
 	case usesData:
@@ -105,12 +115,38 @@ func (t *taker) takeStep(step shell.Command, named []string) (dataMaySteer bool)
 	for _, folder := range t.folders(step) {
 		t.tree(folder)
 	}
-	hasScript := program != ""
-	for _, path := range named {
+	runsItsInput := len(step.Args) > 1 && shell.Among(step.Args[1].Text, "- -s")
+	for _, path := range t.inputPaths(step) {
 		t.takeScript(path, !hasScript)
-		hasScript = hasScript || isFile(path)
+		// A file that looks like data may be no script, as in `sqlite3 app.db < job.txt`.
+		hasScript = hasScript || isFile(path) && !isData(path) && !runsItsInput
 	}
 	return !hasScript
+}
+
+// isInstalled says whether a program is a binary outside any project, such as /bin/sh, and so no script.
+func (t *taker) isInstalled(program string) bool {
+	program = disk.RealPath(program)
+	return t.projectOf(program) == "" && !hasShebang(program)
+}
+
+func hasShebang(path string) bool {
+	file, err := disk.OpenUntrusted(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	var start [2]byte
+	_, err = io.ReadFull(file, start[:])
+	return err == nil && string(start[:]) == "#!"
+}
+
+// inputPaths is namedPaths without the files that a step's output is sent to.
+func (t *taker) inputPaths(step shell.Command) []string {
+	if !strings.Contains(t.Text, "<>") { // that opens a file for reading too
+		step.Files = slices.DeleteFunc(slices.Clone(step.Files), func(file shell.File) bool { return file.Write })
+	}
+	return t.namedPaths(step)
 }
 
 // takeScript records a path that a program was given, and the project that it lies in. A file
