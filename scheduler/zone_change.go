@@ -59,7 +59,8 @@ func (s *Scheduler) followZone(tx *store.Tx, now time.Time) (change zoneChange, 
 	err = cmp.Or(err1, err2, tx.SetVar(zoneVar, zone.String()))
 	var oneOffs []oneOff
 	// move keeps a series to its times on the clock, with what it skips and the end of its pause.
-	move := func(name string, r *store.Recurrence, next time.Time) (time.Time, bool) {
+	// last is the latest of its times that has come.
+	move := func(name string, r *store.Recurrence, last, next time.Time) (time.Time, bool) {
 		for _, t := range []*time.Time{&r.Skipped, &r.PausedUntil} {
 			if t.After(now) {
 				*t = whenTheWallShows(onTheWall(t.In(was)), zone)
@@ -69,8 +70,17 @@ func (s *Scheduler) followZone(tx *store.Tx, now time.Time) (change zoneChange, 
 		if err != nil || times.every != 0 || !next.After(now) {
 			return next, false
 		}
+		// The clock has gone back or forward over what lies between now and oldClock.
+		oldClock := whenTheWallShows(onTheWall(now.In(was)), zone)
+		if again := times.first(now); isDue(again, oldClock) && times.isSameDaysTime(again, last.In(was)) {
+			r.Skipped, times.Skipped = again, again
+		}
 		moved := times.first(now)
-		if !moved.IsZero() && !moved.Equal(next) {
+		switch jumped := times.first(oldClock); {
+		case isDue(jumped, now) && !times.isSameDaysTime(jumped, last.In(was)) && (moved.IsZero() || moved.Sub(now) > day):
+			change.moved = append(change.moved, md.Format("- %s: now, as its time has passed here", md.Line(name, 60)))
+			return jumped, true
+		case !moved.IsZero() && !moved.Equal(next):
 			change.moved = append(change.moved, md.Format("- %s: next %s", md.Line(name, 60), s.When(moved)))
 		}
 		return moved, true
@@ -81,7 +91,13 @@ func (s *Scheduler) followZone(tx *store.Tx, now time.Time) (change zoneChange, 
 		}
 		if t.At.After(now) {
 			oneOffs = append(oneOffs, oneOff{Task: t.Serial, Name: t.Name, At: t.At})
-		} else if next, moves := move(t.Name, &t.Recurrence, t.NextAt); moves {
+			continue
+		}
+		var last time.Time
+		if last, err = tx.LastScheduledRun(t.Serial); err != nil {
+			break
+		}
+		if next, moves := move(t.Name, &t.Recurrence, last, t.NextAt); moves {
 			t.NextAt = next
 			err = tx.SaveTask(t)
 		}
@@ -92,8 +108,11 @@ func (s *Scheduler) followZone(tx *store.Tx, now time.Time) (change zoneChange, 
 		}
 		if !m.Repeats() && m.AgainAt.IsZero() && m.NextAt.After(now) {
 			oneOffs = append(oneOffs, oneOff{Reminder: m.ID, Name: m.Text, At: m.NextAt})
-		} else if _, moves := move(m.Text, &m.Recurrence, m.NextAt); moves {
-			if err = s.reschedule(&m, now); err == nil {
+		} else if next, moves := move(m.Text, &m.Recurrence, m.LastAt, m.NextAt); moves {
+			if m.NextAt = next; !isDue(next, now) {
+				err = s.reschedule(&m, now)
+			}
+			if err == nil {
 				err = tx.SaveReminder(m)
 			}
 		}
@@ -102,6 +121,16 @@ func (s *Scheduler) followZone(tx *store.Tx, now time.Time) (change zoneChange, 
 		change.question, err = s.askAboutOneOffs(tx, oneOffs, was)
 	}
 	return change, err
+}
+
+// isSameDaysTime says whether t is the series' only time on a date, and last had that date in its own zone.
+func (s series) isSameDaysTime(t, last time.Time) bool {
+	date := onTheWall(t.In(s.zone)).Truncate(day)
+	if t.IsZero() || last.IsZero() || !onTheWall(last).Truncate(day).Equal(date) {
+		return false
+	}
+	first, second := s.pattern.Next(whenTheWallShows(date, s.zone).Add(-time.Second)), s.pattern.Next(t)
+	return first.Equal(t) && (second.IsZero() || !second.Before(whenTheWallShows(date.Add(day), s.zone)))
 }
 
 // askAboutOneOffs stores a question about those whose time on the clock has changed. One that the

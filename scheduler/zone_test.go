@@ -63,3 +63,46 @@ func TestClaudeProposesAZoneForAPlaceThatConduitDoesNotKnow(t *testing.T) {
 	g.holds(card, "America/New_York, where it is 07:00", "Europe/Oslo, where it is 13:00")
 	g.see("time zone is now **Europe/Oslo")
 }
+
+func TestGoingWestDoesNotRepeatTheDaysTime(t *testing.T) {
+	g := newRig(t, monday)
+	g.call(g.caller(home), "add_reminder", args{"text": "pill", "cron": "0 8 * * *"})
+	g.call(g.caller(home), "add_reminder", args{"text": "water", "cron": "0 * * * *"})
+	g.add("pay", Draft{RRule: new("FREQ=MONTHLY;BYMONTHDAY=4;BYHOUR=8")})
+	g.runNext("pay")
+	g.say(home, "/timezone chicago")
+	g.holds(g.say(home, "/timezone los angeles").Plain, "pill: next tomorrow 08:00", "pay: next Thu 4 Feb 08:00")
+	g.holds(g.say(home, "/todo").Plain, "next today 06:00")
+	g.restart()
+	g.sleepUntil("2027-01-04T08:30:00-08:00")
+	g.rings(1)
+	if runs := g.runs("pay"); len(runs) != 1 {
+		t.Errorf("the task has run %d times", len(runs))
+	}
+}
+
+func TestGoingEastDoesNotLoseARareTime(t *testing.T) {
+	g := newRig(t, monday)
+	g.call(g.caller(home), "add_reminder", args{"text": "pill", "cron": "0 9 4 * *"})
+	g.call(g.caller(home), "add_reminder", args{"text": "bins", "cron": "0 9 * * *", "ends": "2027-01-04"})
+	g.add("pay", Draft{Cron: new("0 9 4 * *")})
+	g.add("daily", Draft{Cron: new("0 9 * * *")})
+	g.holds(g.say(home, "/timezone berlin").Plain, "pill: now", "daily: next tomorrow 09:00")
+	g.look()
+	g.rings(1)
+	if len(g.shown("🔔 bins")) != 1 {
+		t.Error("the last time of a series was lost")
+	}
+	if run := g.settled("pay"); !run.Late {
+		t.Errorf("the task's run is %+v", run)
+	}
+	g.holds(g.say(home, "/todo").Plain, "next Thu 4 Feb 09:00")
+}
+
+func TestANewZoneKeepsATimeThatTheClockHasNotGoneBackOver(t *testing.T) {
+	g := newRig(t, monday)
+	g.call(g.caller(home), "add_reminder", args{"text": "pill", "cron": "0 8 * * *"})
+	g.reach(moment(t, "2027-01-04T08:00:00-05:00"))
+	g.call(g.caller(home), "change_reminder", args{"id": 1, "cron": "0 20 * * *"})
+	g.holds(g.say(home, "/timezone chicago").Plain, "pill: next today 20:00")
+}

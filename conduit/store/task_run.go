@@ -43,6 +43,12 @@ func (r Reader) TaskRuns(task int64, most int) ([]TaskRun, error) {
 	return all(r, "list a task's runs", (*TaskRun).fields, `SELECT `+taskRunColumns+` FROM task_runs WHERE task = ? ORDER BY id DESC LIMIT ?`, task, most)
 }
 
+// LastScheduledRun is the latest time at which a task's schedule has started it, or zero.
+func (r Reader) LastScheduledRun(task int64) (time.Time, error) {
+	return one(r, "find a task's last scheduled run", func(at *time.Time) []any { return []any{millis{at}} },
+		`SELECT coalesce(max(due_at), 0) FROM task_runs WHERE task = ? AND cause = ''`, task)
+}
+
 // LastTaskAnswer is the latest of a task's runs that was answered with some output.
 func (r Reader) LastTaskAnswer(task int64) (TaskRun, error) {
 	return one(r, "load a task's last output", (*TaskRun).fields,
