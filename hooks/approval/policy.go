@@ -130,6 +130,10 @@ func (p *Policy) Review(q *store.Request, check *conduit.CheckResult) error {
 	if err != nil {
 		return err
 	}
+	card.Project, err = p.projectAround(q.Call)
+	if err != nil {
+		return err
+	}
 	card.Publications = p.findPublications(*q)
 	q.Kind, card.OffersEdits = kindTool, p.offersEdits(*q)
 	q.AllowLate = p.settings.OnTimeout == config.OnTimeoutAllow && !needsPerson(verdict) && !card.AlwaysAsks && !isRemote(q.Call)

@@ -44,6 +44,7 @@ type toolCard struct {
 	Suggestions      []string          `json:"ladder,omitempty"`
 	ShowsSuggestions bool              `json:"shows_ladder,omitempty"`
 	Everywhere       bool              `json:"everywhere,omitempty"` // A chosen suggestion is saved as a global rule.
+	Project          string            `json:"project,omitempty"`    // for a call in a worktree, where a rule is saved
 	Saved            []string          `json:"saved,omitempty"`      // Markdown
 	Result           *result           `json:"result,omitempty"`
 	Overtaken        bool              `json:"overtaken,omitempty"` // The call ran, because the terminal answered first.
@@ -158,6 +159,9 @@ func (c toolCard) scopeWords(call store.ToolCall) md.Doc {
 	}
 	if call.Job != "" {
 		return md.Format("for this task")
+	}
+	if c.Project != "" {
+		return md.Format("in %s and its worktrees", md.Bold(md.Visible(filepath.Base(c.Project))))
 	}
 	return md.Format("in %s", md.Bold(md.Visible(filepath.Base(call.Folder))))
 }

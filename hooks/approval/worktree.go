@@ -24,6 +24,15 @@ func (s scope) inWorktree(saved []store.Rule, home string) (all []store.Rule) {
 	return all
 }
 
+// projectAround is "" unless a call is made in a worktree.
+func (p *Policy) projectAround(call store.ToolCall) (string, error) {
+	project, err := p.DB.Project(call.Folder)
+	if project == realScope(call.Folder) {
+		return "", err
+	}
+	return project, err
+}
+
 // forProject makes a rule that was offered in a worktree name the project's files, unless it lasts only until /clear.
 func (p *Policy) forProject(tx *store.Tx, rule store.Rule, folder string) (store.Rule, error) {
 	project, err := tx.Project(folder)

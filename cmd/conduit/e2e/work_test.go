@@ -222,7 +222,7 @@ func TestAWorktreeHasItsProjectsHooksAndRulesAndCannotReachTheCheckout(t *testin
 	}
 	w.phone.Say(w.model.Script("asks", write(w.worktree("cart"), "one.md"), write(w.worktree("cart"), "two.md"), write(w.work, "three.md")), in)
 	w.press("Always…", "one.md")
-	w.press("Edit(~/conduit-work/shop/fix-the-cart/**/*.md)", "one.md")
+	w.press("Edit(~/conduit-work/shop/fix-the-cart/**/*.md)", "Always allow in shop and its worktrees")
 	w.press("Deny", "three.md")
 	w.answered("asks")
 	w.contains(w.cli("rules"), "Edit("+w.work+"/**/*.md)")
