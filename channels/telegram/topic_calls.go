@@ -36,7 +36,7 @@ func (a *API) OpenTopic(ctx context.Context, beside store.Address, title, _ stri
 	case refusedFor(err, "FORUM", "forum") && isGroup(beside):
 		err = errors.New("this group has no topics: turn on Topics in its settings, and make the bot an admin with the right to Manage Topics")
 	case refusedFor(err, "FORUM", "forum"):
-		err = errors.New("this chat has no topics. " + TopicsHelp)
+		err = fmt.Errorf("this chat has no topics. %s", TopicsHelp)
 	case errors.Is(err, outbox.ErrRefused):
 		err = fmt.Errorf("no topic could be made (%w). %s", err, TopicsHelp)
 	case err != nil:

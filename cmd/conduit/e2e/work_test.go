@@ -246,7 +246,16 @@ func TestWorkDoesNotEndUnderABackgroundCommandOrPlantedSettings(t *testing.T) {
 	w.sayIn("tax", "/done")
 	w.see("git would obey filter.x.clean")
 	w.shell("rm .git/more")
-	w.done("tax", "Merge")
+
+	// A turn in the checkout is a reason.
+	release := make(chan struct{})
+	w.ask("desk", claudetest.After(release))
+	w.model.WaitSaw(t, claudetest.Mark("desk"))
+	card := w.done("tax", "Merge")
+	w.see("The merge would change files under Claude")
+	close(release)
+	w.answered("desk")
+	w.phone.Tap(card, "Merge")
 	w.see("Merged work/fix-the-tax")
 
 	w.sayIn("cart", "/stop")

@@ -119,8 +119,8 @@ func (p *piece) checkIdle() error {
 	if err != nil {
 		return err
 	}
-	for _, b := range found {
-		where := "here"
+	if len(found) > 0 {
+		b, where := found[0], "here"
 		if b.ID != p.Conversation {
 			where = "in “" + b.Name + "”"
 		}
