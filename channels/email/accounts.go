@@ -125,7 +125,8 @@ func (s *Service) Reload() error {
 		s.Renderer.AddSecrets(settings.Secrets()...)
 		switch old := s.accounts.withKey(settings.Key()); {
 		case slices.ContainsFunc(listed, func(a *account) bool { return strings.EqualFold(a.address(), settings.Address) }):
-			// The Google login has this mailbox, and no mail may be triaged twice.
+			// The Google login has this mailbox, and no mail may be triaged twice, even after a logout.
+			problem = errors.Join(problem, s.DB.Update(func(tx *store.Tx) error { return forgetCursor(tx, settings.Key()) }))
 		case old != nil && old.settings.Equal(settings):
 			add(old, nil)
 		default:

@@ -2,6 +2,7 @@ package email
 
 import (
 	"encoding/json"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -164,6 +165,30 @@ func TestAMailboxThatHasBothKindsOfLoginIsOpenedOnce(t *testing.T) {
 	if all := g.service.accounts.list(); len(all) != 1 || all[0].google == nil {
 		t.Errorf("%d accounts are open", len(all))
 	}
+}
+
+func TestMailFromTheTimeOfAGoogleLoginIsNotTriagedAgainAfterItsLogout(t *testing.T) {
+	g := newRig(t)
+	servers := mailtest.Start(t, googletest.Owner)
+	servers.Account.Since = time.Now().Add(-2 * time.Hour)
+	g.must(os.Remove(g.Paths.GoogleLogin()))
+	g.saveAccount(servers.Account)
+	g.settle()
+
+	g.fake.LogIn(g.Paths.GoogleLogin())
+	g.restart()
+	g.settle()
+	g.deliver("during", urgentVerdict)
+	servers.Store("INBOX", googletest.Plain("during", urgentVerdict), g.clock)
+	g.pass(time.Minute)
+	g.wantSaid("during")
+
+	g.must(os.Remove(g.Paths.GoogleLogin()))
+	g.restart()
+	g.settle()
+	servers.Store("INBOX", googletest.Plain("afterwards", urgentVerdict), g.clock)
+	g.settle()
+	g.wantSaid("afterwards")
 }
 
 func TestEachMeetingGetsOneReminderUnlessItIsOff(t *testing.T) {
