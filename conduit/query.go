@@ -124,7 +124,7 @@ func (cs *Conversations) AskOnce(ctx context.Context, q claude.OneShot) (json.Ra
 	const limit = 5 * time.Minute // longer than the CLI's own retries, so that an outage is reported as one
 	if s := cs.suspender.inForce(q.Model); s.InForce() {
 		// It has no Until, as the owner may end the suspension sooner.
-		return nil, &claude.UnusableError{Kind: s.Kind, Detail: s.Detail}
+		return nil, &claude.UnusableError{Kind: s.Kind, Detail: s.Detail, Login: s.Login}
 	}
 	dir := cs.deps.Paths.EmptyFolder()
 	if err := os.MkdirAll(dir, 0o700); err != nil {

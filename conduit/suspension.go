@@ -70,7 +70,7 @@ func resetTime(at time.Time, zone *time.Location) string {
 func (s Suspension) cause() md.Doc {
 	switch {
 	case s.Kind == claude.FailedLogin:
-		return md.Format("Claude Code is not logged in: %s", loginAdvice(s.Login))
+		return md.Sentence(s.Login.Advice(", then tap Retry"))
 	case s.Kind == claude.FailedBilling:
 		return md.Format("Claude refused for billing reasons: add credit to the account or raise its spending limit, then tap Retry.")
 	case s.Kind == claude.FailedPlan:
@@ -81,22 +81,6 @@ func (s Suspension) cause() md.Doc {
 		return md.Format("%s is being rate limited. You can go on with another /model.", md.Bold(s.Model.Name))
 	}
 	return md.Format("Claude's usage limit is reached.")
-}
-
-// loginAdvice says how to mend a login. One from a variable or a helper outranks the stored one.
-func loginAdvice(source claude.LoginSource) md.Doc {
-	replace := md.Format("replace it where you set it (for the service, with %s), and restart Conduit.", md.Code("conduit config set env."+string(source)))
-	switch source {
-	case claude.StoredLogin:
-		return md.Format("run `claude auth login` on its machine, then tap Retry.")
-	case claude.TokenVariable:
-		return md.Format("the token in %s was refused. Make a new one with `claude setup-token`, %s", md.Code(string(source)), replace)
-	case claude.KeyHelper:
-		return md.Format("the key that your `apiKeyHelper` gives was refused. Mend that, then tap Retry.")
-	case claude.CloudLogin:
-		return md.Format("your cloud provider refused its credentials. Renew them on its machine, then tap Retry.")
-	}
-	return md.Format("the key in %s was refused. Get a new one, %s", md.Code(string(source)), replace)
 }
 
 // buttons are those of the notice in the i-th chat that was told.

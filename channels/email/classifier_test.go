@@ -132,6 +132,8 @@ func TestMailWaitsOutALogoutAWrongModelALimitAndAnOutage(t *testing.T) {
 	try(answers(plainVerdict))
 	g.wantSaid("`claude auth login`")
 	g.ChildEnv = env
+	try(claudetest.Fail(http.StatusUnauthorized, "authentication_error", "Invalid bearer token"))
+	g.wantSaid("`claude setup-token`")
 
 	try(claudetest.Fail(http.StatusNotFound, "not_found_error", "model: haiku"))
 	g.wantSaid("`mail.model`")

@@ -25,8 +25,6 @@ const (
 	mailWaits = "New mail waits to be triaged, and none is lost."
 )
 
-var errNoClaudeLogin = errors.New("run `claude auth login` on Conduit's machine, as Claude Code is not logged in")
-
 // backoff is a run of failures that is no mail's fault.
 type backoff struct {
 	cause        error
@@ -84,7 +82,7 @@ func (t *Triage) suspendJudging(cause error) {
 			t.report(aboutJudging, md.Format(mailWaits), cause)
 		}
 	case ok && unusable.Kind == claude.FailedLogin:
-		t.judging.cause = errNoClaudeLogin
+		t.judging.cause = errors.New(unusable.Login.Advice(""))
 		t.report(aboutJudging, md.Format(mailWaits), t.judging.cause)
 	case ok && unusable.Kind == claude.FailedModel:
 		t.judging.cause = fmt.Errorf("your Claude login has no model `%s`: change `mail.model` in `config.toml`, and send /restart", t.settings.Model)

@@ -3,6 +3,7 @@ package claude
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -118,6 +119,24 @@ const (
 	KeyHelper     LoginSource = "apiKeyHelper"
 	CloudLogin    LoginSource = "cloud" // that of a cloud provider
 )
+
+// Advice says that a login has failed, and how to mend it. One from a variable or a helper outranks
+// the stored one. The advice ends with then, unless Conduit must be restarted.
+func (s LoginSource) Advice(then string) string {
+	const failed = "Claude Code is not logged in: "
+	replace := fmt.Sprintf("replace it where you set it (for the service, with `conduit config set env.%s`), and restart Conduit", s)
+	switch s {
+	case StoredLogin:
+		return failed + "run `claude auth login` on its machine" + then
+	case TokenVariable:
+		return failed + fmt.Sprintf("the token in `%s` was refused. Make a new one with `claude setup-token`, %s", s, replace)
+	case KeyHelper:
+		return failed + "the key that your `apiKeyHelper` gives was refused. Mend that" + then
+	case CloudLogin:
+		return failed + "your cloud provider refused its credentials. Renew them on its machine" + then
+	}
+	return failed + fmt.Sprintf("the key in `%s` was refused. Get a new one, %s", s, replace)
+}
 
 // Account is what a child says of its login. It holds no credential.
 type Account struct {

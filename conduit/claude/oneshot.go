@@ -30,6 +30,7 @@ type UnusableError struct {
 	Kind   string // FailedLogin, FailedLimit, FailedBilling, FailedPlan, or one of those below
 	Detail string
 	Until  time.Time // when a limit resets, if that is known
+	Login  LoginSource
 }
 
 // More kinds of UnusableError.
@@ -106,7 +107,7 @@ func (r *oneShotRun) outcome() (json.RawMessage, error) {
 		return nil, errors.New("the model gave no answer in the form asked for")
 	}
 	if kind := r.failure.Kind; r.failure.CanBeWaitedOut() || kind == FailedServer || kind == FailedModel {
-		return nil, &UnusableError{Kind: kind, Detail: r.result.Text, Until: r.failure.ResetsAt}
+		return nil, &UnusableError{Kind: kind, Detail: r.result.Text, Until: r.failure.ResetsAt, Login: r.failure.Login}
 	}
 	return nil, fmt.Errorf("the run failed: %s", cmp.Or(r.result.Text, r.result.Reason))
 }
