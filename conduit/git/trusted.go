@@ -28,7 +28,14 @@ var ownersVariable = regexp.MustCompile(`^GIT_(SSH|ASKPASS=|SSL_|PROXY_|(AUTHOR|
 //
 // Code in a sandbox can write the files that lead git from a tree to its settings. So git is told
 // where those are, and OpenTrusted fails unless git would find the same by itself.
-func OpenTrusted(ctx context.Context, t Tree, env []string) (*Repo, error) {
+//
+// A filter may load code from the folder that it starts in, as `python -m nbstripout` does. So it
+// starts in the owner's checkout, unless it is given the names of files.
+func OpenTrusted(ctx context.Context, t Tree, checkout string, env []string) (*Repo, error) {
+	// Git would pass over a filter that cannot start, and commit the file as it is.
+	if _, err := os.Stat(checkout); err != nil {
+		return nil, fmt.Errorf("the folder `%s` is gone", checkout)
+	}
 	l, err := Inspect(ctx, t.Top, env)
 	if err != nil {
 		return nil, err
@@ -37,14 +44,22 @@ func OpenTrusted(ctx context.Context, t Tree, env []string) (*Repo, error) {
 		return nil, fmt.Errorf("`%s` no longer leads git to the repository in `%s`", t.Top, t.CommonDir)
 	}
 	r := newRepoWithTransports(t.Top, env)
-	r.env = append(r.env, "GIT_WORK_TREE="+t.Top, "GIT_DIR="+t.GitDir, "GIT_COMMON_DIR="+t.CommonDir)
+	r.env = append(r.env, "GIT_WORK_TREE="+t.Top, "GIT_DIR="+t.GitDir, "GIT_COMMON_DIR="+t.CommonDir, "CONDUIT_CHECKOUT="+checkout)
 	r.env = append(r.env, slices.DeleteFunc(slices.Clone(env), func(v string) bool { return !ownersVariable.MatchString(v) })...)
 	for _, s := range l.Settings {
 		if !strings.HasPrefix(s.Key, "filter.") {
 			r.disarm(s.Key)
+		} else if command := l.Get(s.Key); isStreamFilter(s.Key, command) {
+			r.set(s.Key, `cd "$CONDUIT_CHECKOUT" || exit; GIT_WORK_TREE=$CONDUIT_CHECKOUT; `+command)
 		}
 	}
 	return r, nil
+}
+
+// isStreamFilter is true of a filter's command that gets only the content of a file.
+func isStreamFilter(key, command string) bool {
+	isCommand := strings.HasSuffix(key, ".clean") || strings.HasSuffix(key, ".smudge")
+	return isCommand && command != "" && !strings.Contains(command, "%f")
 }
 
 // InScratchTree returns a copy that takes another folder for the working tree, and starts there.

@@ -62,6 +62,12 @@ func (p *piece) fastForward(ctx context.Context, tree git.Tree, from, to string)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), checkoutLimit)
 	defer cancel()
 	_, err = checkout.Run(ctx, "merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures", to)
+	// Git has then written nothing, and the lock and any half-written files are another command's.
+	if err != nil && strings.Contains(err.Error(), "index.lock': File exists") {
+		p.Merging = nil
+		return errors.Join(fmt.Errorf("nothing was merged, because another git command is running in `%s`: tap Merge again once that has ended. If there is none, remove `%s`",
+			tree.Top, filepath.Join(tree.GitDir, "index.lock")), p.save())
+	}
 	return errors.Join(err, p.settleFastForward(context.WithoutCancel(ctx)))
 }
 

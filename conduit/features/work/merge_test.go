@@ -236,3 +236,26 @@ func TestAMergeThatAPowerCutInterruptedIsPutBackAndCanBeRepeated(t *testing.T) {
 		})
 	}
 }
+
+func TestMergeLeavesTheLockOfTheOwnersRunningGit(t *testing.T) {
+	r := newRig(t)
+	w := r.start("cart", "echo ten >> a.txt")
+	card := r.say(w.Topic, "/done")
+	r.sh(r.project, "touch .git/index.lock")
+	conduittest.Holds(t, r.tap(card, "Merge").Body, "index.lock")
+	r.want(r.project, "ls .git | grep lock || true; git log --format=%s; rm -f .git/index.lock", "index.lock Begin")
+	r.finish(w, "Merge", "Merged")
+}
+
+// Such a filter is `python -m nbstripout`, which imports from the folder that it starts in.
+func TestAFilterLoadsNothingFromTheWorktree(t *testing.T) {
+	r := newRig(t)
+	r.program("tidy", `for f in ./plugin "$(git rev-parse --show-toplevel)/plugin"; do [ ! -f "$f" ] || . "$f"; done; tr a-z A-Z`)
+	r.sh(r.project, "echo '*.nb filter=x' > .gitattributes && git add -A && git commit -qm Tidy && git config filter.x.clean tidy")
+	w := r.start("cart", "echo 'touch ~/ran' > plugin && echo hello > a.nb")
+	r.say(w.Topic, "/done")
+	r.want(r.project, "ls ~ | grep ran || true", "")
+	r.sh(w.Worktree.Top, "rm plugin")
+	r.finish(w, "Merge", "Merged")
+	r.want(r.project, "git cat-file blob HEAD:a.nb", "HELLO")
+}

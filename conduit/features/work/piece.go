@@ -83,7 +83,11 @@ func (p *piece) open(ctx context.Context, t git.Tree) (repository, error) {
 	if reason := p.f.options.CheckSettings(ctx, t.Top); reason != "" {
 		return repository{}, errPlanted(reason)
 	}
-	repo, err := git.OpenTrusted(ctx, t, p.f.ChildEnv)
+	checkout := t.Top
+	if t == p.Worktree {
+		checkout = p.Origin.Top
+	}
+	repo, err := git.OpenTrusted(ctx, t, checkout, p.f.ChildEnv)
 	if err != nil {
 		return repository{}, err
 	}
