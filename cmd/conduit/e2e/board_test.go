@@ -20,7 +20,7 @@ func (w *world) replyTo(command, text string, options ...telegramtest.Option) te
 	w.Helper()
 	sent := w.phone.Say(command, options...)
 	return w.phone.WaitMessage(command+" to answer with "+text, func(m telegramtest.Message) bool {
-		return m.FromBot() && m.ID > sent.ID && strings.Contains(m.Text, text)
+		return m.FromBot() && m.Chat == sent.Chat && m.ID > sent.ID && strings.Contains(m.Text, text)
 	})
 }
 
@@ -66,11 +66,11 @@ func TestTheBoardShowsWhatNeedsTheOwnerFirstAndLeadsToEach(t *testing.T) {
 }
 
 // atDesk takes a turn by the line that /status gives.
-func (w *world) atDesk(name string) {
+func (w *world) atDesk(name string, options ...telegramtest.Option) {
 	w.Helper()
-	session := regexp.MustCompile(`--resume ([\w-]+)`).FindStringSubmatch(w.replyTo("/status", "--resume").Text)[1]
-	desk := exec.Command(claudetest.Program(w), "--resume", session, "-p", claudetest.Mark(name))
-	desk.Dir, desk.Env = w.work, claudetest.Environ(w.model.Env(w.home))
+	line := regexp.MustCompile(`cd (\S+) && claude --resume ([\w-]+)`).FindStringSubmatch(w.replyTo("/status", "--resume", options...).Text)
+	desk := exec.Command(claudetest.Program(w), "--resume", line[2], "-p", claudetest.Mark(name))
+	desk.Dir, desk.Env = line[1], claudetest.Environ(w.model.Env(w.home))
 	w.must(desk.Run())
 }
 
