@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/go-telegram/bot"
 
@@ -47,8 +46,8 @@ func (a *API) OpenTopic(ctx context.Context, beside store.Address, title, _ stri
 	}
 	beside.Thread = strconv.Itoa(made.ID)
 	way := outbox.Message{Text: md.Format("It has a topic of its own.")}
-	if group, ok := strings.CutPrefix(beside.Chat, "-100"); ok { // A topic of a private chat has no link.
-		way.Buttons = outbox.Row(outbox.Button{Label: md.Format("Open the topic"), URL: "https://t.me/c/" + group + "/" + beside.Thread})
+	if link := LinkTo(beside); link != "" {
+		way.Buttons = outbox.Row(outbox.Button{Label: md.Format("Open the topic"), URL: link})
 	}
 	return beside, way, nil
 }

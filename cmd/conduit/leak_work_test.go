@@ -18,7 +18,6 @@ func workRows() []leakRow {
 	}
 	prepare := func(g *leakRig) {
 		g.phone.AddTopic(telegramtest.Owner, 5)
-		g.config.Telegram.APIURL = g.phone.AllowTopics().URL
 		sh(g, g.config.Claude.Workdir, `git config --global user.name T; git config --global user.email t@example.invalid
 			git init -q; echo 1 > "$NAME"; git add -A; git commit -qm "$TEXT"; git remote add origin "../$NAME"`)
 	}

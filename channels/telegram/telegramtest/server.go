@@ -61,6 +61,8 @@ type Server struct {
 	faults   []*Fault
 	commands []models.BotCommand
 	queue    updateQueue
+
+	madeTopics []MadeTopic
 }
 
 // Call is one request to the API.
@@ -129,6 +131,10 @@ func (s *Server) method(name string) (string, func(*request) (any, error)) {
 		"setMessageReaction":     s.setMessageReaction,
 		"answerCallbackQuery":    s.answerCallbackQuery,
 		"getFile":                s.getFile,
+		"createForumTopic":       s.createForumTopic,
+		"closeForumTopic":        s.setTopicClosed(true),
+		"reopenForumTopic":       s.setTopicClosed(false),
+		"deleteForumTopic":       s.deleteForumTopic,
 	} {
 		if strings.EqualFold(known, name) {
 			return known, handler

@@ -1,8 +1,6 @@
 package telegramtest
 
 import (
-	"net/http"
-	"net/http/httptest"
 	"strings"
 	"unicode/utf16"
 
@@ -10,15 +8,6 @@ import (
 )
 
 const maxTopicName = 128
-
-// TopicAdmin is a Server whose bot may manage topics.
-type TopicAdmin struct {
-	// URL takes the place of the Server's.
-	URL string
-
-	s      *Server
-	topics []MadeTopic
-}
 
 // MadeTopic is a topic that the bot has made.
 type MadeTopic struct {
@@ -28,44 +17,16 @@ type MadeTopic struct {
 	Closed, Deleted bool
 }
 
-// AllowTopics serves the methods that make, close and delete topics, beside all the others.
-func (s *Server) AllowTopics() *TopicAdmin {
-	a := &TopicAdmin{s: s}
-	methods := map[string]func(*request) (any, error){
-		"createForumTopic": a.create, "closeForumTopic": a.setClosed(true), "reopenForumTopic": a.setClosed(false), "deleteForumTopic": a.remove,
-	}
-	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, hr *http.Request) {
-		method := strings.TrimPrefix(hr.URL.Path, "/bot"+Token+"/")
-		if methods[method] == nil {
-			s.serve(w, hr)
-			return
-		}
-		r, err := readRequest(hr)
-		r.call = &Call{Method: method, Params: r.params, Chat: r.number("chat_id")}
-		var result any
-		if err == nil {
-			s.change(func() { result, err = s.run(r, methods[method]) })
-		}
-		respond(w, hr, result, err)
-	}))
-	s.t.Cleanup(func() {
-		web.CloseClientConnections()
-		web.Close()
-	})
-	a.URL = web.URL
-	return a
-}
-
 // Topics lists those that the bot has made, oldest first.
-func (a *TopicAdmin) Topics() []MadeTopic {
-	a.s.mu.Lock()
-	defer a.s.mu.Unlock()
-	return append([]MadeTopic(nil), a.topics...)
+func (s *Server) Topics() []MadeTopic {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return append([]MadeTopic(nil), s.madeTopics...)
 }
 
-// create takes a private chat to have Threaded Mode once it has a topic, as getMe does.
-func (a *TopicAdmin) create(r *request) (any, error) {
-	c, err := a.s.target(r)
+// createForumTopic takes a private chat to have Threaded Mode once it has a topic, as getMe does.
+func (s *Server) createForumTopic(r *request) (any, error) {
+	c, err := s.target(r)
 	if err != nil {
 		return nil, err
 	}
@@ -79,22 +40,22 @@ func (a *TopicAdmin) create(r *request) (any, error) {
 	id := c.lastID + 1
 	created := &c.topic(id).created
 	created.From, created.ForumTopicCreated.Name = user(BotID), name
-	a.topics = append(a.topics, MadeTopic{Chat: c.info.ID, ID: id, Name: name})
+	s.madeTopics = append(s.madeTopics, MadeTopic{Chat: c.info.ID, ID: id, Name: name})
 	return models.ForumTopic{MessageThreadID: id, Name: name}, nil
 }
 
-func (a *TopicAdmin) named(r *request) (*MadeTopic, error) {
-	for i, t := range a.topics {
-		if t.Chat == r.call.Chat && int64(t.ID) == r.number("message_thread_id") && !a.s.chats[t.Chat].topics[t.ID].deleted {
-			return &a.topics[i], nil
+func (s *Server) madeTopic(r *request) (*MadeTopic, error) {
+	for i, t := range s.madeTopics {
+		if t.Chat == r.call.Chat && int64(t.ID) == r.number("message_thread_id") && !s.chats[t.Chat].topics[t.ID].deleted {
+			return &s.madeTopics[i], nil
 		}
 	}
 	return nil, badRequest("TOPIC_ID_INVALID")
 }
 
-func (a *TopicAdmin) setClosed(isClosed bool) func(*request) (any, error) {
+func (s *Server) setTopicClosed(isClosed bool) func(*request) (any, error) {
 	return func(r *request) (any, error) {
-		t, err := a.named(r)
+		t, err := s.madeTopic(r)
 		switch {
 		case err != nil:
 			return nil, err
@@ -108,11 +69,11 @@ func (a *TopicAdmin) setClosed(isClosed bool) func(*request) (any, error) {
 	}
 }
 
-func (a *TopicAdmin) remove(r *request) (any, error) {
-	t, err := a.named(r)
+func (s *Server) deleteForumTopic(r *request) (any, error) {
+	t, err := s.madeTopic(r)
 	if err != nil {
 		return nil, err
 	}
-	t.Deleted, a.s.chats[t.Chat].topics[t.ID].deleted = true, true
+	t.Deleted, s.chats[t.Chat].topics[t.ID].deleted = true, true
 	return true, nil
 }

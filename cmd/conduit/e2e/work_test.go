@@ -13,16 +13,11 @@ import (
 )
 
 // workWorld has a forum in which the bot may make topics.
-type workWorld struct {
-	*world
-	admin *telegramtest.TopicAdmin
-}
+type workWorld struct{ *world }
 
 func withTopics(w *world) workWorld {
-	admin := w.phone.AllowTopics()
-	w.env["TELEGRAM_API_URL"] = admin.URL
 	w.env["PATH"] = filepath.Join(w.root, "bin") + ":" + w.env["PATH"]
-	return workWorld{w, admin}
+	return workWorld{w}
 }
 
 // startWork sends /work in the forum, with a task whose mark is its name.
@@ -34,7 +29,7 @@ func (w workWorld) startWork(name string, steps ...claudetest.Step) {
 func (w workWorld) topic(name string) (found telegramtest.MadeTopic) {
 	w.Helper()
 	w.until("the topic of "+name, func() bool {
-		for _, found = range w.admin.Topics() {
+		for _, found = range w.phone.Topics() {
 			if found.Name == "fix the "+name {
 				return true
 			}
@@ -148,8 +143,8 @@ func TestThreePiecesOfWorkOutliveCrashesAndAreMergedPublishedAndDiscarded(t *tes
 			t.Errorf("the topic of %s is open", name)
 		}
 	}
-	if len(w.admin.Topics()) != 3 || len(w.shown("⚠️ Git")) > 0 {
-		t.Errorf("there are the topics %v\n%s", w.admin.Topics(), w.phone.Transcript())
+	if len(w.phone.Topics()) != 3 || len(w.shown("⚠️ Git")) > 0 {
+		t.Errorf("there are the topics %v\n%s", w.phone.Topics(), w.phone.Transcript())
 	}
 
 	w.crash()
@@ -179,8 +174,8 @@ func TestAStartThatACrashCutsOffIsCompletedOnce(t *testing.T) {
 	w.crash()
 	w.start()
 	letCheckoutEnd()
-	if answer := w.answered("cart"); answer.Topic != w.topic("cart").ID || len(w.admin.Topics()) != 1 {
-		t.Errorf("it answered in %d of %v", answer.Topic, w.admin.Topics())
+	if answer := w.answered("cart"); answer.Topic != w.topic("cart").ID || len(w.phone.Topics()) != 1 {
+		t.Errorf("it answered in %d of %v", answer.Topic, w.phone.Topics())
 	}
 	w.gives("git worktree list | wc -l; git branch --format='%(refname:short)'; git -C "+w.worktree("cart")+" status --porcelain", "2 main work/fix-the-cart")
 }
