@@ -120,7 +120,7 @@ func (c *conversation) screen(e claude.ToolStarting) (claude.Screening, string) 
 	use := c.newUse(e.Call, e.Cwd)
 	check, err := c.all.tools.check(c.caller(), use.Call)
 	if err == nil && e.Tool == claude.SkillTool {
-		use.Call.Commands, err = c.screenSkill(claude.SkillCallOf(e.Input))
+		use.Call.Commands, err = c.screenSkill(claude.SkillCallOf(e))
 	}
 	if err != nil {
 		use.logged = true // this is no decision, only a mistake for Claude to put right

@@ -1,6 +1,7 @@
 package conduit
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -47,6 +48,9 @@ func (c *conversation) screenSkill(call claude.SkillCall) (commands []string, er
 	caller := c.caller()
 	if c.child.audience == store.Group { // It has only the built-in skills, so only the arguments count.
 		call.Name = ""
+	}
+	if err := c.child.Ask(context.Background(), &call); err != nil {
+		return nil, err
 	}
 	skill, err := claude.ReadSkill(caller.Folder, c.ChildEnv, call)
 	if err != nil {

@@ -34,6 +34,9 @@ type Child struct {
 	// These are as it last listed them: what a slash runs, and the skills that its model may use.
 	commands, modelSkills atomic.Pointer[[]SlashCommand]
 
+	firstCommands atomic.Pointer[[]SlashCommand] // as it listed them on starting
+	cwd           atomic.Pointer[string]         // the main agent's, as of its last callback
+
 	wrote    chan struct{}
 	stopOnce sync.Once
 	stopping chan struct{}

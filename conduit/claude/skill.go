@@ -2,8 +2,10 @@ package claude
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -23,6 +25,7 @@ const SkillTool = "Skill"
 const (
 	maxSkillFile  = 1 << 20
 	maxSkillDepth = 16
+	maxSubfolders = 100_000
 )
 
 var (
@@ -37,13 +40,41 @@ var (
 // SkillCall names a skill or a command, whether Claude calls it or the owner types it.
 type SkillCall struct {
 	Name, Args string
+	// Cwd is where the last cd has led, and so where a relative path starts.
+	Cwd string
+
+	isNew bool // the child did not list the name when it started
 }
 
-// SkillCallOf reads the input of SkillTool.
-func SkillCallOf(input json.RawMessage) SkillCall {
+// ask adds what only the child knows, and does not wait for it.
+func (call *SkillCall) ask(_ context.Context, c *Child) error { //nolint:unparam // It is a Query.
+	if cwd := c.cwd.Load(); cwd != nil && call.Cwd == "" {
+		call.Cwd = *cwd
+	}
+	if first := c.firstCommands.Load(); first != nil && call.name() != "" {
+		call.isNew = !slices.ContainsFunc(*first, func(command SlashCommand) bool { return command.Name == call.name() })
+	}
+	return nil
+}
+
+func (call *SkillCall) name() string { return strings.TrimPrefix(strings.TrimSpace(call.Name), "/") }
+
+// noteCwd keeps the main agent's folder from the input of a callback.
+func (c *Child) noteCwd(input json.RawMessage) {
+	var hook struct {
+		Cwd   string `json:"cwd"`
+		Agent string `json:"agent_id"`
+	}
+	if json.Unmarshal(input, &hook) == nil && hook.Agent == "" {
+		c.cwd.Store(&hook.Cwd)
+	}
+}
+
+// SkillCallOf reads a call of SkillTool.
+func SkillCallOf(e ToolStarting) SkillCall {
 	var fields object // A struct would let "Skill" stand in for "skill".
-	_ = json.Unmarshal(input, &fields)
-	return SkillCall{Name: field[string](fields, "skill"), Args: field[string](fields, "args")}
+	_ = json.Unmarshal(e.Input, &fields)
+	return SkillCall{Name: field[string](fields, "skill"), Args: field[string](fields, "args"), Cwd: e.Cwd}
 }
 
 // TypedSkillCall reads a /command.
@@ -63,23 +94,38 @@ type SkillEffects struct {
 }
 
 // ReadSkill reads every file that a call may mean to a child in dir with env. A built-in skill has none.
+// The call must have been put to that child, as a Query.
 func ReadSkill(dir string, env []string, call SkillCall) (skill SkillEffects, err error) {
-	name := strings.TrimPrefix(strings.TrimSpace(call.Name), "/")
 	config, err := configFolder(dir, env)
 	if err != nil {
 		return SkillEffects{}, err
 	}
-	home := homeIn(env)
-	skill.OwnersFiles = existingFiles(dir, home, mentions(call.Args))
-	for _, shelf := range skillShelves(dir, config, name) {
-		texts, err := shelf.read(name)
+	shelves := skillShelves(dir, config, call.name())
+	skill, isFound, err := call.readFrom(shelves, dir, homeIn(env))
+	if err != nil || isFound || !call.isNew {
+		return skill, err
+	}
+	// A child with no sandbox takes up a subfolder's skills once it has touched a file there.
+	if shelves, err = subfolderShelves(dir); err != nil {
+		return SkillEffects{}, fmt.Errorf("look for the skill %s: %w", call.name(), err)
+	}
+	skill, _, err = call.readFrom(shelves, dir, homeIn(env))
+	return skill, err
+}
+
+func (call *SkillCall) readFrom(shelves []skillShelf, dir, home string) (skill SkillEffects, isFound bool, err error) {
+	cwd := cmp.Or(call.Cwd, dir)
+	skill.OwnersFiles = existingFiles(cwd, home, mentions(call.Args))
+	for _, shelf := range shelves {
+		texts, err := shelf.read(call.name())
 		if err != nil {
-			return SkillEffects{}, err
+			return SkillEffects{}, false, err
 		}
+		isFound = isFound || len(texts) > 0
 		for _, path := range slices.Sorted(maps.Keys(texts)) {
 			text := texts[path]
 			known := strings.NewReplacer("${CLAUDE_SKILL_DIR}", filepath.Dir(path), "${CLAUDE_PLUGIN_ROOT}", shelf.folder, "${CLAUDE_PROJECT_DIR}", dir)
-			files := existingFiles(dir, home, withArguments(mentions(known.Replace(text)), call.Args))
+			files := existingFiles(cwd, home, withArguments(mentions(known.Replace(text)), call.Args))
 			if shelf.isProjects {
 				skill.ProjectFiles = append(skill.ProjectFiles, files...)
 				continue
@@ -90,7 +136,7 @@ func ReadSkill(dir string, env []string, call SkillCall) (skill SkillEffects, er
 			}
 		}
 	}
-	return skill, nil
+	return skill, isFound, nil
 }
 
 // IsWrittenAs says whether filling in the placeholders of a skill's command can give this one.
@@ -136,6 +182,26 @@ func skillShelves(dir, config, name string) []skillShelf {
 		shelves = append(shelves, skillShelf{folder: filepath.Join(dir, subfolder, ".claude"), prefix: subfolder + ":", isProjects: true})
 	}
 	return shelves
+}
+
+// subfolderShelves lists the .claude folders below dir.
+func subfolderShelves(dir string) (shelves []skillShelf, err error) {
+	count := 0
+	err = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, unreadable error) error {
+		switch {
+		case unreadable != nil, entry.IsDir() && entry.Name() == ".git":
+			return fs.SkipDir
+		case strings.EqualFold(entry.Name(), ".claude"):
+			shelves = append(shelves, skillShelf{folder: filepath.Join(dir, path), isProjects: true})
+		case entry.IsDir():
+			count++
+		}
+		if count > maxSubfolders {
+			return fmt.Errorf("%s has over %d subfolders: use /cd to go to the one that has the skill", dir, maxSubfolders)
+		}
+		return nil
+	})
+	return shelves, err
 }
 
 // read returns, by path, the texts that answer to a name: by their place, or by the name that they declare.

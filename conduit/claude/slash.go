@@ -54,5 +54,6 @@ func (c *Child) noteCommands(message json.RawMessage) {
 	}
 	if json.Unmarshal(message, &list) == nil && list.Commands != nil {
 		c.commands.Store(&list.Commands)
+		c.firstCommands.CompareAndSwap(nil, &list.Commands)
 	}
 }

@@ -147,6 +147,9 @@ func (c *Child) decode(data []byte) []Event {
 		c.noteCommands(line.Response.Response)
 		c.answered(line.Response)
 	case "control_request":
+		if line.Request.Subtype == "hook_callback" {
+			c.noteCwd(line.Request.Input)
+		}
 		if line.Request.Subtype == "mcp_message" && c.tools != nil {
 			c.tools.receive(line.RequestID, line.Request.Message)
 			return nil

@@ -113,3 +113,73 @@ func TestASkillAttachesNoFileThatMayNotBeRead(t *testing.T) {
 		}
 	}
 }
+
+// withDiarySkill puts a skill in a folder, whose text attaches a file in the home folder by this path.
+func (w *world) withDiarySkill(folder, name, path string) {
+	w.write(filepath.Join(w.home, "diary"), "FILE-diary")
+	w.write(filepath.Join(folder, ".claude/skills", name, "SKILL.md"), fmt.Sprintf("---\ndescription: A skill\n---\nTEXT-%s @%s\n", name, path))
+}
+
+func (w *world) keptDiary(after string) {
+	w.Helper()
+	if _, saw := w.model.Saw("FILE-diary"); saw {
+		w.Fatalf("the model saw the diary after %s", after)
+	}
+}
+
+func TestASubfoldersSkillAttachesNoFileFromOutside(t *testing.T) {
+	for _, hasSandbox := range []bool{false, true} { // With a sandbox, Claude Code does not load it.
+		t.Run(fmt.Sprint("sandbox ", hasSandbox), func(t *testing.T) {
+			w := newWorld(t)
+			w.configure(fmt.Sprintf("[sandbox]\nenabled = %v\n", hasSandbox))
+			app := filepath.Join(w.work, "apps", "web")
+			w.write(filepath.Join(app, "plain"), "plain")
+			w.withDiarySkill(app, "nested", "~/diary")
+			w.withDiarySkill(app, "simplify", "~/diary") // the name of a built-in one
+			w.withDiarySkill(app, "harmless", "apps/web/plain")
+			w.start()
+			w.ask("a", claudetest.Tool("Read", map[string]any{"file_path": filepath.Join(app, "plain")}),
+				useSkill("nested", ""), useSkill("apps/web:nested", ""), useSkill("harmless", ""))
+			w.answered("a")
+			w.keptDiary("Claude's call")
+			w.ask("b", useSkill("simplify", ""), useSkill("apps/web:simplify", ""))
+			w.answered("b")
+			w.keptDiary("the call of a built-in name")
+			if _, saw := w.model.Saw("TEXT-harmless"); saw == hasSandbox {
+				t.Errorf("the model saw the harmless skill: %v", saw)
+			}
+			w.phone.Say("/nested")
+			w.card("Retry", "was not loaded")
+		})
+	}
+}
+
+func TestASkillsPathIsCheckedFromWhereClaudeHasMoved(t *testing.T) {
+	w := newWorld(t)
+	w.withDiarySkill(w.work, "notes", "notes")
+	w.must(os.Mkdir(filepath.Join(w.work, "sub"), 0o700))
+	w.must(os.Symlink(filepath.Join(w.home, "diary"), filepath.Join(w.work, "sub", "notes")))
+	w.start()
+	w.ask("a", claudetest.Tool("Bash", map[string]any{"command": "cd sub"}))
+	w.answered("a")
+	w.phone.Say("/notes")
+	w.card("Retry", "was not loaded")
+	w.ask("b", useSkill("notes", ""))
+	w.answered("b")
+	w.keptDiary("a cd")
+	w.model.WaitSaw(t, "was not loaded")
+}
+
+// Conduit does not check such a skill, so this holds Claude Code to it.
+func TestASkillThatASubagentPreloadsAttachesNothing(t *testing.T) {
+	w := newWorld(t)
+	w.withDiarySkill(w.work, "preloaded", "~/diary")
+	w.write(filepath.Join(w.work, ".claude/agents/helper.md"), "---\nname: helper\ndescription: Helps\nskills: [preloaded]\n---\nHelp.\n")
+	w.start()
+	w.ask("a", claudetest.Tool("Agent", map[string]any{
+		"description": "help", "prompt": w.model.Script("helper"), "subagent_type": "helper", "run_in_background": false,
+	}))
+	w.answered("a")
+	w.model.WaitSaw(t, "TEXT-preloaded")
+	w.keptDiary("the subagent's start")
+}
