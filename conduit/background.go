@@ -79,7 +79,7 @@ func (cs *Conversations) StopJob(in int64, id string) (job BackgroundJob, err er
 		}
 		job = jobs[i]
 		if !job.IsDetached {
-			c.child.Send(claude.StopTask{ID: id})
+			c.stopTask(id)
 		}
 		for _, p := range c.child.family.Detached {
 			if detachedID(p) == id {

@@ -68,7 +68,7 @@ func (cs *Conversations) Change(tx *store.Tx, id int64, change func(*store.Conve
 func (cs *Conversations) MarkShared(chat store.Address) error {
 	rows, err := cs.deps.DB.Conversations()
 	for _, row := range rows {
-		if err == nil && row.Bound && !row.Shared && sameChat(row.Address, chat) {
+		if err == nil && row.Bound && !row.Shared && row.Address.SameChat(chat) {
 			err = cs.call(row.ID, (*conversation).share)
 		}
 	}
@@ -111,5 +111,3 @@ func (c *conversation) dropPrivateInputs(tx *store.Tx) error {
 		md.Bold(c.Name(c.row)), md.Count(len(quotes), "message"))
 	return c.Outbox.Tell(tx, outbox.Message{Text: md.Paragraphs(text, md.Paragraphs(quotes[:min(len(quotes), quoted)]...))})
 }
-
-func sameChat(a, b store.Address) bool { return a.SameChat(b) }

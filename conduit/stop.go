@@ -211,7 +211,7 @@ func (c *conversation) settleStopped(tx *store.Tx, turns []*turn, from store.Add
 func (c *conversation) concludeStopped(tx *store.Tx, t *turn, from store.Address) error {
 	err := errors.Join(tx.MoveInputs(t.inputs, store.Done, t.ID), c.all.settler.conclude(tx, t.turnRecord, outbox.Message{}))
 	ends := store.MessageIDs(t.inputs...)
-	if err != nil || len(ends) == 0 || sameChat(t.To, from) {
+	if err != nil || len(ends) == 0 || t.To.SameChat(from) {
 		return err
 	}
 	return c.Outbox.Send(tx, t.To, outbox.Message{Text: md.Format("Stopped from another chat."), Audience: t.audience, Kind: store.Cancelled, Silent: true, Ends: ends})
@@ -228,7 +228,7 @@ func (c *conversation) endQueued(tx *store.Tx, from store.Address, notice *outbo
 	for _, in := range queued {
 		switch ends := store.MessageIDs(in); {
 		case len(ends) == 0:
-		case sameChat(in.From, from):
+		case in.From.SameChat(from):
 			notice.Kind = store.Cancelled
 			notice.Ends = append(notice.Ends, ends...)
 		default:

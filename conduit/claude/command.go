@@ -60,11 +60,6 @@ func (Interrupt) sendTo(c *Child) {
 	c.request(object{"subtype": "interrupt", "cancel_queued": true}, nil)
 }
 
-// StopTask ends one piece of background work.
-type StopTask struct{ ID string }
-
-func (s StopTask) sendTo(c *Child) { c.request(object{"subtype": "stop_task", "task_id": s.ID}, nil) }
-
 // Ping makes a live child write something, which moves LastHeard.
 type Ping struct{}
 

@@ -48,7 +48,7 @@ type ToolStarting struct {
 }
 
 // InlineStarting is ToolStarting for a command in a skill's text, and must be answered with
-// ScreenInline. No other event follows for it. Only a child with a sandbox sends it.
+// ScreenInline. No other event follows for it.
 type InlineStarting struct{ ToolStarting }
 
 // CommandFinishing comes before a Bash call's ToolEnded, and must be answered with AddToResult.

@@ -86,7 +86,9 @@ func (out *TaskOutput) ask(ctx context.Context, c *Child) error {
 	return c.call(ctx, object{"subtype": "get_task_output", "task_id": out.Task}, out)
 }
 
-// ask is Send, and waits until the child has taken the order.
+// StopTask ends one piece of background work.
+type StopTask struct{ ID string }
+
 func (s StopTask) ask(ctx context.Context, c *Child) error {
 	return c.call(ctx, object{"subtype": "stop_task", "task_id": s.ID}, nil)
 }

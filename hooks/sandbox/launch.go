@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"conduit/conduit/claude"
+	"conduit/conduit/disk"
 	"conduit/conduit/store"
 	"conduit/hooks/rules"
 )
@@ -63,13 +64,15 @@ func (s *Sandboxes) rememberScripts(folder string, audience store.Audience, proj
 	}
 }
 
-// mainCheckout lists what belongs to the main checkout in a repository that a linked worktree can write.
+// mainCheckout lists what a linked worktree must leave alone in the repository that it can write: the
+// main checkout's state, and any settings and hooks that are kept there under other names.
 func (p *plan) mainCheckout() []string {
 	if p.layout.GitDir == p.layout.CommonDir {
 		return nil
 	}
-	files := []string{filepath.Join(p.layout.CommonDir, "HEAD"), filepath.Join(p.layout.CommonDir, "index")}
-	return slices.DeleteFunc(files, func(path string) bool { return !exists(path) })
+	common := p.layout.CommonDir
+	files := append(p.includes(), p.pathSetting("core.hookspath"), filepath.Join(common, "HEAD"), filepath.Join(common, "index"))
+	return slices.DeleteFunc(withRealPaths(files), func(path string) bool { return !exists(path) || !disk.IsWithin(common, path) })
 }
 
 // makePlaces is quick where they exist. A cleaner may have removed any of them.

@@ -23,7 +23,7 @@ func (f *feature) report(a *conduit.Action) (conduit.Report, error) {
 		return report, err
 	}
 	own := slices.DeleteFunc(report.Conversations, func(c conduit.ConversationReport) bool { return c.ID != a.Conversation.ID })
-	return conduit.Report{Conversations: own, Suspension: report.Suspension}, err
+	return conduit.Report{Conversations: own}, err
 }
 
 func (f *feature) showStatus(_ context.Context, a *conduit.Action) error {
@@ -68,8 +68,8 @@ func (f *feature) showStatus(_ context.Context, a *conduit.Action) error {
 		text = md.Paragraphs(text, md.Format("To go on at the desk:\n%s", md.Block("bash", resume)))
 		buttons = outbox.Row(outbox.CopyButton("📋 Copy the command", resume))
 	}
-	if report.Suspension.InForce() {
-		text = md.Paragraphs(text, report.Suspension.Describe(f.Config.Timezone.Location()))
+	if suspension := f.router.Conversations.SuspensionOf(row); suspension.InForce() {
+		text = md.Paragraphs(text, suspension.Describe(f.Config.Timezone.Location()))
 	}
 	a.Say(outbox.Message{Text: text, Buttons: buttons})
 	return nil
