@@ -138,16 +138,25 @@ const StagingFolder = ".claude/.cc-writes"
 // GitLock is the placeholder in a git directory.
 const GitLock = "config.lock"
 
+// PlaceholderMode is the permission bits of a placeholder.
+const PlaceholderMode = 0o444
+
 // IsPlaceholder is true of a file that the sandbox has made for the length of a command. One can
 // have any name that Sandbox.ReadOnly lists, so it is known by being empty and read-only.
 func IsPlaceholder(mode fs.FileMode, size int64) bool {
-	return size == 0 && mode.IsRegular() && mode.Perm()&0o333 == 0
+	return size == 0 && mode.IsRegular() && mode.Perm() == PlaceholderMode
 }
 
 // HasPlaceholder is IsPlaceholder for what is at a path now.
 func HasPlaceholder(path string) bool {
 	info, err := os.Lstat(path)
 	return err == nil && IsPlaceholder(info.Mode(), info.Size())
+}
+
+// HoldsPlaceholders is true while a sandbox has its usual ones in a folder. At other times, a file
+// that looks like one is the owner's.
+func HoldsPlaceholders(folder string) bool {
+	return slices.ContainsFunc(ReadOnlyNames(), func(name string) bool { return HasPlaceholder(filepath.Join(folder, name)) })
 }
 
 // IsSandboxLitter is true of the staging folder, and of a .claude folder that holds nothing else but placeholders.

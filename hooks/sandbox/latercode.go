@@ -76,7 +76,7 @@ func (r *repositories) standInForIncludes(files []string) error {
 		var failures []error
 		for _, file := range files {
 			if disk.IsWithin(r.folder, file) && !exists(file) && exists(filepath.Dir(file)) {
-				failures = append(failures, root.WriteFile(r.shown(file), nil, 0o444))
+				failures = append(failures, root.WriteFile(r.shown(file), nil, 0o600), root.Chmod(r.shown(file), claude.PlaceholderMode))
 			}
 		}
 		return errors.Join(failures...)

@@ -210,7 +210,7 @@ func (s *scanner) isOfSandbox(f scanned) bool {
 	if f.isDir() {
 		return claude.IsSandboxLitter(s.folder + "/" + f.path)
 	}
-	return f.Kind == regular && claude.IsPlaceholder(fs.FileMode(f.Mode), f.size)
+	return f.Kind == regular && claude.IsPlaceholder(fs.FileMode(f.Mode), f.size) && claude.HoldsPlaceholders(s.folder)
 }
 
 // leaveOutUnwanted marks what is excluded, ignored or too large as unrecorded.
