@@ -3,6 +3,7 @@ package scheduler
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -146,7 +147,7 @@ func TestTheTodoList(t *testing.T) {
 	g.holds(g.call(caller, "add_todo", args{"text": "eggs"}), `to-do 5: "eggs"`)
 	g.holds(g.call(caller, "change_reminder", args{"id": 5, "done": true}), "done")
 	g.call(caller, "change_reminder", args{"id": 1, "text": "oat milk", "no_reminder": true})
-	if got := g.call(caller, "list_reminders", nil); got != `to-do 1: "oat milk"` {
+	if got := g.call(caller, "list_reminders", nil); !strings.Contains(got, `to-do 1: "oat milk"`) || strings.Contains(got, "eggs") || !strings.Contains(got, "the to-dos and reminders") {
 		t.Errorf("Claude is given the list %q", got)
 	}
 	g.call(caller, "delete_reminder", args{"id": 1})

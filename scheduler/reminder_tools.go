@@ -25,6 +25,7 @@ func (s *Scheduler) addReminderTools(r *conduit.Router) {
 	})
 	conduit.AddTool(r, conduit.Tool[search]{
 		Name: "list_reminders", InShared: true, Access: conduit.Free, Run: s.listReminders,
+		Material:    "the to-dos and reminders", // An earlier session may have added one from a stranger's text.
 		Description: "List the owner's open to-dos and coming reminders.",
 	})
 	conduit.AddTool(r, conduit.Tool[ReminderChange]{
