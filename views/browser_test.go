@@ -198,7 +198,8 @@ func TestInABrowser(t *testing.T) {
 		b := newTab(t, browser)
 		b.address = ""
 		file := filepath.Join(t.TempDir(), "page.html")
-		b.must(os.WriteFile(file, b.reply(report)[1].File.Data, 0o600))
+		tooLong := report + strings.Repeat("\n\nOne more paragraph.", 300) // A reply that fits is attached only on request.
+		b.must(os.WriteFile(file, b.reply(tooLong)[1].File.Data, 0o600))
 		b.do(chromedp.Navigate("file://" + file))
 		b.is(of("meta[http-equiv]")+".content", page.Policy())
 		b.is("["+of("fieldset")+".disabled, "+of("output")+".value]", "true,Answer in the chat.")

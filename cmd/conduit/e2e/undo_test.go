@@ -150,7 +150,7 @@ func TestACompactedChatIsNotOfferedForUndoing(t *testing.T) {
 	w.start()
 	w.runWork("a", "rm a.txt")
 	w.phone.Say("/compact")
-	w.see("Done.")
+	w.see("Compacted the history")
 	w.chat("b")
 	w.phone.Say("/undo")
 	if _, offered := w.card("Undo files", "compacted").Button("Undo files and chat"); offered {
@@ -201,7 +201,7 @@ func TestStoppedFailedAndCutOffTurnsGetAReceipt(t *testing.T) {
 
 	refusals := slices.Repeat([]claudetest.Step{claudetest.Fail(400, "invalid_request_error", "Refused.")}, 10)
 	w.ask("failed", slices.Insert(refusals, 0, w.scriptWork("seq 2 > failed.txt"))...)
-	w.contains(w.card("Undo", "could not finish").Text, "1 file +2")
+	w.contains(w.card("Undo", "refuses this conversation").Text, "1 file +2")
 
 	w.phone.Say("/clear") // or the model would go on with its refusals
 	w.see("new session")

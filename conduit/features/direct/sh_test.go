@@ -170,7 +170,7 @@ func TestTooManyCommandsAndAMissingFolderAreExplained(t *testing.T) {
 	}
 	gone := filepath.Join(g.core.Paths.Home, "gone")
 	setFolder(gone)
-	g.ask("/sh true", "does not exist")
+	g.ask("/sh true", "no longer exists")
 	g.must(os.Mkdir(gone, 0o700))
 	for i := range 16 {
 		g.say(fmt.Sprint("/sh sleep 60", i))
