@@ -79,7 +79,7 @@ func (c *conversation) advance() time.Duration {
 	wait = min(wait, c.pollOutput())
 	c.reportStanding()
 	if c.hasSlot {
-		c.sendTurn()
+		wait = min(wait, c.sendTurn())
 		c.passOnDecisions()
 		c.reportStanding()
 	}

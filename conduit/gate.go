@@ -15,7 +15,7 @@ import (
 // What Claude is told of a call that the gate never got to decide.
 const (
 	refusedAsStopped    = "The owner stopped this turn."
-	refusedAsUnrecorded = "Conduit could not record this call, so it did not run."
+	refusedAsUnrecorded = "Conduit could not record this call, so it did not run. You may try it again shortly."
 )
 
 // Gate is the policy for tool calls. Its methods run in a conversation's loop, and must
@@ -201,7 +201,9 @@ func (c *conversation) decide(id string, use *toolUse) {
 	}
 	if err != nil {
 		c.Log.Error("ask about a tool call", "error", err)
-		use.State, use.Decision = store.Denied, store.Decision{By: "Conduit, which could not ask the owner"}
+		use.logged = true // nobody has decided it
+		c.child.Send(claude.Deny{RequestID: id, Message: refusedAsUnrecorded})
+		return
 	}
 	c.logDecision(use)
 	c.tellChild(id, use, use.Request)

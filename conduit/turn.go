@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"conduit/conduit/claude"
+	"conduit/conduit/disk"
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
@@ -125,8 +126,9 @@ func (c *conversation) countAttempt(t *turn) {
 	c.all.written(store.Retry(c.all.closing, func() error { return c.DB.UpdateUnsynced(count) }))
 }
 
-// sendTurn takes the pending turn as far towards the child as it can go now.
-func (c *conversation) sendTurn() {
+// sendTurn takes the pending turn as far towards the child as it can go now, and says when to look again.
+func (c *conversation) sendTurn() time.Duration {
+	const waitsForRoom = 5 * time.Minute // After that the owner is told, since the full disk may not be the database's.
 	switch t := c.pending(); {
 	case t == nil:
 	case t.phase == opened:
@@ -138,12 +140,16 @@ func (c *conversation) sendTurn() {
 		if fits && t.inputs[0].Command {
 			_, err = c.screenSkill(claude.TypedSkillCall(t.inputs[0].Text))
 		}
-		if err != nil {
+		switch {
+		case disk.IsFull(err) && time.Since(t.StartedAt) < waitsForRoom:
+			return time.Second
+		case err != nil:
 			c.fail(t, md.Sentence(err.Error()))
-		} else if fits {
+		case fits:
 			c.send(t)
 		}
 	}
+	return longestWait
 }
 
 func (c *conversation) prepared(t *turn, p *Prompt, err error) {

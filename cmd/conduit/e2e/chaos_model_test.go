@@ -95,7 +95,10 @@ func (c *chaos) think(r *claudetest.Reply) {
 	words := []string{"reply-" + rand.Text()[:8]}
 	for _, name := range turn.jobs() {
 		resumed, trying := slices.Contains(turn.resumed, name), "Trying "+name+"."
-		done := strings.Contains(turn.text, trying) || resumed && !turn.assured(name) && strings.Contains(c.read(chaosLedger), name+" ")
+		// On a full disk Conduit refuses a call, and says that it may be tried again.
+		tries := strings.Split(turn.text, trying)
+		sinceTrying, _, _ := strings.Cut(tries[len(tries)-1], "Trying ")
+		done := len(tries) > 1 && !strings.Contains(sinceTrying, "You may try it again") || resumed && !turn.assured(name) && strings.Contains(c.read(chaosLedger), name+" ")
 		switch kind := c.plan[name].kind; {
 		case kind != chaosTalk && (kind != chaosSkill || resumed) && !done:
 			call := map[string]any{"command": "./job " + name, "dangerouslyDisableSandbox": kind != chaosSandboxed}

@@ -144,7 +144,7 @@ func isDiskFull(err error) bool {
 		complaint := strings.ToLower(exit.Complaint)
 		return strings.Contains(complaint, "no space left") || strings.Contains(complaint, "out of diskspace") || strings.Contains(complaint, "quota exceeded")
 	}
-	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+	return disk.IsFull(err)
 }
 
 // gitRefused reports whether git ran to its end and found fault with what it was given, as opposed
