@@ -167,7 +167,7 @@ func TestAStartThatACrashCutsOffIsCompletedOnce(t *testing.T) {
 	w.phone.Say("/work fix the cart")
 	w.see("Threaded Mode")
 	w.phone.Say("/work fix the cart", telegramtest.InChat(telegramtest.Supergroup))
-	w.see("turn on Topics in its settings, and make the bot an admin")
+	w.see("group has no topics: turn on Topics") // The first refusal gives the same advice.
 
 	w.startWork("cart")
 	waitInCheckout()
