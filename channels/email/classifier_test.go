@@ -27,14 +27,9 @@ func (g *rig) writeInHome(path, text string) {
 	g.must(os.WriteFile(path, []byte(text), 0o600))
 }
 
-func (g *rig) unsetForClaude(name string) {
-	g.ChildEnv = slices.DeleteFunc(slices.Clone(g.ChildEnv), func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
-}
-
 func TestMailIsReadUnderTheLoginAndGatewayInClaudesSettings(t *testing.T) {
-	g := newRig(t)
+	g := newLoggedOutRig(t)
 	g.useClaude()
-	g.unsetForClaude("CLAUDE_CODE_OAUTH_TOKEN")
 	gateway := claudetest.New(t)
 	gateway.Always(answers(plainVerdict))
 	for _, settings := range []string{`{"apiKeyHelper":"echo made-up-key","env":{`, `{"env":{"ANTHROPIC_AUTH_TOKEN":"made-up-token",`} {
@@ -116,7 +111,24 @@ func TestThreeRunsWithNoAnswerLeaveAMailUnclassified(t *testing.T) {
 	g.wantSaid("could not be triaged")
 }
 
-func TestMailWaitsOutALogoutAWrongModelALimitAndAnOutage(t *testing.T) {
+func TestMailWaitsOutALogout(t *testing.T) {
+	g := newLoggedOutRig(t)
+	g.useClaude()
+	g.model.Always(answers(plainVerdict))
+	id := g.deliver("mail", "hello")
+	g.pass(time.Second)
+	g.wantSaid("`claude auth login`")
+	if m, err := g.DB.Mail(id); err != nil || m.Attempts+m.Faults != 0 {
+		t.Errorf("%d attempts and %d faults were counted (%v)", m.Attempts, m.Faults, err)
+	}
+
+	g.writeInHome(".claude/settings.json", `{"env":{"ANTHROPIC_AUTH_TOKEN":"made-up-token"}}`)
+	g.settle()
+	g.wantLabels(id, filedPlain)
+	g.wantSaid()
+}
+
+func TestMailWaitsOutARefusedTokenAWrongModelALimitAndAnOutage(t *testing.T) {
 	g := newRig(t)
 	g.useClaude()
 	id := g.deliver("mail", "hello")
@@ -127,11 +139,6 @@ func TestMailWaitsOutALogoutAWrongModelALimitAndAnOutage(t *testing.T) {
 		g.clearReport(aboutJudging)
 		g.pass(time.Second)
 	}
-	env := g.ChildEnv
-	g.unsetForClaude("CLAUDE_CODE_OAUTH_TOKEN")
-	try(answers(plainVerdict))
-	g.wantSaid("`claude auth login`")
-	g.ChildEnv = env
 	try(claudetest.Fail(http.StatusUnauthorized, "authentication_error", "Invalid bearer token"))
 	g.wantSaid("`claude setup-token`")
 

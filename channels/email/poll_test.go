@@ -14,6 +14,7 @@ import (
 
 	"conduit/channels/email/googletest"
 	"conduit/conduit/claude"
+	"conduit/conduit/claude/claudetest"
 	"conduit/conduit/store"
 )
 
@@ -286,7 +287,7 @@ func TestAShortUsageLimitIsTriedHourlyInSilence(t *testing.T) {
 }
 
 func TestAProblemFromBeforePairingIsReportedAfterIt(t *testing.T) {
-	g := newUnpairedRig(t)
+	g := newUnpairedRig(t, claudetest.Subscription)
 	g.fake.Revoke()
 	g.pass(time.Second)
 	g.Outbox.SetHome(home)

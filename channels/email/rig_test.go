@@ -53,19 +53,26 @@ func withEvent(verdict, title, start string) string {
 func (g *rig) soon(days int) string { return g.began.AddDate(0, 0, days).Format(time.DateOnly) }
 
 func newRig(t *testing.T, settings ...string) *rig {
-	g := newUnpairedRig(t, settings...)
+	g := newUnpairedRig(t, claudetest.Subscription, settings...)
 	g.Outbox.SetHome(home) // any sooner, and the router would start a Claude Code for it
 	return g
 }
 
-func newUnpairedRig(t *testing.T, settings ...string) *rig {
+// newLoggedOutRig has a Claude Code whose environment holds no login.
+func newLoggedOutRig(t *testing.T) *rig {
+	g := newUnpairedRig(t, func(env map[string]string) { delete(env, "ANTHROPIC_API_KEY") })
+	g.Outbox.SetHome(home)
+	return g
+}
+
+func newUnpairedRig(t *testing.T, logIn func(env map[string]string), settings ...string) *rig {
 	t.Parallel()
 	now := time.Now()
 	g := &rig{T: t, fake: googletest.New(t), model: claudetest.New(t), began: now, clock: now}
 	r := conduittest.NewCore(t, conduittest.Options{
 		Model: g.model, Settings: "timezone = 'Europe/Berlin'\n[google]\n" + strings.Join(settings, "\n") + "\n[mail]\nalerts_per_hour = 1000\nalerts_per_sender = 1000",
 		Env: func(env map[string]string) {
-			claudetest.Subscription(env)
+			logIn(env)
 			env["CONDUIT_GOOGLE_URL"] = g.fake.URL
 		},
 	})
