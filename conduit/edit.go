@@ -56,7 +56,7 @@ func (c *conversation) replaceInput(a *Action, edit Inbound, known bool) error {
 		return nil
 	}
 	in.Text, in.Material, in.Attachments, in.Command = edit.Text, edit.Material, edit.Attachments, false
-	if commandPattern.MatchString(in.Text) {
+	if commandPattern().MatchString(in.Text) {
 		a.Say(outbox.Message{Text: md.Format("✏️ An edit never runs as a command, so Claude gets this as plain text. To run it, send it as a new message."), Silent: true})
 	}
 	c.stale = true

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"conduit/conduit/lazy"
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
@@ -54,7 +54,7 @@ type Tap struct {
 }
 
 // A path such as /etc/hosts is not a command.
-var commandPattern = regexp.MustCompile(`(?s)^\s*/([A-Za-z][\w:-]*)(?:\s+(.*))?$`)
+var commandPattern = lazy.Regexp(`(?s)^\s*/([A-Za-z][\w:-]*)(?:\s+(.*))?$`)
 
 // Receive stores a message, or acts on it if it is a command or a feature wants it. After an
 // error the channel must not confirm the message to its source.
@@ -75,7 +75,7 @@ func (r *Router) Receive(ctx context.Context, in Inbound) error {
 		Conversation: a.Conversation.ID, From: in.From, Message: in.Message,
 		Content: store.Content{Text: in.Text, Material: in.Material, Attachments: in.Attachments, SentAt: in.SentAt},
 	}
-	if match := commandPattern.FindStringSubmatch(in.Text); match != nil && in.isTyped() {
+	if match := commandPattern().FindStringSubmatch(in.Text); match != nil && in.isTyped() {
 		if command, ok := r.command(match[1]); ok {
 			a.Args = strings.TrimSpace(match[2])
 			return a.run(ctx, command.Run, command.InShared)

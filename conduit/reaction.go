@@ -3,10 +3,10 @@ package conduit
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
+	"conduit/conduit/lazy"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
@@ -15,7 +15,7 @@ import (
 const answerRoute = "turn answer"
 
 // questionMark does not match the one in a web address.
-var questionMark = regexp.MustCompile(`\?(\W|_|$)|[？؟]`)
+var questionMark = lazy.Regexp(`\?(\W|_|$)|[？؟]`)
 
 // Reaction is an emoji that the owner has put on a message. From need not name the message's thread.
 type Reaction struct {
@@ -90,5 +90,5 @@ func (r *Router) findAnswer(chat store.Address, message string) (sentAnswer, err
 // endsInQuestion says whether the last paragraph of an answer asks something.
 func endsInQuestion(answer string) bool {
 	paragraphs := strings.Split(strings.TrimSpace(answer), "\n\n")
-	return questionMark.MatchString(paragraphs[len(paragraphs)-1])
+	return questionMark().MatchString(paragraphs[len(paragraphs)-1])
 }

@@ -15,7 +15,7 @@ func (r *Router) AddStopper(stop func(conversation int64) int) { r.stoppers = ap
 
 // IsStop says whether typed words are /stop, under any of its names.
 func (r *Router) IsStop(text string) bool {
-	match := commandPattern.FindStringSubmatch(text)
+	match := commandPattern().FindStringSubmatch(text)
 	if match == nil {
 		return false
 	}

@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"conduit/conduit"
+	"conduit/conduit/lazy"
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
@@ -53,7 +53,7 @@ func (s *Scheduler) tasksCommand(_ context.Context, a *conduit.Action) error {
 		t, err := find(tx.Reader, args, chatOf(a))
 		var until string
 		if errors.Is(err, store.ErrNotFound) {
-			if match := pauseUntil.FindStringSubmatch(args); match != nil {
+			if match := pauseUntil().FindStringSubmatch(args); match != nil {
 				args, until = match[1], match[2]
 			}
 			var key string
@@ -74,7 +74,7 @@ func (s *Scheduler) tasksCommand(_ context.Context, a *conduit.Action) error {
 }
 
 // pauseUntil matches "ID pause until DATE" and "pause ID until DATE".
-var pauseUntil = regexp.MustCompile(`(?is)^(.+\s(?:pause|disable)|(?:pause|disable)\s.+)\s+(?:until|till)\s+(.+)$`)
+var pauseUntil = lazy.Regexp(`(?is)^(.+\s(?:pause|disable)|(?:pause|disable)\s.+)\s+(?:until|till)\s+(.+)$`)
 
 func (s *Scheduler) pauseTaskUntil(tx *store.Tx, a *conduit.Action, t store.Task, until string) error {
 	zone, err := s.zone(t.Zone)

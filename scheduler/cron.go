@@ -3,7 +3,6 @@ package scheduler
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"conduit/conduit/config"
+	"conduit/conduit/lazy"
 )
 
 const (
@@ -30,11 +30,11 @@ type Cron struct {
 }
 
 var (
-	looseJoint = regexp.MustCompile(` ?([,/-]) ?`)
-	cronWord   = regexp.MustCompile(`[a-z]{4,}`)
-	cronItem   = regexp.MustCompile(`^(\*|\?|\w+(?:-\w+)?)(?:/(\d+))?$`)
+	looseJoint = lazy.Regexp(` ?([,/-]) ?`)
+	cronWord   = lazy.Regexp(`[a-z]{4,}`)
+	cronItem   = lazy.Regexp(`^(\*|\?|\w+(?:-\w+)?)(?:/(\d+))?$`)
 	// Sunday is 0 to the library, and so cannot end a range.
-	toSunday = regexp.MustCompile(`^(?:(\w+)-(?:7|sun)|7)(?:/(\d+))?$`)
+	toSunday = lazy.Regexp(`^(?:(\w+)-(?:7|sun)|7)(?:/(\d+))?$`)
 )
 
 // ParseCron reads a schedule, and refuses one that would never run or not as it reads.
@@ -61,7 +61,7 @@ func (c *Cron) parse() (err error) {
 	}
 	standard := c.spec
 	if !strings.HasPrefix(c.spec, "@") {
-		c.spec = looseJoint.ReplaceAllString(c.spec, "$1")
+		c.spec = looseJoint().ReplaceAllString(c.spec, "$1")
 		if standard, err = standardFields(strings.Fields(c.spec)); err != nil {
 			return err
 		}
@@ -103,9 +103,9 @@ func standardFields(fields []string) (string, error) {
 		return "", errors.New(cronHint)
 	}
 	for i, field := range fields {
-		items := strings.Split(cronWord.ReplaceAllStringFunc(field, shortName), ",")
+		items := strings.Split(cronWord().ReplaceAllStringFunc(field, shortName), ",")
 		for j, item := range items {
-			match := cronItem.FindStringSubmatch(item)
+			match := cronItem().FindStringSubmatch(item)
 			if match == nil {
 				return "", fmt.Errorf("%q is not a value, a range or a step; %s", item, cronHint)
 			}
@@ -130,7 +130,7 @@ func shortName(word string) string {
 }
 
 func spellOutSunday(item string) string {
-	match := toSunday.FindStringSubmatch(item)
+	match := toSunday().FindStringSubmatch(item)
 	if match == nil {
 		return item
 	}

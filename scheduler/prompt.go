@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"conduit/conduit"
+	"conduit/conduit/lazy"
 	"conduit/conduit/store"
 )
 
@@ -113,10 +113,10 @@ func (s *Scheduler) readFile(path, folder string) (string, error) {
 }
 
 var (
-	fenced    = regexp.MustCompile("(?s)```[^`\n]*\n(.*?)```")
-	notifyTag = regexp.MustCompile("(?i)`<notify>\\s*(\\w*)\\s*</notify>`|<notify>\\s*(\\w*)\\s*</notify>")
+	fenced    = lazy.Regexp("(?s)```[^`\n]*\n(.*?)```")
+	notifyTag = lazy.Regexp("(?i)`<notify>\\s*(\\w*)\\s*</notify>`|<notify>\\s*(\\w*)\\s*</notify>")
 	// What has been written so far of a tag.
-	notifyStart = regexp.MustCompile(`(?i)<notif(y(>\s*\w*\s*(<[/a-z]*)?)?)?$`)
+	notifyStart = lazy.Regexp(`(?i)<notif(y(>\s*\w*\s*(<[/a-z]*)?)?)?$`)
 )
 
 func hideNotify(text string) string {
@@ -124,23 +124,23 @@ func hideNotify(text string) string {
 		return text
 	}
 	text, _ = cutNotify(text)
-	return notifyStart.ReplaceAllString(text, "")
+	return notifyStart().ReplaceAllString(text, "")
 }
 
 // cutNotify takes the tags out of text, and gives the word in each. One in a block among
 // other code stays: it is part of some file or log, and not Claude's decision.
 func cutNotify(text string) (rest string, words []string) {
 	cut := func(text string) string {
-		for _, tag := range notifyTag.FindAllStringSubmatch(text, -1) {
+		for _, tag := range notifyTag().FindAllStringSubmatch(text, -1) {
 			words = append(words, tag[1]+tag[2])
 		}
-		return notifyTag.ReplaceAllString(text, "")
+		return notifyTag().ReplaceAllString(text, "")
 	}
 	var out strings.Builder
 	from := 0
-	for _, at := range fenced.FindAllStringSubmatchIndex(text, -1) {
+	for _, at := range fenced().FindAllStringSubmatchIndex(text, -1) {
 		out.WriteString(cut(text[from:at[0]]))
-		if code := strings.TrimSpace(text[at[2]:at[3]]); code != "" && notifyTag.FindString(code) == code {
+		if code := strings.TrimSpace(text[at[2]:at[3]]); code != "" && notifyTag().FindString(code) == code {
 			cut(code)
 		} else {
 			out.WriteString(text[at[0]:at[1]])

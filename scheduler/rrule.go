@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/teambition/rrule-go"
+
+	"conduit/conduit/lazy"
 )
 
 const (
@@ -27,17 +28,17 @@ type rrulePattern struct {
 }
 
 var (
-	rruleJoint = regexp.MustCompile(`\s*([=,:;])\s*`)
-	rruleStart = regexp.MustCompile(`(?i)DTSTART(?:;VALUE=[A-Z-]+)?(?:;TZID=([^:;]+))?[:=](\d{8})(?:T(\d{4})\d\d(Z?))?`)
-	rrulePart  = regexp.MustCompile(`^(FREQ|INTERVAL|COUNT|UNTIL|WKST|BY(?:SETPOS|MONTH|MONTHDAY|YEARDAY|WEEKNO|DAY|HOUR|MINUTE|SECOND))=(.+)$`)
-	rruleItem  = regexp.MustCompile(`^[+-]?\d{1,5}$|^([+-]?\d\d?)?[A-Z]+$|^\d{8}(T\d{6}Z?)?$`)
+	rruleJoint = lazy.Regexp(`\s*([=,:;])\s*`)
+	rruleStart = lazy.Regexp(`(?i)DTSTART(?:;VALUE=[A-Z-]+)?(?:;TZID=([^:;]+))?[:=](\d{8})(?:T(\d{4})\d\d(Z?))?`)
+	rrulePart  = lazy.Regexp(`^(FREQ|INTERVAL|COUNT|UNTIL|WKST|BY(?:SETPOS|MONTH|MONTHDAY|YEARDAY|WEEKNO|DAY|HOUR|MINUTE|SECOND))=(.+)$`)
+	rruleItem  = lazy.Regexp(`^[+-]?\d{1,5}$|^([+-]?\d\d?)?[A-Z]+$|^\d{8}(T\d{6}Z?)?$`)
 )
 
 // splitRRule tidies a rule as it was typed or pasted from a calendar, and takes out its DTSTART.
 // That gives a start and, if it names one, a zone.
 func splitRRule(text string) (rule, starts, zone string) {
-	text = rruleJoint.ReplaceAllString(text, "$1")
-	if match := rruleStart.FindStringSubmatch(text); match != nil {
+	text = rruleJoint().ReplaceAllString(text, "$1")
+	if match := rruleStart().FindStringSubmatch(text); match != nil {
 		text, zone = strings.Replace(text, match[0], " ", 1), match[1]
 		starts = match[2][:4] + "-" + match[2][4:6] + "-" + match[2][6:]
 		if match[3] != "" {
@@ -69,7 +70,7 @@ func parseRRule(rule string, start wallTime, zone *time.Location) (rrulePattern,
 func (p *rrulePattern) parse(rule string) error {
 	values := map[string]string{}
 	for part := range strings.SplitSeq(rule, ";") {
-		match := rrulePart.FindStringSubmatch(part)
+		match := rrulePart().FindStringSubmatch(part)
 		if match == nil {
 			return fmt.Errorf("%q is not a part that Conduit knows; %s", part, rruleHint)
 		}
@@ -97,7 +98,7 @@ func (p *rrulePattern) parse(rule string) error {
 
 func isSoundPart(part, value string) bool {
 	for item := range strings.SplitSeq(value, ",") {
-		if !rruleItem.MatchString(item) {
+		if !rruleItem().MatchString(item) {
 			return false
 		}
 	}

@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"conduit/conduit"
+	"conduit/conduit/lazy"
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
@@ -24,14 +24,14 @@ const (
 )
 
 var (
-	firstWord   = regexp.MustCompile(`(?s)^(\S*)\s*(.*)$`)
-	todoNumbers = regexp.MustCompile(`^#?\d+([\s,]+#?\d+)*$`)
-	digits      = regexp.MustCompile(`\d+`)
-	beforeTime  = regexp.MustCompile(`(?i)^(@\s*|(until|till)\s+)`)
+	firstWord   = lazy.Regexp(`(?s)^(\S*)\s*(.*)$`)
+	todoNumbers = lazy.Regexp(`^#?\d+([\s,]+#?\d+)*$`)
+	digits      = lazy.Regexp(`\d+`)
+	beforeTime  = lazy.Regexp(`(?i)^(@\s*|(until|till)\s+)`)
 )
 
 func cutWord(text string) (word, rest string) {
-	match := firstWord.FindStringSubmatch(text)
+	match := firstWord().FindStringSubmatch(text)
 	return match[1], match[2]
 }
 
@@ -83,10 +83,10 @@ func (s *Scheduler) todoCommand(_ context.Context, a *conduit.Action) error {
 			return nil
 		case verb == "add":
 			return s.addTodo(tx, a, rest)
-		case verb == "done", verb == "delete", slices.Contains([]string{"remove", "skip", "resume"}, verb) && todoNumbers.MatchString(rest):
+		case verb == "done", verb == "delete", slices.Contains([]string{"remove", "skip", "resume"}, verb) && todoNumbers().MatchString(rest):
 			return s.eachTodo(tx, a, verb, rest)
-		case slices.Contains([]string{"remind", "pause", "nag"}, verb) && todoNumbers.MatchString(id):
-			return s.timeTodo(tx, a, verb, int64(number(digits.FindString(id))), beforeTime.ReplaceAllString(value, ""))
+		case slices.Contains([]string{"remind", "pause", "nag"}, verb) && todoNumbers().MatchString(id):
+			return s.timeTodo(tx, a, verb, int64(number(digits().FindString(id))), beforeTime().ReplaceAllString(value, ""))
 		}
 		return s.addTodo(tx, a, args)
 	})
@@ -108,11 +108,11 @@ func (s *Scheduler) addTodo(tx *store.Tx, a *conduit.Action, sentence string) er
 }
 
 func (s *Scheduler) eachTodo(tx *store.Tx, a *conduit.Action, verb, ids string) error {
-	if !todoNumbers.MatchString(ids) {
+	if !todoNumbers().MatchString(ids) {
 		return errors.New("give the item's number from /todo, as in " + todoUsage)
 	}
 	var said []md.Doc
-	for _, id := range slices.Compact(digits.FindAllString(ids, -1)) {
+	for _, id := range slices.Compact(digits().FindAllString(ids, -1)) {
 		line, err := s.actOnTodo(tx, a, verb, int64(number(id)))
 		if err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"conduit/conduit/config"
+	"conduit/conduit/lazy"
 )
 
 const (
@@ -19,26 +20,26 @@ const (
 )
 
 var (
-	epochMillis = regexp.MustCompile(`^\d{13}$`)
-	fillers     = regexp.MustCompile(`\b(at|on|of|the|this|o['’]?clock)\b|,`)
-	dottedHalf  = regexp.MustCompile(`([ap])\.m\.?`)
-	isoJoint    = regexp.MustCompile(`(\d)t(\d)`)
-	fraction    = regexp.MustCompile(`(:\d\d:\d\d)\.\d+`)
-	offsetAtEnd = regexp.MustCompile(`(:\d\d|\d ?[ap]m) ?(z|utc|[+-][01]\d(?::?[0-5]\d)?)$`)
+	epochMillis = lazy.Regexp(`^\d{13}$`)
+	fillers     = lazy.Regexp(`\b(at|on|of|the|this|o['’]?clock)\b|,`)
+	dottedHalf  = lazy.Regexp(`([ap])\.m\.?`)
+	isoJoint    = lazy.Regexp(`(\d)t(\d)`)
+	fraction    = lazy.Regexp(`(:\d\d:\d\d)\.\d+`)
+	offsetAtEnd = lazy.Regexp(`(:\d\d|\d ?[ap]m) ?(z|utc|[+-][01]\d(?::?[0-5]\d)?)$`)
 	// The surest way to write a time of day comes first, as "25.03" may be a date.
 	clockTimes = []*regexp.Regexp{
 		regexp.MustCompile(`(?:^| )(\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?|\d\d?(?:\.\d\d)? ?[ap]m|noon|midnight)(?: |$)`),
 		regexp.MustCompile(`(?:^| )(\d\d?\.\d\d)(?: |$)`),
 		regexp.MustCompile(`(?:^| )at (\d\d?)(?: |$)`),
 	}
-	lastNumber    = regexp.MustCompile(`^(.*?) ?\b(\d\d?)$`)
-	partOfDay     = regexp.MustCompile(`(?:\bin the )?\b(morning|afternoon|evening|tonight|night)\b`)
-	calendarDelay = regexp.MustCompile(`^in (\d{1,4}) ?(d|days?|w|weeks?|mos?|months?|y|yrs?|years?)$`)
-	numericDate   = regexp.MustCompile(`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)$`)
-	yearLast      = regexp.MustCompile(`^(\d\d?)[-/.](\d\d?)(?:[-/.](\d{4}|\d\d)?)?$`)
-	dayOfMonth    = regexp.MustCompile(`^(\d\d?)(?:st|nd|rd|th)$`)
+	lastNumber    = lazy.Regexp(`^(.*?) ?\b(\d\d?)$`)
+	partOfDay     = lazy.Regexp(`(?:\bin the )?\b(morning|afternoon|evening|tonight|night)\b`)
+	calendarDelay = lazy.Regexp(`^in (\d{1,4}) ?(d|days?|w|weeks?|mos?|months?|y|yrs?|years?)$`)
+	numericDate   = lazy.Regexp(`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)$`)
+	yearLast      = lazy.Regexp(`^(\d\d?)[-/.](\d\d?)(?:[-/.](\d{4}|\d\d)?)?$`)
+	dayOfMonth    = lazy.Regexp(`^(\d\d?)(?:st|nd|rd|th)$`)
 	// "5 jan 2027" or "january 5th".
-	wordedDate = regexp.MustCompile(`^(?:(\d\d?)(?:st|nd|rd|th|\.)? ([a-z]+)\.?|([a-z]+)\.? (\d\d?)(?:st|nd|rd|th)?)(?: (\d{4}))?$`)
+	wordedDate = lazy.Regexp(`^(?:(\d\d?)(?:st|nd|rd|th|\.)? ([a-z]+)\.?|([a-z]+)\.? (\d\d?)(?:st|nd|rd|th)?)(?: (\d{4}))?$`)
 )
 
 // phrase is a time as somebody put it. If they named only a day, at is the usual hour of it.
@@ -109,7 +110,7 @@ func isDelay(text string) bool {
 }
 
 func readPhrase(text string, now time.Time) (phrase, error) {
-	if epochMillis.MatchString(text) {
+	if epochMillis().MatchString(text) {
 		return phrase{at: time.UnixMilli(int64(number(text)))}, nil
 	}
 	if !isDelay(text) {
@@ -130,7 +131,7 @@ func readPhrase(text string, now time.Time) (phrase, error) {
 
 // addCalendarDelay counts days, weeks, months or years on the wall. A month that is too short gives its last day.
 func addCalendarDelay(text string, wall time.Time) (time.Time, bool) {
-	match := calendarDelay.FindStringSubmatch(text)
+	match := calendarDelay().FindStringSubmatch(text)
 	if match == nil {
 		return wall, false
 	}
@@ -151,9 +152,9 @@ func addCalendarDelay(text string, wall time.Time) (time.Time, bool) {
 }
 
 func readDateAndTime(text string, now time.Time) (phrase, error) {
-	text = dottedHalf.ReplaceAllString(isoJoint.ReplaceAllString(text, "$1 $2"), "${1}m")
-	text = tidy(strings.ReplaceAll(fraction.ReplaceAllString(text, "$1"), ",", " "))
-	if match := offsetAtEnd.FindStringSubmatch(text); match != nil {
+	text = dottedHalf().ReplaceAllString(isoJoint().ReplaceAllString(text, "$1 $2"), "${1}m")
+	text = tidy(strings.ReplaceAll(fraction().ReplaceAllString(text, "$1"), ",", " "))
+	if match := offsetAtEnd().FindStringSubmatch(text); match != nil {
 		text, now = strings.TrimSuffix(text, match[2]), now.In(fixedZone(match[2]))
 	}
 	today := onTheWall(now).Truncate(day)
@@ -177,7 +178,7 @@ func readDateAndTime(text string, now time.Time) (phrase, error) {
 
 // cutTimeOfDay takes a time on the clock and a word such as "evening" out of a phrase.
 func cutTimeOfDay(text string, today time.Time) (date, clock, part string) {
-	if match := partOfDay.FindStringSubmatch(text); match != nil {
+	if match := partOfDay().FindStringSubmatch(text); match != nil {
 		text, part = tidy(strings.Replace(text, match[0], " ", 1)), match[1]
 	}
 	for _, clockTime := range clockTimes {
@@ -185,12 +186,12 @@ func cutTimeOfDay(text string, today time.Time) (date, clock, part string) {
 			text, clock = text[:at[0]]+" "+text[at[1]:], text[at[2]:at[3]]
 		}
 	}
-	date = tidy(fillers.ReplaceAllString(text, " "))
+	date = tidy(fillers().ReplaceAllString(text, " "))
 	isDate := func(text string) bool {
 		_, err := parseDate(text, today, func(time.Time) bool { return true })
 		return err == nil
 	}
-	if match := lastNumber.FindStringSubmatch(date); match != nil && clock == "" && !isDate(date) && isDate(match[1]) {
+	if match := lastNumber().FindStringSubmatch(date); match != nil && clock == "" && !isDate(date) && isDate(match[1]) {
 		date, clock = match[1], match[2]
 	}
 	if part == "tonight" {
@@ -245,7 +246,7 @@ func parseDate(text string, today time.Time, ahead func(time.Time) bool) (time.T
 		return today.Add(2 * day), nil
 	case first == "next" && restIsWeekday:
 		return parseDate(rest, today, today.Before)
-	case first == "next" && calendarDelay.MatchString("in 1 "+rest):
+	case first == "next" && calendarDelay().MatchString("in 1 "+rest):
 		text = "in 1 " + rest
 	case hasWeekday && rest == "":
 		for today.Weekday() != weekday || !ahead(today) {
@@ -273,10 +274,10 @@ func parseCalendarDate(text string, today time.Time, ahead func(time.Time) bool)
 		}
 		return realDate(cmp.Or(year, today.Year()), month, date)
 	}
-	if match := numericDate.FindStringSubmatch(text); match != nil {
+	if match := numericDate().FindStringSubmatch(text); match != nil {
 		return realDate(number(match[1]), time.Month(number(match[2])), number(match[3]))
 	}
-	if match := yearLast.FindStringSubmatch(text); match != nil {
+	if match := yearLast().FindStringSubmatch(text); match != nil {
 		date, month, year := max(number(match[1]), number(match[2])), min(number(match[1]), number(match[2])), number(match[3])
 		if date <= 12 && date != month {
 			return time.Time{}, errors.New("the day and the month could be either way round: name the month, as in 5 Jan")
@@ -286,12 +287,12 @@ func parseCalendarDate(text string, today time.Time, ahead func(time.Time) bool)
 		}
 		return inYear(year, time.Month(month), date)
 	}
-	if match := wordedDate.FindStringSubmatch(text); match != nil {
+	if match := wordedDate().FindStringSubmatch(text); match != nil {
 		if month, ok := monthNamed(match[2] + match[3]); ok {
 			return inYear(number(match[5]), month, number(match[1]+match[4]))
 		}
 	}
-	if match := dayOfMonth.FindStringSubmatch(text); match != nil {
+	if match := dayOfMonth().FindStringSubmatch(text); match != nil {
 		for date := today; date.Before(today.AddDate(0, 3, 0)); date = date.Add(day) {
 			if date.Day() == number(match[1]) && ahead(date) {
 				return date, nil

@@ -6,10 +6,11 @@ package systemd
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"conduit/conduit/lazy"
 )
 
 // ExitBadSettings is the exit status (EX_CONFIG) after which systemd does not
@@ -31,8 +32,8 @@ type Service struct {
 }
 
 var (
-	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	secretName   = regexp.MustCompile(`(?i)(TOKEN|SECRET|PASSWORD|KEY)$`)
+	variableName = lazy.Regexp(`^[A-Za-z_]\w*$`)
+	secretName   = lazy.Regexp(`(?i)(TOKEN|SECRET|PASSWORD|KEY)$`)
 )
 
 func (s Service) check() error {
@@ -41,9 +42,9 @@ func (s Service) check() error {
 	}
 	for name, value := range s.Env {
 		switch {
-		case !variableName.MatchString(name):
+		case !variableName().MatchString(name):
 			return fmt.Errorf("%q is not a variable's name", name)
-		case secretName.MatchString(name):
+		case secretName().MatchString(name):
 			return fmt.Errorf("%s looks like a secret, and a service's environment is not private: put it in config.toml", name)
 		case !printable(value):
 			return fmt.Errorf("%s holds a line break or another unprintable character: correct it and try again", name)

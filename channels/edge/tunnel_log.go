@@ -3,19 +3,19 @@ package edge
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"strings"
 	"sync"
 
+	"conduit/conduit/lazy"
 	"conduit/conduit/md"
 )
 
 var (
 	// Only the address in the box counts. Others are Cloudflare's API, or a visitor's request.
-	boxedAddress = regexp.MustCompile(`^\S+ INF \|\s+(https://[a-z0-9-]+\.trycloudflare\.com)\s+\|$`)
-	logPrefix    = regexp.MustCompile(`^\d\S+ (DBG|INF|WRN|ERR|FTL) `)
+	boxedAddress = lazy.Regexp(`^\S+ INF \|\s+(https://[a-z0-9-]+\.trycloudflare\.com)\s+\|$`)
+	logPrefix    = lazy.Regexp(`^\d\S+ (DBG|INF|WRN|ERR|FTL) `)
 	// A failed request is logged with its path, which may hold a view's id or a token.
-	addressPath = regexp.MustCompile(`(://[^/?\s"]+)[/?]\S*`)
+	addressPath = lazy.Regexp(`(://[^/?\s"]+)[/?]\S*`)
 )
 
 // tunnelLog reads what cloudflared prints, and keeps the two things worth knowing.
@@ -43,13 +43,13 @@ func (l *tunnelLog) Write(p []byte) (int, error) {
 }
 
 func (l *tunnelLog) read(line string) {
-	if box := boxedAddress.FindStringSubmatch(line); box != nil && l.address == "" {
+	if box := boxedAddress().FindStringSubmatch(line); box != nil && l.address == "" {
 		l.address = box[1]
 	}
 	if strings.Contains(line, " INF Registered tunnel connection") {
 		l.complaint = ""
 	}
-	if prefix := logPrefix.FindStringSubmatch(line); prefix != nil {
+	if prefix := logPrefix().FindStringSubmatch(line); prefix != nil {
 		if level := prefix[1]; level == "DBG" || level == "INF" {
 			return
 		}
@@ -58,7 +58,7 @@ func (l *tunnelLog) read(line string) {
 	// A bad token is followed by advice on cloudflared's usage.
 	if line != "" && !strings.HasPrefix(line, "See 'cloudflared") {
 		blanked := l.renderer.Plain(md.Draft(line)) // Write may have cut the line inside a secret
-		l.complaint = l.renderer.Plain(md.Line(addressPath.ReplaceAllString(blanked, "$1"), 300))
+		l.complaint = l.renderer.Plain(md.Line(addressPath().ReplaceAllString(blanked, "$1"), 300))
 	}
 }
 

@@ -2,13 +2,14 @@ package telegram
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 
 	"github.com/go-telegram/bot/models"
+
+	"conduit/conduit/lazy"
 )
 
-var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+var jsonString = lazy.Regexp(`"(?:[^"\\]|\\.)*"`)
 
 // withoutSecrets is a copy of updates that is fit to be stored.
 func (c *Channel) withoutSecrets(updates []models.Update) (blanked []models.Update, err error) {
@@ -20,7 +21,7 @@ func (c *Channel) withoutSecrets(updates []models.Update) (blanked []models.Upda
 	if err != nil {
 		return nil, err
 	}
-	data = jsonString.ReplaceAllFunc(data, func(quoted []byte) []byte {
+	data = jsonString().ReplaceAllFunc(data, func(quoted []byte) []byte {
 		var text string
 		_ = json.Unmarshal(quoted, &text) // it has just been encoded
 		quoted, _ = json.Marshal(c.Renderer.Redact(text))

@@ -3,9 +3,10 @@ package telegram
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
 
 	"github.com/go-telegram/bot/models"
+
+	"conduit/conduit/lazy"
 )
 
 // decodeUpdate puts an update in the form that the rest of this package reads. Rich messages have
@@ -56,22 +57,22 @@ var (
 	// serviceField matches the field that makes a message one which Telegram posts in a member's
 	// name. Nothing marks these, and each version adds some. Nearly all are named for what has
 	// happened, such as boost_added, so the ending also covers those that are yet to come.
-	serviceField = regexp.MustCompile(`(ed|hidden|_set|_sent|_left|_done|_paid|_payment|_transfer|_data|gift)$` +
+	serviceField = lazy.Regexp(`(ed|hidden|_set|_sent|_left|_done|_paid|_payment|_transfer|_data|gift)$` +
 		`|^(new_chat_|left_chat_|delete_chat_|migrate_|pinned_|connected_)`)
 	// flagField matches a field that only describes a message, whatever its ending.
-	flagField = regexp.MustCompile(`^(is|has|show)_`)
+	flagField = lazy.Regexp(`^(is|has|show)_`)
 	// usedServiceField matches the service messages that Conduit acts on.
-	usedServiceField = regexp.MustCompile(`^(new_chat_members|migrate_to_chat_id|forum_topic_(created|edited))$`)
+	usedServiceField = lazy.Regexp(`^(new_chat_members|migrate_to_chat_id|forum_topic_(created|edited))$`)
 )
 
 // isNeedlessService is true of a message such as "pinned a message", which must draw no reply.
 func isNeedlessService(message object) bool {
 	isService := false
 	for name := range message {
-		if usedServiceField.MatchString(name) || isContentField(name) {
+		if usedServiceField().MatchString(name) || isContentField(name) {
 			return false
 		}
-		isService = isService || serviceField.MatchString(name) && !flagField.MatchString(name)
+		isService = isService || serviceField().MatchString(name) && !flagField().MatchString(name)
 	}
 	return isService
 }

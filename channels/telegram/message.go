@@ -2,7 +2,6 @@ package telegram
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,14 +10,15 @@ import (
 	"github.com/go-telegram/bot/models"
 
 	"conduit/conduit"
+	"conduit/conduit/lazy"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
 
-var addressedCommand = regexp.MustCompile(`^(/[\w:-]+)@(\w+)`)
+var addressedCommand = lazy.Regexp(`^(/[\w:-]+)@(\w+)`)
 
 func (c *Channel) forAnotherBot(m *models.Message) bool {
-	match := addressedCommand.FindStringSubmatch(m.Text)
+	match := addressedCommand().FindStringSubmatch(m.Text)
 	return match != nil && m.ForwardOrigin == nil && !strings.EqualFold(match[2], c.me.Username)
 }
 
@@ -72,7 +72,7 @@ func join(pieces []store.Piece) conduit.Inbound {
 		}
 		in.Material, in.Attachments = append(in.Material, p.Material...), append(in.Attachments, p.Attachments...)
 	}
-	in.Text = addressedCommand.ReplaceAllString(strings.Join(typed, "\n"), "$1")
+	in.Text = addressedCommand().ReplaceAllString(strings.Join(typed, "\n"), "$1")
 	return in
 }
 

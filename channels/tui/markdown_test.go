@@ -100,7 +100,7 @@ func TestAnyTextFitsAndCannotCommandTheTerminal(t *testing.T) {
 	for range 1000 {
 		source, width := hostileText(random), 18+random.IntN(60)
 		for _, line := range new(markdown).lines(source, width) {
-			bare := colourCode.ReplaceAllString(line, "")
+			bare := colourCode().ReplaceAllString(line, "")
 			if strings.ContainsFunc(bare, unicode.IsControl) || strings.Contains(bare, "\u202e") || ansi.StringWidth(line) > width {
 				t.Fatalf("%q at width %d has the line %q", source, width, line)
 			}

@@ -1,18 +1,18 @@
 package tui
 
 import (
-	"regexp"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
 	"conduit/channels/websocket/protocol"
+	"conduit/conduit/lazy"
 )
 
 // This file completes a path that is typed after an @.
 
 // mention is an @ that begins a word, with what follows it. A path with spaces is in quotes.
-var mention = regexp.MustCompile(`(?:^|\s)(@(?:"([^"]*)|([^\s"]*)))$`)
+var mention = lazy.Regexp(`(?:^|\s)(@(?:"([^"]*)|([^\s"]*)))$`)
 
 // pathCompletions is the daemon's answer for the path that was being typed when it was asked.
 type pathCompletions struct {
@@ -24,7 +24,7 @@ type pathCompletions struct {
 // mentionAtCursor gives the mention that ends at the cursor, if there is one, and the path in it.
 func (e *editor) mentionAtCursor() (whole, path string) {
 	line := []rune(strings.Split(e.Value(), "\n")[e.Line()])
-	match := mention.FindStringSubmatch(string(line[:min(e.Column(), len(line))]))
+	match := mention().FindStringSubmatch(string(line[:min(e.Column(), len(line))]))
 	if match == nil || e.back > 0 {
 		return "", ""
 	}

@@ -2,11 +2,12 @@ package tui
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"conduit/conduit/lazy"
 )
 
 // style is the parameters of an SGR sequence. Only the terminal's own sixteen colours are
@@ -45,13 +46,13 @@ func (s style) onEach(lines []string) []string {
 	return lines
 }
 
-var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*m")
+var colourCode = lazy.Regexp("\x1b\\[[0-9;]*m")
 
 // clean makes outside text safe for a terminal. Colour codes are dropped. Any other
 // character that a terminal would obey is spelt out, so nothing after it is swallowed.
 func clean(text string) string {
 	var out strings.Builder
-	for _, r := range strings.ReplaceAll(colourCode.ReplaceAllString(text, ""), "\r\n", "\n") {
+	for _, r := range strings.ReplaceAll(colourCode().ReplaceAllString(text, ""), "\r\n", "\n") {
 		switch {
 		case r == '\n', r == '\t':
 			out.WriteRune(r)

@@ -8,13 +8,14 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"conduit/conduit/lazy"
 )
 
 // loginVariable matches the variables that say how to log in, how to reach the API, and what not to send.
-var loginVariable = regexp.MustCompile(`^(` +
+var loginVariable = lazy.Regexp(`^(` +
 	`(ANTHROPIC|AWS|AZURE|GOOGLE|GCLOUD|CLOUDSDK|CLOUD_ML|VERTEX|API_TIMEOUT|SSL_CERT|DISABLE)_\w+|` +
 	`CLAUDE_CODE_(USE|OAUTH|CLIENT|CERT|API_KEY|DISABLE|EXTRA|ATTRIBUTION)_\w+|CLAUDE_CODE_(SKIP_\w+_AUTH|\w*PROXY\w*)|` +
 	`NODE_EXTRA_CA_CERTS|NODE_TLS_REJECT_UNAUTHORIZED|ENABLE_TOOL_SEARCH|DO_NOT_TRACK|(?i:(https?|all|no)_proxy))$`)
@@ -80,7 +81,7 @@ func loginEnv(variables map[string]variable, commands loginCommands) []string {
 	hasCommand := commands != loginCommands{}
 	var env []string
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
-		if loginVariable.MatchString(name) || hasCommand && !strings.HasPrefix(name, "CLAUDE") {
+		if loginVariable().MatchString(name) || hasCommand && !strings.HasPrefix(name, "CLAUDE") {
 			env = append(env, name+"="+string(variables[name]))
 		}
 	}

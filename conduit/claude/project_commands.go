@@ -3,27 +3,28 @@ package claude
 import (
 	"cmp"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"conduit/conduit/lazy"
 )
 
 // This file finds the files that a project's commands name. It runs nothing.
 
 var (
-	shellProgram = regexp.MustCompile(`^(ba|da|z|k)?sh$`)
+	shellProgram = lazy.Regexp(`^(ba|da|z|k)?sh$`)
 	// interpreter matches the programs that run their first operand, whatever it is called.
-	interpreter = regexp.MustCompile(`^((ba|da|z|k|fi)?sh|source|\.|python[\d.]*|node|tsx|ts-node|ruby|perl|php|lua|pwsh|osascript)$`)
+	interpreter = lazy.Regexp(`^((ba|da|z|k|fi)?sh|source|\.|python[\d.]*|node|tsx|ts-node|ruby|perl|php|lua|pwsh|osascript)$`)
 	// runner matches those that run a file among other operands, which is known by its scriptName.
-	runner     = regexp.MustCompile(`^(npx|pnpm|yarn|bunx?|deno|uvx?|pipx|poetry|go|java|dotnet|swift|awk|fastmcp|mcp)$`)
-	scriptName = regexp.MustCompile(`\.((ba|z)?sh|py|[cm]?[jt]s|tsx|rb|pl|php|lua|ps1|go|jar|java|dll|swift|awk)$`)
+	runner     = lazy.Regexp(`^(npx|pnpm|yarn|bunx?|deno|uvx?|pipx|poetry|go|java|dotnet|swift|awk|fastmcp|mcp)$`)
+	scriptName = lazy.Regexp(`\.((ba|z)?sh|py|[cm]?[jt]s|tsx|rb|pl|php|lua|ps1|go|jar|java|dll|swift|awk)$`)
 	// codeOption matches an interpreter's options whose operand is not a file.
-	codeOption = regexp.MustCompile(`^(-[a-z]*c|-m|--eval)$`)
+	codeOption = lazy.Regexp(`^(-[a-z]*c|-m|--eval)$`)
 	// Claude Code fills these in itself, in a command that it runs with no shell.
-	projectPlaceholder = regexp.MustCompile(`\$\{CLAUDE_PROJECT_DIR(:-[^}]*)?\}`)
-	placeholder        = regexp.MustCompile(`\$\{(\w+)(?::-([^}]*))?\}`)
+	projectPlaceholder = lazy.Regexp(`\$\{CLAUDE_PROJECT_DIR(:-[^}]*)?\}`)
+	placeholder        = lazy.Regexp(`\$\{(\w+)(?::-([^}]*))?\}`)
 )
 
 const (
@@ -73,8 +74,8 @@ func namedFiles(item ProjectItem, folder, top string) []namedFile {
 // fillPlaceholders replaces each ${NAME} and ${NAME:-default} that variables has a value for, or
 // that has a default.
 func fillPlaceholders(word string, variables map[string]string) string {
-	return placeholder.ReplaceAllStringFunc(word, func(whole string) string {
-		parts := placeholder.FindStringSubmatch(whole)
+	return placeholder().ReplaceAllStringFunc(word, func(whole string) string {
+		parts := placeholder().FindStringSubmatch(whole)
 		return cmp.Or(variables[parts[1]], parts[2], whole)
 	})
 }
@@ -97,7 +98,7 @@ func (f *fileFinder) shellLine(line string, nesting int) {
 		case *syntax.Redirect:
 			if node.Op == syntax.RdrIn {
 				word := f.expand(node.Word.Parts)
-				f.name(word, scriptName.MatchString(word))
+				f.name(word, scriptName().MatchString(word))
 			}
 		case *syntax.CallExpr:
 			var words []string
@@ -123,21 +124,21 @@ func (f *fileFinder) command(words []string, nesting int) {
 		if strings.HasPrefix(word, "-") {
 			option = word
 			_, value, _ := strings.Cut(word, "=")
-			f.name(value, runsScripts && scriptName.MatchString(value))
+			f.name(value, runsScripts && scriptName().MatchString(value))
 			continue
 		}
-		switch isCode := program != "" && (codeOption.MatchString(option) || option == "-e" && !shellProgram.MatchString(program)); {
-		case isCode && shellProgram.MatchString(program) && nesting < maxNesting:
+		switch isCode := program != "" && (codeOption().MatchString(option) || option == "-e" && !shellProgram().MatchString(program)); {
+		case isCode && shellProgram().MatchString(program) && nesting < maxNesting:
 			f.shellLine(word, nesting+1)
 		case !isCode && (i > 0 || strings.Contains(word, "/")):
-			f.name(word, i == 0 || program != "" || runsScripts && scriptName.MatchString(word))
+			f.name(word, i == 0 || program != "" || runsScripts && scriptName().MatchString(word))
 		}
 		program, option = "", ""
 		// A dot is an interpreter only as the first word. Elsewhere it is the folder.
-		if base := filepath.Base(word); interpreter.MatchString(base) && (base != "." || i == 0) {
+		if base := filepath.Base(word); interpreter().MatchString(base) && (base != "." || i == 0) {
 			program = base
 		}
-		runsScripts = runsScripts || program != "" || runner.MatchString(filepath.Base(word))
+		runsScripts = runsScripts || program != "" || runner().MatchString(filepath.Base(word))
 	}
 }
 

@@ -128,7 +128,7 @@ func (item ProjectItem) valueBehind(check, folder string) any {
 	default:
 		words := slices.Concat([]string{check, command}, stringsIn(entry, "args"))
 		for i, word := range words {
-			words[i] = projectPlaceholder.ReplaceAllLiteralString(word, folder)
+			words[i] = projectPlaceholder().ReplaceAllLiteralString(word, folder)
 		}
 		entry["command"], entry["args"] = "/bin/sh", words
 	}

@@ -10,11 +10,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"syscall"
 
 	"conduit/conduit/disk"
+	"conduit/conduit/lazy"
 )
 
 // Limits on what is read of a folder, which may be hostile.
@@ -25,14 +25,14 @@ const (
 )
 
 var (
-	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	variableName = lazy.Regexp(`^[A-Za-z_]\w*$`)
 	// steeringVariable matches what could change how a command is judged or sandboxed, or which
 	// program is run for one that is allowed outside the sandbox.
-	steeringVariable = regexp.MustCompile(`^(` +
+	steeringVariable = lazy.Regexp(`^(` +
 		`_*(CLAUDE|CONDUIT|SANDBOX|IS_SANDBOX|LD_|DYLD_|BUN_|XDG_|BASH_FUNC_|GIT_)\w*|` +
 		`PATH|CDPATH|HOME|PWD|TMPDIR|SHELL|SHELLOPTS|BASHOPTS|BASH_ENV|ENV|ZDOTDIR|IFS|PS4|GCONV_PATH|RIPGREP_CONFIG_PATH|DISABLE_\w*(CHECK|SANDBOX)\w*)$`)
 	// harmlessVariable matches the exceptions: they choose a login, a model, a limit or an author.
-	harmlessVariable = regexp.MustCompile(`^(` +
+	harmlessVariable = lazy.Regexp(`^(` +
 		`CLAUDE_CODE_(USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE)|SKIP_\w+_AUTH|OAUTH_TOKEN|CLIENT_\w+|API_KEY_HELPER_TTL_MS|` +
 		`MAX_\w+|EFFORT_LEVEL|SUBAGENT_MODEL|AUTO_COMPACT_WINDOW|ENABLE_TELEMETRY|` +
 		`DISABLE_(NONESSENTIAL_TRAFFIC|EXPERIMENTAL_BETAS|AUTO_MEMORY|1M_CONTEXT|ADAPTIVE_THINKING))|` +
@@ -192,9 +192,9 @@ func (p *projectRead) addVariables(variables object) {
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		var value variable
 		switch err := convert(variables[name], &value); {
-		case err != nil, !variableName.MatchString(name):
+		case err != nil, !variableName().MatchString(name):
 			p.omit("the variable %s, because it is malformed", name)
-		case steeringVariable.MatchString(name) && !harmlessVariable.MatchString(name):
+		case steeringVariable().MatchString(name) && !harmlessVariable().MatchString(name):
 			p.omit("the variable %s, because it could get round the sandbox or the cards", name)
 		default:
 			p.add(ProjectItem{Kind: VariableItem, Name: name, Value: string(value)})

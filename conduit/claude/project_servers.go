@@ -5,9 +5,10 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"conduit/conduit/lazy"
 )
 
 // In a folder that it does not trust, Claude Code starts an MCP server only if it is the owner's
@@ -16,11 +17,11 @@ import (
 // maxStateFile is generous: .claude.json grows with use.
 const maxStateFile = 256 << 20
 
-var notInNames = regexp.MustCompile(`[^\w-]`)
+var notInNames = lazy.Regexp(`[^\w-]`)
 
 // isReservedServer says whether a server's tools would be named as Conduit's are.
 func isReservedServer(name string) bool {
-	return strings.HasPrefix(notInNames.ReplaceAllString(name, "_")+"__", ToolServer+"__")
+	return strings.HasPrefix(notInNames().ReplaceAllString(name, "_")+"__", ToolServer+"__")
 }
 
 // serverFiles lists every .mcp.json that applies to dir, the nearest last.
@@ -121,7 +122,7 @@ func (c ownersConfig) pluginServers(id, root string) object {
 	manifest, _ := readObject(filepath.Join(root, ".claude-plugin", "plugin.json"), maxSettingsFile)
 	name, _, _ := strings.Cut(id, "@")
 	prefix := "plugin:" + cmp.Or(field[string](manifest, "name"), name) + ":"
-	data := filepath.Join(c.folder, "plugins", "data", notInNames.ReplaceAllString(id, "-"))
+	data := filepath.Join(c.folder, "plugins", "data", notInNames().ReplaceAllString(id, "-"))
 	servers := object{}
 	for name, value := range declaredServers(root, manifest) {
 		var server struct {

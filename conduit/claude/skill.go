@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"conduit/conduit/lazy"
 )
 
 // Loading a skill runs the commands in its text, and attaches each file that the text names with
@@ -29,12 +31,12 @@ const (
 )
 
 var (
-	fencedCommand = regexp.MustCompile("(?s)```!\\s*(.*?)```")
-	inlineCommand = regexp.MustCompile("(?:^|[\\s\\pZ])!`([^`]+)`")
-	mentionedFile = regexp.MustCompile(`\B@(?:"([^"]+)"|([^\s\pZ\x{feff}]+))`)
-	endOfMention  = regexp.MustCompile(`\W+$`)
-	skillVariable = regexp.MustCompile(`\$(?:\{\w+\}|\w+(?:\[\d+\])?)`)
-	declaredName  = regexp.MustCompile(`(?m)^["']?name["']?\s*:\s*["']?([^"'\n#]+)`)
+	fencedCommand = lazy.Regexp("(?s)```!\\s*(.*?)```")
+	inlineCommand = lazy.Regexp("(?:^|[\\s\\pZ])!`([^`]+)`")
+	mentionedFile = lazy.Regexp(`\B@(?:"([^"]+)"|([^\s\pZ\x{feff}]+))`)
+	endOfMention  = lazy.Regexp(`\W+$`)
+	skillVariable = lazy.Regexp(`\$(?:\{\w+\}|\w+(?:\[\d+\])?)`)
+	declaredName  = lazy.Regexp(`(?m)^["']?name["']?\s*:\s*["']?([^"'\n#]+)`)
 )
 
 // SkillCall names a skill or a command, whether Claude calls it or the owner types it.
@@ -131,7 +133,7 @@ func (call *SkillCall) readFrom(shelves []skillShelf, dir, home string) (skill S
 				continue
 			}
 			skill.OwnersFiles = append(skill.OwnersFiles, files...)
-			for _, match := range slices.Concat(fencedCommand.FindAllStringSubmatch(text, -1), inlineCommand.FindAllStringSubmatch(text, -1)) {
+			for _, match := range slices.Concat(fencedCommand().FindAllStringSubmatch(text, -1), inlineCommand().FindAllStringSubmatch(text, -1)) {
 				skill.Commands = append(skill.Commands, strings.TrimSpace(match[1]))
 			}
 		}
@@ -141,7 +143,7 @@ func (call *SkillCall) readFrom(shelves []skillShelf, dir, home string) (skill S
 
 // IsWrittenAs says whether filling in the placeholders of a skill's command can give this one.
 func IsWrittenAs(command, written string) bool {
-	pieces := skillVariable.Split(written, -1)
+	pieces := skillVariable().Split(written, -1)
 	for i := range pieces {
 		pieces[i] = regexp.QuoteMeta(pieces[i])
 	}
@@ -220,7 +222,7 @@ func (s skillShelf) read(name string) (map[string]string, error) {
 		if err != nil && isNamed(relative) {
 			return nil, fmt.Errorf("read the skill %s: %w", path, err)
 		}
-		declared := declaredName.FindSubmatch(data)
+		declared := declaredName().FindSubmatch(data)
 		if isNamed(relative) || declared != nil && strings.EqualFold(strings.TrimSpace(string(declared[1])), name) {
 			texts[path] = string(data)
 		}
@@ -230,9 +232,9 @@ func (s skillShelf) read(name string) (map[string]string, error) {
 
 // mentions lists what may follow an @ as a path. It errs towards too many.
 func mentions(text string) (paths []string) {
-	for _, match := range mentionedFile.FindAllStringSubmatch(text, -1) {
+	for _, match := range mentionedFile().FindAllStringSubmatch(text, -1) {
 		path, _, _ := strings.Cut(match[1]+match[2], "#")
-		paths = append(paths, path, endOfMention.ReplaceAllString(path, ""))
+		paths = append(paths, path, endOfMention().ReplaceAllString(path, ""))
 	}
 	return paths
 }
@@ -241,9 +243,9 @@ func mentions(text string) (paths []string) {
 func withArguments(paths []string, args string) (all []string) {
 	for _, path := range paths {
 		all = append(all, path)
-		if skillVariable.MatchString(path) {
+		if skillVariable().MatchString(path) {
 			for _, value := range append(strings.Fields(args), args, "") {
-				all = append(all, skillVariable.ReplaceAllLiteralString(path, strings.Trim(value, `"'`)))
+				all = append(all, skillVariable().ReplaceAllLiteralString(path, strings.Trim(value, `"'`)))
 			}
 		}
 	}

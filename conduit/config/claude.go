@@ -2,9 +2,10 @@ package config
 
 import (
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
+
+	"conduit/conduit/lazy"
 )
 
 const defaultWorkdir = "conduit-workspace"
@@ -68,13 +69,13 @@ func (c *Claude) workdir(home string) value {
 }
 
 // A name may end in a bracket, as "opus[1m]" does, but not in a sentence's punctuation.
-var modelPattern = regexp.MustCompile(`^\w([!-~]*[\w\]])?$`)
+var modelPattern = lazy.Regexp(`^\w([!-~]*[\w\]])?$`)
 
 func modelName(field *string) value {
 	return value{
 		expected: `a model's name with no spaces or final punctuation, such as "sonnet" or "opus"`,
 		parse: func(text string) error {
-			if !modelPattern.MatchString(text) {
+			if !modelPattern().MatchString(text) {
 				return errUnexpected
 			}
 			// Anthropic's names are lower case. A cloud provider's path may not be.

@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"regexp"
 	"sort"
 	"strconv"
 	"strings"
@@ -15,6 +14,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
+
+	"conduit/conduit/lazy"
 )
 
 const largestFile = 256 << 10
@@ -144,10 +145,10 @@ func (d document) line(offset int) int {
 
 // plainKey matches what can be shown in an error: it has no control characters,
 // and is too short or too plain to be a token that was pasted as a key.
-var plainKey = regexp.MustCompile(`^[\w -]{1,29}(\.[\w -]{1,29}){0,3}$`)
+var plainKey = lazy.Regexp(`^[\w -]{1,29}(\.[\w -]{1,29}){0,3}$`)
 
 func (d document) problem(offset int, key string, err error) error {
-	if plainKey.MatchString(key) {
+	if plainKey().MatchString(key) {
 		err = fmt.Errorf("%s: %w", key, err)
 	}
 	return fmt.Errorf("%s, line %d: %w", d.path, d.line(offset), err)

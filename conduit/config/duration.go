@@ -3,10 +3,11 @@ package config
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"conduit/conduit/lazy"
 )
 
 const (
@@ -15,7 +16,7 @@ const (
 	longest = 36500 * day
 )
 
-var durationPart = regexp.MustCompile(`^(\d+(?:\.\d+)?|\.\d+)\s*([a-z]+)[\s,]*(?:and\s+)?`)
+var durationPart = lazy.Regexp(`^(\d+(?:\.\d+)?|\.\d+)\s*([a-z]+)[\s,]*(?:and\s+)?`)
 
 // duration is a length of time of at least least, such as "3d", or of any
 // length above zero if least is empty.
@@ -60,7 +61,7 @@ func parseDuration(text string) (time.Duration, error) {
 	}
 	var total float64
 	for rest := strings.Join(strings.Fields(strings.ToLower(text)), " "); rest != ""; {
-		part := durationPart.FindStringSubmatch(rest)
+		part := durationPart().FindStringSubmatch(rest)
 		if part == nil {
 			return 0, errUnexpected
 		}

@@ -3,9 +3,10 @@ package config
 import (
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"conduit/conduit/lazy"
 )
 
 const (
@@ -16,8 +17,8 @@ const (
 )
 
 var (
-	variableName      = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	variableReference = regexp.MustCompile(`\$(\w+|\{\w+\})`)
+	variableName      = lazy.Regexp(`^[A-Za-z_]\w*$`)
+	variableReference = lazy.Regexp(`\$(\w+|\{\w+\})`)
 )
 
 // applyEnvTable runs once every secret is known, to refuse them by value too.
@@ -51,7 +52,7 @@ var errNotText = errors.New("expected text in quotes")
 // checkVariable says why an entry cannot be in [env].
 func checkVariable(name, text string, secrets []string) error {
 	switch {
-	case !variableName.MatchString(name):
+	case !variableName().MatchString(name):
 		return errors.New("expected a variable's name: letters, digits and underscores")
 	case strings.ContainsRune(text, 0):
 		return errNotText
@@ -65,7 +66,7 @@ func checkVariable(name, text string, secrets []string) error {
 
 // expandVariables leaves an unset name as written, as it may be part of a password.
 func expandVariables(text string, getenv func(string) string) string {
-	return variableReference.ReplaceAllStringFunc(text, func(reference string) string {
+	return variableReference().ReplaceAllStringFunc(text, func(reference string) string {
 		if value := getenv(strings.Trim(reference, "${}")); value != "" {
 			return value
 		}

@@ -2,9 +2,10 @@ package config
 
 import (
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
+
+	"conduit/conduit/lazy"
 )
 
 // This file serves settings that move: from a shell to the service, or to another machine.
@@ -44,7 +45,7 @@ func Overrides(paths Paths, getenv func(string) string) ([]Override, error) {
 	return found, nil
 }
 
-var loginVariable = regexp.MustCompile(`^(ANTHROPIC|CLAUDE|AWS)_(\w+_)?(KEY|TOKEN|SECRET|PASSPHRASE|HEADERS|TOKEN_BEDROCK)$`)
+var loginVariable = lazy.Regexp(`^(ANTHROPIC|CLAUDE|AWS)_(\w+_)?(KEY|TOKEN|SECRET|PASSPHRASE|HEADERS|TOKEN_BEDROCK)$`)
 
 // WithoutLogin is a settings file with the values of [env] that log Claude in made empty.
 // It also returns their names.
@@ -57,8 +58,8 @@ func WithoutLogin(path string) (file []byte, names []string, err error) {
 	for _, e := range slices.Backward(doc.entries) {
 		table, name := splitKey(e.key)
 		// A bare reference to another variable gives nothing away.
-		isReference := !e.literal && variableReference.FindString(e.text) == e.text
-		if table == envTable && loginVariable.MatchString(name) && e.text != "" && !isReference {
+		isReference := !e.literal && variableReference().FindString(e.text) == e.text
+		if table == envTable && loginVariable().MatchString(name) && e.text != "" && !isReference {
 			file, names = slices.Concat(file[:e.valueStart], []byte(`""`), file[e.end:]), append(names, name)
 		}
 	}

@@ -53,7 +53,7 @@ func parseHost(text string) (string, error) {
 
 func parseVariable(text string) (string, error) {
 	name := strings.TrimPrefix(text, "$")
-	if !variableName.MatchString(name) {
+	if !variableName().MatchString(name) {
 		return "", errUnexpected
 	}
 	return name, nil

@@ -3,10 +3,11 @@ package config
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"conduit/conduit/lazy"
 )
 
 // MostTaskTurns is the highest turn limit that a task can have.
@@ -57,13 +58,13 @@ func (t *Tasks) table(string) table {
 }
 
 var (
-	quietHoursDash = regexp.MustCompile(`-|–|\bto\b`)
-	timeOfDay      = regexp.MustCompile(`^(\d\d?)(?:[:.]([0-5]\d)(?::([0-5]\d))?)?(am|pm)?$`)
-	dollars        = regexp.MustCompile(`^\$?\s*(\d{1,6}(?:\.\d+)?|\.\d+)$`)
+	quietHoursDash = lazy.Regexp(`-|–|\bto\b`)
+	timeOfDay      = lazy.Regexp(`^(\d\d?)(?:[:.]([0-5]\d)(?::([0-5]\d))?)?(am|pm)?$`)
+	dollars        = lazy.Regexp(`^\$?\s*(\d{1,6}(?:\.\d+)?|\.\d+)$`)
 )
 
 func (t *Tasks) parseQuietHours(text string) error {
-	ends := quietHoursDash.Split(strings.ToLower(text), -1)
+	ends := quietHoursDash().Split(strings.ToLower(text), -1)
 	if len(ends) != 2 {
 		return errUnexpected
 	}
@@ -82,7 +83,7 @@ func (t *Tasks) parseQuietHours(text string) error {
 // ParseTimeOfDay reads "08:00", "8" or "8:30 pm" as a time after midnight.
 func ParseTimeOfDay(text string) (time.Duration, bool) {
 	text = strings.Join(strings.Fields(strings.ToLower(text)), "")
-	match := timeOfDay.FindStringSubmatch(strings.NewReplacer("noon", "12pm", "midnight", "12am").Replace(text))
+	match := timeOfDay().FindStringSubmatch(strings.NewReplacer("noon", "12pm", "midnight", "12am").Replace(text))
 	if match == nil {
 		return 0, false
 	}
@@ -105,7 +106,7 @@ func ParseTimeOfDay(text string) (time.Duration, bool) {
 
 // ParseDollars reads "2.50" or "$2.50".
 func ParseDollars(text string) (float64, error) {
-	match := dollars.FindStringSubmatch(strings.TrimSpace(text))
+	match := dollars().FindStringSubmatch(strings.TrimSpace(text))
 	if match == nil {
 		return 0, fmt.Errorf("%q is not an amount of dollars, such as 10 or 2.50", text)
 	}
@@ -125,4 +126,4 @@ func ParseTaskDuration(text string) (time.Duration, error) {
 }
 
 // IsModelName says whether text could name a model.
-func IsModelName(text string) bool { return modelPattern.MatchString(text) }
+func IsModelName(text string) bool { return modelPattern().MatchString(text) }

@@ -3,7 +3,8 @@ package config
 import (
 	"errors"
 	"math"
-	"regexp"
+
+	"conduit/conduit/lazy"
 )
 
 // Telegram is the [telegram] table.
@@ -44,14 +45,14 @@ func (t *Telegram) table() table {
 }
 
 var (
-	tokenPattern = regexp.MustCompile(`\d{5,}:[A-Za-z0-9_-]{30,}`)
+	tokenPattern = lazy.Regexp(`\d{5,}:[A-Za-z0-9_-]{30,}`)
 	errNoToken   = errors.New("no bot token found: copy it, or the whole message, from @BotFather (it is digits, a colon, then about 35 letters and digits)")
 )
 
 // ExtractToken finds the bot token in pasted text, such as a whole message from
 // BotFather. Its error never quotes the text.
 func ExtractToken(pasted string) (string, error) {
-	tokens := tokenPattern.FindAllString(pasted, -1)
+	tokens := tokenPattern().FindAllString(pasted, -1)
 	if len(tokens) == 0 {
 		return "", errNoToken
 	}

@@ -3,11 +3,12 @@ package config
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
 	_ "time/tzdata" // for machines with no zone files
+
+	"conduit/conduit/lazy"
 )
 
 // Zone is the owner's time zone, which can change while the daemon runs. Every copy of a
@@ -57,7 +58,7 @@ func timezoneTable(field **Zone) table {
 }
 
 var (
-	zoneWord = regexp.MustCompile(`[a-z]+`)
+	zoneWord = lazy.Regexp(`[a-z]+`)
 	// irregularZoneWords are the words in zone names that are not simply capitalised.
 	irregularZoneWords = []string{
 		"UTC", "UCT", "GMT", "US", "ACT", "NSW", "LHI", "of", "es", "au", "McMurdo",
@@ -69,7 +70,7 @@ var (
 // summer time, which is seldom what its writer means.
 func parseZone(text string) (*time.Location, error) {
 	lower := strings.Join(strings.Fields(strings.ToLower(text)), "_")
-	name := zoneWord.ReplaceAllStringFunc(lower, func(word string) string {
+	name := zoneWord().ReplaceAllStringFunc(lower, func(word string) string {
 		for _, irregular := range irregularZoneWords {
 			if strings.EqualFold(word, irregular) {
 				return irregular

@@ -3,7 +3,8 @@ package config
 import (
 	"cmp"
 	"errors"
-	"regexp"
+
+	"conduit/conduit/lazy"
 )
 
 // Tunnel is the [tunnel] table.
@@ -15,7 +16,7 @@ type Tunnel struct {
 }
 
 // A token is JSON in base64. Cloudflare's dashboard shows it at the end of a command.
-var tunnelTokenPattern = regexp.MustCompile(`eyJ[A-Za-z0-9+/_-]{40,}=*`)
+var tunnelTokenPattern = lazy.Regexp(`eyJ[A-Za-z0-9+/_-]{40,}=*`)
 
 func (t *Tunnel) table(home string) table {
 	return table{name: "tunnel", settings: []setting{{
@@ -31,7 +32,7 @@ func (t *Tunnel) table(home string) table {
 		value: value{
 			expected: "the token from Cloudflare's dashboard, which starts with eyJ",
 			parse: func(text string) error {
-				t.Token = tunnelTokenPattern.FindString(text)
+				t.Token = tunnelTokenPattern().FindString(text)
 				if t.Token == "" {
 					return errUnexpected
 				}

@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
+
+	"conduit/conduit/lazy"
 )
 
 // Tree is a working tree, with the folders of its repository. The paths are absolute.
@@ -19,7 +20,7 @@ type Tree struct {
 }
 
 // ownersVariable matches git's variables that say who the owner is and how they log in.
-var ownersVariable = regexp.MustCompile(`^GIT_(SSH|ASKPASS=|SSL_|PROXY_|(AUTHOR|COMMITTER)_(NAME|EMAIL)=|LFS_)`)
+var ownersVariable = lazy.Regexp(`^GIT_(SSH|ASKPASS=|SSL_|PROXY_|(AUTHOR|COMMITTER)_(NAME|EMAIL)=|LFS_)`)
 
 // OpenTrusted is for making, committing, merging and pushing a worktree of a repository that the
 // owner trusts. It keeps their filters, without which LFS files would be pointers and git-crypt's
@@ -45,7 +46,7 @@ func OpenTrusted(ctx context.Context, t Tree, checkout string, env []string) (*R
 	}
 	r := newRepoWithTransports(t.Top, env)
 	r.env = append(r.env, "GIT_WORK_TREE="+t.Top, "GIT_DIR="+t.GitDir, "GIT_COMMON_DIR="+t.CommonDir, "CONDUIT_CHECKOUT="+checkout)
-	r.env = append(r.env, slices.DeleteFunc(slices.Clone(env), func(v string) bool { return !ownersVariable.MatchString(v) })...)
+	r.env = append(r.env, slices.DeleteFunc(slices.Clone(env), func(v string) bool { return !ownersVariable().MatchString(v) })...)
 	for _, s := range l.Settings {
 		if !strings.HasPrefix(s.Key, "filter.") {
 			r.disarm(s.Key)

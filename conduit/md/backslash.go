@@ -2,7 +2,6 @@ package md
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"unicode"
 	"unicode/utf8"
@@ -12,6 +11,8 @@ import (
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
+
+	"conduit/conduit/lazy"
 )
 
 // backslashes keeps the backslashes of Windows paths, regular expressions and TeX, which CommonMark
@@ -111,7 +112,7 @@ func unescapedStretches(block []byte) []bool {
 }
 
 // restOfFolderName is what parts the two words of C:\Program Files (x86)\_old that have a backslash.
-var restOfFolderName = regexp.MustCompile("^[^.,;:]( [^\\s.,;:`]+){0,2} [^\\\\]$")
+var restOfFolderName = lazy.Regexp("^[^.,;:]( [^\\s.,;:`]+){0,2} [^\\\\]$")
 
 // wordsOf finds the words that have a backslash. A path with spaces in a folder's name counts as one.
 func wordsOf(block []byte) (words []text.Segment) {
@@ -135,7 +136,7 @@ func wordsOf(block []byte) (words []text.Segment) {
 func continuesPath(block []byte, path, word text.Segment) bool {
 	const longest = 260 // Windows' own limit, which also keeps the search linear
 	return word.Start-path.Start < longest && path.Len() > 1 &&
-		restOfFolderName.Match(block[path.Stop-1:word.Start+1]) && hasBareBackslash(path.Value(block))
+		restOfFolderName().Match(block[path.Stop-1:word.Start+1]) && hasBareBackslash(path.Value(block))
 }
 
 // formulasOf finds what stands between TeX's delimiters, with those delimiters.

@@ -2,7 +2,6 @@ package md
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -12,6 +11,8 @@ import (
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
+
+	"conduit/conduit/lazy"
 )
 
 // proseDelimiters corrects CommonMark's idea of which runs of *, _ and ~ open and close a style.
@@ -82,11 +83,11 @@ func (r delimiterRun) isInsideName() bool {
 }
 
 // secondWildcard is the rest of *test*.go.
-var secondWildcard = regexp.MustCompile(`^[\w-]+\*[./]\w`)
+var secondWildcard = lazy.Regexp(`^[\w-]+\*[./]\w`)
 
 func (r delimiterRun) asteriskOpens() bool {
 	isEllipsis := bytes.HasPrefix(r.tail, []byte("..."))
-	startsGlob := isOneOf(r.after, "./_-,)") && !isEllipsis || secondWildcard.Match(r.lookAhead())
+	startsGlob := isOneOf(r.after, "./_-,)") && !isEllipsis || secondWildcard().Match(r.lookAhead())
 	return !startsGlob && !r.followsOperand() && !r.continuesName() && !r.joinsUnspacedWords()
 }
 
@@ -102,27 +103,27 @@ func (r delimiterRun) asteriskCloses() bool {
 }
 
 var (
-	boldSyllable = regexp.MustCompile(`^\pL{2,}\*`)
+	boldSyllable = lazy.Regexp(`^\pL{2,}\*`)
 	// restOfGlob is a path with a single asterisk in it.
-	restOfGlob = regexp.MustCompile(`^/[^\s*\\]*\*[^*]`)
+	restOfGlob = lazy.Regexp(`^/[^\s*\\]*\*[^*]`)
 )
 
 // asterisksOpen leaves x**2, **/*.go and a/**/b alone, but not un**believ**able.
 func (r delimiterRun) asterisksOpen() bool {
 	if r.followsOperand() {
-		return isUnspaced(r.after) || boldSyllable.Match(r.lookAhead())
+		return isUnspaced(r.after) || boldSyllable().Match(r.lookAhead())
 	}
-	isGlob := restOfGlob.Match(r.lookAhead()) || r.before == '/' && r.after == '/' && !bytes.HasSuffix(r.head, []byte("**/"))
+	isGlob := restOfGlob().Match(r.lookAhead()) || r.before == '/' && r.after == '/' && !bytes.HasSuffix(r.head, []byte("**/"))
 	return !isGlob
 }
 
 func (r delimiterRun) asterisksClose() bool {
 	isPower := r.followsOperand() && unicode.IsDigit(r.after)
-	isGlob := r.after == '/' && isOneOf(r.before, `/([`) || restOfGlob.Match(r.lookAhead())
+	isGlob := r.after == '/' && isOneOf(r.before, `/([`) || restOfGlob().Match(r.lookAhead())
 	return !isPower && !isGlob
 }
 
-var doubleUnderscored = regexp.MustCompile(`^([A-Za-z]\w*?)__`)
+var doubleUnderscored = lazy.Regexp(`^([A-Za-z]\w*?)__`)
 
 // specialNames are those of Python, JavaScript and their tools that are often written alone.
 // Nothing but a list can tell __init__ from __bold__.
@@ -141,7 +142,7 @@ func (r delimiterRun) underscoresOpen(length int) bool {
 	if followsWildcard || r.followsOperand() || r.continuesName() {
 		return false
 	}
-	if match := doubleUnderscored.FindSubmatch(r.lookAhead()); length == 2 && match != nil {
+	if match := doubleUnderscored().FindSubmatch(r.lookAhead()); length == 2 && match != nil {
 		name := string(match[1])
 		return !slices.Contains(specialNames, name) && !strings.Contains(name, "_") && name != strings.ToUpper(name)
 	}

@@ -2,35 +2,36 @@ package md
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"conduit/conduit/lazy"
 )
 
 var (
-	lineEnd      = regexp.MustCompile(`\r\n?`)
-	inlineMarkup = regexp.MustCompile("[\\\\`*_\\[\\]<>&~|]")
+	lineEnd      = lazy.Regexp(`\r\n?`)
+	inlineMarkup = lazy.Regexp("[\\\\`*_\\[\\]<>&~|]")
 	// These would open a heading, a list, a rule or a table at the start of a line.
-	blockMarkup = regexp.MustCompile(`(?m)^( ?)([#+=:-])`)
-	listNumber  = regexp.MustCompile(`(?m)^( ?\d+)([.)](?:[ \t]|$))`)
+	blockMarkup = lazy.Regexp(`(?m)^( ?)([#+=:-])`)
+	listNumber  = lazy.Regexp(`(?m)^( ?\d+)([.)](?:[ \t]|$))`)
 	// An escape after "C:" would pass for the start of a Windows path.
-	driveAndEscape = regexp.MustCompile(`([A-Z]):(\\[^\\])`)
-	languageName   = regexp.MustCompile(`^[\w+#.-]{1,20}$`)
+	driveAndEscape = lazy.Regexp(`([A-Z]):(\\[^\\])`)
+	languageName   = lazy.Regexp(`^[\w+#.-]{1,20}$`)
 	// The first line may go on from other words, so it keeps one space.
-	firstIndent = regexp.MustCompile(`^[ \t]+`)
-	laterIndent = regexp.MustCompile(`\n[ \t]+`)
+	firstIndent = lazy.Regexp(`^[ \t]+`)
+	laterIndent = lazy.Regexp(`\n[ \t]+`)
 )
 
 // escape makes Markdown that shows s as it is, less its indentation.
 func escape(s string) string {
-	s = lineEnd.ReplaceAllString(s, "\n")
-	s = firstIndent.ReplaceAllString(s, " ")
-	s = laterIndent.ReplaceAllString(s, "\n")
-	s = inlineMarkup.ReplaceAllString(s, `\$0`)
-	s = driveAndEscape.ReplaceAllString(s, `$1\:$2`)
-	s = blockMarkup.ReplaceAllString(s, `$1\$2`)
-	return listNumber.ReplaceAllString(s, `$1\$2`)
+	s = lineEnd().ReplaceAllString(s, "\n")
+	s = firstIndent().ReplaceAllString(s, " ")
+	s = laterIndent().ReplaceAllString(s, "\n")
+	s = inlineMarkup().ReplaceAllString(s, `\$0`)
+	s = driveAndEscape().ReplaceAllString(s, `$1\:$2`)
+	s = blockMarkup().ReplaceAllString(s, `$1\$2`)
+	return listNumber().ReplaceAllString(s, `$1\$2`)
 }
 
 func boldSpan(s string) string {
@@ -54,7 +55,7 @@ func codeSpan(s string) string {
 }
 
 func codeBlock(language, s string) string {
-	if !languageName.MatchString(language) {
+	if !languageName().MatchString(language) {
 		language = ""
 	}
 	fence := strings.Repeat("`", max(3, longestBacktickRun(s)+1))

@@ -2,7 +2,6 @@ package md
 
 import (
 	"bytes"
-	"regexp"
 
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
@@ -10,6 +9,8 @@ import (
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
+
+	"conduit/conduit/lazy"
 )
 
 // Goldmark's time grows with the square of each of these. Markup past a limit
@@ -127,12 +128,12 @@ func (p gated) Parse(parent ast.Node, block text.Reader, pc parser.Context) ast.
 // subscripts keeps the link parser from a call such as handlers[name](request).
 type subscripts struct{ parser.InlineParser }
 
-var subscriptAndCall = regexp.MustCompile(`^\[[^\[\]]*\]\((https?:)?`)
+var subscriptAndCall = lazy.Regexp(`^\[[^\[\]]*\]\((https?:)?`)
 
 func (p subscripts) Parse(parent ast.Node, block text.Reader, pc parser.Context) ast.Node {
 	if before := block.PrecendingCharacter(); isOperand(before) || before == ']' {
 		line, _ := block.PeekLine()
-		if match := subscriptAndCall.FindSubmatch(line[:min(len(line), 64)]); match != nil && match[1] == nil {
+		if match := subscriptAndCall().FindSubmatch(line[:min(len(line), 64)]); match != nil && match[1] == nil {
 			return nil
 		}
 	}
@@ -149,12 +150,12 @@ func startsTask(line []byte) bool { return len(line) == 3 || len(line) > 3 && ut
 // startsStrike leaves a single tilde alone, as in "~/a" or "~5 s".
 func startsStrike(line []byte) bool { return bytes.HasPrefix(line, []byte("~~")) }
 
-var urlStart = regexp.MustCompile(`^.?(https?://|www\.)`)
+var urlStart = lazy.Regexp(`^.?(https?://|www\.)`)
 
 // startsURL finds bare URLs, so that their underscores are not read as
 // emphasis. It leaves out the search for mail addresses, which is quadratic.
 func startsURL(line []byte) bool {
-	return bytes.ContainsAny(line[:min(len(line), 2)], "hw") && urlStart.Match(line[:min(len(line), 10)])
+	return bytes.ContainsAny(line[:min(len(line), 2)], "hw") && urlStart().Match(line[:min(len(line), 10)])
 }
 
 // definitions finds link reference definitions.

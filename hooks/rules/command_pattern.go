@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"conduit/hooks/rules/lazy"
+	"conduit/conduit/lazy"
 	"conduit/hooks/rules/programs"
 	"conduit/hooks/rules/shell"
 )

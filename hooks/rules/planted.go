@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"conduit/hooks/rules/lazy"
+	"conduit/conduit/lazy"
 	"conduit/hooks/rules/programs"
 	"conduit/hooks/rules/shell"
 )

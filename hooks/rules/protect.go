@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"conduit/hooks/rules/lazy"
+	"conduit/conduit/lazy"
 	"conduit/hooks/rules/shell"
 )
 

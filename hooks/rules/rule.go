@@ -7,7 +7,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"conduit/hooks/rules/lazy"
+	"conduit/conduit/lazy"
 	"conduit/hooks/rules/shell"
 )
 

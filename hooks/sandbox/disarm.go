@@ -9,7 +9,7 @@ import (
 
 	"conduit/conduit/disk"
 	"conduit/conduit/git"
-	"conduit/hooks/rules/lazy"
+	"conduit/conduit/lazy"
 )
 
 // This file takes back what the sandbox cannot stop a command from planting. The owner may have

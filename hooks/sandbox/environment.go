@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"conduit/conduit/claude"
-	"conduit/hooks/rules/lazy"
+	"conduit/conduit/lazy"
 )
 
 // This file has the variables that a command sees on each side.

@@ -11,8 +11,8 @@ import (
 	"conduit/conduit/claude"
 	"conduit/conduit/disk"
 	"conduit/conduit/git"
+	"conduit/conduit/lazy"
 	"conduit/hooks/rules"
-	"conduit/hooks/rules/lazy"
 )
 
 // repositories is rules.Git for one call in a folder. It remembers what git has said.

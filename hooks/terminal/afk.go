@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"conduit/conduit"
+	"conduit/conduit/lazy"
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 )
@@ -55,7 +55,7 @@ func (s *Service) statusMessage(status Status) outbox.Message {
 }
 
 // afkPrompt matches /afk and /afk:WORD as Claude Code passes them to UserPromptSubmit.
-var afkPrompt = regexp.MustCompile(`(?is)^\s*/afk(?:[:\s](.*))?$`)
+var afkPrompt = lazy.Regexp(`(?is)^\s*/afk(?:[:\s](.*))?$`)
 
 const afkHelp = `/afk switches this session between local and remote.
 /afk on|off|readonly|inherit sets this session's mode. Add "project" or "global" to set that instead.

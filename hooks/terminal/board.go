@@ -34,7 +34,7 @@ func (s *Service) follow(e Event, work store.TerminalWork) store.TerminalWork {
 	case userPromptSubmit:
 		closesDialog = true
 		// What opens with a tag is Claude Code's own, such as the end of background work.
-		if asked := short(e.Prompt, 300); asked != "" && !afkPrompt.MatchString(e.Prompt) && !strings.HasPrefix(asked, "<") {
+		if asked := short(e.Prompt, 300); asked != "" && !afkPrompt().MatchString(e.Prompt) && !strings.HasPrefix(asked, "<") {
 			work.Asked, work.Result = asked, ""
 		}
 	case stop:

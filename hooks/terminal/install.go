@@ -8,12 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
 
 	"conduit/conduit/disk"
+	"conduit/conduit/lazy"
 )
 
 func hookedEvents() []string {
@@ -55,10 +55,10 @@ func (in Installation) entry(event string) hookEntry {
 }
 
 // ourCommand also knows a hook that was written by hand, or by a copy of Conduit since moved.
-var ourCommand = regexp.MustCompile(`^(exec (/usr/bin/env .+ )?)?('[^']*/conduit[^/']*'|(\S*/)?conduit[^/\s]*) hook$`)
+var ourCommand = lazy.Regexp(`^(exec (/usr/bin/env .+ )?)?('[^']*/conduit[^/']*'|(\S*/)?conduit[^/\s]*) hook$`)
 
 func (in Installation) isOurs(command string) bool {
-	return command == in.command() || ourCommand.MatchString(command)
+	return command == in.command() || ourCommand().MatchString(command)
 }
 
 // Snippet is the hooks alone, as a settings file.

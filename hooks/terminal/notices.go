@@ -59,7 +59,7 @@ func (s *Service) ended(_ context.Context, c *call) (Output, error) {
 
 // prompted means that somebody has typed at the terminal.
 func (s *Service) prompted(_ context.Context, c *call) (Output, error) {
-	if match := afkPrompt.FindStringSubmatch(c.Prompt); match != nil {
+	if match := afkPrompt().FindStringSubmatch(c.Prompt); match != nil {
 		return block(s.afkInSession(c, match[1])), nil // which shows the answer, and spares the model
 	}
 	s.withdraw(c.session.ID, errTerminal, func(w *wait) bool { return w.Agent == "" && w.isFollowUp() })

@@ -165,7 +165,7 @@ func stateAfter(e Event, was store.TerminalState) store.TerminalState {
 		return store.TerminalEnded
 	case e.Name == stop, e.Name == sessionStart && e.Source != "compact", e.Notification == idlePrompt:
 		return store.TerminalIdle
-	case e.Name == userPromptSubmit && !afkPrompt.MatchString(e.Prompt), e.Tool != "" && e.Agent == "":
+	case e.Name == userPromptSubmit && !afkPrompt().MatchString(e.Prompt), e.Tool != "" && e.Agent == "":
 		return store.TerminalWorking
 	case was == "":
 		return store.TerminalIdle

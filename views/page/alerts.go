@@ -1,14 +1,15 @@
 package page
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
+
+	"conduit/conduit/lazy"
 )
 
-var alertMarker = regexp.MustCompile(`(?i)^\[!(note|tip|important|warning|caution)\][ \t]*`)
+var alertMarker = lazy.Regexp(`(?i)^\[!(note|tip|important|warning|caution)\][ \t]*`)
 
 // markAlerts makes an alert of each quote that begins as GitHub's do, with [!WARNING] or the like.
 func markAlerts(root ast.Node, source []byte) {
@@ -18,7 +19,7 @@ func markAlerts(root ast.Node, source []byte) {
 			continue
 		}
 		line := first.Lines().At(0)
-		match := alertMarker.FindSubmatch(line.Value(source))
+		match := alertMarker().FindSubmatch(line.Value(source))
 		if _, isText := first.FirstChild().(*ast.Text); match == nil || !isText {
 			continue
 		}

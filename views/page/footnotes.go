@@ -9,6 +9,7 @@ import (
 
 	"github.com/yuin/goldmark/ast"
 
+	"conduit/conduit/lazy"
 	"conduit/conduit/md"
 )
 
@@ -21,8 +22,8 @@ const (
 )
 
 var (
-	noteStart     = regexp.MustCompile(`(?m)^ {0,3}\[\^([^\s\[\]]{1,100})\]:[ \t]*(?:\n {4})?`)
-	noteReference = regexp.MustCompile(`\[\^([^\s\[\]]{1,100})\]`)
+	noteStart     = lazy.Regexp(`(?m)^ {0,3}\[\^([^\s\[\]]{1,100})\]:[ \t]*(?:\n {4})?`)
+	noteReference = lazy.Regexp(`\[\^([^\s\[\]]{1,100})\]`)
 )
 
 type footnote struct {
@@ -37,7 +38,7 @@ func markFootnotes(source string) (string, []footnote) {
 	}
 	var labels []string
 	indexes := map[string]int{}
-	source = replaceInProse(source, noteStart, func(label string) string {
+	source = replaceInProse(source, noteStart(), func(label string) string {
 		if _, isKnown := indexes[label]; isKnown {
 			return ""
 		}
@@ -45,7 +46,7 @@ func markFootnotes(source string) (string, []footnote) {
 		labels = append(labels, label)
 		return "1)  " + mark(noteScheme, indexes[label])
 	})
-	source = replaceInProse(source, noteReference, func(label string) string {
+	source = replaceInProse(source, noteReference(), func(label string) string {
 		if index, isKnown := indexes[label]; isKnown {
 			return mark(referenceScheme, index)
 		}

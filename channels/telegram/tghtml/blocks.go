@@ -2,7 +2,6 @@ package tghtml
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -11,6 +10,7 @@ import (
 	extast "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/text"
 
+	"conduit/conduit/lazy"
 	"conduit/conduit/md"
 )
 
@@ -20,7 +20,7 @@ const (
 	rule     = "──────────"
 )
 
-var languageName = regexp.MustCompile(`^[\w+#.-]{1,32}$`)
+var languageName = lazy.Regexp(`^[\w+#.-]{1,32}$`)
 
 // layout lays blocks out as lines of a document.
 type layout struct {
@@ -141,7 +141,7 @@ func (l *layout) fenced(n *ast.FencedCodeBlock) {
 	if n.Info != nil {
 		info = resolve(n.Info.Value(l.source))
 	}
-	if words := strings.Fields(info); len(words) > 0 && languageName.MatchString(words[0]) {
+	if words := strings.Fields(info); len(words) > 0 && languageName().MatchString(words[0]) {
 		language = words[0]
 	}
 	content := l.lines(n.Lines())

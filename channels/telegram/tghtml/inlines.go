@@ -2,7 +2,6 @@ package tghtml
 
 import (
 	"net/url"
-	"regexp"
 	"strings"
 	"unicode"
 
@@ -10,6 +9,7 @@ import (
 	extast "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/util"
 
+	"conduit/conduit/lazy"
 	"conduit/conduit/md"
 )
 
@@ -17,7 +17,7 @@ import (
 // room in a part for some of that label.
 const maxHref = 2000
 
-var dottedHost = regexp.MustCompile(`^[\pL\pN_-]+(\.[\pL\pN_-]+)+$`)
+var dottedHost = lazy.Regexp(`^[\pL\pN_-]+(\.[\pL\pN_-]+)+$`)
 
 // inliner flattens the inline content of blocks.
 type inliner struct {
@@ -171,7 +171,7 @@ func tappable(target string) bool {
 		return false
 	}
 	u, err := url.Parse(target)
-	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.User == nil && dottedHost.MatchString(u.Hostname())
+	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.User == nil && dottedHost().MatchString(u.Hostname())
 }
 
 func onlyCode(n ast.Node) bool {

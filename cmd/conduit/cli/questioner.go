@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 	"time"
 	"unicode"
@@ -15,6 +14,8 @@ import (
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
+
+	"conduit/conduit/lazy"
 )
 
 const (
@@ -139,12 +140,12 @@ func (q *Questioner) read(within time.Duration) (string, error) {
 	return string(buffer[:n]), nil
 }
 
-var keySequence = regexp.MustCompile(`\x1b(\[[0-9;]*[@-~]|O.)`)
+var keySequence = lazy.Regexp(`\x1b(\[[0-9;]*[@-~]|O.)`)
 
 // typedText applies Backspace and Ctrl-U, and leaves out arrows and the marks of a paste.
 func typedText(keys string) string {
 	var text []rune
-	for _, key := range keySequence.ReplaceAllString(keys, "") {
+	for _, key := range keySequence().ReplaceAllString(keys, "") {
 		switch {
 		case key == '\x7f' || key == '\b':
 			text = text[:max(len(text)-1, 0)]

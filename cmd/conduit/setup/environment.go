@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"conduit/conduit/claude"
 	"conduit/conduit/config"
 	"conduit/conduit/git"
+	"conduit/conduit/lazy"
 	"conduit/systemd"
 )
 
@@ -124,7 +124,7 @@ func describeService(m *cli.Machine, settings config.Config) (systemd.Service, e
 	}
 	for name, value := range parseEnvironment(os.Environ()) {
 		hasPassword := strings.HasSuffix(strings.ToLower(name), "_proxy") && strings.Contains(value, "@")
-		if value != "" && recordedVariable.MatchString(name) && !hasPassword {
+		if value != "" && recordedVariable().MatchString(name) && !hasPassword {
 			env[name] = value
 		}
 	}
@@ -135,9 +135,9 @@ func describeService(m *cli.Machine, settings config.Config) (systemd.Service, e
 }
 
 var (
-	recordedVariable = regexp.MustCompile(`^(XDG_(CONFIG|STATE)_HOME|CLAUDE_CONFIG_DIR|TZ|LANG|LC_ALL|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(?i:(https?|all|no)_proxy))$`)
+	recordedVariable = lazy.Regexp(`^(XDG_(CONFIG|STATE)_HOME|CLAUDE_CONFIG_DIR|TZ|LANG|LC_ALL|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(?i:(https?|all|no)_proxy))$`)
 	// wantedByClaude matches what changes how Claude or its commonest tools log in and connect.
-	wantedByClaude = regexp.MustCompile(`^((ANTHROPIC|CLAUDE_CODE|AWS)_\w+|SSH_AUTH_SOCK|(GH|GITHUB)_TOKEN|(?i:(https?|all)_proxy))$`)
+	wantedByClaude = lazy.Regexp(`^((ANTHROPIC|CLAUDE_CODE|AWS)_\w+|SSH_AUTH_SOCK|(GH|GITHUB)_TOKEN|(?i:(https?|all)_proxy))$`)
 )
 
 // servicePath is this shell's PATH, so that Claude finds the owner's tools. The real folder of
@@ -170,7 +170,7 @@ func lostVariables(inShell config.Config, service daemonView) (names []string) {
 	given := parseEnvironment(service.settings.ChildEnv(service.env.pairs()))
 	for name, value := range parseEnvironment(inShell.ChildEnv(os.Environ())) {
 		// An entry of [env] differs if it refers to a variable of the shell's.
-		if _, inTable := inShell.Env[name]; value != given[name] && (inTable && name != "PATH" || wantedByClaude.MatchString(name)) {
+		if _, inTable := inShell.Env[name]; value != given[name] && (inTable && name != "PATH" || wantedByClaude().MatchString(name)) {
 			names = append(names, name)
 		}
 	}

@@ -21,11 +21,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
 	"conduit/conduit/config"
+	"conduit/conduit/lazy"
 )
 
 const (
@@ -59,11 +59,11 @@ type Place struct {
 
 func (p Place) projects() string { return filepath.Join(p.ClaudeDir, "projects") }
 
-var transcriptPattern = regexp.MustCompile(`^[\w-]+/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?:\.jsonl$|/.)`)
+var transcriptPattern = lazy.Regexp(`^[\w-]+/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?:\.jsonl$|/.)`)
 
 // sessionOf gives the session that a path in the projects folder belongs to, if any.
 func sessionOf(name string) string {
-	if match := transcriptPattern.FindStringSubmatch(name); match != nil {
+	if match := transcriptPattern().FindStringSubmatch(name); match != nil {
 		return match[1]
 	}
 	return ""
@@ -92,7 +92,7 @@ func belongs(name string) bool {
 	case dir == homeDir:
 		return inWorkspace(rest)
 	case dir == sentDir:
-		return sentFilePattern.MatchString(rest)
+		return sentFilePattern().MatchString(rest)
 	}
 	return name == databaseName
 }

@@ -8,13 +8,13 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 
 	"conduit/conduit/config"
 	"conduit/conduit/disk"
+	"conduit/conduit/lazy"
 	"conduit/conduit/store"
 )
 
@@ -34,7 +34,7 @@ func inWorkspace(name string) bool {
 }
 
 // A sent file's name starts with a time, so it is never one that a program obeys.
-var sentFilePattern = regexp.MustCompile(`(^|/)\.conduit-files/\d{8}-\d{6}-[^/]+$`)
+var sentFilePattern = lazy.Regexp(`(^|/)\.conduit-files/\d{8}-\d{6}-[^/]+$`)
 
 func (p *packer) packWork(sent []store.SavedFile, withWorkspaces bool) error {
 	if err := p.packSentFiles(sent, withWorkspaces); err != nil || !withWorkspaces {

@@ -12,6 +12,7 @@ import (
 
 	"conduit/conduit/config"
 	"conduit/conduit/disk"
+	"conduit/conduit/lazy"
 )
 
 // This file finds the path and the lines in the argument of /file.
@@ -21,8 +22,8 @@ type lineRange struct{ from, to int }
 
 // These also take the colon after grep's number, GitHub's #L and a compiler's column.
 var (
-	lineSuffix   = regexp.MustCompile(`(?s)^(.+?)\s*(?::\s*|#)L?(\d+)(?:\s*(?:[-–—]|\.\.)\s*L?(\d+))?:?$`)
-	columnSuffix = regexp.MustCompile(`(?s)^(.+):(\d+)():\d+:?$`)
+	lineSuffix   = lazy.Regexp(`(?s)^(.+?)\s*(?::\s*|#)L?(\d+)(?:\s*(?:[-–—]|\.\.)\s*L?(\d+))?:?$`)
+	columnSuffix = lazy.Regexp(`(?s)^(.+):(\d+)():\d+:?$`)
 )
 
 // spelling is one way to take the argument apart.
@@ -32,7 +33,7 @@ type spelling struct{ name, from, to string }
 func spellings(typed string) (all []spelling) {
 	for _, text := range []string{typed, disk.Unquote(typed)} {
 		all = append(all, spelling{name: text})
-		for _, suffix := range []*regexp.Regexp{lineSuffix, columnSuffix} {
+		for _, suffix := range []*regexp.Regexp{lineSuffix(), columnSuffix()} {
 			if match := suffix.FindStringSubmatch(text); match != nil {
 				all = append(all, spelling{match[1], match[2], match[3]}, spelling{disk.Unquote(match[1]), match[2], match[3]})
 			}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"conduit/conduit/lazy"
 	"conduit/conduit/md"
 )
 
@@ -23,9 +24,9 @@ const (
 
 // The channel writes a message's code and links as Markdown.
 var (
-	innerBlock = regexp.MustCompile("(?s)\n?```[^\n`]*\n(.*?)\n```\n?")
-	innerSpan  = regexp.MustCompile("`([^`]+)`")
-	innerLink  = regexp.MustCompile(`\[([^\]\n]+)\]\((?:https?|tg)://[^\s)]+\)`)
+	innerBlock = lazy.Regexp("(?s)\n?```[^\n`]*\n(.*?)\n```\n?")
+	innerSpan  = lazy.Regexp("`([^`]+)`")
+	innerLink  = lazy.Regexp(`\[([^\]\n]+)\]\((?:https?|tg)://[^\s)]+\)`)
 )
 
 // checkCommand says why a command line cannot be run as it is, from any channel.
@@ -55,7 +56,7 @@ func readFromPhone(text string) (arrived, plain string, err error) {
 		return code, plainPunctuation(code), nil
 	}
 	plain = text
-	for _, markup := range []*regexp.Regexp{innerBlock, innerSpan, innerLink} {
+	for _, markup := range []*regexp.Regexp{innerBlock(), innerSpan(), innerLink()} {
 		plain = markup.ReplaceAllString(plain, "$1")
 	}
 	return text, plainPunctuation(plain), nil

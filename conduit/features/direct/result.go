@@ -3,10 +3,10 @@ package direct
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"syscall"
 	"time"
 
+	"conduit/conduit/lazy"
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
@@ -54,7 +54,7 @@ func (f *feature) report(tx *store.Tx, c store.DirectCommand, result outcome, ou
 	return errors.Join(f.sendResult(tx, c, m), tx.AddNote(f.note(c, result, output)))
 }
 
-var diffStart = regexp.MustCompile(`(?m)^(diff --git |@@ -\d+(,\d+)? \+\d+(,\d+)? @@)`)
+var diffStart = lazy.Regexp(`(?m)^(diff --git |@@ -\d+(,\d+)? \+\d+(,\d+)? @@)`)
 
 // describe keeps the output inside code blocks, where nothing in it is taken for markup or for a form.
 func (f *feature) describe(c store.DirectCommand, result outcome, output string) md.Doc {
@@ -64,7 +64,7 @@ func (f *feature) describe(c store.DirectCommand, result outcome, output string)
 		return md.Format("%s It printed nothing.", heading)
 	}
 	language := ""
-	if diffStart.MatchString(output) {
+	if diffStart().MatchString(output) {
 		language = "diff"
 	}
 	if len(output) <= oneMessage || f.isTerminal(c.From) {

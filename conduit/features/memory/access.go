@@ -1,11 +1,11 @@
 package memory
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"conduit/conduit"
+	"conduit/conduit/lazy"
 )
 
 // access asks wherever nobody is watching, or somebody other than the owner may be steering
@@ -29,7 +29,7 @@ func isWholeSentences(fact, message string) bool {
 }
 
 // leadIn matches what a sentence may start with that is no part of what it says.
-var leadIn = regexp.MustCompile(`^([-*•] )?((please,? )?remember( that| this)?[:,]? )?`)
+var leadIn = lazy.Regexp(`^([-*•] )?((please,? )?remember( that| this)?[:,]? )?`)
 
 // splitSentences splits text, and takes out what differs between two copies of one sentence: case,
 // spacing, the shape of quotes, a lead-in and the closing mark. A question keeps its mark.
@@ -38,7 +38,7 @@ func splitSentences(text string) (found []string) {
 	var words []string
 	flush := func() {
 		if sentence := strings.TrimRight(strings.Join(words, " "), ".! "); sentence != "" {
-			found = append(found, sentence[len(leadIn.FindString(sentence)):])
+			found = append(found, sentence[len(leadIn().FindString(sentence)):])
 		}
 		words = words[:0]
 	}
@@ -55,10 +55,10 @@ func splitSentences(text string) (found []string) {
 }
 
 // abbreviation matches an initial, letters with stops between them, and the commonest short forms.
-var abbreviation = regexp.MustCompile(`^\(?(\pL|(\pL\.)+\pL|mrs?|ms|dr|prof|st|vs|no|nr|ca|approx)\.$`)
+var abbreviation = lazy.Regexp(`^\(?(\pL|(\pL\.)+\pL|mrs?|ms|dr|prof|st|vs|no|nr|ca|approx)\.$`)
 
 func endsSentence(word string) bool {
 	word = strings.TrimSuffix(word, ")")
 	isClosed := slices.ContainsFunc([]string{".", "!", "?"}, func(mark string) bool { return strings.HasSuffix(word, mark) })
-	return isClosed && !strings.HasSuffix(word, "..") && !abbreviation.MatchString(word)
+	return isClosed && !strings.HasSuffix(word, "..") && !abbreviation().MatchString(word)
 }

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"conduit/conduit"
+	"conduit/conduit/lazy"
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
@@ -22,7 +22,7 @@ const (
 	factsPerPage = 8
 )
 
-var deletion = regexp.MustCompile(`(?i)^(?:delete|forget|remove)\s+(?:fact\s+)?#?(\d{1,18})\.?$`)
+var deletion = lazy.Regexp(`(?i)^(?:delete|forget|remove)\s+(?:fact\s+)?#?(\d{1,18})\.?$`)
 
 // Find lists the facts that match a query, or all of them, newest first, for an empty one.
 func Find(db store.Reader, query string) ([]store.Fact, error) {
@@ -113,7 +113,7 @@ func (p page) hint() string {
 // memoryCommand is /memory, /memory WORDS and /memory delete NUMBER.
 func (m *memory) memoryCommand(_ context.Context, a *conduit.Action) error {
 	return a.Update(func(tx *store.Tx) error {
-		if match := deletion.FindStringSubmatch(a.Args); match != nil {
+		if match := deletion().FindStringSubmatch(a.Args); match != nil {
 			id, _ := strconv.ParseInt(match[1], 10, 64) // the pattern has checked it
 			f, err := Forget(tx, id)
 			a.Say(change{forgot: f}.notice())

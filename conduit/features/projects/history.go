@@ -9,12 +9,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"conduit/conduit/claude"
+	"conduit/conduit/lazy"
 	"conduit/conduit/md"
 )
 
@@ -26,7 +26,7 @@ const (
 	tailLimit = 64 << 10
 )
 
-var sessionID = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+var sessionID = lazy.Regexp(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
 // history is the folder in which Claude Code keeps a folder of transcripts for each project.
 // Claude Code writes and prunes them at any time, so whatever cannot be read is passed over.
@@ -51,7 +51,7 @@ func (h history) transcripts() (all []transcript) {
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
 			id, ok := strings.CutSuffix(entry.Name(), ".jsonl")
-			if !ok || id == "" || sessionID.FindString(id) != id {
+			if !ok || id == "" || sessionID().FindString(id) != id {
 				continue
 			}
 			if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {

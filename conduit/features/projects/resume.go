@@ -19,7 +19,7 @@ const searched = 300
 
 func (f *feature) resume(ctx context.Context, a *conduit.Action) error {
 	// The id may come inside a pasted command, such as the one that /status gives.
-	id := sessionID.FindString(strings.ToLower(a.Args))
+	id := sessionID().FindString(strings.ToLower(a.Args))
 	if id == "" {
 		return f.slowListSessions(ctx, a)
 	}

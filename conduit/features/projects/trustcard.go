@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -14,6 +13,7 @@ import (
 
 	"conduit/conduit/claude"
 	"conduit/conduit/disk"
+	"conduit/conduit/lazy"
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
@@ -29,9 +29,9 @@ const (
 const hidden = "‹hidden›"
 
 var (
-	secretName  = regexp.MustCompile(`(?i)(TOKEN|SECRET|PASS(WORD|WD|PHRASE)|KEY|DSN|HEADERS|_(PAT|PASS|AUTH))$`)
-	urlPassword = regexp.MustCompile(`(://[^\s/:@]*:)[\w%.~+=!*-]+@`)
-	reference   = regexp.MustCompile(`\$\{\w+\}?|\$[A-Z_]{4,}\b`)
+	secretName  = lazy.Regexp(`(?i)(TOKEN|SECRET|PASS(WORD|WD|PHRASE)|KEY|DSN|HEADERS|_(PAT|PASS|AUTH))$`)
+	urlPassword = lazy.Regexp(`(://[^\s/:@]*:)[\w%.~+=!*-]+@`)
+	reference   = lazy.Regexp(`\$\{\w+\}?|\$[A-Z_]{4,}\b`)
 )
 
 // section is one thing on a card. Both parts are outside text.
@@ -144,13 +144,13 @@ func itemBody(item claude.ProjectItem) string {
 // maskedValue hides a value that is likely to be a secret, but names the variables that it would
 // take from the owner's environment. Any other value is shown, since it may say what runs.
 func maskedValue(name, value string, isHeader bool) string {
-	if !isHeader && !secretName.MatchString(name) {
-		return urlPassword.ReplaceAllString(value, "${1}"+hidden+"@")
+	if !isHeader && !secretName().MatchString(name) {
+		return urlPassword().ReplaceAllString(value, "${1}"+hidden+"@")
 	}
-	if rest := strings.TrimSpace(reference.ReplaceAllString(value, "")); rest == "" || rest == "Bearer" {
+	if rest := strings.TrimSpace(reference().ReplaceAllString(value, "")); rest == "" || rest == "Bearer" {
 		return value
 	}
-	return strings.Join(append([]string{hidden}, reference.FindAllString(value, -1)...), " with ")
+	return strings.Join(append([]string{hidden}, reference().FindAllString(value, -1)...), " with ")
 }
 
 func text(value any) string {

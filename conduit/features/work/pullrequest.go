@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 
+	"conduit/conduit/lazy"
 	"conduit/conduit/md"
 	"conduit/conduit/program"
 	"conduit/conduit/store"
@@ -25,10 +25,10 @@ type publication struct {
 }
 
 var (
-	login = regexp.MustCompile(`(?m)^([a-z+]+://)[^/\s]*@`)
+	login = lazy.Regexp(`(?m)^([a-z+]+://)[^/\s]*@`)
 	// repositoryOwner finds the owner in an address such as git@host:owner/name.git or https://host/owner/name.
-	repositoryOwner = regexp.MustCompile(`^(?:[a-z+]+://[^/]+/|[^/]+:)([\w.-]+)/[^/\s]+/?$`)
-	link            = regexp.MustCompile(`https?://[\w.:-]+/[\w./-]+`)
+	repositoryOwner = lazy.Regexp(`^(?:[a-z+]+://[^/]+/|[^/]+:)([\w.-]+)/[^/\s]+/?$`)
+	link            = lazy.Regexp(`https?://[\w.:-]+/[\w./-]+`)
 
 	errNoGH = errors.New("gh is not installed")
 )
@@ -55,7 +55,7 @@ func (s *survey) findPublication(ctx context.Context, w store.Work) error {
 		return err
 	}
 	earlier, err := s.listCommits(ctx, s.fork, "--not", "--remotes="+remote)
-	s.publication = publication{remote: remote, address: login.ReplaceAllString(addresses, "$1"), isFork: len(remotes) > 1, earlier: earlier}
+	s.publication = publication{remote: remote, address: login().ReplaceAllString(addresses, "$1"), isFork: len(remotes) > 1, earlier: earlier}
 	return err
 }
 
@@ -87,12 +87,12 @@ func (p *piece) publish(ctx context.Context, s survey) (string, error) {
 	printed, err := program.Run(gh, 1<<20, p.f.Renderer)
 	if err != nil {
 		// The complaint ends with the link to the pull request that the branch has.
-		if _, rest, hasOne := strings.Cut(err.Error(), "already exists"); hasOne && link.MatchString(rest) {
-			return link.FindString(rest), nil
+		if _, rest, hasOne := strings.Cut(err.Error(), "already exists"); hasOne && link().MatchString(rest) {
+			return link().FindString(rest), nil
 		}
 		return "", fmt.Errorf("`%s` is pushed to `%s`, but gh opened no pull request: %w", s.branch, s.publication.remote, err)
 	}
-	links := link.FindAllString(string(printed), -1)
+	links := link().FindAllString(string(printed), -1)
 	if len(links) == 0 {
 		return "", fmt.Errorf("`%s` is pushed to `%s`, but gh gave no link to a pull request", s.branch, s.publication.remote)
 	}
@@ -128,7 +128,7 @@ func (p *piece) pullRequestArguments(ctx context.Context, s survey) ([]string, e
 		}
 	}
 	head := s.branch
-	if owner := repositoryOwner.FindStringSubmatch(s.publication.address); owner != nil && s.publication.isFork {
+	if owner := repositoryOwner().FindStringSubmatch(s.publication.address); owner != nil && s.publication.isFork {
 		head = owner[1] + ":" + head
 	}
 	args := []string{"pr", "create", "--head", head, "--title", p.f.Renderer.Plain(md.Line(title, 250)), "--body", p.f.Renderer.Plain(md.Head(body, 20_000))}

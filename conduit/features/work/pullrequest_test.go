@@ -62,7 +62,7 @@ func TestTheCardShowsNoLoginAndAForkIsNamed(t *testing.T) {
 	card := r.say(r.start("cart", "echo c > c.txt").Topic, "/done")
 	conduittest.Holds(t, card.Body, "https://forge.invalid/me/shop.git")
 	for _, address := range []string{"https://forge.invalid/me/shop.git", "git@forge.invalid:me/shop", "ssh://forge.invalid:22/me/shop.git/"} {
-		if found := repositoryOwner.FindStringSubmatch(address); found == nil || found[1] != "me" {
+		if found := repositoryOwner().FindStringSubmatch(address); found == nil || found[1] != "me" {
 			t.Errorf("the owner of %s is %q", address, found)
 		}
 	}

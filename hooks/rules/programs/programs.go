@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"conduit/hooks/rules/lazy"
+	"conduit/conduit/lazy"
 	"conduit/hooks/rules/shell"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"conduit/hooks/rules/lazy"
+	"conduit/conduit/lazy"
 	"conduit/hooks/rules/shell"
 )
 

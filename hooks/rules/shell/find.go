@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"conduit/hooks/rules/lazy"
+	"conduit/conduit/lazy"
 )
 
 func isExec(w Word) bool { return Among(w.Text, "-exec -execdir -ok -okdir") }

@@ -5,7 +5,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"conduit/hooks/rules/lazy"
+	"conduit/conduit/lazy"
 )
 
 var (

@@ -14,7 +14,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"conduit/hooks/rules/lazy"
+	"conduit/conduit/lazy"
 )
 
 // A command line past these limits is not analysed.

@@ -7,7 +7,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"conduit/hooks/rules/lazy"
+	"conduit/conduit/lazy"
 )
 
 func (a *analyser) stmts(s scope, list []*syntax.Stmt, in dirs) flow {

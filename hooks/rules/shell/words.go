@@ -7,7 +7,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
-	"conduit/hooks/rules/lazy"
+	"conduit/conduit/lazy"
 )
 
 // Unknown stands in a word's text for any text, of any number of words.

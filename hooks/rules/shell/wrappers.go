@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"conduit/hooks/rules/lazy"
+	"conduit/conduit/lazy"
 )
 
 // wrapping is what a program does with the command in its arguments.

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"conduit/conduit/git"
+	"conduit/conduit/lazy"
 )
 
 // unsavedObjects is among a repository's Unsaved parts if its objects could not be mirrored.
@@ -63,7 +63,7 @@ func keepShallow(commonDir, mirrorDir string) error {
 }
 
 // objectFile matches a loose object or a part of a pack. Git never changes those, so a hard link is as good as a copy.
-var objectFile = regexp.MustCompile(`^([0-9a-f]{2}/[0-9a-f]{38,}|pack/[^.]+\.(pack|idx|promisor|mtimes))$`)
+var objectFile = lazy.Regexp(`^([0-9a-f]{2}/[0-9a-f]{38,}|pack/[^.]+\.(pack|idx|promisor|mtimes))$`)
 
 // listObjects returns the sorted paths of the files that hold a repository's objects. Packs come
 // last, so that an object which git moves into one meanwhile is not missed.
@@ -97,7 +97,7 @@ func objectsOnlyIn(dir, other string) ([]string, error) {
 	others, err := listObjects(other)
 	return slices.DeleteFunc(paths, func(p string) bool {
 		_, isShared := slices.BinarySearch(others, p)
-		return isShared || !objectFile.MatchString(p)
+		return isShared || !objectFile().MatchString(p)
 	}), err
 }
 

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -16,6 +15,7 @@ import (
 
 	"conduit/conduit/disk"
 	"conduit/conduit/git"
+	"conduit/conduit/lazy"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 	maxPackFiles = 64
 )
 
-var archiveNamePattern = regexp.MustCompile(`^[0-9a-f]{32}$`)
+var archiveNamePattern = lazy.Regexp(`^[0-9a-f]{32}$`)
 
 // Prune drops every checkpoint but those in keep, which is by folder, those taken in the last hour,
 // and those that the plan of a kept base needs. A folder left with none is forgotten.
@@ -41,7 +41,7 @@ func (s *Store) Prune(ctx context.Context, keep map[string][]ID) error {
 	}
 	var failures []error
 	for _, key := range names {
-		if !archiveNamePattern.MatchString(key) {
+		if !archiveNamePattern().MatchString(key) {
 			continue
 		}
 		a, unlock, err := s.lock(ctx, key)

@@ -6,12 +6,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"conduit/conduit/lazy"
 )
 
 // How many of a reflog's latest entries are read, and about how many bytes each takes in a file.
@@ -23,11 +24,11 @@ const (
 
 var (
 	// logLine matches a line of a reflog's file.
-	logLine = regexp.MustCompile(`^[0-9a-f]+ ([0-9a-f]+) [^\t]*\t?(.*)`)
+	logLine = lazy.Regexp(`^[0-9a-f]+ ([0-9a-f]+) [^\t]*\t?(.*)`)
 	// madeHere matches the messages of a reflog that tell of a new commit.
-	madeHere = regexp.MustCompile(`^(commit|cherry-pick:|revert|am:|[^:]*\((pick|reword|edit|squash|fixup|continue)\)|.*: Merge made by)`)
+	madeHere = lazy.Regexp(`^(commit|cherry-pick:|revert|am:|[^:]*\((pick|reword|edit|squash|fixup|continue)\)|.*: Merge made by)`)
 	// fetchedTip matches a line of FETCH_HEAD, unless it was fetched from this same repository.
-	fetchedTip = regexp.MustCompile(`^([0-9a-f]{40,})\t.*[^.]$`)
+	fetchedTip = lazy.Regexp(`^([0-9a-f]{40,})\t.*[^.]$`)
 )
 
 // A logEntry is one move of a ref.
@@ -41,12 +42,12 @@ func (c *checkout) readLogs(ctx context.Context) error {
 		return err
 	}
 	for _, move := range moves {
-		if madeHere.MatchString(move.message) && !strings.HasSuffix(move.message, ": fast-forward") {
+		if madeHere().MatchString(move.message) && !strings.HasSuffix(move.message, ": fast-forward") {
 			c.refs.made[move.object] = true
 		}
 	}
 	for line := range strings.SplitSeq(tail(filepath.Join(c.gitDir, "FETCH_HEAD"), recentMoves*logLineSize), "\n") {
-		if match := fetchedTip.FindStringSubmatch(line); match != nil {
+		if match := fetchedTip().FindStringSubmatch(line); match != nil {
 			c.refs.fetched[match[1]] = true
 		}
 	}
@@ -66,7 +67,7 @@ func (c *checkout) reflog(ctx context.Context, dir, ref string, most int) ([]log
 	var entries []logEntry
 	if !c.usesTables() {
 		for line := range strings.SplitSeq(tail(filepath.Join(dir, "logs", ref), int64(most)*logLineSize), "\n") {
-			if match := logLine.FindStringSubmatch(line); match != nil {
+			if match := logLine().FindStringSubmatch(line); match != nil {
 				entries = append(entries, logEntry{match[1], match[2]})
 			}
 		}

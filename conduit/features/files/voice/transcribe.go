@@ -9,9 +9,10 @@ import (
 	"mime/multipart"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
+
+	"conduit/conduit/lazy"
 )
 
 const (
@@ -46,7 +47,7 @@ func (e Engine) Transcribe(ctx context.Context, extension string, audio []byte) 
 	return words, err
 }
 
-var usesArgument = regexp.MustCompile(`\$\{?[1@*]`)
+var usesArgument = lazy.Regexp(`\$\{?[1@*]`)
 
 func (e Engine) runTranscriber(ctx context.Context, name string, audio []byte) (string, error) {
 	dir, err := os.MkdirTemp("", "conduit-voice-")
@@ -59,7 +60,7 @@ func (e Engine) runTranscriber(ctx context.Context, name string, audio []byte) (
 		return "", err
 	}
 	command := e.Settings.Command
-	if !usesArgument.MatchString(command) {
+	if !usesArgument().MatchString(command) {
 		command += ` "$1"`
 	}
 	words, err := e.run(ctx, command, dir, recording, nil, maxTranscript)

@@ -1,5 +1,5 @@
-// Package lazy puts off compiling a regular expression until it is used. The rule engine has
-// dozens, and the hook program, which starts around every tool call, needs none of them.
+// Package lazy puts off compiling a regular expression until it is used. The program has hundreds,
+// and `conduit hook`, which starts around every tool call, needs almost none of them.
 package lazy
 
 import (
