@@ -64,10 +64,11 @@ type Servers struct {
 	CalDAV     string
 }
 
-// Strangers lists the hosts that neither a well-known provider nor the domain itself has. Only
-// DNS, which can be forged, vouches for them, so the owner must.
+// Strangers lists the hosts that are neither in the domain nor known to serve it. Only DNS, which
+// can be forged, vouches for them, so the owner must. That includes a well-known provider that the
+// records point to: it may only filter or forward the mail, and the password would be another server's.
 func (s Servers) Strangers(domain string) (hosts []string) {
-	if s.Provider.Name != "" {
+	if slices.Contains(s.Provider.domains, domain) {
 		return nil
 	}
 	for _, server := range slices.Concat(s.IMAP, s.SMTP) {

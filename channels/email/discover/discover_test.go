@@ -38,12 +38,12 @@ func TestServersAreFoundByProviderOrByRecords(t *testing.T) {
 		"https://site.invalid/.well-known/caldav":  "",
 		"https://clear.invalid/.well-known/caldav": "http://clear.invalid/dav", "http://clear.invalid/dav": "",
 	}}
-	const gmail = "Gmail [{imap.gmail.com:993 false}] [{smtp.gmail.com:465 false} {smtp.gmail.com:587 true}]  []"
+	const gmail = "Gmail [{imap.gmail.com:993 false}] [{smtp.gmail.com:465 false} {smtp.gmail.com:587 true}]  "
 	for domain, want := range map[string]string{
-		"gmail.com":      gmail,
-		"work.invalid":   gmail,
+		"gmail.com":      gmail + "[]",
+		"work.invalid":   gmail + "[imap.gmail.com smtp.gmail.com]",
 		"me.com":         "iCloud [{imap.mail.me.com:993 false}] [{smtp.mail.me.com:587 true}] https://caldav.icloud.com/ []",
-		"fast.invalid":   "Fastmail [{imap.fastmail.com:993 false}] [{smtp.fastmail.com:465 false} {smtp.fastmail.com:587 true}] https://caldav.fastmail.com/.well-known/caldav []",
+		"fast.invalid":   "Fastmail [{imap.fastmail.com:993 false}] [{smtp.fastmail.com:465 false} {smtp.fastmail.com:587 true}] https://caldav.fastmail.com/.well-known/caldav [caldav.fastmail.com imap.fastmail.com smtp.fastmail.com]",
 		"own.invalid":    "[{mail.own.invalid:993 false}] [{mail.own.invalid:587 true}] https://dav.own.invalid:8443/dav/ []",
 		"hosted.invalid": "[{imap.nothosted.invalid:993 false}] [{smtp.hosted.invalid:465 false}] https://cloud.other.invalid/dav [cloud.other.invalid imap.nothosted.invalid]",
 		"site.invalid":   "[{site.invalid:993 false}] []  []",
