@@ -32,6 +32,27 @@ func TestRealMailParses(t *testing.T) {
 	}
 }
 
+func TestAFileThatIsReadAsTextCanBeSavedToo(t *testing.T) {
+	const event = "BEGIN:VCALENDAR\r\nBEGIN:VEVENT\r\nSUMMARY:Review\r\nDESCRIPTION:Bring cake\r\nEND:VEVENT\r\nEND:VCALENDAR"
+	long := event + strings.Repeat("x", maxText)
+	for name, c := range map[string]struct{ headers, data string }{
+		"review.ics":     {"Content-Type: text/calendar\r\nContent-Disposition: attachment; filename=review.ics", event},
+		"long.ics":       {"Content-Type: application/ics; name=long.ics", long},
+		"invitation.ics": {"Content-Type: text/calendar; method=REQUEST", event},
+		"notes.txt":      {"Content-Type: text/plain\r\nContent-Disposition: inline; filename=notes.txt", "SUMMARY:Review"},
+	} {
+		raw := "Content-Type: multipart/mixed; boundary=a\r\n\r\n--a\r\n\r\nhello\r\n--a\r\n" + c.headers + "\r\n\r\n" + c.data + "\r\n--a--"
+		l, err := Read(strings.NewReader(raw), md.NewRenderer())
+		if text := l.Text(1000); err != nil || !strings.Contains(text, "Attachments: "+name) || !strings.Contains(text, "SUMMARY:Review") {
+			t.Errorf("%s was read as %q, %v", name, text, err)
+		}
+		file, err := ReadAttachment(strings.NewReader(raw), md.NewRenderer(), name)
+		if err != nil || string(file.Data) != c.data {
+			t.Errorf("%s was saved as %d bytes of %d, %v", name, len(file.Data), len(c.data), err)
+		}
+	}
+}
+
 func TestNestingDoesNotMultiplyAMail(t *testing.T) {
 	page := strings.Repeat("<h1><blockquote>", 200) + strings.Repeat("word<br>", 2000)
 	if l, err := Read(strings.NewReader("Content-Type: text/html\r\n\r\n"+page), md.NewRenderer()); err != nil || len(l.Body) > len(page) {

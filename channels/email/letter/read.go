@@ -166,9 +166,11 @@ func (c *contents) add(part *message.Entity) {
 		return
 	}
 	disposition, placing, _ := part.Header.ContentDisposition()
+	name := cmp.Or(placing["filename"], params["name"])
 	var text *strings.Builder
 	switch {
 	case kind == "text/calendar" || kind == "application/ics":
+		name = cmp.Or(name, "invitation.ics")
 		if c.calendar.Len() == 0 { // an invitation often comes twice
 			text = &c.calendar
 		}
@@ -179,11 +181,14 @@ func (c *contents) add(part *message.Entity) {
 		text = &c.html
 	}
 	if text == nil {
-		c.attach(cmp.Or(placing["filename"], params["name"], kind), part.Body)
+		c.attach(cmp.Or(name, kind), part.Body)
 		return
 	}
-	// What cannot be decoded ends its part.
-	_, _ = io.CopyN(text, part.Body, int64(maxText-text.Len()))
+	start := text.Len()
+	_, _ = io.CopyN(text, part.Body, int64(maxText-start)) // what cannot be decoded ends its part
+	if name != "" {                                        // it is a file as well as text
+		c.attach(name, io.MultiReader(strings.NewReader(text.String()[start:]), part.Body))
+	}
 	text.WriteString("\n")
 	_, _ = io.Copy(io.Discard, part.Body)
 }
