@@ -72,6 +72,7 @@ func (s *Service) openGoogle() (*account, error) {
 
 func (s *Service) open(settings config.MailAccount) (*account, error) {
 	mailbox := imapbox.New(settings)
+	mailbox.LabelPrefix = s.Config.Mail.LabelPrefix
 	a := &account{
 		key: settings.Key(), mailbox: mailbox, watch: mailbox.Watch, close: mailbox.Close, settings: settings,
 		whose: func() (backend.Login, error) {

@@ -15,6 +15,7 @@ import (
 	"conduit/conduit"
 	"conduit/conduit/conduittest"
 	"conduit/conduit/config"
+	"conduit/conduit/store"
 )
 
 const second = "second@example.net"
@@ -147,6 +148,35 @@ func TestMailFromBetweenAddingAnAccountAndTheFirstPollIsTriaged(t *testing.T) {
 	g.saveAccount(servers.Account)
 	g.settle()
 	g.wantSaid("between")
+}
+
+func TestMailThatWaitsThroughARestoreIsTriagedOnce(t *testing.T) {
+	g := newRig(t)
+	servers := g.addAccount()
+	servers.Deliver(googletest.Plain("done", urgentVerdict))
+	g.settle()
+	g.wantSaid("done")
+	servers.Deliver(googletest.Plain("waiting", urgentVerdict))
+	g.must(g.poll(t.Context()))
+
+	servers.Restore(time.Now().Add(time.Minute))
+	g.restart()
+	g.settle()
+	g.wantSaid("waiting")
+	conduittest.Holds(t, servers.Folder("INBOX", "waiting")[0].Flags, "conduit/work")
+}
+
+func TestUnreadMailThatIsMovedBackAfterItsRowIsPrunedIsNotTriagedAgain(t *testing.T) {
+	g := newRig(t, "label_prefix = 'My mail'")
+	servers := g.addAccount()
+	servers.Store("INBOX", googletest.Plain("late", urgentVerdict), time.Now().AddDate(0, 0, -5))
+	g.settle()
+	g.wantSaid("late")
+	g.must(g.DB.Update(func(tx *store.Tx) error { return tx.PruneMails(g.account.key, g.clock.Add(time.Hour), "") }))
+	servers.Move("late", "INBOX", "Later")
+	servers.Move("late", "Later", "INBOX")
+	g.settle()
+	g.wantSaid()
 }
 
 // The shell that added the account may trust a certificate that the daemon does not.

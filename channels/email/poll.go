@@ -93,7 +93,7 @@ func (s *Service) prune(tx *store.Tx, cutoff time.Time) error {
 	return errors.Join(err, tx.PruneSentMails(cutoff))
 }
 
-// pruneAccount keeps every mail that the mailbox could list again.
+// pruneAccount keeps the mails that the next poll could list again although nobody has moved them.
 func pruneAccount(tx *store.Tx, key string, cutoff time.Time) error {
 	var c backend.Cursor
 	var batch string

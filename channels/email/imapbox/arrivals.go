@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/emersion/go-imap/v2"
@@ -16,6 +17,9 @@ import (
 const (
 	// keptDigests covers the mail of backend.Overlap, in all but a flood.
 	keptDigests = 100
+	// oldestUnread is the age up to which an unread mail is new whatever its date. Without a limit,
+	// the import of an old mailbox would have years of mail triaged.
+	oldestUnread = 30 * 24 * time.Hour
 	// idleLasts is short, as only its end finds out a connection that a router has dropped in silence.
 	idleLasts = 4 * time.Minute
 )
@@ -47,7 +51,7 @@ func (m *Mailbox) Arrivals(ctx context.Context, from backend.Cursor, found func(
 			}
 			var ids []string
 			for _, message := range messages {
-				if isNew(message) {
+				if isNew(message) && !m.hasTriageLabel(message) {
 					ids = append(ids, message.id)
 					next.Latest = append(slices.Clip(next.Latest), message.digest)
 					next.Latest = next.Latest[max(len(next.Latest)-keptDigests, 0):]
@@ -67,8 +71,7 @@ func (s *session) since(from backend.Cursor, end imap.UID) (uids []imap.UID, isN
 	var criteria imap.SearchCriteria
 	if s.folder.UIDValidity == from.Validity && uint64(end) > from.Position {
 		criteria.UID = []imap.UIDSet{{{Start: imap.UID(from.Position), Stop: end - 1}}}
-		// An old mail that the owner moves back into the inbox gets a new UID too.
-		isNew = func(m message) bool { return !m.arrived.Before(from.Synced.Add(-backend.Reach)) }
+		isNew = func(m message) bool { return m.isDelivery(from.Synced) }
 	} else {
 		start := from.ResyncFrom()
 		criteria.Since = start.UTC().AddDate(0, 0, -1)
@@ -80,7 +83,27 @@ func (s *session) since(from backend.Cursor, end imap.UID) (uids []imap.UID, isN
 	return uids, isNew, err
 }
 
-// nextUID asks for the last mail's where the server does not say.
+// isDelivery tells a mail that has come since a poll from an old one that the owner has moved back
+// into the inbox, which gets a new UID too. The time of arrival alone cannot, since a program that
+// fetches mail from another account may keep the mail's original date.
+func (m message) isDelivery(polled time.Time) bool {
+	recent := polled.Add(-backend.Reach)
+	if !m.arrived.Before(recent) || !m.received().Before(recent) {
+		return true
+	}
+	return !m.has(imap.FlagSeen) && m.arrived.After(polled.Add(-oldestUnread))
+}
+
+// hasTriageLabel recognises a mail that has been triaged, even after its id has changed or the
+// database has forgotten it.
+func (m *Mailbox) hasTriageLabel(mail message) bool {
+	prefix, err := keyword(m.LabelPrefix + "/")
+	return err == nil && m.LabelPrefix != "" && slices.ContainsFunc(keywords(mail.flags), func(name string) bool {
+		return strings.HasPrefix(strings.ToLower(name), strings.ToLower(string(prefix)))
+	})
+}
+
+// nextUID counts on from the last mail's UID if the server does not announce the next.
 func (s *session) nextUID() (imap.UID, error) {
 	if s.folder.UIDNext != 0 || s.folder.NumMessages == 0 {
 		return max(s.folder.UIDNext, 1), nil

@@ -21,7 +21,7 @@ import (
 
 // A UID lasts only until its mail is moved or its folder is renumbered. So a mail's id is made of
 // what stays: the account's key, the time of arrival, and a digest of its size and headers. The
-// time says where to look for it.
+// time says where to look for it, and the digest recognises it, even if a restore has changed the time.
 
 const (
 	// fetchChunk bounds the length of a command, and the memory for its answer.
@@ -30,6 +30,19 @@ const (
 )
 
 var errGone = backend.Gone.Errorf("that mail is no longer there")
+
+// parseID gives the zero time for an id that is malformed.
+func parseID(id string) (arrived time.Time, digest string) {
+	parts := strings.Split(id, "-")
+	if len(parts) != 3 {
+		return time.Time{}, ""
+	}
+	seconds, err := strconv.ParseInt(parts[1], 36, 40)
+	if err != nil {
+		return time.Time{}, ""
+	}
+	return time.Unix(seconds, 0).UTC(), parts[2]
+}
 
 type location struct {
 	folder   string
@@ -104,6 +117,9 @@ func (m *Mailbox) identify(s *session, f *imapclient.FetchMessageBuffer) message
 
 // locate finds a mail, and leaves its folder open.
 func (m *Mailbox) locate(s *session, id string, writable bool) (message, error) {
+	if arrived, _ := parseID(id); arrived.IsZero() {
+		return message{}, errGone
+	}
 	// On Gmail, a mail that was seen in another folder may be in the inbox too.
 	if at, known := m.located[id]; known && (at.folder == backend.Inbox || !s.isGmail()) {
 		if s.open(at.folder, writable) == nil && s.folder.UIDValidity == at.validity {
@@ -121,25 +137,41 @@ func (m *Mailbox) locate(s *session, id string, writable bool) (message, error) 
 			return found, err
 		}
 	}
+	return m.locateRestored(s, id, writable)
+}
+
+// locateRestored looks in the inbox for a mail that a restore has given a later time of arrival.
+// It starts with the last UIDs, as the mail that triage still needs is the newest.
+func (m *Mailbox) locateRestored(s *session, id string, writable bool) (message, error) {
+	if err := s.open(backend.Inbox, writable); err != nil {
+		return message{}, err
+	}
+	arrived, _ := parseID(id)
+	later, err := s.search(&imap.SearchCriteria{Since: arrived.AddDate(0, 0, -1)})
+	if err != nil {
+		return message{}, err
+	}
+	slices.Reverse(later)
+	for chunk := range slices.Chunk(later, fetchChunk) {
+		found, err := m.pick(s, id, chunk...)
+		if err == nil {
+			m.located[id] = found.location
+		}
+		if !errors.Is(err, errGone) {
+			return found, err
+		}
+	}
 	return message{}, errGone
 }
 
 func (m *Mailbox) locateIn(s *session, folder, id string, writable bool) (message, error) {
-	parts := strings.Split(id, "-")
-	if len(parts) != 3 {
-		return message{}, errGone
-	}
-	seconds, err := strconv.ParseInt(parts[1], 36, 40)
-	if err != nil {
-		return message{}, errGone
-	}
 	if err := s.open(folder, writable); isOffLimits(folder, err) {
 		return message{}, errGone
 	} else if err != nil {
 		return message{}, err
 	}
 	// A search goes by whole days, in a zone of the server's choice.
-	arrived := time.Unix(seconds, 0).UTC()
+	arrived, _ := parseID(id)
 	near, err := s.search(&imap.SearchCriteria{Since: arrived.AddDate(0, 0, -1), Before: arrived.AddDate(0, 0, 2)})
 	if err != nil {
 		return message{}, err
@@ -150,7 +182,7 @@ func (m *Mailbox) locateIn(s *session, folder, id string, writable bool) (messag
 	}
 	var candidates []imap.UID
 	for _, d := range dated {
-		if max(d.InternalDate.Unix(), 0) == seconds {
+		if max(d.InternalDate.Unix(), 0) == arrived.Unix() {
 			candidates = append(candidates, d.UID)
 		}
 	}
@@ -163,12 +195,14 @@ func isOffLimits(folder string, err error) bool {
 	return answered && !isBusy(refusal) && folder != backend.Inbox
 }
 
+// pick finds a mail among some UIDs of the open folder.
 func (m *Mailbox) pick(s *session, id string, candidates ...imap.UID) (message, error) {
 	found, err := m.describe(s, candidates...)
 	if err != nil {
 		return message{}, err
 	}
-	if i := slices.IndexFunc(found, func(candidate message) bool { return candidate.id == id }); i >= 0 {
+	_, digest := parseID(id)
+	if i := slices.IndexFunc(found, func(candidate message) bool { return candidate.digest == digest }); i >= 0 {
 		return found[i], nil
 	}
 	return message{}, errGone

@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/emersion/go-imap/v2"
+
 	"conduit/channels/email/backend"
 	"conduit/channels/email/googletest"
 	"conduit/channels/email/letter"
@@ -152,12 +154,26 @@ func TestARestoreThatRedatesEveryMailTriagesNoneAgain(t *testing.T) {
 
 func TestOldMailThatIsMovedBackIsNotNewButLateMailIs(t *testing.T) {
 	g := newRig(t)
-	g.servers.Store(backend.Inbox, googletest.Plain("moved back", "text"), time.Now().AddDate(0, 0, -3))
+	g.servers.Store(backend.Inbox, googletest.Plain("moved back", "text"), time.Now().AddDate(0, 0, -3), imap.FlagSeen)
+	g.servers.Store(backend.Inbox, googletest.Plain("imported", "text"), time.Now().AddDate(0, -2, 0))
 	g.deliver("dated long ago", "Date: Mon, 1 Jan 2001 00:00:00 +0000")
 	g.cursor.Synced = time.Now().AddDate(0, 0, -5)
 	g.servers.Store(backend.Inbox, googletest.Plain("during a long outage", "text"), time.Now().AddDate(0, 0, -4))
 	if ids := g.poll(); len(ids) != 1 {
 		t.Errorf("after a long outage %q arrived", ids)
+	}
+}
+
+func TestMailThatArrivesUnderAnOldDateIsNew(t *testing.T) {
+	g := newRig(t)
+	g.servers.Store(backend.Inbox, googletest.Plain("fetched from elsewhere", "text"), time.Now().AddDate(0, 0, -10))
+	if ids := g.poll(); len(ids) != 1 {
+		t.Errorf("an unread mail from ten days ago arrived as %q", ids)
+	}
+	received := "Received: by mx.example.com; " + time.Now().Format(time.RFC1123Z)
+	g.servers.Store(backend.Inbox, googletest.Plain("dated by its sender", "text", received), time.Now().AddDate(-2, 0, 0))
+	if ids := g.poll(); len(ids) != 1 {
+		t.Errorf("a mail that the server has just received arrived as %q", ids)
 	}
 }
 

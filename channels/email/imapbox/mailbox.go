@@ -32,6 +32,9 @@ const (
 
 // Mailbox keeps one connection for its calls, which take turns. Watch has another.
 type Mailbox struct {
+	// LabelPrefix, if it is set before the first call, makes Arrivals leave out the mail that has a label under it.
+	LabelPrefix string
+
 	account config.MailAccount
 	abort   atomic.Pointer[context.CancelFunc] // of the latest call
 	turn    chan struct{}                      // its holder has the fields below

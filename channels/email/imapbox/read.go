@@ -32,7 +32,8 @@ func (m *Mailbox) Read(ctx context.Context, id string, read func(io.Reader)) (pl
 		if err != nil {
 			return err
 		}
-		place = backend.Placement{Arrived: found.arrived, InInbox: found.folder == backend.Inbox}
+		arrived, _ := parseID(id) // which outlasts a restore
+		place = backend.Placement{Arrived: arrived, InInbox: found.folder == backend.Inbox}
 		if !place.InInbox {
 			fs, err := s.folders()
 			if err != nil {

@@ -170,6 +170,28 @@ func (s *Servers) Renumber() {
 	}
 }
 
+// Restore brings the inbox back as from a backup that keeps no times. Each mail keeps its text and
+// its flags, and gets a new UID and time of arrival.
+func (s *Servers) Restore(arrived time.Time) {
+	s.t.Helper()
+	mails := s.Folder("INBOX", "")
+	s.inFolder("INBOX", func(client *imapclient.Client, folder *imap.SelectData) {
+		deleted := &imap.StoreFlags{Op: imap.StoreFlagsAdd, Flags: []imap.Flag{imap.FlagDeleted}, Silent: true}
+		s.must(client.Store(imap.SeqSet{{Start: 1, Stop: folder.NumMessages}}, deleted, nil).Close())
+		s.must(client.Expunge().Close())
+	})
+	for _, m := range mails {
+		var flags []imap.Flag
+		for flag := range strings.FieldsSeq(m.Flags) {
+			if flag != `\recent` { // only a server may set that
+				flags = append(flags, imap.Flag(flag))
+			}
+		}
+		s.Store("INBOX", m.Raw, arrived, flags...)
+	}
+	s.Renumber()
+}
+
 // Fill puts mails from a year ago in the inbox.
 func (s *Servers) Fill(count int) { s.engine.fill(count, time.Now().AddDate(-1, 0, 0)) }
 
@@ -199,10 +221,10 @@ func (s *Servers) inFolder(name string, use func(*imapclient.Client, *imap.Selec
 func (s *Servers) Deliver(raw string) { s.Store("INBOX", raw, time.Now()) }
 
 // Store adds a mail to a folder that exists.
-func (s *Servers) Store(folder, raw string, arrived time.Time) {
+func (s *Servers) Store(folder, raw string, arrived time.Time, flags ...imap.Flag) {
 	s.t.Helper()
 	s.AsOwner(func(client *imapclient.Client) {
-		command := client.Append(folder, int64(len(raw)), &imap.AppendOptions{Time: arrived})
+		command := client.Append(folder, int64(len(raw)), &imap.AppendOptions{Time: arrived, Flags: flags})
 		_, err := io.WriteString(command, raw)
 		s.must(err)
 		s.must(command.Close())
