@@ -15,6 +15,7 @@ import (
 	"conduit/conduit/config"
 	"conduit/conduit/features/commands"
 	"conduit/conduit/store"
+	"conduit/conduit/store/storetest"
 )
 
 // Options says how a router differs from one with default settings and no Claude Code.
@@ -55,7 +56,7 @@ func NewCore(t testing.TB, o Options) Core {
 	}
 	settings, err := config.Load(paths, func(name string) string { return env[name] })
 	Must(t, err)
-	setup := conduit.Setup{DB: open(t, paths.Database()), Config: settings, Paths: paths, ChildEnv: claudetest.Environ(env), Log: slog.New(log)}
+	setup := conduit.Setup{DB: storetest.New(t, paths.Database()), Config: settings, Paths: paths, ChildEnv: claudetest.Environ(env), Log: slog.New(log)}
 	if o.Setup != nil {
 		o.Setup(&setup)
 	}
@@ -68,15 +69,7 @@ func NewCore(t testing.TB, o Options) Core {
 // NewDB opens an empty database, until the test ends.
 func NewDB(t testing.TB) *store.DB {
 	t.Helper()
-	return open(t, filepath.Join(t.TempDir(), "conduit.db"))
-}
-
-func open(t testing.TB, path string) *store.DB {
-	t.Helper()
-	db, err := store.Open(path)
-	Must(t, err)
-	t.Cleanup(func() { db.Close() })
-	return db
+	return storetest.New(t, filepath.Join(t.TempDir(), "conduit.db"))
 }
 
 // Run serves until the test ends. It returns after recovery and the first pruning, which
