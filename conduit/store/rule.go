@@ -1,6 +1,10 @@
 package store
 
-import "time"
+import (
+	"errors"
+	"slices"
+	"time"
+)
 
 // Effect is what a stored rule does.
 type Effect string
@@ -15,12 +19,18 @@ const (
 // Bound says how much less a Bash rule allows than its text would if the owner had typed it.
 type Bound string
 
-// Cards save the bound rules. Package rules says what they leave out.
+// A rule that the owner typed is Unbound, and one saved from a card has one of the other two.
+// Package rules says what those leave out.
 const (
 	Unbound     Bound = ""
 	AsOffered   Bound = "offered"
 	SandboxOnly Bound = "sandbox"
 )
+
+func (b Bound) allowsMoreThan(other Bound) bool {
+	narrowestFirst := []Bound{SandboxOnly, AsOffered, Unbound}
+	return slices.Index(narrowestFirst, b) > slices.Index(narrowestFirst, other)
+}
 
 // Rule is a saved permission rule.
 type Rule struct {
@@ -67,17 +77,23 @@ func (r Reader) RulesEdition() (RulesEdition, error) {
 		`SELECT (SELECT count(*) FROM rules), (SELECT coalesce(max(id), 0) FROM rules)`)
 }
 
-// AddRule stores rule, unless its twin is there already, and sets its id.
+// AddRule stores rule and sets its id. A scope has each text only once, so of two rules that differ
+// only in their Bound, the one that allows more is kept, and is left in rule.
 func (tx *Tx) AddRule(rule *Rule) error {
-	twins, err := all(tx.Reader, "look for a rule", (*Rule).fields,
-		`SELECT `+ruleColumns+` FROM rules WHERE effect = ? AND rule = ? AND bound = ? AND scope = ? AND conversation = ?`,
-		rule.Effect, rule.Text, rule.Bound, rule.Scope, rule.Conversation)
-	if err != nil {
+	saved, err := one(tx.Reader, "look for a rule", (*Rule).fields,
+		`SELECT `+ruleColumns+` FROM rules WHERE effect = ? AND rule = ? AND scope = ? AND conversation = ?`,
+		rule.Effect, rule.Text, rule.Scope, rule.Conversation)
+	switch {
+	case errors.Is(err, ErrNotFound):
+	case err != nil:
 		return err
-	}
-	if len(twins) > 0 {
-		*rule = twins[0]
+	case !rule.Bound.allowsMoreThan(saved.Bound):
+		*rule = saved
 		return nil
+	default: // RulesEdition would not notice a change in place.
+		if _, err := tx.RemoveRule(saved.ID); err != nil {
+			return err
+		}
 	}
 	rule.CreatedAt = time.Now()
 	return tx.insert("add a rule", "rules", ruleColumns, rule.fields())
