@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"modernc.org/sqlite"
@@ -34,9 +33,9 @@ func IsFault(err error) bool {
 	return true
 }
 
-// IsDiskFull says whether err, of the database or of any file, plainly means that there is no space.
+// IsDiskFull is disk.IsFull for an error that may also come from SQLite.
 func IsDiskFull(err error) bool {
-	return primaryCode(err) == sqlite3.SQLITE_FULL || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+	return primaryCode(err) == sqlite3.SQLITE_FULL || disk.IsFull(err)
 }
 
 // Remedy says, as a clause, what the owner can do about a fault of the database in a folder.
@@ -57,7 +56,7 @@ func Remedy(err error, folder string) string {
 // before it succeeded. It is for wiring, before the database is in use.
 func (db *DB) OnFault(report func(err error, first bool)) { db.onFault = report }
 
-// Fault returns an error from a write that meets a fault until the next one that succeeds.
+// Fault returns an error if the latest write met a fault, and nil once a write has succeeded.
 func (db *DB) Fault() error {
 	if fault := db.fault.Load(); fault != nil {
 		return fmt.Errorf("writes to the database are failing: %s", Remedy(*fault, filepath.Dir(db.path)))
