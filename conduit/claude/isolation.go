@@ -129,12 +129,12 @@ func treeTop(dir string) string {
 // mainWorktree follows the two files that lead from a linked worktree to its repository.
 // Any other working tree lacks one of them, and is its own main one.
 func mainWorktree(tree string) string {
-	link, err := os.ReadFile(filepath.Join(tree, ".git"))
+	link, err := readRegularFile(filepath.Join(tree, ".git"), maxSettingsFile)
 	if err != nil {
 		return tree
 	}
 	gitDir := resolve(tree, strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:")))
-	link, err = os.ReadFile(filepath.Join(gitDir, "commondir"))
+	link, err = readRegularFile(filepath.Join(gitDir, "commondir"), maxSettingsFile)
 	if err != nil {
 		return tree
 	}

@@ -1,17 +1,11 @@
 package claude
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"conduit/conduit/disk"
 	"conduit/conduit/lazy"
@@ -215,57 +209,6 @@ func (p *projectRead) addServers(file object) {
 			p.add(ProjectItem{Kind: ServerItem, Name: name, Value: server})
 		}
 	}
-}
-
-// readObject decodes a file that holds a JSON object. One that is missing or empty gives nil.
-// Its error quotes nothing of the file.
-func readObject(path string, limit int64) (content object, err error) {
-	data, err := readRegularFile(path, limit)
-	if isMissing(err) {
-		return nil, nil
-	}
-	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
-	if err != nil || len(data) == 0 {
-		return nil, err
-	}
-	if json.Unmarshal(data, &content) != nil {
-		return nil, errors.New("it is not a JSON object")
-	}
-	return content, nil
-}
-
-func readRegularFile(path string, limit int64) ([]byte, error) {
-	file, _, err := openRegularFile(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, limit+1))
-	if err == nil && int64(len(data)) > limit {
-		return nil, fmt.Errorf("it is over %d MiB", limit>>20)
-	}
-	return data, err
-}
-
-// openRegularFile follows links, but refuses a device and does not wait on a pipe.
-func openRegularFile(path string) (*os.File, fs.FileInfo, error) {
-	file, err := disk.OpenUntrusted(disk.RealPath(path))
-	if err != nil {
-		return nil, nil, err
-	}
-	info, err := file.Stat()
-	if err == nil && !info.Mode().IsRegular() {
-		err = errors.New("it is not a regular file")
-	}
-	if err != nil {
-		file.Close()
-		return nil, nil, err
-	}
-	return file, info, nil
-}
-
-func isMissing(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG)
 }
 
 // foldersDownTo lists the root, each folder on the way to dir, and dir.

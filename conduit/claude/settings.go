@@ -5,11 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"slices"
 	"strings"
-	"syscall"
 )
 
 // flagSettings is the value of --settings, which outranks the owner's and the project's files.
@@ -135,14 +132,10 @@ func absolutePattern(folder string) string {
 
 // readSettings decodes a settings file, which may be missing or empty. Its error is a sentence for the owner.
 func readSettings(path string, into any) error {
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return nil
-	}
+	data, err := readJSONFile(path, maxStateFile)
 	if err != nil {
-		return fmt.Errorf("read Claude Code's settings: %w", err)
+		return fmt.Errorf("read Claude Code's settings in %s: %w", path, err)
 	}
-	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
 	if len(data) == 0 {
 		return nil
 	}
@@ -150,7 +143,7 @@ func readSettings(path string, into any) error {
 	if err == nil {
 		return nil
 	}
-	// The decoder's own message can quote the file, and others read this one.
+	// The decoder's own message can quote the file, and this error may be shown in a shared chat.
 	problem := "it is not valid JSON"
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		problem = "a value in it has the wrong type"
