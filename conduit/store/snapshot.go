@@ -21,6 +21,8 @@ const (
 	keepBeforeMigration = 30 * 24 * time.Hour
 	snapshotStamp       = "20060102-150405"
 	migrationMark       = "-before-format-"
+	// aheadMark ends the name of a snapshot whose date is later than that of one taken after it.
+	aheadMark = "-ahead"
 )
 
 // Snapshot is a copy of the database, which was whole when it was taken.
@@ -29,20 +31,31 @@ type Snapshot struct {
 	TakenAt time.Time
 }
 
+func (s Snapshot) isAhead() bool { return strings.HasSuffix(s.Path, aheadMark+".db") }
+
 // SnapshotFolder is where the snapshots of the database at path are.
 func SnapshotFolder(path string) string { return path + "-snapshots" }
 
-// Snapshots lists those of the database at path, newest first.
-func Snapshots(path string) (found []Snapshot) {
+// Snapshots lists those of the database at path, newest first. Those from before the clock was
+// set back come last, so the first is the one that was taken last.
+func Snapshots(path string) []Snapshot {
+	var inOrder, ahead []Snapshot
 	entries, _ := os.ReadDir(SnapshotFolder(path)) // a folder that cannot be read offers none
 	for _, entry := range slices.Backward(entries) {
 		name, isDatabase := strings.CutSuffix(entry.Name(), ".db")
-		stamp, _, _ := strings.Cut(name, migrationMark)
-		if at, err := time.Parse(snapshotStamp, stamp); err == nil && isDatabase {
-			found = append(found, Snapshot{filepath.Join(SnapshotFolder(path), entry.Name()), at})
+		stamp, _, _ := strings.Cut(strings.TrimSuffix(name, aheadMark), migrationMark)
+		at, err := time.Parse(snapshotStamp, stamp)
+		if err != nil || !isDatabase {
+			continue
+		}
+		s := Snapshot{filepath.Join(SnapshotFolder(path), entry.Name()), at}
+		if s.isAhead() {
+			ahead = append(ahead, s)
+		} else {
+			inOrder = append(inOrder, s)
 		}
 	}
-	return found
+	return append(inOrder, ahead...)
 }
 
 // Copy verifies the database, and writes a consistent copy of it, while others go on writing.
@@ -76,7 +89,22 @@ func (db *DB) takeSnapshot(ctx context.Context, now time.Time, mark string) erro
 	if err := db.Copy(ctx, filepath.Join(folder, now.UTC().Format(snapshotStamp)+mark+".db")); err != nil {
 		return fmt.Errorf("take a snapshot: %w", err)
 	}
+	if err := markAhead(db.path, now); err != nil {
+		return fmt.Errorf("set aside a snapshot that is dated in the future: %w", err)
+	}
 	return errors.Join(pruneSnapshots(db.path, now), removeDrafts(folder))
+}
+
+// markAhead renames the snapshots that are dated after now, which would pass for the newest. It does
+// not delete them, since it may be the present clock that is wrong.
+func markAhead(path string, now time.Time) (err error) {
+	const tolerance = time.Minute // for one that another process has taken meanwhile
+	for _, s := range Snapshots(path) {
+		if s.TakenAt.After(now.Add(tolerance)) && !s.isAhead() {
+			err = errors.Join(err, os.Rename(s.Path, strings.TrimSuffix(s.Path, ".db")+aheadMark+".db"))
+		}
+	}
+	return err
 }
 
 // checkRoomForCopy keeps a snapshot from being what fills the disk.
@@ -91,16 +119,17 @@ func (db *DB) checkRoomForCopy() error {
 
 func pruneSnapshots(path string, now time.Time) (err error) {
 	var days []string
+	trustsClock := false // it has dated all the days that are kept
 	for _, s := range Snapshots(path) {
-		day := s.TakenAt.Format(time.DateOnly)
+		day, age := s.TakenAt.Format(time.DateOnly), now.Sub(s.TakenAt)
 		switch {
-		case s.TakenAt.After(now.Add(time.Hour)): // the clock was wrong, and it would pass for the newest
 		case strings.Contains(filepath.Base(s.Path), migrationMark):
-			if now.Sub(s.TakenAt) < keepBeforeMigration {
+			if age.Abs() < keepBeforeMigration || age < 0 && !trustsClock {
 				continue
 			}
 		case len(days) < snapshotDays && !slices.Contains(days, day):
 			days = append(days, day)
+			trustsClock = len(days) == snapshotDays && !s.isAhead()
 			continue
 		}
 		err = errors.Join(err, os.RemoveAll(s.Path))

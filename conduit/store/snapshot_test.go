@@ -114,6 +114,31 @@ func TestTheLastSnapshotOfEachOfAFewDaysIsKept(t *testing.T) {
 	}
 }
 
+func TestAClockThatIsSetFarBackCostsOnlyTheOldestSnapshot(t *testing.T) {
+	db, path := openScratch(t)
+	day := func(year, n int) time.Time { return time.Date(year, 3, n, 9, 0, 0, 0, time.UTC) }
+	expect := func(now time.Time, want ...time.Time) {
+		t.Helper()
+		check(t, db.takeSnapshot(t.Context(), now, ""))
+		var kept []time.Time
+		for _, s := range Snapshots(path) {
+			kept = append(kept, s.TakenAt)
+		}
+		if !slices.Equal(kept, want) {
+			t.Errorf("on %s it kept %v, want %v", now, kept, want)
+		}
+	}
+	beforeMigration := day(2026, 1)
+	check(t, db.takeSnapshot(t.Context(), beforeMigration, migrationMark+"20"))
+	for n := 2; n <= 4; n++ {
+		check(t, db.takeSnapshot(t.Context(), day(2026, n), ""))
+	}
+	expect(day(2001, 1), day(2001, 1), day(2026, 4), day(2026, 3), beforeMigration)
+	expect(day(2001, 2), day(2001, 2), day(2001, 1), day(2026, 4), beforeMigration)
+	// A clock that stays there was probably right, and the earlier one ahead.
+	expect(day(2001, 3), day(2001, 3), day(2001, 2), day(2001, 1))
+}
+
 func TestASnapshotComesBeforeAMigration(t *testing.T) {
 	data, err := os.ReadFile("testdata/0.1.0.db")
 	path := filepath.Join(t.TempDir(), "conduit.db")
