@@ -27,10 +27,10 @@ var (
 	fraction    = lazy.Regexp(`(:\d\d:\d\d)\.\d+`)
 	offsetAtEnd = lazy.Regexp(`(:\d\d|\d ?[ap]m) ?(z|utc|[+-][01]\d(?::?[0-5]\d)?)$`)
 	// The surest way to write a time of day comes first, as "25.03" may be a date.
-	clockTimes = []*regexp.Regexp{
-		regexp.MustCompile(`(?:^| )(\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?|\d\d?(?:\.\d\d)? ?[ap]m|noon|midnight)(?: |$)`),
-		regexp.MustCompile(`(?:^| )(\d\d?\.\d\d)(?: |$)`),
-		regexp.MustCompile(`(?:^| )at (\d\d?)(?: |$)`),
+	clockTimes = []func() *regexp.Regexp{
+		lazy.Regexp(`(?:^| )(\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?|\d\d?(?:\.\d\d)? ?[ap]m|noon|midnight)(?: |$)`),
+		lazy.Regexp(`(?:^| )(\d\d?\.\d\d)(?: |$)`),
+		lazy.Regexp(`(?:^| )at (\d\d?)(?: |$)`),
 	}
 	lastNumber    = lazy.Regexp(`^(.*?) ?\b(\d\d?)$`)
 	partOfDay     = lazy.Regexp(`(?:\bin the )?\b(morning|afternoon|evening|tonight|night)\b`)
@@ -182,7 +182,7 @@ func cutTimeOfDay(text string, today time.Time) (date, clock, part string) {
 		text, part = tidy(strings.Replace(text, match[0], " ", 1)), match[1]
 	}
 	for _, clockTime := range clockTimes {
-		if at := clockTime.FindStringSubmatchIndex(text); at != nil && clock == "" {
+		if at := clockTime().FindStringSubmatchIndex(text); at != nil && clock == "" {
 			text, clock = text[:at[0]]+" "+text[at[1]:], text[at[2]:at[3]]
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"conduit/conduit/lazy"
 	"conduit/hooks/rules/programs"
 	"conduit/hooks/rules/shell"
 )
@@ -31,14 +32,14 @@ var (
 		"docker": "ps images inspect logs", "kubectl": "get describe logs top", "systemctl": "status show is-active is-failed list-units list-timers --failed",
 	}
 	// These have a program take its options or its code from a file, or run a command.
-	escapes = map[string]*regexp.Regexp{
-		"curl":    regexp.MustCompile(`^-[a-zA-Z#]*K|^--conf`),
-		"wget":    regexp.MustCompile(`^-[a-zA-Z]*[ie]|^--(conf|in|ex|use-ask)`),
-		"awk":     regexp.MustCompile(`^-[^Fv]|system|getline|\||@`),
-		"jq":      regexp.MustCompile(`^-[a-zA-Z]*[fL]|^--from|\b(import|include)\b`),
-		"ssh":     regexp.MustCompile(`^-[a-zA-Z]*F|(?i)command`),
-		"kubectl": regexp.MustCompile(`^--kubeconfig`),
-		"docker":  regexp.MustCompile(`^--config`),
+	escapes = map[string]func() *regexp.Regexp{
+		"curl":    lazy.Regexp(`^-[a-zA-Z#]*K|^--conf`),
+		"wget":    lazy.Regexp(`^-[a-zA-Z]*[ie]|^--(conf|in|ex|use-ask)`),
+		"awk":     lazy.Regexp(`^-[^Fv]|system|getline|\||@`),
+		"jq":      lazy.Regexp(`^-[a-zA-Z]*[fL]|^--from|\b(import|include)\b`),
+		"ssh":     lazy.Regexp(`^-[a-zA-Z]*F|(?i)command`),
+		"kubectl": lazy.Regexp(`^--kubeconfig`),
+		"docker":  lazy.Regexp(`^--config`),
 	}
 )
 
@@ -54,7 +55,7 @@ func kindOf(step shell.Command) kind {
 	}
 	name, args := step.Args[0].Text, step.Args[1:]
 	escape := escapes[name]
-	if escape != nil && slices.ContainsFunc(args, func(w shell.Word) bool { return escape.MatchString(w.Text) }) {
+	if escape != nil && slices.ContainsFunc(args, func(w shell.Word) bool { return escape().MatchString(w.Text) }) {
 		return runsCode
 	}
 	onlyReads := programs.Describe(step.Args).Level == programs.Reads
