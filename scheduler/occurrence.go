@@ -21,6 +21,26 @@ func (ts *TaskStore) reschedule(m *store.Reminder, now time.Time) error {
 	return err
 }
 
+// hasMovedTime says whether AgainAt is one of a series' times that the owner has moved. While a
+// delivery awaits Done, it is a snooze or a nag instead.
+func hasMovedTime(m store.Reminder) bool {
+	return m.Repeats() && !m.AwaitsDone && !m.AgainAt.IsZero()
+}
+
+// snooze has a reminder delivered again at a time, and says when it is next delivered. If a moved
+// time holds AgainAt, the snooze becomes a reminder of its own, so that neither is lost.
+func (ts *TaskStore) snooze(tx *store.Tx, m store.Reminder, until, now time.Time) (time.Time, error) {
+	if hasMovedTime(m) {
+		once := store.Reminder{Text: m.Text, MadeIn: m.MadeIn, Nag: m.Nag, AwaitsDone: true, AgainAt: until, NextAt: until, UpdatedAt: ts.Now()}
+		return until, tx.AddReminder(&once)
+	}
+	m.AwaitsDone, m.AgainAt = true, until
+	if err := ts.reschedule(&m, now); err != nil {
+		return time.Time{}, err
+	}
+	return m.NextAt, ts.saveReminder(tx, m)
+}
+
 // nextNag waits for the end of the quiet hours. It is zero for a reminder that does not nag.
 func (ts *TaskStore) nextNag(m store.Reminder, now time.Time) time.Time {
 	if m.Nag == 0 {
@@ -58,7 +78,7 @@ func (ts *TaskStore) skipReminder(m *store.Reminder, now time.Time) error {
 	switch {
 	case err != nil:
 		return err
-	case !m.AwaitsDone && !m.AgainAt.IsZero(): // the next time is one that was moved
+	case hasMovedTime(*m):
 		m.AgainAt = time.Time{}
 	default:
 		m.Skipped = cmp.Or(s.following(m.FirstAt, now), m.Skipped)
@@ -88,6 +108,8 @@ func (ts *TaskStore) moveReminder(m *store.Reminder, typed string, now time.Time
 	if err != nil {
 		return err
 	}
+	// A time that has been moved before is moved again, and no further one is given up for it.
+	movesAgain := hasMovedTime(*m) && m.AgainAt.After(now) && m.Skipped.After(now)
 	m.Done, m.AwaitsDone = false, false
 	if !m.Repeats() {
 		m.NextAt, m.AgainAt = at, time.Time{}
@@ -97,9 +119,8 @@ func (ts *TaskStore) moveReminder(m *store.Reminder, typed string, now time.Time
 	if err != nil {
 		return err
 	}
-	// If a time has been moved before, this moves it again.
-	next, isMoved := s.following(m.FirstAt, now), m.AgainAt.After(now) && m.Skipped.After(now)
-	if !next.IsZero() && !isMoved && !m.Paused && !onTheWall(at).Before(onTheWall(next).Truncate(day)) {
+	next := s.following(m.FirstAt, now)
+	if !next.IsZero() && !movesAgain && !m.Paused && !onTheWall(at).Before(onTheWall(next).Truncate(day)) {
 		m.Skipped, next = next, s.following(next, next)
 	}
 	if !next.IsZero() && !m.Paused && at.After(next) {

@@ -80,6 +80,27 @@ func TestOneTimeCanBeTickedOffEarlySkippedOrMoved(t *testing.T) {
 	g.holds(g.say(home, "/todo").Plain, "nothing to do")
 }
 
+func TestASnoozeLeavesAMovedTimeInPlace(t *testing.T) {
+	g := newRig(t, monday)
+	g.call(g.caller(home), "add_reminder", args{"text": "pill", "cron": "0 8 * * *"})
+	g.reach(moment(t, "2027-01-04T08:00:00-05:00"))
+	ring := g.last()
+	g.say(home, "/todo remind 1 tomorrow 10:00")
+	g.holds(g.press(home, ring, "1 hour").Plain, "again today 09:00")
+	g.reach(moment(t, "2027-01-04T09:00:00-05:00"))
+	g.rings(2)
+	g.holds(g.say(home, "/todo").Plain, "next tomorrow 10:00")
+}
+
+func TestASnoozeIsNotTakenForAMovedTime(t *testing.T) {
+	g := newRig(t, monday)
+	g.call(g.caller(home), "add_reminder", args{"text": "pill", "cron": "0 8 * * *"})
+	g.reach(moment(t, "2027-01-04T08:00:00-05:00"))
+	g.press(home, g.last(), "1 hour")
+	g.say(home, "/todo skip 1")
+	g.holds(g.say(home, "/todo remind 1 wednesday 10:00").Plain, "next Wed 6 Jan 10:00")
+}
+
 func TestAReminderNagsUntilDoneButNotInQuietHours(t *testing.T) {
 	g := newRig(t, monday, "[tasks]", "quiet_hours = '22:00-07:00'")
 	g.holds(g.call(g.caller(home), "add_reminder", args{"text": "pill", "cron": "30 21 * * *", "nag": "20m"}), "every 20 minutes until done")

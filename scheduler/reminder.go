@@ -71,24 +71,36 @@ func (s *Scheduler) pressReminder(_ context.Context, a *conduit.Action) error {
 			return err
 		}
 		tx.OnCommit(s.Wake)
-		now, snooze := s.localNow(), a.Params.Int(1)
-		switch {
-		case a.Params.Text(1) == "done":
-			err = s.acknowledge(&m, now)
-			a.Revise(outbox.Message{Text: s.tickedOff(m, md.Text(m.Text))})
-		case snooze < 0 || snooze >= len(snoozes):
-			return requests.ErrSettled
-		default:
-			m.AwaitsDone = true
-			m.AgainAt, err = parseFuture(snoozes[snooze].until, now)
-			err = cmp.Or(err, s.reschedule(&m, now))
-			a.Revise(outbox.Message{Text: md.Format("💤 %s · again %s", m.Text, s.When(m.NextAt))})
+		if a.Params.Text(1) == "done" {
+			return s.pressDone(tx, a, m)
 		}
-		if err != nil {
-			return err
-		}
-		return s.saveReminder(tx, m)
+		return s.pressSnooze(tx, a, m, a.Params.Int(1))
 	})
+}
+
+func (s *Scheduler) pressDone(tx *store.Tx, a *conduit.Action, m store.Reminder) error {
+	if err := s.acknowledge(&m, s.localNow()); err != nil {
+		return err
+	}
+	a.Revise(outbox.Message{Text: s.tickedOff(m, md.Text(m.Text))})
+	return s.saveReminder(tx, m)
+}
+
+func (s *Scheduler) pressSnooze(tx *store.Tx, a *conduit.Action, m store.Reminder, choice int) error {
+	if choice < 0 || choice >= len(snoozes) {
+		return requests.ErrSettled
+	}
+	now := s.localNow()
+	until, err := parseFuture(snoozes[choice].until, now)
+	if err != nil {
+		return err
+	}
+	next, err := s.snooze(tx, m, until, now)
+	if err != nil {
+		return err
+	}
+	a.Revise(outbox.Message{Text: md.Format("💤 %s · again %s", m.Text, s.When(next))})
+	return nil
 }
 
 // tickedOff says that a reminder's text is done, and when it comes again if it does.
