@@ -86,8 +86,11 @@ func TestGoingEastDoesNotLoseARareTime(t *testing.T) {
 	g.call(g.caller(home), "add_reminder", args{"text": "pill", "cron": "0 9 4 * *"})
 	g.call(g.caller(home), "add_reminder", args{"text": "bins", "cron": "0 9 * * *", "ends": "2027-01-04"})
 	g.add("pay", Draft{Cron: new("0 9 4 * *")})
-	g.add("daily", Draft{Cron: new("0 9 * * *")})
-	g.holds(g.say(home, "/timezone berlin").Plain, "pill: now", "daily: next tomorrow 09:00")
+	g.add("hourly", Draft{Cron: new("30 * * * *")})
+	g.holds(g.say(home, "/timezone berlin").Plain, "pill: now", "pay: now")
+	if next := g.task("hourly").NextAt; !next.Equal(moment(t, "2027-01-04T13:30:00+01:00")) {
+		t.Errorf("the hourly task is next at %s", next)
+	}
 	g.look()
 	g.rings(1)
 	if len(g.shown("🔔 bins")) != 1 {
@@ -105,4 +108,45 @@ func TestANewZoneKeepsATimeThatTheClockHasNotGoneBackOver(t *testing.T) {
 	g.reach(moment(t, "2027-01-04T08:00:00-05:00"))
 	g.call(g.caller(home), "change_reminder", args{"id": 1, "cron": "0 20 * * *"})
 	g.holds(g.say(home, "/timezone chicago").Plain, "pill: next today 20:00")
+}
+
+func TestGoingEastDoesNotLoseADayOfADailySeries(t *testing.T) {
+	g := newRig(t, monday)
+	g.call(g.caller(home), "add_reminder", args{"text": "pill", "cron": "0 9 * * *"})
+	g.holds(g.say(home, "/timezone berlin").Plain, "pill: now")
+	g.look()
+	g.rings(1)
+	g.holds(g.say(home, "/timezone new york").Plain, "pill: next tomorrow 09:00")
+}
+
+func TestGoingWestRepeatsNoneOfSeveralTimesInADay(t *testing.T) {
+	for name, zones := range map[string][]string{
+		"at once":          {"honolulu"},
+		"in steps":         {"chicago", "los angeles", "honolulu"},
+		"after going east": {"london", "honolulu"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := newRig(t, monday)
+			g.call(g.caller(home), "add_reminder", args{"text": "pill", "cron": "0 8,10,20 * * *"})
+			g.add("job", Draft{RRule: new("FREQ=DAILY;BYHOUR=8,10,20")})
+			g.runNext("job")
+			g.runNext("job")
+			g.sleepUntil("2027-01-04T12:00:00-05:00")
+			for _, zone := range zones {
+				g.say(home, "/timezone "+zone)
+			}
+			g.holds(g.say(home, "/todo").Plain, "next today 20:00")
+			g.holds(g.say(home, "/task job").Plain, "next today 20:00")
+		})
+	}
+}
+
+func TestATimeThatIsMadeUpForInANewZoneDoesNotComeAgain(t *testing.T) {
+	g := newRig(t, monday)
+	g.call(g.caller(home), "add_reminder", args{"text": "pill", "cron": "0 8 * * *"})
+	g.Settings.Timezone.Set(zoneNamed(t, "America/Los_Angeles"))
+	g.restart()
+	g.sleepUntil("2027-01-04T08:30:00-05:00")
+	g.rings(1)
+	g.holds(g.say(home, "/todo").Plain, "next tomorrow 08:00")
 }
