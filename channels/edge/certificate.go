@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/netip"
+	"net"
 	"strings"
 	"time"
 
@@ -59,7 +59,7 @@ func (c Certificate) TLS(ctx context.Context, log *slog.Logger) (*tls.Config, er
 func hostName(text string) (string, error) {
 	name := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "https://")
 	name, err := idna.Lookup.ToASCII(strings.TrimRight(name, "/."))
-	if _, notLiteral := netip.ParseAddr(name); err != nil || notLiteral == nil || !strings.Contains(name, ".") {
+	if err != nil || net.ParseIP(name) != nil || !strings.Contains(name, ".") {
 		return "", fmt.Errorf("%q is not a domain name such as conduit.example.com", text)
 	}
 	return name, nil

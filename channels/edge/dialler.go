@@ -28,7 +28,7 @@ type Dialler struct {
 	serve     func(context.Context, net.Listener) error
 	started   time.Time
 	transport *http.Transport
-	pulse     pulse
+	keepAlive keepAlive
 	pause     time.Duration // before the first retry
 }
 
@@ -42,7 +42,7 @@ func NewDialler(settings config.Edge, way *Way, serve func(context.Context, net.
 		transport = &http.Transport{DialContext: dialer.DialContext}
 	}
 	transport.DisableKeepAlives = true
-	return &Dialler{settings: settings, way: way, serve: serve, started: time.Now(), transport: transport, pulse: usualPulse(), pause: time.Second}
+	return &Dialler{settings: settings, way: way, serve: serve, started: time.Now(), transport: transport, keepAlive: defaultKeepAlive(), pause: time.Second}
 }
 
 func checkLoopback(address string) error {
@@ -54,7 +54,7 @@ func checkLoopback(address string) error {
 
 // Run keeps the link up until ctx ends. It never fails: the daemon is of use without its edge.
 func (d *Dialler) Run(ctx context.Context) error {
-	d.way.keep(ctx, d.pause, 30*d.pause, d.link)
+	d.way.retryForever(ctx, d.pause, 30*d.pause, d.link)
 	return nil
 }
 
@@ -64,9 +64,9 @@ func (d *Dialler) link(ctx context.Context) error {
 		return err
 	}
 	defer conn.CloseNow() //nolint:errcheck // most often closed already
-	session, err := d.pulse.multiplex(conn, yamux.Server)
+	session, err := d.keepAlive.multiplex(conn, yamux.Server)
 	if err != nil {
-		return fmt.Errorf("start the link: %w", err)
+		return fmt.Errorf("start the connection to the edge: %w", err)
 	}
 	defer session.Close()
 
@@ -75,7 +75,7 @@ func (d *Dialler) link(ctx context.Context) error {
 	_, err = session.Ping()
 	abandon()
 	if err != nil {
-		return fmt.Errorf("start the link: %w", err)
+		return fmt.Errorf("start the connection to the edge: %w", err)
 	}
 	d.way.up(d.settings.URL)
 
@@ -83,10 +83,10 @@ func (d *Dialler) link(ctx context.Context) error {
 	defer cancel()
 	open, shut := context.WithCancel(context.Background())
 	defer shut()
-	if err := d.serve(ctx, visitors{session, open, shut}); errors.Is(err, yamux.ErrKeepAliveTimeout) {
+	if err := d.serve(ctx, streamListener{session, open, shut}); errors.Is(err, yamux.ErrKeepAliveTimeout) {
 		return errors.New("the edge stopped answering")
 	}
-	return errors.New("the link was closed")
+	return errors.New("the connection to the edge was closed")
 }
 
 func (d *Dialler) dial(ctx context.Context) (*websocket.Conn, error) {
@@ -107,7 +107,7 @@ func (d *Dialler) dial(ctx context.Context) (*websocket.Conn, error) {
 		return nil, fmt.Errorf("connect to %s: %w", d.settings.URL, dialFailure(resp, err))
 	case conn.Subprotocol() != linkProtocol:
 		_ = conn.CloseNow() // it is of no use
-		return nil, errors.New("the edge speaks another version of the link: run the same version of Conduit on both")
+		return nil, errors.New("the edge runs another version of Conduit: install the same version on both machines")
 	}
 	return conn, nil
 }
@@ -120,27 +120,27 @@ func dialFailure(resp *http.Response, err error) error {
 	case resp == nil:
 		return err
 	case resp.StatusCode == http.StatusUnauthorized:
-		return errors.New("the secret was refused: give the daemon and the edge the same EDGE_API_SECRET")
+		return errors.New("the secret was refused: give Conduit and the edge the same EDGE_API_SECRET")
 	case resp.StatusCode == http.StatusConflict:
-		return errors.New("a daemon that started later holds the edge")
+		return errors.New("another Conduit with the same secret started later, and is using the edge: stop one of the two")
 	case resp.StatusCode == http.StatusUpgradeRequired:
 		return errors.New("the proxy in front of the edge does not pass WebSocket traffic")
 	case resp.StatusCode/100 == 3:
-		return errors.New("it redirects, which the secret does not follow: set edge.url to the final address")
+		return errors.New("it redirects, and the secret is not sent on: set edge.url to the final address")
 	}
 	return fmt.Errorf("no edge answers there (status %d)", resp.StatusCode)
 }
 
-// visitors is a session as a listener. Closing it leaves the session open, so that a daemon
+// streamListener is a session as a listener. Closing it leaves the session open, so that a daemon
 // that is stopping can finish its answers.
-type visitors struct {
+type streamListener struct {
 	*yamux.Session
 	open context.Context
 	shut func()
 }
 
-func (v visitors) Accept() (net.Conn, error) {
-	conn, err := v.AcceptStreamWithContext(v.open)
+func (l streamListener) Accept() (net.Conn, error) {
+	conn, err := l.AcceptStreamWithContext(l.open)
 	if err != nil {
 		// Wrapped, as net/http would take a time-out to be temporary, and try again for ever.
 		return nil, fmt.Errorf("read the link: %w", err)
@@ -148,7 +148,7 @@ func (v visitors) Accept() (net.Conn, error) {
 	return stream{conn}, nil
 }
 
-func (v visitors) Close() error {
-	v.shut()
+func (l streamListener) Close() error {
+	l.shut()
 	return nil
 }

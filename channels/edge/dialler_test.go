@@ -40,7 +40,7 @@ func deadLink(t *testing.T, e *testEdge, started time.Time) {
 	conn, err := d.dial(t.Context())
 	conduittest.Must(t, err)
 	t.Cleanup(func() { _ = conn.CloseNow() })
-	conduittest.Until(t, "the link", func() bool { return strings.Contains(e.book.String(), "is linked") })
+	conduittest.Until(t, "the link", func() bool { return strings.Contains(e.logged.String(), "Conduit has connected") })
 }
 
 func TestADaemonReplacesItsOwnDeadLinkAtOnce(t *testing.T) {
@@ -55,10 +55,10 @@ func TestADaemonReplacesItsOwnDeadLinkAtOnce(t *testing.T) {
 }
 
 func TestTheEdgeNoticesADeadLink(t *testing.T) {
-	e := startEdge(t, nil, func(r *Relay) { r.pulse = pulse{10 * time.Millisecond, 100 * time.Millisecond} })
+	e := startEdge(t, nil, func(r *Relay) { r.keepAlive = keepAlive{10 * time.Millisecond, 100 * time.Millisecond} })
 	deadLink(t, e, time.Now())
 	expect(t, e.url, http.StatusServiceUnavailable, "not connected")
-	conduittest.Until(t, "the edge to give up", func() bool { return strings.Contains(e.book.String(), "the daemon is away") })
+	conduittest.Until(t, "the edge to give up", func() bool { return strings.Contains(e.logged.String(), "Conduit has disconnected") })
 }
 
 func TestTheDaemonNoticesADeadLink(t *testing.T) {
@@ -79,7 +79,7 @@ func TestTheDaemonNoticesADeadLink(t *testing.T) {
 		}
 	}))
 	t.Cleanup(mute.Close)
-	d := startDaemon(t, mute.URL, says(""), func(d *Dialler) { d.pulse = pulse{200 * time.Millisecond, 200 * time.Millisecond} })
+	d := startDaemon(t, mute.URL, says(""), func(d *Dialler) { d.keepAlive = keepAlive{200 * time.Millisecond, 200 * time.Millisecond} })
 	d.waitDown("stopped answering")
 }
 
@@ -128,8 +128,8 @@ func TestTheBestWayThatIsUpGivesTheAddress(t *testing.T) {
 	second.up("b")
 	first.up("a")
 	second.up("c")
-	first.down(errAway)
-	second.down(errAway)
+	first.down(errNotLinked)
+	second.down(errNotLinked)
 	if want := []string{"b", "a", "a", "c", ""}; !slices.Equal(learnt, want) {
 		t.Errorf("the addresses were %q, not %q", learnt, want)
 	}

@@ -21,15 +21,17 @@ const (
 	startedHeader = "Conduit-Started"
 )
 
-// pulse is how each end notices a link that has died without a word.
-type pulse struct{ every, patience time.Duration }
+// keepAlive is how each end notices a link that has died without a word.
+type keepAlive struct{ every, timeout time.Duration }
 
-func usualPulse() pulse { return pulse{every: 15 * time.Second, patience: 30 * time.Second} }
+func defaultKeepAlive() keepAlive {
+	return keepAlive{every: 15 * time.Second, timeout: 30 * time.Second}
+}
 
 // multiplex runs yamux.Client or yamux.Server over conn, which closes with the session.
-func (p pulse) multiplex(conn *websocket.Conn, side func(io.ReadWriteCloser, *yamux.Config) (*yamux.Session, error)) (*yamux.Session, error) {
+func (k keepAlive) multiplex(conn *websocket.Conn, side func(io.ReadWriteCloser, *yamux.Config) (*yamux.Session, error)) (*yamux.Session, error) {
 	c := yamux.DefaultConfig()
-	c.KeepAliveInterval, c.ConnectionWriteTimeout = p.every, p.patience
+	c.KeepAliveInterval, c.ConnectionWriteTimeout = k.every, k.timeout
 	c.LogOutput = io.Discard // what matters comes back as an error
 	return side(websocket.NetConn(context.Background(), conn, websocket.MessageBinary), c)
 }

@@ -20,22 +20,22 @@ import (
 )
 
 const (
-	healthPath   = "/edge/health"
-	mostRequests = 512       // passed on at once, WebSockets included
-	largestBody  = 128 << 20 // above any route's own limit
+	healthPath  = "/edge/health"
+	maxRequests = 512       // passed on at once, WebSockets included
+	largestBody = 128 << 20 // above any route's own limit
 )
 
-var errAway = errors.New("no daemon is linked")
+var errNotLinked = errors.New("no daemon is linked")
 
 // Relay is the public end of the link. It stores nothing, and logs nothing that a visitor
 // sends: a path may hold a view's id, and a query or a header a token.
 type Relay struct {
-	log      *slog.Logger
-	expected [sha256.Size]byte // of the daemon's Authorization header
-	pulse    pulse
-	proxy    *httputil.ReverseProxy
-	requests chan struct{}
-	refusals rate.Sometimes // so that a stranger cannot fill the log
+	log       *slog.Logger
+	expected  [sha256.Size]byte // of the daemon's Authorization header
+	keepAlive keepAlive
+	proxy     *httputil.ReverseProxy
+	requests  chan struct{}
+	refusals  rate.Sometimes // so that a stranger cannot fill the log
 
 	mu      sync.Mutex
 	daemon  *yamux.Session // nil while it is away
@@ -45,8 +45,8 @@ type Relay struct {
 // NewRelay makes a Relay for the daemon that knows secret.
 func NewRelay(secret string, log *slog.Logger) *Relay {
 	r := &Relay{
-		log: log, expected: sha256.Sum256([]byte("Bearer " + secret)), pulse: usualPulse(),
-		requests: make(chan struct{}, mostRequests), refusals: rate.Sometimes{Interval: time.Minute},
+		log: log, expected: sha256.Sum256([]byte("Bearer " + secret)), keepAlive: defaultKeepAlive(),
+		requests: make(chan struct{}, maxRequests), refusals: rate.Sometimes{Interval: time.Minute},
 	}
 	r.proxy = &httputil.ReverseProxy{
 		Rewrite: func(p *httputil.ProxyRequest) { p.Out.URL.Scheme, p.Out.URL.Host = "http", "daemon" },
@@ -105,7 +105,7 @@ func (r *Relay) openStream(context.Context, string, string) (net.Conn, error) {
 	daemon := r.daemon
 	r.mu.Unlock()
 	if daemon == nil {
-		return nil, errAway
+		return nil, errNotLinked
 	}
 	conn, err := daemon.Open()
 	if err != nil {
@@ -145,7 +145,7 @@ func (r *Relay) serveLink(w http.ResponseWriter, req *http.Request) {
 	}
 	started, _ := strconv.ParseInt(req.Header.Get(startedHeader), 10, 64) // with none, it is the oldest
 	if r.heldByNewer(started) {
-		http.Error(w, "A daemon that started later holds this edge.", http.StatusConflict)
+		http.Error(w, "Another Conduit started later, and is using this edge.", http.StatusConflict)
 		return
 	}
 	conn, err := websocket.Accept(w, req, &websocket.AcceptOptions{Subprotocols: []string{linkProtocol}})
@@ -162,7 +162,7 @@ func (r *Relay) serveLink(w http.ResponseWriter, req *http.Request) {
 		return
 	}
 	defer r.detach(session)
-	r.log.Info("the daemon is linked", "from", req.RemoteAddr, "replaces_a_link", older != nil)
+	r.log.Info("Conduit has connected", "from", req.RemoteAddr, "replaces_a_link", older != nil)
 	if older != nil {
 		older.Close()
 	}
@@ -183,7 +183,7 @@ func (r *Relay) heldByNewer(started int64) bool {
 func (r *Relay) attach(conn *websocket.Conn, started int64) (session, older *yamux.Session, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if session, err = r.pulse.multiplex(conn, yamux.Client); err == nil {
+	if session, err = r.keepAlive.multiplex(conn, yamux.Client); err == nil {
 		older, r.daemon, r.started = r.daemon, session, started
 	}
 	return session, older, err
@@ -195,6 +195,6 @@ func (r *Relay) detach(session *yamux.Session) {
 	defer r.mu.Unlock()
 	if r.daemon == session {
 		r.daemon = nil
-		r.log.Info("the daemon is away")
+		r.log.Info("Conduit has disconnected")
 	}
 }

@@ -46,9 +46,9 @@ func TestRequestsPassUnchangedAndLeaveNoTrace(t *testing.T) {
 	}
 
 	d.stop()
-	conduittest.Until(t, "the edge to miss the daemon", func() bool { return strings.Contains(e.book.String(), "the daemon is away") })
+	conduittest.Until(t, "the edge to miss the daemon", func() bool { return strings.Contains(e.logged.String(), "Conduit has disconnected") })
 	expect(t, e.url+"/health", http.StatusServiceUnavailable, "not connected")
-	if log := e.book.String(); strings.Contains(log, "private") || strings.Contains(log, secret) {
+	if log := e.logged.String(); strings.Contains(log, "private") || strings.Contains(log, secret) {
 		t.Errorf("the edge logged:\n%s", log)
 	}
 }
@@ -153,7 +153,7 @@ func TestOnlyTheSecretOpensTheLink(t *testing.T) {
 			t.Errorf("%q gave %d", header, status)
 		}
 	}
-	if log := e.book.String(); strings.Count(log, "wrong secret") != 1 || strings.Contains(log, secret[1:]) {
+	if log := e.logged.String(); strings.Count(log, "wrong secret") != 1 || strings.Contains(log, secret[1:]) {
 		t.Errorf("the edge logged:\n%s", log)
 	}
 }
@@ -162,7 +162,7 @@ func TestTheDoorCountsByPeerAndInAll(t *testing.T) {
 	peer := func(address string) netip.Prefix {
 		return peerOf(net.TCPAddrFromAddrPort(netip.AddrPortFrom(netip.MustParseAddr(address), 1)))
 	}
-	d := newDoor(nil)
+	d := newLimitListener(nil)
 	fill := func(address string) (n int) {
 		for d.enter(peer(address)) {
 			n++
@@ -173,9 +173,9 @@ func TestTheDoorCountsByPeerAndInAll(t *testing.T) {
 		address string
 		room    int
 	}{
-		{"192.0.2.1", mostFromOnePeer}, {"::ffff:192.0.2.1", 0}, {"192.0.2.2", mostFromOnePeer},
-		{"2001:db8::1", mostFromOnePeer}, {"2001:db8::2", 0},
-		{"127.0.0.1", mostConnections - 3*mostFromOnePeer}, {"192.0.2.3", 0},
+		{"192.0.2.1", maxFromOnePeer}, {"::ffff:192.0.2.1", 0}, {"192.0.2.2", maxFromOnePeer},
+		{"2001:db8::1", maxFromOnePeer}, {"2001:db8::2", 0},
+		{"127.0.0.1", maxConnections - 3*maxFromOnePeer}, {"192.0.2.3", 0},
 	} {
 		if room := fill(step.address); room != step.room {
 			t.Errorf("%s had room for %d, not %d", step.address, room, step.room)

@@ -89,7 +89,7 @@ func (w *watched) waitDown(why string) {
 type testEdge struct {
 	*Relay
 	address, url string
-	book         logBook
+	logged       logBook
 	stop         func()
 }
 
@@ -102,7 +102,7 @@ func listen(t *testing.T) net.Listener {
 func startEdge(t *testing.T, secure *tls.Config, changes ...func(*Relay)) *testEdge {
 	listener := listen(t)
 	e := &testEdge{address: listener.Addr().String(), url: "http://" + listener.Addr().String()}
-	e.Relay = NewRelay(secret, e.book.logger())
+	e.Relay = NewRelay(secret, e.logged.logger())
 	for _, change := range changes {
 		change(e.Relay)
 	}

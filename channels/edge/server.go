@@ -14,55 +14,55 @@ import (
 )
 
 const (
-	mostConnections = 1024
-	mostFromOnePeer = 64
-	largestHeader   = 32 << 10
-	headerWait      = 10 * time.Second // also for the TLS handshake
-	requestWait     = 5 * time.Minute  // for the whole of a request to arrive
-	patience        = time.Minute      // with a visitor that is idle, or takes no data
+	maxConnections = 1024
+	maxFromOnePeer = 64
+	largestHeader  = 32 << 10
+	headerWait     = 10 * time.Second // also for the TLS handshake
+	requestWait    = 5 * time.Minute  // for the whole of a request to arrive
+	idleTimeout    = time.Minute      // with a visitor that is idle, or takes no data
 )
 
 // Serve answers on listener until ctx ends. With no TLS settings it speaks plain HTTP.
 func (r *Relay) Serve(ctx context.Context, listener net.Listener, secure *tls.Config) error {
-	door := newDoor(listener)
-	defer door.inside.Wait()
-	listener = door
+	limited := newLimitListener(listener)
+	defer limited.open.Wait()
+	listener = limited
 	if secure != nil {
-		listener = tls.NewListener(door, secure)
+		listener = tls.NewListener(limited, secure)
 	}
 	// Ending this ends the link and the WebSockets, which the server has let go of.
 	serving, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer hangUp()
 	server := &http.Server{
-		Handler: r, MaxHeaderBytes: largestHeader, ReadHeaderTimeout: headerWait, ReadTimeout: requestWait, IdleTimeout: patience,
+		Handler: r, MaxHeaderBytes: largestHeader, ReadHeaderTimeout: headerWait, ReadTimeout: requestWait, IdleTimeout: idleTimeout,
 		BaseContext: func(net.Listener) context.Context { return serving },
 		ErrorLog:    slog.NewLogLogger(slog.DiscardHandler, slog.LevelError), // strangers' failed handshakes, without end
 	}
 	return httpserver.Serve(ctx, server, listener)
 }
 
-// door is a listener that turns away connections past its limits.
-type door struct {
+// limitListener is a listener that turns away connections past its limits.
+type limitListener struct {
 	net.Listener
-	inside sync.WaitGroup
+	open sync.WaitGroup
 
 	mu    sync.Mutex
 	total int
 	peers map[netip.Prefix]int
 }
 
-func newDoor(listener net.Listener) *door {
-	return &door{Listener: listener, peers: map[netip.Prefix]int{}}
+func newLimitListener(listener net.Listener) *limitListener {
+	return &limitListener{Listener: listener, peers: map[netip.Prefix]int{}}
 }
 
-func (d *door) Accept() (net.Conn, error) {
+func (l *limitListener) Accept() (net.Conn, error) {
 	for {
-		conn, err := d.Listener.Accept()
+		conn, err := l.Listener.Accept()
 		if err != nil {
 			return nil, err
 		}
-		if peer := peerOf(conn.RemoteAddr()); d.enter(peer) {
-			return &visit{conn, sync.OnceFunc(func() { d.leave(peer) })}, nil
+		if peer := peerOf(conn.RemoteAddr()); l.enter(peer) {
+			return &countedConn{conn, sync.OnceFunc(func() { l.leave(peer) })}, nil
 		}
 		conn.Close()
 	}
@@ -79,44 +79,44 @@ func peerOf(address net.Addr) netip.Prefix {
 	return netip.PrefixFrom(ip, min(ip.BitLen(), 64)).Masked()
 }
 
-func (d *door) enter(peer netip.Prefix) bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.total >= mostConnections || peer.IsValid() && d.peers[peer] >= mostFromOnePeer {
+func (l *limitListener) enter(peer netip.Prefix) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.total >= maxConnections || peer.IsValid() && l.peers[peer] >= maxFromOnePeer {
 		return false
 	}
-	d.total++
-	d.peers[peer]++
-	d.inside.Add(1)
+	l.total++
+	l.peers[peer]++
+	l.open.Add(1)
 	return true
 }
 
-func (d *door) leave(peer netip.Prefix) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.total--
-	d.peers[peer]--
-	if d.peers[peer] == 0 {
-		delete(d.peers, peer)
+func (l *limitListener) leave(peer netip.Prefix) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.total--
+	l.peers[peer]--
+	if l.peers[peer] == 0 {
+		delete(l.peers, peer)
 	}
-	d.inside.Done()
+	l.open.Done()
 }
 
-// visit is a connection that the door has counted.
-type visit struct {
+// countedConn is a connection that a limitListener has counted.
+type countedConn struct {
 	net.Conn
 	leave func()
 }
 
 // Write has a deadline each time. One for the whole answer would cut those that wait for the owner.
-func (v *visit) Write(p []byte) (int, error) {
-	if err := v.SetWriteDeadline(time.Now().Add(patience)); err != nil {
+func (c *countedConn) Write(p []byte) (int, error) {
+	if err := c.SetWriteDeadline(time.Now().Add(idleTimeout)); err != nil {
 		return 0, err
 	}
-	return v.Conn.Write(p)
+	return c.Conn.Write(p)
 }
 
-func (v *visit) Close() error {
-	defer v.leave()
-	return v.Conn.Close()
+func (c *countedConn) Close() error {
+	defer c.leave()
+	return c.Conn.Close()
 }

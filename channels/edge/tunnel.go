@@ -19,9 +19,9 @@ import (
 	"conduit/conduit/retry"
 )
 
-// tether runs its arguments, and kills their process group once descriptor 3 is closed.
+// killWithParent runs its arguments, and kills their process group once descriptor 3 is closed.
 // That happens however the daemon ends, on macOS too, which has no parent-death signal.
-const tether = `{ read -r _ <&3; kill -s KILL -- -$$; } >/dev/null 2>&1 & exec "$@" 3<&-`
+const killWithParent = `{ read -r _ <&3; kill -s KILL -- -$$; } >/dev/null 2>&1 & exec "$@" 3<&-`
 
 // Tunnel supervises cloudflared.
 type Tunnel struct {
@@ -62,7 +62,7 @@ func NewTunnel(settings config.Tunnel, listener config.HTTP, environ []string, r
 
 // Run keeps cloudflared running until ctx ends. It never fails: the daemon is of use without its tunnel.
 func (t *Tunnel) Run(ctx context.Context) error {
-	t.way.keep(ctx, t.pause, 60*t.pause, t.runOnce)
+	t.way.retryForever(ctx, t.pause, 60*t.pause, t.runOnce)
 	return nil
 }
 
@@ -75,21 +75,24 @@ func (t *Tunnel) runOnce(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	childEnd, lifeline, err := os.Pipe()
+	childEnd, parentEnd, err := os.Pipe()
 	if err != nil {
 		return fmt.Errorf("start cloudflared: %w", err)
 	}
-	defer lifeline.Close()
+	defer parentEnd.Close()
 	defer childEnd.Close()
 
-	args := append([]string{"-c", tether, "sh", program}, t.arguments(metrics)...)
+	args := append([]string{"-c", killWithParent, "sh", program}, t.arguments(metrics)...)
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	log := &tunnelLog{renderer: t.renderer}
 	cmd := exec.CommandContext(running, "/bin/sh", args...)
-	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = t.env, "/", log, log, []*os.File{childEnd}
+	cmd.Env, cmd.Dir = t.env, "/"
+	cmd.Stdout, cmd.Stderr = log, log
+	cmd.ExtraFiles = []*os.File{childEnd}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, time.Second
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = time.Second
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("start cloudflared: %w", err)
 	}
@@ -131,19 +134,19 @@ func freeAddress() (string, error) {
 // cloudflared retries for ever, even for a quick tunnel that Cloudflare has since forgotten.
 func (t *Tunnel) watch(ctx context.Context, metrics string, log *tunnelLog) error {
 	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 10 * time.Second}
-	lastWell, up := time.Now(), false
+	lastUp, up := time.Now(), false
 	for pause := t.pause / 5; retry.Sleep(ctx, pause); {
 		// A quick tunnel's address is printed before it works.
 		address := cmp.Or(t.address, log.quickAddress())
 		switch {
 		case address != "" && isReady(ctx, client, metrics):
 			t.way.up(address)
-			lastWell, up, pause = time.Now(), true, t.pause
+			lastUp, up, pause = time.Now(), true, t.pause
 		case ctx.Err() != nil:
 		case up:
 			t.way.down(log.explain(errors.New("cloudflared has lost its connection")))
 			up, pause = false, t.pause/5
-		case time.Since(lastWell) > t.patience:
+		case time.Since(lastUp) > t.patience:
 			return errors.New("cloudflared could not connect")
 		}
 	}

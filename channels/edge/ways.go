@@ -23,23 +23,23 @@ type State struct {
 	Since   time.Time `json:"since"`             // when it went up or down
 }
 
-// longOutage is how long a way is down before that is news. Most breaks mend in seconds.
+// longOutage is how long a way is down before the owner is told. Most breaks mend in seconds.
 const longOutage = 15 * time.Minute
 
 // Ways holds the state of each way in.
 type Ways struct {
-	log   *slog.Logger
-	learn func(address string)
-	tell  func(State)
+	log       *slog.Logger
+	onAddress func(address string)
+	onOutage  func(State)
 
 	mu     sync.Mutex
 	states []State
 }
 
-// NewWays has learn told the best address that works, or "", after each change.
-// tell is called once for a way that has long been down, and once more when it is back.
-func NewWays(log *slog.Logger, learn func(address string), tell func(State)) *Ways {
-	return &Ways{log: log, learn: learn, tell: tell}
+// NewWays calls onAddress with the best address that works, or "", after each change.
+// onOutage is called once for a way that has long been down, and once more when it is back.
+func NewWays(log *slog.Logger, onAddress func(address string), onOutage func(State)) *Ways {
+	return &Ways{log: log, onAddress: onAddress, onOutage: onOutage}
 }
 
 // Add makes a way that is down, and is less preferred than those before it.
@@ -68,7 +68,7 @@ func (w *Way) up(address string) {
 	s := w.set(address, "")
 	if w.told {
 		w.told = false
-		w.ways.tell(s)
+		w.ways.onOutage(s)
 	}
 }
 
@@ -76,7 +76,7 @@ func (w *Way) down(why error) {
 	s := w.set("", why.Error())
 	if !w.told && time.Since(s.Since) >= longOutage {
 		w.told = true
-		w.ways.tell(s)
+		w.ways.onOutage(s)
 	}
 }
 
@@ -100,12 +100,12 @@ func (w *Way) set(address, problem string) State {
 	if i := slices.IndexFunc(ws.states, func(s State) bool { return s.Address != "" }); i >= 0 {
 		best = ws.states[i].Address
 	}
-	ws.learn(best)
+	ws.onAddress(best)
 	return *s
 }
 
-// keep makes one attempt after another until ctx ends. An attempt returns why it is over.
-func (w *Way) keep(ctx context.Context, firstPause, longestPause time.Duration, attempt func(context.Context) error) {
+// retryForever makes one attempt after another until ctx ends. An attempt returns why it is over.
+func (w *Way) retryForever(ctx context.Context, firstPause, longestPause time.Duration, attempt func(context.Context) error) {
 	const steady = time.Minute // an attempt that lasts this long starts the back-off afresh
 	for failures := 1; ; failures++ {
 		began := time.Now()

@@ -41,7 +41,7 @@ func (t *Tracker) Take(s Share) error {
 		if f.Source == store.FromPin { // meant for the others
 			return conduit.ErrPass
 		}
-		// With no receipt, which would stop the message from going on.
+		// It stores no receipt, since the router would then drop the message as a repeat.
 		if err := t.DB.Update(func(tx *store.Tx) error { return t.record(tx, &f) }); err != nil {
 			return err
 		}

@@ -45,9 +45,9 @@ func side(p store.Place, f store.Fix) store.Presence {
 	return store.Unplaced
 }
 
-// step gives the presence after a fix, and whether that is an arrival or a departure.
+// nextPresence gives the presence after a fix, and whether that is an arrival or a departure.
 // A late fix fires nothing and uses nothing up: the next timely one fires what still holds.
-func step(was, seen store.Presence, late bool) (now store.Presence, fires bool) {
+func nextPresence(was, seen store.Presence, late bool) (now store.Presence, fires bool) {
 	switch {
 	case late && was == store.Inside && seen == store.Outside:
 		return store.SlippedOut, false

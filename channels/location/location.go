@@ -21,12 +21,12 @@ import (
 const (
 	historyLength = 1000
 
-	timely   = 10 * time.Minute // an older fix fires nothing
-	freshFor = 30 * time.Minute // an older fix does not say where the owner is now
+	firesWithin = 10 * time.Minute // an older fix fires nothing
+	freshFor    = 30 * time.Minute // an older fix does not say where the owner is now
 	// A fix from the future would make all that follow it look out of order.
 	clockSkew = 5 * time.Minute
-	// One wild fix that claims to be accurate looks like leaving and coming back.
-	restFor = 10 * time.Minute
+	// A trigger does not fire again this soon, since one wild fix looks like leaving and coming back.
+	refireAfter = 10 * time.Minute
 )
 
 var errImpossible = errors.New("that position is impossible")
@@ -42,10 +42,10 @@ type Tasks interface {
 // Tracker takes fixes, and acts on them.
 type Tracker struct {
 	*conduit.Deps
-	tasks Tasks
-	gate  *gate            // nil while OwnTracks is off
-	now   func() time.Time // in the owner's zone
-	inUse atomic.Bool      // spares each turn a query while the feature is off
+	tasks    Tasks
+	password *passwordCheck   // nil while OwnTracks is off
+	now      func() time.Time // in the owner's zone
+	inUse    atomic.Bool      // spares each turn a query while the feature is off
 }
 
 // Wire makes the tracker, and hands the router its tools, button and prompt context. None of
@@ -53,7 +53,7 @@ type Tracker struct {
 func Wire(r *conduit.Router, d *conduit.Deps, tasks Tasks, password string, now func() time.Time) (*Tracker, error) {
 	t := &Tracker{Deps: d, tasks: tasks, now: now}
 	if password != "" {
-		t.gate = newGate(password)
+		t.password = newPasswordCheck(password)
 	}
 	r.AddPromptSource(conduit.PromptSource{Prepare: t.prepare})
 	r.AddPruner((*store.Tx).PruneFixes)
@@ -65,7 +65,7 @@ func Wire(r *conduit.Router, d *conduit.Deps, tasks Tasks, password string, now 
 // Refresh turns the feature on if another process has added a place. It stays on until a restart.
 func (t *Tracker) Refresh() error {
 	used, err := t.DB.HasPlacesOrFixes()
-	if used || t.gate != nil {
+	if used || t.password != nil {
 		t.inUse.Store(true)
 	}
 	return err
@@ -105,19 +105,19 @@ func (t *Tracker) record(tx *store.Tx, f *store.Fix) error {
 		return err
 	}
 	// Silence from OwnTracks means that the phone lies still. From a chat, it means nothing.
-	lostTrack := last.Source == store.FromTelegram && f.At.Sub(last.At) > seedsFor
+	lostTrack := last.Source == store.FromTelegram && f.At.Sub(last.At) > presenceLasts
 	for _, p := range places {
 		was := p.Presence
 		if lostTrack && was == store.Inside {
 			was = store.SlippedOut
 		}
-		presence, fires := step(was, side(p, *f), now.Sub(f.At) > timely)
+		presence, fires := nextPresence(was, side(p, *f), now.Sub(f.At) > firesWithin)
 		if presence == p.Presence && !fires {
 			continue
 		}
 		p.Presence = presence
 		if err = tx.SavePlace(&p); err == nil && fires {
-			err = t.cross(tx, p, now)
+			err = t.fireTriggers(tx, p, now)
 		}
 		if err != nil {
 			return err
@@ -126,14 +126,14 @@ func (t *Tracker) record(tx *store.Tx, f *store.Fix) error {
 	return nil
 }
 
-// cross fires the triggers of a place that the owner has just entered or left.
-func (t *Tracker) cross(tx *store.Tx, p store.Place, now time.Time) error {
+// fireTriggers fires the triggers of a place that the owner has just entered or left.
+func (t *Tracker) fireTriggers(tx *store.Tx, p store.Place, now time.Time) error {
 	triggers, err := tx.PlaceTriggers(p.ID)
 	if err != nil {
 		return err
 	}
 	for _, trigger := range triggers {
-		if trigger.Leaving != (p.Presence == store.Outside) || now.Sub(trigger.FiredAt) < restFor {
+		if trigger.Leaving != (p.Presence == store.Outside) || now.Sub(trigger.FiredAt) < refireAfter {
 			continue
 		}
 		fired, err := t.fire(tx, p, trigger)

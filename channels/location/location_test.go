@@ -43,7 +43,7 @@ func TestAPhoneThatLiesStillCrossesAtMostOnce(t *testing.T) {
 			accuracy := random.Float64() * 300
 			f := store.Fix{Point: northOfShop(truth + (2*random.Float64()-1)*accuracy), Accuracy: accuracy}
 			var fires bool
-			presence, fires = step(presence, side(p, f), false)
+			presence, fires = nextPresence(presence, side(p, f), false)
 			if fires {
 				crossings++
 			}

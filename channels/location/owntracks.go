@@ -17,11 +17,11 @@ const largestReport = 1 << 20
 // ServeOwnTracks takes one message of the app's HTTP mode. The app resends whatever gets
 // no 2xx, ahead of all that is newer, so what can never be used is accepted and dropped.
 func (t *Tracker) ServeOwnTracks(w http.ResponseWriter, req *http.Request) {
-	if t.gate == nil {
+	if t.password == nil {
 		http.NotFound(w, req)
 		return
 	}
-	if !t.gate.admit(w, req, t.now()) {
+	if !t.password.admit(w, req, t.now()) {
 		return
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, req.Body, largestReport))
@@ -37,7 +37,7 @@ func (t *Tracker) ServeOwnTracks(w http.ResponseWriter, req *http.Request) {
 	if f != nil {
 		if err = t.DB.Update(func(tx *store.Tx) error { return t.record(tx, f) }); err != nil && !errors.Is(err, errImpossible) {
 			t.Log.Error("store a fix", "error", err)
-			http.Error(w, "The fix could not be stored. Send it again.", http.StatusServiceUnavailable)
+			http.Error(w, "The position could not be stored. Send it again.", http.StatusServiceUnavailable)
 			return
 		}
 	}

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"conduit/conduit/lazy"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
@@ -43,11 +43,14 @@ func ParsePair(text string) (store.Point, error) {
 	return p, nil
 }
 
+const unsigned = `(\d+(?:\.\d+)?|\.\d+)`
+
+// anglePattern captures a letter, a sign, the degrees, minutes and seconds, and a letter after them.
+var anglePattern = lazy.Regexp(`^([NSEW])? ?([+-])?` + unsigned + `(?: ?°(?: ?` + unsigned + ` ?'(?: ?` + unsigned + ` ?")?)?)? ?([NSEW])?$`)
+
 func parseAngle(text, name, positive, negative string) (float64, error) {
-	const number = `(\d+(?:\.\d+)?|\.\d+)`
-	pattern := regexp.MustCompile(`^([NSEW])? ?([+-])?` + number + `(?: ?°(?: ?` + number + ` ?'(?: ?` + number + ` ?")?)?)? ?([NSEW])?$`)
 	plain := strings.NewReplacer(",", ".", "−", "-", "–", "-", "º", "°", "˚", "°", "''", `"`, "″", `"`, "”", `"`, "′", "'", "’", "'")
-	match := pattern.FindStringSubmatch(plain.Replace(strings.ToUpper(strings.TrimRight(tidy(text), ",; "))))
+	match := anglePattern().FindStringSubmatch(plain.Replace(strings.ToUpper(strings.TrimRight(tidy(text), ",; "))))
 	if match == nil {
 		return 0, fmt.Errorf("%q is not a %s: write degrees, such as -33.8568 or 33°51'24\"%s", md.Line(text, 40).Unredacted(), name, negative)
 	}
@@ -74,13 +77,15 @@ func decimal(digits string) float64 {
 	return n
 }
 
+var radiusPattern = lazy.Regexp(`^(\d*)(?:([.,])(\d+))? ?([a-z]*?)s?$`)
+
 // ParseRadius reads a length, such as 150, 150 m, 1.5km or 500 ft, as metres.
 func ParseRadius(text string) (float64, error) {
 	metres := map[string]float64{
 		"": 1, "m": 1, "meter": 1, "metre": 1, "km": 1000, "kilometer": 1000, "kilometre": 1000,
 		"ft": 0.3048, "feet": 0.3048, "yd": 0.9144, "yard": 0.9144, "mi": 1609.344, "mile": 1609.344,
 	}
-	match := regexp.MustCompile(`^(\d*)(?:([.,])(\d+))? ?([a-z]*?)s?$`).FindStringSubmatch(strings.ToLower(tidy(text)))
+	match := radiusPattern().FindStringSubmatch(strings.ToLower(tidy(text)))
 	if match == nil || match[1]+match[3] == "" || metres[match[4]] == 0 {
 		return 0, fmt.Errorf("%q is not a radius: write it like 150, 150m, 1.5km or 500ft", md.Line(text, 40).Unredacted())
 	}

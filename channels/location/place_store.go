@@ -26,7 +26,7 @@ const (
 
 	// A phone that lies still may report nothing all night, so a fix this old still says
 	// which side of a new place the owner starts on.
-	seedsFor = 12 * time.Hour
+	presenceLasts = 12 * time.Hour
 )
 
 // Draft is a place as somebody asked for it.
@@ -75,7 +75,8 @@ func Plan(db store.Reader, d Draft, now time.Time) (p, was store.Place, err erro
 		return p, was, fmt.Errorf("there can be at most %d places: remove some", mostPlaces)
 	}
 	p = was
-	p.Name, p.Radius = cleanName(d.Name), cmp.Or(d.Radius, was.Radius, defaultRadius)
+	p.Name = cleanName(d.Name)
+	p.Radius = cmp.Or(d.Radius, was.Radius, defaultRadius)
 	if err := cmp.Or(checkName(p.Name), checkRadius(p.Radius)); err != nil {
 		return p, was, err
 	}
@@ -132,7 +133,7 @@ func Save(tx *store.Tx, d Draft, now time.Time) (string, error) {
 	}
 	if p.Point != was.Point || p.Radius != was.Radius {
 		p.Presence = store.Unplaced
-		if now.Sub(last.At) <= seedsFor {
+		if now.Sub(last.At) <= presenceLasts {
 			p.Presence = side(p, last)
 		}
 	}
@@ -267,7 +268,7 @@ func Locate(db store.Reader, now time.Time) (Whereabouts, error) {
 	pin, err2 := db.LastFix(true)
 	places, err3 := db.Places()
 	// OwnTracks reports by itself, so its fixes do not mean that the owner has done with the pin.
-	if now.Sub(pin.At) <= timely && (last.Source != store.FromTelegram || last.ID < pin.ID) {
+	if now.Sub(pin.At) <= firesWithin && (last.Source != store.FromTelegram || last.ID < pin.ID) {
 		w.Pin = &pin
 	}
 	if last.ID != 0 {

@@ -120,7 +120,7 @@ func (g *rig) report(metres, accuracy float64, age time.Duration) {
 func (g *rig) walk(metres ...float64) {
 	g.Helper()
 	for _, m := range metres {
-		g.clock = g.clock.Add(restFor)
+		g.clock = g.clock.Add(refireAfter)
 		g.report(m, 10, 0)
 	}
 }

@@ -14,7 +14,7 @@ import (
 // This file shows an attached client what happens in its conversation's own chat.
 
 func (c *Channel) turnEndedElsewhere(conversation int64) {
-	present, _ := c.seats()
+	present, _ := c.presence()
 	for _, s := range present {
 		if s.attached && s.conversation == conversation {
 			signal(s.missed)
@@ -96,7 +96,7 @@ func (s *session) recap() error {
 			answer := md.Markdown(strings.TrimSpace(s.c.options.WithoutTags(s.c.router.Output.Hide(t.Answer))))
 			add("end-"+t.ID, t.StartedAt, store.Answer, s.c.Renderer.Markdown(answer))
 		case store.Failed, store.Interrupted:
-			add("end-"+t.ID, t.StartedAt, store.Failure, "A turn in Telegram did not finish. The reason is there.")
+			add("end-"+t.ID, t.StartedAt, store.Failure, "Claude did not finish a message sent from Telegram. That chat says why.")
 		}
 	}
 	return s.c.DB.Update(func(tx *store.Tx) error {

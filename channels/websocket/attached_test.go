@@ -36,7 +36,7 @@ func TestAnAttachedClientIsShownOnlyWhatThePhoneWas(t *testing.T) {
 	for !slices.Contains(got, "The last.") {
 		got = append(got, c.next().Text)
 	}
-	if want := []string{"one", "Pick.", "two ‹secret›", "A turn in Telegram did not finish. The reason is there.", "The last."}; !slices.Equal(got, want) {
+	if want := []string{"one", "Pick.", "two ‹secret›", "Claude did not finish a message sent from Telegram. That chat says why.", "The last."}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

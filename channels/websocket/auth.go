@@ -30,7 +30,7 @@ type refusal string
 
 func (r refusal) Error() string { return string(r) }
 
-// authenticate reads the first message, seats the client, and says where its reading starts.
+// authenticate reads the first message, finds the client's chat, and says where its reading starts.
 func (s *session) authenticate(ctx context.Context) (cursor int64, err error) {
 	data, _, err := s.read(ctx, largestAuth)
 	if err != nil && !errors.Is(err, errTooLarge) {
@@ -41,17 +41,18 @@ func (s *session) authenticate(ctx context.Context) (cursor int64, err error) {
 		return 0, refusal("The first message must be an auth message.")
 	}
 	// Hashed, so that not even the length shows in the time taken.
-	given, wanted := sha256.Sum256([]byte(strings.TrimSpace(in.Token))), sha256.Sum256([]byte(s.c.options.Token))
+	given := sha256.Sum256([]byte(strings.TrimSpace(in.Token)))
+	wanted := sha256.Sum256([]byte(s.c.options.Token))
 	if subtle.ConstantTimeCompare(given[:], wanted[:]) != 1 {
-		return 0, refusal("The token is wrong.")
+		return 0, refusal("The token is wrong. `conduit chat --print-token` shows it, on the machine where Conduit runs.")
 	}
-	if err := s.seat(in); err != nil {
+	if err := s.chooseChat(in); err != nil {
 		return 0, err
 	}
 	return s.startingPoint(in)
 }
 
-func (s *session) seat(in protocol.In) error {
+func (s *session) chooseChat(in protocol.In) error {
 	if len(in.Thread) > longestName {
 		return refusal(fmt.Sprintf("A thread may have at most %d bytes.", longestName))
 	}
@@ -60,8 +61,9 @@ func (s *session) seat(in protocol.In) error {
 		if err != nil {
 			return err
 		}
-		s.at, s.conversation, s.attached = Address(fmt.Sprint(attachedPrefix, row.ID)), row.ID, true
+		s.at = Address(fmt.Sprint(attachedPrefix, row.ID))
 		s.at.Thread = in.Thread
+		s.conversation, s.attached = row.ID, true
 		return s.recap()
 	}
 	name := cmp.Or(strings.ToLower(strings.Join(strings.Fields(in.UserID), " ")), protocol.DefaultName)
@@ -69,8 +71,9 @@ func (s *session) seat(in protocol.In) error {
 		return refusal(fmt.Sprintf("A conversation's name has at most %d visible characters, and does not start with %s.", longestName, attachedPrefix))
 	}
 	row, err := s.c.router.Conversations.At(conduit.Origin{From: Address(name), Title: "Terminal " + name})
-	s.at, s.conversation = Address(name), row.ID
+	s.at = Address(name)
 	s.at.Thread = in.Thread
+	s.conversation = row.ID
 	return err
 }
 
@@ -78,7 +81,7 @@ func (s *session) seat(in protocol.In) error {
 func (c *Channel) findConversation(wanted string) (store.Conversation, error) {
 	home, paired := c.Outbox.Home()
 	if !paired || home.Channel == Name {
-		return store.Conversation{}, refusal("Telegram is not set up, so there is nothing to attach to.")
+		return store.Conversation{}, refusal("Telegram is not set up, so there is nothing to attach to. Run `conduit setup` first.")
 	}
 	if strings.EqualFold(wanted, protocol.AttachHome) {
 		return c.router.Conversations.At(conduit.Origin{From: home})
@@ -96,7 +99,8 @@ func (c *Channel) findConversation(wanted string) (store.Conversation, error) {
 	}
 	why := fmt.Sprintf("No conversation is called %q. Choose from:\n  %s: your private chat", wanted, protocol.AttachHome)
 	if len(matches) > 1 {
-		why, all = fmt.Sprintf("Several conversations are called %q. Choose by number:", wanted), matches
+		why = fmt.Sprintf("Several conversations are called %q. Choose by number:", wanted)
+		all = matches
 	}
 	for _, row := range all {
 		if row.Address != home {

@@ -39,8 +39,8 @@ func (c *Channel) leave(s *session) {
 	signal(c.changed)
 }
 
-// seats lists the clients that can answer a card, and the chats whose client has only just left.
-func (c *Channel) seats() (present []*session, expected map[string]time.Time) {
+// presence lists the clients that can answer a card, and the chats whose client has only just left.
+func (c *Channel) presence() (present []*session, expected map[string]time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for s := range c.sessions {
@@ -52,7 +52,7 @@ func (c *Channel) seats() (present []*session, expected map[string]time.Time) {
 	return present, maps.Clone(c.leftAt)
 }
 
-func (c *Channel) followOwner(ctx context.Context) {
+func (c *Channel) keepRequestsVisible(ctx context.Context) {
 	// Clients that the last daemon had are given time to come back.
 	again := time.After(c.options.Grace)
 	for {
@@ -62,7 +62,7 @@ func (c *Channel) followOwner(ctx context.Context) {
 		case <-c.changed:
 		case <-again:
 		}
-		present, expected := c.seats()
+		present, expected := c.presence()
 		starting := time.Since(c.started) < c.options.Grace
 		err := c.placeRequests(present, func(chat string) bool {
 			_, left := expected[chat]
@@ -95,13 +95,14 @@ func (c *Channel) placeRequests(present []*session, watched func(chat string) bo
 			}
 		}
 		if !slices.ContainsFunc(q.To, func(to store.Address) bool { return to.Channel != Name || watched(to.Chat) }) {
-			err = errors.Join(err, c.passOn(q))
+			err = errors.Join(err, c.moveToPhone(q))
 		}
 	}
 	return err
 }
 
-func (c *Channel) passOn(q store.Request) error {
+// moveToPhone shows a request in the private chat, if there is one.
+func (c *Channel) moveToPhone(q store.Request) error {
 	home, ok := c.Outbox.Home()
 	if ok && home.Channel != Name {
 		return c.DB.Update(func(tx *store.Tx) error { return c.Requests.ShowAt(tx, q.ID, home) })
@@ -109,7 +110,7 @@ func (c *Channel) passOn(q store.Request) error {
 	if !q.AllowLate {
 		return nil
 	}
-	// The card is delivered, but to an empty room, and silence there is no consent.
+	// No client is there to see the card, so a timeout must not count as approval.
 	err := c.DB.Update(func(tx *store.Tx) error {
 		return c.Requests.Change(tx, q.ID, func(q *store.Request) error {
 			q.AllowLate = false

@@ -17,7 +17,7 @@ import (
 )
 
 // A client that takes no data, or answers no ping, for this long has gone.
-const patience = time.Minute
+const clientTimeout = time.Minute
 
 var errTooLarge = errors.New("the message is too large")
 
@@ -58,7 +58,7 @@ func (s *session) run(daemon context.Context) {
 	defer drop()
 	authenticated := make(chan struct{})
 	tasks.Go(func() {
-		if code, reason := s.awaitDismissal(ctx, daemon, authenticated); code != 0 {
+		if code, reason := s.awaitReasonToClose(ctx, daemon, authenticated); code != 0 {
 			s.hangUp(code, reason, drop)
 		}
 	})
@@ -90,7 +90,7 @@ func (s *session) run(daemon context.Context) {
 	err = s.takeInput(ctx, daemon)
 	given := s.given.Load()
 	if store.IsFault(err) { // what was not acknowledged is sent again
-		s.hangUp(websocket.StatusInternalError, "the daemon cannot save its state", drop)
+		s.hangUp(websocket.StatusInternalError, "Conduit cannot save its state", drop)
 	}
 	drop()
 	tasks.Wait()
@@ -99,8 +99,8 @@ func (s *session) run(daemon context.Context) {
 	}
 }
 
-// awaitDismissal says why the client must go, or gives zero if it went by itself.
-func (s *session) awaitDismissal(ctx, daemon context.Context, authenticated <-chan struct{}) (websocket.StatusCode, string) {
+// awaitReasonToClose says why the client must go, or gives zero if it went by itself.
+func (s *session) awaitReasonToClose(ctx, daemon context.Context, authenticated <-chan struct{}) (websocket.StatusCode, string) {
 	late := time.After(s.c.options.AuthWithin)
 	for {
 		select {
@@ -111,7 +111,7 @@ func (s *session) awaitDismissal(ctx, daemon context.Context, authenticated <-ch
 		case <-s.replaced:
 			return protocol.CloseReplaced, "another client has taken this conversation"
 		case <-daemon.Done():
-			return websocket.StatusGoingAway, "the daemon is stopping"
+			return websocket.StatusGoingAway, "Conduit is stopping"
 		case <-ctx.Done():
 			return 0, ""
 		}
@@ -142,7 +142,7 @@ func decode(data []byte) (in protocol.In, ok bool) {
 }
 
 func (s *session) write(ctx context.Context, out protocol.Out) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, clientTimeout)
 	defer cancel()
 	return wsjson.Write(ctx, s.conn, out)
 }
@@ -162,7 +162,7 @@ func (s *session) keepAlive(ctx context.Context) error {
 			}
 		}
 		given := s.given.Load()
-		limited, cancel := context.WithTimeout(ctx, patience)
+		limited, cancel := context.WithTimeout(ctx, clientTimeout)
 		err := s.conn.Ping(limited)
 		cancel()
 		if err != nil {

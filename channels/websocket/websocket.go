@@ -99,7 +99,7 @@ func (c *Channel) Token() string { return c.options.Token }
 // Receive keeps requests where the owner is until ctx ends, and then waits for the
 // clients to be sent away. Their messages arrive through ServeHTTP.
 func (c *Channel) Receive(ctx context.Context) error {
-	c.followOwner(ctx)
+	c.keepRequestsVisible(ctx)
 	c.mu.Lock()
 	c.closed = true
 	c.mu.Unlock()
@@ -114,7 +114,7 @@ func (c *Channel) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		return
 	}
 	if !c.admit() {
-		http.Error(w, "the daemon is stopping", http.StatusServiceUnavailable)
+		http.Error(w, "Conduit is stopping", http.StatusServiceUnavailable)
 		return
 	}
 	defer c.serving.Done()

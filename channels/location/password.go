@@ -17,11 +17,11 @@ const (
 	guessEvery  = time.Minute // once those are used up
 )
 
-// gate checks the OwnTracks password, which a person chose and so may be weak, and limits
+// passwordCheck checks the OwnTracks password, which a person chose and so may be weak, and limits
 // wrong guesses at it. Addresses tell it nothing, as a tunnel's visitors all come from loopback.
 // So the user name that last got in has an allowance of its own, and a stranger who does
 // not know that name cannot lock the phone out.
-type gate struct {
+type passwordCheck struct {
 	password [sha256.Size]byte // hashed, so that not even the length shows in the time taken
 
 	mu               sync.Mutex
@@ -29,20 +29,20 @@ type gate struct {
 	phone, strangers *rate.Limiter
 }
 
-func newGate(password string) *gate {
+func newPasswordCheck(password string) *passwordCheck {
 	allowance := func() *rate.Limiter { return rate.NewLimiter(rate.Every(guessEvery), freeGuesses) }
-	return &gate{password: sha256.Sum256([]byte(password)), phone: allowance(), strangers: allowance()}
+	return &passwordCheck{password: sha256.Sum256([]byte(password)), phone: allowance(), strangers: allowance()}
 }
 
 // admit answers a request that it does not let in.
-func (g *gate) admit(w http.ResponseWriter, req *http.Request, now time.Time) bool {
+func (c *passwordCheck) admit(w http.ResponseWriter, req *http.Request, now time.Time) bool {
 	user, password, guessed := req.BasicAuth()
 	given := sha256.Sum256([]byte(strings.TrimSpace(password)))
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	guesses := g.strangers
-	if user == g.user {
-		guesses = g.phone
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	guesses := c.strangers
+	if user == c.user {
+		guesses = c.phone
 	}
 	switch {
 	case !guessed: // a client may wait to be challenged
@@ -50,8 +50,8 @@ func (g *gate) admit(w http.ResponseWriter, req *http.Request, now time.Time) bo
 		w.Header().Set("Retry-After", strconv.Itoa(int(guessEvery.Seconds())))
 		http.Error(w, "There have been too many wrong passwords. Try again in a minute.", http.StatusTooManyRequests)
 		return false
-	case subtle.ConstantTimeCompare(given[:], g.password[:]) == 1:
-		g.user = user
+	case subtle.ConstantTimeCompare(given[:], c.password[:]) == 1:
+		c.user = user
 		return true
 	default:
 		guesses.AllowN(now, 1)
