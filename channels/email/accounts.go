@@ -18,7 +18,7 @@ import (
 	"conduit/conduit/store"
 )
 
-// googleKey is the key of the Google login, whose ids have none in front.
+// googleKey is the account key of the Google login. It is empty, as Google's ids have no prefix.
 const googleKey = ""
 
 var (
@@ -44,7 +44,7 @@ type account struct {
 func hasCalendar(a *account) bool { return a.calendar != nil }
 
 func (a *account) address() string {
-	login, _ := a.whose() // each call on the account says what is wrong
+	login, _ := a.whose() // any call on the account reports the same error
 	return login.Address
 }
 
@@ -53,7 +53,7 @@ func (a *account) variable(name string) string { return variableOf(a.key, name) 
 // variableOf names an account's own value in the database.
 func variableOf(key, name string) string { return strings.TrimSuffix(name+"."+key, ".") }
 
-// HasGoogleLogin is true of a damaged one too.
+// HasGoogleLogin says whether there is a login file, even a damaged one.
 func HasGoogleLogin(paths config.Paths) bool {
 	_, err := os.Stat(paths.GoogleLogin())
 	return !errors.Is(err, fs.ErrNotExist)
@@ -103,7 +103,7 @@ func (s *Service) withTriage(a *account) (*account, error) {
 }
 
 // Reload takes up the accounts and the Google login as their files now have them, and has each
-// checked for mail. It calls nobody itself. An account that has not changed goes on undisturbed.
+// checked for mail. It makes no network call. An account that has not changed goes on undisturbed.
 func (s *Service) Reload() error {
 	s.accounts.reloading.Lock()
 	defer s.accounts.reloading.Unlock()
@@ -174,7 +174,7 @@ func (as *accounts) withCalendar() []*account {
 func (as *accounts) haveMail() bool     { return len(as.list()) > 0 }
 func (as *accounts) haveCalendar() bool { return len(as.withCalendar()) > 0 }
 
-// withKey is nil if there is none.
+// withKey finds an account, or returns nil.
 func (as *accounts) withKey(key string) *account {
 	for _, a := range as.list() {
 		if a.key == key {
@@ -192,7 +192,7 @@ func (as *accounts) holding(id string) (*account, error) {
 	if a := as.withKey(config.MailKeyIn(id)); a != nil {
 		return a, nil
 	}
-	return nil, errors.New("that is in none of the present accounts")
+	return nil, errors.New("that belongs to none of the mail accounts that Conduit has now")
 }
 
 // choose gives the account that has an address, or all of them if that is empty.
@@ -214,7 +214,7 @@ func (as *accounts) choose(address string) ([]*account, error) {
 	return nil, fmt.Errorf("there is no such account: the owner has %s", strings.Join(addresses, ", "))
 }
 
-// nameOf is an account's address where that tells it from others, and else empty.
+// nameOf is an account's address if there are several accounts, and otherwise empty.
 func (as *accounts) nameOf(a *account) string {
 	if len(as.list()) < 2 {
 		return ""

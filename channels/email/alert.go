@@ -58,12 +58,12 @@ func (v alertView) message() outbox.Message {
 	}
 	switch {
 	case v.muted:
-		state = append(state, md.Format("🔕 %s gives no more alerts.", md.Code(m.Sender)))
+		state = append(state, md.Format("🔕 You get no more alerts about mail from %s.", md.Code(m.Sender)))
 		buttons[1] = append(buttons[1], v.button("🔔 Unmute", muteButton, unmute))
 	case m.Sender != "":
 		buttons[1] = append(buttons[1], v.button("🔕 Mute sender", muteButton, mute))
 	}
-	return outbox.Message{Text: md.Paragraphs(text, md.Lines(append(state, v.note)...)), Buttons: buttons, Reply: about(m)}
+	return outbox.Message{Text: md.Paragraphs(text, md.Lines(append(state, v.note)...)), Buttons: buttons, Reply: replyTarget(m)}
 }
 
 // onAlert finds what a tap on an alert is about.
@@ -71,7 +71,7 @@ func (s *Service) onAlert(press func(context.Context, *conduit.Action, alertView
 	return func(ctx context.Context, a *conduit.Action) error {
 		m, err := s.DB.Mail(a.Params.Text(0))
 		if errors.Is(err, store.ErrNotFound) {
-			return errors.New("that was too long ago: ask Claude to find the mail")
+			return errors.New("that alert was sent too long ago for its buttons to work: ask Claude to find the mail")
 		}
 		if err != nil {
 			return err
@@ -104,7 +104,7 @@ func (s *Service) pressArchive(ctx context.Context, a *conduit.Action, v alertVi
 
 func (s *Service) pressMute(_ context.Context, a *conduit.Action, v alertView) error {
 	if v.mail.Sender == "" {
-		return errors.New("that mail names no sender")
+		return errors.New("that mail has no single sender's address, so there is nobody to mute")
 	}
 	v.muted = a.Params.Text(2) == mute
 	a.Revise(v.message())
@@ -118,7 +118,8 @@ func (s *Service) pressRemind(_ context.Context, a *conduit.Action, v alertView)
 		morning = morning.AddDate(0, 0, 1)
 	}
 	use := a.Params.Text(2)
-	at, chosen := map[string]time.Time{inAnHour: now.Add(time.Hour), inThreeHours: now.Add(3 * time.Hour), nextMorning: morning}[use]
+	times := map[string]time.Time{inAnHour: now.Add(time.Hour), inThreeHours: now.Add(3 * time.Hour), nextMorning: morning}
+	at, chosen := times[use]
 	if !chosen {
 		alert := v.message()
 		if use == chooseTime {

@@ -78,7 +78,7 @@ func TestNoSenderCanFloodTheChatAndNoAlertIsLost(t *testing.T) {
 			g.settle()
 		}
 	}
-	from("loud", listed+5)
+	from("loud", maxInDigest+5)
 	g.restart()
 	g.settings.AlertsPerHour, g.settings.AlertsPerSender = 4, 2
 	g.deliverSettled(withEvent(plainVerdict, "Visit", g.soon(3)))
@@ -144,7 +144,7 @@ func TestAnAlertsButtonsArchiveRemindAndMute(t *testing.T) {
 func TestTheOwnerIsWarnedOnceBeforeASevenDayLoginEnds(t *testing.T) {
 	g := newRig(t)
 	warn := func(daysOn float64) {
-		g.warnOfLoginsEnd(t.Context(), time.Now().Add(time.Duration(daysOn*24)*time.Hour))
+		g.warnOfLoginExpiry(t.Context(), time.Now().Add(time.Duration(daysOn*24)*time.Hour))
 	}
 	warn(6.5)
 	g.wantSaid()

@@ -22,9 +22,9 @@ const (
 	lookupLimit = 15 * time.Second
 )
 
-var errEdited = backend.Changed.Errorf("the event has been changed since")
+var errEventEdited = backend.Changed.Errorf("the event has been changed since, so Conduit has left it as it is: change it in your calendar")
 
-// amendable leaves out what the owner has made into more than an appointment of their own.
+// amendable is false once the owner has added guests to an event or made it repeat.
 func amendable(e backend.Event) bool { return len(e.Guests) == 0 && !e.Repeats }
 
 func (t *Triage) appointmentOf(e backend.Event) store.Appointment {
@@ -56,32 +56,34 @@ func (t *Triage) numbered(events []store.Appointment) string {
 	return strings.Join(lines, "\n")
 }
 
-// amendment is what becomes of an earlier event, or nil if it stays as it is. With no
-// new time, the old one is off all the same.
+// amendment is what becomes of an earlier event, or nil if it stays as it is. A change that
+// gives no new time cancels it.
 func amendment(was store.Appointment, to *store.Appointment, keepsLength bool) *store.Appointment {
 	next := was
 	next.Was, next.Cancelled = &was, to == nil
 	if to == nil {
 		return &next
 	}
-	next.Start, next.End, next.AllDay, next.Place, next.UID = to.Start, to.End, to.AllDay, cmp.Or(to.Place, was.Place), to.UID
+	next.Start, next.End, next.AllDay = to.Start, to.End, to.AllDay
+	next.Place = cmp.Or(to.Place, was.Place)
+	next.UID = to.UID
 	if keepsLength && !to.AllDay && !was.AllDay {
 		next.End = to.Start.Add(was.End.Sub(was.Start))
 	}
-	if alike(next, was) {
+	if sameTimeAndPlace(next, was) {
 		return nil
 	}
 	return &next
 }
 
-func alike(a, b store.Appointment) bool {
+func sameTimeAndPlace(a, b store.Appointment) bool {
 	if a.Cancelled || b.Cancelled {
 		return a.Cancelled == b.Cancelled
 	}
 	return a.Start.Equal(b.Start) && a.End.Equal(b.End) && a.AllDay == b.AllDay && a.Place == b.Place
 }
 
-// amend takes the event of a mail from one state to another, so it is also its own undoing.
+// amend takes the event of a mail from one state to another, so it serves for Undo too.
 // Doing it twice is harmless.
 func (t *Triage) amend(ctx context.Context, m store.Mail, from, to store.Appointment) error {
 	calendar := t.account.calendar
@@ -91,10 +93,10 @@ func (t *Triage) amend(ctx context.Context, m store.Mail, from, to store.Appoint
 	switch {
 	case err != nil && !present.Cancelled:
 		return err
-	case alike(present, to):
+	case sameTimeAndPlace(present, to):
 		return nil
-	case !alike(present, from) || !amendable(event):
-		return errEdited
+	case !sameTimeAndPlace(present, from) || !amendable(event):
+		return errEventEdited
 	case from.Cancelled:
 		return calendar.Restore(ctx, from.ID, m.Event.Backup)
 	case to.Cancelled:

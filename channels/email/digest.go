@@ -11,10 +11,10 @@ import (
 	"conduit/conduit/store"
 )
 
-// listed is how many mails or events a digest names, of each kind.
-const listed = 15
+// maxInDigest is how many mails or events a digest names, of each kind.
+const maxInDigest = 15
 
-// inDigest leaves out an amendment, which asks in a notice of its own.
+// inDigest says whether a mail's event is reported in a digest. An amendment has a notice of its own.
 func inDigest(m store.Mail) bool { return m.Batch != "" && m.Event.Was == nil }
 
 func isAddition(a *store.Appointment) bool { return a.Added && a.Was == nil }
@@ -29,12 +29,12 @@ func (t *Triage) sendDigests() error {
 	if err := t.sendDigest(batch, md.Format("Caught up on"), func(tx *store.Tx) error { return tx.SetVar(backlog, "") }); err != nil {
 		return err
 	}
-	var told ration
-	if err := t.DB.Var(t.account.variable(rationVar), &told); err != nil || t.now().Before(told.HeldUntil) {
+	var quota alertQuota
+	if err := t.DB.Var(t.account.variable(quotaVar), &quota); err != nil || t.now().Before(quota.HeldUntil) {
 		return err
 	}
-	return t.sendDigest(told.Held, md.Format("So as not to flood the chat, Conduit held back"), func(tx *store.Tx) error {
-		return tx.SetVar(t.account.variable(rationVar), ration{Recent: told.Recent})
+	return t.sendDigest(quota.Held, md.Format("So as not to flood the chat, Conduit held back"), func(tx *store.Tx) error {
+		return tx.SetVar(t.account.variable(quotaVar), alertQuota{Recent: quota.Recent})
 	})
 }
 
@@ -58,8 +58,8 @@ func (t *Triage) sendDigest(batch string, opening md.Doc, forget func(*store.Tx)
 	})
 }
 
-// takingTurns puts each sender's first alert before anybody's second, so that a flood cannot crowd out the others.
-func takingTurns(mails []store.Mail) []store.Mail {
+// interleaveSenders puts each sender's first alert before anybody's second, so that a flood cannot crowd out the others.
+func interleaveSenders(mails []store.Mail) []store.Mail {
 	alerts, turn := map[string]int{}, map[string]int{}
 	for _, m := range mails {
 		if m.Alert != "" {
@@ -75,7 +75,7 @@ func (t *Triage) digest(batch string, opening md.Doc, mails []store.Mail) outbox
 	var tally []string
 	var buttons []outbox.Button
 	counts := map[string]int{}
-	for _, m := range takingTurns(mails) {
+	for _, m := range interleaveSenders(mails) {
 		if len(m.Labels) == 0 {
 			counts["deleted or spam"]++
 			continue
@@ -90,7 +90,7 @@ func (t *Triage) digest(batch string, opening md.Doc, mails []store.Mail) outbox
 		}
 		if m.Event != nil && isAddition(m.Event) {
 			events = append(events, md.Format("%d. %s", len(events)+1, t.eventLine(m.Event)))
-			if len(events) <= listed {
+			if len(events) <= maxInDigest {
 				buttons = append(buttons, outbox.NewButton(fmt.Sprint("↩️ Undo ", len(events)), undoButton, m.ID))
 			}
 		}
@@ -117,9 +117,9 @@ func section(heading string, lines []md.Doc, whereElse md.Doc) md.Doc {
 	if len(lines) == 0 {
 		return md.Doc{}
 	}
-	text := md.Paragraphs(md.Bold(heading), md.Lines(lines[:min(len(lines), listed)]...))
-	if len(lines) > listed {
-		return md.Paragraphs(text, md.Format("And %d more, %s.", len(lines)-listed, whereElse))
+	text := md.Paragraphs(md.Bold(heading), md.Lines(lines[:min(len(lines), maxInDigest)]...))
+	if len(lines) > maxInDigest {
+		return md.Paragraphs(text, md.Format("And %d more, %s.", len(lines)-maxInDigest, whereElse))
 	}
 	return text
 }

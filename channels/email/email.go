@@ -9,7 +9,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"sync"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"conduit/channels/email/backend"
 	"conduit/channels/email/letter"
 	"conduit/conduit"
+	"conduit/conduit/lazy"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
@@ -29,7 +29,7 @@ type Reminders interface {
 	RemindAt(tx *store.Tx, in store.MadeIn, text string, at time.Time) error
 }
 
-// Files saves a mail's attachment, and vets and reads a file that is to be attached.
+// Files saves a mail's attachment, and checks and reads a file that is to be attached.
 type Files interface {
 	Save(folder, name string, data []byte) (path string, err error)
 	Describe(caller conduit.Caller, path string) (line string, size int64, fingerprint string, err error)
@@ -110,13 +110,13 @@ func (s *Service) serve(ctx context.Context, a *account) (stop func()) {
 		running.Go(func() { a.triage.run(ctx) })
 	}
 	if a.triage != nil && a.watch != nil {
-		running.Go(func() { a.watch(ctx, a.triage.hear) })
+		running.Go(func() { a.watch(ctx, a.triage.serverHasNews) })
 	}
 	if before := s.Config.Mail.RemindBefore; before > 0 && hasCalendar(a) {
 		m := &meetings{reporter: r, reminders: s.Reminders, before: before}
 		running.Go(func() { repeat(ctx, nil, m.step) })
 	}
-	running.Go(func() { repeat(ctx, nil, r.warnOfLoginsEnd) })
+	running.Go(func() { repeat(ctx, nil, r.warnOfLoginExpiry) })
 	return func() {
 		cancel()
 		running.Wait()
@@ -143,9 +143,11 @@ func signal(c chan<- struct{}) {
 	}
 }
 
+var plainID = lazy.Regexp(`^[\w-]+$`)
+
 // checkID keeps what Claude passes for an id from being read as a path.
 func checkID(id string) error {
-	if !regexp.MustCompile(`^[\w-]+$`).MatchString(id) {
+	if !plainID().MatchString(id) {
 		return fmt.Errorf("%.40q is not an id: take one from a search or a listing", id)
 	}
 	return nil

@@ -15,8 +15,8 @@ import (
 
 // This file has the tools that change the calendar.
 
-// reaching gives a change its access: whatever reaches guests is like sending mail.
-func reaching(guests []string) conduit.Access {
+// accessFor gives a change its access: whatever reaches guests is like sending mail.
+func accessFor(guests []string) conduit.Access {
 	if len(guests) > 0 {
 		return conduit.AlwaysAsks
 	}
@@ -34,8 +34,8 @@ func changeFailed(err error) error {
 	}
 }
 
-// untold is for after a change.
-func untold(e backend.Event) string {
+// guestsNote tells Claude, after a change, if the guests have not heard of it.
+func guestsNote(e backend.Event) string {
 	if e.GuestsUntold {
 		return " Its guests were not told, as this calendar's server sends no mail: tell the owner so."
 	}
@@ -80,7 +80,7 @@ func (t calendarTools) checkCreate(_ conduit.Caller, in createInput) (conduit.Ch
 	if err != nil {
 		return conduit.CheckResult{}, err
 	}
-	return conduit.CheckResult{Access: reaching(e.Guests), Title: "Add an event", Details: details(
+	return conduit.CheckResult{Access: accessFor(e.Guests), Title: "Add an event", Details: details(
 		"Title", e.Title, "When", e.String(), "Place", e.Place, "Account", t.accounts.nameOf(a), "Calendar", e.Calendar,
 		"Invitations go to", strings.Join(e.Guests, ", "), "Notes", e.Notes,
 	)}, nil
@@ -111,7 +111,7 @@ type namedEvent struct {
 func (t calendarTools) checkChange(title string, in namedEvent, more ...string) (conduit.CheckResult, error) {
 	span, err := t.namedSpan(in)
 	lines := slices.Concat([]string{"Event", in.Title, "When", span.String()}, more, []string{"Guests who are told", strings.Join(in.Guests, ", ")})
-	return conduit.CheckResult{Access: reaching(in.Guests), Title: title, Details: details(lines...)}, errors.Join(checkID(in.ID), err)
+	return conduit.CheckResult{Access: accessFor(in.Guests), Title: title, Details: details(lines...)}, errors.Join(checkID(in.ID), err)
 }
 
 // namedSpan allows an event of no length, which a calendar may hold.
@@ -193,7 +193,7 @@ func (t calendarTools) move(ctx context.Context, _ conduit.Caller, in moveInput)
 		return "", errors.New("somebody else organises that event, so only they can move it")
 	}
 	event.Span = span
-	return "Moved to " + span.String() + "." + untold(event), changeFailed(calendar.Move(ctx, event))
+	return "Moved to " + span.String() + "." + guestsNote(event), changeFailed(calendar.Move(ctx, event))
 }
 
 func (t calendarTools) checkDelete(_ conduit.Caller, in namedEvent) (conduit.CheckResult, error) {
@@ -205,5 +205,5 @@ func (t calendarTools) delete(ctx context.Context, _ conduit.Caller, in namedEve
 	if err != nil {
 		return "", err
 	}
-	return "Deleted." + untold(event), changeFailed(calendar.Delete(ctx, event))
+	return "Deleted." + guestsNote(event), changeFailed(calendar.Delete(ctx, event))
 }

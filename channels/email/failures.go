@@ -15,11 +15,11 @@ import (
 )
 
 const (
-	// patience is how long a failure that may pass goes unreported.
-	patience = time.Hour
-	// maxFaults server errors over one mail take about two hours.
+	// reportAfter is how long a failure that may pass goes unreported.
+	reportAfter = time.Hour
+	// maxFaults is how many server errors one mail may meet, which takes about two hours.
 	maxFaults = 8
-	// A usage limit that lasts longer is a week's, too long to wait out in silence.
+	// A usage limit that lasts longer than this is the weekly one, and the owner is told of it.
 	shortLimit = 6 * time.Hour
 
 	mailWaits = "New mail waits to be triaged, and none is lost."
@@ -32,20 +32,21 @@ type backoff struct {
 	since, until time.Time
 }
 
-func (s *backoff) extend(cause error, now time.Time, first, limit time.Duration) {
-	s.failures++
-	if s.failures == 1 {
-		s.since = now
+func (b *backoff) extend(cause error, now time.Time, first, limit time.Duration) {
+	b.failures++
+	if b.failures == 1 {
+		b.since = now
 	}
-	s.cause, s.until = cause, now.Add(retry.Backoff(s.failures, first, limit))
+	b.cause = cause
+	b.until = now.Add(retry.Backoff(b.failures, first, limit))
 }
 
 // stall stops all work for a while, and says for how long.
 func (t *Triage) stall(cause error) time.Duration {
-	const waits = "Mail is not being triaged. None is lost: it is caught up on afterwards."
+	const waits = "Mail is not being triaged. None is lost: Conduit catches up once this is fixed."
 	now := t.now()
 	if kind := backend.KindOf(cause); kind == backend.LoggedOut || kind == backend.LoginRefused {
-		// A mailbox remembers a refusal, and calls nobody for it again, so Wake may try at once.
+		// The mailbox itself holds back from repeating a refused login, so no back-off is needed here.
 		t.server = backoff{cause: cause}
 		if kind == backend.LoginRefused {
 			t.report(aboutLogin, md.Format(waits), cause)
@@ -61,7 +62,7 @@ func (t *Triage) stall(cause error) time.Duration {
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](cause); untrusted && t.polled.IsZero() && t.account.google == nil {
 		t.report(aboutServer, md.Format(waits), fmt.Errorf("%w. If the server is your own, run `conduit mail add %s --ca-file FILE` with its certificate", cause, t.login.Address))
 	}
-	if backend.IsFinal(cause) || now.Sub(t.server.since) >= patience {
+	if backend.IsFinal(cause) || now.Sub(t.server.since) >= reportAfter {
 		t.report(aboutServer, md.Format(waits), cause)
 	}
 	return t.server.until.Sub(now)
@@ -75,7 +76,7 @@ func (t *Triage) suspendJudging(cause error) {
 	switch unusable, ok := errors.AsType[*claude.UnusableError](cause); {
 	case ok && unusable.Kind == claude.FailedLimit:
 		// The owner may lift a limit long before it resets.
-		if wait := min(unusable.Until.Sub(now), patience); now.Add(wait).After(t.judging.until) {
+		if wait := min(unusable.Until.Sub(now), reportAfter); now.Add(wait).After(t.judging.until) {
 			t.judging.until = now.Add(wait)
 		}
 		if max(unusable.Until.Sub(t.judging.since), now.Sub(t.judging.since)) > shortLimit {
@@ -87,13 +88,13 @@ func (t *Triage) suspendJudging(cause error) {
 	case ok && unusable.Kind == claude.FailedModel:
 		t.judging.cause = fmt.Errorf("your Claude login has no model `%s`: change `mail.model` in `config.toml`, and send /restart", t.settings.Model)
 		t.report(aboutJudging, md.Format(mailWaits), t.judging.cause)
-	case ok && unusable.Kind != claude.FailedServer, now.Sub(t.judging.since) >= patience:
+	case ok && unusable.Kind != claude.FailedServer, now.Sub(t.judging.since) >= reportAfter:
 		t.report(aboutJudging, md.Format(mailWaits), cause)
 	}
 }
 
-// stopsAll says whether a call failed for a cause that would fail any other mail's too.
-func stopsAll(err error) bool {
+// affectsAllMail says whether a call failed for a cause that would fail any other mail's too.
+func affectsAllMail(err error) bool {
 	return errors.Is(err, context.Canceled) || err != nil && !backend.IsFinal(err) && backend.KindOf(err) != backend.Uncertain
 }
 

@@ -14,7 +14,7 @@ import (
 	"conduit/conduit/store"
 )
 
-// file makes the mailbox and the calendar show a judgement. A crash repeats it, to the same effect.
+// file labels a judged mail and adds its event. It is harmless to repeat after a crash.
 func (t *Triage) file(ctx context.Context, m store.Mail) error {
 	var add, remove []string
 	for _, name := range m.Labels {
@@ -28,7 +28,7 @@ func (t *Triage) file(ctx context.Context, m store.Mail) error {
 		t.clearReport(aboutLabels)
 	case backend.KindOf(err) == backend.Gone:
 		return t.finish(m)
-	case stopsAll(err):
+	case affectsAllMail(err):
 		return err
 	case !backend.IsFinal(err) && t.postpone(&m):
 		return t.save(m)
@@ -39,7 +39,7 @@ func (t *Triage) file(ctx context.Context, m store.Mail) error {
 	if _, paired := t.Outbox.Home(); m.Event == nil || !paired || t.account.calendar == nil {
 		return t.finish(m)
 	}
-	added, err := t.showEvent(ctx, m)
+	added, err := t.addEvent(ctx, m)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
@@ -64,7 +64,7 @@ func fingerprint(text string) string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte("conduit "+text)))[:32]
 }
 
-// eventKey is the same at each try.
+// eventKey is derived from the mail's id, so that a second try adds no second event.
 func eventKey(mail string) string { return fingerprint(mail) }
 
 // senderKey goes by the address alone, since anybody can give any name.
@@ -80,26 +80,26 @@ func (t *Triage) span(a *store.Appointment) agenda.Span {
 	return agenda.Span{Start: a.Start.In(zone), End: a.End.In(zone), AllDay: a.AllDay}
 }
 
-// showEvent makes the calendar show a mail's appointment. It says false if it did already,
-// from an invitation, an earlier mail or the owner, and for an amendment, which it only prepares.
-func (t *Triage) showEvent(ctx context.Context, m store.Mail) (bool, error) {
+// addEvent puts a mail's appointment in the calendar. It returns false if an invitation, an earlier
+// mail or the owner has put it there already, and for an amendment, which waits for the owner's tap.
+func (t *Triage) addEvent(ctx context.Context, m store.Mail) (bool, error) {
 	a, key := m.Event, eventKey(m.ID)
 	present, err := t.account.calendar.Events(ctx, backend.Query{Period: t.span(a)})
 	if err != nil {
 		return false, err
 	}
 	own := slices.IndexFunc(present, func(e backend.Event) bool { return e.ID == a.ID || e.Key == key })
-	twin := slices.ContainsFunc(present, func(e backend.Event) bool { return e.ID != a.ID && repeats(a, e) })
+	duplicate := slices.ContainsFunc(present, func(e backend.Event) bool { return e.ID != a.ID && isSameEvent(a, e) })
 	switch {
 	case a.Was != nil:
-		if twin && !a.Start.Equal(a.Was.Start) { // the new time is there, so the old one only has to go
+		if duplicate && !a.Start.Equal(a.Was.Start) { // the new time is there, so the old one only has to go
 			*a = *amendment(*a.Was, nil, false)
 		}
 		return false, nil
 	case own >= 0:
 		a.ID = present[own].ID
 		return true, nil
-	case twin:
+	case duplicate:
 		return false, nil
 	}
 	a.ID, err = t.account.calendar.Add(ctx, backend.Event{
@@ -110,7 +110,7 @@ func (t *Triage) showEvent(ctx context.Context, m store.Mail) (bool, error) {
 	return err == nil, err
 }
 
-func repeats(a *store.Appointment, e backend.Event) bool {
+func isSameEvent(a *store.Appointment, e backend.Event) bool {
 	if a.UID != "" && e.UID == a.UID {
 		return true
 	}

@@ -1,6 +1,7 @@
 package email
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -15,14 +16,14 @@ import (
 
 const (
 	maxAttempts = 3
-	// maxLookupFaults take a few minutes, for which the mail's alert waits too.
+	// maxLookupFaults is low, because the mail's alert waits while the calendar is tried again.
 	maxLookupFaults = 3
 	// excerptLength is how many characters of a body are kept, for a reply to its alert.
 	excerptLength = 4000
 	harmlessMail  = "From: shop@example.com\nSubject: Your receipt\n\nThank you for your order."
 )
 
-// judge has a new mail read. Its error stops all work for a while.
+// judge fetches a new mail and has the model classify it. Its error stops all work for a while.
 func (t *Triage) judge(ctx context.Context, m store.Mail) error {
 	rules, err := ReadRules(t.Paths.MailRules())
 	if err != nil {
@@ -31,10 +32,10 @@ func (t *Triage) judge(ctx context.Context, m store.Mail) error {
 		return nil
 	}
 	if m.Attempts >= maxAttempts {
-		return t.giveUp(m, errors.New("the daemon ended each time that it was being read"))
+		return t.giveUp(m, errors.New("each attempt to read it was cut short by a crash of Conduit"))
 	}
 	// The attempt is counted first, so that a mail that kills the daemon does not do so for ever.
-	// Every way out saves m, which takes that back.
+	// Each return below saves m, which undoes the count.
 	counted := m
 	counted.Attempts++
 	if err := t.save(counted); err != nil {
@@ -58,13 +59,13 @@ func (t *Triage) judge(ctx context.Context, m store.Mail) error {
 		return t.classify(ctx, m, rules, place, l)
 	case errors.Is(err, letter.ErrMalformed):
 		return t.giveUp(m, err)
-	case stopsAll(err):
+	case affectsAllMail(err):
 		return errors.Join(err, t.save(m))
 	case backend.IsFinal(err):
 		return t.fail(m, err)
 	}
 	if !t.postpone(&m) {
-		if t.now().Sub(t.fetched) <= patience { // the server gives out other mail
+		if t.now().Sub(t.fetched) <= reportAfter { // other mail can be fetched, so this one is at fault
 			return t.giveUp(m, err)
 		}
 		t.report(aboutFetching, md.Format(mailWaits), err)
@@ -87,7 +88,7 @@ func (t *Triage) classify(ctx context.Context, m store.Mail, rules string, place
 		return t.fail(m, err)
 	}
 	if v.Changes != nil {
-		if waits, err := t.awaitsCalendar(&m, lookup); waits || err != nil {
+		if waits, err := t.waitForCalendar(&m, lookup); waits || err != nil {
 			return errors.Join(err, t.save(m))
 		}
 	}
@@ -98,9 +99,9 @@ func (t *Triage) classify(ctx context.Context, m store.Mail, rules string, place
 	return t.conclude(m)
 }
 
-// awaitsCalendar puts off a mail that moves or cancels an event, if the model may not have
+// waitForCalendar puts off a mail that moves or cancels an event, if the model may not have
 // been shown that event: its booking may be in a backlog, or the lookup has failed.
-func (t *Triage) awaitsCalendar(m *store.Mail, lookup error) (bool, error) {
+func (t *Triage) waitForCalendar(m *store.Mail, lookup error) (bool, error) {
 	if m.Batch == "" {
 		if err := t.DB.Var(t.account.variable(batchVar), &m.Batch); err != nil || m.Batch != "" {
 			return true, err
@@ -149,6 +150,33 @@ func (t *Triage) fail(m store.Mail, cause error) error {
 }
 
 func (t *Triage) giveUp(m store.Mail, cause error) error {
-	m.Labels, m.Failure = []string{labelUnclassified}, defang(t.Renderer, cause.Error(), 300)
+	m.Labels = []string{labelUnclassified}
+	m.Failure = defang(t.Renderer, cause.Error(), 300)
 	return t.conclude(m)
+}
+
+// conclude commits a judgement together with its alert, so that no failure of a server can delay the alert.
+func (t *Triage) conclude(judged store.Mail) error {
+	return t.DB.Update(func(tx *store.Tx) error {
+		m := judged
+		m.State, m.Faults, m.NotBefore = store.MailJudged, 0, time.Time{}
+		muted, err := tx.IsMuted(m.Sender)
+		if err != nil {
+			return err
+		}
+		if muted {
+			m.Alert, m.Failure = "", ""
+		}
+		alerts := cmp.Or(m.Alert, m.Failure) != ""
+		switch {
+		case !alerts && m.Event == nil:
+			m.Reading = store.Reading{Labels: m.Labels}
+		case m.Batch == "":
+			err = t.applyQuota(tx, &m, alerts)
+		}
+		if err == nil && alerts && m.Batch == "" {
+			err = t.Outbox.Tell(tx, alertView{reporter: t.reporter, mail: m}.message())
+		}
+		return errors.Join(err, tx.SaveMail(m))
+	})
 }

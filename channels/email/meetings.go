@@ -15,10 +15,10 @@ import (
 const (
 	// lookEvery is how soon a meeting that was added at short notice is seen.
 	lookEvery = 5 * time.Minute
-	// maxReminders is for one look, since anybody can send invitations.
+	// maxReminders limits what one look at the calendar sends, since anybody can send invitations.
 	maxReminders = 5
-	// meetingsPatience is shorter than triage's, as a reminder cannot be caught up on.
-	meetingsPatience = 15 * time.Minute
+	// reportMeetingsAfter is shorter than reportAfter, as a reminder cannot be caught up on.
+	reportMeetingsAfter = 15 * time.Minute
 )
 
 // meetings reminds the owner of one account's events. It looks at the calendar again when a
@@ -53,10 +53,10 @@ func (m *meetings) fail(cause error, now time.Time) {
 	m.failing.extend(cause, now, 30*time.Second, lookEvery)
 	m.lookAt = m.failing.until
 	if backend.KindOf(cause) == backend.LoginRefused {
-		m.lookAt = now.Add(meetingsPatience)
+		m.lookAt = now.Add(reportMeetingsAfter)
 	}
 	known, _ := m.isReported(aboutLogin) // if that cannot be read, neither can a notice be stored
-	if !known && backend.KindOf(cause) != backend.LoggedOut && now.Sub(m.failing.since) >= meetingsPatience {
+	if !known && backend.KindOf(cause) != backend.LoggedOut && now.Sub(m.failing.since) >= reportMeetingsAfter {
 		m.report(aboutMeetings, md.Format("You are getting no reminders of meetings."), cause)
 	}
 }

@@ -4,30 +4,26 @@ import (
 	"cmp"
 	"regexp"
 	"strings"
-	"sync"
 	"unicode"
 
+	"conduit/conduit/lazy"
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
-type defusal struct {
-	pattern *regexp.Regexp
+// tappable lists what a chat or calendar app would make a link of in plain text, and how to break each.
+var tappable = []struct {
+	pattern func() *regexp.Regexp
 	with    string
+}{
+	{lazy.Regexp(`[A-Za-z][\w+.-]*://\S*`), "[link]"},
+	{lazy.Regexp(`[.．](\pL[\pL\pN\pM-])`), "[.]$1"},
+	{lazy.Regexp(`[。｡]([A-Za-z]{2})`), "[.]$1"},
+	{lazy.Regexp(`(\d\.\d+\.\d+)\.(\d)`), "$1[.]$2"},
+	{lazy.Regexp(`(^|\W)/(\w)`), "$1／$2"}, // a tap would send it as the owner's command
+	{lazy.Regexp(`(^|\W)@(\w)`), "$1＠$2"},
 }
-
-// defusals break what a chat or calendar app would make tappable in plain text.
-var defusals = sync.OnceValue(func() []defusal {
-	return []defusal{
-		{regexp.MustCompile(`[A-Za-z][\w+.-]*://\S*`), "[link]"},
-		{regexp.MustCompile(`[.．](\pL[\pL\pN\pM-])`), "[.]$1"},
-		{regexp.MustCompile(`[。｡]([A-Za-z]{2})`), "[.]$1"},
-		{regexp.MustCompile(`(\d\.\d+\.\d+)\.(\d)`), "$1[.]$2"},
-		{regexp.MustCompile(`(^|\W)/(\w)`), "$1／$2"}, // a tap would send it as the owner's command
-		{regexp.MustCompile(`(^|\W)@(\w)`), "$1＠$2"},
-	}
-})
 
 // defang is text from a mail on one line, with no link and no invisible character.
 func defang(r *md.Renderer, text string, limit int) string {
@@ -39,8 +35,8 @@ func defang(r *md.Renderer, text string, limit int) string {
 		return c
 	}, text)
 	text = r.Plain(md.Line(text, 4*limit))
-	for _, d := range defusals() {
-		text = d.pattern.ReplaceAllString(text, d.with)
+	for _, link := range tappable {
+		text = link.pattern().ReplaceAllString(text, link.with)
 	}
 	return r.Plain(md.Line(text, limit))
 }
@@ -48,7 +44,7 @@ func defang(r *md.Renderer, text string, limit int) string {
 func sender(m store.Mail) md.Doc  { return md.Text(cmp.Or(m.From, "an unknown sender")) }
 func subject(m store.Mail) md.Doc { return md.Bold(cmp.Or(m.Subject, "(no subject)")) }
 
-func about(m store.Mail) store.ReplyTarget {
+func replyTarget(m store.Mail) store.ReplyTarget {
 	return store.ReplyTarget{Route: outbox.Route(replyRoute, m.ID)}
 }
 
@@ -61,7 +57,7 @@ func (t *Triage) whenAndWhere(a *store.Appointment) md.Doc {
 }
 
 func noticeOf(m store.Mail, text md.Doc) outbox.Message {
-	return outbox.Message{Text: md.Format("%s\nFrom a mail by %s", text, sender(m)), Silent: true, Tag: "mail-event:" + m.ID, Reply: about(m)}
+	return outbox.Message{Text: md.Format("%s\nFrom a mail by %s", text, sender(m)), Silent: true, Tag: "mail-event:" + m.ID, Reply: replyTarget(m)}
 }
 
 // eventNotice says what a mail has done to the calendar, or rings to ask what it would do.
@@ -84,7 +80,8 @@ func (t *Triage) eventNotice(m store.Mail) outbox.Message {
 		button = outbox.NewButton("✅ Change", amendButton, m.ID)
 	}
 	notice := noticeOf(m, md.Format("📅 %s", text))
-	notice.Buttons, notice.Silent = outbox.Row(button), a.Added
+	notice.Buttons = outbox.Row(button)
+	notice.Silent = a.Added
 	return notice
 }
 

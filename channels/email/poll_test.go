@@ -165,7 +165,7 @@ func TestOneMailThatGoogleCannotServeHoldsUpNoOther(t *testing.T) {
 		good := g.deliver("good", plainVerdict)
 		g.pass(time.Second)
 		g.wantLabels(good, filedPlain)
-		g.pass(patience / 2)
+		g.pass(reportAfter / 2)
 	}
 	g.settle()
 	g.wantLabels(bad, "Conduit/Unclassified INBOX UNREAD")
@@ -231,7 +231,7 @@ func TestARevokedGrantGivesOneNoticeAndANewLoginCatchesUp(t *testing.T) {
 	}
 	g.must(os.Remove(g.Paths.GoogleLogin()))
 	calls := g.fake.Calls("")
-	g.pass(2 * patience)
+	g.pass(2 * reportAfter)
 	if g.fake.Calls("") != calls {
 		t.Error("Google was called after a logout")
 	}
@@ -242,9 +242,9 @@ func TestOnlyALongOutageIsReported(t *testing.T) {
 	g := newRig(t)
 	g.fake.Fail(func(string) *googletest.Fault { return &googletest.Fault{Status: http.StatusBadGateway} })
 	id := g.deliver("mail", plainVerdict)
-	g.pass(patience / 2)
+	g.pass(reportAfter / 2)
 	g.wantSaid()
-	g.pass(3 * patience)
+	g.pass(3 * reportAfter)
 	g.wantSaid("Google answered 502")
 	g.fake.Fail(nil)
 	g.settle()
@@ -275,9 +275,9 @@ func TestAShortUsageLimitIsTriedHourlyInSilence(t *testing.T) {
 	}
 	id := g.deliver("mail", plainVerdict)
 	g.pass(time.Second)
-	g.clock = g.clock.Add(patience / 2)
+	g.clock = g.clock.Add(reportAfter / 2)
 	g.pass(time.Second)
-	g.clock, g.ask = g.clock.Add(patience/2), answer
+	g.clock, g.ask = g.clock.Add(reportAfter/2), answer
 	g.pass(time.Second)
 	if tries != 1 {
 		t.Errorf("it was tried %d times within the hour", tries)
@@ -302,9 +302,9 @@ func TestAnOutageOfClaudeGivesOneNoticeAndCostsNoMailItsLabel(t *testing.T) {
 		g.ask = func(context.Context, claude.OneShot) (json.RawMessage, error) { return nil, failure }
 		g.deliver("first", urgentVerdict)
 		g.deliver("second", urgentVerdict)
-		g.pass(patience / 2)
+		g.pass(reportAfter / 2)
 		g.wantSaid()
-		g.pass(3 * patience)
+		g.pass(3 * reportAfter)
 		g.wantSaid("New mail waits")
 		g.ask = answer
 		g.settle()

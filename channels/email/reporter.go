@@ -13,15 +13,15 @@ import (
 
 // The subjects on which the owner is told once, until things work again. The database holds them.
 const (
-	aboutLogin     = "login"
-	aboutLoginsEnd = "ending"
-	aboutServer    = "google"
-	aboutFetching  = "fetching"
-	aboutJudging   = "judging"
-	aboutPush      = "push"
-	aboutLabels    = "labels"
-	aboutCalendar  = "calendar"
-	aboutMeetings  = "meetings"
+	aboutLogin       = "login"
+	aboutLoginExpiry = "ending"
+	aboutServer      = "google"
+	aboutFetching    = "fetching"
+	aboutJudging     = "judging"
+	aboutPush        = "push"
+	aboutLabels      = "labels"
+	aboutCalendar    = "calendar"
+	aboutMeetings    = "meetings"
 )
 
 // warnBefore is how long before a login ends the owner is told.
@@ -34,7 +34,7 @@ type reporter struct {
 	account  *account
 }
 
-// accountLine is empty unless there are several.
+// accountLine names the account if there are several.
 func (r reporter) accountLine() md.Doc {
 	if name := r.accounts.nameOf(r.account); name != "" {
 		return md.Format("Account: %s", md.Code(name))
@@ -44,13 +44,13 @@ func (r reporter) accountLine() md.Doc {
 
 // report tells the owner of a problem, unless they know.
 func (r reporter) report(subject string, effect md.Doc, cause error) {
-	if _, paired := r.Outbox.Home(); !paired { // it stays news until somebody can hear it
+	if _, paired := r.Outbox.Home(); !paired { // it is reported once the bot is paired
 		return
 	}
 	r.setReported(subject, true, outbox.Message{Text: md.Paragraphs(md.Lines(md.Format("⚠️ %s", effect), r.accountLine()), md.Sentence(cause.Error()))})
 }
 
-// clearReport makes the next problem on a subject news again.
+// clearReport lets the next problem on a subject be reported.
 func (r reporter) clearReport(subject string) { r.setReported(subject, false, outbox.Message{}) }
 
 func (r reporter) reportVariable(subject string) string {
@@ -74,14 +74,14 @@ func (r reporter) setReported(subject string, reported bool, m outbox.Message) {
 	}
 }
 
-// warnOfLoginsEnd is a step. Only a Google login has an end.
-func (r reporter) warnOfLoginsEnd(_ context.Context, now time.Time) time.Duration {
+// warnOfLoginExpiry is run by repeat. Only a Google login expires.
+func (r reporter) warnOfLoginExpiry(_ context.Context, now time.Time) time.Duration {
 	login, _ := r.account.whose() // one that cannot be read has no end
 	switch left := login.Ends.Sub(now); {
 	case left > warnBefore:
-		r.clearReport(aboutLoginsEnd)
+		r.clearReport(aboutLoginExpiry)
 	case left > 0:
-		r.report(aboutLoginsEnd, md.Format("Your Google login ends on %s.", login.Ends.In(r.Config.Timezone.Location()).Format("Monday at 15:04")),
+		r.report(aboutLoginExpiry, md.Format("Your Google login ends on %s.", login.Ends.In(r.Config.Timezone.Location()).Format("Monday at 15:04")),
 			errors.New("run `conduit google login` on Conduit's machine before then. "+LastingLogin))
 	}
 	return time.Minute

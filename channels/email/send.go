@@ -55,7 +55,7 @@ func (c composed) digest() string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %q %q", c.shown.From, m.To, m.Cc, m.Bcc, m.Subject, m.Body, c.shown.Files)))
 }
 
-// compose leaves out the files.
+// compose checks a mail and picks its account. It does not read the attachments.
 func (t mailTools) compose(in composeInput) (c composed, err error) {
 	c.answers = in.InReplyTo
 	if c.mail, err = letter.New(in.To, in.Cc, in.Bcc, in.Subject, in.Body); err != nil {
@@ -148,7 +148,8 @@ func (t mailTools) checkSend(caller conduit.Caller, in composeInput) (conduit.Ch
 			label = "Sent already"
 		}
 		when := last.SentAt.In(t.sent.Config.Timezone.Location()).Format("Mon 2 Jan, 15:04")
-		result.Title, result.Details = "Send the same mail again", append(details(label, when), lines...)
+		result.Title = "Send the same mail again"
+		result.Details = append(details(label, when), lines...)
 	}
 	c.shown.LastSent = last.ID
 	result.Fingerprint, err = asJSON(c.shown)

@@ -91,7 +91,7 @@ func (s *sentMail) step(ctx context.Context, now time.Time) time.Duration {
 		switch due := m.SentAt.Add(fileAfter); {
 		case m.State == store.MailUnknown:
 			if _, paired := s.Outbox.Home(); paired {
-				err = errors.Join(err, s.settle(m, store.MailReported, s.doubt(m)))
+				err = errors.Join(err, s.settle(m, store.MailReported, s.doubtNotice(m)))
 			}
 		case now.Before(due):
 			wait = min(wait, due.Sub(now))
@@ -105,7 +105,7 @@ func (s *sentMail) step(ctx context.Context, now time.Time) time.Duration {
 	return wait
 }
 
-func (s *sentMail) doubt(m store.SentMail) md.Doc {
+func (s *sentMail) doubtNotice(m store.SentMail) md.Doc {
 	return md.Format("⚠️ It is not known whether your mail %s to %s went out, as the server's answer never came. "+
 		"Conduit does not send it again by itself. Look in your sent mail, or ask a recipient: it may have gone without being filed.",
 		md.Bold(m.Subject), md.Line(m.Recipients, 300))

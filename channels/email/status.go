@@ -50,7 +50,8 @@ func warning(problem error) md.Doc {
 }
 
 func (s *Service) status() (md.Doc, error) {
-	all, paragraphs := s.accounts.list(), []md.Doc{warning(s.accounts.lastProblem())}
+	all := s.accounts.list()
+	paragraphs := []md.Doc{warning(s.accounts.lastProblem())}
 	switch {
 	case len(all) == 0:
 		return paragraphs[0].Or(md.Sentence(errNoAccount.Error())), nil
@@ -89,18 +90,20 @@ func (t *Triage) status() (md.Doc, error) {
 		return warning(err), nil
 	}
 	waiting, err := t.DB.OpenMails(t.account.key)
-	now, checked, how := t.shown.Load(), "not yet", "polling "+md.Every(t.settings.PollEvery)
-	if !now.polled.IsZero() {
-		checked = md.Elapsed(t.now().Sub(now.polled)) + " ago"
+	state := t.shown.Load()
+	checked := "not yet"
+	if !state.polled.IsZero() {
+		checked = md.Elapsed(t.now().Sub(state.polled)) + " ago"
 	}
+	how := md.Every(t.settings.PollEvery)
 	if t.account.watch != nil || t.push.PushTopic != "" {
-		how = "push, and " + how
+		how += ", and whenever its server reports new mail"
 	}
-	lines := []md.Doc{md.Format("📬 %s, by %s.\nLast checked: %s. Waiting: %s.", md.Code(login.Address), how, checked, md.Count(waiting, "mail"))}
+	lines := []md.Doc{md.Format("📬 %s is checked %s.\nLast checked: %s. Waiting: %s.", md.Code(login.Address), how, checked, md.Count(waiting, "mail"))}
 	if left := login.Ends.Sub(t.now()); left > 0 {
 		lines = append(lines, md.Format("The login ends in %s.", md.Elapsed(left)))
 	}
-	for _, problem := range now.problems {
+	for _, problem := range state.problems {
 		lines = append(lines, warning(problem))
 	}
 	return md.Lines(lines...), err

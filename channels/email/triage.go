@@ -41,12 +41,12 @@ type Triage struct {
 	login   backend.Login
 	limiter *rate.Limiter
 	pollAt  time.Time
-	watchAt time.Time // no sooner, after a failure
+	watchAt time.Time // after a failure, when Gmail's watch may be tried again
 	polled  time.Time
 	fetched time.Time // when the server last gave out a mail
 	server  backoff   // while it lasts, nothing can be done
 	judging backoff   // while it lasts, new mail waits
-	pushing error
+	pushing error     // of the last try to start, renew or stop that watch
 }
 
 // snapshot is what /mail shows of the goroutine.
@@ -68,8 +68,8 @@ func newTriage(r reporter, conversations *conduit.Conversations) *Triage {
 // Wake has the server asked for new mail now, unless it is failing or has asked us to wait.
 func (t *Triage) Wake() { signal(t.woken) }
 
-// hear is Wake at the server's own word, which also shows that an outage is over.
-func (t *Triage) hear() {
+// serverHasNews is Wake for a report from the server, which also shows that any outage is over.
+func (t *Triage) serverHasNews() {
 	t.heard.Store(true)
 	t.Wake()
 }
@@ -114,7 +114,8 @@ func (t *Triage) work(ctx context.Context) (time.Duration, error) {
 		if err := t.poll(ctx); err != nil {
 			return 0, err
 		}
-		t.polled, t.pollAt = t.now(), t.now().Add(t.settings.PollEvery)
+		t.polled = t.now()
+		t.pollAt = t.polled.Add(t.settings.PollEvery)
 		if err := t.keepWatch(ctx); err != nil {
 			return 0, err
 		}

@@ -5,9 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strings"
 	"time"
+
+	"conduit/conduit/lazy"
 )
 
 const (
@@ -35,6 +36,8 @@ func DaysAfter(t time.Time, n int) time.Time {
 	return Day(t.Year(), t.Month(), t.Day()+n, t.Location())
 }
 
+var dateAndTime = lazy.Regexp(`^(\d{4}-\d\d-\d\d)[T ]+(\d\d?:\d\d)(:\d\d)?(?:\.\d+)? *(Z|[+-]\d\d:\d\d)?$`)
+
 // Parse reads a date, or a date and time, which is in zone unless it has an offset.
 func Parse(text string, zone *time.Location) (t time.Time, dateOnly bool, err error) {
 	text = strings.ToUpper(strings.TrimSpace(text))
@@ -42,7 +45,7 @@ func Parse(text string, zone *time.Location) (t time.Time, dateOnly bool, err er
 		return Day(date.Year(), date.Month(), date.Day(), zone), true, nil
 	}
 	unreadable := fmt.Errorf("%.40q is not a date such as 2027-03-09, or a time such as 2027-03-09T14:30", text)
-	m := regexp.MustCompile(`^(\d{4}-\d\d-\d\d)[T ]+(\d\d?:\d\d)(:\d\d)?(?:\.\d+)? *(Z|[+-]\d\d:\d\d)?$`).FindStringSubmatch(text)
+	m := dateAndTime().FindStringSubmatch(text)
 	if m == nil {
 		return t, false, unreadable
 	}

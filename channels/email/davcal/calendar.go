@@ -31,7 +31,7 @@ type Calendar struct {
 	dav     *caldav.Client
 }
 
-// New calls nobody.
+// New makes no network call.
 func New(account config.MailAccount, zone *config.Zone) (*Calendar, error) {
 	c := &Calendar{account: account, zone: zone, client: newClient(account)}
 	var err error
@@ -72,15 +72,15 @@ func (c *Calendar) choose(all []caldav.Calendar, name string) (caldav.Calendar, 
 			return strings.EqualFold(nameOf(c), name) || strings.EqualFold(path.Base(c.Path), name)
 		}
 	}
-	wishes := []func(caldav.Calendar) bool{isNamed(strings.TrimSpace(name))}
+	preferences := []func(caldav.Calendar) bool{isNamed(strings.TrimSpace(name))}
 	if name == "" {
-		wishes = []func(caldav.Calendar) bool{
+		preferences = []func(caldav.Calendar) bool{
 			func(candidate caldav.Calendar) bool { return candidate.Path == c.account.CalDAV.Usual },
 			isNamed("default"), isNamed("calendar"), isNamed("personal"), isNamed("home"), func(caldav.Calendar) bool { return true },
 		}
 	}
-	for _, wish := range wishes {
-		if i := slices.IndexFunc(writable, wish); i >= 0 {
+	for _, prefers := range preferences {
+		if i := slices.IndexFunc(writable, prefers); i >= 0 {
 			return writable[i], nil
 		}
 	}
@@ -142,8 +142,8 @@ func (c *Calendar) resolve(ctx context.Context, id string) (at address, err erro
 	return at, nil
 }
 
-// contain makes an error of a panic, which is how the parser meets some malformed lines.
-func contain(err *error) {
+// recoverMalformed makes an error of a panic, which is how the parser meets some malformed lines.
+func recoverMalformed(err *error) {
 	if recover() != nil {
 		*err = backend.Refused.Errorf("an event in the calendar is malformed")
 	}
@@ -151,7 +151,7 @@ func contain(err *error) {
 
 // query asks for a day more on each side, as the server does not know in which zone whole days begin.
 func (c *Calendar) query(ctx context.Context, in caldav.Calendar, period agenda.Span) (objects []caldav.CalendarObject, err error) {
-	defer contain(&err)
+	defer recoverMalformed(&err)
 	events := caldav.CompFilter{Name: ical.CompEvent, Start: period.Start.AddDate(0, 0, -1).UTC(), End: period.End.AddDate(0, 0, 1).UTC()}
 	objects, err = c.dav.QueryCalendar(ctx, in.Path, &caldav.CalendarQuery{CompFilter: caldav.CompFilter{Name: ical.CompCalendar, Comps: []caldav.CompFilter{events}}})
 	if objects == nil && err != nil { // otherwise only some could not be read
@@ -212,7 +212,7 @@ type stored struct {
 }
 
 func (c *Calendar) load(ctx context.Context, id string) (s stored, err error) {
-	defer contain(&err)
+	defer recoverMalformed(&err)
 	if s.address, err = c.resolve(ctx, id); err != nil {
 		return s, err
 	}
@@ -236,7 +236,7 @@ func (c *Calendar) Event(ctx context.Context, id string) (backend.Event, error) 
 	}
 	e := c.eventOf(s.calendar, *s.object, s.found)
 	var backup strings.Builder
-	if err := ical.NewEncoder(&backup).Encode(completed(s.object.Data)); err != nil {
+	if err := ical.NewEncoder(&backup).Encode(withRequiredProps(s.object.Data)); err != nil {
 		return e, backend.Refused.Errorf("the event is malformed, so change it in your calendar program: %w", err)
 	}
 	e.Backup = backup.String()

@@ -56,7 +56,7 @@ func (c *Calendar) Add(ctx context.Context, e backend.Event) (string, error) {
 
 // create leaves a file that is there, which an earlier try has made.
 func (c *Calendar) create(ctx context.Context, file string, data *ical.Calendar) error {
-	_, err := c.dav.PutCalendarObject(ctx, file, completed(data), &caldav.PutCalendarObjectOptions{IfNoneMatch: "*"})
+	_, err := c.dav.PutCalendarObject(ctx, file, withRequiredProps(data), &caldav.PutCalendarObjectOptions{IfNoneMatch: "*"})
 	if backend.KindOf(err) == backend.Changed {
 		return nil
 	}
@@ -111,7 +111,7 @@ func (c *Calendar) edit(ctx context.Context, action string, e backend.Event, cha
 	if len(s.object.Data.Events()) == 0 {
 		err = c.dav.RemoveAll(ctx, s.path, &webdav.RemoveAllOptions{IfMatch: unchanged})
 	} else {
-		_, err = c.dav.PutCalendarObject(ctx, s.path, completed(s.object.Data), &caldav.PutCalendarObjectOptions{IfMatch: unchanged})
+		_, err = c.dav.PutCalendarObject(ctx, s.path, withRequiredProps(s.object.Data), &caldav.PutCalendarObjectOptions{IfMatch: unchanged})
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", action, err)

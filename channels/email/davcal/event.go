@@ -116,8 +116,8 @@ func revise(event *ical.Component) {
 	event.Props.SetDateTime(ical.PropLastModified, time.Now().UTC())
 }
 
-// completed adds what the format demands and some programs leave out.
-func completed(data *ical.Calendar) *ical.Calendar {
+// withRequiredProps adds what the format demands and some programs leave out.
+func withRequiredProps(data *ical.Calendar) *ical.Calendar {
 	for name, text := range map[string]string{ical.PropVersion: "2.0", ical.PropProductID: "-//Conduit//EN"} {
 		if data.Props.Get(name) == nil {
 			data.Props.SetText(name, text)

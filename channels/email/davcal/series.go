@@ -27,7 +27,7 @@ type series struct {
 	data      *ical.Calendar
 	master    *ical.Component
 	overrides []*ical.Component
-	owners    *time.Location  // for whole days, and times that have no zone
+	ownerZone *time.Location  // for whole days, and times that have no zone
 	zones     map[string]zone // by TZID
 }
 
@@ -47,8 +47,8 @@ type moment struct {
 
 func (m moment) instant() time.Time { return m.zone.instant(m.wall) }
 
-func newSeries(data *ical.Calendar, owners *time.Location) series {
-	s := series{data: data, owners: owners, zones: map[string]zone{"": zoneOf(owners)}}
+func newSeries(data *ical.Calendar, ownerZone *time.Location) series {
+	s := series{data: data, ownerZone: ownerZone, zones: map[string]zone{"": zoneOf(ownerZone)}}
 	for _, event := range data.Events() {
 		if event.Props.Get(ical.PropRecurrenceID) == nil {
 			s.master = event.Component
@@ -119,7 +119,7 @@ func (s series) spanAt(c *ical.Component, first, start moment) agenda.Span {
 		days, rest = max(days, day), 0
 	}
 	end := start.zone.instant(start.wall.Add(max(days, 0))).Add(max(rest, 0))
-	return agenda.Span{Start: start.instant().In(s.owners), End: end.In(s.owners), AllDay: allDay}
+	return agenda.Span{Start: start.instant().In(s.ownerZone), End: end.In(s.ownerZone), AllDay: allDay}
 }
 
 func isCancelled(c *ical.Component) bool {
@@ -204,7 +204,8 @@ func repetitions(c *ical.Component, start time.Time, z zone) iter.Seq[time.Time]
 			return
 		}
 		_, until, _ := strings.Cut(text, "UNTIL=")
-		switch until, _, _ = strings.Cut(until, ";"); len(until) {
+		until, _, _ = strings.Cut(until, ";")
+		switch len(until) {
 		case 0: // the library would stop after 290 years, and Outlook's zones start in 1601
 			options.Until = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
 		case len(dateLayout):

@@ -9,13 +9,13 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"conduit/conduit/config"
+	"conduit/conduit/lazy"
 )
 
 // Service is IMAP or submission.
@@ -31,6 +31,8 @@ func IMAP() Service { return Service{"imap", "imaps", "993", "143"} }
 // Submission is for sending it.
 func Submission() Service { return Service{"submission", "submissions", "465", "587"} }
 
+var hostName = lazy.Regexp(`^[\w.-]+$`)
+
 // Parse reads a server as people give it, with or without a port or a scheme, and lists the ways to try it.
 func (s Service) Parse(text string) ([]config.MailServer, error) {
 	address := strings.ToLower(strings.Trim(text, " \t\r\n/"))
@@ -42,13 +44,15 @@ func (s Service) Parse(text string) ([]config.MailServer, error) {
 		host, port = strings.Trim(address, "[]"), ""
 	}
 	number, err := strconv.ParseUint(port, 10, 16)
-	if port != "" && (err != nil || number == 0) || net.ParseIP(host) == nil && !regexp.MustCompile(`^[\w.-]+$`).MatchString(host) {
+	if port != "" && (err != nil || number == 0) || net.ParseIP(host) == nil && !hostName().MatchString(host) {
 		return nil, fmt.Errorf("%.60q is not a server such as mail.example.com or mail.example.com:%s", text, s.securePort)
 	}
-	secure, plain := config.MailServer{Address: net.JoinHostPort(host, port)}, config.MailServer{Address: net.JoinHostPort(host, port), StartTLS: true}
+	secure := config.MailServer{Address: net.JoinHostPort(host, port)}
+	plain := config.MailServer{Address: net.JoinHostPort(host, port), StartTLS: true}
 	switch port {
 	case "":
-		secure.Address, plain.Address = net.JoinHostPort(host, s.securePort), net.JoinHostPort(host, s.plainPort)
+		secure.Address = net.JoinHostPort(host, s.securePort)
+		plain.Address = net.JoinHostPort(host, s.plainPort)
 	case s.securePort:
 		return []config.MailServer{secure}, nil
 	case s.plainPort:
@@ -111,7 +115,7 @@ func (f Finder) Find(ctx context.Context, domain string) (Servers, error) {
 	var errs [2]error
 	found.IMAP, errs[0] = f.published(ctx, IMAP(), domain)
 	found.SMTP, errs[1] = f.published(ctx, Submission(), domain)
-	if p, ok := f.host(ctx, domain, found.IMAP); ok {
+	if p, ok := f.hostingProvider(ctx, domain, found.IMAP); ok {
 		return p.servers()
 	}
 	if len(found.IMAP) == 0 {
@@ -133,9 +137,9 @@ func (p Provider) servers() (Servers, error) {
 	return Servers{Provider: p, IMAP: imap, SMTP: smtp, CalDAV: p.caldav}, errors.Join(imapErr, smtpErr)
 }
 
-// host finds the well-known provider of a customer's own domain: by the IMAP server that it
+// hostingProvider finds the well-known provider of a customer's own domain: by the IMAP server that it
 // publishes, or else by where its mail goes.
-func (f Finder) host(ctx context.Context, domain string, published []config.MailServer) (Provider, bool) {
+func (f Finder) hostingProvider(ctx context.Context, domain string, published []config.MailServer) (Provider, bool) {
 	if len(published) > 0 {
 		return findProvider(func(p Provider) bool { return p.imap == published[0].Address })
 	}

@@ -20,7 +20,7 @@ const (
 	// oldestUnread is the age up to which an unread mail is new whatever its date. Without a limit,
 	// the import of an old mailbox would have years of mail triaged.
 	oldestUnread = 30 * 24 * time.Hour
-	// idleLasts is short, as only its end finds out a connection that a router has dropped in silence.
+	// idleLasts is short, because a connection that a router has dropped shows only when IDLE is ended.
 	idleLasts = 4 * time.Minute
 )
 
@@ -147,7 +147,7 @@ func (m *Mailbox) idle(ctx context.Context, wake func()) error {
 		return err
 	}
 	defer s.Close()
-	stop := until(ctx, s.conn, answerLimit)
+	stop := closeAfter(ctx, s.conn, answerLimit)
 	err = s.open(backend.Inbox, false)
 	stop()
 	if err != nil || !s.Caps().Has(imap.CapIdle) {
@@ -161,7 +161,7 @@ func (m *Mailbox) idle(ctx context.Context, wake func()) error {
 }
 
 func (s *session) idleOnce(ctx context.Context) error {
-	defer until(ctx, s.conn, idleLasts+answerLimit)()
+	defer closeAfter(ctx, s.conn, idleLasts+answerLimit)()
 	command, err := s.Idle()
 	if err != nil {
 		return err

@@ -3,19 +3,21 @@ package imapbox
 import (
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/emersion/go-imap/v2"
 
 	"conduit/channels/email/backend"
+	"conduit/conduit/lazy"
 )
+
+var validKeyword = lazy.Regexp(`^[\w$&'+,./:;<=>?@^|~!#-]{1,200}$`)
 
 // keyword is a label as IMAP can store it, which is with no spaces.
 func keyword(label string) (imap.Flag, error) {
 	name := strings.ReplaceAll(label, " ", "_")
-	if !regexp.MustCompile(`^[\w$&'+,./:;<=>?@^|~!#-]{1,200}$`).MatchString(name) {
+	if !validKeyword().MatchString(name) {
 		return "", backend.Refused.Errorf("this account cannot have the label %.60q: use ASCII letters, digits and such as / - _", label)
 	}
 	return imap.Flag(name), nil
@@ -162,8 +164,8 @@ func (s *session) changeKeywords(m message, r relabelling) error {
 	return s.changeFlags(m, set, unset)
 }
 
-// changeGmailLabels uses that a copy into a folder only adds its label, and that a move from there
-// to all mail only removes it. It leaves the mail's own folder open again.
+// changeGmailLabels adds a label by copying the mail into its folder, and removes one by moving the
+// mail from there to All Mail. It leaves the mail's own folder open again.
 func (m *Mailbox) changeGmailLabels(s *session, mail message, r relabelling) (message, error) {
 	fs, err := s.folders()
 	if err != nil {
@@ -174,7 +176,7 @@ func (m *Mailbox) changeGmailLabels(s *session, mail message, r relabelling) (me
 		switch {
 		case folder == "":
 			folder, err = label, s.create(label)
-		case fs.isDiscarded(folder): // that needs the card of its own name
+		case fs.isDiscarded(folder): // spam and trash always need a card, which another name would avoid
 			err = backend.Refused.Errorf("give that label as %s", fs.labelOf(folder))
 		}
 		if err != nil {

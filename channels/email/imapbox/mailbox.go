@@ -37,7 +37,7 @@ type Mailbox struct {
 
 	account config.MailAccount
 	abort   atomic.Pointer[context.CancelFunc] // of the latest call
-	turn    chan struct{}                      // its holder has the fields below
+	lock    chan struct{}                      // guards the fields below; a channel, so that a wait for it can be cancelled
 
 	session   *session
 	refusal   error
@@ -45,9 +45,9 @@ type Mailbox struct {
 	located   map[string]location // by id: where a mail was last seen
 }
 
-// New calls nobody.
+// New makes no network call.
 func New(account config.MailAccount) *Mailbox {
-	return &Mailbox{account: account, turn: make(chan struct{}, 1), located: map[string]location{}}
+	return &Mailbox{account: account, lock: make(chan struct{}, 1), located: map[string]location{}}
 }
 
 // Close drops the connection, and so ends any call that has it.
@@ -55,8 +55,8 @@ func (m *Mailbox) Close() {
 	if abort := m.abort.Load(); abort != nil {
 		(*abort)()
 	}
-	m.turn <- struct{}{}
-	defer func() { <-m.turn }()
+	m.lock <- struct{}{}
+	defer func() { <-m.lock }()
 	m.disconnect()
 }
 
@@ -78,8 +78,8 @@ type session struct {
 	listing  folders // of this call
 }
 
-// until ends the connection if ctx ends, or the limit passes, before stop is called.
-func until(ctx context.Context, conn net.Conn, limit time.Duration) (stop func()) {
+// closeAfter ends the connection if ctx ends, or the limit passes, before stop is called.
+func closeAfter(ctx context.Context, conn net.Conn, limit time.Duration) (stop func()) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	keep := context.AfterFunc(ctx, func() { conn.Close() })
 	return func() {
@@ -91,11 +91,11 @@ func until(ctx context.Context, conn net.Conn, limit time.Duration) (stop func()
 // call runs work on a connection that has just shown that it is alive.
 func (m *Mailbox) call(ctx context.Context, action string, work func(*session) error) error {
 	select {
-	case m.turn <- struct{}{}:
+	case m.lock <- struct{}{}:
 	case <-ctx.Done():
 		return backend.Unavailable.Errorf("%s: %w", action, ctx.Err())
 	}
-	defer func() { <-m.turn }()
+	defer func() { <-m.lock }()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	m.abort.Store(&cancel)
@@ -115,13 +115,13 @@ func (m *Mailbox) call(ctx context.Context, action string, work func(*session) e
 			return err
 		}
 	}
-	defer until(ctx, m.session.conn, callLimit)()
+	defer closeAfter(ctx, m.session.conn, callLimit)()
 	m.session.selected, m.session.listing = "", nil
 	return m.explain(action, work(m.session))
 }
 
 func (s *session) isAlive(ctx context.Context) bool {
-	defer until(ctx, s.conn, answerLimit)()
+	defer closeAfter(ctx, s.conn, answerLimit)()
 	return s.Noop().Wait() == nil
 }
 
@@ -151,7 +151,7 @@ func (m *Mailbox) connect(ctx context.Context, news *imapclient.UnilateralDataHa
 	if err != nil {
 		return nil, unreachable(server, err)
 	}
-	defer until(ctx, plain, answerLimit)()
+	defer closeAfter(ctx, plain, answerLimit)()
 	options := &imapclient.Options{TLSConfig: m.account.TLS(server.Host()), UnilateralDataHandler: news}
 	s := &session{conn: plain}
 	if server.StartTLS {

@@ -1,7 +1,6 @@
 package imapbox
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -9,6 +8,7 @@ import (
 	"github.com/emersion/go-imap/v2"
 
 	"conduit/channels/email/backend"
+	"conduit/conduit/lazy"
 )
 
 const maxQuery = 2000
@@ -24,6 +24,9 @@ func unsupported(term string) error {
 		"is:unread, is:read, is:starred, has:attachment, in:, label:, after:2027/03/09, before:, newer_than:7d and older_than:", term)
 }
 
+// queryTerm captures a minus, an operator, and a value with or without quotes.
+var queryTerm = lazy.Regexp(`(-?)(?:([A-Za-z_]+):)?(?:"([^"]*)"|(\S+))`)
+
 func parseQuery(text string, now time.Time) (q query, err error) {
 	if len(text) > maxQuery {
 		return q, backend.Refused.Errorf("a search has at most %d characters", maxQuery)
@@ -31,8 +34,9 @@ func parseQuery(text string, now time.Time) (q query, err error) {
 	text = strings.NewReplacer("“", `"`, "”", `"`).Replace(text)
 	var terms []imap.SearchCriteria
 	either, afterLabel := false, false
-	for _, m := range regexp.MustCompile(`(-?)(?:([A-Za-z_]+):)?(?:"([^"]*)"|(\S+))`).FindAllStringSubmatch(text, -1) {
-		whole, negated, operator, value := m[0], m[1] != "", strings.ToLower(m[2]), m[3]+m[4]
+	for _, m := range queryTerm().FindAllStringSubmatch(text, -1) {
+		whole, negated := m[0], m[1] != ""
+		operator, value := strings.ToLower(m[2]), m[3]+m[4]
 		isLabel := operator == "in" || operator == "label"
 		switch {
 		case whole == "AND":
@@ -57,7 +61,8 @@ func parseQuery(text string, now time.Time) (q query, err error) {
 		}
 		if either {
 			term = imap.SearchCriteria{Or: [][2]imap.SearchCriteria{{terms[len(terms)-1], term}}}
-			terms, either = terms[:len(terms)-1], false
+			terms = terms[:len(terms)-1]
+			either = false
 		}
 		terms = append(terms, term)
 	}
@@ -105,8 +110,10 @@ func parseDay(text string) (time.Time, bool) {
 	return day, err == nil
 }
 
+var agePattern = lazy.Regexp(`^(\d{1,4})([hdmy])$`)
+
 func parseAge(text string, now time.Time) (time.Time, bool) {
-	m := regexp.MustCompile(`^(\d{1,4})([hdmy])$`).FindStringSubmatch(strings.ToLower(text))
+	m := agePattern().FindStringSubmatch(strings.ToLower(text))
 	if m == nil {
 		return now, false
 	}

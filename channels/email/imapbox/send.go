@@ -55,13 +55,14 @@ func (s *session) store(folder string, raw []byte, flags ...imap.Flag) error {
 	return cmp.Or(err, writeErr, closeErr)
 }
 
-// Send leaves a Copy to file. Only that has the Bcc.
+// Send returns a Copy to file. The Bcc header is in that copy alone.
 func (m *Mailbox) Send(ctx context.Context, outgoing letter.Outgoing, answers string) (backend.Sent, error) {
 	parent, err := m.parent(ctx, answers)
 	if err != nil {
 		return backend.Sent{}, err
 	}
-	origin, public := letter.NewOrigin(m.account.Address), outgoing
+	origin := letter.NewOrigin(m.account.Address)
+	public := outgoing
 	public.Bcc = nil
 	if err := m.submit(ctx, outgoing.Recipients(), public.Raw(origin, parent)); err != nil {
 		return backend.Sent{}, err
@@ -109,7 +110,7 @@ func (m *Mailbox) connectToSubmit(ctx context.Context) (client *smtp.Client, pla
 	if err != nil {
 		return nil, nil, unreachable(server, err)
 	}
-	defer until(ctx, plain, answerLimit)()
+	defer closeAfter(ctx, plain, answerLimit)()
 	if server.StartTLS {
 		client, err = smtp.NewClientStartTLS(conn, m.account.TLS(server.Host()))
 	} else {
@@ -151,7 +152,7 @@ func (m *Mailbox) submit(ctx context.Context, recipients []string, raw []byte) e
 		return err
 	}
 	defer client.Close()
-	defer until(ctx, plain, callLimit)()
+	defer closeAfter(ctx, plain, callLimit)()
 	host := m.account.SMTP.Host()
 	if err := client.Mail(m.account.Address, &smtp.MailOptions{Size: int64(len(raw))}); err != nil {
 		return backend.Refused.Errorf("%s did not take the mail: %w", host, err)
@@ -174,7 +175,7 @@ func (m *Mailbox) submit(ctx context.Context, recipients []string, raw []byte) e
 	if err != nil {
 		return backend.Refused.Errorf("%s did not take the mail: %w", host, err)
 	}
-	defer until(ctx, plain, answerLimit)()
+	defer closeAfter(ctx, plain, answerLimit)()
 	_ = client.Quit() // the mail has gone, whatever comes of this
 	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	_ "github.com/emersion/go-message/charset" // for legacy charsets
 	"github.com/emersion/go-message/mail"
 
+	"conduit/conduit/lazy"
 	"conduit/conduit/md"
 )
 
@@ -239,8 +239,10 @@ func (l Letter) Text(limit int) string {
 	return out.String()
 }
 
+var linkWithPath = lazy.Regexp(`(https?://[^/\s]+)/[^\s)>]+`)
+
 // Gist is Text with each link cut to its host, as tracking links would crowd out the words.
 func (l Letter) Gist(limit int) string {
-	l.Body = regexp.MustCompile(`(https?://[^/\s]+)/[^\s)>]+`).ReplaceAllString(l.renderer.Plain(md.Head(l.Body, 20*limit)), "$1/…")
+	l.Body = linkWithPath().ReplaceAllString(l.renderer.Plain(md.Head(l.Body, 20*limit)), "$1/…")
 	return l.Text(limit)
 }

@@ -10,12 +10,13 @@ import (
 	"mime/quotedprintable"
 	"net/mail"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"conduit/conduit/lazy"
 )
 
 const (
@@ -41,21 +42,25 @@ type File struct {
 // Recipients lists everybody who gets the mail.
 func (o Outgoing) Recipients() []string { return slices.Concat(o.To, o.Cc, o.Bcc) }
 
+var encodedWord = lazy.Regexp(`=\?.*\?=`)
+
 // New checks a mail. Names are dropped from the addresses, so that none can pass for one.
 func New(to, cc, bcc []string, subject, body string) (o Outgoing, err error) {
 	var errs [3]error
 	o.To, errs[0] = Addresses(to)
 	o.Cc, errs[1] = Addresses(cc)
 	o.Bcc, errs[2] = Addresses(bcc)
-	o.Subject, o.Body = strings.TrimSpace(subject), strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(body)
+	o.Subject = strings.TrimSpace(subject)
+	o.Body = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(body)
+	if err := errors.Join(errs[:]...); err != nil {
+		return o, err
+	}
 	switch n := len(o.Recipients()); {
-	case errors.Join(errs[:]...) != nil:
-		return o, errors.Join(errs[:]...)
 	case n == 0 || n > maxRecipients:
 		return o, fmt.Errorf("a mail needs from 1 to %d recipients", maxRecipients)
 	case strings.ContainsFunc(o.Subject, unicode.IsControl) || utf8.RuneCountInString(o.Subject) > maxSubject:
 		return o, fmt.Errorf("the subject must be one line of at most %d characters", maxSubject)
-	case regexp.MustCompile(`=\?.*\?=`).MatchString(o.Subject):
+	case encodedWord().MatchString(o.Subject):
 		// The recipient would read something other than what the owner approved.
 		return o, errors.New("give the subject as plain text, not in the form =?…?=")
 	case len(o.Body) > maxBody:
@@ -64,12 +69,13 @@ func New(to, cc, bcc []string, subject, body string) (o Outgoing, err error) {
 	return o, nil
 }
 
+var plainAddress = lazy.Regexp(`^[\w.%+'/=&#$*~^-]{1,64}@[A-Za-z0-9.-]{1,253}$`)
+
 // Addresses gives the bare addresses in a list, once each. An item may hold several.
 func Addresses(list []string) (bare []string, err error) {
-	plain := regexp.MustCompile(`^[\w.%+'/=&#$*~^-]{1,64}@[A-Za-z0-9.-]{1,253}$`)
 	for _, item := range list {
 		parsed, err := mail.ParseAddressList(item)
-		if err != nil || len(parsed) == 0 || slices.ContainsFunc(parsed, func(a *mail.Address) bool { return !plain.MatchString(a.Address) }) {
+		if err != nil || len(parsed) == 0 || slices.ContainsFunc(parsed, func(a *mail.Address) bool { return !plainAddress().MatchString(a.Address) }) {
 			return nil, fmt.Errorf("%.100q is not a plain mail address, such as name@example.com", item)
 		}
 		for _, a := range parsed {
@@ -99,6 +105,8 @@ func NewOrigin(from string) Origin {
 	return Origin{From: from, MessageID: "<" + strings.ToLower(rand.Text()) + "@" + domain + ">", Date: time.Now()}
 }
 
+var messageID = lazy.Regexp(`<[!-;=?-~]{1,250}>`)
+
 // Raw is the mail's text, with its Bcc.
 func (o Outgoing) Raw(origin Origin, parent Parent) []byte {
 	var out bytes.Buffer
@@ -116,9 +124,8 @@ func (o Outgoing) Raw(origin Origin, parent Parent) []byte {
 	header("Cc", ",", o.Cc...)
 	header("Bcc", ",", o.Bcc...)
 	header("Subject", "", strings.ReplaceAll(mime.QEncoding.Encode("utf-8", o.Subject), "?= =?", "?=\r\n =?"))
-	ids := regexp.MustCompile(`<[!-;=?-~]{1,250}>`)
-	if id := ids.FindString(parent.MessageID); id != "" {
-		references := append(ids.FindAllString(parent.References, -1), id)
+	if id := messageID().FindString(parent.MessageID); id != "" {
+		references := append(messageID().FindAllString(parent.References, -1), id)
 		header("In-Reply-To", "", id)
 		header("References", "", references[max(0, len(references)-maxReferences):]...)
 	}
