@@ -1,10 +1,11 @@
 package tui
 
 import (
+	"slices"
 	"strings"
 
-	"github.com/alecthomas/chroma/v2"
-	"github.com/alecthomas/chroma/v2/lexers"
+	"github.com/alecthomas/chroma/v3"
+	"github.com/alecthomas/chroma/v3/lexers"
 	"github.com/charmbracelet/x/ansi"
 )
 
@@ -48,15 +49,27 @@ func tokens(code, language string) []chroma.Token {
 	if language == "diff" || language == "patch" {
 		return diffTokens(code)
 	}
-	if language != "" && len(code) <= largestColoured {
-		if lexer := lexers.Get(language); lexer != nil {
-			// Some lexers lose text, and what is approved must be what was shown.
-			if found, err := chroma.Tokenise(chroma.Coalesce(lexer), nil, code); err == nil && chroma.Stringify(found...) == code {
-				return found
-			}
-		}
+	// Some lexers lose text, and what is approved must be what was shown.
+	if found := lex(code, language); chroma.Stringify(found...) == code {
+		return found
 	}
 	return []chroma.Token{{Type: chroma.Text, Value: code}}
+}
+
+// lex returns no tokens for code that is too large, or in a language that chroma does not know.
+func lex(code, language string) []chroma.Token {
+	if language == "" || len(code) > largestColoured {
+		return nil
+	}
+	lexer := lexers.Get(language)
+	if lexer == nil {
+		return nil
+	}
+	found, err := chroma.Coalesce(lexer).Tokenise(nil, code)
+	if err != nil {
+		return nil
+	}
+	return slices.Collect(found)
 }
 
 // diffTokens goes by the start of each line, which is quick enough for a diff of any size.

@@ -58,13 +58,25 @@ type commandLine struct {
 	Version    versionCommand      `cmd:"" group:"Upkeep" help:"Print the version."`
 }
 
+// commandsFor returns the commands that kong needs to know in order to parse args. `conduit hook`
+// runs at every event of a terminal session, and would spend most of its time on reading the others.
+func commandsFor(args []string) any {
+	isHook := slices.Equal(args, []string{"hook"}) || len(args) > 1 && args[0] == "hook" && strings.HasPrefix(args[1], "--agent")
+	if !isHook {
+		return new(commandLine)
+	}
+	return new(struct {
+		Hook hookCommand `cmd:""`
+	})
+}
+
 func main() { os.Exit(run(os.Args[1:])) }
 
 func run(args []string) int {
 	cli.FollowAllProxy()
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	parser := kong.Must(new(commandLine), kong.Name("conduit"), kong.Description("Talk to your own Claude Code from Telegram or a terminal."),
+	parser := kong.Must(commandsFor(args), kong.Name("conduit"), kong.Description("Talk to your own Claude Code from Telegram or a terminal."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}), kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.BindSingletonProvider(findMachine), kong.Bind(setup.FeatureChecks(featureChecks)), kong.PostBuild(ungroupSubcommands))
 	kongplete.Complete(parser) // exits, if it is a shell that asks

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/alecthomas/chroma/v2"
-	"github.com/alecthomas/chroma/v2/lexers"
+	"github.com/alecthomas/chroma/v3"
+	"github.com/alecthomas/chroma/v3/lexers"
 )
 
 // colouredBytes is for each piece of code. Some lexers do all their work before the first token, out of a deadline's reach.
@@ -46,15 +46,14 @@ func (c *colourer) tokens(language, code string) (tokens []token) {
 	if lexer == nil {
 		return nil
 	}
-	next, err := lexer.Tokenise(&chroma.TokeniseOptions{State: "root"}, code[:min(len(code), colouredBytes)])
+	all, err := lexer.Tokenise(&chroma.TokeniseOptions{State: "root"}, code[:min(len(code), colouredBytes)])
 	if err != nil {
 		return nil
 	}
 	start, end := 0, 0 // of the last token
-	for time.Now().Before(deadline) {
+	for read := range all {
 		// Some lexers change what they read, and the page must show what was written.
-		read := next()
-		if read == chroma.EOF || !strings.HasPrefix(code[end:], read.Value) {
+		if time.Now().After(deadline) || !strings.HasPrefix(code[end:], read.Value) {
 			break
 		}
 		if class := classOf(read.Type); len(tokens) == 0 || tokens[len(tokens)-1].class != class {
