@@ -16,6 +16,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"conduit/conduit/disk"
 )
@@ -59,7 +61,7 @@ func (m *Mail) table() table {
 		key:      "label_prefix",
 		help:     "The label that Conduit's labels go under.",
 		fallback: "Conduit",
-		value:    patterned(&m.LabelPrefix, `^[^/\p{C}][^\p{C}]{0,99}$`, `a label's name, such as "Conduit"`),
+		value:    labelName(&m.LabelPrefix),
 	}, {
 		key:      "mark_read",
 		help:     "Whether mail is marked as read once it is labelled.",
@@ -235,4 +237,19 @@ func (c Config) WithMailSecrets(p Paths) Config {
 func (c Config) IsSecretIn(pair string) bool {
 	_, text, _ := strings.Cut(pair, "=")
 	return holdsSecret(text, c.Secrets())
+}
+
+// labelName is the name of a mail label, less any final slash. It is not checked by a pattern,
+// as compiling one that counts Unicode characters allocates megabytes at every start.
+func labelName(field *string) value {
+	const longest = 100 // characters
+	return value{expected: `a label's name, such as "Conduit"`, parse: func(text string) error {
+		text = strings.TrimRight(text, "/ ")
+		hasHidden := strings.ContainsFunc(text, func(r rune) bool { return unicode.Is(unicode.C, r) })
+		if text == "" || text[0] == '/' || hasHidden || utf8.RuneCountInString(text) > longest {
+			return errUnexpected
+		}
+		*field = text
+		return nil
+	}}
 }
