@@ -32,6 +32,7 @@ require (
 	github.com/emersion/go-webdav v0.8.0
 	github.com/go-telegram/bot v1.30.0
 	github.com/gofrs/flock v0.13.2
+	github.com/golang-jwt/jwt/v5 v5.3.1
 	github.com/google/jsonschema-go v0.4.4
 	github.com/google/renameio/v2 v2.0.2
 	github.com/google/uuid v1.6.0

@@ -7,10 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"google.golang.org/api/gmail/v1"
-
 	"conduit/channels/email/backend"
-	"conduit/channels/email/google"
 	"conduit/conduit/config"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
@@ -64,15 +61,9 @@ func (t *Triage) keepWatch(ctx context.Context) error {
 	case current && old.Problem == "" || t.now().Before(t.watchAt):
 		return nil
 	case next.Topic == "":
-		err = google.Explain("stop watching the mailbox", t.account.google.Gmail.Users.Stop(google.Me).Context(ctx).Do())
+		err = t.account.google.StopWatching(ctx)
 	default:
-		// Its answer has a history id, which must not move our cursor.
-		order := &gmail.WatchRequest{TopicName: next.Topic, LabelIds: []string{backend.Inbox}, LabelFilterBehavior: "include"}
-		var answer *gmail.WatchResponse
-		if answer, err = t.account.google.Gmail.Users.Watch(google.Me, order).Context(ctx).Do(); err == nil {
-			next.Expires = time.UnixMilli(answer.Expiration)
-		}
-		err = google.Explain("watch the mailbox", err)
+		next.Expires, err = t.account.google.Watch(ctx, next.Topic)
 	}
 	t.pushing = err
 	if err == nil {

@@ -117,11 +117,11 @@ func tryGoogle(ctx context.Context, m *cli.Machine) (s googleState, err error) {
 		default:
 			s.Triage = "polling"
 		}
-		if _, err := account.Gmail.Users.GetProfile(google.Me).Context(ctx).Do(); err != nil {
-			return withGoogleFix(google.Explain("open the mailbox", err), "Gmail API")
+		if err := account.CheckMailbox(ctx); err != nil {
+			return withGoogleFix(err, "Gmail API")
 		}
-		if _, err := account.Calendar.Events.List(google.Primary).MaxResults(1).Context(ctx).Do(); err != nil {
-			return withGoogleFix(google.Explain("open the calendar", err), "Google Calendar API")
+		if err := account.CheckCalendar(ctx); err != nil {
+			return withGoogleFix(err, "Google Calendar API")
 		}
 		whose, err := account.Whose() // Google has now said when it ends
 		s.Ends = whose.Ends

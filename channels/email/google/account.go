@@ -1,6 +1,8 @@
-// Package google holds the owner's Google login, and makes Google's own clients work under it.
+// Package google holds the owner's Google login, and calls Gmail and Google Calendar under it.
 //
-// Every client is given its HTTP client, so none looks for default credentials or a metadata server.
+// It calls their REST APIs itself. Google's generated clients link gRPC, Protocol Buffers and
+// OpenTelemetry, which would add 6 MB to the memory of every Conduit, with or without a login.
+// The stand-in in googletest does use the generated types, so the tests hold the two together.
 package google
 
 import (
@@ -9,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"net/http"
 	"net/url"
 	"sync"
@@ -17,31 +18,19 @@ import (
 	"time"
 
 	"golang.org/x/oauth2"
-	"google.golang.org/api/calendar/v3"
-	"google.golang.org/api/gmail/v1"
-	"google.golang.org/api/idtoken"
-	"google.golang.org/api/option"
 
 	"conduit/channels/email/backend"
-)
-
-// The names by which the APIs know the owner's mailbox and calendar.
-const (
-	Me      = "me"
-	Primary = "primary"
 )
 
 const callLimit = 90 * time.Second
 
 // Account calls Google as whoever the login file names at the time, so a new login needs no restart.
 type Account struct {
-	Gmail    *gmail.Service
-	Calendar *calendar.Service
-
 	path      string
 	transport *http.Transport
 	plain     *http.Client // with no login
-	validator *idtoken.Validator
+	signed    *http.Client
+	keys      signingKeys
 	learned   atomic.Pointer[Login] // with the end that Google gave when it last renewed the access token
 
 	mu      sync.Mutex
@@ -65,14 +54,7 @@ func Open(path, standIn string) (*Account, error) {
 			return a.transport.RoundTrip(req)
 		}))
 	}
-	ctx, signed := context.Background(), newClient(roundTripper(a.sign))
-	var errs [3]error
-	a.Gmail, errs[0] = gmail.NewService(ctx, options(signed)...)
-	a.Calendar, errs[1] = calendar.NewService(ctx, options(signed)...)
-	a.validator, errs[2] = idtoken.NewValidator(ctx, options(a.plain)...)
-	if err := errors.Join(errs[:]...); err != nil {
-		return nil, fmt.Errorf("make Google's clients: %w", err)
-	}
+	a.signed = newClient(roundTripper(a.sign))
 	return a, nil
 }
 
@@ -89,15 +71,10 @@ func newClient(transport http.RoundTripper) *http.Client {
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 }
 
-// options silence the clients' own log, which a variable can turn on and which holds whole mails.
-func options(client *http.Client) []option.ClientOption {
-	return []option.ClientOption{option.WithHTTPClient(client), option.WithLogger(slog.New(slog.DiscardHandler))}
-}
-
 // sign makes a request with an access token. One that is refused with 401 has had no
 // effect, so it is made once more with a fresh token, which also finds out a revoked grant.
 func (a *Account) sign(req *http.Request) (*http.Response, error) {
-	var body []byte // kept here, as the call that sends mail has no GetBody
+	var body []byte // kept for the second try
 	if req.Body != nil {
 		defer req.Body.Close()
 		var err error

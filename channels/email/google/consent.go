@@ -17,7 +17,6 @@ import (
 	"conduit/conduit/httpserver"
 
 	"golang.org/x/oauth2"
-	"google.golang.org/api/gmail/v1"
 )
 
 const consentPrompt = `Open this address in a browser, and allow all that it asks for:
@@ -59,13 +58,9 @@ func (a *Account) Consent(ctx context.Context, client Client, out io.Writer, pas
 
 // adopt saves a grant that works. One that does not leaves the old login in place.
 func (a *Account) adopt(ctx context.Context, client Client, token *oauth2.Token) (Login, error) {
-	service, err := gmail.NewService(ctx, options(newClient(&oauth2.Transport{Source: oauth2.StaticTokenSource(token), Base: a.plain.Transport}))...)
+	profile, err := readProfile(ctx, newClient(&oauth2.Transport{Source: oauth2.StaticTokenSource(token), Base: a.plain.Transport}))
 	if err != nil {
-		return Login{}, fmt.Errorf("make Google's client: %w", err)
-	}
-	profile, err := service.Users.GetProfile(Me).Context(ctx).Do()
-	if err != nil {
-		return Login{}, Explain("open the mailbox", err)
+		return Login{}, err
 	}
 	login := Login{Client: client, RefreshToken: token.RefreshToken, Address: profile.EmailAddress, Since: time.Now(), Ends: grantEnds(token)}
 	if old, err := a.Login(); err == nil && old.Address == login.Address {

@@ -6,21 +6,26 @@ import (
 	"slices"
 	"strings"
 
-	"google.golang.org/api/gmail/v1"
-
 	"conduit/channels/email/backend"
 )
+
+type label struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+}
 
 // labelIndex turns names into the ids that Gmail takes. It is read anew for each use, since
 // the owner may rename or delete a label at any time.
 type labelIndex struct {
 	account *Account
-	labels  []*gmail.Label
+	labels  []label
 }
 
 func readLabels(ctx context.Context, account *Account) (*labelIndex, error) {
-	list, err := account.Gmail.Users.Labels.List(Me).Context(ctx).Do()
-	if err != nil {
+	var list struct {
+		Labels []label `json:"labels"`
+	}
+	if err := (request{url: gmailURL + "/labels"}).do(ctx, account.signed, &list); err != nil {
 		return nil, Explain("list the labels", err)
 	}
 	return &labelIndex{account, list.Labels}, nil
@@ -28,15 +33,15 @@ func readLabels(ctx context.Context, account *Account) (*labelIndex, error) {
 
 // find ignores case, as Gmail does.
 func (x *labelIndex) find(name string) (id string, ok bool) {
-	if i := slices.IndexFunc(x.labels, func(l *gmail.Label) bool { return strings.EqualFold(l.Name, name) }); i >= 0 {
-		return x.labels[i].Id, true
+	if i := slices.IndexFunc(x.labels, func(l label) bool { return strings.EqualFold(l.Name, name) }); i >= 0 {
+		return x.labels[i].ID, true
 	}
 	return "", false
 }
 
 func (x *labelIndex) names(ids []string) (names []string) {
 	for _, l := range x.labels {
-		if slices.Contains(ids, l.Id) {
+		if slices.Contains(ids, l.ID) {
 			names = append(names, l.Name)
 		}
 	}
@@ -53,7 +58,8 @@ func (x *labelIndex) ensure(ctx context.Context, name string) (id string, err er
 			return "", err
 		}
 	}
-	label, err := x.account.Gmail.Users.Labels.Create(Me, &gmail.Label{Name: name}).Context(ctx).Do()
+	var made label
+	err = request{method: http.MethodPost, url: gmailURL + "/labels", body: object{"name": name}}.do(ctx, x.account.signed, &made)
 	if status(err) == http.StatusConflict { // somebody has just made it
 		if fresh, err := readLabels(ctx, x.account); err == nil {
 			if id, ok := fresh.find(name); ok {
@@ -64,8 +70,8 @@ func (x *labelIndex) ensure(ctx context.Context, name string) (id string, err er
 	if err != nil {
 		return "", Explain("make the label "+name, err)
 	}
-	x.labels = append(x.labels, label)
-	return label.Id, nil
+	x.labels = append(x.labels, made)
+	return made.ID, nil
 }
 
 // Labels lists Gmail's own too.
@@ -86,21 +92,24 @@ func (m Mailbox) Relabel(ctx context.Context, mail string, add, remove []string)
 	if err != nil {
 		return err
 	}
-	var change gmail.ModifyMessageRequest
+	var change struct {
+		Add    []string `json:"addLabelIds,omitempty"`
+		Remove []string `json:"removeLabelIds,omitempty"`
+	}
 	for _, name := range remove {
 		id, ok := index.find(name)
 		if !ok {
 			return backend.Refused.Errorf("there is no label %q", name)
 		}
-		change.RemoveLabelIds = append(change.RemoveLabelIds, id)
+		change.Remove = append(change.Remove, id)
 	}
 	for _, name := range add {
 		id, err := index.ensure(ctx, name)
 		if err != nil {
 			return err
 		}
-		change.AddLabelIds = append(change.AddLabelIds, id)
+		change.Add = append(change.Add, id)
 	}
-	_, err = m.account.Gmail.Users.Messages.Modify(Me, mail, &change).Context(ctx).Do()
+	err = request{method: http.MethodPost, url: gmailURL + "/messages/{id}/modify", id: mail, body: change}.do(ctx, m.account.signed, nil)
 	return Explain("label the mail", err)
 }

@@ -16,8 +16,6 @@ import (
 	"conduit/conduit/disk"
 
 	"golang.org/x/oauth2"
-	"google.golang.org/api/calendar/v3"
-	"google.golang.org/api/gmail/v1"
 )
 
 // Client is the owner's own OAuth client.
@@ -40,10 +38,12 @@ func ReadClient(path string) (Client, error) {
 	return file.Installed, nil
 }
 
+const scopePrefix = "https://www.googleapis.com/auth/"
+
 func (c Client) config(redirect string) *oauth2.Config {
 	return &oauth2.Config{
 		ClientID: c.ID, ClientSecret: c.Secret, RedirectURL: redirect,
-		Scopes: []string{gmail.GmailModifyScope, calendar.CalendarEventsScope, calendar.CalendarFreebusyScope},
+		Scopes: []string{scopePrefix + "gmail.modify", scopePrefix + "calendar.events", scopePrefix + "calendar.freebusy"},
 		Endpoint: oauth2.Endpoint{
 			AuthURL: "https://accounts.google.com/o/oauth2/v2/auth", TokenURL: "https://oauth2.googleapis.com/token", AuthStyle: oauth2.AuthStyleInParams,
 		},

@@ -6,17 +6,74 @@ import (
 	"encoding/base64"
 	"fmt"
 	"html"
+	"net/http"
+	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
-	"google.golang.org/api/gmail/v1"
 
 	"conduit/channels/email/backend"
 	"conduit/channels/email/letter"
 )
 
-const pageSize = 500
+const pageSize = "500"
+
+// message is what Conduit reads of Gmail's Message resource.
+type message struct {
+	ID           string   `json:"id"`
+	ThreadID     string   `json:"threadId"`
+	LabelIDs     []string `json:"labelIds"`
+	Snippet      string   `json:"snippet"`
+	InternalDate int64    `json:"internalDate,string"`
+	Payload      struct {
+		Headers []struct {
+			Name  string `json:"name"`
+			Value string `json:"value"`
+		} `json:"headers"`
+	} `json:"payload"`
+}
+
+func (m message) header(name string) string {
+	for _, h := range m.Payload.Headers {
+		if strings.EqualFold(h.Name, name) {
+			return h.Value
+		}
+	}
+	return ""
+}
+
+type messagePage struct {
+	paged
+	Messages []message `json:"messages"`
+}
+
+type historyPage struct {
+	paged
+	HistoryID uint64 `json:"historyId,string"`
+	History   []struct {
+		MessagesAdded []struct {
+			Message message `json:"message"`
+		} `json:"messagesAdded"`
+	} `json:"history"`
+}
+
+type profile struct {
+	EmailAddress string `json:"emailAddress"`
+	HistoryID    uint64 `json:"historyId,string"`
+}
+
+func readProfile(ctx context.Context, client *http.Client) (p profile, err error) {
+	err = request{url: gmailURL + "/profile"}.do(ctx, client, &p)
+	return p, Explain("open the mailbox", err)
+}
+
+// CheckMailbox fails if Gmail does not answer under the login.
+func (a *Account) CheckMailbox(ctx context.Context) error {
+	_, err := readProfile(ctx, a.signed)
+	return err
+}
 
 // Mailbox is Gmail's API as a backend.Mailbox.
 type Mailbox struct{ account *Account }
@@ -38,24 +95,16 @@ func (m Mailbox) Arrivals(ctx context.Context, from backend.Cursor, found func([
 	return next, err
 }
 
-func (m Mailbox) presentHistory(ctx context.Context) (uint64, error) {
-	profile, err := m.account.Gmail.Users.GetProfile(Me).Context(ctx).Do()
-	if err != nil {
-		return 0, Explain("open the mailbox", err)
-	}
-	return profile.HistoryId, nil
-}
-
 func (m Mailbox) followHistory(ctx context.Context, from uint64, found func([]string) error) (to uint64, err error) {
-	call := m.account.Gmail.Users.History.List(Me).StartHistoryId(from).HistoryTypes("messageAdded").LabelId(backend.Inbox).MaxResults(pageSize)
-	err = call.Pages(ctx, func(page *gmail.ListHistoryResponse) error {
+	query := url.Values{"startHistoryId": {strconv.FormatUint(from, 10)}, "historyTypes": {"messageAdded"}, "labelId": {backend.Inbox}, "maxResults": {pageSize}}
+	err = eachPage(ctx, m.account.signed, request{url: gmailURL + "/history", query: query}, func(page historyPage) error {
 		var added []string
 		for _, record := range page.History {
 			for _, change := range record.MessagesAdded {
-				added = append(added, change.Message.Id)
+				added = append(added, change.Message.ID)
 			}
 		}
-		to = page.HistoryId
+		to = page.HistoryID
 		return found(added)
 	})
 	return to, Explain("ask Gmail for new mail", err)
@@ -64,15 +113,15 @@ func (m Mailbox) followHistory(ctx context.Context, from uint64, found func([]st
 // resync lists the inbox by date, at first and once Gmail has dropped the history at the cursor.
 // The new position is taken first, so that what arrives meanwhile is in one or the other.
 func (m Mailbox) resync(ctx context.Context, from backend.Cursor, found func([]string) error) (uint64, error) {
-	present, err := m.presentHistory(ctx)
+	present, err := readProfile(ctx, m.account.signed)
 	if err != nil {
 		return 0, err
 	}
-	call := m.account.Gmail.Users.Messages.List(Me).LabelIds(backend.Inbox).Q(fmt.Sprint("after:", from.ResyncFrom().Unix())).MaxResults(pageSize)
+	query := url.Values{"labelIds": {backend.Inbox}, "q": {fmt.Sprint("after:", from.ResyncFrom().Unix())}, "maxResults": {pageSize}}
 	var ids []string
-	err = call.Pages(ctx, func(page *gmail.ListMessagesResponse) error {
-		for _, message := range page.Messages {
-			ids = append(ids, message.Id)
+	err = eachPage(ctx, m.account.signed, request{url: gmailURL + "/messages", query: query}, func(page messagePage) error {
+		for _, listed := range page.Messages {
+			ids = append(ids, listed.ID)
 		}
 		return nil
 	})
@@ -80,17 +129,17 @@ func (m Mailbox) resync(ctx context.Context, from backend.Cursor, found func([]s
 		return 0, Explain("list the inbox", err)
 	}
 	slices.Reverse(ids)
-	return present, found(ids)
+	return present.HistoryID, found(ids)
 }
 
 // Search leaves out a mail that goes between the listing and its reading.
 func (m Mailbox) Search(ctx context.Context, query string, limit int, page string) ([]backend.Summary, string, error) {
-	call := m.account.Gmail.Users.Messages.List(Me).Q(query).MaxResults(int64(limit))
+	search := request{url: gmailURL + "/messages", query: url.Values{"q": {query}, "maxResults": {strconv.Itoa(limit)}}}
 	if page != "" {
-		call.PageToken(page)
+		search.query.Set("pageToken", page)
 	}
-	list, err := call.Context(ctx).Do()
-	if err != nil {
+	var list messagePage
+	if err := search.do(ctx, m.account.signed, &list); err != nil {
 		return nil, "", Explain("search the mail", err)
 	}
 	index, err := readLabels(ctx, m.account)
@@ -102,7 +151,7 @@ func (m Mailbox) Search(ctx context.Context, query string, limit int, page strin
 	group.SetLimit(4)
 	for i, listed := range list.Messages {
 		group.Go(func() error {
-			message, err := m.headers(ctx, listed.Id, "From", "To", "Date", "Subject")
+			mail, err := m.headers(ctx, listed.ID, "From", "To", "Date", "Subject")
 			if backend.KindOf(err) == backend.Gone {
 				return nil
 			}
@@ -110,8 +159,8 @@ func (m Mailbox) Search(ctx context.Context, query string, limit int, page strin
 				return err
 			}
 			found[i] = backend.Summary{
-				ID: message.Id, Thread: message.ThreadId, Snippet: html.UnescapeString(message.Snippet), Labels: index.names(message.LabelIds),
-				From: header(message, "From"), To: header(message, "To"), Date: header(message, "Date"), Subject: header(message, "Subject"),
+				ID: mail.ID, Thread: mail.ThreadID, Snippet: html.UnescapeString(mail.Snippet), Labels: index.names(mail.LabelIDs),
+				From: mail.header("From"), To: mail.header("To"), Date: mail.header("Date"), Subject: mail.header("Subject"),
 			}
 			return nil
 		})
@@ -122,55 +171,52 @@ func (m Mailbox) Search(ctx context.Context, query string, limit int, page strin
 	return slices.DeleteFunc(found, func(s backend.Summary) bool { return s.ID == "" }), list.NextPageToken, nil
 }
 
-func (m Mailbox) headers(ctx context.Context, id string, names ...string) (*gmail.Message, error) {
-	message, err := m.account.Gmail.Users.Messages.Get(Me, id).Format("metadata").MetadataHeaders(names...).Context(ctx).Do()
-	return message, Explain("read the mail", err)
+func (m Mailbox) headers(ctx context.Context, id string, names ...string) (mail message, err error) {
+	query := url.Values{"format": {"metadata"}, "metadataHeaders": names}
+	err = request{url: gmailURL + "/messages/{id}", id: id, query: query}.do(ctx, m.account.signed, &mail)
+	return mail, Explain("read the mail", err)
 }
 
-func header(m *gmail.Message, name string) string {
-	if m.Payload != nil {
-		for _, h := range m.Payload.Headers {
-			if strings.EqualFold(h.Name, name) {
-				return h.Value
-			}
-		}
-	}
-	return ""
+// composed is a Message resource to send, or to save as a draft.
+type composed struct {
+	Raw      string `json:"raw"`
+	ThreadID string `json:"threadId,omitempty"`
 }
 
-func (m Mailbox) compose(ctx context.Context, mail letter.Outgoing, answers string) (*gmail.Message, error) {
-	original := new(gmail.Message)
+func (m Mailbox) compose(ctx context.Context, mail letter.Outgoing, answers string) (composed, error) {
+	var original message
 	if answers != "" {
 		var err error
 		if original, err = m.headers(ctx, answers, "Message-ID", "References", "In-Reply-To"); err != nil {
-			return nil, backend.Refused.Errorf("the mail to answer could not be read: %w", err)
+			return composed{}, backend.Refused.Errorf("the mail to answer could not be read: %w", err)
 		}
 	}
-	parent := letter.Parent{MessageID: header(original, "Message-ID"), References: cmp.Or(header(original, "References"), header(original, "In-Reply-To"))}
-	return &gmail.Message{Raw: base64.URLEncoding.EncodeToString(mail.Raw(letter.Origin{}, parent)), ThreadId: original.ThreadId}, nil
+	parent := letter.Parent{MessageID: original.header("Message-ID"), References: cmp.Or(original.header("References"), original.header("In-Reply-To"))}
+	return composed{Raw: base64.URLEncoding.EncodeToString(mail.Raw(letter.Origin{}, parent)), ThreadID: original.ThreadID}, nil
 }
 
 // SaveDraft puts a mail in Gmail's drafts.
 func (m Mailbox) SaveDraft(ctx context.Context, mail letter.Outgoing, answers string) error {
-	message, err := m.compose(ctx, mail, answers)
+	draft, err := m.compose(ctx, mail, answers)
 	if err != nil {
 		return err
 	}
-	_, err = m.account.Gmail.Users.Drafts.Create(Me, &gmail.Draft{Message: message}).Context(ctx).Do()
+	err = request{method: http.MethodPost, url: gmailURL + "/drafts", body: object{"message": draft}}.do(ctx, m.account.signed, nil)
 	return Explain("save the draft", err)
 }
 
 // Send leaves no copy to file, as Gmail does that.
 func (m Mailbox) Send(ctx context.Context, mail letter.Outgoing, answers string) (backend.Sent, error) {
-	message, err := m.compose(ctx, mail, answers)
+	draft, err := m.compose(ctx, mail, answers)
 	if err != nil {
 		return backend.Sent{}, err
 	}
-	sent, err := m.account.Gmail.Users.Messages.Send(Me, message).Context(ctx).Do()
+	var sent message
+	err = request{method: http.MethodPost, url: gmailURL + "/messages/send", body: draft}.do(ctx, m.account.signed, &sent)
 	if err != nil {
 		return backend.Sent{}, Explain("send the mail", err)
 	}
-	return backend.Sent{ID: sent.Id, NewThread: message.ThreadId != "" && sent.ThreadId != message.ThreadId}, nil
+	return backend.Sent{ID: sent.ID, NewThread: draft.ThreadID != "" && sent.ThreadID != draft.ThreadID}, nil
 }
 
 // FileSent has nothing to do.

@@ -5,50 +5,48 @@ import (
 	"bytes"
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"io"
-	"net/http"
-	"regexp"
+	"net/url"
 	"slices"
 	"time"
 
-	"google.golang.org/api/gmail/v1"
-
 	"conduit/channels/email/backend"
+	"conduit/conduit/lazy"
 )
 
-// Read streams a mail's text. Google's client would hold it whole three times over, so it is
-// left only the rest of the answer.
+// Read streams a mail's text, so that a large mail is never in memory whole.
 func (m Mailbox) Read(ctx context.Context, id string, read func(raw io.Reader)) (backend.Placement, error) {
-	service, err := gmail.NewService(ctx, options(newClient(roundTripper(func(req *http.Request) (*http.Response, error) {
-		resp, err := m.account.sign(req)
-		if err != nil || resp.StatusCode != http.StatusOK {
-			return resp, err
-		}
-		defer resp.Body.Close()
-		rest, err := divertRaw(bufio.NewReader(resp.Body), read)
-		if err != nil {
-			return nil, err
-		}
-		resp.Body = io.NopCloser(bytes.NewReader(rest))
-		return resp, nil
-	})))...)
-	if err != nil {
-		return backend.Placement{}, Explain("make Google's client", err)
-	}
-	message, err := service.Users.Messages.Get(Me, id).Format("raw").Context(ctx).Do()
+	mail, err := m.readRaw(ctx, id, read)
 	if err != nil {
 		return backend.Placement{}, Explain("read the mail", err)
 	}
-	has := func(label string) bool { return slices.Contains(message.LabelIds, label) }
-	return backend.Placement{Arrived: time.UnixMilli(message.InternalDate), InInbox: has(backend.Inbox), Discarded: has(backend.Spam) || has(backend.Trash)}, nil
+	has := func(label string) bool { return slices.Contains(mail.LabelIDs, label) }
+	return backend.Placement{Arrived: time.UnixMilli(mail.InternalDate), InInbox: has(backend.Inbox), Discarded: has(backend.Spam) || has(backend.Trash)}, nil
 }
 
+func (m Mailbox) readRaw(ctx context.Context, id string, read func(raw io.Reader)) (mail message, err error) {
+	resp, err := request{url: gmailURL + "/messages/{id}", id: id, query: url.Values{"format": {"raw"}}}.open(ctx, m.account.signed)
+	if err != nil {
+		return mail, err
+	}
+	defer resp.Body.Close()
+	rest, err := divertRaw(bufio.NewReader(resp.Body), read)
+	if err != nil {
+		return mail, err
+	}
+	err = json.Unmarshal(rest, &mail)
+	return mail, err
+}
+
+// rawOpening matches JSON up to the value of "raw". No string can hold it, as its quotes would be escaped.
+var rawOpening = lazy.Regexp(`[{,]\s*"raw"\s*:\s*"$`)
+
 // divertRaw gives read the field "raw" of a JSON object, decoded, and returns the object less that value.
-func divertRaw(object *bufio.Reader, read func(io.Reader)) (rest []byte, err error) {
-	// No string can hold this, as its quotes would be escaped.
-	for opening := regexp.MustCompile(`[{,]\s*"raw"\s*:\s*"$`); !opening.Match(rest); {
-		piece, err := object.ReadBytes('"')
+func divertRaw(answer *bufio.Reader, read func(io.Reader)) (rest []byte, err error) {
+	for !rawOpening().Match(rest) {
+		piece, err := answer.ReadBytes('"')
 		rest = append(rest, piece...)
 		if errors.Is(err, io.EOF) {
 			return rest, nil
@@ -57,12 +55,12 @@ func divertRaw(object *bufio.Reader, read func(io.Reader)) (rest []byte, err err
 			return nil, err
 		}
 	}
-	value := base64Run{object}
+	value := base64Run{answer}
 	read(base64.NewDecoder(base64.RawURLEncoding, value))
 	if _, err := io.Copy(io.Discard, value); err != nil {
 		return nil, err
 	}
-	end, err := io.ReadAll(object)
+	end, err := io.ReadAll(answer)
 	return append(rest, end...), err
 }
 
