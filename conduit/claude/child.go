@@ -67,20 +67,19 @@ func (c *Child) LastHeard() time.Time {
 // Stop ends the child and every process it started.
 func (c *Child) Stop() { c.stopOnce.Do(func() { close(c.stopping) }) }
 
-// Family is the child's processes as last counted.
-func (c *Child) Family() Family {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.family
-}
-
 // Census counts the child's processes afresh.
 func (c *Child) Census() Family {
-	family := c.Family().recount()
+	family := c.lastCensus().Census()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.family = family
 	return family
+}
+
+func (c *Child) lastCensus() Family {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.family
 }
 
 func (c *Child) supervise(stdin io.Writer, stdout *os.File, tools *mcp.Server) {
@@ -95,7 +94,7 @@ func (c *Child) supervise(stdin io.Writer, stdout *os.File, tools *mcp.Server) {
 	}
 	err := c.cmd.Wait()
 	close(c.exited)
-	c.Family().End()
+	c.lastCensus().End()
 	_ = stdout.SetReadDeadline(time.Now().Add(pipeGrace))
 	pumps.Wait()
 	if c.infoErr != nil {
@@ -163,7 +162,7 @@ func (c *Child) read(stdout io.Reader) {
 		}
 		now := time.Now()
 		c.heard.Store(&now)
-		for _, event := range c.detail(line, c.decode(line)) {
+		for _, event := range c.decode(line) {
 			c.events <- event
 		}
 	}

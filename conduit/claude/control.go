@@ -5,14 +5,15 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
 )
 
 // ErrExited means that the child ended before it answered.
 var ErrExited = errors.New("the Claude Code process ended")
 
 // ErrUnanswered means that the child was given a request, and has not said what it made of it. It may still act on it.
-var ErrUnanswered = errors.New("the Claude Code process did not answer")
+var ErrUnanswered = errors.New("the Claude Code process did not answer in time")
+
+var errSlowStart = errors.New("the Claude Code process did not start in time: try again, or run `conduit doctor`")
 
 type object = map[string]any
 
@@ -62,7 +63,7 @@ func (c *Child) initialize(o Options) {
 	})
 }
 
-// call needs the child's events to be read meanwhile.
+// call sends a control request, and decodes its answer into result. The child's events must be read meanwhile.
 func (c *Child) call(ctx context.Context, body object, result any) error {
 	done := make(chan error, 1)
 	var answer json.RawMessage
@@ -79,7 +80,7 @@ func (c *Child) call(ctx context.Context, body object, result any) error {
 	case <-c.exited:
 		return ErrExited
 	case <-ctx.Done():
-		return fmt.Errorf("%w: %w", ErrUnanswered, ctx.Err())
+		return ErrUnanswered
 	}
 }
 

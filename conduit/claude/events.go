@@ -5,7 +5,8 @@ import (
 	"time"
 )
 
-// Event is ServerAsked, or one of the types in this file.
+// Event is something that a child has done: ServerAsked, Failure, PlanUsage, WorktreeChanged, or one
+// of the types in this file.
 type Event any
 
 // TurnBegan opens every turn, also one that background work started.
@@ -130,23 +131,8 @@ type BackgroundTask struct {
 // BackgroundChanged lists all background work that is running.
 type BackgroundChanged struct{ Tasks []BackgroundTask }
 
-// RateLimit reports on a subscription's usage window.
-type RateLimit struct {
-	Status      string   `json:"status"`
-	Window      string   `json:"rateLimitType"`
-	ResetsAt    int64    `json:"resetsAt"` // Unix seconds, or zero
-	Utilization *float64 `json:"utilization,omitempty"`
-}
-
-// APIFailed comes before a failed Result and names the cause.
-type APIFailed struct{ Kind string }
-
-// The kinds of APIFailed that waiting or logging in can mend.
-const (
-	FailedLogin   = "authentication_failed"
-	FailedLimit   = "rate_limit"
-	FailedBilling = "billing_error"
-)
+// HookHalted says that one of the owner's hooks has told Claude Code not to go on.
+type HookHalted struct{ Hook, Reason string }
 
 // Usage is what one turn consumed.
 type Usage struct {
@@ -170,4 +156,15 @@ type Result struct {
 type Exited struct {
 	Err    error
 	Stderr string
+}
+
+// Reason says why the child ended, in its own words if it left any.
+func (e Exited) Reason() string {
+	switch {
+	case e.Stderr != "":
+		return e.Stderr
+	case e.Err != nil:
+		return e.Err.Error()
+	}
+	return "it gave no reason"
 }

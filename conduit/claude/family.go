@@ -54,8 +54,8 @@ func newFamily(mark string, pid int) Family {
 	return family
 }
 
-// recount finds the members that still live, whatever bears the mark, and their descendants.
-func (f Family) recount() Family {
+// Census counts the family afresh: the members that still live, whatever bears the mark, and their descendants.
+func (f Family) Census() Family {
 	known := f.Members
 	f.Members = nil
 	if f.Boot != bootID() {
@@ -100,7 +100,8 @@ func (f Family) findDetached(parents map[int]int) (detached []Detached) {
 	return detached
 }
 
-// Branch is a family of one detached process and its descendants. No process bears its mark.
+// Branch is a family of one detached process and its descendants. It has a mark of its own, so that
+// ending it spares the rest.
 func (f Family) Branch(top Detached) Family {
 	return Family{Mark: f.Mark + "/branch", Boot: f.Boot, Since: top.Started, Members: []Process{top.Process}}
 }
@@ -109,7 +110,7 @@ func (f Family) Branch(top Detached) Family {
 func (f Family) End() {
 	const step, polite, rounds = 50 * time.Millisecond, 20, 40
 	for round := range rounds {
-		f = f.recount()
+		f = f.Census()
 		if len(f.Members) == 0 {
 			return
 		}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"syscall"
 
 	"conduit/conduit/disk"
@@ -69,4 +70,19 @@ func openRegularFile(path string) (*os.File, fs.FileInfo, error) {
 
 func isMissing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG)
+}
+
+func resolve(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// foldersDownTo lists the root, each folder on the way to dir, and dir.
+func foldersDownTo(dir string) []string {
+	if parent := filepath.Dir(dir); parent != dir {
+		return append(foldersDownTo(parent), dir)
+	}
+	return []string{dir}
 }

@@ -26,6 +26,3 @@ func (f Family) Start(cmd *exec.Cmd) (Family, error) {
 	}
 	return newFamily(f.Mark, cmd.Process.Pid), nil
 }
-
-// Census counts the family's processes afresh.
-func (f Family) Census() Family { return f.recount() }

@@ -1,12 +1,9 @@
 package claude
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
-	"os"
-	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -88,20 +85,6 @@ func loginEnv(variables map[string]variable, commands loginCommands) []string {
 	return env
 }
 
-// configFolder is where a child in dir with env would find the owner's settings.
-func configFolder(dir string, env []string) (string, error) {
-	values := variablesOf(env)
-	folder, home := values["CLAUDE_CONFIG_DIR"], values["HOME"]
-	if folder == "" && home == "" {
-		account, err := user.Current()
-		if err != nil {
-			return "", fmt.Errorf("find Claude Code's settings: %w", err)
-		}
-		home = account.HomeDir
-	}
-	return resolve(dir, cmp.Or(folder, filepath.Join(home, ".claude"))), nil
-}
-
 // projectSettingsFiles lists the files that Claude Code reads for a folder: its own two, and
 // the local settings of its repository.
 func projectSettingsFiles(dir string) []string {
@@ -111,43 +94,4 @@ func projectSettingsFiles(dir string) []string {
 		files = append(files, filepath.Join(root, local))
 	}
 	return files
-}
-
-// repositoryRoot is the main working tree of the repository that holds dir, or dir if none does.
-func repositoryRoot(dir string) string { return mainWorktree(treeTop(dir)) }
-
-// treeTop is the top of the working tree that holds dir, or dir if none does.
-func treeTop(dir string) string {
-	for folder := dir; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
-		if _, err := os.Stat(filepath.Join(folder, ".git")); err == nil {
-			return folder
-		}
-	}
-	return dir
-}
-
-// mainWorktree follows the two files that lead from a linked worktree to its repository.
-// Any other working tree lacks one of them, and is its own main one.
-func mainWorktree(tree string) string {
-	link, err := readRegularFile(filepath.Join(tree, ".git"), maxSettingsFile)
-	if err != nil {
-		return tree
-	}
-	gitDir := resolve(tree, strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:")))
-	link, err = readRegularFile(filepath.Join(gitDir, "commondir"), maxSettingsFile)
-	if err != nil {
-		return tree
-	}
-	common := resolve(gitDir, strings.TrimSpace(string(link)))
-	if filepath.Base(common) != ".git" { // a bare repository
-		return tree
-	}
-	return filepath.Dir(common)
-}
-
-func resolve(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
 }

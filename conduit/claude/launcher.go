@@ -143,7 +143,7 @@ type Launcher struct {
 // removes what an earlier one has left there.
 func NewLauncher(folder string) (*Launcher, error) {
 	if err := os.RemoveAll(folder); err != nil {
-		return nil, fmt.Errorf("remove the settings of earlier children: %w", err)
+		return nil, fmt.Errorf("remove the settings of earlier Claude Code processes: %w", err)
 	}
 	l := &Launcher{folder: folder, jobs: make(chan func())}
 	l.done.Go(func() {

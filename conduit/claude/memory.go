@@ -105,12 +105,3 @@ func projectName(folder string) string {
 	}
 	return string(name[:longest]) + "-" + strings.TrimPrefix(strconv.FormatInt(int64(hash), 36), "-")
 }
-
-func variablesOf(env []string) map[string]string {
-	values := map[string]string{}
-	for _, pair := range env {
-		name, value, _ := strings.Cut(pair, "=")
-		values[name] = value
-	}
-	return values
-}

@@ -27,18 +27,11 @@ type OneShot struct {
 
 // UnusableError says that a run failed for a cause that has nothing to do with its input.
 type UnusableError struct {
-	Kind   string // FailedLogin, FailedLimit, FailedBilling, FailedPlan, or one of those below
+	Kind   string // as in a Failure
 	Detail string
 	Until  time.Time // when a limit resets, if that is known
 	Login  LoginSource
 }
-
-// More kinds of UnusableError.
-const (
-	FailedServer = "server_error"
-	FailedModel  = "model_not_found"
-	FailedStart  = "start"
-)
 
 func (e *UnusableError) Error() string { return "Claude cannot be used: " + e.Detail }
 
@@ -98,9 +91,9 @@ func (r *oneShotRun) handle(child *Child, event Event) {
 func (r *oneShotRun) outcome() (json.RawMessage, error) {
 	switch {
 	case r.result == nil && !r.began:
-		return nil, &UnusableError{Kind: FailedStart, Detail: cmp.Or(r.exit.Stderr, fmt.Sprint(r.exit.Err))}
+		return nil, &UnusableError{Kind: FailedStart, Detail: r.exit.Reason()}
 	case r.result == nil:
-		return nil, fmt.Errorf("%w: %s", ErrExited, cmp.Or(r.exit.Stderr, fmt.Sprint(r.exit.Err)))
+		return nil, fmt.Errorf("%w: %s", ErrExited, r.exit.Reason())
 	case !r.result.Failed && len(r.result.Structured) > 0:
 		return r.result.Structured, nil
 	case !r.result.Failed:

@@ -2,7 +2,11 @@ package claude
 
 import (
 	"cmp"
+	"fmt"
+	"os"
+	"os/user"
 	"path/filepath"
+	"strings"
 )
 
 // OwnSettings is what the owner's Claude Code settings say that bears on a sandbox.
@@ -53,4 +57,32 @@ func (p *permissions) addProject(dir string) error {
 		p.add(project.Permissions, dir)
 	}
 	return cmp.Or(failures...)
+}
+
+// configFolder is where a child in dir with env would find the owner's settings.
+func configFolder(dir string, env []string) (string, error) {
+	values := variablesOf(env)
+	folder, home := values["CLAUDE_CONFIG_DIR"], values["HOME"]
+	if folder == "" && home == "" {
+		account, err := user.Current()
+		if err != nil {
+			return "", fmt.Errorf("find Claude Code's settings: %w", err)
+		}
+		home = account.HomeDir
+	}
+	return resolve(dir, cmp.Or(folder, filepath.Join(home, ".claude"))), nil
+}
+
+func homeIn(env []string) string {
+	home, _ := os.UserHomeDir() // It is empty if nothing names one.
+	return cmp.Or(variablesOf(env)["HOME"], home)
+}
+
+func variablesOf(env []string) map[string]string {
+	values := map[string]string{}
+	for _, pair := range env {
+		name, value, _ := strings.Cut(pair, "=")
+		values[name] = value
+	}
+	return values
 }

@@ -15,6 +15,14 @@ const (
 	WindowExtra    = "overage" // the cap on paid extra usage
 )
 
+// RateLimit reports on a subscription's usage window.
+type RateLimit struct {
+	Status      string   `json:"status"`
+	Window      string   `json:"rateLimitType"`
+	ResetsAt    int64    `json:"resetsAt"` // Unix seconds, or zero
+	Utilization *float64 `json:"utilization,omitempty"`
+}
+
 // The statuses of a RateLimit.
 const (
 	LimitFar     = "allowed"
@@ -24,7 +32,7 @@ const (
 	LimitCovered = "covered"
 )
 
-// PlanUsage reports on each of a subscription's windows that the API has named. A child sends it in place of a RateLimit.
+// PlanUsage is an event that reports on each of a subscription's windows that the API has named.
 type PlanUsage struct{ Windows []RateLimit }
 
 // Name is the window's name for people, such as "weekly Opus limit".

@@ -210,11 +210,3 @@ func (p *projectRead) addServers(file object) {
 		}
 	}
 }
-
-// foldersDownTo lists the root, each folder on the way to dir, and dir.
-func foldersDownTo(dir string) []string {
-	if parent := filepath.Dir(dir); parent != dir {
-		return append(foldersDownTo(parent), dir)
-	}
-	return []string{dir}
-}

@@ -47,9 +47,7 @@ func readOwnersConfig(dir string, env []string) (ownersConfig, error) {
 		return ownersConfig{}, err
 	}
 	stateFolder := filepath.Dir(folder)
-	if slices.ContainsFunc(env, func(pair string) bool {
-		return strings.HasPrefix(pair, "CLAUDE_CONFIG_DIR=") && !strings.HasSuffix(pair, "DIR=")
-	}) {
+	if variablesOf(env)["CLAUDE_CONFIG_DIR"] != "" {
 		stateFolder = folder
 	}
 	c := ownersConfig{dir: dir, folder: folder}

@@ -2,11 +2,9 @@ package claude
 
 import (
 	"context"
-	"fmt"
 )
 
-// Query is something that a child must answer. It is one of the types in this file, and
-// those that are pointers are filled in with the answer.
+// Query is something that a child must answer. One that is a pointer is filled in with the answer.
 type Query interface {
 	ask(context.Context, *Child) error
 }
@@ -34,7 +32,7 @@ func (info *Info) ask(ctx context.Context, c *Child) error {
 	case <-c.ready:
 	case <-c.exited:
 	case <-ctx.Done():
-		return fmt.Errorf("wait for Claude Code to start: %w", ctx.Err())
+		return errSlowStart
 	}
 	select {
 	case <-c.exited: // It may have been ready once.
@@ -57,22 +55,6 @@ type SetMode struct{ Mode string }
 
 func (s SetMode) ask(ctx context.Context, c *Child) error {
 	return c.call(ctx, object{"subtype": "set_permission_mode", "mode": s.Mode}, nil)
-}
-
-// ContextUse is how full the context window is.
-type ContextUse struct {
-	Used       int `json:"totalTokens"`
-	Max        int `json:"maxTokens"`
-	Categories []struct {
-		Name   string `json:"name"`
-		Tokens int    `json:"tokens"`
-		Kind   string `json:"kind"`
-	} `json:"categories"`
-}
-
-// ask takes the summary, since the full report costs about 25 API calls.
-func (use *ContextUse) ask(ctx context.Context, c *Child) error {
-	return c.call(ctx, object{"subtype": "get_context_usage", "detail": "summary"}, use)
 }
 
 // TaskOutput is the last 8 KiB that a command has printed so far.

@@ -90,8 +90,8 @@ func TypedSkillCall(text string) SkillCall {
 type SkillEffects struct {
 	// Commands are as they are written, with placeholders. A project's skill has none, as its folder is untrusted.
 	Commands []string
-	// OwnersFiles are attached on the word of the owner or a plugin, and ProjectFiles on that of
-	// the folder. Their paths are absolute, and they exist.
+	// OwnersFiles are attached by the owner's arguments, skills or plugins, and ProjectFiles by the
+	// folder's skills. Their paths are absolute, and they exist.
 	OwnersFiles, ProjectFiles []string
 }
 
@@ -102,33 +102,34 @@ func ReadSkill(dir string, env []string, call SkillCall) (skill SkillEffects, er
 	if err != nil {
 		return SkillEffects{}, err
 	}
-	shelves := skillShelves(dir, config, call.name())
-	skill, isFound, err := call.readFrom(shelves, dir, homeIn(env))
+	sources := skillSources(dir, config, call.name())
+	skill, isFound, err := call.readFrom(sources, dir, homeIn(env))
 	if err != nil || isFound || !call.isNew {
 		return skill, err
 	}
 	// A child with no sandbox takes up a subfolder's skills once it has touched a file there.
-	if shelves, err = subfolderShelves(dir); err != nil {
+	sources, err = subfolderSources(dir)
+	if err != nil {
 		return SkillEffects{}, fmt.Errorf("look for the skill %s: %w", call.name(), err)
 	}
-	skill, _, err = call.readFrom(shelves, dir, homeIn(env))
+	skill, _, err = call.readFrom(sources, dir, homeIn(env))
 	return skill, err
 }
 
-func (call *SkillCall) readFrom(shelves []skillShelf, dir, home string) (skill SkillEffects, isFound bool, err error) {
+func (call *SkillCall) readFrom(sources []skillSource, dir, home string) (skill SkillEffects, isFound bool, err error) {
 	cwd := cmp.Or(call.Cwd, dir)
 	skill.OwnersFiles = existingFiles(cwd, home, mentions(call.Args))
-	for _, shelf := range shelves {
-		texts, err := shelf.read(call.name())
+	for _, source := range sources {
+		texts, err := source.read(call.name())
 		if err != nil {
 			return SkillEffects{}, false, err
 		}
 		isFound = isFound || len(texts) > 0
 		for _, path := range slices.Sorted(maps.Keys(texts)) {
 			text := texts[path]
-			known := strings.NewReplacer("${CLAUDE_SKILL_DIR}", filepath.Dir(path), "${CLAUDE_PLUGIN_ROOT}", shelf.folder, "${CLAUDE_PROJECT_DIR}", dir)
+			known := strings.NewReplacer("${CLAUDE_SKILL_DIR}", filepath.Dir(path), "${CLAUDE_PLUGIN_ROOT}", source.folder, "${CLAUDE_PROJECT_DIR}", dir)
 			files := existingFiles(cwd, home, withArguments(mentions(known.Replace(text)), call.Args))
-			if shelf.isProjects {
+			if source.isProjects {
 				skill.ProjectFiles = append(skill.ProjectFiles, files...)
 				continue
 			}
@@ -157,44 +158,44 @@ func (e InlineStarting) SkillCallID() string {
 	return id
 }
 
-// skillShelf is a folder that may hold skills/ and commands/.
-type skillShelf struct {
+// skillSource is a folder that may hold skills/ and commands/.
+type skillSource struct {
 	folder     string
 	prefix     string // which may come before the names in it
 	isProjects bool
 }
 
-func skillShelves(dir, config, name string) []skillShelf {
-	shelves := []skillShelf{{folder: config}}
+func skillSources(dir, config, name string) []skillSource {
+	sources := []skillSource{{folder: config}}
 	installed, _ := readObject(filepath.Join(config, "plugins", "installed_plugins.json"), maxStateFile) // Claude Code too does without it.
 	for id, installations := range field[object](installed, "plugins") {
 		list, _ := installations.([]any)
 		if root := (ownersConfig{dir: dir}).pluginRoot(list); root != "" {
 			manifest, _ := readObject(filepath.Join(root, ".claude-plugin", "plugin.json"), maxSettingsFile)
 			plugin, _, _ := strings.Cut(id, "@")
-			shelves = append(shelves, skillShelf{folder: root, prefix: cmp.Or(field[string](manifest, "name"), plugin) + ":"})
+			sources = append(sources, skillSource{folder: root, prefix: cmp.Or(field[string](manifest, "name"), plugin) + ":"})
 		}
 	}
 	for _, folder := range foldersDownTo(dir) {
 		if own := filepath.Join(folder, ".claude"); own != config {
-			shelves = append(shelves, skillShelf{folder: own, isProjects: true})
+			sources = append(sources, skillSource{folder: own, isProjects: true})
 		}
 	}
 	if subfolder, _, ok := strings.Cut(name, ":"); ok && filepath.IsLocal(subfolder) {
-		shelves = append(shelves, skillShelf{folder: filepath.Join(dir, subfolder, ".claude"), prefix: subfolder + ":", isProjects: true})
+		sources = append(sources, skillSource{folder: filepath.Join(dir, subfolder, ".claude"), prefix: subfolder + ":", isProjects: true})
 	}
-	return shelves
+	return sources
 }
 
-// subfolderShelves lists the .claude folders below dir.
-func subfolderShelves(dir string) (shelves []skillShelf, err error) {
+// subfolderSources lists the .claude folders below dir.
+func subfolderSources(dir string) (sources []skillSource, err error) {
 	count := 0
 	err = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, unreadable error) error {
 		switch {
 		case unreadable != nil, entry.IsDir() && entry.Name() == ".git":
 			return fs.SkipDir
 		case strings.EqualFold(entry.Name(), ".claude"):
-			shelves = append(shelves, skillShelf{folder: filepath.Join(dir, path), isProjects: true})
+			sources = append(sources, skillSource{folder: filepath.Join(dir, path), isProjects: true})
 		case entry.IsDir():
 			count++
 		}
@@ -203,11 +204,11 @@ func subfolderShelves(dir string) (shelves []skillShelf, err error) {
 		}
 		return nil
 	})
-	return shelves, err
+	return sources, err
 }
 
 // read returns, by path, the texts that answer to a name: by their place, or by the name that they declare.
-func (s skillShelf) read(name string) (map[string]string, error) {
+func (s skillSource) read(name string) (map[string]string, error) {
 	name = strings.TrimPrefix(name, s.prefix)
 	isNamed := func(path string) bool {
 		return strings.EqualFold(path, "skills/"+name+"/SKILL.md") || strings.EqualFold(strings.ReplaceAll(path, "/", ":"), "commands:"+name+".md")
@@ -263,14 +264,4 @@ func existingFiles(dir, home string, paths []string) (files []string) {
 		}
 	}
 	return files
-}
-
-func homeIn(env []string) string {
-	home, _ := os.UserHomeDir() // It is empty if nothing names one.
-	for _, pair := range env {
-		if value, ok := strings.CutPrefix(pair, "HOME="); ok {
-			home = value
-		}
-	}
-	return home
 }

@@ -7,7 +7,8 @@ import (
 	"time"
 )
 
-// wireLine holds the fields that we read from any line of output.
+// wireLine holds the fields that are read from any line of output. A rare kind of line that has
+// fields of its own is decoded again, which spares all the others.
 type wireLine struct {
 	Type    string `json:"type"`
 	Subtype string `json:"subtype"`
@@ -23,9 +24,8 @@ type wireLine struct {
 	Attempt    int              `json:"attempt"`
 	MaxRetries int              `json:"max_retries"`
 	// The delay has jitter, so it need not be whole.
-	RetryDelay  float64   `json:"retry_delay_ms"`
-	ErrorStatus int       `json:"error_status"`
-	RateLimit   RateLimit `json:"rate_limit_info"`
+	RetryDelay  float64 `json:"retry_delay_ms"`
+	ErrorStatus int     `json:"error_status"`
 
 	Task         string `json:"task_id"`
 	TaskType     string `json:"task_type"`
@@ -163,16 +163,22 @@ func (c *Child) decode(data []byte) []Event {
 	case "command_lifecycle":
 		return line.lifecycle()
 	case "system":
-		if line.Subtype == "commands_changed" {
+		switch line.Subtype {
+		case "commands_changed":
 			c.noteCommands(data)
+		case "hook_response":
+			return hookHalted(data)
 		}
 		return line.system()
 	case "stream_event":
 		return line.stream()
 	case "assistant", "user":
+		if line.Error != "" && line.Parent == "" {
+			return []Event{c.readFailure(line.Error, data)}
+		}
 		return line.blocks()
 	case "rate_limit_event":
-		return []Event{line.RateLimit}
+		return []Event{readPlanUsage(data)}
 	case "result":
 		return []Event{line.result()}
 	}
@@ -262,9 +268,6 @@ func (l *wireLine) stream() []Event {
 }
 
 func (l *wireLine) blocks() []Event {
-	if l.Error != "" && l.Parent == "" {
-		return []Event{APIFailed{l.Error}}
-	}
 	// Synthetic text is a local command's reply: the result repeats it, and so may a compaction.
 	ownWords := l.Type == "assistant" && l.Parent == "" && l.Message.Model != syntheticModel
 	var events []Event
