@@ -17,7 +17,7 @@ type activity struct {
 	streaming strings.Builder
 	written   []string // finished text blocks since the last tool call
 	brief     []string // the remarks that were too brief to send at once
-	aside     string   // the last remark, if it was one of those
+	aside     string   // the last remark, if it was brief
 	retrying  string
 	compacts  bool
 }

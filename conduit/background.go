@@ -49,7 +49,7 @@ func (ch *child) runsTask(id string) bool {
 
 func detachedID(p claude.Detached) string { return fmt.Sprint("p", p.PID, "-", p.Started) }
 
-// jobs has the detached processes as they were last counted.
+// jobs lists the child's tasks, and its detached processes as they were last counted.
 func (ch *child) jobs() (jobs []BackgroundJob) {
 	for _, task := range ch.background {
 		shell, isShell := ch.shellTasks[task.ID]
@@ -97,8 +97,8 @@ type JobLog struct {
 	Output, Withheld string
 }
 
-// JobLog waits for the child, so a handler that uses it must be Slow. A job that was started in
-// private is unknown to a wider audience.
+// JobLog reads the end of a job's output. It waits for the child, so a handler that uses it must be
+// Slow. A job that was started in private is unknown to a wider audience.
 func (cs *Conversations) JobLog(ctx context.Context, in int64, id string, audience store.Audience) (log JobLog, _ error) {
 	var ch Child
 	var task shellTask
@@ -122,7 +122,8 @@ func (cs *Conversations) JobLog(ctx context.Context, in int64, id string, audien
 		return log, fmt.Errorf("read the job's output: %w", err)
 	}
 	output := OutputPiece(cs.deps.Renderer, tail.Output, md.Cut{Start: tail.Truncated, End: true})
-	if log.Withheld = cs.tools.gate.ReasonToWithhold(task.request, output); log.Withheld == "" {
+	log.Withheld = cs.tools.gate.ReasonToWithhold(task.request, output)
+	if log.Withheld == "" {
 		log.Output = output
 	}
 	return log, nil

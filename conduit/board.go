@@ -9,7 +9,7 @@ import (
 	"conduit/conduit/store"
 )
 
-// This file has what features need to list work side by side, and to stop it from another chat.
+// This file has what features need to list work side by side, as /sessions does.
 
 // Stage is the heading under which the board lists a row.
 type Stage int
@@ -31,26 +31,6 @@ type BoardRow struct {
 	Request             string    // the open request that it waits on, if any
 	// Button is for a row with no Request. Its label is a verb, to which the board adds the row's number.
 	Button outbox.Button
-}
-
-// StopTurn is Stop for a turn of any conversation, and says whether that was still running. The
-// caller must have checked that the action's audience may know of the conversation.
-func (cs *Conversations) StopTurn(a *Action, id int64, turnID string) (stopped bool, err error) {
-	err = cs.call(id, func(c *conversation) error {
-		t := c.findTurn(func(t *turn) bool { return t.ID == turnID && !t.phase.isStopped() })
-		if t == nil {
-			return nil
-		}
-		stopped = true
-		if err := c.stop(a); err != nil || t.To == a.From || !t.To.SameChat(a.From) {
-			return err
-		}
-		// Stop has told any other chat, but takes another topic of this one to have seen its answer.
-		notice := outbox.Message{Text: md.Format("Stopped from another topic."), Audience: t.audience, Silent: true}
-		c.save(func(tx *store.Tx) error { return c.Outbox.Send(tx, t.To, notice) })
-		return nil
-	})
-	return stopped, err
 }
 
 // DescribeAsk is the State of a row that waits for the owner to decide a call.

@@ -3,7 +3,6 @@ package conduit
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -111,7 +110,7 @@ func (c *conversation) stopIdleChild() {
 
 func (c *conversation) stopAskingChild() {
 	if c.child != nil && !c.child.waitingSince().IsZero() {
-		c.stopChild(because("too many conversations were waiting at once"))
+		c.stopChild(because("too many conversations were waiting for you at once"))
 	}
 }
 
@@ -134,7 +133,8 @@ func (c *conversation) tendChild() time.Duration {
 	return longestWait
 }
 
-// warmUp keeps a failure to itself. The next message meets it again, and reports it.
+// warmUp starts a child ahead of need, if one is wanted. It only logs a failure, since the next
+// message meets that again and reports it.
 func (c *conversation) warmUp() {
 	wanted := c.warm && len(c.turns) == 0 && c.row.ID != 0 && !c.all.draining.Load()
 	c.warm = false
@@ -146,6 +146,7 @@ func (c *conversation) warmUp() {
 	}
 }
 
+// countProcesses keeps the record of a busy child's processes fresh, and says when to look again.
 func (c *conversation) countProcesses() time.Duration {
 	const every = 3 * time.Second
 	if time.Since(c.child.countedAt) >= every {
@@ -175,6 +176,8 @@ func (c *conversation) recountIfDetached() {
 	}
 }
 
+// retireIdleChild stops a child whose settings are out of date, or that has been idle for too long
+// outside the latest conversation. It says when to look again.
 func (c *conversation) retireIdleChild() time.Duration {
 	c.recountIfDetached()
 	c.catchUp()
@@ -200,7 +203,7 @@ func (c *conversation) exited(e claude.Exited) {
 	}
 	ch, why := c.child, c.child.cause
 	if !ch.stopping {
-		complaint := md.Line(cmp.Or(ch.lastError, e.Stderr, fmt.Sprint(e.Err)), 300)
+		complaint := md.Line(cmp.Or(ch.lastError, e.Reason()), 300)
 		why = becauseOfFailure(md.Format("Claude Code ended unexpectedly (%s)", complaint))
 		c.Log.Warn("child ended", "conversation", c.id, "error", e.Err, "stderr", e.Stderr)
 		c.warm = c.all.pool.isLatest(c.id) && time.Since(ch.startedAt) > longestWait
@@ -227,10 +230,11 @@ func (c *conversation) exited(e claude.Exited) {
 	}
 }
 
+// loseSession starts a new session in place of one that Claude Code could not resume.
 func (c *conversation) loseSession() {
 	notice := outbox.Message{Audience: c.row.Audience(), Silent: true}
 	if c.row.Answered { // a first turn that was cut short leaves no transcript, so nothing was lost
-		notice.Text = md.Format("Claude Code no longer has this conversation's history (it prunes old transcripts), so this is a fresh session.")
+		notice.Text = md.Format("Claude Code no longer has this conversation's history (it deletes old ones), so this is a fresh session.")
 	}
 	c.save(func(tx *store.Tx) error {
 		if _, err := tx.ChangeConversation(c.id, forgetSession); err != nil {
@@ -239,5 +243,3 @@ func (c *conversation) loseSession() {
 		return c.Outbox.Send(tx, c.address(), notice)
 	})
 }
-
-func forgetSession(row *store.Conversation) { row.SetHistory(store.History{}) }

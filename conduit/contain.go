@@ -14,7 +14,7 @@ func contain(log *slog.Logger, feature func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			log.Error("a feature failed", "cause", cause, "stack", string(debug.Stack()))
-			err = errors.New("this met a bug in Conduit: see `conduit service logs`")
+			err = errors.New("this failed because of a bug in Conduit: `conduit service logs` has the details")
 		}
 	}()
 	return feature()

@@ -12,7 +12,7 @@ import (
 	"conduit/conduit/store"
 )
 
-var errClosing = errors.New("the daemon is shutting down")
+var errClosing = errors.New("this came while Conduit was shutting down: try again once it is back")
 
 // Conversations starts a loop for each conversation that has work, and passes functions to it.
 type Conversations struct {
@@ -64,6 +64,7 @@ func wake(*conversation) {}
 // post runs f in a conversation's loop, starting that if need be.
 func (cs *Conversations) post(id int64, f func(*conversation)) { cs.tryPost(id, f) }
 
+// tryPost is post, and returns false if the loop has ended for a shutdown.
 func (cs *Conversations) tryPost(id int64, f func(*conversation)) bool {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
@@ -120,7 +121,8 @@ func (cs *Conversations) setBlocked(id int64, blocked bool) {
 	}
 }
 
-// mayOpenTurn is false during a shutdown, and while a message could overtake the /mode before it.
+// mayOpenTurn is false during a shutdown, and while a Slow command runs, so that a message cannot
+// overtake the /mode that was sent before it.
 func (cs *Conversations) mayOpenTurn(id int64) bool {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
@@ -133,6 +135,7 @@ func (cs *Conversations) write(change func(*store.Tx) error) bool {
 	return cs.written(cs.deps.DB.UpdateRetrying(cs.closing, change))
 }
 
+// written logs the error of a write, and says whether there was none.
 func (cs *Conversations) written(err error) bool {
 	if err != nil && !store.IsFault(err) { // each fault has been reported already
 		cs.deps.Log.Error("write to the database", "error", err)

@@ -60,7 +60,7 @@ func NewDeps(s Setup) *Deps {
 func (d *Deps) reportFault(err error, first bool) {
 	d.Log.Error("write to the database", "error", err)
 	if first && !store.IsDamage(err) { // damage ends the router, and whoever ran that reports it
-		d.Outbox.Alarm(md.Format("⚠️ Conduit cannot save its state, so everything waits and nothing is lost. %s It then goes on by itself. Until then, /stop ends all that is running.\n\n%s",
+		d.Outbox.Alarm(md.Format("⚠️ Conduit cannot save its state, so everything waits and nothing is lost. %s Conduit then goes on by itself. Until then, /stop stops everything that is running.\n\n%s",
 			md.Sentence(store.Remedy(err, d.Paths.StateDir)), md.Code(err.Error())))
 	}
 }

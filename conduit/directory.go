@@ -49,7 +49,8 @@ func (cs *Conversations) At(o Origin) (store.Conversation, error) {
 // add stores a conversation, unless another has been bound to its address meanwhile.
 func (cs *Conversations) add(wanted store.Conversation) (row store.Conversation, err error) {
 	err = cs.deps.DB.Update(func(tx *store.Tx) (err error) {
-		if row, err = tx.ConversationAt(wanted.Address); !errors.Is(err, store.ErrNotFound) {
+		row, err = tx.ConversationAt(wanted.Address)
+		if !errors.Is(err, store.ErrNotFound) {
 			return err
 		}
 		row = wanted
@@ -78,7 +79,7 @@ func (cs *Conversations) MarkShared(chat store.Address) error {
 	return nil
 }
 
-// share starts afresh, since the session may hold what is private.
+// share marks the conversation as shared. It starts a new session, since the session may hold what is private.
 func (c *conversation) share() error {
 	c.refresh()
 	if c.row.Shared { // intake and the chat's sender have both found out

@@ -35,7 +35,7 @@ func (r *Router) Edit(in Inbound) error {
 	case known:
 		return nil
 	}
-	a.Say(outbox.Message{Text: md.Format("✏️ That message had already been taken up, so your edit changes nothing. Send it as a new message."), Silent: true})
+	a.Say(outbox.Message{Text: md.Format("✏️ Conduit had already acted on that message, so your edit changes nothing. Send it as a new message."), Silent: true})
 	return a.Update(nil)
 }
 

@@ -13,7 +13,7 @@ import (
 
 // handle acts on one event of the child.
 func (c *conversation) handle(event claude.Event) {
-	if c.wrapUp(event) {
+	if c.waitForAfterTools(event) {
 		return
 	}
 	if e, ok := event.(claude.Exited); ok {

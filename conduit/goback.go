@@ -49,14 +49,14 @@ func (cs *Conversations) refusedTurn(a *Action) (store.Turn, store.Conversation,
 	return t, row, err
 }
 
-// checkUnmoved is for the loop, just before it changes the history that row had.
+// checkUnmoved fails if a turn is open, or if the history is no longer the one in row.
 func (c *conversation) checkUnmoved(row store.Conversation) error {
 	c.refresh()
 	switch {
 	case c.row.History() != row.History():
 		return errMovedOn
 	case len(c.turns) > 0:
-		return errors.New("a turn is at work: let it end or /stop it, and then tap that again")
+		return errors.New("a turn is still running: wait for it to end or send /stop, and then tap that again")
 	}
 	return nil
 }
@@ -73,10 +73,10 @@ func (cs *Conversations) goBack(_ context.Context, a *Action) error {
 		return err
 	}
 	var history store.History
-	notice := outbox.Message{Text: md.Format("No answer came before that, so this is a fresh session. No file was changed back.")}
+	notice := outbox.Message{Text: md.Format("There was no earlier answer to go back to, so this is a fresh session. Your files are unchanged.")}
 	if last != "" {
 		history = store.History{Session: row.Session, Answered: true, Fork: true, ResumeAt: last}
-		notice.Text = md.Format("Claude's history now ends with its previous answer. No file was changed back.")
+		notice.Text = md.Format("Claude's history now ends with its previous answer. Your files are unchanged.")
 		notice.Buttons = historyButtons(t.ID, row)
 	}
 	return cs.call(row.ID, func(c *conversation) error {

@@ -7,12 +7,11 @@ import (
 
 	"conduit/conduit/claude"
 	"conduit/conduit/md"
-	"conduit/conduit/outbox"
 	"conduit/conduit/retry"
 	"conduit/conduit/store"
 )
 
-// This file keeps a session's history whole, and tells the owner when Claude Code shortens it.
+// This file keeps a session's history whole.
 
 // catchUp deals with the turns that another process has added to the child's session. If it can,
 // it stops the child, since the next one resumes the session with them. That would end background
@@ -31,7 +30,7 @@ func (c *conversation) catchUp() (noted bool) {
 		return false
 	}
 	if !missed.Diverged && !c.childIsBusy() && len(ch.family.Detached) == 0 {
-		c.stopChild(because("the session went on elsewhere"))
+		c.stopChild(because("the session was continued in a terminal"))
 		return false
 	}
 	note := store.Note{
@@ -93,53 +92,4 @@ func (d *Deps) touchTranscripts() error {
 		}
 	}
 	return claude.KeepTranscripts(claude.TranscriptFolder(d.Paths.Home, d.ChildEnv), sessions)
-}
-
-// tellCompacted says so, unless nobody is watching. After /compact, that is the command's answer.
-func (c *conversation) tellCompacted(e claude.Compacted) {
-	c.edit(func(row *store.Conversation) { row.FullSession = "" })
-	t := c.current()
-	switch {
-	case c.child.job != "":
-	case e.IsManual && t != nil:
-		t.written = append(t.written, "Compacted the history: Claude goes on from a summary of it.")
-	default:
-		c.tellOfContext(md.Format("🗜 The context was full, so the history has been compacted. Claude goes on from a summary, and may have lost details."))
-	}
-}
-
-// checkContext warns, once, when a session has used most of the room that it has before compaction.
-func (c *conversation) checkContext() {
-	// A turn reads all of its context at least once, so one that read little spares the question.
-	const little, nearlyFull = 50_000, 85
-	ch, session := c.child, c.child.session
-	read := ch.tokensRead
-	ch.tokensRead = 0
-	if read < little || ch.job != "" || c.row.FullSession == session {
-		return
-	}
-	var use claude.ContextUse
-	var err error
-	c.away(func() {
-		ctx, cancel := context.WithTimeout(c.all.closing, pollLimit)
-		defer cancel()
-		err = ch.Ask(ctx, &use)
-	}, func() {
-		room, compacts := use.Room()
-		c.refresh()
-		if err != nil || room <= 0 || 100*use.Used < nearlyFull*room || c.child != ch || c.row.Session != session || c.row.FullSession == session {
-			return
-		}
-		text := md.Format("⚠️ The context is nearly full: %d%% is used.", 100*use.Used/use.Max)
-		if compacts {
-			text = md.Format("%s At %d%%, Claude Code replaces the history with a summary.", text, 100*room/use.Max)
-		}
-		c.edit(func(row *store.Conversation) { row.FullSession = session })
-		c.tellOfContext(md.Format("%s /compact makes room at a moment of your choice, and /clear starts afresh.", text))
-	})
-}
-
-func (c *conversation) tellOfContext(text md.Doc) {
-	notice := outbox.Message{Text: text, Audience: c.child.audience, Silent: true, Reply: store.ReplyTarget{Conversation: c.id}}
-	c.save(func(tx *store.Tx) error { return c.Outbox.Send(tx, c.address(), notice) })
 }

@@ -13,7 +13,7 @@ import (
 
 const (
 	hookLimit = 45 * time.Second // under the minute for which Claude Code waits on the callback before a call
-	hookGrace = 3 * time.Second  // what is left of that once the daemon is stopping
+	hookGrace = 3 * time.Second  // how long they may go on once the daemon is stopping
 )
 
 // turnHooks lists those that may see this conversation's child at work.
@@ -105,9 +105,9 @@ func (c *conversation) letCallGoOn(call store.ToolCall, approved bool, proceed, 
 	})
 }
 
-// wrapUp puts off a result or an exit until the hooks have seen what the tools did, and says
+// waitForAfterTools puts off a result or an exit until the hooks have seen what the tools did, and says
 // whether it has. The child's later events wait too, but the loop goes on serving the owner.
-func (c *conversation) wrapUp(event claude.Event) bool {
+func (c *conversation) waitForAfterTools(event claude.Event) bool {
 	ch := c.child
 	result, isResult := event.(claude.Result)
 	_, isExit := event.(claude.Exited)

@@ -43,8 +43,8 @@ func modelButtons(models []claude.Model, name string, params ...any) [][]outbox.
 	return slices.Collect(slices.Chunk(buttons, 2))
 }
 
-// escapeLimit gives another model to all that a suspension's notice speaks for.
-func (cs *Conversations) escapeLimit(ctx context.Context, a *Action) error {
+// leaveLimitedModel switches the model of each conversation that waits behind a suspension's notice.
+func (cs *Conversations) leaveLimitedModel(ctx context.Context, a *Action) error {
 	held := cs.suspender.find(func(s Suspension) bool { return s.ID == a.Params.Text(0) })
 	i, model := a.Params.Int(1), a.Params.Text(2)
 	a.Disarm()
@@ -85,15 +85,15 @@ func (cs *Conversations) waitingAt(at store.Address, held Suspension) (ids []int
 	return ids, nil
 }
 
-// escapeRefusal takes a failed turn's work up again with another model.
-func (cs *Conversations) escapeRefusal(ctx context.Context, a *Action) error {
+// retryWithModel takes a failed turn's work up again with another model.
+func (cs *Conversations) retryWithModel(ctx context.Context, a *Action) error {
 	turn, model := a.Params.Text(0), a.Params.Text(1)
 	held, err := cs.deps.DB.TurnInputs(turn, store.Held)
 	if err != nil {
 		return err
 	}
 	if len(held) == 0 {
-		return errors.New("nothing is waiting there any more: choose a model with /model")
+		return errors.New("no message is waiting for that any more: choose a model with /model")
 	}
 	if err := cs.switchModel(ctx, held[0].Conversation, model); err != nil {
 		return err
@@ -106,7 +106,7 @@ func modelSwitched(model string) outbox.Message {
 	return outbox.Message{Text: md.Format("The model is now %s. /model changes it back.", md.Bold(model)), Silent: true}
 }
 
-// switchModel starts no child, as hundreds of a task's runs may be waiting.
+// switchModel changes a conversation's model. It starts no child, as hundreds of a task's runs may be waiting.
 func (cs *Conversations) switchModel(ctx context.Context, id int64, model string) error {
 	commit := func() error {
 		return cs.deps.DB.Update(func(tx *store.Tx) error {
@@ -117,7 +117,8 @@ func (cs *Conversations) switchModel(ctx context.Context, id int64, model string
 	isBusy := false
 	err := cs.call(id, func(c *conversation) error {
 		c.stopIdleChild()
-		if isBusy = c.hasLiveChild(); isBusy {
+		isBusy = c.hasLiveChild()
+		if isBusy {
 			return nil
 		}
 		c.reload()

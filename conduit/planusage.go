@@ -15,7 +15,7 @@ import (
 const (
 	warnedVar = "claude.warned_until" // by warning
 	// warnAt is the share of a window from which its limit is near. Claude Code's own warning
-	// can come at a quarter, for a week that begins briskly.
+	// can come at a quarter, if much is used early in the week.
 	warnAt = 0.8
 )
 
@@ -38,8 +38,11 @@ func (c *conversation) warnOnce(tx *store.Tx, window claude.RateLimit) error {
 		when = md.Format("It resets at %s.", resetTime(resets, c.Config.Timezone.Location()))
 	}
 	name, text := usageWarning(window)
+	if name == "" || time.Now().After(resets) {
+		return nil
+	}
 	warned := map[string]time.Time{}
-	if err := tx.Var(warnedVar, &warned); err != nil || name == "" || time.Now().Before(warned[name]) || time.Now().After(resets) {
+	if err := tx.Var(warnedVar, &warned); err != nil || time.Now().Before(warned[name]) {
 		return err
 	}
 	warned[name] = resets

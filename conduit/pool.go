@@ -105,6 +105,7 @@ func (p *pool) report(id int64, s standing) bool {
 	return m.hasSlot
 }
 
+// grant hands out the free slots in order, and wakes those that get one, but for the caller.
 func (p *pool) grant(reporter *member) {
 	computing := len(p.filter(func(m *member) bool { return m.hasSlot }))
 	unattended := len(p.filter(func(m *member) bool { return m.hasSlot && m.unattended }))
@@ -122,6 +123,8 @@ func (p *pool) grant(reporter *member) {
 	}
 }
 
+// evict stops the children that there is no room for: first those that have been idle longest, and
+// then those that have waited longest for the owner.
 func (p *pool) evict() {
 	children := p.filter(func(m *member) bool { return m.hasChild && !m.evicting })
 	idle := p.filter(func(m *member) bool { return !m.idleSince.IsZero() && !m.evicting && m.id != p.latest })
@@ -129,13 +132,15 @@ func (p *pool) evict() {
 	slices.SortFunc(idle, func(a, b *member) int { return a.idleSince.Compare(b.idleSince) })
 	slices.SortFunc(asking, func(a, b *member) int { return a.askedAt.Compare(b.askedAt) })
 	excess := len(children) - maxChildren
-	for ; len(idle) > maxIdle || excess > 0 && len(idle) > 0; idle, excess = idle[1:], excess-1 {
-		idle[0].evicting = true
-		p.post(idle[0].id, (*conversation).stopIdleChild)
+	idleCount := min(max(len(idle)-maxIdle, excess, 0), len(idle))
+	askingCount := min(max(excess-idleCount, 0), len(asking))
+	for _, m := range idle[:idleCount] {
+		m.evicting = true
+		p.post(m.id, (*conversation).stopIdleChild)
 	}
-	for ; excess > 0 && len(asking) > 0; asking, excess = asking[1:], excess-1 {
-		asking[0].evicting = true
-		p.post(asking[0].id, (*conversation).stopAskingChild)
+	for _, m := range asking[:askingCount] {
+		m.evicting = true
+		p.post(m.id, (*conversation).stopAskingChild)
 	}
 }
 

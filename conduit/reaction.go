@@ -45,7 +45,7 @@ func (r *Router) React(reaction Reaction) error {
 		return nil
 	}
 	return a.Update(func(tx *store.Tx) error {
-		isLast, err := tx.IsLastWord(answer.turn)
+		isLast, err := tx.IsLatestTurn(answer.turn)
 		if err != nil {
 			return err
 		}

@@ -14,8 +14,15 @@ import (
 // was copied from went on working, so what looks unfinished may have been done since: it
 // is held behind Continue, and not run again unasked.
 func SettleRestored(tx *store.Tx, renderer *md.Renderer) error {
-	if err := errors.Join(tx.ForgetChildren(), tx.ForgetCheckpoints(), tx.SetVar(lastRunVar, lastRun{Clean: true}), tx.SetVar(slowVar, []slowAction{}),
-		requeueReplayable(tx), withdrawOpen(tx)); err != nil {
+	err := errors.Join(
+		tx.ForgetChildren(),
+		tx.ForgetCheckpoints(),
+		tx.SetVar(lastRunVar, lastRun{Clean: true}),
+		tx.SetVar(slowVar, []slowAction{}),
+		requeueReplayable(tx),
+		withdrawOpen(tx),
+	)
+	if err != nil {
 		return err
 	}
 	backlogs, err := tx.Backlogs()
@@ -40,7 +47,8 @@ func requeueReplayable(tx *store.Tx) error {
 	return err
 }
 
-// withdrawOpen leaves the cards as they are: they show what became of each request since.
+// withdrawOpen withdraws the open requests. It leaves their cards as they are, since those show what
+// became of each request after the backup.
 func withdrawOpen(tx *store.Tx) error {
 	pending, err1 := tx.Requests(store.Pending)
 	lapsed, err2 := tx.Requests(store.Lapsed)
@@ -63,7 +71,7 @@ func holdRestored(tx *store.Tx, renderer *md.Renderer, conversation int64) error
 		return nil
 	}
 	id := store.NewID()
-	text := md.Format("Conduit was restored from a backup that holds %s, which may have been dealt with since. Nothing is run again unless you continue. It begins: %s",
+	text := md.Format("Conduit was restored from a backup that holds %s, which may have been dealt with since. Nothing runs again unless you tap Continue. The oldest begins: %s",
 		md.Count(len(queued), "unfinished message"), md.Line(queued[0].Text, 120))
 	// No channel is at hand to render it, so it goes as plain text.
 	notice := store.Part{Plain: renderer.Plain(text), Buttons: [][]store.Button{{{Label: "Continue", Data: outbox.Route(resumeButton, id)}}}}

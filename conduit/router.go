@@ -40,7 +40,7 @@ type Router struct {
 	services  []func(context.Context) error
 	pruners   []func(*store.Tx, time.Time) error
 	stoppers  []func(conversation int64) int
-	slow      *slowLane
+	slow      *slowRunner
 	restart   chan struct{}
 }
 
@@ -48,13 +48,13 @@ type Router struct {
 func New(d *Deps) *Router {
 	r := &Router{Tools: &Toolbox{deps: d}, Output: &Output{deps: d}, deps: d, buttons: map[string]Button{}, restart: make(chan struct{}, 1)}
 	cs := newConversations(d, r.Tools, r.Output)
-	r.Conversations, r.slow = cs, newSlowLane(d, cs)
+	r.Conversations, r.slow = cs, newSlowRunner(d, cs)
 	r.AddButton(Button{Name: stopButton, InShared: true, Run: cs.onTurn((*conversation).stop)})
 	r.AddButton(Button{Name: sendNowButton, InShared: true, Run: cs.onTurn((*conversation).sendNow)})
 	r.AddButton(Button{Name: resumeButton, InShared: true, Run: cs.resume})
 	r.AddButton(Button{Name: liftButton, InShared: true, Run: cs.suspender.liftOnTap})
-	r.AddButton(Button{Name: escapeLimitButton, InShared: true, Run: r.Slow(escapeLimitButton, cs.escapeLimit)})
-	r.AddButton(Button{Name: escapeRefusalButton, InShared: true, Run: r.Slow(escapeRefusalButton, cs.escapeRefusal)})
+	r.AddButton(Button{Name: escapeLimitButton, InShared: true, Run: r.Slow(escapeLimitButton, cs.leaveLimitedModel)})
+	r.AddButton(Button{Name: escapeRefusalButton, InShared: true, Run: r.Slow(escapeRefusalButton, cs.retryWithModel)})
 	r.AddButton(Button{Name: goBackButton, InShared: true, Run: r.Slow(goBackButton, cs.goBack)})
 	r.AddButton(Button{Name: afreshButton, InShared: true, Run: cs.startAfresh})
 	r.AddButton(Button{Name: outbox.ResendButton, InShared: true, Run: resend})

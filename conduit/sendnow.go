@@ -25,7 +25,7 @@ func (c *conversation) sendNow(a *Action) error {
 	}
 	batch := c.joinable(nextBatch(queue))
 	if len(batch) == 0 {
-		a.Toast(md.Format("This cannot join the running turn. It goes next."))
+		a.Toast(md.Format("This cannot be added to the running turn. It goes next."))
 		return nil
 	}
 	answered, err := c.answerCard(batch)
@@ -50,8 +50,9 @@ func (c *conversation) sendNow(a *Action) error {
 	return nil
 }
 
-// joinable is as much of a batch as the running turn can take. That has one place and one
-// audience to answer for, and it takes up a late approval by itself, which on its way in could be used twice.
+// joinable is the start of a batch that the running turn can take. A turn answers in one chat, and
+// to one audience. A continuation cannot join, since the turn takes up its late approval by itself
+// (see absorbLateAnswers), and that approval could then be used twice.
 func (c *conversation) joinable(batch []store.Input) []store.Input {
 	t := c.current()
 	if t == nil || c.child.stopping || t.audience != c.row.Audience() {

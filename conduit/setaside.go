@@ -40,7 +40,8 @@ func (s *settler) sendMerged(tx *store.Tx, t turnRecord, notice outbox.Message, 
 	var earlier []store.Input
 	if isRecent {
 		var err error
-		if earlier, err = tx.TurnInputs(shared.Turn, store.Held); err != nil {
+		earlier, err = tx.TurnInputs(shared.Turn, store.Held)
+		if err != nil {
 			return err
 		}
 	}
@@ -51,11 +52,12 @@ func (s *settler) sendMerged(tx *store.Tx, t turnRecord, notice outbox.Message, 
 	shared.At, shared.Silent = time.Now(), shared.Silent && notice.Silent
 	latest[key] = shared
 	runs := append(earlier, t.inputs...)
-	return errors.Join(tx.SetVar(setAsideVar, latest), tx.MoveInputs(t.inputs, store.Held, shared.Turn), s.Outbox.Send(tx, t.To, outbox.Message{
+	merged := outbox.Message{
 		Text:     md.Paragraphs(md.Format("⚠️ %d runs were set aside after %d attempts each. The last time, %s.", len(runs), maxAttempts, why.words), listRuns(runs)),
 		Audience: t.audience, Kind: store.Failure, Silent: shared.Silent, Ends: store.MessageIDs(runs...),
 		Buttons: outbox.Row(ResumeButton("Retry", shared.Turn)), Tag: heldTag(shared.Turn),
-	}))
+	}
+	return errors.Join(tx.SetVar(setAsideVar, latest), tx.MoveInputs(t.inputs, store.Held, shared.Turn), s.Outbox.Send(tx, t.To, merged))
 }
 
 func listRuns(runs []store.Input) md.Doc {

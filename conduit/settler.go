@@ -99,6 +99,7 @@ func (s *settler) showEnding(tx *store.Tx, t turnRecord, reply outbox.Message) (
 	return e.Reply, nil
 }
 
+// charge tells the features what a turn of a job has cost.
 func (s *settler) charge(tx *store.Tx, conversation store.Conversation, job *store.Job, dollars float64) error {
 	if job == nil || dollars == 0 {
 		return nil
@@ -181,7 +182,7 @@ func (s *settler) hold(tx *store.Tx, t turnRecord, reason md.Doc) (outbox.Messag
 		text = md.Paragraphs(text, md.Quote(md.Line(t.inputs[0].Text, 120)))
 	}
 	if t.LastTool != "" {
-		text = md.Paragraphs(text, md.Format("The last step begun was %s. Nothing is repeated unless you continue.", md.Code(t.LastTool)))
+		text = md.Paragraphs(text, md.Format("The last step that Claude started was %s. Nothing runs again unless you tap Continue.", md.Code(t.LastTool)))
 	}
 	notice := outbox.Message{Text: text, Kind: store.Failure, Buttons: outbox.Row(resumeButtonOf(t.ID, !t.replayable())), Tag: heldTag(t.ID)}
 	if t.replayable() {

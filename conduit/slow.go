@@ -26,9 +26,9 @@ type slowAction struct {
 	InShared bool `json:"in_shared,omitempty"`
 }
 
-// slowLane runs such actions beside intake, each conversation's in order. They are stored
+// slowRunner runs such actions beside intake, each conversation's in order. They are stored
 // until they are done, so the next daemon takes up any that this one leaves.
-type slowLane struct {
+type slowRunner struct {
 	*Deps
 	conversations *Conversations
 	handlers      map[string]slowHandler
@@ -42,21 +42,21 @@ type slowHandler struct {
 	limit time.Duration
 }
 
-func newSlowLane(d *Deps, cs *Conversations) *slowLane {
-	return &slowLane{Deps: d, conversations: cs, handlers: map[string]slowHandler{}, queues: map[int64][]slowAction{}}
+func newSlowRunner(d *Deps, cs *Conversations) *slowRunner {
+	return &slowRunner{Deps: d, conversations: cs, handlers: map[string]slowHandler{}, queues: map[int64][]slowAction{}}
 }
 
-// Slow is for wiring a command or button that may take over a second. The handler that it
+// Slow wraps the handler of a command or button that may take over a second. The handler that it
 // returns only stores the action, so /stop and taps do not wait for h. Only the conversation's
 // next turn does. h can show no toast, and is run again if a crash comes before its
-// Action.Update. name tells it from the others.
+// Action.Update. The action is stored under name, which must be unique.
 func (r *Router) Slow(name string, h Handler) Handler {
 	return r.SlowWithin(name, actionLimit, h)
 }
 
 // SlowWithin is Slow for a handler that may need longer than the others have.
 func (r *Router) SlowWithin(name string, limit time.Duration, h Handler) Handler {
-	r.slow.handlers[name] = slowHandler{h, limit}
+	r.slow.handlers[name] = slowHandler{run: h, limit: limit}
 	return func(_ context.Context, a *Action) error {
 		s := slowAction{
 			Key: "slow:" + store.NewID(), Handler: name, Conversation: a.Conversation.ID, From: a.From,
@@ -78,53 +78,53 @@ func changeSlowActions(tx *store.Tx, change func([]slowAction) []slowAction) err
 }
 
 // resume takes up what the last daemon left.
-func (l *slowLane) resume() error {
+func (sr *slowRunner) resume() error {
 	var left []slowAction
-	err := l.DB.Var(slowVar, &left)
+	err := sr.DB.Var(slowVar, &left)
 	for _, s := range left {
-		l.add(s)
+		sr.add(s)
 	}
 	return err
 }
 
-func (l *slowLane) add(s slowAction) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.queues[s.Conversation] = append(l.queues[s.Conversation], s)
-	if len(l.queues[s.Conversation]) > 1 {
+func (sr *slowRunner) add(s slowAction) {
+	sr.mu.Lock()
+	defer sr.mu.Unlock()
+	sr.queues[s.Conversation] = append(sr.queues[s.Conversation], s)
+	if len(sr.queues[s.Conversation]) > 1 {
 		return
 	}
-	l.conversations.setBlocked(s.Conversation, true)
-	l.conversations.spawn(func() {
-		for more := true; more; s, more = l.next(s.Conversation) {
-			l.carryOut(s)
+	sr.conversations.setBlocked(s.Conversation, true)
+	sr.conversations.spawn(func() {
+		for more := true; more; s, more = sr.next(s.Conversation) {
+			sr.run(s)
 		}
 	})
 }
 
 // next drops the action that has just run.
-func (l *slowLane) next(conversation int64) (slowAction, bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	rest := l.queues[conversation][1:]
-	if len(rest) == 0 || l.conversations.closing.Err() != nil {
-		delete(l.queues, conversation)
-		l.conversations.setBlocked(conversation, false)
+func (sr *slowRunner) next(conversation int64) (slowAction, bool) {
+	sr.mu.Lock()
+	defer sr.mu.Unlock()
+	rest := sr.queues[conversation][1:]
+	if len(rest) == 0 || sr.conversations.closing.Err() != nil {
+		delete(sr.queues, conversation)
+		sr.conversations.setBlocked(conversation, false)
 		return slowAction{}, false
 	}
-	l.queues[conversation] = rest
+	sr.queues[conversation] = rest
 	return rest[0], true
 }
 
-func (l *slowLane) carryOut(s slowAction) {
-	closing := l.conversations.closing
+func (sr *slowRunner) run(s slowAction) {
+	closing := sr.conversations.closing
 	err := store.Retry(closing, func() error {
-		a, err := l.conversations.newAction(Origin{Keys: []string{s.Key}, From: s.From, Conversation: s.Conversation})
+		a, err := sr.conversations.newAction(Origin{Keys: []string{s.Key}, From: s.From, Conversation: s.Conversation})
 		if a == nil {
 			return err
 		}
 		a.Args, a.Params, a.Message, a.Own = s.Args, s.Params, s.Message, s.Own
-		handler := l.handlers[s.Handler]
+		handler := sr.handlers[s.Handler]
 		a.limit = handler.limit
 		return a.run(closing, handler.run, s.InShared)
 	})
@@ -132,9 +132,9 @@ func (l *slowLane) carryOut(s slowAction) {
 		return // its receipt tells the next daemon whether it was done
 	}
 	if err != nil {
-		l.Log.Error("carry out a slow action", "handler", s.Handler, "error", err)
+		sr.Log.Error("carry out a slow action", "handler", s.Handler, "error", err)
 	}
-	l.conversations.write(func(tx *store.Tx) error {
+	sr.conversations.write(func(tx *store.Tx) error {
 		return changeSlowActions(tx, func(all []slowAction) []slowAction {
 			return slices.DeleteFunc(all, func(other slowAction) bool { return other.Key == s.Key })
 		})

@@ -3,7 +3,6 @@ package conduit
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
 	"time"
 
@@ -13,7 +12,7 @@ import (
 	"conduit/conduit/store"
 )
 
-// This file has Stop and /clear, and the Continue and Retry buttons that take held work up again.
+// This file has Stop, and the Continue and Retry buttons that take held work up again.
 
 const (
 	stopButton   = "stop"
@@ -45,6 +44,26 @@ func (c *conversation) unstoppedTurns() []*turn {
 // Stop ends what an action's conversation is doing, holds its queue, and answers the action.
 func (cs *Conversations) Stop(a *Action) error {
 	return cs.call(a.Conversation.ID, func(c *conversation) error { return c.stop(a) })
+}
+
+// StopTurn is Stop for a turn of any conversation, and says whether that was still running. The
+// caller must have checked that the action's audience may know of the conversation.
+func (cs *Conversations) StopTurn(a *Action, id int64, turnID string) (stopped bool, err error) {
+	err = cs.call(id, func(c *conversation) error {
+		t := c.findTurn(func(t *turn) bool { return t.ID == turnID && !t.phase.isStopped() })
+		if t == nil {
+			return nil
+		}
+		stopped = true
+		if err := c.stop(a); err != nil || t.To == a.From || !t.To.SameChat(a.From) {
+			return err
+		}
+		// Stop has told any other chat, but takes another topic of this one to have seen its answer.
+		notice := outbox.Message{Text: md.Format("Stopped from another topic."), Audience: t.audience, Silent: true}
+		c.save(func(tx *store.Tx) error { return c.Outbox.Send(tx, t.To, notice) })
+		return nil
+	})
+	return stopped, err
 }
 
 func (c *conversation) stop(a *Action) error {
@@ -80,7 +99,7 @@ func (c *conversation) stopTask(id string) {
 		err = ch.Ask(ctx, claude.StopTask{ID: id})
 	}, func() {
 		if errors.Is(err, claude.ErrUnanswered) && c.child == ch {
-			c.stopChild(because("Claude Code did not obey Stop"))
+			c.stopChild(because("Claude Code did not stop when asked"))
 		}
 	})
 }
@@ -89,57 +108,6 @@ func (c *conversation) interruptChild() {
 	if c.hasLiveChild() {
 		c.child.Send(claude.Interrupt{})
 	}
-}
-
-// Clear starts a new session in an action's conversation, and answers the action with notice.
-// change, if set, is applied to the row in the same transaction.
-func (cs *Conversations) Clear(a *Action, notice md.Doc, change func(*store.Conversation)) error {
-	return cs.call(a.Conversation.ID, func(c *conversation) error {
-		// A folder or a session that was chosen in private must not be opened in front of others.
-		c.refresh()
-		if c.row.Audience() != a.Audience() {
-			return errors.New("the members of this chat have just changed, so send that again")
-		}
-		return c.clear(a.From, a.answer(outbox.Message{Text: notice}), func(tx *store.Tx) (err error) {
-			if change != nil {
-				_, err = tx.ChangeConversation(c.id, change)
-			}
-			return err
-		})
-	})
-}
-
-// clear ends the session and all that belongs to it. also runs in the same transaction.
-func (c *conversation) clear(from store.Address, notice outbox.Message, also func(*store.Tx) error) error {
-	if c.child != nil {
-		c.child.background = nil // the owner needs no notice that it has ended
-	}
-	c.stopChild(because("the conversation was cleared"))
-	c.todos, c.warm = todoList{}, true
-	return c.halt(haltOrder{by: "/clear", from: from, notice: notice, also: func(tx *store.Tx) error {
-		_, err := tx.ChangeConversation(c.id, forgetSession)
-		return errors.Join(err, c.dropContinuations(tx), also(tx), tx.DeleteNotes(c.id, math.MaxInt64), tx.RemoveConversationRules(c.id),
-			c.Requests.WithdrawLapsed(tx, "/clear", func(q store.Request) bool { return q.Conversation == c.id }))
-	}})
-}
-
-// dropContinuations is for a new session, which would not know what to continue.
-func (c *conversation) dropContinuations(tx *store.Tx) error {
-	for _, state := range []store.InputState{store.Held, store.Queued} {
-		inputs, err := tx.Inputs(c.id, state)
-		if err != nil {
-			return err
-		}
-		for _, in := range inputs {
-			if !in.Continuation {
-				continue
-			}
-			if err := errors.Join(c.all.settler.dropContinuation(tx, in.Turn), tx.MoveInputs([]store.Input{in}, store.Done, in.Turn)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // haltOrder says who halts a conversation, and what goes with that.
@@ -252,7 +220,7 @@ func (c *conversation) holdQueue(tx *store.Tx, to store.Address, notice outbox.M
 	}
 	id := store.NewID()
 	if len(queued) > 0 {
-		notice.Text = md.Join(" ", notice.Text, md.Format("Holding %s until you continue.", md.Count(len(queued), "queued message")))
+		notice.Text = md.Join(" ", notice.Text, md.Format("%s will wait until you continue.", md.Count(len(queued), "queued message")))
 		notice.Buttons, notice.Tag = outbox.Row(ResumeButton("Continue", id)), heldTag(id)
 	}
 	return errors.Join(tx.MoveInputs(queued, store.Held, id), c.Outbox.Send(tx, to, notice))

@@ -6,8 +6,8 @@ import (
 )
 
 // While the database takes no writes, intake waits, and so may any loop. What is running may be
-// what fills the disk, so this file has a Stop that needs none of them. The channel still
-// delivers that Stop in its turn, once it can be stored.
+// what fills the disk, so this file has a Stop that needs neither the database nor a loop. The
+// channel still delivers that Stop in the usual way, once it can be stored.
 
 // AddStopper adds a function that ends what runs in a conversation besides Claude, and counts it.
 // It must neither write nor wait.
@@ -56,7 +56,7 @@ func (r *Router) PressUnsaved(data string) {
 	for _, t := range turns {
 		if t.ID == params.Text(1) {
 			ch.(*child).stopUnsaved()
-			r.deps.Outbox.Alarm(md.Format("Stopped that turn. Send /stop to end all that is running."))
+			r.deps.Outbox.Alarm(md.Format("Stopped that turn. Send /stop to stop everything else too."))
 		}
 	}
 }
@@ -69,10 +69,9 @@ func (ch *child) stopUnsaved() {
 
 // settleUnsavedStop records such a stop, so that its turn does not run again.
 func (c *conversation) settleUnsavedStop() {
-	const words = "it was stopped while Conduit could not save its state"
-	c.stopChild(because(words))
+	c.stopChild(because("you stopped it while Conduit could not save its state"))
 	if turns := c.unstoppedTurns(); len(turns) > 0 {
-		notice := outbox.Message{Text: md.Format("This turn has ended, as " + words + "."), Audience: turns[0].audience, Silent: true}
+		notice := outbox.Message{Text: md.Format("This turn has ended, as you stopped it while Conduit could not save its state."), Audience: turns[0].audience, Silent: true}
 		_ = c.halt(haltOrder{by: "/stop", from: turns[0].To, notice: notice}) // a failure to save has been reported
 	}
 }

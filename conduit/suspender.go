@@ -35,12 +35,12 @@ func (cs *Conversations) SuspensionOf(c store.Conversation) Suspension {
 type suspender struct {
 	*Deps
 	changed func()
-	copy    atomic.Pointer[[]Suspension]
+	cached  atomic.Pointer[[]Suspension]
 }
 
 // find gives the first suspension that matches, or zero. One that covers every model comes first.
 func (s *suspender) find(match func(Suspension) bool) Suspension {
-	if all := s.copy.Load(); all != nil {
+	if all := s.cached.Load(); all != nil {
 		if i := slices.IndexFunc(*all, match); i >= 0 {
 			return (*all)[i]
 		}
@@ -62,16 +62,17 @@ func readSuspensions(r store.Reader) ([]Suspension, error) {
 	return all, err
 }
 
+// load reads the stored suspensions into the copy.
 func (s *suspender) load() {
 	// Commits may be reported out of order, so this tries until nobody has come between.
 	for {
-		old := s.copy.Load()
+		old := s.cached.Load()
 		stored, err := readSuspensions(s.DB.Reader)
 		if err != nil {
 			s.Log.Error("read the suspensions", "error", err)
 			return
 		}
-		if s.copy.CompareAndSwap(old, &stored) {
+		if s.cached.CompareAndSwap(old, &stored) {
 			return
 		}
 	}
@@ -158,7 +159,8 @@ func (s *suspender) probeLogin(tx *store.Tx) error {
 	})
 }
 
-// retireModelNotices is for a chat that has changed its model. Whatever waits there later is explained anew.
+// retireModelNotices takes the buttons off the notices of a limited model, in a chat that has changed
+// its model. Whatever waits there later is explained anew.
 func (s *suspender) retireModelNotices(tx *store.Tx, at store.Address) error {
 	return s.change(tx, func(stored *Suspension) error {
 		i := slices.Index(stored.Told, at)
@@ -179,7 +181,7 @@ func (s *suspender) liftAfterSuccess(tx *store.Tx, choice string) error {
 	return s.liftWhere(tx, isOver)
 }
 
-// liftOnTap ends the wait at the owner's word. Another failure is then news, so it is told again.
+// liftOnTap handles Retry. It forgets the suspension, so the owner is told again if the next try fails.
 func (s *suspender) liftOnTap(_ context.Context, a *Action) error {
 	a.Disarm()
 	a.Toast(md.Format("Trying again."))

@@ -11,7 +11,7 @@ import (
 	"conduit/conduit/store"
 )
 
-// Suspension is a spell in which Claude, or one model, cannot be used, as after a usage limit or a
+// Suspension is a time in which Claude, or one model, cannot be used, as after a usage limit or a
 // lost login. The queue of each conversation that it covers waits until the next try.
 type Suspension struct {
 	ID     string             `json:"id,omitempty"` // empty when there is none
@@ -21,7 +21,7 @@ type Suspension struct {
 	Until  time.Time          `json:"until,omitzero"`
 	Resets bool               `json:"resets,omitempty"` // whether Until is a known reset, or only the next probe
 	Probes int                `json:"probes,omitempty"`
-	// Told has the chats that show a notice. One whose notice is spent leaves a zero in its place.
+	// Told has the chats that show a notice. One whose notice has lost its buttons leaves a zero in its place.
 	Told []store.Address `json:"told,omitempty"`
 	// Model is nil if the suspension covers every model.
 	Model *HeldModel `json:"model,omitempty"`
@@ -58,7 +58,7 @@ func (s Suspension) tag(i int) string { return fmt.Sprint("hold:", s.ID, ":", i)
 func (s Suspension) Describe(zone *time.Location) md.Doc {
 	then := md.Format("Your messages are kept, and Conduit tries again now and then.")
 	if s.Resets {
-		then = md.Format("Your messages are kept, and go on by themselves at %s.", resetTime(s.Until, zone))
+		then = md.Format("Your messages are kept, and Conduit sends them to Claude at %s.", resetTime(s.Until, zone))
 	}
 	return md.Paragraphs(md.Join(" ", s.cause(), then), md.Quote(s.Detail))
 }
@@ -74,7 +74,7 @@ func (s Suspension) cause() md.Doc {
 	case s.Kind == claude.FailedBilling:
 		return md.Format("Claude refused for billing reasons: add credit to the account or raise its spending limit, then tap Retry.")
 	case s.Kind == claude.FailedPlan:
-		return md.Format("Claude refuses this account, whose plan may have ended: put that right, then tap Retry.")
+		return md.Format("Claude refuses this account, whose plan may have ended: check the account with Anthropic, then tap Retry.")
 	case s.Model != nil && s.Resets:
 		return md.Format("The usage limit of %s is reached. You can go on with another /model.", md.Bold(s.Model.Name))
 	case s.Model != nil:

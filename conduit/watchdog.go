@@ -25,23 +25,23 @@ type watchdog struct {
 
 func hungTag(turn string) string { return "hung:" + turn }
 
-// watchSilence names a turn that has gone silent as hung, and later ends it. It says when to look again.
+// watchSilence tells the owner of a turn that has gone silent, and later ends it. It says when to look again.
 func (c *conversation) watchSilence() time.Duration {
 	if len(c.turns) == 0 {
 		return longestWait
 	}
 	t, wait := c.turns[0], longestWait
 	if t.phase.isWithChild() && !c.child.stopping && !c.child.paused {
-		t.excusePause(c.child.LastHeard())
+		t.discountPause(c.child.LastHeard())
 		wait = c.judgeSilence(t)
 	}
 	t.lookBy = time.Now().Add(wait)
 	return wait
 }
 
-// excusePause leaves out of a turn's clocks the time by which the loop is late. Then the whole
+// discountPause leaves out of a turn's clocks the time by which the loop is late. Then the whole
 // machine was paused, or the loop was waiting for the disk, and the child is not to blame.
-func (t *turn) excusePause(lastHeard time.Time) {
+func (t *turn) discountPause(lastHeard time.Time) {
 	late := time.Since(t.lookBy)
 	if t.lookBy.IsZero() || late < time.Second {
 		return
@@ -63,14 +63,14 @@ func (c *conversation) judgeSilence(t *turn) time.Duration {
 	ch, limit := c.child, c.Config.Claude.HangAfter
 	if t.phase.isStopped() {
 		if time.Since(t.interruptedAt) >= stopLimit {
-			c.stopChild(because("Claude Code did not obey Stop"))
+			c.stopChild(because("Claude Code did not stop when asked"))
 		}
 		return stopLimit / 6
 	}
 	quiet := min(time.Since(ch.LastHeard()), time.Since(t.calmUntil))
 	// Silence is expected of a tool or a card. A child then shows that it lives by answering a ping.
-	isExcused := len(t.running)+len(ch.asks) > 0
-	if isExcused && min(quiet, time.Since(t.pingedAt)) > limit/4 {
+	isSilenceExpected := len(t.running)+len(ch.asks) > 0
+	if isSilenceExpected && min(quiet, time.Since(t.pingedAt)) > limit/4 {
 		t.pingedAt = time.Now()
 		ch.Send(claude.Ping{})
 	}

@@ -20,7 +20,7 @@ import (
 // workingFolder is where the child's tools act.
 func (ch *child) workingFolder() string { return cmp.Or(ch.worktree, ch.folder) }
 
-// worktreeChanged has Claude wait until all has followed it.
+// worktreeChanged holds back the tool's result until the row and the sandbox have followed the move.
 func (c *conversation) worktreeChanged(e claude.WorktreeChanged) {
 	ch := c.child
 	c.followChild(e.Worktree, func() {
@@ -30,17 +30,18 @@ func (c *conversation) worktreeChanged(e claude.WorktreeChanged) {
 	})
 }
 
-// findChild goes by where a child's first turn begins, since a session may have moved at the
-// desk, or have lost its worktree.
+// findChild finds out from the folder of a child's first turn whether it is in a worktree. The row
+// may be wrong, as the session may have moved in a terminal, or its worktree may be gone.
 func (c *conversation) findChild(cwd string) {
-	_, noGit := os.Lstat(filepath.Join(cwd, ".git"))
-	if noGit != nil && cwd != c.row.Worktree {
+	_, err := os.Lstat(filepath.Join(cwd, ".git"))
+	if err != nil && cwd != c.row.Worktree {
 		cwd = ""
 	}
 	c.followChild(cwd, func() {})
 }
 
-// followChild takes the worktree that the child is in, or "". No later call starts before done has run.
+// followChild moves the row and the sandbox to the worktree that the child is in, or back if that is "".
+// No later call starts before done has run.
 func (c *conversation) followChild(worktree string, done func()) {
 	ch := c.child
 	if worktree != "" {
@@ -78,7 +79,7 @@ func (c *conversation) followChild(worktree string, done func()) {
 // stopUnfollowed ends a child whose sandbox is still that of another folder.
 func (c *conversation) stopUnfollowed(ch *child, err error) {
 	if c.child == ch {
-		c.stopChild(becauseOfFailure(md.Format("the sandbox could not follow Claude to %s (%s), which /clear leaves", md.Code(ch.workingFolder()), md.Line(err.Error(), 200))))
+		c.stopChild(becauseOfFailure(md.Format("Claude moved to %s, where its sandbox could not be set up (%s). Send /clear to go back to the conversation's own folder", md.Code(ch.workingFolder()), md.Line(err.Error(), 200))))
 	}
 }
 

@@ -100,7 +100,7 @@ func TestARowQueuedBeforeAMigrationDoesNotFollowItsGroupToOthers(t *testing.T) {
 				supergroup = d.migrateUnheard()
 			}
 			outage.Clear()
-			d.arrival(tg.Owner, "others can now read its own chat.\ntake the pills")
+			d.arrival(tg.Owner, "others can now read the chat that it was meant for.\ntake the pills")
 			d.neverOffered(supergroup, "pills")
 		})
 	}
@@ -155,7 +155,7 @@ func TestWhatWasQueuedInPrivateAvoidsAGroupThatOthersJoinedUnannounced(t *testin
 	d.post(tg.Supergroup, outbox.Message{Text: md.Format("take the pills")})
 	outage.WaitHits(1) // it waits for a count, and is not marked as a repeat for that
 	outage.Clear()
-	d.arrival(tg.Owner, "others can now read its own chat.\ntake the pills")
+	d.arrival(tg.Owner, "others can now read the chat that it was meant for.\ntake the pills")
 	d.post(tg.Supergroup, outbox.Message{Text: md.Format("in front of them"), Audience: store.Group})
 	d.arrival(tg.Supergroup, "in front of them")
 	if d.said("take the pills") != 1 || d.said("a repeat") != 0 {

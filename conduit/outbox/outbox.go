@@ -131,6 +131,19 @@ func (o *Outbox) Sent(at store.Address, message string) (store.Sent, error) {
 	return sent, err
 }
 
+// IsShownAt says whether the message under a tag has been delivered to an address.
+func (o *Outbox) IsShownAt(at store.Address, tag string) (bool, error) {
+	sent, err := o.db.SentUnder(tag)
+	if errors.Is(err, store.ErrNotFound) {
+		o.waitForRecord(at) // The owner's answer may have overtaken the record of the message.
+		sent, err = o.db.SentUnder(tag)
+	}
+	if errors.Is(err, store.ErrNotFound) {
+		return false, nil
+	}
+	return sent.At == at, err
+}
+
 // ReplyTarget is what a reply to a message reaches. It is empty for a message that is not ours.
 func (o *Outbox) ReplyTarget(at store.Address, message string) (store.ReplyTarget, error) {
 	sent, err := o.Sent(at, message)
@@ -140,6 +153,7 @@ func (o *Outbox) ReplyTarget(at store.Address, message string) (store.ReplyTarge
 	return sent.Reply, err
 }
 
+// waitForRecord waits briefly for the delivery that is under way in a chat to be recorded.
 func (o *Outbox) waitForRecord(chat store.Address) {
 	var recorded chan struct{}
 	o.withSender(chat, func(s *sender) { recorded = s.recorded })

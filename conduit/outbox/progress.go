@@ -10,7 +10,7 @@ import (
 	"conduit/conduit/store"
 )
 
-// Progress is a snapshot of a running turn. It shares nothing that changes.
+// Progress is a snapshot of a running turn. Its slices are never changed once it has been made.
 type Progress struct {
 	Conversation int64
 	Turn         string

@@ -19,7 +19,7 @@ type sender struct {
 
 	// These are guarded by the outbox's lock.
 	hasRows          bool
-	recorded         chan struct{} // made as a row sets out, and closed once its fate is stored
+	recorded         chan struct{} // made when a row's delivery begins, and closed once its outcome is stored
 	statuses         []*liveStatus
 	acknowledgements []Delivery
 
@@ -38,7 +38,7 @@ func (s *sender) run() {
 			continue
 		}
 		if s.open.Err() != nil {
-			// One that must keep quiet stays listed, so that no successor breaks the silence.
+			// A sender that has been told to wait stays listed, so that no new one sends in its place.
 			if wait > 0 || s.retire() {
 				return
 			}
@@ -197,9 +197,9 @@ func (s *sender) divert(tx *store.Tx, row store.Outgoing, why error) error {
 	if row.To.Channel != home.Channel {
 		row.Part.Body = "" // it is in another channel's markup
 	}
-	note := "Sent here because its own chat or topic cannot be reached."
+	note := "Sent here because the chat or topic that it was meant for cannot be reached."
 	if errors.Is(why, errOthersCanRead) {
-		note = "Sent here because others can now read its own chat."
+		note = "Sent here because others can now read the chat that it was meant for."
 	}
 	row.To, row.Message = home, ""
 	row.Part.Note = addNote(row.Part.Note, note)

@@ -9,7 +9,7 @@ import (
 	"conduit/conduit/store"
 )
 
-// slowestStatus is the longest that a turn's age makes its news wait.
+// slowestStatus is the longest that a change waits to be shown. The wait grows with the turn's age.
 const slowestStatus = 15 * time.Second
 
 // Status is the message that shows a turn's progress. It is never queued. Only the newest
@@ -183,7 +183,7 @@ func (s *sender) sendStatus(live *liveStatus, status Status) {
 	}
 }
 
-// sendBestEffort makes a delivery that may be lost. Only an order to wait outlasts it.
+// sendBestEffort makes a delivery that may be lost. It is not tried again, but the sender obeys a WaitError.
 func (s *sender) sendBestEffort(d Delivery, audience store.Audience) (string, error) {
 	ctx, cancel := context.WithTimeout(s.sending, 10*time.Second)
 	defer cancel()

@@ -42,7 +42,7 @@ func (s *sender) setAside(row store.Outgoing, failure error) error {
 	if !hasContent(row.Part) { // it only tidies up
 		return s.record(func(tx *store.Tx) error { return tx.DeleteOutgoing(row.ID) })
 	}
-	notice := s.split(s.chat.Channel, md.Format("⚠️ One message or file keeps failing to reach this chat, so it is set aside and the others go on."))[0]
+	notice := s.split(s.chat.Channel, md.Format("⚠️ One message or file keeps failing to reach this chat, so Conduit has skipped it and is sending the rest. Tap Retry to send it again."))[0]
 	notice.Buttons = s.RenderButtons(Row(NewButton("Retry", ResendButton, row.ID)))
 	if _, err := s.transmit(s.sending, Delivery{To: row.To, Part: notice}, row.Audience); err != nil {
 		return err

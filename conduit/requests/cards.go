@@ -40,11 +40,17 @@ func (rs *Requests) post(tx *store.Tx, q store.Request, first int) error {
 	silent := rs.staysSilent(q)
 	if !silent && rs.isLooking() {
 		silent = true
-		if err := rs.oweRings(tx, q, first); err != nil {
+		if err := rs.scheduleRings(tx, q, first); err != nil {
 			return err
 		}
 	}
 	return errors.Join(rs.show(tx, q, nil, first, silent), tx.PutRequest(q))
+}
+
+// postAt queues a request's cards at one more address.
+func (rs *Requests) postAt(tx *store.Tx, q store.Request, to store.Address) error {
+	q.To = append(q.To, to)
+	return rs.post(tx, q, len(q.To)-1)
 }
 
 // save stores a request that has changed, and redraws its cards.

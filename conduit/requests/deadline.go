@@ -67,7 +67,7 @@ func (rs *Requests) WithdrawOld(tx *store.Tx, cutoff time.Time) error {
 	return rs.WithdrawLapsed(tx, "Conduit, as it is too old to answer", func(q store.Request) bool { return q.CreatedAt.Before(cutoff) })
 }
 
-// LapsePending is for a start, at which no request has a caller any more.
+// LapsePending lapses every pending request. It is for start-up, when their callers are all gone.
 func (rs *Requests) LapsePending(tx *store.Tx) error {
 	pending, err := tx.Requests(store.Pending)
 	for _, q := range pending {

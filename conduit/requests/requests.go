@@ -110,23 +110,38 @@ func (rs *Requests) Ask(ctx context.Context, q store.Request) (store.Request, er
 	return <-done, nil // an answer may have won the race
 }
 
-// ShowAt puts an open request's cards at one more address.
+// ShowAt puts an open request's cards at an address that does not have them yet.
 func (rs *Requests) ShowAt(tx *store.Tx, id string, to store.Address) error {
 	q, err := tx.Request(id)
 	if err != nil || !q.State.Open() || slices.Contains(q.To, to) {
 		return err
 	}
-	q.To = append(q.To, to)
-	return rs.post(tx, q, len(q.To)-1)
+	return rs.postAt(tx, q, to)
+}
+
+// Repost puts an open request's cards at the end of a chat, even if they are further up in it
+// already. Every copy can be answered.
+func (rs *Requests) Repost(tx *store.Tx, id string, to store.Address) error {
+	q, err := loadOpen(tx, id)
+	if err != nil {
+		return err
+	}
+	return rs.postAt(tx, q, to)
+}
+
+// loadOpen fails with ErrSettled for a request that can no longer be answered.
+func loadOpen(tx *store.Tx, id string) (store.Request, error) {
+	q, err := tx.Request(id)
+	if errors.Is(err, store.ErrNotFound) || err == nil && !q.State.Open() {
+		return q, ErrSettled
+	}
+	return q, err
 }
 
 // Change edits a request that is still open, and redraws its cards. Setting its State
 // and Decision decides it.
 func (rs *Requests) Change(tx *store.Tx, id string, change func(*store.Request) error) error {
-	q, err := tx.Request(id)
-	if errors.Is(err, store.ErrNotFound) || err == nil && !q.State.Open() {
-		return ErrSettled
-	}
+	q, err := loadOpen(tx, id)
 	if err != nil {
 		return err
 	}
@@ -167,7 +182,7 @@ func (rs *Requests) Reply(tx *store.Tx, id string, card int, words string) error
 	})
 }
 
-// End is Change for Conduit's own decisions, which lose quietly to an earlier answer.
+// End is Change for Conduit's own decisions, and does nothing to a request that has been answered.
 func (rs *Requests) End(tx *store.Tx, id string, state store.RequestState, by string) error {
 	err := rs.Change(tx, id, func(q *store.Request) error {
 		if q.State != state {
@@ -192,7 +207,7 @@ func (rs *Requests) WithdrawLapsed(tx *store.Tx, by string, match func(store.Req
 	return err
 }
 
-// settle tells whoever waits. After a lapse nobody does, so the answer goes to the conversation.
+// settle tells the request's caller of its outcome. A lapsed request has no caller, so its answer goes to the conversation.
 func (rs *Requests) settle(tx *store.Tx, q store.Request) error {
 	tx.OnCommit(func() {
 		if settled := rs.takeCaller(q.ID); settled != nil {

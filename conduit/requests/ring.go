@@ -21,7 +21,7 @@ const (
 	ringsVar = "rings"
 )
 
-// ring is owed to one address of a request, or has been sent there.
+// ring is due at one address of a request, or has been sent there.
 type ring struct {
 	Request string    `json:"request"`
 	Address int       `json:"address"` // an index into the request's To
@@ -43,8 +43,8 @@ func (rs *Requests) isLooking() bool {
 	return tapped != nil && time.Since(*tapped) < attentive
 }
 
-// oweRings records a ring for each address of a request from first on.
-func (rs *Requests) oweRings(tx *store.Tx, q store.Request, first int) error {
+// scheduleRings records a ring for each address of a request from first on.
+func (rs *Requests) scheduleRings(tx *store.Tx, q store.Request, first int) error {
 	var rings []ring
 	if err := tx.Var(ringsVar, &rings); err != nil {
 		return err

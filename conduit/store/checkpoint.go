@@ -91,7 +91,7 @@ func (r Reader) LateCheckpoints() ([]Checkpoint, error) {
 	return all(r, "list the late checkpoints", (*Checkpoint).fields, `SELECT `+checkpointColumns+` FROM checkpoints WHERE late AND after = '' ORDER BY id`)
 }
 
-// MarkOpenCheckpointsLate is for a daemon that starts, as no work that they record is running.
+// MarkOpenCheckpointsLate marks each checkpoint that has no end as Late. It is for start-up, when no work is running.
 func (tx *Tx) MarkOpenCheckpointsLate(now time.Time) error {
 	return tx.exec("mark the open checkpoints late", `UPDATE checkpoints SET late = 1, ended_at = ? WHERE after = '' AND NOT late`, now.UnixMilli())
 }
@@ -120,7 +120,7 @@ func (tx *Tx) PruneCheckpoints(cutoff time.Time) error {
 			AND id NOT IN (SELECT value FROM undos, json_each(undos.checkpoints) WHERE state IN ('undone', 'undoing', 'redoing'))`, cutoff.UnixMilli()))
 }
 
-// ForgetCheckpoints is for a database that has come without its snapshots.
+// ForgetCheckpoints deletes every checkpoint and undo. It is for a restored database, which comes without their files.
 func (tx *Tx) ForgetCheckpoints() error {
 	return errors.Join(tx.exec("forget the undos", `DELETE FROM undos`), tx.exec("forget the checkpoints", `DELETE FROM checkpoints`))
 }

@@ -17,15 +17,15 @@ func (c *Child) fields() []any {
 
 // PutChild records c.
 func (tx *Tx) PutChild(c Child) error {
-	return tx.put("record a child", "children", childColumns, c.fields())
+	return tx.put("record a Claude Code process", "children", childColumns, c.fields())
 }
 
 // DeleteChild forgets a child that has ended.
 func (tx *Tx) DeleteChild(c Child) error {
-	return tx.exec("forget a child", `DELETE FROM children WHERE mark = ?`, c.Family.Mark)
+	return tx.exec("forget a Claude Code process", `DELETE FROM children WHERE mark = ?`, c.Family.Mark)
 }
 
 // Children lists the recorded children.
 func (r Reader) Children() ([]Child, error) {
-	return all(r, "list the recorded children", (*Child).fields, `SELECT `+childColumns+` FROM children`)
+	return all(r, "list the recorded Claude Code processes", (*Child).fields, `SELECT `+childColumns+` FROM children`)
 }

@@ -67,7 +67,7 @@ func (db *DB) AwaitDamage(ctx context.Context) error {
 
 // Verify reads the whole file, and fails if it is damaged. It holds up no other read or write.
 func (db *DB) Verify(ctx context.Context) error {
-	return db.aside(func(file *sql.DB) error {
+	return db.withOwnConnection(func(file *sql.DB) error {
 		var verdict string
 		if err := file.QueryRowContext(ctx, `PRAGMA integrity_check(1)`).Scan(&verdict); err != nil {
 			return fmt.Errorf("verify the database: %w", err)
@@ -79,8 +79,8 @@ func (db *DB) Verify(ctx context.Context) error {
 	})
 }
 
-// aside gives long work a connection of its own. That has nothing cached, so it reads what is on the disk.
-func (db *DB) aside(use func(*sql.DB) error) error {
+// withOwnConnection gives long work a connection of its own. That has nothing cached, so it reads what is on the disk.
+func (db *DB) withOwnConnection(use func(*sql.DB) error) error {
 	if err := db.checkFile(); err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ const (
 	FromPin FixSource = "pin"
 )
 
-// Fix is a position at a time.
+// Fix is a position at a time, as in "a GPS fix".
 type Fix struct {
 	ID int64     `json:"-"`
 	At time.Time `json:"at"`

@@ -58,7 +58,7 @@ func (r Reader) UnsettledSentMails() ([]SentMail, error) {
 	return all(r, "list the sent mails", (*SentMail).fields, `SELECT `+sentMailColumns+` FROM sent_mails WHERE state IN ('unknown', 'unfiled') ORDER BY id`)
 }
 
-// DoubtSentMails is for a daemon's start, when no answer can come for one that is still sending.
+// DoubtSentMails marks each mail that is still sending as unknown. It is for start-up, when no server's answer can come.
 func (tx *Tx) DoubtSentMails() error {
 	return tx.exec("recover the sent mails", `UPDATE sent_mails SET state = 'unknown' WHERE state = 'sending'`)
 }

@@ -7,7 +7,9 @@ import (
 )
 
 // ForgetChildren drops every record of a process, for a database that has left its machine.
-func (tx *Tx) ForgetChildren() error { return tx.exec("forget the children", `DELETE FROM children`) }
+func (tx *Tx) ForgetChildren() error {
+	return tx.exec("forget the Claude Code processes", `DELETE FROM children`)
+}
 
 // Rehome moves the paths in one home folder to another. It finds them by their columns'
 // names: a column that holds a full path is called folder, path or scope.

@@ -130,7 +130,7 @@ func (tx *Tx) DeleteOutgoing(id int64) error {
 // NextOutgoing is the oldest row that waits for a chat.
 func (r Reader) NextOutgoing(channel, chat string) (Outgoing, error) {
 	var data []byte
-	o, err := one(r, "read the outbox", func(o *Outgoing) []any { return append(o.fields(), &data) },
+	o, err := one(r, "read the unsent messages", func(o *Outgoing) []any { return append(o.fields(), &data) },
 		`SELECT `+outgoingColumns+`, data FROM outbox LEFT JOIN outbox_files USING (id)
 		 WHERE channel = ? AND chat = ? AND failure = '' ORDER BY id LIMIT 1`, channel, chat)
 	if o.Part.File != nil {
@@ -154,7 +154,7 @@ type ChatQueue struct {
 
 // ChatQueues has an entry for each chat with rows in the outbox.
 func (r Reader) ChatQueues() ([]ChatQueue, error) {
-	return all(r, "count the outbox", func(q *ChatQueue) []any {
+	return all(r, "count the unsent messages", func(q *ChatQueue) []any {
 		return []any{&q.Chat.Channel, &q.Chat.Chat, &q.Waiting, &q.Failed, &q.Failure}
 	},
 		`SELECT channel, chat, sum(failure = ''), sum(failure != ''), max(failure) FROM outbox GROUP BY channel, chat`)

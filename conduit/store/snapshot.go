@@ -66,7 +66,7 @@ func (db *DB) Copy(ctx context.Context, path string) error {
 		return err
 	}
 	return writeWhole(path, func(draft string) error {
-		return db.aside(func(file *sql.DB) error {
+		return db.withOwnConnection(func(file *sql.DB) error {
 			if _, err := file.ExecContext(ctx, `VACUUM INTO ?`, draft); err != nil {
 				return fmt.Errorf("copy the database: %w", err)
 			}

@@ -29,7 +29,8 @@ func (s *statements) prepared(query string) (*sql.Stmt, error) {
 		if err != nil {
 			return nil, s.damage.note(err)
 		}
-		if known, ok = s.known.LoadOrStore(query, stmt); ok {
+		known, ok = s.known.LoadOrStore(query, stmt)
+		if ok {
 			defer stmt.Close() // another goroutine was quicker
 		}
 	}

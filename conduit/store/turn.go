@@ -52,8 +52,8 @@ func (r Reader) Turn(id string) (Turn, error) {
 	return one(r, "find a turn", (*Turn).fields, `SELECT `+turnColumns+` FROM turns WHERE id = ?`, id)
 }
 
-// IsLastWord says whether no turn has begun in t's conversation since t, and no input waits for one.
-func (r Reader) IsLastWord(t Turn) (bool, error) {
+// IsLatestTurn says whether no turn has begun in t's conversation since t, and no input waits for one.
+func (r Reader) IsLatestTurn(t Turn) (bool, error) {
 	return one(r, "look for a later turn", scalar[bool],
 		`SELECT NOT EXISTS (SELECT 1 FROM turns WHERE conversation = ?1 AND started_at >= ?2 AND id != ?3)
 		 AND NOT EXISTS (SELECT 1 FROM inbox WHERE state = 'queued' AND conversation = ?1)`, t.Conversation, millis{&t.StartedAt}, t.ID)
