@@ -67,9 +67,9 @@ func TestAgentState(t *testing.T) {
 	enabled := step{command: printDisabled, says: "disabled services = {\n\t\"other\" => disabled\n}\n"}
 	disabled := step{command: printDisabled, says: "disabled services = {\n\t\"local.conduit\" => disabled\n}\n"}
 	for want, steps := range map[State][]step{
-		{Installed: true, Enabled: true, Running: true, PID: 42, Detail: "running"}:    {session, agentUp, enabled},
-		{Installed: true, Enabled: true, BadSettings: true, Detail: "spawn scheduled"}: {session, agentFailed, enabled},
-		{Installed: true, Detail: "stopped"}:                                           {session, notLoaded, disabled},
+		{Enabled: true, Running: true, PID: 42, Detail: "running"}:    {session, agentUp, enabled},
+		{Enabled: true, BadSettings: true, Detail: "spawn scheduled"}: {session, agentFailed, enabled},
+		{Detail: "stopped"}: {session, notLoaded, disabled},
 	} {
 		s.expect(steps...)
 		got, err := m.State(t.Context())

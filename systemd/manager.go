@@ -20,7 +20,6 @@ var ErrNotInstalled = errors.New("the service is not installed: run `conduit ser
 
 // State is how the service stands.
 type State struct {
-	Installed   bool
 	Enabled     bool // it starts by itself
 	Lingering   bool // it runs while the user is logged out, which macOS does not offer
 	Running     bool
@@ -117,7 +116,6 @@ func (m *Manager) State(ctx context.Context) (State, error) {
 	if errors.Is(err, ErrNotInstalled) {
 		return State{}, nil
 	}
-	state.Installed = true
 	return state, err
 }
 

@@ -81,8 +81,8 @@ func TestUnitFailsToStart(t *testing.T) {
 func TestUnitState(t *testing.T) {
 	m, s := installed(t, "linux")
 	for want, steps := range map[State][]step{
-		{Installed: true, Enabled: true, Lingering: true, Running: true, PID: 42, Detail: "running"}: {bus, unitUp, lingers},
-		{Installed: true, BadSettings: true, Detail: "failed"}:                                       {bus, unitFailed, noLinger},
+		{Enabled: true, Lingering: true, Running: true, PID: 42, Detail: "running"}: {bus, unitUp, lingers},
+		{BadSettings: true, Detail: "failed"}:                                       {bus, unitFailed, noLinger},
 	} {
 		s.expect(steps...)
 		got, err := m.State(t.Context())

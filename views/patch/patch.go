@@ -33,7 +33,6 @@ type Line struct {
 // File is one file's changes. A diff with no headers is one file with no name.
 type File struct {
 	Name           string
-	OldName        string // if it was renamed
 	State          string // new, deleted, renamed, or empty
 	Added, Removed int
 	Lines          []Line
@@ -145,7 +144,6 @@ func (f *File) header(text string) (Kind, bool) {
 	case starts("rename to "):
 		f.Name, f.State = unquote(strings.TrimPrefix(text, "rename to ")), "renamed"
 	case starts("rename from "):
-		f.OldName = unquote(strings.TrimPrefix(text, "rename from "))
 		return Note, true
 	default:
 		return Note, text != "" && !strings.ContainsAny(text[:1], "+- ")
