@@ -11,9 +11,9 @@ import (
 // A task or a reminder keeps the audience that it was made for, whoever joins or leaves its
 // chat later. This file has all that follows from that.
 
-// sees says whether something may be shown or changed here. A chat that others can read
+// canSee says whether something may be shown or changed here. A chat that others can read
 // has only what was made in front of them.
-func sees(here, made store.MadeIn) bool { return here.Audience() == store.Owner || made == here }
+func canSee(here, made store.MadeIn) bool { return here.Audience() == store.Owner || made == here }
 
 // visibleRun is a run as an audience may see it. One that ran for the owner alone had their
 // memory and mail, so a group gets none of its words.

@@ -8,8 +8,9 @@ import (
 	"conduit/conduit/store"
 )
 
-// A run that a fast clock brought on less early than this is not made again.
-const nearEnough = 3 * time.Hour
+// If a clock that ran ahead made a run early by less than this, the run is not repeated when
+// the clock is put back.
+const earlyRunTolerance = 3 * time.Hour
 
 // realign puts right the next times of all that repeats, after the owner's zone has changed
 // or the clock has been put back. Either may have happened while the daemon was down.
@@ -42,7 +43,9 @@ func (s *Scheduler) realign(tx *store.Tx, now time.Time) error {
 	}
 	for _, m := range reminders {
 		if times, wrong := isWrong(m.Recurrence, m.NextAt); err == nil && wrong && !m.Paused {
-			m.FirstAt, m.AgainAt, m.NextAt = times.firstBeat(now), time.Time{}, times.first(now)
+			m.FirstAt = times.firstAnchor(now)
+			m.NextAt = times.first(now)
+			m.AgainAt = time.Time{}
 			err = tx.SaveReminder(m)
 		}
 	}
@@ -56,8 +59,8 @@ func (s series) isTooFar(next, now time.Time) bool {
 	case first.IsZero():
 		return false
 	case s.every != 0:
-		return next.After(first) && next.After(s.notUntil(now).Add(s.every))
-	case first.Sub(now) < nearEnough:
+		return next.After(first) && next.After(s.ruledOutUntil(now).Add(s.every))
+	case first.Sub(now) < earlyRunTolerance:
 		first = cmp.Or(s.following(first, first), next)
 	}
 	return next.After(first)

@@ -31,10 +31,10 @@ const (
 const (
 	taskButtonName = "task"
 	tasksPerPage   = 6
-	// alone stands for the page of a message that shows one task.
-	alone = -1
+	// noPage takes the place of a page number in the buttons of a message that shows one task.
+	noPage = -1
 
-	taskUsage = "write `/task ID` to see a task, and add `run`, `stop`, `skip`, `pause until 5 Jan`, `enable`, `disable` or `delete` to act on it; /tasks lists the ids. To make or change one, ask Claude"
+	taskUsage = "/tasks lists the ids. Send `/task ID` to see one, and add `run`, `stop`, `skip`, `pause`, `pause until 5 Jan`, `resume` or `delete` to act on it. To make or change one, ask Claude"
 )
 
 func taskButton(label, verb string, t store.Task, page int) outbox.Button {
@@ -61,7 +61,7 @@ func (s *Scheduler) tasksCommand(_ context.Context, a *conduit.Action) error {
 			t, err = find(tx.Reader, key, chatOf(a))
 		}
 		if errors.Is(err, store.ErrNotFound) {
-			return fmt.Errorf("%w: %s", err, taskUsage)
+			return fmt.Errorf("%w. %s", err, taskUsage)
 		}
 		if err != nil {
 			return err
@@ -69,7 +69,7 @@ func (s *Scheduler) tasksCommand(_ context.Context, a *conduit.Action) error {
 		if until != "" {
 			return s.pauseTaskUntil(tx, a, t, until)
 		}
-		return s.act(tx, a, verb, t, alone)
+		return s.act(tx, a, verb, t, noPage)
 	})
 }
 
@@ -85,7 +85,7 @@ func (s *Scheduler) pauseTaskUntil(tx *store.Tx, a *conduit.Action, t store.Task
 	if err != nil {
 		return s.handToClaude(tx, a, fmt.Sprintf("Pause the task %s until: %s", t.ID, until))
 	}
-	if err := s.Change(tx, &t, Draft{PauseUntil: p.onTheWall().String()}); err != nil {
+	if err := s.Change(tx, &t, Draft{PauseUntil: p.wallClock().String()}); err != nil {
 		return err
 	}
 	tx.OnCommit(s.Wake)
@@ -113,8 +113,8 @@ func (s *Scheduler) pressTask(_ context.Context, a *conduit.Action) error {
 			return s.showPage(tx, a, page)
 		}
 		t, err := tx.TaskNumbered(serial)
-		if errors.Is(err, store.ErrNotFound) || err == nil && !sees(chatOf(a), t.MadeIn) {
-			a.Toast(md.Format("That task is gone."))
+		if errors.Is(err, store.ErrNotFound) || err == nil && !canSee(chatOf(a), t.MadeIn) {
+			a.Toast(md.Format("That task has been deleted."))
 			return s.showPage(tx, a, page)
 		}
 		if err != nil {
@@ -138,17 +138,17 @@ func (s *Scheduler) act(tx *store.Tx, a *conduit.Action, verb string, t store.Ta
 		err = s.Change(tx, &t, Draft{SkipNext: true})
 	case verbConfirm:
 		back := verbPage
-		if page == alone {
+		if page == noPage {
 			back = verbShow
 		}
 		a.Revise(outbox.Message{
-			Text:    md.Format("Delete %s, with its rules and the record of its runs?", md.Bold(t.Name)),
+			Text:    md.Format("Delete the task %s? Its permission rules and the record of its runs are deleted with it.", md.Bold(t.Name)),
 			Buttons: outbox.Row(taskButton("🗑 Delete", verbDelete, t, page), taskButton("↩️ Keep it", back, t, page)),
 		})
 		return nil
 	case verbDelete:
 		err = tx.DeleteTask(t.ID)
-		if page == alone {
+		if page == noPage {
 			a.Revise(outbox.Message{Text: md.Format("Deleted %s.", md.Bold(t.Name))})
 			return err
 		}
@@ -156,7 +156,7 @@ func (s *Scheduler) act(tx *store.Tx, a *conduit.Action, verb string, t store.Ta
 	switch {
 	case err != nil:
 		return err
-	case page != alone:
+	case page != noPage:
 		return s.showPage(tx, a, page)
 	}
 	return s.showTask(tx, a, t, verb == verbShow)
@@ -168,14 +168,14 @@ func (s *Scheduler) showTask(tx *store.Tx, a *conduit.Action, t store.Task, inFu
 		return err
 	}
 	summary := summaries[0]
-	m := outbox.Message{Text: s.entry(summary), Buttons: outbox.Row(s.controls(summary, "", alone)...)}
+	m := outbox.Message{Text: s.entry(summary), Buttons: outbox.Row(s.controls(summary, "", noPage)...)}
 	if t.Repeats() && !t.NextAt.IsZero() {
-		m.Buttons = append(m.Buttons, []outbox.Button{taskButton("⏭ Skip the next run", verbSkip, t, alone)})
+		m.Buttons = append(m.Buttons, []outbox.Button{taskButton("⏭ Skip the next run", verbSkip, t, noPage)})
 	}
 	if inFull {
 		m.Text = md.Paragraphs(m.Text, md.Block("", md.Head(t.Prompt, 1000)))
 		if t.WhenChanged != "" {
-			m.Text = md.Paragraphs(m.Text, md.Format("It watches:"), md.Block("bash", md.Head(t.WhenChanged, 1000)), md.Quote(md.Tail(summary.Watcher.Problem, 500)))
+			m.Text = md.Paragraphs(m.Text, md.Format("It watches the output of this command:"), md.Block("bash", md.Head(t.WhenChanged, 1000)), md.Quote(md.Tail(summary.Watcher.Problem, 500)))
 		}
 		last := visibleRun(tx.Reader, summary.LastRun, a.Audience())
 		if output := md.JoinParagraphs(last.Problem, last.Output); output != "" {

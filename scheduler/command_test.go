@@ -26,7 +26,7 @@ func TestTheTaskListAndItsButtons(t *testing.T) {
 	g.holds(g.say(home, "/task  Morning-Run  ENABLE").Plain, "next today 08:00")
 	g.holds(g.say(home, "/task *morning* run").Plain, "five km")
 	g.holds(g.say(home, "/task pause filler 1").Plain, "paused")
-	g.holds(g.say(home, "/task morning-run explode").Plain, "not found", "`enable`")
+	g.holds(g.say(home, "/task morning-run explode").Plain, "not found", "`resume`")
 
 	g.press(home, g.press(home, page, "Delete 7"), "Keep it")
 	confirm := g.press(home, page, "Delete 7")

@@ -30,9 +30,9 @@ type Cron struct {
 }
 
 var (
-	looseJoint = lazy.Regexp(` ?([,/-]) ?`)
-	cronWord   = lazy.Regexp(`[a-z]{4,}`)
-	cronItem   = lazy.Regexp(`^(\*|\?|\w+(?:-\w+)?)(?:/(\d+))?$`)
+	cronSeparator = lazy.Regexp(` ?([,/-]) ?`)
+	cronWord      = lazy.Regexp(`[a-z]{4,}`)
+	cronItem      = lazy.Regexp(`^(\*|\?|\w+(?:-\w+)?)(?:/(\d+))?$`)
 	// Sunday is 0 to the library, and so cannot end a range.
 	toSunday = lazy.Regexp(`^(?:(\w+)-(?:7|sun)|7)(?:/(\d+))?$`)
 )
@@ -61,7 +61,7 @@ func (c *Cron) parse() (err error) {
 	}
 	standard := c.spec
 	if !strings.HasPrefix(c.spec, "@") {
-		c.spec = looseJoint().ReplaceAllString(c.spec, "$1")
+		c.spec = cronSeparator().ReplaceAllString(c.spec, "$1")
 		if standard, err = standardFields(strings.Fields(c.spec)); err != nil {
 			return err
 		}
@@ -167,8 +167,8 @@ func (c Cron) Next(after time.Time) time.Time {
 		return c.nextInAnyHour(after)
 	}
 	// Each time on the wall is one run, whether the clocks skip it or show it twice.
-	for wall := c.fields.Next(onTheWall(after.In(c.zone))); !wall.IsZero(); wall = c.fields.Next(wall) {
-		if t := whenTheWallShows(wall, c.zone); t.After(after) {
+	for wall := c.fields.Next(wallClock(after.In(c.zone))); !wall.IsZero(); wall = c.fields.Next(wall) {
+		if t := fromWallClock(wall, c.zone); t.After(after) {
 			return t
 		}
 	}
@@ -189,6 +189,3 @@ func (c Cron) nextInAnyHour(after time.Time) time.Time {
 		within, after = change, change.Add(-time.Second)
 	}
 }
-
-// tidy puts text on one line, with single spaces.
-func tidy(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -3,8 +3,6 @@ package scheduler
 import (
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -16,7 +14,7 @@ const (
 	// The library sets this bit for a field that is a bare star.
 	starBit = 1 << 63
 	// More times of day than this are given by their hours and minutes.
-	mostTimesSpelt = 6
+	mostTimesNamed = 6
 )
 
 // Words says when the schedule runs, such as "every weekday at 08:00".
@@ -24,24 +22,24 @@ func (c Cron) Words() string {
 	if c.every != 0 {
 		return md.Every(c.every)
 	}
-	minutes, hours, days := members(c.fields.Minute), members(c.fields.Hour), c.dayWords()
-	if len(minutes)*len(hours) <= mostTimesSpelt {
+	minutes, hours, days := fieldValues(c.fields.Minute), fieldValues(c.fields.Hour), c.dayWords()
+	if len(minutes)*len(hours) <= mostTimesNamed {
 		return days + " at " + timesOfDay(hours, minutes)
 	}
-	words := "every hour at " + spans(minutes, func(minute int) string { return fmt.Sprintf(":%02d", minute) })
-	if step := pace(minutes, 60); step == 1 {
+	words := "every hour at " + nameRanges(minutes, func(minute int) string { return fmt.Sprintf(":%02d", minute) })
+	if step := evenStep(minutes, 60); step == 1 {
 		words = "every minute"
 	} else if step > 1 && step < 60 {
 		words = fmt.Sprintf("every %d minutes", step)
 	}
-	if step := pace(hours, 24); step > 1 && len(minutes) == 1 {
+	if step := evenStep(hours, 24); step > 1 && len(minutes) == 1 {
 		words = fmt.Sprintf("every %d hours from 00:%02d", step, minutes[0])
 	} else if step != 1 {
 		var ranges []string
-		for _, run := range runs(hours) {
+		for _, run := range consecutive(hours) {
 			ranges = append(ranges, fmt.Sprintf("from %02d:%02d to %02d:%02d", run[0], minutes[0], run[len(run)-1], minutes[len(minutes)-1]))
 		}
-		words += " " + list(ranges)
+		words += " " + joinWithAnd(ranges)
 	}
 	if days == "every day" {
 		return words
@@ -56,19 +54,19 @@ func timesOfDay(hours, minutes []int) string {
 			times = append(times, fmt.Sprintf("%02d:%02d", hour, minute))
 		}
 	}
-	return list(times)
+	return joinWithAnd(times)
 }
 
 func (c Cron) dayWords() string {
-	dates, weekdays, months := members(c.fields.Dom), members(c.fields.Dow), members(c.fields.Month)
-	byWeekday := "every " + spans(weekdays, func(n int) string { return time.Weekday(n).String() })
+	dates, weekdays, months := fieldValues(c.fields.Dom), fieldValues(c.fields.Dow), fieldValues(c.fields.Month)
+	byWeekday := "every " + nameRanges(weekdays, func(n int) string { return time.Weekday(n).String() })
 	if slices.Equal(weekdays, []int{1, 2, 3, 4, 5}) {
 		byWeekday = "every weekday"
 	}
-	byDate := "on the " + spans(dates, humanize.Ordinal)
+	byDate := "on the " + nameRanges(dates, humanize.Ordinal)
 	ofMonths, inMonths := " of each month", ""
 	if len(months) < 12 {
-		names := spans(months, func(n int) string { return time.Month(n).String() })
+		names := nameRanges(months, func(n int) string { return time.Month(n).String() })
 		ofMonths, inMonths = " of "+names, " in "+names
 	}
 	// With both fields set, either one is enough.
@@ -84,7 +82,8 @@ func (c Cron) dayWords() string {
 	return byDate + ofMonths
 }
 
-func members(set uint64) (numbers []int) {
+// fieldValues lists the values that a cron field allows, which the library keeps as bits.
+func fieldValues(set uint64) (numbers []int) {
 	for n := range 60 {
 		if set&(1<<n) != 0 {
 			numbers = append(numbers, n)
@@ -93,31 +92,34 @@ func members(set uint64) (numbers []int) {
 	return numbers
 }
 
-// pace is the step of numbers that go evenly round a dial from zero, or else zero.
-func pace(numbers []int, dial int) int {
-	step := dial / len(numbers)
+// evenStep is the step of numbers that divide a cycle evenly from zero, as 0, 20 and 40 do 60.
+// It is zero for any others.
+func evenStep(numbers []int, cycle int) int {
+	step := cycle / len(numbers)
 	for i, n := range numbers {
-		if n != i*step || dial%len(numbers) != 0 {
+		if n != i*step || cycle%len(numbers) != 0 {
 			return 0
 		}
 	}
 	return step
 }
 
-// runs cuts numbers wherever one is missing.
-func runs(numbers []int) (found [][]int) {
+// consecutive splits rising numbers wherever one is missing.
+func consecutive(numbers []int) (found [][]int) {
 	start := 0
 	for i := range numbers {
 		if i+1 == len(numbers) || numbers[i+1] != numbers[i]+1 {
-			found, start = append(found, numbers[start:i+1]), i+1
+			found = append(found, numbers[start:i+1])
+			start = i + 1
 		}
 	}
 	return found
 }
 
-func spans(numbers []int, name func(int) string) string {
+// nameRanges names numbers, with a range for three or more in a row: "Monday to Wednesday and Friday".
+func nameRanges(numbers []int, name func(int) string) string {
 	var items []string
-	for _, run := range runs(numbers) {
+	for _, run := range consecutive(numbers) {
 		if len(run) > 2 {
 			items = append(items, name(run[0])+" to "+name(run[len(run)-1]))
 			continue
@@ -126,21 +128,5 @@ func spans(numbers []int, name func(int) string) string {
 			items = append(items, name(n))
 		}
 	}
-	return list(items)
-}
-
-func list(items []string) string {
-	if last := len(items) - 1; last > 0 {
-		return strings.Join(items[:last], ", ") + " and " + items[last]
-	}
-	return strings.Join(items, "")
-}
-
-// money shows a small amount as more than nothing.
-func money(dollars float64) string {
-	decimals := 2
-	if dollars > 0 && dollars < 0.01 {
-		decimals = 4
-	}
-	return "$" + strconv.FormatFloat(dollars, 'f', decimals, 64)
+	return joinWithAnd(items)
 }

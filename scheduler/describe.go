@@ -18,14 +18,14 @@ const (
 	// These are the labels of the details that a card treats specially.
 	scheduleLabel = "Schedule"
 	nextLabel     = "Next runs"
-	commandLabel  = "Only when the output of this changes"
-	addressLabel  = "Address"
+	commandLabel  = "Runs only when the output of this command changes"
+	addressLabel  = "Webhook"
 )
 
 // When is a time in the owner's zone, as briefly as is clear.
 func (ts *TaskStore) When(t time.Time) string {
 	t, now := t.In(ts.Settings.Timezone.Location()), ts.Now().In(ts.Settings.Timezone.Location())
-	switch onTheWall(t).Truncate(day).Sub(onTheWall(now).Truncate(day)) {
+	switch wallClock(t).Truncate(day).Sub(wallClock(now).Truncate(day)) {
 	case -day:
 		return t.Format("yesterday 15:04")
 	case 0:
@@ -62,9 +62,9 @@ func (ts *TaskStore) Outlook(t store.Task) string {
 	case isFinished(t):
 		return "no further run, as its time has passed"
 	case t.NextAt.IsZero():
-		return ts.interruption(t.Recurrence) + "waiting to be started"
+		return ts.pauseOrSkipWords(t.Recurrence) + "waiting to be started"
 	}
-	return ts.interruption(t.Recurrence) + "next " + ts.When(t.NextAt)
+	return ts.pauseOrSkipWords(t.Recurrence) + "next " + ts.When(t.NextAt)
 }
 
 // Standing is Schedule and Outlook, without saying a time twice.
@@ -146,10 +146,10 @@ func (ts *TaskStore) details(db store.Reader, p Plan) []conduit.Detail {
 		command.Text, command.Language = p.WhenChanged, "bash"
 	}
 	if p.Webhook != "" {
-		address = "a secret one starts it"
+		address = "a secret address starts it"
 	}
-	next := lines(nextLabel, ts.nextTimes(p.Task), ts.Outlook(p.Task))
-	if ts.interruption(p.Recurrence) != "" {
+	next := listDetail(nextLabel, ts.nextTimes(p.Task), ts.Outlook(p.Task))
+	if ts.pauseOrSkipWords(p.Recurrence) != "" {
 		next = conduit.Detail{Label: nextLabel, Text: ts.Outlook(p.Task)}
 	}
 	if p.DailyCap > 0 {
@@ -181,14 +181,14 @@ func (ts *TaskStore) details(db store.Reader, p Plan) []conduit.Detail {
 		{Label: "Session", Text: p.Session},
 		{Label: "Limits for a run", Text: md.Count(p.MaxTurns, "turn") + ", " + md.Length(p.TimeLimit)},
 		{Label: "Spending cap", Text: spending},
-		lines("Context files", p.ContextFiles, "none"),
+		listDetail("Context files", p.ContextFiles, "none"),
 		{Label: "Memory query", Text: cmp.Or(p.MemoryQuery, "the prompt")},
 		{Label: "Memory", Text: memory},
-		lines("Runs unasked", p.Rules, "only what your rules allow everywhere"),
+		listDetail("Runs unasked", p.Rules, "only what your rules allow everywhere"),
 	}
 }
 
-func lines(label string, items []string, otherwise string) conduit.Detail {
+func listDetail(label string, items []string, otherwise string) conduit.Detail {
 	if len(items) == 0 {
 		return conduit.Detail{Label: label, Text: otherwise}
 	}

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"conduit/conduit/config"
 	"conduit/conduit/store"
@@ -94,12 +93,12 @@ func (ts *TaskStore) Apply(db store.Reader, t store.Task, d Draft) (p Plan, err 
 
 func (d Draft) applyWords(s *store.TaskSettings) error {
 	lower := func(text string) string { return strings.ToLower(tidy(text)) }
-	take(&s.Name, d.Name, tidy)
-	take(&s.Prompt, d.Prompt, func(text string) string { return strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")) })
-	take(&s.Notify, d.Notify, lower)
-	take(&s.Session, d.Session, lower)
-	take(&s.Model, d.Model, tidy)
-	take(&s.MemoryQuery, d.MemoryQuery, tidy)
+	setIfGiven(&s.Name, d.Name, tidy)
+	setIfGiven(&s.Prompt, d.Prompt, func(text string) string { return strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")) })
+	setIfGiven(&s.Notify, d.Notify, lower)
+	setIfGiven(&s.Session, d.Session, lower)
+	setIfGiven(&s.Model, d.Model, tidy)
+	setIfGiven(&s.MemoryQuery, d.MemoryQuery, tidy)
 	if strings.EqualFold(s.Model, "default") {
 		s.Model = ""
 	}
@@ -112,9 +111,9 @@ func (d Draft) applyWords(s *store.TaskSettings) error {
 	case s.Prompt == "":
 		return errors.New("a task needs a prompt")
 	case !slices.Contains([]string{notifyAlways, notifyAuto, notifyNever}, s.Notify):
-		return fmt.Errorf("notify is always, auto or never, not %q", s.Notify)
+		return fmt.Errorf("notify must be always, auto or never, not %q", s.Notify)
 	case s.Session != sessionFresh && s.Session != sessionResume:
-		return fmt.Errorf("the session is fresh or resume, not %q", s.Session)
+		return fmt.Errorf("the session must be fresh or resume, not %q", s.Session)
 	case s.Model != "" && !config.IsModelName(s.Model):
 		return fmt.Errorf("%q is not a model's name, such as sonnet or opus", s.Model)
 	}
@@ -122,17 +121,10 @@ func (d Draft) applyWords(s *store.TaskSettings) error {
 		checkLength("a task's prompt", s.Prompt, longestPrompt), checkLength("a memory query", s.MemoryQuery, longestQuery))
 }
 
-func take(field, text *string, clean func(string) string) {
+func setIfGiven(field, text *string, clean func(string) string) {
 	if text != nil {
 		*field = clean(*text)
 	}
-}
-
-func checkLength(what, text string, longest int) error {
-	if utf8.RuneCountInString(text) > longest {
-		return fmt.Errorf("%s can be at most %d characters long", what, longest)
-	}
-	return nil
 }
 
 func (d Draft) applyLimits(s *store.TaskSettings) (err error) {
@@ -145,7 +137,7 @@ func (d Draft) applyLimits(s *store.TaskSettings) (err error) {
 	if d.DailyCap != nil {
 		s.DailyCap = *d.DailyCap
 		if s.DailyCap < 0 {
-			return errors.New("the spending cap cannot be below 0, which is no cap")
+			return errors.New("the spending cap cannot be negative: give 0 for no cap")
 		}
 	}
 	if d.TimeLimit != nil {
@@ -169,16 +161,6 @@ func (ts *TaskStore) checkRules(texts []string) (rules []string, err error) {
 		}
 	}
 	return rules, nil
-}
-
-func nonBlank(items []string) (kept []string) {
-	for _, item := range items {
-		item = strings.TrimSpace(item)
-		if item != "" {
-			kept = append(kept, item)
-		}
-	}
-	return kept
 }
 
 func (ts *TaskStore) applyFiles(db store.Reader, s *store.TaskSettings, d Draft) error {

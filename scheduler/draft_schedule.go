@@ -10,14 +10,15 @@ import (
 
 // applySchedule takes all of a draft that decides when a task runs.
 func (ts *TaskStore) applySchedule(t *store.Task, d Draft) error {
-	before, kinds, now := *t, 0, ts.Now()
+	before, now := *t, ts.Now()
+	kinds := 0
 	for _, chosen := range []bool{given(d.Cron), given(d.RRule), given(d.At), d.OnDemand} {
 		if chosen {
 			kinds++
 		}
 	}
 	if kinds > 1 || kinds == 0 && t.Serial == 0 {
-		return errors.New("a task needs exactly one of a cron schedule, a rule, a time to run at, and on demand")
+		return errors.New("a task needs exactly one of a cron schedule, a recurrence rule, a single time to run at, or \"on demand\"")
 	}
 	if given(d.At) || d.OnDemand {
 		t.Recurrence = store.Recurrence{Zone: t.Zone}

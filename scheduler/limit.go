@@ -78,7 +78,7 @@ func (s *Scheduler) pause(tx *store.Tx, t store.Task, why string) error {
 	}
 	return s.notify(tx, t.MadeIn, outbox.Message{
 		Text:       md.Format("⏸ %s is paused %s.", md.Bold(t.Name), why),
-		Buttons:    outbox.Row(taskButton("▶️ Resume", verbEnable, t, alone)),
+		Buttons:    outbox.Row(taskButton("▶️ Resume", verbEnable, t, noPage)),
 		Silent:     s.isQuiet(),
 		Unprompted: true,
 	})

@@ -120,11 +120,12 @@ func (ts *TaskStore) moveReminder(m *store.Reminder, typed string, now time.Time
 		return err
 	}
 	next := s.following(m.FirstAt, now)
-	if !next.IsZero() && !movesAgain && !m.Paused && !onTheWall(at).Before(onTheWall(next).Truncate(day)) {
-		m.Skipped, next = next, s.following(next, next)
+	if !next.IsZero() && !movesAgain && !m.Paused && !wallClock(at).Before(wallClock(next).Truncate(day)) {
+		m.Skipped = next
+		next = s.following(next, next)
 	}
 	if !next.IsZero() && !m.Paused && at.After(next) {
-		return fmt.Errorf("it repeats, and its next time cannot be moved past the one after, %s: pause it, or add another reminder", ts.When(next))
+		return fmt.Errorf("this reminder repeats, and its next time cannot be moved past the one after that (%s): pause it, or add another reminder", ts.When(next))
 	}
 	m.AgainAt = at
 	return ts.reschedule(m, now)

@@ -67,7 +67,7 @@ func TestOneTimeCanBeTickedOffEarlySkippedOrMoved(t *testing.T) {
 		{"/todo remind 1 10:00", "next today 10:00"},
 		{"/todo remind 1 11:00", "next today 11:00"},
 		{"/todo remind 1 friday", "cannot be moved past"},
-		{"/todo pause 1 until 1 Feb", "no time to come"},
+		{"/todo pause 1 until 1 Feb", "would never run"},
 		{"/todo pause 1 until 20 Jan", "paused until Wed 20 Jan, next Wed 20 Jan 08:00"},
 	} {
 		g.holds(g.say(home, c[0]).Plain, c[1])

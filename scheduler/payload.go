@@ -26,7 +26,7 @@ const (
 	payloadsPerHour = 60
 	mostWaiting     = 20
 
-	causeWebhook = "its address was called"
+	causeWebhook = "started by its webhook"
 	causePayload = "run with a payload"
 )
 

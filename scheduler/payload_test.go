@@ -31,7 +31,7 @@ func (g *rig) newAddress(id string) string {
 func TestPayloadsStartRunsInOrderAsMaterial(t *testing.T) {
 	g := newRig(t, monday)
 	card, result := g.approve(club, "create_task", args{"name": "deploy", "prompt": "sum it up", "on_demand": true, "webhook": true}, "New task")
-	g.holds(card, "anyone can start it")
+	g.holds(card, "anyone who has it can start the task")
 	notice := g.see("A POST to this address")
 	url := regexp.MustCompile(`https://\S+`).FindString(notice.Plain)
 	g.lacks(result+g.call(g.caller(home), "show_task", args{"id": "deploy"}), url)

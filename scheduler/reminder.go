@@ -41,7 +41,7 @@ func (s *Scheduler) fireReminder(tx *store.Tx, id int64, now time.Time) error {
 	if s.isLate(m.NextAt, now) {
 		text = s.markLate(text, m.NextAt)
 	}
-	if !m.NextAt.Equal(m.AgainAt) || !m.AwaitsDone {
+	if isSnoozeOrNag := m.AwaitsDone && m.NextAt.Equal(m.AgainAt); !isSnoozeOrNag {
 		m.LastAt = m.NextAt
 	}
 	m.AwaitsDone, m.AgainAt = true, s.nextNag(m, now)
@@ -63,7 +63,7 @@ func (s *Scheduler) pressReminder(_ context.Context, a *conduit.Action) error {
 	return a.Update(func(tx *store.Tx) error {
 		m, err := findReminder(tx.Reader, a.Params.ID(0), chatOf(a))
 		if errors.Is(err, store.ErrNotFound) || err == nil && m.Done {
-			a.Toast(md.Format("That is done or deleted already."))
+			a.Toast(md.Format("That reminder is already done or deleted."))
 			a.Disarm()
 			return nil
 		}

@@ -66,7 +66,7 @@ func (ts *TaskStore) AddReminder(tx *store.Tx, here store.MadeIn, todo bool, d R
 	return m, err
 }
 
-// ChangeReminder changes one that can be seen from a chat. Nothing that it does ends a series but a new schedule.
+// ChangeReminder changes one that can be seen from a chat. Only a new schedule ends a series.
 func (ts *TaskStore) ChangeReminder(tx *store.Tx, here store.MadeIn, c ReminderChange, now time.Time) (store.Reminder, error) {
 	m, err := findReminder(tx.Reader, c.ID, here)
 	if err == nil {
@@ -84,13 +84,21 @@ func (ts *TaskStore) ChangeReminder(tx *store.Tx, here store.MadeIn, c ReminderC
 	if err == nil && !isBlank(c.PauseUntil) {
 		err = ts.pauseReminder(&m, c.PauseUntil, now)
 	} else if c.Silent {
-		m.Paused, m.Todo = m.Repeats(), m.Todo || !m.Repeats()
-		m.NextAt, m.AgainAt = time.Time{}, time.Time{}
+		silence(&m)
 	}
 	if err != nil {
 		return m, err
 	}
 	return m, ts.saveReminder(tx, m)
+}
+
+// silence keeps a reminder on the list without a delivery. A series is paused, and a one-off becomes a to-do.
+func silence(m *store.Reminder) {
+	m.Paused = m.Repeats()
+	if !m.Repeats() {
+		m.Todo = true
+	}
+	m.NextAt, m.AgainAt = time.Time{}, time.Time{}
 }
 
 // DeleteReminder deletes one that can be seen from a chat, with all of its times.
@@ -109,7 +117,7 @@ func (ts *TaskStore) saveReminder(tx *store.Tx, m store.Reminder) error {
 
 func findReminder(db store.Reader, id int64, here store.MadeIn) (store.Reminder, error) {
 	m, err := db.Reminder(id)
-	if errors.Is(err, store.ErrNotFound) || err == nil && !sees(here, m.MadeIn) {
+	if errors.Is(err, store.ErrNotFound) || err == nil && !canSee(here, m.MadeIn) {
 		return store.Reminder{}, fmt.Errorf("the reminder or to-do %d was %w", id, store.ErrNotFound)
 	}
 	return m, err
@@ -117,7 +125,7 @@ func findReminder(db store.Reader, id int64, here store.MadeIn) (store.Reminder,
 
 func remindersSeen(db store.Reader, here store.MadeIn) ([]store.Reminder, error) {
 	open, err := db.OpenReminders()
-	return slices.DeleteFunc(open, func(m store.Reminder) bool { return !sees(here, m.MadeIn) }), err
+	return slices.DeleteFunc(open, func(m store.Reminder) bool { return !canSee(here, m.MadeIn) }), err
 }
 
 func (ts *TaskStore) applyReminder(m *store.Reminder, d ReminderDraft, now time.Time) error {
@@ -125,7 +133,7 @@ func (ts *TaskStore) applyReminder(m *store.Reminder, d ReminderDraft, now time.
 	repeat := SeriesDraft{Cron: d.Cron, RRule: d.RRule, Zone: d.Zone, Starts: d.Starts, Ends: d.Ends}
 	switch {
 	case m.Text == "":
-		return errors.New("say what it is about")
+		return errors.New("a reminder or to-do needs some text: say what it is about")
 	case !isBlank(d.At) && repeat.hasPattern():
 		return errors.New("give a time or a repeating schedule, not both")
 	}
@@ -150,19 +158,31 @@ func (ts *TaskStore) restartReminder(m *store.Reminder, before store.Recurrence,
 		return err
 	}
 	if resumes || m.Starts != before.Starts {
-		m.FirstAt, m.Done, m.Paused = s.firstBeat(now), false, m.Paused && !resumes
+		m.FirstAt = s.firstAnchor(now)
+		m.Done = false
+	}
+	if resumes {
+		m.Paused = false
 	}
 	return ts.reschedule(m, now)
 }
 
+// parseNag reads "15m", "every 15m" or "off", which is zero.
+func parseNag(typed string) (time.Duration, error) {
+	if meansNone(typed) {
+		return 0, nil
+	}
+	every, err := config.ParseTaskDuration(strings.TrimPrefix(strings.ToLower(tidy(typed)), "every "))
+	if err == nil && every < time.Minute {
+		return 0, errors.New("a reminder can nag at most once a minute")
+	}
+	return every, err
+}
+
 func (ts *TaskStore) setNag(m *store.Reminder, typed string, now time.Time) (err error) {
 	wasNagging := m.Nag > 0
-	if meansNone(typed) {
-		m.Nag = 0
-	} else if m.Nag, err = config.ParseTaskDuration(strings.TrimPrefix(strings.ToLower(tidy(typed)), "every ")); err != nil {
+	if m.Nag, err = parseNag(typed); err != nil {
 		return err
-	} else if m.Nag < time.Minute {
-		return errors.New("a reminder can nag at most once a minute")
 	}
 	if !m.AwaitsDone || !wasNagging && m.Nag == 0 {
 		return nil
@@ -177,10 +197,11 @@ func (ts *TaskStore) Timing(m store.Reminder) string {
 		return ""
 	}
 	words := ts.When(m.NextAt)
-	if s, err := ts.series(m.Recurrence); err == nil && m.Paused {
-		return s.words() + ", paused"
-	} else if err == nil {
-		words = s.words() + ", " + ts.interruption(m.Recurrence) + "next " + words
+	if s, err := ts.series(m.Recurrence); err == nil {
+		if m.Paused {
+			return s.words() + ", paused"
+		}
+		words = s.words() + ", " + ts.pauseOrSkipWords(m.Recurrence) + "next " + words
 	}
 	if m.Nag > 0 {
 		words += ", then " + md.Every(m.Nag) + " until done"

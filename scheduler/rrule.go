@@ -28,16 +28,16 @@ type rrulePattern struct {
 }
 
 var (
-	rruleJoint = lazy.Regexp(`\s*([=,:;])\s*`)
-	rruleStart = lazy.Regexp(`(?i)DTSTART(?:;VALUE=[A-Z-]+)?(?:;TZID=([^:;]+))?[:=](\d{8})(?:T(\d{4})\d\d(Z?))?`)
-	rrulePart  = lazy.Regexp(`^(FREQ|INTERVAL|COUNT|UNTIL|WKST|BY(?:SETPOS|MONTH|MONTHDAY|YEARDAY|WEEKNO|DAY|HOUR|MINUTE|SECOND))=(.+)$`)
-	rruleItem  = lazy.Regexp(`^[+-]?\d{1,5}$|^([+-]?\d\d?)?[A-Z]+$|^\d{8}(T\d{6}Z?)?$`)
+	rruleSeparator = lazy.Regexp(`\s*([=,:;])\s*`)
+	rruleStart     = lazy.Regexp(`(?i)DTSTART(?:;VALUE=[A-Z-]+)?(?:;TZID=([^:;]+))?[:=](\d{8})(?:T(\d{4})\d\d(Z?))?`)
+	rrulePart      = lazy.Regexp(`^(FREQ|INTERVAL|COUNT|UNTIL|WKST|BY(?:SETPOS|MONTH|MONTHDAY|YEARDAY|WEEKNO|DAY|HOUR|MINUTE|SECOND))=(.+)$`)
+	rruleItem      = lazy.Regexp(`^[+-]?\d{1,5}$|^([+-]?\d\d?)?[A-Z]+$|^\d{8}(T\d{6}Z?)?$`)
 )
 
 // splitRRule tidies a rule as it was typed or pasted from a calendar, and takes out its DTSTART.
 // That gives a start and, if it names one, a zone.
 func splitRRule(text string) (rule, starts, zone string) {
-	text = rruleJoint().ReplaceAllString(text, "$1")
+	text = rruleSeparator().ReplaceAllString(text, "$1")
 	if match := rruleStart().FindStringSubmatch(text); match != nil {
 		text, zone = strings.Replace(text, match[0], " ", 1), match[1]
 		starts = match[2][:4] + "-" + match[2][4:6] + "-" + match[2][6:]
@@ -78,7 +78,7 @@ func (p *rrulePattern) parse(rule string) error {
 			return fmt.Errorf("it has %s twice", match[1])
 		}
 		values[match[1]] = match[2]
-		if !isSoundPart(part, match[2]) {
+		if !isValidPart(part, match[2]) {
 			return fmt.Errorf("%s cannot be %s", match[1], match[2])
 		}
 	}
@@ -88,7 +88,7 @@ func (p *rrulePattern) parse(rule string) error {
 	}
 	switch until := values["UNTIL"]; {
 	case strings.HasSuffix(until, "Z"):
-		options.Until = onTheWall(options.Until.In(p.zone))
+		options.Until = wallClock(options.Until.In(p.zone))
 	case until != "" && len(until) < len(icalLayout):
 		options.Until = options.Until.Add(day - time.Second)
 	}
@@ -96,7 +96,7 @@ func (p *rrulePattern) parse(rule string) error {
 	return nil
 }
 
-func isSoundPart(part, value string) bool {
+func isValidPart(part, value string) bool {
 	for item := range strings.SplitSeq(value, ",") {
 		if !rruleItem().MatchString(item) {
 			return false
@@ -160,7 +160,7 @@ func (p rrulePattern) check() error {
 	case o.Freq > rrule.DAILY && len(o.Bymonth)+len(o.Bymonthday)+len(o.Byyearday)+len(o.Byweekno) > 0:
 		return errors.New("to choose dates, write it as FREQ=DAILY with BYHOUR and BYMINUTE")
 	case o.Freq > rrule.DAILY && !p.meetsItsTimes():
-		return errors.New("its interval never meets its days, hours and minutes")
+		return errors.New("at that interval it never meets the days, hours and minutes that it lists")
 	}
 	return nil
 }
@@ -208,7 +208,7 @@ func (p rrulePattern) startNear(wall time.Time) time.Time {
 
 // Next is the first time after another, or zero once the rule has ended.
 func (p rrulePattern) Next(after time.Time) time.Time {
-	options, wall := p.options, onTheWall(after.In(p.zone))
+	options, wall := p.options, wallClock(after.In(p.zone))
 	options.Dtstart = p.startNear(wall)
 	rule, err := rrule.NewRRule(options)
 	if err != nil { // each part has passed the same test
@@ -219,7 +219,7 @@ func (p rrulePattern) Next(after time.Time) time.Time {
 		if !candidate.After(wall) {
 			continue
 		}
-		if t := whenTheWallShows(candidate, p.zone); t.After(after) {
+		if t := fromWallClock(candidate, p.zone); t.After(after) {
 			return t
 		}
 	}
@@ -230,7 +230,7 @@ func (p rrulePattern) Next(after time.Time) time.Time {
 // from today, "every other Monday" could be 13 days away. A rule that takes the place of one with
 // the same interval keeps to that one's weeks or months.
 func defaultStart(rule, oldRule, oldStart string, now time.Time) (string, error) {
-	today := wallTime{Time: onTheWall(now).Truncate(day), dateOnly: true}
+	today := wallTime{Time: wallClock(now).Truncate(day), dateOnly: true}
 	p, err := parseRRule(rule, today, now.Location())
 	if err != nil {
 		return "", err
@@ -246,5 +246,5 @@ func defaultStart(rule, oldRule, oldStart string, now time.Time) (string, error)
 		p.options.Interval = 1
 	}
 	first := cmp.Or(p.Next(now), now)
-	return wallTime{Time: onTheWall(first)}.String(), nil
+	return wallTime{Time: wallClock(first)}.String(), nil
 }

@@ -67,7 +67,7 @@ func TestBadSchedulesAreRefusedInPlainWords(t *testing.T) {
 		"every monday": "not a part", "BYDAY=MO": "no FREQ", "FREQ=OFTEN": "FREQ cannot be", "FREQ=DAILY;INTERVAL=x": "INTERVAL cannot be", ";": "not a part",
 		"FREQ=DAILY;INTERVAL=0": "INTERVAL cannot be", "FREQ=DAILY;COUNT=-1": "COUNT cannot be", "FREQ=DAILY;BYHOUR=24": "BYHOUR cannot be",
 		"FREQ=DAILY;UNTIL=20271301": "UNTIL cannot be", "FREQ=DAILY;FREQ=WEEKLY": "twice", "FREQ=SECONDLY": "a minute", "FREQ=DAILY;BYSECOND=1,2": "a minute",
-		"FREQ=YEARLY;BYMONTH=2;BYMONTHDAY=30": "no such date", "FREQ=MINUTELY;BYMONTH=2;BYMONTHDAY=30": "FREQ=DAILY", "FREQ=DAILY;UNTIL=20200101": "no time to come",
+		"FREQ=YEARLY;BYMONTH=2;BYMONTHDAY=30": "no such date", "FREQ=MINUTELY;BYMONTH=2;BYMONTHDAY=30": "FREQ=DAILY", "FREQ=DAILY;UNTIL=20200101": "would never run",
 		"FREQ=MONTHLY;BYDAY=53MO": "no such date", "FREQ=WEEKLY;BYDAY=2MO": "numbered day", "FREQ=HOURLY;INTERVAL=2;BYHOUR=1": "never meets",
 		"FREQ=MINUTELY;INTERVAL=7;BYDAY=MO;BYHOUR=0;BYMINUTE=1": "never meets", "FREQ=MINUTELY;BYSETPOS=2": "BYSETPOS needs", "FREQ=DAILY;COUNT=99999": "at most", "FREQ=DAILY EXDATE:20270105": "not a part",
 	} {

@@ -25,7 +25,7 @@ func (p rrulePattern) Words() string {
 	}
 	say := func(lead string, values []int, name func(int) string, tail string) {
 		if len(values) > 0 {
-			words += " " + lead + " " + spans(values, name) + tail
+			words += " " + lead + " " + nameRanges(values, name) + tail
 		}
 	}
 	say("in", o.Bymonth, func(n int) string { return time.Month(n).String() }, "")
@@ -39,14 +39,14 @@ func (p rrulePattern) Words() string {
 	default:
 		words += " on " + p.weekdayWords()
 	}
-	if o.Freq < rrule.HOURLY && len(o.Byhour)*len(o.Byminute) <= mostTimesSpelt {
+	if o.Freq < rrule.HOURLY && len(o.Byhour)*len(o.Byminute) <= mostTimesNamed {
 		words += " at " + timesOfDay(o.Byhour, o.Byminute)
 	} else {
 		say("at", o.Byminute, func(minute int) string { return fmt.Sprintf(":%02d", minute) }, "")
 		say("in the hours", o.Byhour, strconv.Itoa, "")
 	}
 	if len(o.Bysetpos) > 0 {
-		words += ", but only the " + spans(o.Bysetpos, position) + " of those"
+		words += ", but only the " + nameRanges(o.Bysetpos, position) + " of those"
 	}
 	if o.Count > 0 {
 		words += ", " + md.Count(o.Count, "time")
@@ -69,7 +69,7 @@ func (p rrulePattern) weekdayWords() string {
 	if slices.Equal(names, []string{"Monday", "Tuesday", "Wednesday", "Thursday", "Friday"}) {
 		return "weekdays"
 	}
-	return list(names)
+	return joinWithAnd(names)
 }
 
 // position counts from the end if n is negative.

@@ -54,10 +54,9 @@ func (s *Scheduler) fireTask(tx *store.Tx, serial int64, now time.Time) error {
 	}
 	t.Requested = false
 	switch err := s.begin(tx, t, run); {
+	case err == nil:
 	case !errors.Is(err, ErrBusy):
-		if err != nil {
-			return err
-		}
+		return err
 	case !t.Repeats() && !run.DueAt.IsZero(): // it has no later time to make up for this one
 		t.NextAt = now.Add(busyDelay)
 	default:
@@ -191,9 +190,11 @@ func (s *Scheduler) stop(tx *store.Tx, t store.Task) error {
 	if err != nil {
 		return err
 	}
-	if busy, err := tx.TaskIsBusy(t.Serial); err != nil {
+	busy, err := tx.TaskIsBusy(t.Serial)
+	if err != nil {
 		return err
-	} else if !busy {
+	}
+	if !busy {
 		return fmt.Errorf("the task %q is not running", t.Name)
 	}
 	tx.OnCommit(func() { s.conversations.CancelJob(run.Conversation, jobOf(run), "Stop") })

@@ -46,8 +46,8 @@ func Wire(r *conduit.Router, d *conduit.Deps, tasks *TaskStore) *Scheduler {
 	return s
 }
 
-// register is Wire without the service that follows the clock. All but the zone and watchers
-// works in a shared group, where it shows only what was made there.
+// register is Wire without the service that follows the clock. Everything except the zone and
+// watchers works in a shared group, which is shown only what was made there.
 func register(r *conduit.Router, d *conduit.Deps, tasks *TaskStore) *Scheduler {
 	s := &Scheduler{
 		TaskStore: tasks, Deps: d, conversations: r.Conversations, output: r.Output,
@@ -85,12 +85,14 @@ func (s *Scheduler) Wake() {
 func (s *Scheduler) serve(ctx context.Context) error {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	for changed, failing := true, false; ; {
+	changed, failing := true, false
+	for {
 		wait, err := s.tick(ctx, changed)
-		if err != nil && !failing {
+		if err != nil && !failing { // a failure that lasts is logged once
 			s.Log.Error("start what is due", "error", err)
 		}
-		changed, failing = err != nil, err != nil
+		failing = err != nil
+		changed = failing // so that the next tick tries again
 		if failing {
 			wait = tickEvery
 		}
@@ -113,7 +115,8 @@ func (s *Scheduler) tick(ctx context.Context, changed bool) (wait time.Duration,
 		s.awakeSince = now
 	}
 	if zone := s.Settings.Timezone.String(); zone != s.alignedTo || s.tickedAt.Sub(now) > longestGap {
-		s.alignedTo, changed = "", true
+		s.alignedTo = ""
+		changed = true
 		if err = s.DB.Update(func(tx *store.Tx) error { return s.realign(tx, now) }); err == nil {
 			s.alignedTo = zone
 		}
@@ -137,7 +140,8 @@ func (s *Scheduler) isLate(due, now time.Time) bool {
 
 func isDue(at, now time.Time) bool { return !at.IsZero() && !at.After(now) }
 
-// fire gives each its own transaction, so that one that fails holds up no other.
+// fire starts the reminders, tasks and payloads that are due. Each has its own transaction,
+// so that one that fails holds up no other.
 func (s *Scheduler) fire(ctx context.Context, now time.Time) error {
 	each := func(due func(time.Time) ([]int64, error), fire func(*store.Tx, int64, time.Time) error) error {
 		ids, first := due(now)

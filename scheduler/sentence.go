@@ -18,10 +18,10 @@ const (
 
 var (
 	// An address such as a@b.example has no space before its sign.
-	withSign = lazy.Regexp(`(?s)^(.*\S)\s+@\s*(.+)$`)
-	word     = lazy.Regexp(`\S+`)
-	leadIn   = lazy.Regexp(`(?i)^(remind\s+)?me\b[\s,:]*`)
-	joint    = lazy.Regexp(`(?i)^[\s,:–—-]*(to\s+)?`)
+	timeAfterAtSign  = lazy.Regexp(`(?s)^(.*\S)\s+@\s*(.+)$`)
+	word             = lazy.Regexp(`\S+`)
+	leadIn           = lazy.Regexp(`(?i)^(remind\s+)?me\b[\s,:]*`)
+	leadingConnector = lazy.Regexp(`(?i)^[\s,:–—-]*(to\s+)?`)
 	// timeWords match wherever text may be speaking of a time.
 	timeWords = lazy.Regexp(`(?i)\b(today|tonight|tomorrow|tmrw|noon|midnight|weekends?|weekdays?|(mon|tues|wednes|thurs|fri|satur|sun)days?|` +
 		`(this|in the) (morning|afternoon|evening)|every|daily|weekly|monthly|yearly|(next|each|this|last|of the|an?|\d+) (minute|min|hour|day|week|month|year)s?|` +
@@ -48,8 +48,10 @@ func (ts *TaskStore) SplitSentence(sentence string, now time.Time) (text, when s
 
 func splitSentence(sentence string, now time.Time) (text, when string, found bool) {
 	sentence = strings.TrimSpace(leadIn().ReplaceAllString(sentence, ""))
-	tidied := func(text string) string { return strings.TrimRight(joint().ReplaceAllString(text, ""), " \t\r\n,") }
-	if match := withSign().FindStringSubmatch(sentence); match != nil {
+	tidied := func(text string) string {
+		return strings.TrimRight(leadingConnector().ReplaceAllString(text, ""), " \t\r\n,")
+	}
+	if match := timeAfterAtSign().FindStringSubmatch(sentence); match != nil {
 		_, err := parseFuture(match[2], now)
 		return tidied(match[1]), match[2], err == nil
 	}
@@ -83,5 +85,5 @@ func isSurelyTime(text string, now time.Time) bool {
 
 // mayNameTime says whether a sentence in which no time was found may hold one all the same.
 func mayNameTime(sentence string) bool {
-	return withSign().MatchString(sentence) || leadIn().MatchString(sentence) || timeWords().MatchString(sentence)
+	return timeAfterAtSign().MatchString(sentence) || leadIn().MatchString(sentence) || timeWords().MatchString(sentence)
 }

@@ -40,13 +40,15 @@ func (s *Scheduler) checkPlan(caller conduit.Caller, key *taskKey, in newTask, t
 	if err != nil {
 		return conduit.CheckResult{}, err
 	}
-	result, before := conduit.CheckResult{Access: conduit.AlwaysAsks, Title: "New task"}, Plan{Task: s.Blank()}
+	result := conduit.CheckResult{Access: conduit.AlwaysAsks, Title: "New task"}
+	before := Plan{Task: s.Blank()}
 	if key != nil {
-		result.Title, before.Task = "Change the task "+was.ID, was
+		result.Title = "Change the task " + was.ID
+		before.Task = was
 		if before.Rules, err = db.TaskRules(was.ID); err != nil {
 			return result, err
 		}
-	} else if p.MadeIn.Audience() == store.Owner { // it is no news that it answers here
+	} else if p.MadeIn.Audience() == store.Owner { // the card need not say that it answers in this chat
 		before.MadeIn = p.MadeIn
 	}
 	result.Details = s.changes(db, before, p)
@@ -78,7 +80,7 @@ func (ts *TaskStore) changes(db store.Reader, before, p Plan) (changes []conduit
 		case d.Label == commandLabel && p.watcher != nil:
 			changes = slices.Concat(changes, []conduit.Detail{d}, p.watcher.details())
 		case d.Label == addressLabel && p.WebhookURL != "":
-			changes = append(changes, conduit.Detail{Label: d.Label, Text: "a new secret one, with which anyone can start it and give it text"})
+			changes = append(changes, conduit.Detail{Label: d.Label, Text: "a new secret address: anyone who has it can start the task and give it text"})
 		case d == old[i] && (d.Label != scheduleLabel || before.Serial != 0):
 		case before.Serial != 0 && d.Language == "" && old[i].Language == "" && d.Label != nextLabel:
 			changes = append(changes, conduit.Detail{Label: d.Label, Text: old[i].Text + " → " + d.Text})
@@ -92,7 +94,7 @@ func (ts *TaskStore) changes(db store.Reader, before, p Plan) (changes []conduit
 // approvedPlan is plan for a call that has been allowed. It refuses what its card did not show.
 func (s *Scheduler) approvedPlan(db store.Reader, caller conduit.Caller, key *taskKey, d Draft) (Plan, error) {
 	var card approved
-	if caller.Fingerprint != "" { // a card from release 0.1.0 has none
+	if caller.Fingerprint != "" { // a card that has waited since before the upgrade from 0.1.0 has none
 		if err := json.Unmarshal([]byte(caller.Fingerprint), &card); err != nil {
 			return Plan{}, fmt.Errorf("read what the card approved: %w", err)
 		}
@@ -120,7 +122,7 @@ func checkDated(typed string, now time.Time) error {
 		return nil
 	}
 	if later, err := parsePhrase(typed, p.at.Add(day)); err != nil || !later.at.Equal(p.at) {
-		return fmt.Errorf("the time %q needs its full date, as the owner may answer on another day: today it means %s", typed, p.onTheWall())
+		return fmt.Errorf("the time %q needs its full date, as the owner may answer on another day: today it means %s", typed, p.wallClock())
 	}
 	return nil
 }

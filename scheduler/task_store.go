@@ -45,7 +45,7 @@ func (ts *TaskStore) Find(db store.Reader, key string) (store.Task, error) {
 func find(db store.Reader, key string, here store.MadeIn) (store.Task, error) {
 	key = tidy(key)
 	t, err := db.Task(strings.ToLower(key))
-	if err == nil && sees(here, t.MadeIn) || err != nil && !errors.Is(err, store.ErrNotFound) {
+	if err == nil && canSee(here, t.MadeIn) || err != nil && !errors.Is(err, store.ErrNotFound) {
 		return t, err
 	}
 	tasks, err := tasksSeen(db, here)
@@ -63,7 +63,7 @@ func find(db store.Reader, key string, here store.MadeIn) (store.Task, error) {
 
 func tasksSeen(db store.Reader, here store.MadeIn) ([]store.Task, error) {
 	tasks, err := db.Tasks()
-	return slices.DeleteFunc(tasks, func(t store.Task) bool { return !sees(here, t.MadeIn) }), err
+	return slices.DeleteFunc(tasks, func(t store.Task) bool { return !canSee(here, t.MadeIn) }), err
 }
 
 // Blank is a task with the owner's defaults, for Apply to fill in.
@@ -171,4 +171,12 @@ func (ts *TaskStore) zone(name string) (*time.Location, error) {
 		return ts.Settings.Timezone.Location(), nil
 	}
 	return config.FindZone(name)
+}
+
+// unlessMissing drops the error of a row that was not found.
+func unlessMissing(err error) error {
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	return err
 }

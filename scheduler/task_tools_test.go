@@ -61,7 +61,7 @@ func TestBadTasksAreRefusedBeforeAnyCard(t *testing.T) {
 		"/cd": {"folder": "../cloned"}, "is protected": {"context_files": []string{"~/secret"}}, "needs a name": {"name": " "}, "needs a prompt": {"prompt": "\n"},
 		"exactly one": {"at": "in 1h"}, "one of a cron": {"cron": ""}, "in the past": {"cron": "", "at": "2020-01-01 08:00"}, "a minute": {"cron": "@every 5s"},
 		"is unknown": {"timezone": "Mars/Olympus"}, "always, auto or never": {"notify": "loud"}, "fresh or resume": {"session": "old"},
-		"model's name": {"model": "--help me"}, "turn limit": {"max_turns": 0}, "time limit": {"time_limit": "9d"}, "below 0": {"daily_cap_usd": -1},
+		"model's name": {"model": "--help me"}, "turn limit": {"max_turns": 0}, "time limit": {"time_limit": "9d"}, "cannot be negative": {"daily_cap_usd": -1},
 		"at most 100 ": {"name": strings.Repeat("n", 101)},
 	} {
 		in := args{"name": "job", "prompt": "work", "cron": "@daily"}

@@ -20,7 +20,7 @@ const (
 	todoButton   = "todo"
 	todosPerPage = 15
 	todoUsage    = "`/todo milk`, `/todo call Sam tomorrow 9`, `/todo done 3`, `/todo remind 3 in 2h` or `/todo delete 3`"
-	seriesUsage  = "For one that repeats, there are `/todo skip 3`, `/todo pause 3 until 5 Jan` and `/todo resume 3`. `/todo nag 3 15m` has it ring until it is done."
+	seriesUsage  = "For one that repeats, there are `/todo skip 3`, `/todo pause 3 until 5 Jan` and `/todo resume 3`. `/todo nag 3 15m` makes it ring every 15 minutes until you tap Done."
 )
 
 var (
@@ -79,7 +79,7 @@ func (s *Scheduler) todoCommand(_ context.Context, a *conduit.Action) error {
 		case verb == "", verb == "list" && rest == "":
 			return s.showTodos(tx, a, 0)
 		case verb == "help" && rest == "":
-			a.Say(outbox.Message{Text: md.Format("/todo shows the list. Write " + todoUsage + ".\n\n" + seriesUsage)})
+			a.Say(outbox.Message{Text: md.Format("/todo shows the list. You can also send " + todoUsage + ".\n\n" + seriesUsage)})
 			return nil
 		case verb == "add":
 			return s.addTodo(tx, a, rest)
@@ -103,7 +103,7 @@ func (s *Scheduler) addTodo(tx *store.Tx, a *conduit.Action, sentence string) er
 		a.Say(outbox.Message{Text: md.Format("Added %s", s.todoLine(m))})
 		return nil
 	}
-	a.Say(outbox.Message{Text: md.Format("Added %s\n\nClaude is looking at whether it names a time.", s.todoLine(m)), Silent: true})
+	a.Say(outbox.Message{Text: md.Format("Added %s\n\nThat may name a time, so Claude is checking whether to add a reminder.", s.todoLine(m)), Silent: true})
 	return s.handToClaude(tx, a, fmt.Sprintf("I have added this as to-do %d. If it names a time, give that to-do a reminder: %s", m.ID, sentence))
 }
 
@@ -185,7 +185,7 @@ func (s *Scheduler) showTodos(tx *store.Tx, a *conduit.Action, page int) error {
 		return err
 	}
 	if len(open) == 0 {
-		a.Revise(outbox.Message{Text: md.Format("There is nothing to do. Write " + todoUsage + ".")})
+		a.Revise(outbox.Message{Text: md.Format("There is nothing to do. You can send " + todoUsage + ".")})
 		return nil
 	}
 	p := outbox.Paginate(len(open), todosPerPage, page)

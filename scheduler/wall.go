@@ -60,21 +60,21 @@ func (w wallTime) last() time.Time {
 	return w.Time
 }
 
-// onTheWall is what the clocks show at t, as a time in UTC.
-func onTheWall(t time.Time) time.Time {
+// wallClock is what the clocks show at t, as a time in UTC.
+func wallClock(t time.Time) time.Time {
 	_, offset := t.Zone()
 	return t.UTC().Add(time.Duration(offset) * time.Second)
 }
 
-// whenTheWallShows is the first moment at which a zone's clocks show wall, or jump past it.
-func whenTheWallShows(wall time.Time, zone *time.Location) time.Time {
+// fromWallClock is the first moment at which a zone's clocks show wall, or jump past it.
+func fromWallClock(wall time.Time, zone *time.Location) time.Time {
 	assuming := func(near time.Time) time.Time {
 		_, offset := near.In(zone).Zone()
 		return wall.Add(-time.Duration(offset) * time.Second).In(zone)
 	}
 	before, after := assuming(wall.Add(-day)), assuming(wall.Add(day))
 	for _, t := range []time.Time{before, after} {
-		if onTheWall(t).Equal(wall) {
+		if wallClock(t).Equal(wall) {
 			return t
 		}
 	}

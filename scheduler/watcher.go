@@ -25,8 +25,9 @@ import (
 	"conduit/scheduler/fingerprint"
 )
 
-// A watcher's check is stored as due, and is cleared together with its result, so a crash only
-// has the command run again.
+// A watcher is a task that runs a command on its schedule, and wakes Claude only if the output has
+// changed. A check stays stored as due until its result is stored, so after a crash the command
+// merely runs again.
 
 const (
 	watcherButton = "watcher"
@@ -59,7 +60,8 @@ func (s *Scheduler) queueCheck(tx *store.Tx, t store.Task, run store.TaskRun) er
 func (s *Scheduler) serveWatchers(ctx context.Context) error {
 	var checks sync.WaitGroup
 	defer checks.Wait()
-	running, ended := map[int64]bool{}, make(chan int64, mostChecks)
+	running := map[int64]bool{}
+	ended := make(chan int64, mostChecks)
 	for {
 		due, err := s.DB.DueWatchers()
 		if err != nil {
@@ -147,7 +149,7 @@ func (s *Scheduler) runCheck(ctx context.Context, t store.Task, w store.Watcher)
 	limit := min(longestCheck, t.TimeLimit)
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	// It is bash that the rules and the fingerprint have read the command as.
+	// The rules and the fingerprint have read the command as bash, so no other shell may run it.
 	cmd := exec.CommandContext(ctx, "bash", "-c", t.WhenChanged)
 	// Python's caches would count as a change to the folder.
 	cmd.Dir, cmd.Env = folder, slices.Concat(s.ChildEnv, []string{"PWD=" + folder, "PYTHONDONTWRITEBYTECODE=1"})
@@ -178,7 +180,7 @@ func (s *Scheduler) compare(tx *store.Tx, t store.Task, w *store.Watcher, run st
 	case run.Cause == causeTrial:
 		err = s.start(tx, t, run, store.Material{Source: "the command's output, in which there is no change yet", Text: output})
 	case run.Manual && isFirst:
-		err = s.tellOfWatcher(tx, t, run, md.Format("has its first output, which later ones are compared with."))
+		err = s.tellOfWatcher(tx, t, run, md.Format("has run its command for the first time. Later output is compared with this output."))
 	case run.Manual:
 		err = s.tellOfWatcher(tx, t, run, md.Format("has found no change."))
 	}
@@ -198,14 +200,15 @@ func (s *Scheduler) tellOfWatcher(tx *store.Tx, t store.Task, run store.TaskRun,
 // reportProblem tells the owner once, until the command has worked again.
 func (s *Scheduler) reportProblem(tx *store.Tx, t store.Task, w *store.Watcher, run store.TaskRun, problem error) error {
 	isKnown := w.Problem != ""
-	w.Problem, w.Offered, w.Offer = s.Renderer.Redact(problem.Error()), nil, ""
+	w.Problem = s.Renderer.Redact(problem.Error())
+	w.Offered, w.Offer = nil, ""
 	if isKnown && !run.Manual {
 		return nil
 	}
 	return s.tellOfWatcher(tx, t, run, md.Paragraphs(
 		md.Format("could not check for a change, as its command failed:"), md.Block("", md.Tail(w.Problem, 500)),
 		md.Format("It keeps trying, and does not report this again until the command has worked."),
-	), taskButton("⏸ Pause", verbDisable, t, alone))
+	), taskButton("⏸ Pause", verbDisable, t, noPage))
 }
 
 // askAgain asks once, however many checks come before the answer.
@@ -222,10 +225,10 @@ func (s *Scheduler) askAgain(tx *store.Tx, t store.Task, w *store.Watcher, run s
 		md.Format("has stopped checking, as something that its command may run has changed since you approved it: %s", md.Code(md.Head(firstFew(changed), 1500))),
 		md.Block("bash", t.WhenChanged),
 		md.Format("Allow it to go on? It runs in %s, with your full rights.", md.Code(s.folder(t.TaskSettings))))
-	if reason := files[guardedKey]; reason != "" {
+	if reason := files[protectedKey]; reason != "" {
 		text = md.Paragraphs(text, md.Format("⚠️ %s", reason))
 	}
-	return s.tellOfWatcher(tx, t, run, text, outbox.NewButton("✅ Allow", watcherButton, t.Serial, w.Offer), taskButton("⏸ Pause", verbDisable, t, alone))
+	return s.tellOfWatcher(tx, t, run, text, outbox.NewButton("✅ Allow", watcherButton, t.Serial, w.Offer), taskButton("⏸ Pause", verbDisable, t, noPage))
 }
 
 // pressWatcher approves the files as they were when the owner was asked. If they have changed since, the check asks again.
@@ -239,7 +242,9 @@ func (s *Scheduler) pressWatcher(_ context.Context, a *conduit.Action) error {
 		if w.Offer == "" || w.Offer != a.Params.Text(1) {
 			return requests.ErrSettled
 		}
-		w.Approved, w.Offered, w.Offer, w.Due = w.Offered, nil, "", cmp.Or(w.Due, &store.TaskRun{})
+		w.Approved = w.Offered
+		w.Offered, w.Offer = nil, ""
+		w.Due = cmp.Or(w.Due, &store.TaskRun{})
 		a.Revise(outbox.Message{Text: md.Format("👁 You allowed %s to go on with the changed files.", md.Bold(t.Name))})
 		tx.OnCommit(s.Wake)
 		return tx.PutWatcher(w)
@@ -250,7 +255,7 @@ func (s *Scheduler) pressWatcher(_ context.Context, a *conduit.Action) error {
 func (ts *TaskStore) watcherState(w store.Watcher) string {
 	switch {
 	case w.Offer != "":
-		return "waits for you to allow its changed files"
+		return "stopped until you allow the changed files that its command may run"
 	case w.Problem != "":
 		return "its command is failing"
 	case w.CheckedAt.IsZero():

@@ -3,7 +3,6 @@ package scheduler
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -15,15 +14,15 @@ import (
 
 const (
 	longestCommand = 10_000
-	// guardedKey holds, in a fingerprint, why the rules would ask about the command.
-	guardedKey = "what it touches that is protected"
+	// protectedKey holds, in a fingerprint, why the rules would ask about the command.
+	protectedKey = "what it touches that is protected"
 )
 
 // watcherPlan is what the owner approves along with a watcher's command.
 type watcherPlan struct {
 	files   fingerprint.Fingerprint
 	covers  []string
-	newText bool // its earlier output is of no use
+	newText bool // the command or its folder is new, so earlier output cannot be compared
 }
 
 // applyWatcher looks at the command's files if it has been typed, or is to run in another folder.
@@ -69,7 +68,7 @@ func (ts *TaskStore) inspectCommand(db store.Reader, t store.Task) (watcherPlan,
 		return watcherPlan{}, err
 	}
 	if reason != "" {
-		files[guardedKey] = reason
+		files[protectedKey] = reason
 	}
 	return watcherPlan{files: files, covers: covers}, nil
 }
@@ -96,7 +95,7 @@ func saveWatcher(tx *store.Tx, p Plan) error {
 // details say on a card what approving the command means.
 func (w watcherPlan) details() []conduit.Detail {
 	details := []conduit.Detail{{Label: "The command runs", Text: "with your full rights, outside any sandbox"}}
-	if reason := w.files[guardedKey]; reason != "" {
+	if reason := w.files[protectedKey]; reason != "" {
 		details = append(details, conduit.Detail{Label: "Warning", Text: reason})
 	}
 	// A file inside a folder that is listed needs no line of its own.
@@ -107,11 +106,4 @@ func (w watcherPlan) details() []conduit.Detail {
 		details = append(details, conduit.Detail{Label: "Asks again after a change to", Text: firstFew(outermost)})
 	}
 	return details
-}
-
-func firstFew(items []string) string {
-	if more := len(items) - mostShown; more > 0 {
-		items = append(items[:mostShown:mostShown], fmt.Sprint(more, " more"))
-	}
-	return list(items)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -20,26 +19,20 @@ const (
 )
 
 var (
-	epochMillis = lazy.Regexp(`^\d{13}$`)
-	fillers     = lazy.Regexp(`\b(at|on|of|the|this|o['’]?clock)\b|,`)
-	dottedHalf  = lazy.Regexp(`([ap])\.m\.?`)
-	isoJoint    = lazy.Regexp(`(\d)t(\d)`)
-	fraction    = lazy.Regexp(`(:\d\d:\d\d)\.\d+`)
-	offsetAtEnd = lazy.Regexp(`(:\d\d|\d ?[ap]m) ?(z|utc|[+-][01]\d(?::?[0-5]\d)?)$`)
+	epochMillis  = lazy.Regexp(`^\d{13}$`)
+	fillers      = lazy.Regexp(`\b(at|on|of|the|this|o['’]?clock)\b|,`)
+	dottedAMPM   = lazy.Regexp(`([ap])\.m\.?`)
+	isoSeparator = lazy.Regexp(`(\d)t(\d)`)
+	fraction     = lazy.Regexp(`(:\d\d:\d\d)\.\d+`)
+	offsetAtEnd  = lazy.Regexp(`(:\d\d|\d ?[ap]m) ?(z|utc|[+-][01]\d(?::?[0-5]\d)?)$`)
 	// The surest way to write a time of day comes first, as "25.03" may be a date.
 	clockTimes = []func() *regexp.Regexp{
 		lazy.Regexp(`(?:^| )(\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?|\d\d?(?:\.\d\d)? ?[ap]m|noon|midnight)(?: |$)`),
 		lazy.Regexp(`(?:^| )(\d\d?\.\d\d)(?: |$)`),
 		lazy.Regexp(`(?:^| )at (\d\d?)(?: |$)`),
 	}
-	lastNumber    = lazy.Regexp(`^(.*?) ?\b(\d\d?)$`)
-	partOfDay     = lazy.Regexp(`(?:\bin the )?\b(morning|afternoon|evening|tonight|night)\b`)
-	calendarDelay = lazy.Regexp(`^in (\d{1,4}) ?(d|days?|w|weeks?|mos?|months?|y|yrs?|years?)$`)
-	numericDate   = lazy.Regexp(`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)$`)
-	yearLast      = lazy.Regexp(`^(\d\d?)[-/.](\d\d?)(?:[-/.](\d{4}|\d\d)?)?$`)
-	dayOfMonth    = lazy.Regexp(`^(\d\d?)(?:st|nd|rd|th)$`)
-	// "5 jan 2027" or "january 5th".
-	wordedDate = lazy.Regexp(`^(?:(\d\d?)(?:st|nd|rd|th|\.)? ([a-z]+)\.?|([a-z]+)\.? (\d\d?)(?:st|nd|rd|th)?)(?: (\d{4}))?$`)
+	lastNumber = lazy.Regexp(`^(.*?) ?\b(\d\d?)$`)
+	partOfDay  = lazy.Regexp(`(?:\bin the )?\b(morning|afternoon|evening|tonight|night)\b`)
 )
 
 // phrase is a time as somebody put it. If they named only a day, at is the usual hour of it.
@@ -48,17 +41,17 @@ type phrase struct {
 	dateOnly bool
 }
 
-func (p phrase) onTheWall() wallTime {
+func (p phrase) wallClock() wallTime {
 	if p.dateOnly {
-		return wallTime{Time: onTheWall(p.at).Truncate(day), dateOnly: true}
+		return wallTime{Time: wallClock(p.at).Truncate(day), dateOnly: true}
 	}
-	return wallTime{Time: onTheWall(p.at)}
+	return wallTime{Time: wallClock(p.at)}
 }
 
 // earliest is the first moment that the phrase covers.
 func (p phrase) earliest() time.Time {
 	if p.dateOnly {
-		return whenTheWallShows(p.onTheWall().Time, p.at.Location())
+		return fromWallClock(p.wallClock().Time, p.at.Location())
 	}
 	return p.at
 }
@@ -116,8 +109,8 @@ func readPhrase(text string, now time.Time) (phrase, error) {
 	if !isDelay(text) {
 		return readDateAndTime(text, now)
 	}
-	if date, ok := addCalendarDelay(text, onTheWall(now)); ok {
-		return phrase{at: whenTheWallShows(date, now.Location())}, nil
+	if date, ok := addCalendarDelay(text, wallClock(now)); ok {
+		return phrase{at: fromWallClock(date, now.Location())}, nil
 	}
 	delay, err := config.ParseTaskDuration(strings.TrimPrefix(text, "in "))
 	if err == nil {
@@ -129,35 +122,14 @@ func readPhrase(text string, now time.Time) (phrase, error) {
 	return phrase{}, err
 }
 
-// addCalendarDelay counts days, weeks, months or years on the wall. A month that is too short gives its last day.
-func addCalendarDelay(text string, wall time.Time) (time.Time, bool) {
-	match := calendarDelay().FindStringSubmatch(text)
-	if match == nil {
-		return wall, false
-	}
-	count := number(match[1])
-	switch match[2][0] {
-	case 'd':
-		return wall.AddDate(0, 0, count), true
-	case 'w':
-		return wall.AddDate(0, 0, 7*count), true
-	case 'y':
-		count *= 12
-	}
-	later := wall.AddDate(0, count, 0)
-	if later.Day() != wall.Day() {
-		later = later.AddDate(0, 0, -later.Day())
-	}
-	return later, count <= 100*12
-}
-
 func readDateAndTime(text string, now time.Time) (phrase, error) {
-	text = dottedHalf().ReplaceAllString(isoJoint().ReplaceAllString(text, "$1 $2"), "${1}m")
+	text = dottedAMPM().ReplaceAllString(isoSeparator().ReplaceAllString(text, "$1 $2"), "${1}m")
 	text = tidy(strings.ReplaceAll(fraction().ReplaceAllString(text, "$1"), ",", " "))
 	if match := offsetAtEnd().FindStringSubmatch(text); match != nil {
-		text, now = strings.TrimSuffix(text, match[2]), now.In(fixedZone(match[2]))
+		text = strings.TrimSuffix(text, match[2])
+		now = now.In(fixedZone(match[2]))
 	}
-	today := onTheWall(now).Truncate(day)
+	today := wallClock(now).Truncate(day)
 	date, clock, part := cutTimeOfDay(text, today)
 	if date+clock+part == "" {
 		return phrase{}, errors.New("it is empty; " + timeHint)
@@ -166,7 +138,7 @@ func readDateAndTime(text string, now time.Time) (phrase, error) {
 	if err != nil {
 		return phrase{}, err
 	}
-	on := func(date time.Time) time.Time { return whenTheWallShows(date.Add(sinceMidnight), now.Location()) }
+	on := func(date time.Time) time.Time { return fromWallClock(date.Add(sinceMidnight), now.Location()) }
 	dateOnly := clock+part == ""
 	ahead := func(date time.Time) bool { return on(date).After(now) }
 	if _, isWeekday := weekdayNamed(date); dateOnly {
@@ -179,11 +151,14 @@ func readDateAndTime(text string, now time.Time) (phrase, error) {
 // cutTimeOfDay takes a time on the clock and a word such as "evening" out of a phrase.
 func cutTimeOfDay(text string, today time.Time) (date, clock, part string) {
 	if match := partOfDay().FindStringSubmatch(text); match != nil {
-		text, part = tidy(strings.Replace(text, match[0], " ", 1)), match[1]
+		part = match[1]
+		text = tidy(strings.Replace(text, match[0], " ", 1))
 	}
 	for _, clockTime := range clockTimes {
-		if at := clockTime().FindStringSubmatchIndex(text); at != nil && clock == "" {
-			text, clock = text[:at[0]]+" "+text[at[1]:], text[at[2]:at[3]]
+		if at := clockTime().FindStringSubmatchIndex(text); at != nil {
+			clock = text[at[2]:at[3]]
+			text = text[:at[0]] + " " + text[at[1]:]
+			break
 		}
 	}
 	date = tidy(fillers().ReplaceAllString(text, " "))
@@ -207,11 +182,11 @@ func readClock(clock, part string) (time.Duration, error) {
 		return cmp.Or(usual, usualHour), nil
 	}
 	t, ok := config.ParseTimeOfDay(clock)
-	hour, saysWhichHalf := int(t.Hours()), strings.ContainsAny(clock, "mn")
+	hour, hasAMPM := int(t.Hours()), strings.ContainsAny(clock, "mn")
 	switch {
 	case !ok:
 		return 0, errors.New("there is no such time of day")
-	case saysWhichHalf:
+	case hasAMPM:
 	case part == "" && len(clock) == 1 && hour >= 1 && hour <= 6, strings.HasSuffix(part, "night") && (hour < 5 || hour == 12):
 		return 0, errors.New("it could be morning or evening: add am or pm")
 	case usual != 0 && hour < 12:
@@ -230,105 +205,4 @@ func fixedZone(offset string) *time.Location {
 		seconds = -seconds
 	}
 	return time.FixedZone(offset, seconds)
-}
-
-// parseDate gives midnight in UTC, as today is. ahead says whether a date is still to come.
-func parseDate(text string, today time.Time, ahead func(time.Time) bool) (time.Time, error) {
-	first, rest, _ := strings.Cut(text, " ")
-	weekday, hasWeekday := weekdayNamed(first)
-	_, restIsWeekday := weekdayNamed(rest)
-	switch {
-	case text == "today", text == "" && ahead(today):
-		return today, nil
-	case text == "tomorrow", text == "tmrw", text == "":
-		return today.Add(day), nil
-	case text == "day after tomorrow":
-		return today.Add(2 * day), nil
-	case first == "next" && restIsWeekday:
-		return parseDate(rest, today, today.Before)
-	case first == "next" && calendarDelay().MatchString("in 1 "+rest):
-		text = "in 1 " + rest
-	case hasWeekday && rest == "":
-		for today.Weekday() != weekday || !ahead(today) {
-			today = today.Add(day)
-		}
-		return today, nil
-	case hasWeekday:
-		date, err := parseDate(rest, today, ahead)
-		if err == nil && date.Weekday() != weekday {
-			err = fmt.Errorf("that date is a %s", date.Weekday())
-		}
-		return date, err
-	}
-	if date, ok := addCalendarDelay(text, today); ok {
-		return date, nil
-	}
-	return parseCalendarDate(text, today, ahead)
-}
-
-func parseCalendarDate(text string, today time.Time, ahead func(time.Time) bool) (time.Time, error) {
-	// inYear takes the next year that fits if none is given.
-	inYear := func(year int, month time.Month, date int) (time.Time, error) {
-		if year == 0 && !ahead(time.Date(today.Year(), month, date, 0, 0, 0, 0, time.UTC)) {
-			year = today.Year() + 1
-		}
-		return realDate(cmp.Or(year, today.Year()), month, date)
-	}
-	if match := numericDate().FindStringSubmatch(text); match != nil {
-		return realDate(number(match[1]), time.Month(number(match[2])), number(match[3]))
-	}
-	if match := yearLast().FindStringSubmatch(text); match != nil {
-		date, month, year := max(number(match[1]), number(match[2])), min(number(match[1]), number(match[2])), number(match[3])
-		if date <= 12 && date != month {
-			return time.Time{}, errors.New("the day and the month could be either way round: name the month, as in 5 Jan")
-		}
-		if len(match[3]) == 2 {
-			year += 2000
-		}
-		return inYear(year, time.Month(month), date)
-	}
-	if match := wordedDate().FindStringSubmatch(text); match != nil {
-		if month, ok := monthNamed(match[2] + match[3]); ok {
-			return inYear(number(match[5]), month, number(match[1]+match[4]))
-		}
-	}
-	if match := dayOfMonth().FindStringSubmatch(text); match != nil {
-		for date := today; date.Before(today.AddDate(0, 3, 0)); date = date.Add(day) {
-			if date.Day() == number(match[1]) && ahead(date) {
-				return date, nil
-			}
-		}
-	}
-	return time.Time{}, fmt.Errorf("%q is not a date; %s", text, timeHint)
-}
-
-func realDate(year int, month time.Month, date int) (time.Time, error) {
-	t := time.Date(year, month, date, 0, 0, 0, 0, time.UTC)
-	if t.Month() != month || t.Day() != date {
-		return t, errors.New("there is no such date")
-	}
-	return t, nil
-}
-
-// number is zero for anything but digits.
-func number(digits string) int {
-	n, _ := strconv.Atoi(digits)
-	return n
-}
-
-func weekdayNamed(word string) (time.Weekday, bool) { return named(word, time.Sunday, time.Saturday) }
-
-func monthNamed(word string) (time.Month, bool) { return named(word, time.January, time.December) }
-
-// named takes any beginning of three letters or more.
-func named[T interface {
-	~int
-	fmt.Stringer
-}](word string, first, last T) (T, bool) {
-	for v := first; v <= last && len(word) >= 3; v++ {
-		if strings.HasPrefix(strings.ToLower(v.String()), word) {
-			return v, true
-		}
-	}
-	return 0, false
 }

@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"cmp"
-	"errors"
 	"time"
 
 	"conduit/conduit/md"
@@ -10,10 +9,8 @@ import (
 	"conduit/conduit/store"
 )
 
-const (
-	zoneVar   = "tasks.zone" // the zone in which the stored times were worked out
-	mostShown = 10
-)
+// zoneVar holds the zone in which the stored times were worked out.
+const zoneVar = "tasks.zone"
 
 // zoneChange is what a new zone has done to the schedules that have no zone of their own.
 // What repeats keeps its local times. A one-off keeps its moment, unless the owner says otherwise.
@@ -142,7 +139,7 @@ func (z *zoneMover) moveSeries(name string, times series, last, next time.Time) 
 	comesSoon := !moved.IsZero() && moved.Sub(z.now) <= day
 	switch {
 	case isDue(jumped, z.now) && (!comesSoon || len(times.fewTimesOn(jumped)) > 0):
-		z.moved = append(z.moved, md.Format("- %s: now, as its time has passed here", md.Line(name, 60)))
+		z.moved = append(z.moved, md.Format("- %s: now, because its time has already passed here", md.Line(name, 60)))
 		return times.Recurrence, jumped
 	case !moved.IsZero() && !moved.Equal(next):
 		z.moved = append(z.moved, md.Format("- %s: next %s", md.Line(name, 60), z.When(moved)))
@@ -175,16 +172,16 @@ func (z *zoneMover) lastSpentTime(times series, last, next time.Time) (spent tim
 
 // sameLocalTime is when the new zone's clocks show what the old zone's show at t.
 func (z *zoneMover) sameLocalTime(t time.Time) time.Time {
-	return whenTheWallShows(onTheWall(t.In(z.from)), z.to)
+	return fromWallClock(wallClock(t.In(z.from)), z.to)
 }
 
 // fewTimesOn lists the times of the series' pattern on the date of t. It gives none if they are too
 // many for its description to name each.
 func (s series) fewTimesOn(t time.Time) (times []time.Time) {
-	date := onTheWall(t.In(s.zone)).Truncate(day)
-	start, end := whenTheWallShows(date, s.zone), whenTheWallShows(date.Add(day), s.zone)
+	date := wallClock(t.In(s.zone)).Truncate(day)
+	start, end := fromWallClock(date, s.zone), fromWallClock(date.Add(day), s.zone)
 	for t := s.pattern.Next(start.Add(-time.Second)); !t.IsZero() && t.Before(end); t = s.pattern.Next(t) {
-		if len(times) == mostTimesSpelt {
+		if len(times) == mostTimesNamed {
 			return nil
 		}
 		times = append(times, t)
@@ -195,24 +192,10 @@ func (s series) fewTimesOn(t time.Time) (times []time.Time) {
 func (s *Scheduler) zoneMessages(change zoneChange) []outbox.Message {
 	text := md.Format("🌍 Your time zone is now %s.", s.zoneWithTime())
 	if len(change.moved) > 0 {
-		text = md.Paragraphs(text, md.Format("These repeat at their usual times, by the new clock:"), firstLines(change.moved))
+		text = md.Paragraphs(text, md.Format("These repeat at their usual times, now in the new zone:"), firstLines(change.moved))
 	}
 	if len(change.question.OneOffs) == 0 {
 		return []outbox.Message{{Text: text}}
 	}
 	return []outbox.Message{{Text: text, Silent: true}, s.showOneOffs(change.question, false)}
-}
-
-func firstLines(lines []md.Doc) md.Doc {
-	if len(lines) <= mostShown {
-		return md.Lines(lines...)
-	}
-	return md.Paragraphs(md.Lines(lines[:mostShown]...), md.Format("And %d more.", len(lines)-mostShown))
-}
-
-func unlessMissing(err error) error {
-	if errors.Is(err, store.ErrNotFound) {
-		return nil
-	}
-	return err
 }

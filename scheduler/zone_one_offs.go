@@ -49,11 +49,11 @@ func (s *Scheduler) askAboutOneOffs(tx *store.Tx, oneOffs []oneOff, was *time.Lo
 	}
 	q := oneOffQuestion{ID: store.NewID()}
 	for _, o := range oneOffs {
-		o.Name, o.Wall = s.Renderer.Plain(md.Line(o.Name, 60)), onTheWall(o.At.In(was))
+		o.Name, o.Wall = s.Renderer.Plain(md.Line(o.Name, 60)), wallClock(o.At.In(was))
 		if earlier := open[[2]int64{o.Task, o.Reminder}]; earlier.At.Equal(o.At) {
 			o.Wall = earlier.Wall
 		}
-		if !s.byTheClock(o).Equal(o.At) {
+		if !s.atChosenClockTime(o).Equal(o.At) {
 			q.OneOffs = append(q.OneOffs, o)
 		}
 	}
@@ -61,16 +61,16 @@ func (s *Scheduler) askAboutOneOffs(tx *store.Tx, oneOffs []oneOff, was *time.Lo
 	return q, tx.SetVar(oneOffsVar, q)
 }
 
-// byTheClock is when a one-off would happen if it kept its time on the clock.
-func (s *Scheduler) byTheClock(o oneOff) time.Time {
-	return whenTheWallShows(o.Wall, s.Settings.Timezone.Location())
+// atChosenClockTime is when a one-off would happen if it kept its time on the clock.
+func (s *Scheduler) atChosenClockTime(o oneOff) time.Time {
+	return fromWallClock(o.Wall, s.Settings.Timezone.Location())
 }
 
 func (s *Scheduler) showOneOffs(q oneOffQuestion, settled bool) outbox.Message {
 	var lines []md.Doc
 	var buttons []outbox.Button
 	for i, o := range q.OneOffs {
-		line, kept := md.Format("%s %s: %s", fmt.Sprint(i+1, "."), o.Name, s.When(o.At)), s.byTheClock(o)
+		line, kept := md.Format("%s %s: %s", fmt.Sprint(i+1, "."), o.Name, s.When(o.At)), s.atChosenClockTime(o)
 		switch {
 		case settled || kept.Equal(o.At):
 		case !kept.After(s.Now()):
@@ -84,10 +84,10 @@ func (s *Scheduler) showOneOffs(q oneOffQuestion, settled bool) outbox.Message {
 		lines = append(lines, line)
 	}
 	if settled {
-		return outbox.Message{Text: md.Paragraphs(md.Format("By the new clock, these happen at:"), firstLines(lines))}
+		return outbox.Message{Text: md.Paragraphs(md.Format("In your new time zone, these happen at:"), firstLines(lines))}
 	}
 	return outbox.Message{
-		Text: md.Paragraphs(md.Format("These happen once, and have kept their moment, so their time on the clock has changed. Move them to the old times on your new clock?"), firstLines(lines)),
+		Text: md.Paragraphs(md.Format("These were set for one time in your old zone, so they now fall at another time of day. Keep the clock times that you chose, or leave them as shown?"), firstLines(lines)),
 		Buttons: append(slices.Collect(slices.Chunk(buttons, 3)), []outbox.Button{
 			outbox.NewButton("🕘 Keep the clock times", zoneRoute, zoneKeepClock, q.ID, everyOneOff), outbox.NewButton("Leave as shown", zoneRoute, zoneKeepAsIs, q.ID),
 		}),
@@ -121,7 +121,7 @@ func (s *Scheduler) answerOneOffs(tx *store.Tx, a *conduit.Action) error {
 
 // keepClockTime leaves alone what has happened, or been changed or deleted, since the question was asked.
 func (s *Scheduler) keepClockTime(tx *store.Tx, o *oneOff) error {
-	was, kept := o.At, s.byTheClock(*o)
+	was, kept := o.At, s.atChosenClockTime(*o)
 	if !kept.After(s.Now()) || !was.After(s.Now()) {
 		return nil
 	}

@@ -23,7 +23,7 @@ func (h Host) TryFolder(ctx context.Context, program, folder string) error {
 	ctx, cancel := context.WithTimeout(ctx, folderWait)
 	defer cancel()
 	listed := make(chan error, 1)
-	go func() { listed <- list(folder) }() // it cannot be interrupted, so it is not waited for
+	go func() { listed <- listFolder(folder) }() // it cannot be interrupted, so it is not waited for
 	select {
 	case err := <-listed:
 		return h.explainRefusal(err, program, folder)
@@ -32,7 +32,7 @@ func (h Host) TryFolder(ctx context.Context, program, folder string) error {
 	}
 }
 
-func list(folder string) error {
+func listFolder(folder string) error {
 	dir, err := os.Open(folder)
 	if err != nil {
 		return err
@@ -54,7 +54,7 @@ func (h Host) explainRefusal(err error, program, folder string) error {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failure.Err
 	}
-	return fmt.Errorf("the daemon cannot open %s (%w): give its user access, or choose another folder", folder, err)
+	return fmt.Errorf("Conduit cannot open %s (%w): give your user access to it, or choose another folder", folder, err)
 }
 
 func (h Host) grant(program, folder string) string {

@@ -15,8 +15,8 @@ func TestAFolderThatIsWithheldNamesItsGrant(t *testing.T) {
 	wantError(t, mac.explainRefusal(refusal(syscall.EPERM), "/bin/conduit", "/Users/me/Documents/shop"), "Documents Folder for conduit")
 	wantError(t, mac.explainRefusal(os.ErrDeadlineExceeded, "/bin/conduit", "/Users/me/Desktop"), "Desktop Folder")
 	wantError(t, mac.explainRefusal(refusal(syscall.EPERM), "/bin/conduit", "/Volumes/disk"), "Security, add /bin/conduit to Full Disk Access")
-	wantError(t, mac.explainRefusal(refusal(syscall.EACCES), "/bin/conduit", "/Users/me/Documents"), "give its user access")
-	wantError(t, linux.explainRefusal(refusal(syscall.EPERM), "/bin/conduit", "/Users/me/Documents"), "give its user access")
+	wantError(t, mac.explainRefusal(refusal(syscall.EACCES), "/bin/conduit", "/Users/me/Documents"), "give your user access")
+	wantError(t, linux.explainRefusal(refusal(syscall.EPERM), "/bin/conduit", "/Users/me/Documents"), "give your user access")
 
 	dir := t.TempDir()
 	must(t, mac.TryFolder(t.Context(), "conduit", dir))

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"conduit/conduit/retry"
 )
 
 const (
@@ -113,10 +115,8 @@ func (l launchctl) stop(ctx context.Context) error {
 		if loaded, err := l.describe(ctx); loaded == nil && ctx.Err() == nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !retry.Sleep(ctx, 200*time.Millisecond) {
 			return fmt.Errorf("the service did not stop: %w", errors.Join(ctx.Err(), bootoutErr))
-		case <-time.After(200 * time.Millisecond):
 		}
 	}
 }

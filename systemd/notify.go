@@ -50,7 +50,7 @@ func Watchdog(ctx context.Context, check func(context.Context) error) error {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
-		if err := pet(ctx, interval, check); err != nil && ctx.Err() == nil {
+		if err := checkAndNotify(ctx, interval, check); err != nil && ctx.Err() == nil {
 			slog.Warn("watchdog check failed", "error", err)
 		}
 		select {
@@ -61,7 +61,7 @@ func Watchdog(ctx context.Context, check func(context.Context) error) error {
 	return nil
 }
 
-func pet(ctx context.Context, timeout time.Duration, check func(context.Context) error) error {
+func checkAndNotify(ctx context.Context, timeout time.Duration, check func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if err := check(ctx); err != nil {

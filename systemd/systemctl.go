@@ -50,7 +50,7 @@ func (s systemctl) activate(ctx context.Context) (hint string, err error) {
 	}
 	if !s.lingering(ctx) {
 		if _, err := s.output(ctx, "loginctl", "--no-ask-password", "enable-linger", strconv.Itoa(s.UID)); err != nil {
-			hint = "Conduit will stop when you log out, because lingering was refused. To keep it running, run " + lingerCommand + "."
+			hint = "Conduit will stop when you log out, because systemd did not allow it to run without a login. To keep it running, run " + lingerCommand + "."
 		}
 	}
 	return hint, s.restart(ctx)

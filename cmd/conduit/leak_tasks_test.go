@@ -42,7 +42,7 @@ func scheduleRows() []leakRow {
 			allow, _ := conduittest.Button(card.Part, "Allow")
 			g.press(card.To, card.ID, allow.Data)
 		}},
-		{name: "new zone", shows: "kept their moment", play: func(g *leakRig) {
+		{name: "new zone", shows: "set for one time in your old zone", play: func(g *leakRig) {
 			g.changeTask(privateTaskID, func(task *store.Task) { task.Cron, task.NextAt = "0 9 * * *", time.Now().Add(time.Hour) })
 			g.say("/timezone tokyo")
 			g.at = g.private

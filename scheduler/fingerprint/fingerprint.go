@@ -57,16 +57,16 @@ func Take(c Command) (f Fingerprint, covers []string, err error) {
 	t := taker{Command: c, recorder: newRecorder()}
 	t.Folder = disk.RealPath(c.Folder)
 	var inputs []string
-	dataMaySteer := false
+	mayRunData := false
 	for _, step := range steps {
 		paths := t.namedPaths(step)
 		for _, path := range paths {
 			t.link(path)
 		}
 		inputs = append(inputs, t.inputPaths(step)...)
-		dataMaySteer = t.takeStep(step, paths) || dataMaySteer
+		mayRunData = t.takeStep(step, paths) || mayRunData
 	}
-	if dataMaySteer {
+	if mayRunData {
 		for _, path := range inputs {
 			t.takeScript(path, true)
 		}
@@ -80,6 +80,7 @@ func Take(c Command) (f Fingerprint, covers []string, err error) {
 	return t.digests, slices.Compact(t.covers), t.err
 }
 
+// taker decides which files each step of a command may run, and has them recorded.
 type taker struct {
 	Command
 	*recorder
@@ -87,7 +88,7 @@ type taker struct {
 
 // takeStep records what one simple command may run. It returns true if that may also be any
 // other file on the line, as in `cat job.txt | sh` or `xargs curl < urls.txt`.
-func (t *taker) takeStep(step shell.Command, named []string) (dataMaySteer bool) {
+func (t *taker) takeStep(step shell.Command, named []string) (mayRunData bool) {
 	program := t.findProgram(step)
 	hasScript := program != "" && !t.isInstalled(program)
 	if program != "" {

@@ -32,7 +32,7 @@ var (
 		"docker": "ps images inspect logs", "kubectl": "get describe logs top", "systemctl": "status show is-active is-failed list-units list-timers --failed",
 	}
 	// These have a program take its options or its code from a file, or run a command.
-	escapes = map[string]func() *regexp.Regexp{
+	codeOptions = map[string]func() *regexp.Regexp{
 		"curl":    lazy.Regexp(`^-[a-zA-Z#]*K|^--conf`),
 		"wget":    lazy.Regexp(`^-[a-zA-Z]*[ie]|^--(conf|in|ex|use-ask)`),
 		"awk":     lazy.Regexp(`^-[^Fv]|system|getline|\||@`),
@@ -54,8 +54,8 @@ func kindOf(step shell.Command) kind {
 		return usesData
 	}
 	name, args := step.Args[0].Text, step.Args[1:]
-	escape := escapes[name]
-	if escape != nil && slices.ContainsFunc(args, func(w shell.Word) bool { return escape().MatchString(w.Text) }) {
+	codeOption := codeOptions[name]
+	if codeOption != nil && slices.ContainsFunc(args, func(w shell.Word) bool { return codeOption().MatchString(w.Text) }) {
 		return runsCode
 	}
 	onlyReads := programs.Describe(step.Args).Level == programs.Reads

@@ -80,7 +80,8 @@ func (r *recorder) walk(folder, covers string, pick func(path string) bool) {
 	if r.walked[covers] || r.err != nil {
 		return
 	}
-	r.walked[covers], r.covers = true, append(r.covers, covers)
+	r.walked[covers] = true
+	r.covers = append(r.covers, covers)
 	err := filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
 		first, _, _ := strings.Cut(strings.TrimPrefix(path, folder+"/"), "/")
 		top := filepath.Join(folder, first)

@@ -140,5 +140,5 @@ func TestDoctorHasTheDaemonTryItsFolders(t *testing.T) {
 	w.doctorFinds("")
 	// Not even root can open a link to itself.
 	w.must(errors.Join(os.Remove(folder), os.Symlink(folder, folder)))
-	w.contains(w.doctorFinds("folder")["folder"], "the daemon cannot open "+folder)
+	w.contains(w.doctorFinds("folder")["folder"], "Conduit cannot open "+folder)
 }

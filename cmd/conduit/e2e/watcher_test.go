@@ -50,7 +50,7 @@ func TestAPayloadComesByAddressOrStandardInput(t *testing.T) {
 		}
 	}
 	w.model.WaitSaw(t, "the build failed")
-	w.see("its address was called")
+	w.see("started by its webhook")
 }
 
 func TestRemindersAndTheZoneFromATerminal(t *testing.T) {
@@ -67,7 +67,7 @@ func TestRemindersAndTheZoneFromATerminal(t *testing.T) {
 	w.start()
 	w.cli("config", "set", "timezone", "honolulu")
 	w.press("Keep the clock times", "call Sam")
-	w.see("By the new clock")
+	w.see("In your new time zone")
 	w.contains(w.cli("todo"), "call Sam", "09:00")
 	w.cli("remind", "tea", "in 1s")
 	w.card("Done", "tea")

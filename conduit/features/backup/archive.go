@@ -69,24 +69,25 @@ func sessionOf(name string) string {
 	return ""
 }
 
-// travels says whether a path in the config folder belongs in a backup. Hidden files, such
+// isPortableConfig says whether a path in the config folder belongs in a backup. Hidden files, such
 // as Claude's credentials, do not; nor do those of the state folder, which CONDUIT_HOME puts there.
 // An editor's copy of the settings would have the credentials that the settings lose.
 // Some file systems ignore case.
-func travels(name string) bool {
+func isPortableConfig(name string) bool {
 	name = strings.ToLower(name)
 	top, _, _ := strings.Cut(name, "/")
 	isCopy := top != settingsName && strings.Contains(top, settingsName)
 	return !config.IsStateName(top) && !isCopy && !strings.Contains("/"+name, "/.")
 }
 
-func belongs(name string) bool {
+// isAllowedEntry says whether a backup may hold an entry of this name.
+func isAllowedEntry(name string) bool {
 	dir, rest, _ := strings.Cut(name, "/")
 	switch {
 	case !fs.ValidPath(name):
 		return false
 	case dir == configDir:
-		return rest != "" && travels(rest)
+		return rest != "" && isPortableConfig(rest)
 	case dir == transcriptsDir:
 		return sessionOf(rest) != ""
 	case dir == homeDir:
@@ -97,8 +98,8 @@ func belongs(name string) bool {
 	return name == databaseName
 }
 
-// hasBecomeState is true of a file of the config folder whose name the state folder has taken
-// since its backup was made. It stays behind, and the rest of that backup is still good.
+// hasBecomeState says whether a backed-up file of the config folder has a name that a later release
+// uses for its own state. Such a file is not restored, but the rest of that backup is.
 func hasBecomeState(name string) bool {
 	rest, inConfig := strings.CutPrefix(strings.ToLower(name), configDir+"/")
 	top, _, _ := strings.Cut(rest, "/")
@@ -125,7 +126,8 @@ func unpack(ctx context.Context, from io.Reader, dir string) (m manifest, names 
 	if m, err = readManifest(archive); err != nil {
 		return m, nil, err
 	}
-	for room, count := int64(mostBytes), 0; ; {
+	room, count := int64(mostBytes), 0
+	for {
 		h, err := archive.Next()
 		switch {
 		case errors.Is(err, io.EOF):
@@ -136,12 +138,13 @@ func unpack(ctx context.Context, from io.Reader, dir string) (m manifest, names 
 			return m, names, nil
 		case err != nil:
 			return m, nil, damaged(err)
-		case h.Typeflag != tar.TypeReg && !isWorkspaceFolder(h) || !belongs(strings.TrimSuffix(h.Name, "/")) && !hasBecomeState(h.Name):
+		case h.Typeflag != tar.TypeReg && !isWorkspaceFolder(h) || !isAllowedEntry(strings.TrimSuffix(h.Name, "/")) && !hasBecomeState(h.Name):
 			return m, nil, fmt.Errorf("it holds %.100q, which no Conduit backup does: do not trust it", h.Name)
 		case h.Size > room || count == mostFiles:
 			return m, nil, errTooLarge
 		}
-		room, count = room-h.Size, count+1
+		room -= h.Size
+		count++
 		if hasBecomeState(h.Name) {
 			continue
 		}
@@ -175,9 +178,9 @@ func extract(from io.Reader, h *tar.Header, path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, private(h.FileInfo().Mode()))
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, privateMode(h.FileInfo().Mode()))
 	if errors.Is(err, fs.ErrExist) {
-		return damaged(errors.New("a name comes twice"))
+		return damaged(errors.New("it holds one file twice"))
 	}
 	if err != nil {
 		return err
@@ -189,8 +192,8 @@ func extract(from io.Reader, h *tar.Header, path string) error {
 	return errors.Join(err, file.Close(), os.Chtimes(path, h.ModTime, h.ModTime))
 }
 
-// private keeps of a mode only whether the owner may run the file.
-func private(mode fs.FileMode) fs.FileMode { return 0o600 | mode&0o100 }
+// privateMode keeps of a mode only whether the owner may run the file.
+func privateMode(mode fs.FileMode) fs.FileMode { return 0o600 | mode&0o100 }
 
 // cancellable lets Ctrl-C end a long copy.
 type cancellable struct {

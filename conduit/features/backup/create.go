@@ -70,7 +70,7 @@ func Create(ctx context.Context, place Place, file string, withWorkspaces bool) 
 
 func checkCreate(place Place, file string) error {
 	if !store.Exists(place.Database()) {
-		return fmt.Errorf("there is no state in %s: check CONDUIT_HOME, or run `conduit setup`", place.StateDir)
+		return fmt.Errorf("Conduit has no database in %s: check CONDUIT_HOME, or run `conduit setup`", place.StateDir)
 	}
 	if place.ConfigDir == place.Home {
 		return errors.New("the config folder is your whole home folder: set CONDUIT_HOME to a folder for Conduit alone")
@@ -79,7 +79,7 @@ func checkCreate(place Place, file string) error {
 		return fmt.Errorf("there is no folder %s: create it, or choose another", filepath.Dir(file))
 	}
 	if _, err := os.Lstat(file); err == nil && !isBackup(file) {
-		return errors.New("it exists, and is not an earlier backup: choose another name")
+		return errors.New("that file exists, and is not an earlier backup: choose another name")
 	}
 	return nil
 }
@@ -145,7 +145,7 @@ type packer struct {
 }
 
 func (p *packer) packState(database string, sessions map[string]bool) error {
-	p.Google, p.Mail = size(p.place.GoogleLogin()) > 0, size(p.place.MailAccounts()) > 0
+	p.Google, p.Mail = fileSize(p.place.GoogleLogin()) > 0, fileSize(p.place.MailAccounts()) > 0
 	data, err := json.Marshal(manifest{Format: format, Made: time.Now(), Home: p.place.Home, Google: p.Google, Mail: p.Mail})
 	if err != nil {
 		return err
@@ -180,12 +180,12 @@ func (p *packer) visitConfig(name string, entry fs.DirEntry, err error) error {
 	}
 	file := filepath.Join(p.place.ConfigDir, name)
 	if entry.IsDir() {
-		if !travels(name) || file == p.place.ClaudeDir {
+		if !isPortableConfig(name) || file == p.place.ClaudeDir {
 			return fs.SkipDir
 		}
 		return nil
 	}
-	if !travels(name) || !isOwnFile(file) || isBackup(file) {
+	if !isPortableConfig(name) || !isOwnFile(file) || isBackup(file) {
 		return nil
 	}
 	p.ConfigFiles++
@@ -232,11 +232,12 @@ func (p *packer) addFile(name, file string) error {
 	if err != nil {
 		return err
 	}
-	return p.add(tar.Header{Name: name, Size: info.Size(), Mode: int64(private(info.Mode())), ModTime: info.ModTime()}, f)
+	return p.add(tar.Header{Name: name, Size: info.Size(), Mode: int64(privateMode(info.Mode())), ModTime: info.ModTime()}, f)
 }
 
 func (p *packer) add(h tar.Header, content io.Reader) error {
-	p.files, p.bytes = p.files+1, p.bytes+h.Size
+	p.files++
+	p.bytes += h.Size
 	if p.files > mostFiles || p.bytes > mostBytes {
 		return errTooLarge
 	}

@@ -94,11 +94,13 @@ func (s *Staged) unpack(ctx context.Context, archive io.Reader) error {
 	if err != nil {
 		return err
 	}
-	s.Made, s.Google, s.Mail, s.oldHome, s.names = m.Made, m.Google, m.Mail, m.Home, names
+	s.Made, s.oldHome = m.Made, m.Home
+	s.Google, s.Mail = m.Google, m.Mail
+	s.names = names
 	if !slices.Contains(names, databaseName) { // the store would make a new one
 		return damaged(errors.New("it has no database"))
 	}
-	return s.fitSettings()
+	return s.rehomeSettings()
 }
 
 func (s *Staged) copySnapshot(snapshot store.Snapshot) error {
@@ -115,7 +117,7 @@ func (s *Staged) prepareDatabase(ctx context.Context, getenv func(string) string
 		if err != nil {
 			return err
 		}
-		return db.Update(func(tx *store.Tx) error { return s.fitDatabase(tx, renderer, s.oldHome) })
+		return db.Update(func(tx *store.Tx) error { return s.adaptDatabase(tx, renderer, s.oldHome) })
 	})
 	if damage, ok := errors.AsType[*store.DamageError](err); ok {
 		return damaged(damage.Cause)
@@ -123,8 +125,8 @@ func (s *Staged) prepareDatabase(ctx context.Context, getenv func(string) string
 	return err
 }
 
-// fitSettings moves the paths in the backup's settings, if it has any, to this machine's home.
-func (s *Staged) fitSettings() error {
+// rehomeSettings moves the paths in the backup's settings, if it has any, to this machine's home.
+func (s *Staged) rehomeSettings() error {
 	if !slices.Contains(s.names, path.Join(configDir, settingsName)) {
 		return nil
 	}
@@ -140,8 +142,8 @@ func (s *Staged) Update(change func(*store.Tx) error) error {
 	return withStore(s.Paths().Database(), func(db *store.DB) error { return db.Update(change) })
 }
 
-// under lists the archive's files in one of its folders, by their names inside that.
-func (s *Staged) under(dir string) (names []string) {
+// namesUnder lists the archive's files in one of its folders, by their names inside that.
+func (s *Staged) namesUnder(dir string) (names []string) {
 	for _, name := range s.names {
 		if rest, ok := strings.CutPrefix(name, dir+"/"); ok {
 			names = append(names, rest)
@@ -153,7 +155,7 @@ func (s *Staged) under(dir string) (names []string) {
 // Replaces lists this machine's files that Install would put aside.
 func (s *Staged) Replaces() []string {
 	files := append([]string{s.paths.Database()}, store.Journals(s.paths.Database())...)
-	for _, name := range s.under(configDir) {
+	for _, name := range s.namesUnder(configDir) {
 		files = append(files, filepath.Join(s.paths.ConfigDir, name))
 	}
 	return slices.DeleteFunc(files, func(file string) bool {
@@ -166,18 +168,18 @@ func (s *Staged) Replaces() []string {
 // replaced, if there were any. No daemon may be running.
 func (s *Staged) Install(claudeDir string) (kept string, err error) {
 	if kept, err = s.keepReplaced(); err != nil {
-		return "", fmt.Errorf("keep the present state: %w", err)
+		return "", fmt.Errorf("save a copy of the files that would be replaced: %w", err)
 	}
-	for _, name := range s.under(transcriptsDir) {
+	for _, name := range s.namesUnder(transcriptsDir) {
 		from, to := filepath.Join(s.dir, transcriptsDir, name), filepath.Join(Place{ClaudeDir: claudeDir}.projects(), name)
 		// A transcript only grows, so a longer one that is here already has all of this one.
-		if size(to) < size(from) {
+		if fileSize(to) < fileSize(from) {
 			if err := copyFile(from, to); err != nil {
 				return kept, err
 			}
 		}
 	}
-	for _, name := range s.under(configDir) {
+	for _, name := range s.namesUnder(configDir) {
 		if err := copyFile(filepath.Join(s.dir, configDir, name), filepath.Join(s.paths.ConfigDir, name)); err != nil {
 			return kept, err
 		}
@@ -209,8 +211,8 @@ func (s *Staged) keepReplaced() (string, error) {
 	return kept, nil
 }
 
-// size is -1 for a file that is not there.
-func size(file string) int64 {
+// fileSize is -1 for a file that is not there.
+func fileSize(file string) int64 {
 	info, err := os.Stat(file)
 	if err != nil {
 		return -1
@@ -229,7 +231,7 @@ func copyFile(from, to string) error {
 	if err := errors.Join(err, os.MkdirAll(filepath.Dir(to), 0o700)); err != nil {
 		return err
 	}
-	out, err := renameio.NewPendingFile(to, renameio.WithTempDir(filepath.Dir(to)), renameio.WithStaticPermissions(private(info.Mode())))
+	out, err := renameio.NewPendingFile(to, renameio.WithTempDir(filepath.Dir(to)), renameio.WithStaticPermissions(privateMode(info.Mode())))
 	if err != nil {
 		return err
 	}

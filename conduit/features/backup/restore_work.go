@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"conduit/conduit/config"
+	"conduit/conduit/disk"
 )
 
 // This file puts back the workspaces and the sent files. It only adds: whatever is here already
@@ -31,7 +32,7 @@ func (s *Staged) InstallWork() (done InstalledWork, err error) {
 			return done, fmt.Errorf("put back %s: %w", filepath.Join(s.paths.Home, workspace), err)
 		}
 	}
-	for _, name := range s.under(sentDir) {
+	for _, name := range s.namesUnder(sentDir) {
 		if err := s.installSentFile(name, &done); err != nil {
 			return done, fmt.Errorf("put back %s: %w", path.Base(name), err)
 		}
@@ -41,7 +42,7 @@ func (s *Staged) InstallWork() (done InstalledWork, err error) {
 
 func (s *Staged) installWorkspace(workspace string, done *InstalledWork) error {
 	from := filepath.Join(s.dir, homeDir, workspace)
-	if size(from) < 0 {
+	if fileSize(from) < 0 {
 		return nil
 	}
 	root, err := makeRoot(filepath.Join(s.paths.Home, workspace))
@@ -103,7 +104,7 @@ func openAttachments(dir string) (*os.Root, error) {
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
-	return openPlainFolder(dir)
+	return disk.OpenPlainFolder(dir)
 }
 
 func (s *Staged) openStrays(project string) (*os.Root, error) {
@@ -130,7 +131,7 @@ func addMissing(root *os.Root, name, from string, done *InstalledWork) error {
 	if err != nil {
 		return err
 	}
-	out, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, private(info.Mode()))
+	out, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, privateMode(info.Mode()))
 	if errors.Is(err, fs.ErrExist) {
 		done.LeftAlone++
 		return nil

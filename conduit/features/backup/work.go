@@ -58,14 +58,14 @@ func (p *packer) packWorkspace(name string) error {
 		return err
 	}
 	defer root.Close()
-	private := []string{disk.RealPath(p.place.ConfigDir), disk.RealPath(p.place.StateDir), disk.RealPath(p.place.ClaudeDir)}
+	excluded := []string{disk.RealPath(p.place.ConfigDir), disk.RealPath(p.place.StateDir), disk.RealPath(p.place.ClaudeDir)}
 	return filepath.WalkDir(folder, func(file string, entry fs.DirEntry, err error) error {
 		inside, _ := filepath.Rel(folder, file) // both are full paths
 		archived := path.Join(homeDir, name, inside)
 		switch {
 		case err != nil:
 			p.skip(file, err)
-		case entry.IsDir() && slices.Contains(private, file):
+		case entry.IsDir() && slices.Contains(excluded, file):
 			return fs.SkipDir
 		case !fs.ValidPath(archived):
 			p.skip(file, fs.ErrInvalid)
@@ -103,16 +103,15 @@ func (p *packer) packSentFiles(files []store.SavedFile, withWorkspaces bool) err
 }
 
 func (p *packer) packSentFile(file string) error {
-	root, err := openPlainFolder(filepath.Dir(file))
-	if err == nil {
-		defer root.Close()
-	}
-	archived := path.Join(sentDir, file)
-	if err == nil && !belongs(archived) {
-		err = fs.ErrInvalid
-	}
+	root, err := disk.OpenPlainFolder(filepath.Dir(file))
 	if err != nil {
 		p.skip(file, err)
+		return nil
+	}
+	defer root.Close()
+	archived := path.Join(sentDir, file)
+	if !isAllowedEntry(archived) {
+		p.skip(file, fs.ErrInvalid)
 		return nil
 	}
 	added, err := p.addWork(archived, root, filepath.Base(file))
@@ -120,18 +119,6 @@ func (p *packer) packSentFile(file string) error {
 		p.SentFiles++
 	}
 	return err
-}
-
-// openPlainFolder refuses a link.
-func openPlainFolder(dir string) (*os.Root, error) {
-	info, err := os.Lstat(dir)
-	if err == nil && !info.IsDir() {
-		err = fmt.Errorf("%s is not a plain folder", dir)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return os.OpenRoot(dir)
 }
 
 // addWork skips a file that cannot be read, as that must not cost the owner the rest of the backup.
@@ -148,7 +135,7 @@ func (p *packer) addWork(archived string, root *os.Root, name string) (added boo
 		return false, nil
 	}
 	// PAX keeps the exact time, by which Conduit tells a sent file that has been changed.
-	return true, p.add(tar.Header{Name: archived, Size: info.Size(), Mode: int64(private(info.Mode())), ModTime: info.ModTime(), Format: tar.FormatPAX}, file)
+	return true, p.add(tar.Header{Name: archived, Size: info.Size(), Mode: int64(privateMode(info.Mode())), ModTime: info.ModTime(), Format: tar.FormatPAX}, file)
 }
 
 // skip notes a file that the backup lacks, unless it has been deleted.

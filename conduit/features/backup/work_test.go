@@ -80,7 +80,7 @@ func TestTheWorkspaceAndTheSentFilesMoveToANewMachine(t *testing.T) {
 	restored, err2 := os.Stat(p.Home + "/shop/" + sentName)
 	_, err3 := os.Stat(p.Workspace() + "/.git/refs")
 	must(t, errors.Join(err1, err2, err3))
-	if !sent.ModTime().Equal(restored.ModTime()) || size(p.Home+"/blog") >= 0 {
+	if !sent.ModTime().Equal(restored.ModTime()) || fileSize(p.Home+"/blog") >= 0 {
 		t.Error("a sent file looks changed, or a project's folder was made up")
 	}
 }
@@ -127,7 +127,7 @@ func TestAnArchiveReachesNoOtherPlace(t *testing.T) {
 	staged, err := Stage(t.Context(), with("config/sandbox/notes.md"), p.Paths, noEnv)
 	must(t, err)
 	defer staged.Discard()
-	if _, err := staged.Install(p.ClaudeDir); err != nil || size(p.Sandboxes()) >= 0 {
+	if _, err := staged.Install(p.ClaudeDir); err != nil || fileSize(p.Sandboxes()) >= 0 {
 		t.Errorf("it wrote into the state (%v)", err)
 	}
 }

@@ -23,10 +23,10 @@ const (
 // pictureBudget counts the pictures of one prompt.
 type pictureBudget struct{ count, bytes int }
 
-// admit says whether data is a sound picture that there is room for. The name and type that
+// admit says whether data is a valid picture that there is room for. The name and type that
 // came with it prove nothing.
-func (g *pictureBudget) admit(data []byte) (mediaType string, ok bool) {
-	if len(data) > maxPictureBytes || g.count == maxPictures || g.bytes+len(data) > maxPromptBytes {
+func (b *pictureBudget) admit(data []byte) (mediaType string, ok bool) {
+	if len(data) > maxPictureBytes || b.count == maxPictures || b.bytes+len(data) > maxPromptBytes {
 		return "", false
 	}
 	size, format, err := image.DecodeConfig(bytes.NewReader(data))
@@ -36,7 +36,7 @@ func (g *pictureBudget) admit(data []byte) (mediaType string, ok bool) {
 	if _, _, err := image.Decode(bytes.NewReader(data)); err != nil {
 		return "", false
 	}
-	g.count++
-	g.bytes += len(data)
+	b.count++
+	b.bytes += len(data)
 	return "image/" + format, true
 }

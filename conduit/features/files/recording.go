@@ -55,7 +55,7 @@ func (f *feature) addTranscript(ctx context.Context, conversation store.Conversa
 	engine := voice.Engine{Settings: f.Config.Voice, Env: f.ChildEnv, Renderer: f.Renderer}
 	words, err := engine.Transcribe(ctx, recordingExtension(a), audio)
 	if err != nil {
-		return fmt.Errorf("could not transcribe %s: %w", f.named(a), err)
+		return fmt.Errorf("could not transcribe %s: %w", f.nameInErrors(a), err)
 	}
 	quoted := md.Text(words)
 	if !a.IsNote() {

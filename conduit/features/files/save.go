@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode"
 
+	"conduit/conduit/disk"
 	"conduit/conduit/store"
 )
 
@@ -19,25 +20,8 @@ const attachmentsDir = ".conduit-files"
 
 const ignoreAll = "*\n"
 
-// openAttachments refuses a link: a repository could aim one at a place where files are run.
 func openAttachments(folder string) (*os.Root, error) {
-	dir := filepath.Join(folder, attachmentsDir)
-	named, err := os.Lstat(dir)
-	if err != nil {
-		return nil, err
-	}
-	refusal := fmt.Errorf("`%s` is a link or a file, and must be a plain folder: remove it", dir)
-	if !named.IsDir() {
-		return nil, refusal
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return nil, err
-	}
-	if opened, err := root.Stat("."); err != nil || !os.SameFile(named, opened) {
-		return nil, errors.Join(refusal, root.Close())
-	}
-	return root, nil
+	return disk.OpenPlainFolder(filepath.Join(folder, attachmentsDir))
 }
 
 // save writes a new file among a folder's attachments. The time in front of its name also keeps it from
@@ -108,8 +92,8 @@ func readPlain(root *os.Root, name string) ([]byte, bool) {
 	return data, err == nil
 }
 
-// reread finds what an earlier attempt saved, unless it is gone or the conversation has moved.
-func reread(folder, saved string) ([]byte, bool) {
+// readSaved finds what an earlier attempt saved, unless it is gone or the conversation has moved.
+func readSaved(folder, saved string) ([]byte, bool) {
 	if filepath.Dir(saved) != filepath.Join(folder, attachmentsDir) {
 		return nil, false
 	}

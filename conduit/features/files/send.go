@@ -51,9 +51,9 @@ func sendable(info fs.FileInfo) error {
 	case !info.Mode().IsRegular():
 		return fmt.Errorf("%s is not a plain file: to send a folder, make an archive of it", info.Name())
 	case info.Size() == 0:
-		return fmt.Errorf("%s is empty, and the chat takes no empty file", info.Name())
+		return fmt.Errorf("%s is empty, and Telegram takes no empty file", info.Name())
 	case info.Size() > maxSend:
-		return fmt.Errorf("%s is too big (%s): the chat takes 50 MB, so compress or split it", info.Name(), humanize.Bytes(uint64(info.Size())))
+		return fmt.Errorf("%s is too big (%s): Telegram takes at most 50 MB, so compress or split it", info.Name(), humanize.Bytes(uint64(info.Size())))
 	}
 	return nil
 }

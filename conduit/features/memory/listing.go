@@ -74,7 +74,7 @@ func oldListing(tx *store.Tx, search string, below int64) (l listing, err error)
 		l.words, err = tx.Search(search)
 	}
 	if errors.Is(err, store.ErrNotFound) {
-		err = errors.New("that list is too old: search again")
+		err = errors.New("that list is out of date: search again")
 	}
 	return l, err
 }

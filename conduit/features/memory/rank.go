@@ -77,7 +77,8 @@ func holdersOfOtherForms(db store.Reader, in store.Index, words []string, limit 
 	var inflected, stems []string
 	for _, word := range words {
 		if stem := stemOf(word); stem != word && in == store.FactIndex {
-			inflected, stems = append(inflected, word), append(stems, stem)
+			inflected = append(inflected, word)
+			stems = append(stems, stem)
 		}
 	}
 	holders, err := db.PrefixHolders(in, stems, limit)
@@ -96,8 +97,8 @@ type page struct {
 }
 
 // find lists the entries that hold every word, newest first, from below an id if that is
-// not zero. If there are none it lists the closest. So it does for a long query, which
-// describes more than it quotes, and would take a walk through the whole index to rule out.
+// not zero. If there are none it lists the closest. A long query goes straight to the closest: it
+// seldom matches in full, and finding that out would read the whole index.
 func find(db store.Reader, in store.Index, words []string, below int64, limit int) (page, error) {
 	const long = 6
 	if len(words) <= long || below != 0 {

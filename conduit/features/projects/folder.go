@@ -24,11 +24,11 @@ func (f *feature) listFolders(ctx context.Context, a *conduit.Action) error {
 		return err
 	}
 	recent = slices.DeleteFunc(recent, func(folder string) bool { return folder == disk.RealPath(current) })
-	recent = recent[:min(len(recent), listed)]
+	recent = recent[:min(len(recent), mostListed)]
 	if a.Conversation.Folder != "" {
 		recent = append(recent, "")
 	}
-	return f.offerFolders(a, md.Format("Working in %s. To start a new session elsewhere, send `/cd ~/path/to/project`.", md.Code(f.short(current))), recent)
+	return f.offerFolders(a, md.Format("Working in %s. To start a new session elsewhere, send `/cd ~/path/to/project`.", md.Code(f.withTilde(current))), recent)
 }
 
 func (f *feature) cd(ctx context.Context, a *conduit.Action) error {
@@ -44,7 +44,7 @@ func (f *feature) cd(ctx context.Context, a *conduit.Action) error {
 		}
 		named := slices.DeleteFunc(recent, func(folder string) bool { return !strings.EqualFold(filepath.Base(folder), typed) })
 		if len(named) > 1 {
-			return f.offerFolders(a, md.Format("Several projects have that name."), named)
+			return f.offerFolders(a, md.Format("Several projects have that name. Tap the one that you mean."), named)
 		}
 		if len(named) == 1 {
 			folder = named[0]
@@ -62,7 +62,7 @@ func (f *feature) offerFolders(a *conduit.Action, text md.Doc, folders []string)
 		if folders[i] == "" {
 			return md.Format("🏠 The default folder")
 		}
-		return md.Format("📁 %s", md.Tail(md.Visible(f.short(folders[i])), 40))
+		return md.Format("📁 %s", md.Tail(md.Visible(f.withTilde(folders[i])), 40))
 	})
 }
 
@@ -104,13 +104,13 @@ func (f *feature) checkFolder(c store.Conversation, folder string) (string, erro
 	info, err := os.Stat(folder)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return "", fmt.Errorf("there is no folder `%s`", f.short(folder))
+		return "", fmt.Errorf("there is no folder `%s`", f.withTilde(folder))
 	case err != nil:
 		return "", fmt.Errorf("open the folder: %w", err)
 	case !info.IsDir():
-		return "", fmt.Errorf("`%s` is a file, not a folder", f.short(folder))
-	case holds(info, f.Paths.Home):
-		return "", fmt.Errorf("in `%s` Claude could read your whole home folder unasked: choose a project's folder", f.short(folder))
+		return "", fmt.Errorf("`%s` is a file, not a folder", f.withTilde(folder))
+	case isAtOrAbove(info, f.Paths.Home):
+		return "", fmt.Errorf("in `%s` Claude could read your whole home folder without asking: choose a project's folder", f.withTilde(folder))
 	}
 	folder = disk.RealPath(folder)
 	reason, err := f.guard(folder)
@@ -118,13 +118,13 @@ func (f *feature) checkFolder(c store.Conversation, folder string) (string, erro
 		err = errors.New(reason)
 	}
 	if err != nil {
-		return "", fmt.Errorf("no conversation can work in `%s`: %w", f.short(folder), err)
+		return "", fmt.Errorf("no conversation can work in `%s`: %w", f.withTilde(folder), err)
 	}
 	return folder, nil
 }
 
-// holds says whether dir is path or lies above it. It compares files, as names may differ in case.
-func holds(dir fs.FileInfo, path string) bool {
+// isAtOrAbove says whether dir is path or lies above it. It compares files, as names may differ in case.
+func isAtOrAbove(dir fs.FileInfo, path string) bool {
 	for path = disk.RealPath(path); ; path = filepath.Dir(path) {
 		if info, err := os.Stat(path); err == nil && os.SameFile(dir, info) {
 			return true
@@ -144,7 +144,7 @@ func resolve(typed, current, home string) string {
 	return disk.MatchCase(filepath.Clean(typed))
 }
 
-// short writes the home folder as ~.
-func (f *feature) short(folder string) string {
+// withTilde writes the home folder as ~.
+func (f *feature) withTilde(folder string) string {
 	return config.MovePath(folder, f.Paths.Home, "~")
 }

@@ -67,13 +67,14 @@ func (h history) transcripts() (all []transcript) {
 func (h history) folders(ctx context.Context, most int) (folders []string) {
 	done, opened := map[string]bool{}, 0
 	for _, t := range h.transcripts() {
-		if len(folders) == most || opened == searched || ctx.Err() != nil {
+		if len(folders) == most || opened == mostOpened || ctx.Err() != nil {
 			break
 		}
 		if project := filepath.Dir(t.path); !done[project] {
 			opened++
 			if s, ok := t.read(); ok && s.folder != "" {
-				done[project], folders = true, append(folders, s.folder)
+				done[project] = true
+				folders = append(folders, s.folder)
 			}
 		}
 	}
@@ -96,6 +97,14 @@ type entry struct {
 	Message                                   struct{ Content json.RawMessage }
 }
 
+// findings is what the lines that have been read of a transcript say.
+type findings struct {
+	folder      string
+	hasMessages bool
+	firstPrompt string
+	latest      entry // the latest of each kind of title, and the latest prompt
+}
+
 // read says false if nobody ever spoke in the session, which then cannot be resumed.
 func (t transcript) read() (session, bool) {
 	file, err := os.Open(t.path)
@@ -103,44 +112,65 @@ func (t transcript) read() (session, bool) {
 		return session{}, false
 	}
 	defer file.Close()
-	s, spoken := session{transcript: t}, false
-	var names entry
-	var prompt string
-	note := func(line []byte) (e entry) {
-		if json.Unmarshal(line, &e) != nil || e.IsSidechain {
-			return entry{}
+	var found findings
+	found.readHead(file)
+	s := session{transcript: t}
+	for line := range bytes.Lines(readTail(file)) {
+		// The file's date may have been moved up, to keep Claude Code from deleting it.
+		if at := found.add(line).Timestamp; !at.IsZero() && at.Before(t.changed) {
+			s.changed = at
 		}
-		if s.folder == "" && filepath.IsAbs(e.Cwd) { // later lines follow the shell about
-			s.folder = e.Cwd
-		}
-		spoken = spoken || e.Type == "user" || e.Type == "assistant" || e.LastPrompt != ""
-		names.CustomTitle, names.AITitle = cmp.Or(e.CustomTitle, names.CustomTitle), cmp.Or(e.AITitle, names.AITitle)
-		names.Summary, names.LastPrompt = cmp.Or(e.Summary, names.Summary), cmp.Or(e.LastPrompt, names.LastPrompt)
-		return e
 	}
-	// A first prompt that has no words of the owner's, such as a picture, is not worth reading far past.
-	head, pastFirst := bufio.NewReader(io.LimitReader(file, headLimit)), 0
-	for err == nil && prompt == "" && pastFirst < tailLimit {
-		var line []byte
-		line, err = head.ReadBytes('\n')
-		if spoken {
+	latest := found.latest
+	s.folder = found.folder
+	s.title = title(cmp.Or(latest.CustomTitle, latest.AITitle, latest.Summary, found.firstPrompt, unlessTagged(latest.LastPrompt), "Untitled"))
+	return s, found.hasMessages
+}
+
+// readHead reads up to the first prompt that has words of the owner's. It gives up soon after one
+// that has none, such as a picture.
+func (f *findings) readHead(file io.Reader) {
+	head := bufio.NewReader(io.LimitReader(file, headLimit))
+	for pastFirst := 0; f.firstPrompt == "" && pastFirst < tailLimit; {
+		line, err := head.ReadBytes('\n')
+		if f.hasMessages {
 			pastFirst += len(line)
 		}
-		if e := note(line); e.Type == "user" && !e.IsMeta {
-			prompt = ownWords(e.Message.Content)
+		if e := f.add(line); e.Type == "user" && !e.IsMeta {
+			f.firstPrompt = ownWords(e.Message.Content)
+		}
+		if err != nil {
+			return
 		}
 	}
-	if size, err := file.Seek(0, io.SeekEnd); err == nil {
-		tail, _ := io.ReadAll(io.NewSectionReader(file, max(size-tailLimit, 0), tailLimit))
-		for line := range bytes.Lines(tail) {
-			// The file's date may have been moved up, to keep it from being swept.
-			if at := note(line).Timestamp; !at.IsZero() && at.Before(t.changed) {
-				s.changed = at
-			}
-		}
+}
+
+func readTail(file *os.File) []byte {
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return nil
 	}
-	s.title = title(cmp.Or(names.CustomTitle, names.AITitle, names.Summary, prompt, unlessTagged(names.LastPrompt), "Untitled"))
-	return s, spoken
+	tail, _ := io.ReadAll(io.NewSectionReader(file, max(size-tailLimit, 0), tailLimit)) // what was read is still of use
+	return tail
+}
+
+// add takes in a line, and gives its entry. That is zero for a subagent's line, or one that is not JSON.
+func (f *findings) add(line []byte) entry {
+	var e entry
+	if json.Unmarshal(line, &e) != nil || e.IsSidechain {
+		return entry{}
+	}
+	if f.folder == "" && filepath.IsAbs(e.Cwd) { // later lines have the folder that the shell has moved to
+		f.folder = e.Cwd
+	}
+	if e.Type == "user" || e.Type == "assistant" || e.LastPrompt != "" {
+		f.hasMessages = true
+	}
+	f.latest.CustomTitle = cmp.Or(e.CustomTitle, f.latest.CustomTitle)
+	f.latest.AITitle = cmp.Or(e.AITitle, f.latest.AITitle)
+	f.latest.Summary = cmp.Or(e.Summary, f.latest.Summary)
+	f.latest.LastPrompt = cmp.Or(e.LastPrompt, f.latest.LastPrompt)
+	return e
 }
 
 // title shortens a session's name. Claude Code may have cut it already, as it does the last

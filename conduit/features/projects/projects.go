@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	goButton = "go"
-	listed   = 8 // buttons in a list
+	goButton   = "go"
+	mostListed = 8 // buttons in a list
 )
 
 // Guard says why the owner's rules would not let Claude read a folder unasked, or gives "".
@@ -35,8 +35,8 @@ type feature struct {
 	entered       Entered
 	history       history
 	reader        claude.ProjectReader
-	// Listings open many transcripts, so they run beside intake. A move does not: what the
-	// owner writes next must find it made.
+	// Listings open many transcripts, so they run in the background. A move does not, since the
+	// owner's next message must go to the new folder.
 	slowListFolders, slowListSessions conduit.Handler
 }
 
@@ -85,7 +85,7 @@ func (f *feature) press(ctx context.Context, a *conduit.Action) error {
 	}
 	// What was offered in private must not be taken up once others can read the chat.
 	if err != nil || d.Conversation != a.Conversation.ID || d.Audience != a.Audience() {
-		a.Toast(md.Format("This is out of date. Send the command again."))
+		a.Toast(md.Format("This button is out of date. Send the command again."))
 		a.Disarm()
 		return nil
 	}
@@ -120,12 +120,12 @@ func (f *feature) goTo(ctx context.Context, a *conduit.Action, d store.Destinati
 		}
 		d.Folder = real
 		if err != nil {
-			aside = md.Format("It goes on in the default folder, not in its own. %s", md.Sentence(err.Error()))
+			aside = md.Format("Its own folder cannot be used, so it continues in the default folder. %s", md.Sentence(err.Error()))
 		}
 	}
 	folder := cmp.Or(d.Folder, f.defaultFolder(a.Conversation))
 	if d.Session == "" && disk.RealPath(folder) == disk.RealPath(f.Folder(a.Conversation)) {
-		a.Say(outbox.Message{Text: md.Format("Already working in %s.", md.Code(f.short(folder)))})
+		a.Say(outbox.Message{Text: md.Format("Already working in %s.", md.Code(f.withTilde(folder)))})
 		return f.reviewAgain(a, folder)
 	}
 	if d.Folder != "" && !agreed {
@@ -133,9 +133,9 @@ func (f *feature) goTo(ctx context.Context, a *conduit.Action, d store.Destinati
 			return err
 		}
 	}
-	notice := md.Format("Working in %s, in a new session.", md.Code(f.short(folder)))
+	notice := md.Format("Working in %s, in a new session.", md.Code(f.withTilde(folder)))
 	if d.Session != "" {
-		notice = md.Paragraphs(md.Format("Continuing %s in %s. This is a copy, so the original is left as it is.", md.Bold(d.Title), md.Code(f.short(folder))), aside)
+		notice = md.Paragraphs(md.Format("Continuing %s in %s. This is a copy, so the original is left as it is.", md.Bold(d.Title), md.Code(f.withTilde(folder))), aside)
 		notice = md.Paragraphs(notice, f.history.lastExchange(d.Session))
 	}
 	err := f.conversations.Clear(a, notice, func(c *store.Conversation) {
@@ -157,7 +157,7 @@ func (f *feature) askIfNeeded(a *conduit.Action, d store.Destination) (asked boo
 	}
 	// A group's child runs nothing of the folder's, and its members are not to read what there is.
 	var project claude.Project
-	text := md.Format("⚠️ Others can read this chat, and so whatever Claude says about the folder.")
+	text := md.Format("⚠️ Others can read this chat, so they will see whatever Claude says about the folder.")
 	if !a.Conversation.Shared {
 		project, err = f.reader.Read(d.Folder, f.ChildEnv)
 		text = md.Format("If hooks or MCP servers are added or changed, you will be asked again.")
@@ -166,7 +166,7 @@ func (f *feature) askIfNeeded(a *conduit.Action, d store.Destination) (asked boo
 		return false, err
 	}
 	d.ID = store.NewID()
-	head := md.Format("📁 **Trust this folder?**\n%s\n\nClaude reads its files unasked.", md.Code(d.Folder))
+	head := md.Format("📁 **Trust this folder?**\n%s\n\nClaude will read its files without asking you.", md.Code(d.Folder))
 	before, card := f.drawCard(head, project, text)
 	card.Buttons = answerButtons(goButton, d.ID)
 	for _, m := range before {

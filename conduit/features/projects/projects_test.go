@@ -143,7 +143,7 @@ func TestASharedGroupCanChangeFolderButNotResume(t *testing.T) {
 	if list := say("/cd", "Working in"); list.Buttons != nil {
 		t.Errorf("the group is offered %v", list.Buttons)
 	}
-	card := say("/cd ~/app", "Others can read this chat, and so whatever Claude says")
+	card := say("/cd ~/app", "Others can read this chat, so they will see whatever Claude says")
 	allow, _ := conduittest.Button(card.Part, "Allow")
 	_, err := core.Press(t.Context(), conduit.Tap{Origin: origin(), Message: card.ID, Data: allow.Data})
 	conduittest.Must(t, err)
@@ -187,7 +187,7 @@ func BenchmarkResume(b *testing.B) {
 		conduittest.Must(b, os.Truncate(record(b, f.history, n, fmt.Sprint(n%50), said(home, "words"), "").path, 100e6))
 	}
 	for b.Loop() {
-		if sessions, err := f.find(b.Context(), store.Conversation{}, f.history.transcripts(), ""); len(sessions) != listed {
+		if sessions, err := f.find(b.Context(), store.Conversation{}, f.history.transcripts(), ""); len(sessions) != mostListed {
 			b.Fatal(len(sessions), err)
 		}
 	}

@@ -14,8 +14,8 @@ import (
 	"conduit/conduit/store"
 )
 
-// searched is how many of the newest transcripts are opened at most.
-const searched = 300
+// mostOpened is how many of the newest transcripts are opened at most.
+const mostOpened = 300
 
 func (f *feature) resume(ctx context.Context, a *conduit.Action) error {
 	// The id may come inside a pasted command, such as the one that /status gives.
@@ -31,7 +31,7 @@ func (f *feature) resume(ctx context.Context, a *conduit.Action) error {
 			return f.goTo(ctx, a, f.destination(s), false)
 		}
 	}
-	return fmt.Errorf("there is no session `%s` on this machine", id)
+	return fmt.Errorf("there is no session `%s` on this machine: send /resume alone to choose a recent one", id)
 }
 
 func (f *feature) listSessions(ctx context.Context, a *conduit.Action) error {
@@ -73,7 +73,7 @@ func (f *feature) find(ctx context.Context, c store.Conversation, transcripts []
 	}
 	opened := 0
 	for _, t := range transcripts {
-		if len(found) == listed || opened == searched || ctx.Err() != nil {
+		if len(found) == mostListed || opened == mostOpened || ctx.Err() != nil {
 			break
 		}
 		if skip[t.id] {

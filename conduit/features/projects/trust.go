@@ -58,7 +58,7 @@ func (f *feature) readProject(folder string) (claude.Project, store.Agreement, e
 	return project, agreement, err
 }
 
-// reviewBeforeTurn asks only when there is work, so that editing a hook at the desk rings nothing.
+// reviewBeforeTurn asks only when there is work, so that editing a hook in a terminal sends no notification.
 func (f *feature) reviewBeforeTurn(_ context.Context, p *conduit.Prompt) error {
 	return f.review(f.StartFolder(p.Conversation), p.Inputs[0].From)
 }
@@ -77,10 +77,12 @@ func (f *feature) review(folder string, to store.Address) error {
 	if err != nil || isOnACard(news, cards) {
 		return err
 	}
-	id, name := store.NewID(), md.Code(f.short(project.Folder))
+	id, name := store.NewID(), md.Code(f.withTilde(project.Folder))
 	head := md.Format("📁 **This folder's settings have changed**\n%s", name)
-	before, card := f.drawCard(head, news, md.Format("Claude goes on without these until you allow them."))
-	card.Buttons, card.Tag, card.Silent = answerButtons(trustButton, id), cardTag(id), !f.QuietUntil(time.Now()).IsZero()
+	before, card := f.drawCard(head, news, md.Format("Claude works without these until you allow them."))
+	card.Buttons = answerButtons(trustButton, id)
+	card.Tag = cardTag(id)
+	card.Silent = !f.QuietUntil(time.Now()).IsZero()
 	if len(news.Items) == 0 {
 		before, card = f.drawCard(md.Format("📁 Some settings of %s have no effect here.", name), news, md.Doc{})
 		card.Silent = true
@@ -135,15 +137,15 @@ func (f *feature) answerChanges(_ context.Context, a *conduit.Action) error {
 	id, isAllowed := a.Params.Text(0), a.Params.Text(1) == "allow"
 	return a.Update(func(tx *store.Tx) error {
 		card, found, err := tx.TakeTrustCard(id)
-		switch name := md.Code(f.short(card.Folder)); {
+		switch name := md.Code(f.withTilde(card.Folder)); {
 		case err != nil:
 			return err
 		case !found:
-			a.Toast(md.Format("This is out of date. Send /cd . for a new card."))
+			a.Toast(md.Format("This is out of date. To be asked again, send: /cd ."))
 			a.Disarm()
 			return nil
 		case isAllowed:
-			a.Revise(outbox.Message{Text: md.Format("✅ **Allowed** the changed settings of %s. They apply from the next turn.", name)})
+			a.Revise(outbox.Message{Text: md.Format("✅ **Allowed** the changed settings of %s. They apply from your next message.", name)})
 			return tx.Trust(card.Folder, card.Shown...)
 		default:
 			a.Revise(outbox.Message{Text: md.Format("❌ **Denied** the changed settings of %s. To see them again, send `/cd .` there.", name)})

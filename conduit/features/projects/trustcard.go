@@ -69,7 +69,7 @@ func (f *feature) sections(p claude.Project) (sections []section) {
 		if relative, err := filepath.Rel(p.Folder, path); err == nil && disk.IsWithin(p.Folder, path) {
 			path = relative
 		}
-		return oneLine(f.short(path))
+		return oneLine(f.withTilde(path))
 	}
 	listed := map[string]bool{}
 	for _, item := range p.Items {

@@ -204,7 +204,7 @@ func (c *cairn) report(ctx context.Context, h *hook, failure error) {
 		return
 	}
 	notice := outbox.Message{Silent: true, Text: md.Format(
-		"⚠️ Cairn's %s hook failed, so chat goes on without it: %s\n\nIt is tried again each turn. Further failures go only to the log.",
+		"⚠️ Cairn's %s hook failed, so the chat goes on without it: %s\n\nConduit tries it again with each message. Further failures go only to the log.",
 		h.name, md.Code(md.Line(failure.Error(), 400)))}
 	if err := c.DB.Update(func(tx *store.Tx) error { return c.Outbox.Tell(tx, notice) }); err != nil {
 		c.Log.Error("report a Cairn failure", "error", err)

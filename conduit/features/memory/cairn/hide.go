@@ -1,25 +1,21 @@
 package cairn
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"conduit/conduit/lazy"
 )
 
-type syntax struct{ token, fence, field, blockEnd, noteEnd *regexp.Regexp }
-
-var patterns = sync.OnceValue(func() syntax {
-	return syntax{
-		// Inline code, which is skipped; a link definition; a tag.
-		token: regexp.MustCompile("``.+?``|`[^`]+`" + `|\[(cm|cairn-memory|cn|cairn-note)\]:[ \t]*(?:#|$)|<(memory)>|<(memory_note|cairn_context)(?:>|\s|$)`),
-		fence: regexp.MustCompile("^[ \t]*(```+|~~~+)[^`]*$"),
-		field: regexp.MustCompile(`^\s*(?:- *)?(?:type|topic|content|complete|context|keywords):`),
-		// A definition may wrap, but never over an empty line.
-		blockEnd: regexp.MustCompile(`\}['")][ \t\r]*(?:\n|$)|\n[ \t\r]*\n`),
-		noteEnd:  regexp.MustCompile(`['")][ \t\r]*(?:\n|$)|\n[ \t\r]*\n`),
-	}
-})
+var (
+	// token matches inline code, which is skipped, a link definition or a tag.
+	token      = lazy.Regexp("``.+?``|`[^`]+`" + `|\[(cm|cairn-memory|cn|cairn-note)\]:[ \t]*(?:#|$)|<(memory)>|<(memory_note|cairn_context)(?:>|\s|$)`)
+	fenceStart = lazy.Regexp("^[ \t]*(```+|~~~+)[^`]*$")
+	firstField = lazy.Regexp(`^\s*(?:- *)?(?:type|topic|content|complete|context|keywords):`)
+	// A definition may wrap, but never over an empty line.
+	blockEnd = lazy.Regexp(`\}['")][ \t\r]*(?:\n|$)|\n[ \t\r]*\n`)
+	noteEnd  = lazy.Regexp(`['")][ \t\r]*(?:\n|$)|\n[ \t\r]*\n`)
+)
 
 // hide takes Cairn's blocks out of what Claude wrote, closed or not. Code is left as it
 // is: <memory> is also a C++ header and an XML element.
@@ -27,7 +23,7 @@ func hide(text string) string {
 	if !mayOpen(text) {
 		return text
 	}
-	s := scanner{syntax: patterns(), text: text, lastClose: strings.LastIndex(text, "</memory>")}
+	s := scanner{text: text, lastClose: strings.LastIndex(text, "</memory>")}
 	for s.at < len(text) {
 		if !s.copyFenced() {
 			s.copyLine()
@@ -45,7 +41,6 @@ func mayOpen(text string) bool {
 }
 
 type scanner struct {
-	syntax
 	text      string
 	at        int
 	out       strings.Builder
@@ -70,7 +65,7 @@ func (s *scanner) copy(n int) {
 // count, as it would take in the memory block that follows it.
 func (s *scanner) copyFenced() bool {
 	first := s.line()
-	fence := s.fence.FindStringSubmatch(first)
+	fence := fenceStart().FindStringSubmatch(first)
 	if fence == nil || s.fenceOpen {
 		return false
 	}
@@ -101,7 +96,7 @@ func (s *scanner) copyLine() {
 	indent := len(line) - len(strings.TrimLeft(line, " \t"))
 	for s.at < end {
 		rest := s.text[s.at:end]
-		match := s.token.FindStringSubmatchIndex(rest)
+		match := token().FindStringSubmatchIndex(rest)
 		if match == nil {
 			s.copy(len(rest))
 			return
@@ -121,15 +116,15 @@ func (s *scanner) blockLength(line string, match []int, startsLine bool) int {
 	rest, tag := s.text[s.at:], group(2)+group(3)
 	switch name := group(1); {
 	case name != "":
-		end := s.noteEnd
+		end := noteEnd()
 		if name == "cm" || name == "cairn-memory" {
-			end = s.blockEnd
+			end = blockEnd()
 		}
 		if at := end.FindStringIndex(rest); at != nil {
 			return at[0] + len(strings.TrimRight(rest[at[0]:at[1]], " \t\r\n"))
 		}
 		return len(rest)
-	case tag == "", tag == "memory" && !startsLine && s.lastClose < s.at && !s.field.MatchString(rest[len("<memory>"):]):
+	case tag == "", tag == "memory" && !startsLine && s.lastClose < s.at && !firstField().MatchString(rest[len("<memory>"):]):
 		return 0
 	case tag == "memory" && !startsLine && mentioned(rest):
 		return 0

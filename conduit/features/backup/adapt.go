@@ -11,8 +11,9 @@ import (
 	"conduit/conduit/store"
 )
 
-// fitDatabase readies a database for this machine, and for a world that has gone on without it.
-func (s *Staged) fitDatabase(tx *store.Tx, renderer *md.Renderer, oldHome string) error {
+// adaptDatabase moves a database's paths to this machine's home, and settles the work that was
+// waiting in it, which may have been done since the backup was made.
+func (s *Staged) adaptDatabase(tx *store.Tx, renderer *md.Renderer, oldHome string) error {
 	err := errors.Join(tx.Rehome(oldHome, s.paths.Home), s.rehomeTasks(tx, oldHome), conduit.SettleRestored(tx, renderer), returnTerminalMessages(tx, renderer))
 	if err != nil {
 		return err
