@@ -23,7 +23,7 @@ type AFK struct {
 	Token string // empty to use the one that `conduit hooks token` generates
 }
 
-func (a *AFK) table(string) table {
+func (a *AFK) table() table {
 	flag := func(key string, field *bool, fallback, help string) setting {
 		return setting{key: key, help: help, fallback: fallback, value: boolean(field)}
 	}
@@ -62,7 +62,7 @@ func (a *AFK) table(string) table {
 		{
 			key:      "url",
 			variable: "CONDUIT_URL",
-			help:     "The daemon that this machine's hooks, scripts and `conduit chat` use, if it is on another machine. `conduit connect` fills it in.",
+			help:     "The address of Conduit, if it runs on another machine. This machine's hooks, scripts and `conduit chat` then use it. `conduit connect` fills it in.",
 			example:  "https://conduit.example.com",
 			value: optional(&a.URL, value{
 				expected: `an address such as "https://conduit.example.com" or "192.168.1.5:8099"`,
@@ -77,42 +77,10 @@ func (a *AFK) table(string) table {
 		}, {
 			key:      "token",
 			variable: "CONDUIT_HOOK_TOKEN",
-			help:     "The token for POST /hook, which can ask but never answer. Without it, `conduit hooks token` generates one.",
+			help:     "The token with which other machines and scripts send you requests, at POST /hook. It cannot answer them. Without it, `conduit hooks token` generates one.",
 			secret:   true,
 			value:    optional(&a.Token, password(&a.Token, 16)),
 		},
-	}}
-}
-
-// optional lets Set empty a setting.
-func optional(field *string, v value) value {
-	parse := v.parse
-	v.parse = func(text string) error {
-		if text == "" {
-			*field = ""
-			return nil
-		}
-		return parse(text)
-	}
-	return v
-}
-
-// ParseDelay reads a length of time as config.toml takes it, or "never" as zero.
-func ParseDelay(text string) (time.Duration, error) {
-	var d time.Duration
-	err := setting{value: delay(&d)}.set(strings.TrimSpace(text))
-	return d, err
-}
-
-func delay(field *time.Duration) value {
-	length := duration(field, "")
-	return value{expected: length.expected + `, or "never"`, parse: func(text string) error {
-		switch strings.ToLower(text) {
-		case "never", "off", "0", "0s":
-			*field = 0
-			return nil
-		}
-		return length.parse(text)
 	}}
 }
 

@@ -12,7 +12,7 @@ type Checkpoints struct {
 func (c *Checkpoints) table() table {
 	return table{name: "checkpoints", settings: []setting{{
 		key:      "enabled",
-		help:     "Whether Conduit records the folder around each turn that may write. Receipts, /undo and /diff turn need that.",
+		help:     "Whether Conduit saves a checkpoint of the folder before and after each turn that may change it. Receipts, /undo and /diff turn need that.",
 		fallback: "true",
 		value:    boolean(&c.Enabled),
 	}, {
@@ -22,7 +22,7 @@ func (c *Checkpoints) table() table {
 		value:    duration(&c.Keep, "1h"),
 	}, {
 		key:      "max_size_mb",
-		help:     "The room, in megabytes, past which the oldest checkpoints are dropped sooner.",
+		help:     "How much disk space checkpoints may use, in megabytes. Past that, the oldest are dropped early.",
 		fallback: "5000",
 		value:    positive(&c.MaxSizeMB, 10_000_000, "a number of megabytes, such as 5000"),
 	}}}

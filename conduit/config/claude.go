@@ -87,3 +87,6 @@ func modelName(field *string) value {
 		},
 	}
 }
+
+// IsModelName says whether text could name a model.
+func IsModelName(text string) bool { return modelPattern().MatchString(text) }

@@ -96,3 +96,35 @@ func durationUnit(name string) time.Duration {
 	}
 	return 0
 }
+
+// ParseDelay reads a length of time as config.toml takes it, or "never" as zero.
+func ParseDelay(text string) (time.Duration, error) {
+	var d time.Duration
+	err := setting{value: delay(&d)}.set(strings.TrimSpace(text))
+	return d, err
+}
+
+// delay is duration, and also takes "never", which it stores as zero.
+func delay(field *time.Duration) value {
+	length := duration(field, "")
+	return value{expected: length.expected + `, or "never"`, parse: func(text string) error {
+		switch strings.ToLower(text) {
+		case "never", "off", "0", "0s":
+			*field = 0
+			return nil
+		}
+		return length.parse(text)
+	}}
+}
+
+// ParseTaskDuration reads a length of time as the settings do.
+func ParseTaskDuration(text string) (time.Duration, error) {
+	d, err := parseDuration(text)
+	if errors.Is(err, errUnexpected) {
+		err = errors.New("write it as 20m, 2 hours or 1d")
+	}
+	if err != nil {
+		return 0, fmt.Errorf("%q is not a length of time: %w", text, err)
+	}
+	return d, nil
+}

@@ -17,11 +17,11 @@ type Edge struct {
 	Secret string
 }
 
-func (e *Edge) table(string) table {
+func (e *Edge) table() table {
 	return table{name: "edge", settings: []setting{{
 		key:      "url",
 		variable: "EDGE_URL",
-		help:     "The address of your `conduit edge`. The daemon dials out to it, and is then reached there from anywhere.",
+		help:     "The address of your `conduit edge`. Conduit connects to it, and can then be reached there from anywhere.",
 		example:  "https://conduit.example.com",
 		value:    edgeURL(&e.URL),
 	}, e.secretSetting()}}
@@ -33,7 +33,7 @@ func (e *Edge) secretSetting() setting {
 	return setting{
 		key:      "secret",
 		variable: edgeSecretVariable,
-		help:     "The secret that the daemon and the edge share.",
+		help:     "The secret that Conduit and its edge share.",
 		secret:   true,
 		value: value{
 			expected: "32 to 512 random ASCII characters with no spaces, such as `openssl rand -hex 32` prints",
@@ -90,17 +90,4 @@ func edgeURL(field *string) value {
 			return nil
 		},
 	}
-}
-
-// site is a baseURL that may be given as a bare host name, which means HTTPS.
-func site(field *string) value {
-	v := baseURL(field)
-	parse := v.parse
-	v.parse = func(text string) error {
-		if !strings.Contains(text, "://") && strings.Contains(text, ".") {
-			text = "https://" + text
-		}
-		return parse(text)
-	}
-	return v
 }

@@ -2,8 +2,8 @@ package config
 
 import (
 	"path/filepath"
-	"regexp"
-	"strings"
+
+	"conduit/conduit/lazy"
 )
 
 // Google is the [google] table. Nothing in it applies before `conduit google login`.
@@ -17,17 +17,22 @@ type Google struct {
 // GoogleLogin is the file that holds the OAuth client and the owner's grant.
 func (p Paths) GoogleLogin() string { return filepath.Join(p.StateDir, "google.json") }
 
-func (g *Google) table(string) table {
+var (
+	topicPattern   = lazy.Regexp(`^projects/[^/\s]+/topics/[^/\s]+$`)
+	addressPattern = lazy.Regexp(`^[^@\s]+@[^@\s]+$`)
+)
+
+func (g *Google) table() table {
 	return table{name: "google", settings: []setting{{
 		key:     "push_topic",
 		help:    "The Pub/Sub topic to which Gmail reports new mail. With push_account, it makes triage instant.",
 		example: "projects/my-project/topics/gmail",
-		value:   patterned(&g.PushTopic, `^projects/[^/\s]+/topics/[^/\s]+$`, `a topic's full name, such as "projects/my-project/topics/gmail"`),
+		value:   patterned(&g.PushTopic, topicPattern, `a topic's full name, such as "projects/my-project/topics/gmail"`),
 	}, {
 		key:     "push_account",
-		help:    "The service account as which the topic's push subscription authenticates.",
+		help:    "The service account that the topic's push subscription signs in with.",
 		example: "gmail-push@my-project.iam.gserviceaccount.com",
-		value:   patterned(&g.PushAccount, `^[^@\s]+@[^@\s]+$`, "a service account's address"),
+		value:   patterned(&g.PushAccount, addressPattern, "a service account's address"),
 	}, {
 		key:     "push_audience",
 		help:    "The audience of that subscription. By default, the public address followed by /api/gmail-push.",
@@ -43,16 +48,4 @@ func (g *Google) table(string) table {
 		example:  "http://127.0.0.1:9000",
 		value:    baseURL(&g.APIURL),
 	}}}
-}
-
-// patterned is a name that fits a pattern, less any final slash.
-func patterned(field *string, pattern, expected string) value {
-	return value{expected: expected, parse: func(text string) error {
-		text = strings.TrimRight(text, "/ ")
-		if !regexp.MustCompile(pattern).MatchString(text) {
-			return errUnexpected
-		}
-		*field = text
-		return nil
-	}}
 }

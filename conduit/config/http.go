@@ -23,7 +23,7 @@ func (h *HTTP) table() table {
 	return table{name: "http", settings: []setting{{
 		key:      "listen",
 		variable: "CONDUIT_LISTEN",
-		help:     "The address to bind. The default is reachable only from this machine; a Tailscale address opens it to your other devices.",
+		help:     "The address that Conduit listens on. The default is reachable only from this machine; a Tailscale address opens it to your other devices.",
 		fallback: "127.0.0.1",
 		value:    ipAddress(&h.Listen),
 	}, {

@@ -84,7 +84,7 @@ func FindKey(typed string) (string, error) {
 		return "", errors.New("there is no such setting: `conduit config` lists them, and a variable for Claude is env.NAME")
 	}
 	if len(named) > 1 {
-		return "", fmt.Errorf("say which: %s", strings.Join(named, ", "))
+		return "", fmt.Errorf("several settings have that name, so say which: %s", strings.Join(named, ", "))
 	}
 	return "", fmt.Errorf("there is no such setting: did you mean %s?", named[0])
 }

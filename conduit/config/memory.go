@@ -23,7 +23,7 @@ func (m *Memory) table(home string) table {
 		value:    fullPath(&m.CairnDir, home),
 	}, {
 		key:      "cairn_wait",
-		help:     "How long a message waits for Cairn's prompt hook before it goes to Claude without.",
+		help:     "How long a message waits for Cairn's prompt hook before it goes to Claude without Cairn's context.",
 		fallback: "10s",
 		value:    duration(&m.CairnWait, ""),
 	}}}

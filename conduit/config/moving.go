@@ -60,7 +60,8 @@ func WithoutLogin(path string) (file []byte, names []string, err error) {
 		// A bare reference to another variable gives nothing away.
 		isReference := !e.literal && variableReference().FindString(e.text) == e.text
 		if table == envTable && loginVariable().MatchString(name) && e.text != "" && !isReference {
-			file, names = slices.Concat(file[:e.valueStart], []byte(`""`), file[e.end:]), append(names, name)
+			file = slices.Concat(file[:e.valueStart], []byte(`""`), file[e.end:])
+			names = append(names, name)
 		}
 	}
 	return file, names, nil
@@ -83,13 +84,15 @@ func Rehomed(path, from, to string) ([]byte, error) {
 	move := func(text string) string { return MovePath(text, from, to) }
 	file := doc.data
 	for _, e := range slices.Backward(doc.entries) {
-		encoded, changed := encodeText(move(e.text)), move(e.text) != e.text
+		encoded := encodeText(move(e.text))
+		changed := move(e.text) != e.text
 		if !e.scalar {
 			var items []string
 			for _, item := range e.items {
-				items, changed = append(items, move(item)), changed || move(item) != item
+				items = append(items, move(item))
 			}
 			encoded = encodeList(items)
+			changed = !slices.Equal(items, e.items)
 		}
 		if changed {
 			file = slices.Concat(file[:e.valueStart], []byte(encoded), file[e.end:])

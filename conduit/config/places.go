@@ -11,11 +11,11 @@ type Places struct {
 	OwnTracksPassword string // empty while OwnTracks is off
 }
 
-func (p *Places) table(string) table {
+func (p *Places) table() table {
 	return table{name: "places", settings: []setting{{
 		key:      "owntracks_password",
 		variable: "OWNTRACKS_PASSWORD",
-		help:     "The password that the OwnTracks app sends to POST /owntracks. Setting it turns that route on, and it opens nothing else.",
+		help:     "The password that the OwnTracks app sends to POST /owntracks. Setting it turns OwnTracks on. It gives access to nothing else.",
 		secret:   true,
 		value: optional(&p.OwnTracksPassword, value{
 			expected: "12 to 512 characters that cannot be guessed",

@@ -2,8 +2,9 @@ package config
 
 import (
 	"errors"
-	"regexp"
 	"strings"
+
+	"conduit/conduit/lazy"
 )
 
 // Sandbox is the [sandbox] table.
@@ -17,7 +18,7 @@ type Sandbox struct {
 func (s *Sandbox) table(home string) table {
 	return table{name: "sandbox", settings: []setting{{
 		key:      "enabled",
-		help:     "Whether commands run in a sandbox, where this machine has one. Without it, more of them ask, and those that do not have all your rights.",
+		help:     "Whether commands run in a sandbox, where this machine has one. Without it, more commands need your approval, and every command runs with all your rights.",
 		fallback: "true",
 		value:    boolean(&s.Enabled),
 	}, {
@@ -27,7 +28,7 @@ func (s *Sandbox) table(home string) table {
 		value:   fullPaths(&s.Read, home),
 	}, {
 		key:     "write",
-		help:    "More places that commands in the sandbox may read and change. No checkpoint holds them.",
+		help:    "More places that commands in the sandbox may read and change. Changes there cannot be undone.",
 		example: "~/scratch",
 		value:   fullPaths(&s.Write, home),
 	}, {
@@ -43,9 +44,11 @@ func (s *Sandbox) table(home string) table {
 	}}}
 }
 
+var hostPattern = lazy.Regexp(`^(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*$`)
+
 func parseHost(text string) (string, error) {
 	host := strings.TrimSuffix(strings.ToLower(text), ".")
-	if !regexp.MustCompile(`^(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*$`).MatchString(host) {
+	if !hostPattern().MatchString(host) {
 		return "", errors.New("a host has no scheme, port or path")
 	}
 	return host, nil

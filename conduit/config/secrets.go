@@ -59,3 +59,9 @@ func (c Config) NewRenderer() *md.Renderer {
 	_, key, _ := strings.Cut(c.Telegram.Token, ":") // a bot's token is still a secret without the bot's id
 	return md.NewRenderer(append(c.Secrets(), key)...)
 }
+
+// IsSecretIn says whether an entry of an environment holds one of the secrets.
+func (c Config) IsSecretIn(pair string) bool {
+	_, text, _ := strings.Cut(pair, "=")
+	return holdsSecret(text, c.Secrets())
+}

@@ -57,7 +57,8 @@ func (d document) encode(key, text, home string) (string, error) {
 		d.apply(tables) // for the secrets; another key's mistake must not stand in the way
 		return encodeText(text), checkVariable(name, text, c.Secrets())
 	}
-	settings, text := settingsOf(tables), strings.TrimSpace(text)
+	text = strings.TrimSpace(text)
+	settings := settingsOf(tables)
 	s, known := findSetting(settings, key)
 	if !known {
 		return "", unknownKey(key, settings)
@@ -162,7 +163,7 @@ func (d document) edit(key, encoded string) []byte {
 	table, name := splitKey(key)
 	line := name + " = " + encoded
 
-	// Below the key's commented-out line is where its explanation is.
+	// The key goes below its commented-out line, so that it stays beside its explanation.
 	commented := regexp.MustCompile(`(?m)^[ \t]*#[ \t]*` + name + `[ \t]*=`)
 	for _, at := range commented.FindAllIndex(d.data, -1) {
 		if d.tableAt(at[0]) == table {

@@ -99,5 +99,5 @@ func foldKey(key string) string {
 	if table, name := splitKey(key); strings.EqualFold(table, envTable) {
 		return joinKey(envTable, name)
 	}
-	return mailKey(strings.ReplaceAll(strings.ToLower(key), "-", "_"))
+	return currentKey(strings.ReplaceAll(strings.ToLower(key), "-", "_"))
 }

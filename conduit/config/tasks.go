@@ -23,7 +23,7 @@ type Tasks struct {
 	DailyCap  float64 // zero for none
 }
 
-func (t *Tasks) table(string) table {
+func (t *Tasks) table() table {
 	return table{name: "tasks", settings: []setting{{
 		key:     "quiet_hours",
 		help:    "When scheduled runs make no sound, and their cards wait for the morning. Reminders still ring.",
@@ -112,18 +112,3 @@ func ParseDollars(text string) (float64, error) {
 	}
 	return strconv.ParseFloat(match[1], 64)
 }
-
-// ParseTaskDuration reads a length of time as the settings do.
-func ParseTaskDuration(text string) (time.Duration, error) {
-	d, err := parseDuration(text)
-	if errors.Is(err, errUnexpected) {
-		err = errors.New("write it as 20m, 2 hours or 1d")
-	}
-	if err != nil {
-		return 0, fmt.Errorf("%q is not a length of time: %w", text, err)
-	}
-	return d, nil
-}
-
-// IsModelName says whether text could name a model.
-func IsModelName(text string) bool { return modelPattern().MatchString(text) }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/url"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -173,4 +174,42 @@ func ExpandHome(path, home string) string {
 		}
 	}
 	return path
+}
+
+// patterned is a name that fits a pattern, less any final slash.
+func patterned(field *string, pattern func() *regexp.Regexp, expected string) value {
+	return value{expected: expected, parse: func(text string) error {
+		text = strings.TrimRight(text, "/ ")
+		if !pattern().MatchString(text) {
+			return errUnexpected
+		}
+		*field = text
+		return nil
+	}}
+}
+
+// optional lets Set empty a setting.
+func optional(field *string, v value) value {
+	parse := v.parse
+	v.parse = func(text string) error {
+		if text == "" {
+			*field = ""
+			return nil
+		}
+		return parse(text)
+	}
+	return v
+}
+
+// site is a baseURL that may be given as a bare host name, which means HTTPS.
+func site(field *string) value {
+	v := baseURL(field)
+	parse := v.parse
+	v.parse = func(text string) error {
+		if !strings.Contains(text, "://") && strings.Contains(text, ".") {
+			text = "https://" + text
+		}
+		return parse(text)
+	}
+	return v
 }

@@ -8,7 +8,7 @@ type Views struct {
 	ExpireAfter time.Duration
 }
 
-func (v *Views) table(string) table {
+func (v *Views) table() table {
 	return table{name: "views", settings: []setting{{
 		key:      "long_replies",
 		help:     "Whether a long reply arrives as its opening plus a page, and one with a wide table gets a button for its page. With false, all of it is posted in the chat.",

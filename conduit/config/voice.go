@@ -25,11 +25,11 @@ func (v Voice) CanSpeak() bool { return v.SpeakCommand != "" || v.SpeakURL != ""
 
 // Take gives one of the table's keys, such as "url", a value as the owner would type it. It writes no file.
 func (v *Voice) Take(key, text string) error {
-	s, _ := findSetting(settingsOf([]table{v.table("")}), "voice."+key)
+	s, _ := findSetting(settingsOf([]table{v.table()}), "voice."+key)
 	return s.set(text)
 }
 
-func (v *Voice) table(string) table {
+func (v *Voice) table() table {
 	word := func(field *string, expected string) value {
 		return value{
 			expected: expected,
