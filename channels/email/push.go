@@ -21,7 +21,7 @@ const (
 	renewEvery = 24 * time.Hour
 )
 
-// Watch is Gmail's standing order to publish, as the daemon last left it.
+// Watch is Gmail's subscription to the mailbox for Pub/Sub, as the daemon last left it.
 type Watch struct {
 	Topic   string    `json:"topic,omitempty"` // empty if there is none
 	Login   time.Time `json:"login,omitzero"`  // the Since of the login that it is for
@@ -72,7 +72,7 @@ func (t *Triage) keepWatch(ctx context.Context) error {
 	}
 	t.watchAt = t.now().Add(10 * time.Minute)
 	if backend.IsFinal(err) || CheckPush(t.push) != nil {
-		t.report(aboutPush, md.Format("Gmail's push is not working, so new mail is found by polling alone."), err)
+		t.report(aboutPush, md.Format("Gmail's push is not working, so Conduit finds new mail only at its regular checks."), err)
 	}
 	if ctx.Err() != nil || old.Problem == err.Error() {
 		return nil

@@ -39,7 +39,7 @@ type Account struct {
 	revoked bool
 }
 
-// Open makes the clients, and calls nobody. standIn, if set, is a server that gets every request in Google's place.
+// Open makes the clients, and makes no network call. standIn, if set, is a server that gets every request in Google's place.
 func Open(path, standIn string) (*Account, error) {
 	a := &Account{path: path, transport: &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: 30 * time.Second, TLSHandshakeTimeout: 15 * time.Second}}
 	a.plain = newClient(a.transport)
@@ -113,7 +113,7 @@ func (a *Account) accessToken(ctx context.Context, refused *oauth2.Token) (*oaut
 		a.grant, a.token, a.revoked = login.RefreshToken, nil, false
 	}
 	if !a.revoked && (a.token == refused || !a.token.Valid()) {
-		a.token, err = login.Client.config("").TokenSource(a.through(ctx), &oauth2.Token{RefreshToken: a.grant}).Token()
+		a.token, err = login.Client.config("").TokenSource(a.withHTTPClient(ctx), &oauth2.Token{RefreshToken: a.grant}).Token()
 		if err == nil {
 			a.learned.Store(&Login{RefreshToken: a.grant, Ends: grantEnds(a.token)})
 		}
@@ -133,7 +133,7 @@ func (a *Account) accessToken(ctx context.Context, refused *oauth2.Token) (*oaut
 	return a.token, nil
 }
 
-// through has package oauth2 use our HTTP client.
-func (a *Account) through(ctx context.Context) context.Context {
+// withHTTPClient has package oauth2 use our HTTP client.
+func (a *Account) withHTTPClient(ctx context.Context) context.Context {
 	return context.WithValue(ctx, oauth2.HTTPClient, a.plain)
 }

@@ -70,7 +70,7 @@ type Calendar struct {
 	zone   *config.Zone
 }
 
-// NewCalendar calls nobody.
+// NewCalendar makes no network call.
 func NewCalendar(a *Account, zone *config.Zone) Calendar { return Calendar{a.signed, zone} }
 
 // Events has Google expand each series.

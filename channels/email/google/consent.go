@@ -14,9 +14,9 @@ import (
 	"sync"
 	"time"
 
-	"conduit/conduit/httpserver"
-
 	"golang.org/x/oauth2"
+
+	"conduit/conduit/httpserver"
 )
 
 const consentPrompt = `Open this address in a browser, and allow all that it asks for:
@@ -34,7 +34,8 @@ func (a *Account) Consent(ctx context.Context, client Client, out io.Writer, pas
 	if err != nil {
 		return Login{}, fmt.Errorf("listen for the browser: %w", err)
 	}
-	config, state, verifier := client.config("http://"+listener.Addr().String()), rand.Text(), oauth2.GenerateVerifier()
+	config := client.config("http://" + listener.Addr().String())
+	state, verifier := rand.Text(), oauth2.GenerateVerifier()
 	fmt.Fprintf(out, consentPrompt, config.AuthCodeURL(state, oauth2.AccessTypeOffline, oauth2.ApprovalForce, oauth2.S256ChallengeOption(verifier)))
 	answer, err := awaitAnswer(ctx, listener, state, out, pasted)
 	if err != nil {
@@ -43,7 +44,7 @@ func (a *Account) Consent(ctx context.Context, client Client, out io.Writer, pas
 	if refusal := answer.Get("error"); refusal != "" {
 		return Login{}, fmt.Errorf("access was not given (%q): run `conduit google login` again, and allow it", refusal)
 	}
-	token, err := config.Exchange(a.through(ctx), answer.Get("code"), oauth2.VerifierOption(verifier))
+	token, err := config.Exchange(a.withHTTPClient(ctx), answer.Get("code"), oauth2.VerifierOption(verifier))
 	if err != nil {
 		return Login{}, Explain("finish the login", err)
 	}
@@ -115,7 +116,7 @@ func readAnswer(address, state string) (url.Values, error) {
 	answer, _ := url.ParseQuery(query) // what it cannot read is missed below
 	switch {
 	case answer.Get("code") == "" && answer.Get("error") == "":
-		return nil, errors.New("the address must be the whole of the last page's, which starts with http://127.0.0.1 and holds code=")
+		return nil, errors.New("paste the whole address of the last page, which starts with http://127.0.0.1 and holds code=")
 	case answer.Get("state") != state:
 		return nil, errors.New("that address is from another try, so open the newest link")
 	}

@@ -12,10 +12,10 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/oauth2"
+
 	"conduit/channels/email/backend"
 	"conduit/conduit/disk"
-
-	"golang.org/x/oauth2"
 )
 
 // Client is the owner's own OAuth client.
@@ -69,7 +69,7 @@ func grantEnds(token *oauth2.Token) time.Time {
 	return time.Time{}
 }
 
-// Whose says who is logged in. It calls nobody.
+// Whose says who is logged in. It makes no network call.
 func (a *Account) Whose() (backend.Login, error) {
 	login, err := a.Login()
 	if learned := a.learned.Load(); login.Ends.IsZero() && learned != nil && learned.RefreshToken == login.RefreshToken {

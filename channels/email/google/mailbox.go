@@ -78,7 +78,7 @@ func (a *Account) CheckMailbox(ctx context.Context) error {
 // Mailbox is Gmail's API as a backend.Mailbox.
 type Mailbox struct{ account *Account }
 
-// NewMailbox calls nobody.
+// NewMailbox makes no network call.
 func NewMailbox(a *Account) Mailbox { return Mailbox{a} }
 
 // Arrivals follows Gmail's history.
