@@ -140,6 +140,7 @@ func (z *zoneMover) moveSeries(name string, times series, last, next time.Time) 
 	switch {
 	case isDue(jumped, z.now) && (!comesSoon || len(times.fewTimesOn(jumped)) > 0):
 		z.moved = append(z.moved, md.Format("- %s: now, because its time has already passed here", md.Line(name, 60)))
+		times.Skipped = jumped // it is spent too, should the owner go back west
 		return times.Recurrence, jumped
 	case !moved.IsZero() && !moved.Equal(next):
 		z.moved = append(z.moved, md.Format("- %s: next %s", md.Line(name, 60), z.When(moved)))
