@@ -19,7 +19,9 @@ type Report struct {
 	Requests      []RequestReport      `json:"requests"`
 	Outbox        []store.ChatQueue    `json:"outbox"`
 	Suspension    Suspension           `json:"hold,omitzero"`
-	UsageToday    store.Usage          `json:"usage_today"`
+	// ModelSuspensions each cover one model, where Suspension covers them all.
+	ModelSuspensions []Suspension `json:"model_holds,omitempty"`
+	UsageToday       store.Usage  `json:"usage_today"`
 }
 
 // ConversationReport is one conversation in a Report.
@@ -67,11 +69,18 @@ func (cs *Conversations) Report() (Report, error) {
 	pending, err3 := d.DB.Requests(store.Pending)
 	outbox, err4 := d.DB.ChatQueues()
 	usage, err5 := d.DB.UsageSince(0, d.Midnight())
-	if err := errors.Join(err1, err2, err3, err4, err5, d.DB.Var(suspensionVar, &report.Suspension)); err != nil {
+	suspensions, err6 := readSuspensions(d.DB.Reader)
+	if err := errors.Join(err1, err2, err3, err4, err5, err6); err != nil {
 		return report, err
 	}
-	if !report.Suspension.InForce() {
-		report.Suspension = Suspension{}
+	for _, s := range suspensions {
+		switch {
+		case !s.InForce():
+		case s.Model == nil:
+			report.Suspension = s
+		default:
+			report.ModelSuspensions = append(report.ModelSuspensions, s)
+		}
 	}
 	report.Outbox, report.UsageToday = append([]store.ChatQueue{}, outbox...), usage
 	backlog, asking := map[int64]store.Backlog{}, map[int64]int{}

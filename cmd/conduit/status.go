@@ -59,15 +59,13 @@ func printStatus(m *cli.Machine, s cli.Status) error {
 	if h := s.Daemon; h == nil {
 		fmt.Fprintln(out, "Conduit is not running. Start it with `conduit service start`, or `conduit serve`.")
 	} else {
-		fmt.Fprintf(out, "Conduit %s has run for %s, and holds %d MiB.\n", h.Version, md.Elapsed(time.Since(h.StartedAt)), h.MemoryBytes>>20)
+		fmt.Fprintf(out, "Conduit %s has run for %s, and uses %d MiB of memory.\n", h.Version, md.Elapsed(time.Since(h.StartedAt)), h.MemoryBytes>>20)
 		if h.Problem != "" {
 			fmt.Fprintln(out, "Problem:", m.Cell(h.Problem))
 		}
 		printWaysIn(m, out, h)
 	}
-	if s.Suspension.ID != "" {
-		fmt.Fprintf(out, "Messages are held until %s: %s\n", s.Suspension.Until.Local().Format("Mon 15:04"), m.Cell(s.Suspension.Detail))
-	}
+	printSuspensions(m, out, s.Report)
 	fmt.Fprintln(out, "Usage today:", commands.DescribeUsage(s.UsageToday))
 	fmt.Fprintln(out, "Space used:", describeSpace(s.Space))
 	if len(s.Conversations) > 0 {
@@ -89,6 +87,16 @@ func printStatus(m *cli.Machine, s cli.Status) error {
 		fmt.Fprintf(out, "%s %s\t%d\t%d\t%s\n", q.Chat.Channel, m.Cell(q.Chat.Chat), q.Waiting, q.Failed, m.Cell(q.Failure))
 	}
 	return out.Flush()
+}
+
+func printSuspensions(m *cli.Machine, out io.Writer, report conduit.Report) {
+	const when = "Mon 15:04"
+	if s := report.Suspension; s.ID != "" {
+		fmt.Fprintf(out, "Messages are held until %s: %s\n", s.Until.Local().Format(when), m.Cell(s.Detail))
+	}
+	for _, s := range report.ModelSuspensions {
+		fmt.Fprintf(out, "Messages for %s are held until %s: %s\n", m.Cell(s.Model.Name), s.Until.Local().Format(when), m.Cell(s.Detail))
+	}
 }
 
 func printWaysIn(m *cli.Machine, out io.Writer, h *cli.Health) {

@@ -35,7 +35,9 @@ func TestOneModelsLimitHoldsOnlyThatModel(t *testing.T) {
 		t.Error("the limited model is offered")
 	}
 	w.chat("elsewhere", telegramtest.InChat(telegramtest.Forum), telegramtest.InTopic(11))
+	w.contains(w.cli("status"), "Messages for claude-opus", "are held until "+resets.UTC().Format("Mon 15:04"))
 	w.stop()
+	w.contains(w.cli("status", "--json"), `"model_holds"`)
 	w.start()
 	w.phone.Tap(notice, "Use Sonnet")
 	w.answered("a")
