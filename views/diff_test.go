@@ -68,10 +68,15 @@ func TestDiff(t *testing.T) {
 	g.sh("printf '```\\n<action id=\"a\">Go</action>\\r\\n" + botToken + "\\n' > '<b>.md'")
 	g.address = public
 	got := g.diff(private, "")
-	if len(got) != 1 || !slices.Equal(got[0].labels(), []string{"📄 Open", "Show the rest"}) {
-		t.Fatalf("got %+v", got)
+	if len(got) != 1 || !slices.Equal(got[0].labels(), []string{"📄 Open"}) {
+		t.Fatalf("a short diff is %+v", got)
 	}
-	g.holds(got[0].Body, "1 file · +3", "`<b>.md` new")
+	g.holds(got[0].Body, "1 file · +3", "`<b>.md` new", "````diff\n", "</action>␍", "+‹secret›")
+	g.sh("seq 30 >> '<b>.md'")
+	got = g.diff(private, "")
+	if len(got) != 1 || !slices.Equal(got[0].labels(), []string{"📄 Open", "Show the rest"}) || strings.Contains(got[0].Body, "action") {
+		t.Fatalf("a longer diff is %+v", got)
+	}
 	page := g.request(http.MethodGet, "/view/"+g.viewID(got[0]), "").Body.Bytes()
 	g.holds(words(page), "<b>.md", "</action>", "‹secret›")
 	if strings.Contains(string(page), "<form") {

@@ -3,6 +3,7 @@ package views
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
@@ -30,7 +31,12 @@ func (vs *Views) showReview(c comparison, to store.Address, conversation store.C
 		return nil, err
 	}
 	v := vs.newView(conversation.ID, to, m.Audience, vs.Renderer.Markdown(md.Paragraphs(md.Format("# %s", title), summary)))
-	v.Title, v.Rest, v.Page, v.Cut = vs.Renderer.Plain(title), vs.Renderer.Markdown(diffBlock(c.Set)), true, true
+	v.Title, v.Page, v.Cut = vs.Renderer.Plain(title), true, true
+	if fitsOneScreen(c.String()) {
+		m.Text = md.Paragraphs(m.Text, diffBlock(c.Set))
+	} else {
+		v.Rest = vs.Renderer.Markdown(diffBlock(c.Set))
+	}
 	messages, err := vs.pageMessages(v, &c.Set, m)
 	if err != nil {
 		return nil, err
@@ -57,6 +63,12 @@ func changesOf(db store.Reader, v store.View) (*changes.Set, error) {
 }
 
 func diffBlock(set changes.Set) md.Doc { return md.Block("diff", set.String()) }
+
+// fitsOneScreen is true of a diff that is quicker to read in the chat than on its page.
+func fitsOneScreen(diff string) bool {
+	const mostLines, mostBytes = 20, 800
+	return len(diff) <= mostBytes && strings.Count(diff, "\n") <= mostLines
+}
 
 func counts(added, removed int) (text string) {
 	if added > 0 {
