@@ -63,7 +63,7 @@ func (a *Action) setParams(params outbox.Params) {
 // Audience says who may read what answers the action. Say and Revise apply it by themselves.
 func (a *Action) Audience() store.Audience { return a.Conversation.Audience() }
 
-// Say answers with a new message.
+// Say answers with a new message, which is silent unless it is a failure.
 func (a *Action) Say(m outbox.Message) {
 	m = a.answer(m)
 	a.unsaid = append(a.unsaid, func(tx *store.Tx) error { return a.deps.Outbox.Send(tx, a.From, m) })
@@ -75,9 +75,10 @@ func (a *Action) Revise(m outbox.Message) {
 	a.unsaid = append(a.unsaid, func(tx *store.Tx) error { return a.deps.Outbox.Replace(tx, a.From, a.Message, m) })
 }
 
-// answer makes m the action's answer.
+// answer makes m the action's answer. Only a failure rings, since the owner has just typed or tapped.
 func (a *Action) answer(m outbox.Message) outbox.Message {
 	m.Audience, m.Ends = a.Audience(), nil
+	m.Silent = m.Silent || m.Kind != store.Failure
 	if a.Own != "" {
 		m.Ends = []string{a.Own}
 	}
