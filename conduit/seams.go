@@ -46,11 +46,9 @@ func (r *Router) AddPruner(prune func(tx *store.Tx, cutoff time.Time) error) {
 
 // Command is a chat command.
 type Command struct {
-	Name    string
-	Aliases []string
-	Help    string // a short line, for the menu and /help
-	// Unlisted keeps it out of Telegram's menu, for a feature that is not set up yet.
-	Unlisted bool
+	Name     string
+	Aliases  []string
+	Help     string // a short line, for the menu and /help
 	InShared bool
 	Run      Handler
 }

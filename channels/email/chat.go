@@ -26,10 +26,7 @@ const (
 )
 
 func (s *Service) addHandlers(r *conduit.Router) {
-	r.AddCommand(conduit.Command{
-		Name: "mail", Help: "See how mail triage is doing, and check now", Run: s.command,
-		Unlisted: !s.accounts.haveMail() || !s.Config.Mail.Triage,
-	})
+	r.AddCommand(conduit.Command{Name: "mail", Help: "See how mail triage is doing, and check now", Run: s.command})
 	r.AddReply(conduit.Reply{Name: replyRoute, Run: s.replyToAlert})
 	r.AddReply(conduit.Reply{Name: digestRoute, Run: s.replyToDigest})
 	r.AddButton(conduit.Button{Name: amendButton, Run: s.pressAmend})

@@ -31,7 +31,7 @@ const (
 	uploadLimit   = 10 * time.Minute
 )
 
-// ErrBadToken is a sentence for the owner.
+// ErrBadToken means that Telegram does not accept the token. Its text tells the owner what to do.
 var ErrBadToken = errors.New("the bot token was refused by Telegram: get the current one from @BotFather and run `conduit setup`")
 
 // API calls the Bot API. Its errors hold no secret. What it sends has been blanked by the outbox.
@@ -78,18 +78,6 @@ func (a *API) Me(ctx context.Context) (me *models.User, err error) {
 		return nil, err
 	}
 	return me, nil
-}
-
-// Webhook is the address to which Telegram pushes the bot's updates, if any. Polling needs there to be none.
-func (a *API) Webhook(ctx context.Context) (url string, err error) {
-	err = a.call(ctx, func(ctx context.Context) error {
-		info, err := a.bot.GetWebhookInfo(ctx)
-		if err == nil {
-			url = info.URL
-		}
-		return err
-	})
-	return url, err
 }
 
 // attempt is how far a call got. The library's errors do not say.

@@ -110,7 +110,7 @@ func stickerPicture(s *models.Sticker) (store.Attachment, bool) {
 // Download fetches an attachment by its Ref. Its error is outbox.ErrRefused if trying again would not help.
 func (a *API) Download(ctx context.Context, ref string) ([]byte, error) {
 	data, err := a.download(ctx, ref)
-	if errors.Is(err, outbox.ErrUncertain) { // which speaks of sending
+	if errors.Is(err, outbox.ErrUncertain) { // The text of that error is about sending a message.
 		return nil, errors.New("the connection to Telegram broke or stalled")
 	}
 	return data, err

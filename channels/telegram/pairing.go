@@ -64,7 +64,7 @@ func (c *Channel) pair(m *models.Message) error {
 		if err := tx.SetVar(PairingVar, paired); err != nil {
 			return err
 		}
-		err := c.Outbox.Send(tx, addressOf(m), outbox.Message{Text: md.Format("Paired. From now on this bot listens only to you.")})
+		err := c.Outbox.Send(tx, addressOf(m), outbox.Message{Text: md.Format("Paired. From now on this bot listens only to you."), Silent: true})
 		if err != nil || c.onPaired == nil {
 			return err
 		}

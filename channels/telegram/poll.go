@@ -57,7 +57,7 @@ func (c *Channel) poll(ctx context.Context) {
 			}
 			err = c.handleBatch(ctx, updates, &offset, &gathered)
 		}
-		c.pulse.note(err)
+		c.health.note(err)
 		if err == nil {
 			failures, wait = 0, c.options.PollWait
 			continue
@@ -83,7 +83,7 @@ func (c *Channel) handleBatch(ctx context.Context, updates []models.Update, offs
 		if err := c.handle(ctx, joined); err != nil {
 			return err
 		}
-		c.pulse.note(nil)
+		c.health.note(nil)
 		*offset, updates = batch[len(batch)-1].ID+1, rest
 		if len(rest) > 0 {
 			*offset = rest[0].ID

@@ -12,8 +12,6 @@ import (
 	tg "conduit/channels/telegram/telegramtest"
 	"conduit/conduit"
 	"conduit/conduit/conduittest"
-	"conduit/conduit/features/commands"
-	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
@@ -41,7 +39,6 @@ func (d *rig) wire(o conduittest.Options, owner int64) {
 	o.Env = func(env map[string]string) {
 		env["TELEGRAM_API_URL"], env["TELEGRAM_BOT_TOKEN"], env["TELEGRAM_OWNER_ID"] = d.phone.URL, tg.Token, strconv.FormatInt(owner, 10)
 	}
-	o.Commands = commands.Options{HelpFooter: md.Text(telegram.TopicsHelp)}
 	d.core = conduittest.NewCore(d.T, o)
 	var err error
 	d.channel, err = telegram.New(d.core.Router, d.core.Deps, telegram.Options{Telegram: d.core.Config.Telegram, Commands: d.core.Commands, Console: io.Discard})
@@ -118,7 +115,7 @@ func (d *rig) input(m tg.Message) (in store.Input) {
 func (d *rig) said(text string) (n int) {
 	d.Helper()
 	help := d.phone.Say("/help")
-	d.phone.WaitMessage("the help", func(m tg.Message) bool { return m.ID > help.ID && strings.Contains(m.Text, "Threaded Mode") })
+	d.phone.WaitMessage("the help", func(m tg.Message) bool { return m.ID > help.ID && strings.Contains(m.Text, "/clear · ") })
 	for _, m := range d.phone.Shown(tg.Owner) {
 		if strings.Contains(m.Text, text) {
 			n++

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -40,8 +41,9 @@ func budget(chat store.Address) int {
 // Options are what a Channel needs besides its router.
 type Options struct {
 	config.Telegram
-	// Commands lists the chat commands in the order of the menu. It is called once wiring is over.
+	// Commands lists all the chat commands, in the order of the menu. It is called once wiring is over.
 	Commands func() []conduit.Command
+	Menu     []string      // the names of those that Telegram's menu shows
 	Console  io.Writer     // where the pairing link is printed
 	PollWait time.Duration // how long Telegram may hold a poll; 30 s if zero
 }
@@ -52,7 +54,7 @@ type Channel struct {
 	*conduit.Deps
 	router  *conduit.Router
 	options Options
-	pulse   pulse
+	health  pollHealth
 	waiting waitingList
 	polling sync.Mutex // held during a poll, as Telegram allows one at a time
 
@@ -84,7 +86,7 @@ func New(r *conduit.Router, d *conduit.Deps, o Options) (*Channel, error) {
 		return nil, err
 	}
 	r.AddPruner((*store.Tx).PrunePieces)
-	c.pulse.attempted = time.Now()
+	c.health.attempted = time.Now()
 	return c, nil
 }
 
@@ -92,7 +94,7 @@ func New(r *conduit.Router, d *conduit.Deps, o Options) (*Channel, error) {
 func (c *Channel) Receive(ctx context.Context) error {
 	for failures := 1; c.me == nil; failures++ {
 		me, err := c.Me(ctx)
-		c.pulse.note(cmp.Or(err, errNotPolled))
+		c.health.note(cmp.Or(err, errNotPolled))
 		if errors.Is(err, ErrBadToken) {
 			return err
 		}
@@ -107,15 +109,15 @@ func (c *Channel) Receive(ctx context.Context) error {
 	defer c.background.Wait()
 	c.background.Go(func() { c.registerMenu(ctx) })
 	c.background.Go(func() { c.retryWaiting(ctx) })
-	c.background.Go(func() { c.lookOutForStop(ctx) })
+	c.background.Go(func() { c.watchForStop(ctx) })
 	c.poll(ctx)
 	return nil
 }
 
 func (c *Channel) registerMenu(ctx context.Context) {
-	var menu []models.BotCommand
+	menu := []models.BotCommand{}
 	for _, command := range c.options.Commands() {
-		if !command.Unlisted {
+		if slices.Contains(c.options.Menu, command.Name) {
 			menu = append(menu, models.BotCommand{Command: command.Name, Description: command.Help})
 		}
 	}
@@ -142,6 +144,6 @@ func (c *Channel) pause(ctx context.Context, action string, err error, failures 
 	if failures&(failures-1) == 0 { // a long outage must not fill the log
 		c.Log.Warn(action, "error", err, "failures", failures, "retry_in", delay)
 	}
-	c.pulse.rest(delay)
+	c.health.expectPause(delay)
 	return retry.Sleep(ctx, delay)
 }

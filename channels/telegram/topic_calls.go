@@ -16,13 +16,13 @@ import (
 
 // This file makes, closes and deletes topics.
 
-// OpenTopic makes a topic in the chat of an address. It also returns the way there.
+// OpenTopic makes a topic in the chat of an address. The message says how to get there.
 func (a *API) OpenTopic(ctx context.Context, beside store.Address, title, _ string) (store.Address, outbox.Message, error) {
 	type topic struct {
 		ID int `json:"message_thread_id"`
 	}
 	var made topic
-	err := obeyingWaits(ctx, func() (err error) {
+	err := retryAfterRateLimits(ctx, func() (err error) {
 		made, err = callFor[topic](ctx, a, callLimit, func(ctx context.Context) error {
 			_, err := a.bot.CreateForumTopic(ctx, &bot.CreateForumTopicParams{ChatID: beside.Chat, Name: title})
 			return err
@@ -35,9 +35,9 @@ func (a *API) OpenTopic(ctx context.Context, beside store.Address, title, _ stri
 	case refusedFor(err, "FORUM", "forum") && isGroup(beside):
 		err = errors.New("this group has no topics: turn on Topics in its settings, and make the bot an admin with the right to Manage Topics")
 	case refusedFor(err, "FORUM", "forum"):
-		err = fmt.Errorf("this chat has no topics. %s", TopicsHelp)
+		err = fmt.Errorf("each task needs a topic, and this chat has none yet.\n\n%s", TopicsHelp)
 	case errors.Is(err, outbox.ErrRefused):
-		err = fmt.Errorf("no topic could be made (%w). %s", err, TopicsHelp)
+		err = fmt.Errorf("no topic could be made (%w).\n\n%s", err, TopicsHelp)
 	case err != nil:
 		err = fmt.Errorf("make a topic: %w", err)
 	}
@@ -45,11 +45,11 @@ func (a *API) OpenTopic(ctx context.Context, beside store.Address, title, _ stri
 		return store.Address{}, outbox.Message{}, err
 	}
 	beside.Thread = strconv.Itoa(made.ID)
-	way := outbox.Message{Text: md.Format("It has a topic of its own.")}
+	directions := outbox.Message{Text: md.Format("It has a topic of its own.")}
 	if link := LinkTo(beside); link != "" {
-		way.Buttons = outbox.Row(outbox.Button{Label: md.Format("Open the topic"), URL: link})
+		directions.Buttons = outbox.Row(outbox.Button{Label: md.Format("Open the topic"), URL: link})
 	}
-	return beside, way, nil
+	return beside, directions, nil
 }
 
 // SetTopicClosed closes or reopens a topic of a group. One of a private chat cannot be closed.
@@ -57,7 +57,7 @@ func (a *API) SetTopicClosed(ctx context.Context, topic store.Address, isClosed 
 	if !isGroup(topic) {
 		return nil
 	}
-	err := obeyingWaits(ctx, func() error {
+	err := retryAfterRateLimits(ctx, func() error {
 		return a.call(ctx, func(ctx context.Context) (err error) {
 			if isClosed {
 				_, err = a.bot.CloseForumTopic(ctx, &bot.CloseForumTopicParams{ChatID: topic.Chat, MessageThreadID: number(topic.Thread)})
@@ -75,7 +75,7 @@ func (a *API) SetTopicClosed(ctx context.Context, topic store.Address, isClosed 
 
 // DeleteTopic deletes a topic with all its messages.
 func (a *API) DeleteTopic(ctx context.Context, topic store.Address) error {
-	return obeyingWaits(ctx, func() error {
+	return retryAfterRateLimits(ctx, func() error {
 		return a.call(ctx, func(ctx context.Context) error {
 			_, err := a.bot.DeleteForumTopic(ctx, &bot.DeleteForumTopicParams{ChatID: topic.Chat, MessageThreadID: number(topic.Thread)})
 			return err
@@ -83,8 +83,8 @@ func (a *API) DeleteTopic(ctx context.Context, topic store.Address) error {
 	})
 }
 
-// obeyingWaits makes a call again after each wait that Telegram asks for, until ctx ends.
-func obeyingWaits(ctx context.Context, call func() error) error {
+// retryAfterRateLimits makes a call again after each wait that Telegram asks for, until ctx ends.
+func retryAfterRateLimits(ctx context.Context, call func() error) error {
 	for {
 		err := call()
 		if wait, ok := errors.AsType[*outbox.WaitError](err); !ok || !retry.Sleep(ctx, wait.For) {

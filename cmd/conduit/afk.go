@@ -52,7 +52,7 @@ func (c afkCommand) Run(ctx context.Context, m *cli.Machine) error {
 	var sw terminal.Switch
 	if c.switches() {
 		err := m.WithStore(func(db *store.DB) (err error) {
-			if sw, err = c.aim(db); err != nil {
+			if sw, err = c.parseSwitch(db); err != nil {
 				return err
 			}
 			return db.Update(sw.Apply)
@@ -81,7 +81,7 @@ func (c afkCommand) Run(ctx context.Context, m *cli.Machine) error {
 	return c.advise(m, sw.Mode)
 }
 
-func (c afkCommand) aim(db *store.DB) (sw terminal.Switch, err error) {
+func (c afkCommand) parseSwitch(db *store.DB) (sw terminal.Switch, err error) {
 	sw.Everywhere = c.All
 	if c.toggles() {
 		modes, err := terminal.LoadModes(db.Reader)
@@ -133,7 +133,7 @@ func (c afkCommand) advise(m *cli.Machine, mode terminal.Mode) error {
 // runConnected sets the mode of this whole machine, or of a folder on it. The hook token can set no other.
 func (c afkCommand) runConnected(ctx context.Context, m *cli.Machine, settings config.Config) (err error) {
 	if c.All || c.HandBack != "" {
-		return errors.New("--all and --hand-back work only on the daemon's own machine")
+		return errors.New("--all and --hand-back work only on the machine where Conduit runs")
 	}
 	request := terminal.Event{Name: terminal.ModeRequest, Folder: "/"}
 	if c.Target != "" {

@@ -17,7 +17,7 @@ import (
 )
 
 type backupCommand struct {
-	SkipWorkspace bool   `help:"Leave out the default workspace, but for the files that you sent."`
+	SkipWorkspace bool   `help:"Leave out the default workspace, except for the files that you sent."`
 	File          string `arg:"" type:"path" help:"The file to write, such as conduit.tar.gz."`
 }
 

@@ -18,13 +18,13 @@ import (
 )
 
 type chatCommand struct {
-	Question   []string `arg:"" optional:"" help:"Print the answer to this and exit. Anything piped in is then material for it."`
+	Question   []string `arg:"" optional:"" help:"Print the answer to this and exit. Claude also gets any text that is piped in."`
 	Name       string   `short:"n" xor:"seat" placeholder:"NAME" help:"The conversation (main, or script for one question)."`
 	Telegram   bool     `short:"t" xor:"seat" help:"Carry on the conversation of your private Telegram chat."`
 	Attach     string   `xor:"seat" placeholder:"TITLE" help:"Carry on the conversation of a Telegram group or topic."`
-	Host       string   `placeholder:"URL" help:"A daemon on another machine (else CONDUIT_URL, or the one from conduit connect)."`
+	Host       string   `placeholder:"URL" help:"The address of Conduit on another machine. The default is CONDUIT_URL, or the one from conduit connect."`
 	Token      string   `placeholder:"TOKEN" help:"Its token (else TUI_AUTH_TOKEN, which other users of this machine cannot see)."`
-	PrintToken bool     `help:"Print the token of this machine's daemon, for use on another."`
+	PrintToken bool     `help:"Print the token with which another machine can chat through this one."`
 }
 
 func (c chatCommand) Run(ctx context.Context, m *cli.Machine) error {
@@ -95,11 +95,11 @@ func (c chatCommand) daemon(m *cli.Machine) (tui.Daemon, error) {
 	host, token := cmp.Or(c.Host, settings.AFK.URL), cmp.Or(c.Token, settings.Chat.Token)
 	switch {
 	case host == "" && c.Token != "":
-		return tui.Daemon{}, errors.New("--token is for a daemon on another machine: give its address with --host")
+		return tui.Daemon{}, errors.New("--token is for Conduit on another machine: give its address with --host")
 	case host == "":
 		return localDaemon(m), nil
 	case token == "":
-		return tui.Daemon{}, fmt.Errorf("the daemon at %s needs its token: run `conduit chat --print-token` there, and give the result in TUI_AUTH_TOKEN or with --token", host)
+		return tui.Daemon{}, fmt.Errorf("the machine at %s needs its token: run `conduit chat --print-token` there, and give the result in TUI_AUTH_TOKEN or with --token", host)
 	}
 	return tui.Remote(host, token)
 }

@@ -11,19 +11,23 @@ import (
 
 // This file has the order of the chat commands, and the one that belongs to no feature.
 
-func helpSections() []commands.Section {
-	return []commands.Section{
-		{Heading: "This conversation", Names: []string{"stop", "clear", "status", "steps", "jobs", "model", "effort", "mode", "speak", "skills", "mcp", "context"}},
-		{Heading: "At once, even while Claude works", Names: []string{"sh", "file", "btw"}},
-		{Heading: "Projects and sessions", Names: []string{"cd", "work", "done", "resume", "diff", "undo", "views", "sessions", "afk", "msg"}},
-		{Heading: "Tasks and memory", Names: []string{"tasks", "todo", "remind", "memory", "search", "mail"}},
-		{Heading: "Conduit", Names: []string{"rules", "usage", "timezone", "settings", "restart", "help"}},
+// chatHelp arranges the commands for /help. The everyday ones are also Telegram's menu.
+func chatHelp() commands.Help {
+	return commands.Help{
+		Everyday: []string{"stop", "clear", "cd", "diff", "undo", "work", "done", "sessions", "status", "model", "todo", "help"},
+		Sections: []commands.Section{
+			{Heading: "This conversation", Names: []string{"steps", "jobs", "effort", "mode", "speak", "skills", "mcp", "context"}},
+			{Heading: "At once, even while Claude works", Names: []string{"sh", "file", "btw"}},
+			{Heading: "Other sessions and pages", Names: []string{"resume", "views", "afk", "msg"}},
+			{Heading: "Tasks and memory", Names: []string{"tasks", "remind", "memory", "search", "mail"}},
+			{Heading: "Conduit", Names: []string{"rules", "usage", "timezone", "settings", "restart"}},
+		},
 	}
 }
 
-// menu lists the chat commands in the order of /help.
-func (d *daemon) menu() []conduit.Command {
-	return commands.Arrange(d.router.Commands(), helpSections())
+// chatCommands lists all the chat commands, in the order of /help.
+func (d *daemon) chatCommands() []conduit.Command {
+	return chatHelp().Arrange(d.router.Commands())
 }
 
 func explainSettings(_ context.Context, a *conduit.Action) error {

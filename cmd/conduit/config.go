@@ -149,9 +149,9 @@ func settingChanged(ctx context.Context, m *cli.Machine, key string) error {
 	case key == "timezone":
 		return m.Nudge(ctx, zoneChanged)
 	case key == "claude.program" && setup.ServiceRecordsClaude(m):
-		fmt.Fprintln(m.Out, "The service takes it up at the next `conduit service install`.")
+		fmt.Fprintln(m.Out, "The service uses it from the next `conduit service install`.")
 	case m.DaemonRuns(ctx):
-		fmt.Fprintln(m.Out, "The daemon takes it up when it restarts: send /restart, or run `conduit service restart`.")
+		fmt.Fprintln(m.Out, "Conduit uses it from its next restart: send /restart, or run `conduit service restart`.")
 	}
 	return nil
 }

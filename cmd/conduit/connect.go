@@ -14,8 +14,8 @@ import (
 )
 
 type connectCommand struct {
-	URL string `arg:"" optional:"" help:"The daemon's address. The token comes from CONDUIT_HOOK_TOKEN, or from stdin."`
-	Off bool   `help:"Go back to this machine's own daemon."`
+	URL string `arg:"" optional:"" help:"The address of Conduit on the other machine. The token comes from CONDUIT_HOOK_TOKEN, or from stdin."`
+	Off bool   `help:"Go back to this machine's own Conduit."`
 }
 
 func (c connectCommand) Run(ctx context.Context, m *cli.Machine) error {
@@ -23,7 +23,7 @@ func (c connectCommand) Run(ctx context.Context, m *cli.Machine) error {
 		if err := errors.Join(config.Set(m.Paths, "afk.url", ""), config.Set(m.Paths, "afk.token", "")); err != nil {
 			return err
 		}
-		fmt.Fprintln(m.Out, "Hooks and scripts now use this machine's own daemon.")
+		fmt.Fprintln(m.Out, "Hooks and scripts now use this machine's own Conduit.")
 		return nil
 	}
 	// The settings' own parser checks both, before either is saved.
@@ -36,14 +36,14 @@ func (c connectCommand) Run(ctx context.Context, m *cli.Machine) error {
 	case err != nil:
 		return errors.New(strings.ReplaceAll(err.Error(), "environment variable CONDUIT_URL: ", ""))
 	case settings.AFK.URL == "":
-		return errors.New("give the daemon's address, as in `conduit connect https://conduit.example.com`")
+		return errors.New("give the other machine's address, as in `conduit connect https://conduit.example.com`")
 	case c.URL != "" && given["CONDUIT_HOOK_TOKEN"] == "":
 		// A token that was saved for one address is never tried on another.
 		if given["CONDUIT_HOOK_TOKEN"], err = readHookToken(ctx); err != nil {
 			return err
 		}
 		if settings, err = load(); err != nil {
-			return errors.New("that is not a hook token: `conduit hooks token` shows it, on the daemon's machine")
+			return errors.New("that is not a hook token: `conduit hooks token` shows it, on the machine where Conduit runs")
 		}
 	}
 	if err := reachConnected(ctx, m, settings); err != nil {
@@ -66,10 +66,10 @@ func reachConnected(ctx context.Context, m *cli.Machine, settings config.Config)
 }
 
 func readHookToken(ctx context.Context) (string, error) {
-	token, err := cli.AskForSecret(ctx, "Paste what `conduit hooks token` prints on the daemon's machine: ")
+	token, err := cli.AskForSecret(ctx, "Paste what `conduit hooks token` prints on the machine where Conduit runs: ")
 	token = strings.TrimSpace(token)
 	if token == "" && err == nil {
-		err = errors.New("no token was given: `conduit hooks token` shows it, on the daemon's machine")
+		err = errors.New("no token was given: `conduit hooks token` shows it, on the machine where Conduit runs")
 	}
 	return token, err
 }

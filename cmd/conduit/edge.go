@@ -54,12 +54,11 @@ func (c edgeCommand) address() string {
 	if c.Domain != "" {
 		host, port = "", "443"
 	}
-	if listen := strings.TrimSpace(c.Listen); strings.Contains(listen, ":") {
+	listen := strings.TrimSpace(c.Listen)
+	if strings.Contains(listen, ":") {
 		return listen
-	} else if listen != "" {
-		port = listen
 	}
-	return net.JoinHostPort(host, port)
+	return net.JoinHostPort(host, cmp.Or(listen, port))
 }
 
 // tls is nil behind a proxy.

@@ -78,9 +78,9 @@ func describeWatch(w email.Watch, now time.Time) string {
 	var text string
 	switch {
 	case w.Topic == "":
-		text = "Gmail's watch has not been started. The daemon starts it."
+		text = "Gmail's watch has not been started. Conduit starts it while it runs."
 	case now.After(w.Expires):
-		text = "Gmail's watch has lapsed. The daemon renews it while it runs."
+		text = "Gmail's watch has lapsed. Conduit renews it while it runs."
 	default:
 		text = fmt.Sprintf("Gmail's watch on %s was renewed %s ago, and lasts another %s.", w.Topic, md.Elapsed(now.Sub(w.Renewed)), md.Elapsed(w.Expires.Sub(now)))
 	}

@@ -189,9 +189,9 @@ func (c hooksToken) Run(ctx context.Context, m *cli.Machine) error {
 	case err != nil:
 		return err
 	case settings.AFK.URL != "":
-		return errors.New("this machine uses another's daemon: run this there")
+		return errors.New("this machine uses Conduit on another machine: run this there")
 	case c.New && settings.AFK.Token != "":
-		return errors.New("the token is set by afk.token or CONDUIT_HOOK_TOKEN: change it there, and restart the daemon")
+		return errors.New("the token is set by afk.token or CONDUIT_HOOK_TOKEN: change it there, and restart Conduit")
 	}
 	return m.Change(ctx, "/afk/token", func(tx *store.Tx) (string, error) { return terminal.Token(tx, settings.AFK, c.New) })
 }
@@ -229,7 +229,7 @@ func checkHooks(ctx context.Context, m *cli.Machine) (detail string, err error) 
 		return detail, err
 	}
 	if err := reachConnected(ctx, m, settings); err != nil {
-		return "", fmt.Errorf("%w; see that its daemon runs, or run `conduit connect URL` again", err)
+		return "", fmt.Errorf("%w; check that Conduit runs there, or run `conduit connect URL` again", err)
 	}
 	return detail + "; connected to " + settings.AFK.URL, nil
 }

@@ -47,11 +47,11 @@ func finishMailSetup(ctx context.Context, m *cli.Machine, settings config.Config
 	var takenUp bool
 	switch err := m.CallDaemon(ctx, http.MethodPost, mailChanged, nil, &takenUp); {
 	case errors.Is(err, cli.ErrNoDaemon):
-		fmt.Fprintln(m.Out, "It takes effect when the daemon starts: run `conduit service start`, or `conduit serve`.")
+		fmt.Fprintln(m.Out, "It takes effect when Conduit starts: run `conduit service start`, or `conduit serve`.")
 	case takenUp:
-		fmt.Fprintln(m.Out, "The daemon has taken it up. There is nothing more to do.")
+		fmt.Fprintln(m.Out, "Conduit is using it already. There is nothing more to do.")
 	default:
-		fmt.Fprintln(m.Out, "One step is left: restart the daemon. Send /restart to your bot, or run `conduit service restart`.")
+		fmt.Fprintln(m.Out, "One step is left: restart Conduit. Send /restart to your bot, or run `conduit service restart`.")
 	}
 	return nil
 }
@@ -60,7 +60,7 @@ func finishMailSetup(ctx context.Context, m *cli.Machine, settings config.Config
 func tellDaemonOfRemoval(ctx context.Context, m *cli.Machine) error {
 	var takenUp bool
 	if err := m.CallDaemon(ctx, http.MethodPost, mailChanged, nil, &takenUp); !takenUp && !errors.Is(err, cli.ErrNoDaemon) {
-		return errors.New("the daemon has not taken that up: send /restart to your bot, or run `conduit service restart`")
+		return errors.New("the running Conduit may still read that account: send /restart to your bot, or run `conduit service restart`")
 	}
 	return nil
 }

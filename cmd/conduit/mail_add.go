@@ -12,7 +12,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"regexp"
 	"strings"
 	"time"
 
@@ -23,6 +22,7 @@ import (
 	"conduit/channels/email/letter"
 	"conduit/cmd/conduit/cli"
 	"conduit/conduit/config"
+	"conduit/conduit/lazy"
 	"conduit/conduit/md"
 )
 
@@ -55,8 +55,8 @@ func parseMailAddress(text string) (string, error) {
 	return strings.ToLower(addresses[0]), nil
 }
 
-// adding is one run of `conduit mail add`.
-type adding struct {
+// mailWizard is one run of `conduit mail add`.
+type mailWizard struct {
 	mailAdd
 	*cli.Machine
 	person  *cli.Questioner // nil with a pipe
@@ -69,14 +69,15 @@ func (c mailAdd) Run(ctx context.Context, m *cli.Machine) error {
 	if err != nil {
 		return err
 	}
-	a := &adding{mailAdd: c, Machine: m, person: cli.NewQuestioner(os.Stdin, os.Stderr)}
+	a := &mailWizard{mailAdd: c, Machine: m, person: cli.NewQuestioner(os.Stdin, os.Stderr)}
 	if a.person != nil {
 		defer a.person.Close()
 	}
 	for _, step := range []func(context.Context) error{a.identify, a.findServers, a.askPasswords, a.tryMail, a.tryCalendars, a.save} {
-		if err := step(ctx); errors.Is(err, cli.ErrInterrupted) {
+		switch err := step(ctx); {
+		case errors.Is(err, cli.ErrInterrupted):
 			return err
-		} else if err != nil {
+		case err != nil:
 			return errors.New(a.shown(err.Error()))
 		}
 	}
@@ -84,16 +85,16 @@ func (c mailAdd) Run(ctx context.Context, m *cli.Machine) error {
 }
 
 // shown makes a server's words safe for the terminal. They may repeat the password.
-func (a *adding) shown(text string) string {
+func (a *mailWizard) shown(text string) string {
 	return md.Visible(md.NewRenderer(a.account.Secrets()...).Redact(text))
 }
 
-func (a *adding) say(format string, args ...any) {
+func (a *mailWizard) say(format string, args ...any) {
 	fmt.Fprintln(a.Out, a.shown(fmt.Sprintf(format, args...)))
 }
 
 // identify starts from what is saved of the account, if anything.
-func (a *adding) identify(ctx context.Context) (err error) {
+func (a *mailWizard) identify(ctx context.Context) (err error) {
 	if a.Address == "" && a.person == nil {
 		return errors.New("give the address, as in `conduit mail add name@example.com`")
 	}
@@ -145,7 +146,7 @@ func readCertificates(path string) (certificates string, err error) {
 }
 
 // givenServers are those of the flags, and else those that the account had.
-func (a *adding) givenServers() (given discover.Servers, err error) {
+func (a *mailWizard) givenServers() (given discover.Servers, err error) {
 	if old := a.account; old.IMAP.Address != "" {
 		given = discover.Servers{IMAP: []config.MailServer{old.IMAP}, SMTP: []config.MailServer{old.SMTP}, CalDAV: old.CalDAV.URL}
 	}
@@ -177,7 +178,7 @@ func parseCalDAV(text string) (string, error) {
 	return address.String(), nil
 }
 
-func (a *adding) findServers(ctx context.Context) error {
+func (a *mailWizard) findServers(ctx context.Context) error {
 	given, err := a.givenServers()
 	if err != nil || len(given.IMAP) > 0 && len(given.SMTP) > 0 {
 		a.servers = given
@@ -212,7 +213,7 @@ func (a *adding) findServers(ctx context.Context) error {
 }
 
 // confirm has the owner vouch for hosts that only DNS has named.
-func (a *adding) confirm(ctx context.Context, domain string, strangers []string) error {
+func (a *mailWizard) confirm(ctx context.Context, domain string, strangers []string) error {
 	if len(strangers) == 0 {
 		return nil
 	}
@@ -226,7 +227,10 @@ func (a *adding) confirm(ctx context.Context, domain string, strangers []string)
 	return fmt.Errorf("nothing was sent. %s: give the servers that you trust with --imap, --smtp and --caldav", finding)
 }
 
-func (a *adding) askPasswords(ctx context.Context) error {
+// groupedPassword matches an app password as Google and Yahoo show it, with spaces that are no part of it.
+var groupedPassword = lazy.Regexp(`^([a-z]{4} ){3}[a-z]{4}$`)
+
+func (a *mailWizard) askPasswords(ctx context.Context) error {
 	prompts := []string{"App password: "}
 	if a.CalDAVUser != "" && a.servers.CalDAV != "" {
 		prompts = append(prompts, "Password for the calendars: ")
@@ -237,8 +241,7 @@ func (a *adding) askPasswords(ctx context.Context) error {
 	}
 	for i, answer := range answers {
 		answers[i] = strings.TrimSpace(answer)
-		// Google and Yahoo show one in groups, whose spaces are no part of it.
-		if groups := strings.Fields(answer); regexp.MustCompile(`^([a-z]{4} ){3}[a-z]{4}$`).MatchString(strings.Join(groups, " ")) {
+		if groups := strings.Fields(answer); groupedPassword().MatchString(strings.Join(groups, " ")) {
 			answers[i] = strings.Join(groups, "")
 		}
 		if answers[i] == "" {
@@ -251,7 +254,7 @@ func (a *adding) askPasswords(ctx context.Context) error {
 }
 
 // readSecrets takes a line of a pipe for each prompt.
-func (a *adding) readSecrets(ctx context.Context, prompts []string) (answers []string, err error) {
+func (a *mailWizard) readSecrets(ctx context.Context, prompts []string) (answers []string, err error) {
 	if a.person == nil {
 		piped, err := cli.AskForSecret(ctx, "")
 		answers = strings.Split(strings.TrimSpace(piped), "\n")
@@ -270,7 +273,7 @@ func (a *adding) readSecrets(ctx context.Context, prompts []string) (answers []s
 	return answers, nil
 }
 
-func (a *adding) tryMail(ctx context.Context) error {
+func (a *mailWizard) tryMail(ctx context.Context) error {
 	if err := a.tryEach(ctx, a.servers.IMAP, &a.account.IMAP, (*imapbox.Mailbox).Check); err != nil {
 		return err
 	}
@@ -283,7 +286,7 @@ func (a *adding) tryMail(ctx context.Context) error {
 }
 
 // tryEach leaves in chosen the first server that works. It stops at one that refuses the password or has a bad certificate.
-func (a *adding) tryEach(ctx context.Context, servers []config.MailServer, chosen *config.MailServer, check func(*imapbox.Mailbox, context.Context) error) error {
+func (a *mailWizard) tryEach(ctx context.Context, servers []config.MailServer, chosen *config.MailServer, check func(*imapbox.Mailbox, context.Context) error) error {
 	var failure error
 	for _, *chosen = range servers {
 		mailbox := imapbox.New(a.account)
@@ -315,7 +318,7 @@ func remedyFor(err error) string {
 }
 
 // tryCalendars lets an account do without calendars that were only guessed at.
-func (a *adding) tryCalendars(ctx context.Context) error {
+func (a *mailWizard) tryCalendars(ctx context.Context) error {
 	wanted := a.account.CalDAV.URL != "" || a.CalDAV != "" || a.Calendar != ""
 	if a.servers.CalDAV == "" {
 		a.account.CalDAV = config.CalDAV{}
@@ -342,7 +345,7 @@ func (a *adding) tryCalendars(ctx context.Context) error {
 	return nil
 }
 
-func (a *adding) save(context.Context) error {
+func (a *mailWizard) save(context.Context) error {
 	if err := a.Paths.Create(); err != nil {
 		return err
 	}

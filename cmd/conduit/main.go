@@ -24,8 +24,8 @@ var version = "dev"
 // commandLine has the subcommands in the order of --help.
 type commandLine struct {
 	Setup   setup.Command        `cmd:"" group:"Start" help:"Find Claude Code, add a bot and pair your phone."`
-	Serve   serveCommand         `cmd:"" group:"Start" help:"Run the daemon in the foreground."`
-	Service setup.ServiceCommand `cmd:"" group:"Start" help:"Run the daemon as a user service."`
+	Serve   serveCommand         `cmd:"" group:"Start" help:"Run Conduit in this terminal, until Ctrl-C."`
+	Service setup.ServiceCommand `cmd:"" group:"Start" help:"Keep Conduit running in the background, as a user service."`
 	Chat    chatCommand          `cmd:"" group:"Start" help:"Talk to Claude in this terminal, or pipe in one question."`
 	Run     runCommand           `cmd:"" group:"Start" hidden:"" help:"Serve, and with no bot token, chat in this terminal too."`
 
@@ -47,8 +47,8 @@ type commandLine struct {
 	MCP     mcpCommand     `cmd:"" group:"Your own sessions and scripts" name:"mcp" help:"Serve Conduit's agent tools to a session, over stdio."`
 	Hook    hookCommand    `cmd:"" group:"Your own sessions and scripts" help:"The program that the installed hooks run."`
 
-	Connect connectCommand `cmd:"" group:"Other machines" help:"Use a daemon on another machine."`
-	Edge    edgeCommand    `cmd:"" group:"Other machines" help:"On a public host, relay to your daemon. Needs EDGE_API_SECRET."`
+	Connect connectCommand `cmd:"" group:"Other machines" help:"Use the Conduit that runs on another machine."`
+	Edge    edgeCommand    `cmd:"" group:"Other machines" help:"On a public host, pass web requests on to your Conduit. Needs EDGE_API_SECRET."`
 
 	Doctor     setup.DoctorCommand `cmd:"" group:"Upkeep" help:"Check everything, and say how to mend what fails."`
 	Config     configCommand       `cmd:"" group:"Upkeep" help:"See and change the settings."`

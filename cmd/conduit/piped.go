@@ -11,12 +11,12 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-	"golang.org/x/term"
 
+	"conduit/cmd/conduit/cli"
 	"conduit/hooks/terminal"
 )
 
-// pipePatience is how long a pipe may be idle, before its first byte and after it. Zero is for ever.
+// pipePatience is how long a pipe may be idle, before its first byte and after it. Zero is no limit.
 type pipePatience struct{ first, later time.Duration }
 
 // scriptInput is the words that a script gives as arguments, and the text that it pipes in.
@@ -31,7 +31,7 @@ func readScriptInput(ctx context.Context, args []string, stdinIsAll bool) (scrip
 		args = args[:len(args)-1]
 	}
 	in := scriptInput{words: strings.Join(args, " ")}
-	if !namesStdin && term.IsTerminal(int(os.Stdin.Fd())) {
+	if !namesStdin && cli.IsTerminal(os.Stdin) {
 		return in, nil
 	}
 	if namesStdin || stdinIsAll {

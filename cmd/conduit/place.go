@@ -113,7 +113,7 @@ func (c placeRemove) Run(ctx context.Context, m *cli.Machine) error {
 }
 
 type placeWhere struct {
-	History uint16 `short:"n" placeholder:"COUNT" help:"List this many of the latest fixes instead."`
+	History uint16 `short:"n" placeholder:"COUNT" help:"List this many of the latest positions instead."`
 	JSON    bool   `help:"Print JSON."`
 }
 

@@ -67,7 +67,7 @@ func (c restoreCommand) restore(ctx context.Context, m *cli.Machine) error {
 	}
 
 	if settingsErr != nil {
-		fmt.Fprintf(m.Out, "Its settings do not hold here: `conduit doctor` says what to change in %s.\n", m.Paths.Config())
+		fmt.Fprintf(m.Out, "Its settings do not work on this machine: `conduit doctor` says what to change in %s.\n", m.Paths.Config())
 	} else if err := checkClaude(settings); err != nil {
 		fmt.Fprintln(m.Out, md.Visible("Claude cannot start yet: "+err.Error()+"."))
 	}

@@ -37,7 +37,7 @@ func onNudge(takeUp func() error) http.HandlerFunc {
 }
 
 func refuseOnTCP(w http.ResponseWriter, _ *http.Request) {
-	http.Error(w, "this is served only on the daemon's Unix socket", http.StatusForbidden)
+	http.Error(w, "this is served only on Conduit's Unix socket", http.StatusForbidden)
 }
 
 func (d *daemon) status(req *http.Request) (any, error) {

@@ -24,14 +24,14 @@ type rulesCommand struct {
 	List   rulesList   `cmd:"" default:"withargs" help:"List the saved rules."`
 	Add    rulesAdd    `cmd:"" help:"Save a rule, such as 'Bash(make *)'."`
 	Remove rulesRemove `cmd:"" help:"Remove a rule."`
-	Preset rulesPreset `cmd:"" help:"Choose a preset, or list them."`
+	Preset rulesPreset `cmd:"" help:"Choose a preset, which is a ready-made set of rules, or list them."`
 	Check  rulesCheck  `cmd:"" help:"Judge a shell command as if run in this folder."`
 	Log    rulesLog    `cmd:"" help:"Show the latest decisions, and who or what made each."`
 }
 
 const (
 	rulesOrigin  = "the command line"
-	rulesChanged = "/rules/changed" // for the sake of the cards that wait
+	rulesChanged = "/rules/changed" // The new rules may answer the cards that wait.
 )
 
 func newRuleStore(m *cli.Machine, settings config.Config) *approval.RuleStore {
@@ -51,7 +51,7 @@ func (c rulesList) Run(m *cli.Machine) error {
 		case c.JSON:
 			return cli.PrintList(m, saved)
 		case len(saved) == 0:
-			fmt.Fprintln(m.Out, "There are no rules. Start with `conduit rules preset cautious`.")
+			fmt.Fprintln(m.Out, "There are no rules. `conduit rules preset cautious` starts you with a ready-made set.")
 			return nil
 		}
 		out := tabwriter.NewWriter(m.Out, 0, 0, 2, ' ', 0)

@@ -18,7 +18,7 @@ import (
 
 // runCommand is the last step of `make run`. It serves, and with no bot token it opens the chat as well.
 type runCommand struct {
-	Quiet bool `help:"Say nothing of the daemon on leaving."`
+	Quiet bool `help:"Print nothing when the chat ends."`
 }
 
 func (c runCommand) Run(ctx context.Context, m *cli.Machine) error {
@@ -31,7 +31,7 @@ func (c runCommand) Run(ctx context.Context, m *cli.Machine) error {
 		if c.Quiet {
 			farewell = io.Discard
 		}
-		stop, err := serveBehind(ctx, m, farewell)
+		stop, err := serveInBackground(ctx, m, farewell)
 		if err != nil {
 			return err
 		}
@@ -40,22 +40,22 @@ func (c runCommand) Run(ctx context.Context, m *cli.Machine) error {
 	return chatCommand{}.converse(ctx, m, localDaemon(m))
 }
 
-// serveBehind starts a daemon with its output in a file, and waits until it serves. It is a
+// serveInBackground starts a daemon with its output in a file, and waits until it serves. It is a
 // process of its own, since /restart replaces the daemon's and the client must outlast that.
-func serveBehind(ctx context.Context, m *cli.Machine, farewell io.Writer) (stop func(), err error) {
+func serveInBackground(ctx context.Context, m *cli.Machine, farewell io.Writer) (stop func(), err error) {
 	if err := m.Paths.Create(); err != nil {
 		return nil, err
 	}
 	log, err := os.OpenFile(m.Paths.RunLog(), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
-		return nil, fmt.Errorf("open the daemon's log: %w", err)
+		return nil, fmt.Errorf("open Conduit's log: %w", err)
 	}
 	defer log.Close()
 	daemon := exec.Command(m.Executable, "serve")
 	daemon.Stdout, daemon.Stderr = log, log
-	daemon.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // so that neither Ctrl+Z nor its children reach across
+	daemon.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // A session of its own keeps it and its children away from this terminal.
 	if err := daemon.Start(); err != nil {
-		return nil, fmt.Errorf("start the daemon: %w", err)
+		return nil, fmt.Errorf("start Conduit in the background: %w", err)
 	}
 	running, exited := context.WithCancel(context.Background())
 	go func() {
@@ -78,6 +78,6 @@ func serveBehind(ctx context.Context, m *cli.Machine, farewell io.Writer) (stop 
 			return nil, err
 		}
 	}
-	said, err := os.ReadFile(log.Name()) // the daemon has blanked it
-	return nil, errors.Join(fmt.Errorf("the daemon did not start:\n%s", md.Tail(strings.TrimSpace(string(said)), 2000).Unredacted()), err)
+	said, err := os.ReadFile(log.Name()) // The daemon has blanked the secrets in it.
+	return nil, errors.Join(fmt.Errorf("starting Conduit in the background failed:\n%s", md.Tail(strings.TrimSpace(string(said)), 2000).Unredacted()), err)
 }

@@ -16,7 +16,7 @@ import (
 	"conduit/systemd"
 )
 
-// This file has what a daemon finds out about its own surroundings. None of it stops the daemon,
+// This file has what a daemon checks on its machine as it starts. None of it stops the daemon,
 // since it can then say so in the chat, and much can be mended while it runs.
 
 const startProblemsVar = "start_problems"
@@ -36,7 +36,7 @@ func (d *daemon) reportProblems(ctx context.Context) error {
 	var found []string
 	for _, problem := range problems {
 		found = append(found, d.deps.Renderer.Redact(problem.Error()))
-		d.deps.Log.Warn("check the daemon's surroundings", "problem", problem)
+		d.deps.Log.Warn("check Claude Code and the default folder", "problem", problem)
 	}
 	if err := d.deps.DB.UpdateRetrying(ctx, func(tx *store.Tx) error { return d.tellOfProblems(tx, found) }); err != nil {
 		d.deps.Log.Error("tell the owner of a problem", "error", err)

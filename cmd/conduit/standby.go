@@ -36,7 +36,7 @@ type standby struct {
 // standBy returns cause at once if there is nobody to tell in a chat.
 func standBy(ctx context.Context, m *cli.Machine, settings config.Config, cause error) error {
 	s := &standby{machine: m, settings: settings, cause: cause, startedAt: time.Now()}
-	s.endStrays()
+	s.endOrphans()
 	owner := s.findOwner()
 	if settings.Telegram.Token == "" || owner == 0 {
 		return s.problem()
@@ -67,8 +67,8 @@ func standBy(ctx context.Context, m *cli.Machine, settings config.Config, cause 
 
 func (s *standby) problem() error { return s.machine.WithRemedy(s.cause) }
 
-// endStrays ends what a daemon that crashed has left running, as that may be what fills the disk.
-func (s *standby) endStrays() {
+// endOrphans ends what a daemon that crashed has left running, as that may be what fills the disk.
+func (s *standby) endOrphans() {
 	unlock, err := s.machine.Lock()
 	if err != nil { // they may be another daemon's
 		return

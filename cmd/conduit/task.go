@@ -110,7 +110,7 @@ func announceTasks(ctx context.Context, m *cli.Machine, said string) error {
 	}
 	err := m.CallDaemon(ctx, http.MethodPost, tasksChanged, nil, nil)
 	if errors.Is(err, cli.ErrNoDaemon) {
-		fmt.Fprintln(os.Stderr, "Nothing runs until the daemon does: start it with `conduit service start`.")
+		fmt.Fprintln(os.Stderr, "Nothing runs until Conduit does: start it with `conduit service start`.")
 		return nil
 	}
 	return err
@@ -234,7 +234,7 @@ func (c taskSkip) Run(ctx context.Context, m *cli.Machine) error {
 
 type taskRun struct {
 	Key     taskKey `embed:""`
-	Payload string  `arg:"" optional:"" help:"Write - to give the run standard input, as material."`
+	Payload string  `arg:"" optional:"" help:"Write - to give the run the text on standard input."`
 }
 
 func (c taskRun) Run(ctx context.Context, m *cli.Machine) error {

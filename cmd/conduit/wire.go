@@ -107,7 +107,9 @@ func (d *daemon) wireTelegram() error {
 		fmt.Fprintln(d.machine.Out, "Telegram is off, as there is no bot token: run `conduit setup` in a terminal, or set TELEGRAM_BOT_TOKEN.")
 		return nil
 	}
-	channel, err := telegram.New(d.router, d.deps, telegram.Options{Telegram: d.settings.Telegram, Commands: d.menu, Console: d.machine.Out})
+	channel, err := telegram.New(d.router, d.deps, telegram.Options{
+		Telegram: d.settings.Telegram, Commands: d.chatCommands, Menu: chatHelp().Everyday, Console: d.machine.Out,
+	})
 	if err != nil {
 		return err
 	}
@@ -118,7 +120,7 @@ func (d *daemon) wireTelegram() error {
 
 func (d *daemon) wireChat() error {
 	channel, err := websocket.New(d.router, d.deps, websocket.Options{
-		Token: d.settings.Chat.Token, PublicAddress: d.address.get, Commands: d.menu,
+		Token: d.settings.Chat.Token, PublicAddress: d.address.get, Commands: d.chatCommands,
 		WithoutTags: func(answer string) string { return views.WithoutTags(d.deps.Renderer, answer) },
 		AuthWithin:  10 * time.Second, Grace: 3 * time.Second,
 	})
@@ -249,11 +251,11 @@ func (d *daemon) wireSandbox() error {
 
 func (d *daemon) wireCommands() error {
 	options := commands.Options{
-		Sections: helpSections(), OtherSessions: d.terminals.BoardRows, StopOthers: d.stopDirect, CheckSandbox: d.sandboxes.Check, CheckRestart: d.checkRestart,
+		Help: chatHelp(), OtherSessions: d.terminals.BoardRows, StopOthers: d.stopDirect, CheckSandbox: d.sandboxes.Check, CheckRestart: d.checkRestart,
 		LinkTo: telegram.LinkTo, WithoutTags: func(answer string) string { return views.WithoutTags(d.deps.Renderer, answer) },
 	}
 	if d.telegram != nil {
-		options.HelpFooter = md.Format(telegram.TopicsHelp)
+		options.Help.Topics = md.Format(telegram.TopicsHelp)
 		d.telegram.WireTopicNames()
 	}
 	commands.Wire(d.router, d.deps, options)

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	welcome = "**This is a demo, and the model is scripted.** The daemon, this client and Claude Code are real, " +
+	welcome = "**This is a demo, and the model is scripted.** Conduit, this client and Claude Code are real, " +
 		"and work in a scratch folder. Whatever you write, the script takes its next step.\n\nType anything, and press Enter."
 
 	streaming = "Text appears as it is written, and **Markdown** is laid out as it comes. Esc would stop me here.\n\n" +
@@ -26,7 +26,7 @@ const (
 	plan = "north:\n  crop: tomatoes\n  every: 3 days\nsouth:\n  crop: basil\n  every: 1 day\n"
 
 	page = "# The garden this week\n\nOn a phone, a reply that is too long for the chat arrives as its opening and a page like this. " +
-		"The demo wrote this one, and the daemon is serving it.\n\n" +
+		"The demo wrote this one, and Conduit is serving it.\n\n" +
 		"| Bed | Crop | Sown | Water | Harvest |\n|---|---|---|---|---|\n| North | Tomatoes | March | every 2 days | August |\n| South | Basil | April | daily | June |\n\n" +
 		"## The change\n\n```diff\n north:\n   crop: tomatoes\n-  every: 3 days\n+  every: 2 days\n```\n"
 
@@ -70,7 +70,7 @@ func (t *tour) steps() []claudetest.Step {
 		),
 		t.afterEdit,
 
-		write("This is a view, which the daemon serves as a page. Open it in a browser:\n\n" + t.address + "/view/" + t.view +
+		write("A long reply can be a page, which Conduit serves. Open it in a browser:\n\n" + t.address + "/view/" + t.view +
 			"\n\nA reply can also carry buttons. Press Tab, then 1.\n\n<action id=\"task\">Show me a task</action>"),
 
 		claudetest.Together(
@@ -86,7 +86,7 @@ func (t *tour) afterEdit(r *claudetest.Reply) {
 	if now, _ := os.ReadFile(t.file()); string(now) == plan {
 		outcome = "You did not allow it, so the file is as it was."
 	}
-	write(outcome + " With a bot set up, such a card goes to your phone when you are not here.\n\nWrite anything to see a view.")(r)
+	write(outcome + " With a bot set up, such a card goes to your phone when you are not here.\n\nWrite anything to see a page.")(r)
 }
 
 func (t *tour) reply(r *claudetest.Reply) {

@@ -2,7 +2,6 @@ package terminal
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -198,14 +197,6 @@ func TestASessionsModeBeatsItsProjectsWhichBeatsTheGlobalOne(t *testing.T) {
 		if got := modes.In(place[0], place[1]); got != want {
 			t.Errorf("%v is %s, not %s", place, got, want)
 		}
-	}
-}
-
-func TestTheCommandsJoinTheMenuOnceTheFeatureIsUsed(t *testing.T) {
-	g := newRig(t, "")
-	commands := g.router.Commands()
-	if afk := commands[slices.IndexFunc(commands, func(c conduit.Command) bool { return c.Name == "afk" })]; !afk.Unlisted || !g.hasBeenUsed() {
-		t.Errorf("at first unlisted: %v; used after a switch: %v", afk.Unlisted, g.hasBeenUsed())
 	}
 }
 

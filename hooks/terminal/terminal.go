@@ -51,22 +51,14 @@ func Wire(r *conduit.Router, d *conduit.Deps, policy *approval.Policy, diff Diff
 	r.AddButton(conduit.Button{Name: openButton, Run: s.openSession})
 	r.AddReply(conduit.Reply{Name: sessionRoute, WordsOnly: true, Run: s.repliedToNotice})
 	r.AddReply(conduit.Reply{Name: conduit.NoReply, Run: s.askWhichClaude})
-	unused := !s.hasBeenUsed()
-	r.AddCommand(conduit.Command{Name: "afk", Help: "Answer your terminal sessions from here", Run: s.afkCommand, Unlisted: unused})
-	r.AddCommand(conduit.Command{Name: "msg", Help: "Write to a terminal session", Run: s.msgCommand, Unlisted: unused})
+	r.AddCommand(conduit.Command{Name: "afk", Help: "Answer your terminal sessions from here", Run: s.afkCommand})
+	r.AddCommand(conduit.Command{Name: "msg", Help: "Write to a terminal session", Run: s.msgCommand})
 	r.AddPruner(s.prune)
 	r.AddService(func(ctx context.Context) error {
 		s.life.Store(&ctx)
 		return nil
 	})
 	return s
-}
-
-// hasBeenUsed says whether a mode has ever been set, or a session is on record.
-func (s *Service) hasBeenUsed() bool {
-	var modes *Modes
-	sessions, err := s.DB.TerminalSessions()
-	return errors.Join(err, s.DB.Var(modesVar, &modes)) != nil || modes != nil || len(sessions) > 0
 }
 
 func (s *Service) stopping() bool {

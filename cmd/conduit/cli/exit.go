@@ -1,8 +1,6 @@
 package cli
 
-import (
-	"fmt"
-)
+import "fmt"
 
 // ExitError sets the exit status. With no error inside, nothing is printed.
 type ExitError struct {

@@ -9,7 +9,7 @@ import (
 )
 
 // ErrDaemonRuns refuses a second daemon.
-var ErrDaemonRuns = errors.New("a daemon is already running on this state: see `conduit status`")
+var ErrDaemonRuns = errors.New("another Conduit is already running with this state folder: see `conduit status`")
 
 // Lock makes this the only daemon on its state.
 func (m *Machine) Lock() (unlock func(), err error) {
@@ -27,11 +27,11 @@ func (m *Machine) Lock() (unlock func(), err error) {
 	return func() { _ = lock.Close() }, nil
 }
 
-// LockOutDaemon takes the lock for a change that a running daemon would not notice. One that
-// stands by starts afresh after it.
+// LockOutDaemon takes the lock for a change that a running daemon would not notice. A daemon that
+// is only waiting for its database to be repaired need not stop, since it restarts afterwards.
 func (m *Machine) LockOutDaemon(ctx context.Context) (unlock func(), err error) {
 	if m.DaemonRuns(ctx) && !m.daemonStandsBy(ctx) {
-		return nil, errors.New("the daemon is running: stop it first, with `conduit service stop` or Ctrl-C")
+		return nil, errors.New("this cannot be done while Conduit is running: stop it first, with `conduit service stop` or Ctrl-C")
 	}
 	return m.Lock()
 }

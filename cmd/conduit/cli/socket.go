@@ -16,7 +16,7 @@ import (
 )
 
 // ErrNoDaemon means that nothing listens on the daemon's socket.
-var ErrNoDaemon = errors.New("the daemon is not running: start it with `conduit service start`, or `conduit serve`")
+var ErrNoDaemon = errors.New("Conduit is not running: start it with `conduit service start`, or `conduit serve`") //nolint:staticcheck // It begins with a name.
 
 // SocketClient reaches the local daemon, whatever host a URL names.
 func (m *Machine) SocketClient() *http.Client {
@@ -47,7 +47,7 @@ func (m *Machine) CallDaemon(ctx context.Context, method, path string, body, res
 		return ErrNoDaemon
 	}
 	if err != nil {
-		return fmt.Errorf("call the daemon: %w", err)
+		return fmt.Errorf("reach the running Conduit: %w", err)
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode >= 300 {

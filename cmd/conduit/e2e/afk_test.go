@@ -33,7 +33,7 @@ func (w *world) hookSaysNothing(stdin string) {
 func TestTheHookStaysOutOfTheWayAndOutlastsARestart(t *testing.T) {
 	w := newWorld(t)
 	permission := hookEvent("PermissionRequest", w.work, makeDeploy)
-	w.contains(w.cli("afk", "on", "all"), "the daemon is not running", "conduit hooks install")
+	w.contains(w.cli("afk", "on", "all"), "Conduit is not running", "conduit hooks install")
 	w.hookSaysNothing(permission)
 	w.start()
 	w.hookSaysNothing(permission[:40])

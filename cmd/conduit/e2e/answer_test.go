@@ -139,7 +139,7 @@ func TestATasksOutputKeepsItsBriefRemarks(t *testing.T) {
 func TestEveryCommandStaysTappable(t *testing.T) {
 	w := newWorld(t)
 	w.start()
-	w.phone.Say("/help")
+	w.phone.Say("/help more")
 	help := w.see("Any other command")
 	tappable := tg.Parsed{Text: help.Text, Entities: help.Entities}.Tappable()
 	tappable = slices.DeleteFunc(tappable, func(s string) bool { return !strings.HasPrefix(s, "/") })

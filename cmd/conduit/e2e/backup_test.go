@@ -27,7 +27,7 @@ func TestARestoredConversationGoesOnWithItsHistoryOnANewMachine(t *testing.T) {
 
 	file := filepath.Join(w.root, "conduit.tar.gz")
 	w.contains(w.cli("backup", file), "2 config files and 1 transcript", "TELEGRAM_BOT_TOKEN")
-	w.contains(w.refused("restore", "--force", file), "the daemon is running")
+	w.contains(w.refused("restore", "--force", file), "while Conduit is running")
 	close(release)
 	w.answered("b")
 	w.stop()

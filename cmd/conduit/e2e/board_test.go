@@ -55,7 +55,7 @@ func TestTheBoardShowsWhatNeedsTheOwnerFirstAndLeadsToEach(t *testing.T) {
 	w.phone.WaitChange(first, "the first card to be settled", func(m telegramtest.Message) bool { return strings.Contains(m.Text, "Allowed") })
 
 	w.phone.Tap(board, "3. Open").Toast()
-	w.chat("more", telegramtest.ReplyTo(w.see("Reply to this to write to it")))
+	w.chat("more", telegramtest.ReplyTo(w.see("To write to that conversation from here")))
 	w.contains(w.model.WaitSaw(t, claudetest.Mark("more")).Said, claudetest.Answer("sweep"))
 
 	offer := w.replyTo("/stop", "tidy the garden", w.inTopic(13))

@@ -40,8 +40,7 @@ func TestCommandsActAtOnceDuringATurn(t *testing.T) {
 	for _, command := range w.phone.Commands() {
 		menu = append(menu, "/"+command.Command)
 	}
-	w.contains(strings.Join(menu, " "), "/clear", "/stop", "/status", "/context", "/usage", "/model", "/mode", "/sessions", "/help", "/rules")
-	w.contains(strings.Join(menu, " "), "/context /sh /file /btw /cd /work /done /resume", "/restart /help")
+	w.contains(strings.Join(menu, " "), "/stop /clear /cd /diff /undo /work /done /sessions /status /model /todo /help")
 	w.contains(w.cli("status"), "project", "working", "Usage today")
 	w.press("Stop", "")
 	w.see("Stopped.")

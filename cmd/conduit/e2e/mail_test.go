@@ -65,7 +65,7 @@ func TestAMailAccountIsTriedBeforeItIsSaved(t *testing.T) {
 	}
 	w.contains(w.cli("mail", "list"), "no accounts")
 
-	w.contains(w.mailAdd(0, " "+mailtest.Password+" \r\n", given...), "Added "+address, "no calendar", "when the daemon starts")
+	w.contains(w.mailAdd(0, " "+mailtest.Password+" \r\n", given...), "Added "+address, "no calendar", "when Conduit starts")
 	w.contains(w.mailAdd(0, mailtest.Password, address, "--caldav", servers.Account.CalDAV.URL, "--calendar", "work"), "Updated", "New events go into Work")
 	if info, err := os.Stat(saved); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("the password is not kept private: %v, %v", info, err)
@@ -88,7 +88,7 @@ func TestAMailAccountIsTriedBeforeItIsSaved(t *testing.T) {
 	screen := w.onTerminal("mail", "add", address, "--dns", dns, "--ca-file", ca)
 	screen.answer("Send your password there? [y/N]", "y\r")
 	screen.answer("App password:", mailtest.Password+"\r")
-	w.contains(screen.ends(0), "restart the daemon")
+	w.contains(screen.ends(0), "restart Conduit")
 }
 
 func TestADayOfAMailAccount(t *testing.T) {

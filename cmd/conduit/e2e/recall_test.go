@@ -116,7 +116,7 @@ func TestATurnCarriesWhatWasPostedInItsChatSinceTheLast(t *testing.T) {
 	w.see("Ferry fares")
 	w.cli("notify", "The backup failed")
 	w.see("backup failed")
-	w.phone.Say("/help")
+	w.phone.Say("/help more")
 	w.see("/memory")
 
 	w.lacks(w.promptOf("elsewhere", telegramtest.InChat(telegramtest.Group)).Whole, "Ferry fares", "backup failed")

@@ -155,7 +155,6 @@ func TestSetupLeadsFromAPastedMessageToAFirstReply(t *testing.T) {
 	s.answer("Preset [cautious]: ", "\r")
 	s.answer("Transcriber (Enter skips it): ", "\r")
 	shown := s.ends(0)
-	w.contains(shown, "Threaded Mode")
 	code := w.pairingCode(shown)
 	checkTerminalQR(t, shown, setupLink.FindString(shown))
 	w.contains(w.cli("rules", "list"), "cautious")

@@ -106,7 +106,7 @@ func TestTheTaskCommandsNeedNoDaemon(t *testing.T) {
 	if w.wait(add) != 0 {
 		t.Fatal(add.stderr.String())
 	}
-	w.contains(add.stdout.String()+add.stderr.String(), "Added nightly: every day at 00:00 (Asia/Tokyo)", "until the daemon does")
+	w.contains(add.stdout.String()+add.stderr.String(), "Added nightly: every day at 00:00 (Asia/Tokyo)", "until Conduit does")
 	w.contains(w.cli("task", "show", "nightly"), "line one\n    line ⟨U+001B⟩[31mtwo", elsewhere, filepath.Join(w.work, "notes.md"), "Bash(make test)", "$2.00", "10 minutes")
 	w.withStore(func(db *store.DB) error {
 		var trusted []string

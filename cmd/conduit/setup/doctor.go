@@ -40,8 +40,8 @@ func (s skipped) Error() string { return string(s) }
 // warning is the error of a check that finds something missing which Conduit can run without.
 type warning struct{ error }
 
-// examination is one run of the checks, which leave in it what later ones need.
-type examination struct {
+// doctor is one run of the checks, which leave in it what later ones need.
+type doctor struct {
 	DoctorCommand
 	daemonView              // the service's, if there is one
 	examined   *cli.Machine // with that view's folders
@@ -60,34 +60,34 @@ type examination struct {
 }
 
 // checks lists them in order. All but the first run only once the settings can be read.
-func (e *examination) checks(features FeatureChecks) []Check {
+func (d *doctor) checks(features FeatureChecks) []Check {
 	checks := []Check{
-		{"settings", e.checkSettings},
-		{"file modes", e.checkModes},
-		{"database", e.checkDatabase},
-		{"token", e.checkToken},
-		{"webhook", e.checkWebhook},
-		{"pairing", e.checkPairing},
-		{"claude", e.checkProgram},
-		{"login", e.checkLogin},
-		{"folder", e.checkFolder},
-		{"git", e.checkGit},
-		{"sandbox", e.checkSandbox},
-		{"service", e.checkService},
-		{"daemon", e.checkDaemon},
-		{"port", e.checkPort},
+		{"settings", d.checkSettings},
+		{"file modes", d.checkModes},
+		{"database", d.checkDatabase},
+		{"token", d.checkToken},
+		{"webhook", d.checkWebhook},
+		{"pairing", d.checkPairing},
+		{"claude", d.checkProgram},
+		{"login", d.checkLogin},
+		{"folder", d.checkFolder},
+		{"git", d.checkGit},
+		{"sandbox", d.checkSandbox},
+		{"service", d.checkService},
+		{"daemon", d.checkDaemon},
+		{"port", d.checkPort},
 	}
-	if e.settingsErr == nil {
-		if err := e.checkProxy(); err != nil {
+	if d.settingsErr == nil {
+		if err := d.checkProxy(); err != nil {
 			checks = append(checks, Check{"proxy", func(context.Context) (string, error) { return "", warning{err} }})
 		}
-		if e.settings.Edge.URL != "" || e.settings.Tunnel.On() {
-			checks = append(checks, Check{"outside", e.checkWaysIn})
+		if d.settings.Edge.URL != "" || d.settings.Tunnel.On() {
+			checks = append(checks, Check{"outside", d.checkWaysIn})
 		}
-		checks = append(checks, features(e.shell, e.examined, e.settings)...)
+		checks = append(checks, features(d.shell, d.examined, d.settings)...)
 	}
-	if e.SendTest {
-		checks = append(checks, Check{"test message", e.sendTest})
+	if d.SendTest {
+		checks = append(checks, Check{"test message", d.sendTest})
 	}
 	return checks
 }
@@ -100,19 +100,19 @@ type finding struct {
 
 // Run prints each check as it ends, and fails if any has failed.
 func (c DoctorCommand) Run(ctx context.Context, m *cli.Machine, features FeatureChecks) error {
-	e := c.examine(m)
+	d := c.examine(m)
 	defer func() {
-		if e.bot != nil {
-			e.bot.Close()
+		if d.bot != nil {
+			d.bot.Close()
 		}
 	}()
 	var findings []finding
 	failures := 0
-	for i, check := range e.checks(features) {
-		if i > 0 && e.settingsErr != nil {
+	for i, check := range d.checks(features) {
+		if i > 0 && d.settingsErr != nil {
 			check.Run = func(context.Context) (string, error) { return "", skipped("needs the settings") }
 		}
-		f := e.find(ctx, check)
+		f := d.find(ctx, check)
 		if ctx.Err() != nil {
 			return cli.ErrInterrupted
 		}
@@ -136,22 +136,22 @@ func (c DoctorCommand) Run(ctx context.Context, m *cli.Machine, features Feature
 }
 
 // examine takes the service's view if one is installed, and else this shell's.
-func (c DoctorCommand) examine(m *cli.Machine) *examination {
-	e := &examination{DoctorCommand: c, shell: m}
-	e.manager, e.serviceErr = serviceManager(m)
-	if e.serviceErr == nil {
-		e.service, e.serviceErr = e.manager.Recorded()
+func (c DoctorCommand) examine(m *cli.Machine) *doctor {
+	d := &doctor{DoctorCommand: c, shell: m}
+	d.manager, d.serviceErr = serviceManager(m)
+	if d.serviceErr == nil {
+		d.service, d.serviceErr = d.manager.Recorded()
 	}
 	env := parseEnvironment(os.Environ())
-	if e.serviceErr == nil {
-		env = serviceEnvironment(e.service)
+	if d.serviceErr == nil {
+		env = serviceEnvironment(d.service)
 	}
-	e.daemonView, e.settingsErr = env.view()
-	e.examined = &cli.Machine{Paths: e.paths, Executable: m.Executable, Version: m.Version, Out: m.Out}
-	return e
+	d.daemonView, d.settingsErr = env.view()
+	d.examined = &cli.Machine{Paths: d.paths, Executable: m.Executable, Version: m.Version, Out: m.Out}
+	return d
 }
 
-func (e *examination) find(ctx context.Context, c Check) finding {
+func (d *doctor) find(ctx context.Context, c Check) finding {
 	detail, err := c.Run(ctx)
 	status := "ok"
 	if err != nil {
@@ -163,5 +163,5 @@ func (e *examination) find(ctx context.Context, c Check) finding {
 	if _, ok := errors.AsType[warning](err); ok {
 		status = "warning"
 	}
-	return finding{c.Name, status, e.settings.NewRenderer().Redact(detail)}
+	return finding{c.Name, status, d.settings.NewRenderer().Redact(detail)}
 }

@@ -113,7 +113,7 @@ func checkService(ctx context.Context, manager *systemd.Manager, service systemd
 	case errors.Is(err, telegram.ErrBadToken):
 		return err
 	case err != nil && works: // else it is an outage, which a daemon waits out
-		return fmt.Errorf("%w\nThe running daemon is healthy, so it is left alone. To go ahead all the same, run `conduit service stop` first", err)
+		return fmt.Errorf("%w\nThe Conduit that is running now is healthy, so it is left alone. To go ahead all the same, run `conduit service stop` first", err)
 	}
 	return nil
 }
@@ -124,20 +124,20 @@ func checkInstalled(ctx context.Context, m *cli.Machine, manager *systemd.Manage
 	if errors.Is(err, systemd.ErrNotInstalled) {
 		return err
 	}
-	if rival := checkNoRivalDaemon(ctx, m, manager); rival != nil || err != nil {
-		return rival // a unit that cannot be read, such as one edited by hand, is started unchecked
+	if other := checkNoOtherDaemon(ctx, m, manager); other != nil || err != nil {
+		return other // a unit that cannot be read, such as one edited by hand, is started unchecked
 	}
 	return checkService(ctx, manager, service)
 }
 
-// checkNoRivalDaemon spares the service a loop of restarts beside a daemon in a terminal.
-func checkNoRivalDaemon(ctx context.Context, m *cli.Machine, manager *systemd.Manager) error {
+// checkNoOtherDaemon fails if a daemon runs in a terminal, beside which the service would restart without end.
+func checkNoOtherDaemon(ctx context.Context, m *cli.Machine, manager *systemd.Manager) error {
 	if !m.DaemonRuns(ctx) {
 		return nil
 	}
 	state, err := manager.State(ctx)
 	if err == nil && state.PID == 0 {
-		err = errors.New("a daemon is already running outside the service: stop it with Ctrl-C in its terminal, then try again")
+		err = errors.New("another Conduit is already running outside the service: stop it with Ctrl-C in its terminal, then try again")
 	}
 	return err
 }

@@ -18,8 +18,8 @@ func (v daemonView) trySandbox(m *cli.Machine) error {
 	return nil
 }
 
-func (e *examination) checkSandbox(context.Context) (string, error) {
-	switch err := e.trySandbox(e.examined); {
+func (d *doctor) checkSandbox(context.Context) (string, error) {
+	switch err := d.trySandbox(d.examined); {
 	case errors.Is(err, sandbox.ErrOff):
 		return "", skipped(err.Error())
 	case err != nil:

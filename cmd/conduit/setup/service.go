@@ -14,7 +14,7 @@ import (
 
 // ServiceCommand is `conduit service`.
 type ServiceCommand struct {
-	Install   serviceInstall   `cmd:"" help:"Install and start it, or record this shell's PATH anew."`
+	Install   serviceInstall   `cmd:"" help:"Install and start it, or update it with this shell's PATH."`
 	Uninstall serviceUninstall `cmd:"" help:"Stop and remove it. Settings and state stay."`
 	Start     serviceStart     `cmd:"" help:"Start it."`
 	Stop      serviceStop      `cmd:"" help:"Stop it until it is next started."`
@@ -64,7 +64,7 @@ func (c serviceInstall) install(ctx context.Context, m *cli.Machine, manager *sy
 	if err != nil {
 		return err
 	}
-	if err := checkNoRivalDaemon(ctx, m, manager); err != nil {
+	if err := checkNoOtherDaemon(ctx, m, manager); err != nil {
 		return err
 	}
 	service, err := describeService(m, inShell)

@@ -130,15 +130,15 @@ func (w *wizard) run(ctx context.Context, servesNext bool) error {
 	if err := w.saveTranscriber(transcriber); err != nil {
 		return err
 	}
-	w.say("\nYour settings are in %s.\nA persona and standing orders for Claude go in %s.", w.Paths.Config(), w.Paths.Instructions())
-	if err := w.introduce(bot); err != nil {
+	w.say("\nYour settings are in %s.\nInstructions for Claude to follow in every conversation go in %s.", w.Paths.Config(), w.Paths.Instructions())
+	if err := w.showHowToReach(bot); err != nil {
 		return err
 	}
 	switch {
 	case servesNext:
 		w.say("")
 	case w.DaemonRuns(ctx):
-		w.say("\nThe running daemon takes up new settings when it restarts: `conduit service restart`.")
+		w.say("\nConduit is running, and uses the new settings from its next restart: run `conduit service restart`.")
 	default:
 		w.say("\nNext, start Conduit: `conduit service install` keeps it running, and `conduit serve` runs it here.")
 	}
@@ -157,7 +157,7 @@ func (w *wizard) choosePreset(ctx context.Context, suggested rules.Preset) (stri
 	}
 	if w.person == nil {
 		if chosen == approval.NoPreset {
-			w.say("No rule preset is chosen, so nearly everything asks: run `conduit rules preset %s`. %s", suggested, suggested.Describe())
+			w.say("Claude will ask before nearly everything. To start from a ready-made set of rules, run `conduit rules preset %s`. %s", suggested, suggested.Describe())
 		}
 		return "", nil
 	}
@@ -165,7 +165,7 @@ func (w *wizard) choosePreset(ctx context.Context, suggested rules.Preset) (stri
 		chosen = string(suggested)
 	}
 
-	w.say("\nWhat may Claude do without asking you? You can change this with /rules.")
+	w.say("\nWhat may Claude do without asking you? Choose a preset, which is a ready-made set of rules.\nYou can change it later, with /rules in the chat.")
 	var names []string
 	offer := func(name, meaning string) {
 		names = append(names, name)

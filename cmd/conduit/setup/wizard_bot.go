@@ -98,13 +98,13 @@ func (w *wizard) askForToken(ctx context.Context, present chosenBot) (chosenBot,
 	}
 }
 
-// introduce says how to reach the bot.
-func (w *wizard) introduce(bot chosenBot) error {
+// showHowToReach gives the pairing link, or the bot's own if it has an owner.
+func (w *wizard) showHowToReach(bot chosenBot) error {
 	if bot.user == nil {
 		return nil
 	}
-	if !bot.user.HasTopicsEnabled || bot.user.AllowsUsersToCreateTopics {
-		w.say("\n%s", telegram.TopicsHelp)
+	if bot.user.HasTopicsEnabled && bot.user.AllowsUsersToCreateTopics {
+		w.say("\n%s", telegram.UserTopicsWarning)
 	}
 	pairing, err := telegram.LoadPairing(w.db, w.settings.Telegram.OwnerID)
 	if err != nil {
@@ -145,7 +145,7 @@ func (w *wizard) pairAnew(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// A running daemon would go on serving the old owner. With none, it has this very link.
+	// A running daemon would go on serving the old owner. If there is no owner yet, its link is still good.
 	if pairing.Owner == 0 && w.DaemonRuns(ctx) {
 		return w.showLink(pairing.Link(user.Username))
 	}

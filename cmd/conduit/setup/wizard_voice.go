@@ -34,7 +34,7 @@ func (w *wizard) chooseTranscriber(ctx context.Context, bot chosenBot) (*config.
 		return nil, nil
 	}
 	prompt := "Transcriber (Enter skips it): "
-	w.say("\nVoice notes need a transcriber.")
+	w.say("\nIf you want to send voice notes, choose a transcriber to turn them into text.")
 	if w.settings.Voice.CanTranscribe() {
 		prompt = "Transcriber (Enter keeps the present one): "
 		if err := w.tryTranscriber(ctx, w.settings.Voice); err != nil && ctx.Err() == nil {

@@ -17,8 +17,8 @@ import (
 // listed is how many items each list of a card shows, which keeps the card to one message.
 const listed = 8
 
-// version stands for all that a card offers. Its buttons carry it, so that a tap on an older
-// drawing of the card applies nothing that the owner has not seen.
+// version is a digest of all that a card offers. Its buttons carry it, so that a tap on an older
+// copy of the card applies nothing that the owner has not seen.
 func (o offer) version() string {
 	sum := sha256.Sum256(fmt.Append(nil, o.undo.Checkpoints, o.plan.Digest()))
 	return fmt.Sprintf("%x", sum[:6])
@@ -31,7 +31,7 @@ func (o offer) card() outbox.Message {
 		heading = md.Format("**Undo these %d turns** in %s?", len(o.turns), where)
 	}
 	var actions []outbox.Button
-	changes := describePlan(o.plan, "Takes off the branch", "Puts back on the branch")
+	changes := describePlan(o.plan, plannedHeadings())
 	if o.plan.IsEmpty() {
 		changes = md.Format("No file or branch would change.")
 	} else {
@@ -41,7 +41,7 @@ func (o offer) card() outbox.Message {
 	switch {
 	case o.rewind != nil:
 		actions = append(actions, outbox.NewButton("Undo files and chat", undoButton, id, o.version(), withChat))
-		history = md.Format("With the chat, Claude also forgets all that was said from there on.")
+		history = md.Format("**Undo files and chat** also makes Claude forget all that was said from that turn on.")
 	case errors.Is(o.noRewind, claude.ErrCompacted):
 		history = md.Format("The chat cannot be undone, as its history has been compacted since.")
 	case o.noRewind != nil:
@@ -76,7 +76,7 @@ func (o outcome) isComplete() bool { return describeLeft(o.plan, o.skipped).IsEm
 
 func (o outcome) card() outbox.Message {
 	heading, button := md.Format("↩️ **Undone**"), outbox.NewButton("↪️ Redo", redoButton, o.undo.ID)
-	history := md.Format("Claude is told at its next turn. Nothing outside this folder was undone.")
+	history := md.Format("Claude will be told with your next message. Nothing outside this folder was undone.")
 	if o.rewound {
 		history = md.Format("Claude has forgotten that part of the chat. Nothing outside this folder was undone.")
 	}
@@ -86,14 +86,14 @@ func (o outcome) card() outbox.Message {
 		case o.rewound:
 			history = md.Format("Claude remembers that part of the chat again.")
 		case o.undo.Rewind != nil:
-			history = md.Format("The chat has gone on since, so that part of it stays forgotten. Claude is told of the files.")
+			history = md.Format("The chat has gone on since, so that part of it stays forgotten. Claude will be told about the files.")
 		default:
-			history = md.Format("Claude is told at its next turn.")
+			history = md.Format("Claude will be told with your next message.")
 		}
 	}
 	return outbox.Message{
 		Text: md.Paragraphs(md.Format("%s in %s", heading, md.Bold(filepath.Base(o.undo.Folder))), describeTurns(o.turns),
-			describePlan(o.plan, "Taken off the branch", "Put back on the branch"), describeLeft(o.plan, o.skipped), history),
+			describePlan(o.plan, doneHeadings()), describeLeft(o.plan, o.skipped), history),
 		Buttons: outbox.Row(button), Audience: o.undo.Audience, Silent: true, Tag: cardTag(o.undo),
 	}
 }
@@ -104,7 +104,7 @@ func (o outcome) note(r *md.Renderer) store.Note {
 	if o.isRedo {
 		text = "The owner has put back the changes to the folder that they had undone. Read a file again before you rely on it."
 	}
-	details := md.Paragraphs(describeTurns(o.turns), describePlan(o.plan, "Taken off the branch", "Put back on the branch"), describeLeft(o.plan, o.skipped))
+	details := md.Paragraphs(describeTurns(o.turns), describePlan(o.plan, doneHeadings()), describeLeft(o.plan, o.skipped))
 	return store.Note{
 		Conversation: o.turns[0].Conversation, Audience: o.turns[0].Audience, Text: text,
 		Material: []store.Material{{Source: "Conduit's record of that", Text: r.Markdown(details)}},
@@ -119,8 +119,28 @@ func describeTurns(turns []store.Checkpoint) md.Doc {
 	return md.Quote(shorten(lines))
 }
 
+// headings go over the lists of a plan.
+type headings struct {
+	restored, merged, recreated, deleted     string
+	removedCommits, restoredCommits, stashes string
+}
+
+func plannedHeadings() headings {
+	return headings{
+		restored: "Files to restore", merged: "Files to restore, keeping later edits", recreated: "Deleted files to bring back", deleted: "Files to delete",
+		removedCommits: "Commits to take off the branch", restoredCommits: "Commits to put back on the branch", stashes: "To put back in the stash",
+	}
+}
+
+func doneHeadings() headings {
+	return headings{
+		restored: "Restored", merged: "Restored, keeping later edits", recreated: "Brought back", deleted: "Deleted",
+		removedCommits: "Taken off the branch", restoredCommits: "Put back on the branch", stashes: "Put back in the stash",
+	}
+}
+
 // describePlan lists what a plan changes.
-func describePlan(plan snapshot.Plan, takesOff, putsBack string) md.Doc {
+func describePlan(plan snapshot.Plan, h headings) md.Doc {
 	paths := map[snapshot.Action][]string{}
 	for _, change := range plan.Files {
 		paths[change.Action] = append(paths[change.Action], change.Path)
@@ -133,7 +153,7 @@ func describePlan(plan snapshot.Plan, takesOff, putsBack string) md.Doc {
 		repository = append(repository, md.Format("`.git` goes, with its branches and commits, as it was made since"))
 	}
 	if plan.Head != nil {
-		repository = append(repository, md.Format("%s is checked out in place of %s", name(plan.Head.To), name(plan.Head.From)))
+		repository = append(repository, md.Format("%s is checked out in place of %s", codeName(plan.Head.To), codeName(plan.Head.From)))
 	}
 	for _, ref := range plan.Refs {
 		kind := "branch"
@@ -142,21 +162,21 @@ func describePlan(plan snapshot.Plan, takesOff, putsBack string) md.Doc {
 		}
 		switch {
 		case ref.To == "":
-			repository = append(repository, md.Format("the %s %s goes", kind, name(ref.Name)))
+			repository = append(repository, md.Format("the %s %s goes", kind, codeName(ref.Name)))
 		case ref.From == "":
-			repository = append(repository, md.Format("the %s %s comes back", kind, name(ref.Name)))
+			repository = append(repository, md.Format("the %s %s comes back", kind, codeName(ref.Name)))
 		default:
-			repository = append(repository, md.Format("the %s %s moves to %s", kind, name(ref.Name), shortHash(ref.To)))
+			repository = append(repository, md.Format("the %s %s moves to %s", kind, codeName(ref.Name), shortHash(ref.To)))
 		}
 	}
 	return md.Paragraphs(
-		list("As they were", names(paths[snapshot.Restore])),
-		list("As they were, keeping what has changed since", names(paths[snapshot.Merge])),
-		list("Brought back", names(paths[snapshot.Recreate])),
-		list("Deleted", names(paths[snapshot.Delete])),
-		list(takesOff, commits(plan.Commits)),
-		list(putsBack, commits(plan.RestoredCommits)),
-		list("Back in the stash", commits(plan.Stashes)),
+		list(h.restored, codeNames(paths[snapshot.Restore])),
+		list(h.merged, codeNames(paths[snapshot.Merge])),
+		list(h.recreated, codeNames(paths[snapshot.Recreate])),
+		list(h.deleted, codeNames(paths[snapshot.Delete])),
+		list(h.removedCommits, commits(plan.Commits)),
+		list(h.restoredCommits, commits(plan.RestoredCommits)),
+		list(h.stashes, commits(plan.Stashes)),
 		list("In the repository", repository),
 	)
 }
@@ -168,9 +188,9 @@ func describeLeft(plan snapshot.Plan, skipped []string) md.Doc {
 		kept = append(kept, md.Format("%s (%s)", commit(c.Commit), c.Reason))
 	}
 	return md.Paragraphs(
-		list("⚠️ Left alone, as they have changed since", names(append(skipped, plan.Conflicts...))),
+		list("⚠️ Left alone, as they have changed since", codeNames(append(skipped, plan.Conflicts...))),
 		list("⚠️ Commits that stay", kept),
-		list("⚠️ Not undone, as no checkpoint holds them", names(plan.Unrecorded)),
+		list("⚠️ Not undone, as no checkpoint holds them", codeNames(plan.Unrecorded)),
 	)
 }
 
@@ -192,11 +212,11 @@ func shorten(lines []md.Doc) md.Doc {
 	return md.Lines(md.Lines(lines[:listed]...), md.Format("- and %d more", len(lines)-listed))
 }
 
-func name(path string) md.Doc { return md.Code(md.Tail(path, 60)) }
+func codeName(path string) md.Doc { return md.Code(md.Tail(path, 60)) }
 
-func names(paths []string) (docs []md.Doc) {
+func codeNames(paths []string) (docs []md.Doc) {
 	for _, path := range paths {
-		docs = append(docs, name(path))
+		docs = append(docs, codeName(path))
 	}
 	return docs
 }

@@ -68,7 +68,7 @@ func Wire(r *conduit.Router, d *conduit.Deps, o Options) *Checkpoints {
 	if d.Config.Checkpoints.Enabled {
 		r.AddTurnHook(conduit.TurnHook{InShared: true, BeforeTool: cs.beforeTool, AfterTools: cs.afterTools, Ended: cs.addReceipt})
 	}
-	r.AddCommand(conduit.Command{Name: "undo", Aliases: []string{"rewind"}, Help: "Take back what a turn changed", InShared: true, Run: r.Slow("undo", cs.undoCommand)})
+	r.AddCommand(conduit.Command{Name: "undo", Aliases: []string{"rewind"}, Help: "Take back Claude's last changes", InShared: true, Run: r.Slow("undo", cs.undoCommand)})
 	for name, handler := range map[string]conduit.Handler{
 		diffButton: cs.showDiff, offerButton: cs.offerFromReceipt, earlierButton: cs.offerEarlier,
 		cancelButton: cs.cancel, undoButton: cs.undo, redoButton: cs.redo,
@@ -82,7 +82,7 @@ func Wire(r *conduit.Router, d *conduit.Deps, o Options) *Checkpoints {
 // serve finishes what the last daemon left, and then prunes until ctx ends.
 func (cs *Checkpoints) serve(ctx context.Context) error {
 	if err := errors.Join(cs.endOpenCheckpoints(ctx), cs.finishUndos(ctx)); err != nil && ctx.Err() == nil {
-		cs.Log.Error("finish the checkpoints that the last daemon left", "error", err)
+		cs.Log.Error("finish the checkpoints that were open when Conduit stopped", "error", err)
 	}
 	close(cs.recovered)
 	cs.pruneHourly(ctx)

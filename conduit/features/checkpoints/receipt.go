@@ -78,7 +78,7 @@ func describeChanges(c store.Checkpoint) md.Doc {
 		commits = md.Text(md.Count(changes.Commits, "commit"))
 	}
 	if changes.Lost > 0 {
-		lost = md.Format("⚠️ no undo for %s", name(changes.FirstLost))
+		lost = md.Format("⚠️ no undo for %s", codeName(changes.FirstLost))
 	}
 	if changes.Lost > 1 {
 		lost = md.Format("%s and %d more", lost, changes.Lost-1)

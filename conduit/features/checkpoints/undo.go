@@ -33,7 +33,7 @@ func (cs *Checkpoints) undo(ctx context.Context, a *conduit.Action) error {
 		}
 		rewinds := a.Params.Text(2) == withChat
 		if a.Params.Text(1) != o.version() || rewinds && o.rewind == nil {
-			return cs.postOffer(a, o, md.Format("⚠️ Something has changed since this card was drawn, so nothing is undone yet. Look again."))
+			return cs.postOffer(a, o, md.Format("⚠️ Something has changed since you were asked, so nothing is undone yet. Check the list, and tap again."))
 		}
 		u = o.undo
 		if rewinds {

@@ -51,9 +51,9 @@ func (f *feature) conversationRows(a *conduit.Action) (rows []conversationRow, _
 			continue
 		}
 		row := conversationRow{conversation: c, now: now}
-		last, err := f.recall(a, &row, prompt)
+		last, err := f.describeLastTurn(a, &row, prompt)
 		if err == nil {
-			err = f.place(&row, last, requests[c.ID])
+			err = f.setStage(&row, last, requests[c.ID])
 		}
 		if err != nil {
 			return nil, err
@@ -69,8 +69,8 @@ func (f *feature) conversationRows(a *conduit.Action) (rows []conversationRow, _
 	return rows, nil
 }
 
-// recall fills in a row's name, what was asked and its result. It returns the last turn, which may be zero.
-func (f *feature) recall(a *conduit.Action, row *conversationRow, taskPrompt string) (store.Turn, error) {
+// describeLastTurn fills in a row's name, what was asked and its result. It returns the last turn, which may be zero.
+func (f *feature) describeLastTurn(a *conduit.Action, row *conversationRow, taskPrompt string) (store.Turn, error) {
 	c := row.conversation
 	row.Name, row.Folder = f.Name(c), f.Folder(c)
 	if !c.Bound {
@@ -103,8 +103,8 @@ func (f *feature) recall(a *conduit.Action, row *conversationRow, taskPrompt str
 	return last, nil
 }
 
-// place gives a row its stage, its state and its button.
-func (f *feature) place(row *conversationRow, last store.Turn, requests []store.Request) error {
+// setStage gives a row its stage, its state and its button.
+func (f *feature) setStage(row *conversationRow, last store.Turn, requests []store.Request) error {
 	id, now := row.conversation.ID, row.now
 	held, err := f.DB.Inputs(id, store.Held)
 	if err != nil {

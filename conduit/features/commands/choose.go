@@ -61,8 +61,8 @@ type modeChoice struct{ mode, meaning string }
 
 func (f *feature) modes(c store.Conversation, info claude.Info) []modeChoice {
 	modes := []modeChoice{
-		{claude.ModeDefault, "asks before edits and commands"},
-		{claude.ModeAcceptEdits, "edits its folder unasked"},
+		{claude.ModeDefault, "asks about whatever /rules does not allow"},
+		{claude.ModeAcceptEdits, "also edits files in its folder without asking"},
 		{claude.ModePlan, "only reads, then proposes a plan"},
 	}
 	model := f.Model(c)
@@ -70,7 +70,7 @@ func (f *feature) modes(c store.Conversation, info claude.Info) []modeChoice {
 		modes = append(modes, modeChoice{claude.ModeAuto, "Claude Code's own check decides what needs asking"})
 	}
 	if f.Config.Claude.Mode == claude.ModeBypass {
-		modes = append(modes, modeChoice{claude.ModeBypass, "runs everything unasked"})
+		modes = append(modes, modeChoice{claude.ModeBypass, "runs everything without asking"})
 	}
 	return modes
 }

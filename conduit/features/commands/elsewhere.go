@@ -60,7 +60,7 @@ func (f *feature) offerToStop(a *conduit.Action) (bool, error) {
 	if len(lines) == 0 {
 		return false, nil
 	}
-	a.Say(outbox.Message{Text: md.Paragraphs(md.Format("No turn is running here. This work goes on:"), md.Paragraphs(lines...)), Buttons: buttons})
+	a.Say(outbox.Message{Text: md.Paragraphs(md.Format("Claude is doing nothing here. It is at work in these conversations:"), md.Paragraphs(lines...)), Buttons: buttons})
 	return true, nil
 }
 
@@ -76,12 +76,12 @@ func (f *feature) openConversation(_ context.Context, a *conduit.Action) error {
 		return nil
 	}
 	row, c := rows[i], rows[i].conversation
-	m := outbox.Message{Silent: true, Text: md.Paragraphs(
+	m := outbox.Message{Text: md.Paragraphs(
 		md.Lines(md.Bold(row.Name), md.Code(row.Folder), row.State),
 		conduit.Exchange(row.Asked, row.Result),
 	)}
 	if c.Audience() == a.Audience() { // Otherwise a reply would not reach it.
-		m.Text, m.Reply = md.Paragraphs(m.Text, md.Format("Reply to this to write to it from here.")), store.ReplyTarget{Conversation: c.ID}
+		m.Text, m.Reply = md.Paragraphs(m.Text, md.Format("To write to that conversation from here, reply to this message.")), store.ReplyTarget{Conversation: c.ID}
 	}
 	var buttons []outbox.Button
 	if row.held != "" {

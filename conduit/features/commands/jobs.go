@@ -49,7 +49,7 @@ func (f *feature) showJobs(_ context.Context, a *conduit.Action) error {
 		Text:    md.Paragraphs(md.Format("**In the background** · %s%s", md.Line(f.Name(c), 60), page.Label()), md.Lines(lines...)),
 		Buttons: append(buttons, page.Buttons(func(number int) string { return outbox.Route(jobsButton, c.ID, number) })...),
 	}
-	if isPaging := len(a.Params) > 1; isPaging {
+	if len(a.Params) > 1 { // The button has turned a page of this list.
 		a.Revise(m)
 	} else {
 		a.Say(m)
@@ -90,7 +90,7 @@ func (f *feature) stopJob(_ context.Context, a *conduit.Action) error {
 	case err != nil:
 		return err
 	default:
-		a.Say(outbox.Message{Text: md.Format("Stopped %s.", md.Code(md.Line(job.Description, 100))), Silent: true})
+		a.Say(outbox.Message{Text: md.Format("Stopped %s.", md.Code(md.Line(job.Description, 100)))})
 	}
 	return nil
 }
@@ -104,7 +104,7 @@ func (f *feature) showJobLog(ctx context.Context, a *conduit.Action) error {
 		log, err = f.router.Conversations.JobLog(ctx, c.ID, a.Params.Text(1), a.Audience())
 	}
 	if errors.Is(err, conduit.ErrJobEnded) {
-		a.Say(outbox.Message{Text: md.Format("That job has ended. /steps has what it printed."), Silent: true})
+		a.Say(outbox.Message{Text: md.Format("That job has ended. /steps has what it printed.")})
 		return nil
 	}
 	if err != nil {
@@ -120,7 +120,6 @@ func (f *feature) showJobLog(ctx context.Context, a *conduit.Action) error {
 	m := outbox.Message{
 		Text:    md.Paragraphs(md.Format("📜 %s", md.Code(md.Line(log.Description, 100))), output),
 		Buttons: outbox.Row(outbox.NewButton("🔄 Refresh", jobLogButton, c.ID, a.Params.Text(1), again)),
-		Silent:  true,
 	}
 	if a.Params.Text(2) == again {
 		a.Revise(m)

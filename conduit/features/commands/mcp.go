@@ -77,7 +77,7 @@ func describeServer(s claude.Server) (text md.Doc, mayReconnect bool) {
 	case s.State == claude.ServerDisabled:
 		return md.Format("⚪ %s: turned off. To turn it on, run `claude` in this folder and choose it under `/mcp`.", name), false
 	case s.LacksTrust():
-		return md.Format("🔴 %s: Claude Code starts it only at the desk. Add it for this folder with `claude mcp add`.", name), false
+		return md.Format("🔴 %s: Claude Code starts it only in a terminal session. Add it for this folder with `claude mcp add`.", name), false
 	}
 	remedy := md.Format("Check its address and that it is up, then reconnect.")
 	if s.IsProgram() {

@@ -89,14 +89,13 @@ func (f *feature) pressSkill(ctx context.Context, a *conduit.Action) error {
 			Text:    md.Format("%s takes %s. Reply to this with its arguments.", md.Code("/"+skill.Name), md.Code(md.Line(skill.Arguments, 200))),
 			Buttons: outbox.Row(outbox.NewButton("Run it with none", skillButton, key, bare)),
 			Reply:   store.ReplyTarget{Route: outbox.Route(skillButton, skill.Name)},
-			Silent:  true,
 		})
 		return nil
 	}
 	if isBare {
 		a.Disarm()
 	}
-	a.Say(outbox.Message{Text: md.Format("▶️ %s", md.Code("/"+skill.Name)), Silent: true})
+	a.Say(outbox.Message{Text: md.Format("▶️ %s", md.Code("/"+skill.Name))})
 	return f.runSkill(a, skill.Name, "")
 }
 
@@ -104,7 +103,7 @@ func (f *feature) replyToSkill(_ context.Context, a *conduit.Action) error {
 	return f.runSkill(a, a.Params.Text(0), a.Words)
 }
 
-// runSkill goes straight to the inbox, so a skill that has the name of a chat command still runs.
+// runSkill queues the skill for Claude directly, so that one with the name of a chat command still runs.
 func (f *feature) runSkill(a *conduit.Action, name, arguments string) error {
 	content := store.Content{Text: strings.TrimSpace("/" + name + " " + arguments), Command: true}
 	return a.Update(func(tx *store.Tx) error {

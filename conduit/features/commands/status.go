@@ -65,7 +65,7 @@ func (f *feature) showStatus(_ context.Context, a *conduit.Action) error {
 	var buttons [][]outbox.Button
 	if row.Session != "" && !row.Fork {
 		resume := "cd " + shellescape.Quote(f.Folder(row)) + " && claude --resume " + shellescape.Quote(row.Session)
-		text = md.Paragraphs(text, md.Format("To go on at the desk:\n%s", md.Block("bash", resume)))
+		text = md.Paragraphs(text, md.Format("To continue this session in a terminal:\n%s", md.Block("bash", resume)))
 		buttons = outbox.Row(outbox.CopyButton("📋 Copy the command", resume))
 	}
 	if suspension := f.router.Conversations.SuspensionOf(row); suspension.InForce() {

@@ -6,7 +6,7 @@ import "conduit/conduit"
 func (f *feature) wireBoard() {
 	r := f.router
 	showBoard := r.Slow("sessions", f.showBoard) // It runs git for each folder.
-	r.AddCommand(conduit.Command{Name: "sessions", InShared: true, Help: "Show what needs you, what runs and what is done", Run: showBoard})
+	r.AddCommand(conduit.Command{Name: "sessions", InShared: true, Help: "List all conversations", Run: showBoard})
 	r.AddCommand(conduit.Command{Name: "jobs", InShared: true, Help: "List the background work, with its output", Run: f.showJobs})
 	for name, run := range map[string]conduit.Handler{
 		boardButton: showBoard, cardButton: f.bringUpCard, openButton: f.openConversation, stopTurnButton: f.stopTurn,

@@ -75,7 +75,7 @@ func (p *piece) showReceipt(a *conduit.Action, s survey, warning md.Doc) error {
 		merge = md.Format("**Merge** has no branch to bring it into, as it began on none.")
 	}
 	text := md.Paragraphs(head, merge, s.describePublication(),
-		md.Format("Either removes the worktree, with its ignored files. **Discard** can be taken back for %s.", md.Length(p.f.Config.Checkpoints.Keep)))
+		md.Format("Both then delete this task's folder, with any files in it that git ignores. **Discard** can be taken back for %s.", md.Length(p.f.Config.Checkpoints.Keep)))
 	return p.show(a, text, [][]choice{{{"📄 Diff", diffVerb}, {"🔀 Merge", mergeVerb}, {"⬆️ Open PR", publishVerb}}, discardOrKeep()}, nil)
 }
 
@@ -121,7 +121,7 @@ func (s survey) describeUncommitted() md.Doc {
 		lines = append(lines, md.Format("⚠️ Such a file usually holds secrets: %s.", listFiles(secrets)))
 	}
 	if len(s.repositories) > 0 {
-		lines = append(lines, md.Format("What is in a repository of its own does not go along, so the worktree will stay: %s.", listFiles(s.repositories)))
+		lines = append(lines, md.Format("These are repositories of their own, whose contents are left out, so the worktree will be kept: %s.", listFiles(s.repositories)))
 	}
 	return md.Lines(lines...)
 }
@@ -135,7 +135,7 @@ func (s survey) describePublication() md.Doc {
 	if to.earlier.count == 0 {
 		return text
 	}
-	return md.Lines(md.Format("%s ⚠️ With it goes what you have not pushed there, %s:", text, md.Count(to.earlier.count, "earlier commit")), listCommits(to.earlier))
+	return md.Lines(md.Format("%s ⚠️ That also publishes %s that you have not pushed there:", text, md.Count(to.earlier.count, "earlier commit")), listCommits(to.earlier))
 }
 
 func (p *piece) showConflict(a *conduit.Action, conflict *conflictError) error {
@@ -160,7 +160,7 @@ func (p *piece) describe(outcome store.WorkOutcome, branch string) md.Doc {
 func (p *piece) showClosed(a *conduit.Action, change func(*store.Tx) error) error {
 	text := md.Paragraphs(p.heading(), p.describe(p.Outcome, p.Branch))
 	if hasWorktree(p.Work) {
-		text = md.Paragraphs(text, md.Format("The worktree is removed, and its conversation has a new session in %s.", md.Code(p.f.short(originOf(p.Work)))))
+		text = md.Paragraphs(text, md.Format("The task's folder is removed. Its conversation is back in %s, in a new session.", md.Code(p.f.short(originOf(p.Work)))))
 	}
 	var rows [][]choice
 	if p.canReopen() {

@@ -38,7 +38,7 @@ func (p *piece) close(ctx context.Context, a *conduit.Action, outcome store.Work
 	}
 	p.setTopicClosed(ctx, true)
 	p.State = store.WorkClosed
-	return p.showClosed(a, p.handOverOffshoots)
+	return p.showClosed(a, p.reparentNestedWork)
 }
 
 // moveConversationsOut holds any message that has come for the worktree meanwhile, so that it does not run in the checkout.
@@ -92,8 +92,8 @@ func (p *piece) removeWorktree(ctx context.Context) error {
 	return errors.Join(ctx.Err(), p.deleteAside())
 }
 
-// handOverOffshoots is for the work that was started from inside this one, and would have nothing to go back to.
-func (p *piece) handOverOffshoots(tx *store.Tx) error {
+// reparentNestedWork gives this work's origin to any work that was started from its worktree, which is now gone.
+func (p *piece) reparentNestedWork(tx *store.Tx) error {
 	all, err := tx.Works()
 	for _, w := range all {
 		if err != nil || !hasWorktree(w) || w.Origin != p.Worktree {

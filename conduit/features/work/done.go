@@ -31,7 +31,7 @@ func (f *Feature) doneCommand(ctx context.Context, a *conduit.Action) error {
 			return f.withWork(ctx, all[i].ID, func(p *piece) error { return p.report(ctx, a) })
 		}
 	}
-	return f.sayWithList(a, md.Format("/done finishes what /work has started, and this conversation is no such work."))
+	return f.sayWithList(a, md.Format("There is nothing to finish here. /done is for a topic that /work has started."))
 }
 
 // withWork runs a step while no other can in that repository.
@@ -170,7 +170,7 @@ func (p *piece) deliver(ctx context.Context, a *conduit.Action, verb string) err
 		return err
 	}
 	if !slices.Contains(p.Shown, s.digest()) || s.obstacle != "" {
-		return p.showReceipt(a, s, md.Format("⚠️ The work has changed since this card was drawn, so nothing was done. Here it is now."))
+		return p.showReceipt(a, s, md.Format("⚠️ The work has changed since you were asked, so nothing was done. Check it, and tap again."))
 	}
 	if verb == publishVerb && s.publication.remote == "" {
 		return errors.New("this repository has no remote: add one with `git remote add origin ADDRESS`, and send /done again")

@@ -18,7 +18,7 @@ import (
 // orphanLimit is how long a step waits for the git processes of one that a crash cut off.
 const orphanLimit = 2 * time.Minute
 
-// piece is a piece of work that one step has in hand.
+// piece is a piece of work, locked for one step such as a merge.
 type piece struct {
 	store.Work
 	f *Feature
@@ -27,7 +27,7 @@ type piece struct {
 	running *os.File
 }
 
-// take needs release to be called.
+// take waits for the lock of a piece of work. The caller must call release.
 func (f *Feature) take(ctx context.Context, w store.Work) (*piece, error) {
 	p := &piece{Work: w, f: f}
 	if !hasWorktree(w) {

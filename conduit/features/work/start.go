@@ -21,7 +21,7 @@ import (
 // workCommand is /work TASK.
 func (f *Feature) workCommand(ctx context.Context, a *conduit.Action) error {
 	if a.Args == "" {
-		return f.sayWithList(a, md.Format("Send `/work fix the cart total` to start that task in a topic, a git worktree and a branch of its own."))
+		return f.sayWithList(a, md.Format("Send `/work fix the cart total` to start that task beside your other work. It gets a topic, a branch and a copy of the files (a git worktree) of its own."))
 	}
 	topics, ok := f.options.Topics[a.From.Channel]
 	if !ok {
@@ -32,9 +32,9 @@ func (f *Feature) workCommand(ctx context.Context, a *conduit.Action) error {
 		return err
 	}
 	defer p.release()
-	var way outbox.Message
+	var started outbox.Message
 	if p.Topic == (store.Address{}) {
-		p.Topic, way, err = topics.OpenTopic(ctx, a.From, p.Title, nameOf(p.Title))
+		p.Topic, started, err = topics.OpenTopic(ctx, a.From, p.Title, nameOf(p.Title))
 		if err == nil {
 			err = p.save()
 		}
@@ -46,8 +46,8 @@ func (f *Feature) workCommand(ctx context.Context, a *conduit.Action) error {
 	if err != nil {
 		return p.abandon(ctx, err)
 	}
-	way.Text = md.Join(" ", md.Format("🌿 Started %s.", md.Bold(p.Title)), way.Text)
-	a.Say(way)
+	started.Text = md.Join(" ", md.Format("🌿 Started %s.", md.Bold(p.Title)), started.Text)
+	a.Say(started)
 	return a.Update(func(tx *store.Tx) error { return p.begin(tx, a, remarks) })
 }
 
@@ -151,12 +151,13 @@ func (p *piece) abandon(ctx context.Context, why error) error {
 	return errors.Join(why, p.f.DB.Update(func(tx *store.Tx) error { return tx.DeleteWork(p.ID) }))
 }
 
-// begin gives the topic a conversation like the action's own, and that its task.
+// begin gives the topic a conversation with the settings of the action's own, and queues the task in it.
 func (p *piece) begin(tx *store.Tx, a *conduit.Action, remarks md.Doc) error {
 	c := a.Conversation
 	c.Address, c.Bound, c.Title, c.ActiveAt = p.Topic, true, p.Title, time.Now()
 	c.SetHistory(store.History{})
-	where := md.Format("%s is in no git repository with a commit, so this topic works in that same folder. /done closes it.", md.Code(p.f.short(p.f.StartFolder(c))))
+	where := md.Format("%s is in no git repository with a commit, so this task has no branch of its own, and works in that same folder. "+
+		"To give a task a branch, /cd to a repository before you send /work. /done closes this topic.", md.Code(p.f.short(p.f.StartFolder(c))))
 	if hasWorktree(p.Work) {
 		c.Folder, where = folderOf(p.Work), p.describePlace(remarks)
 	}

@@ -28,8 +28,8 @@ const (
 
 // Topics makes places for new conversations on one channel.
 type Topics interface {
-	// OpenTopic makes one beside an address. It takes the title or the short name, and also returns
-	// the way there, as a message with no more than a sentence and a button. Its error tells the owner what to do.
+	// OpenTopic makes one beside an address. It is called by the title or by the short name. The message
+	// says how to get there, in a sentence and at most a button. The error tells the owner what to do.
 	OpenTopic(ctx context.Context, beside store.Address, title, name string) (store.Address, outbox.Message, error)
 	// SetTopicClosed closes or reopens one, where the channel has such a thing.
 	SetTopicClosed(ctx context.Context, topic store.Address, isClosed bool) error
@@ -63,8 +63,8 @@ type Feature struct {
 // Wire adds the feature. None of it works in a shared group, whose members would read of the owner's checkout and remotes.
 func Wire(r *conduit.Router, d *conduit.Deps, o Options) *Feature {
 	f := &Feature{Deps: d, conversations: r.Conversations, options: o}
-	r.AddCommand(conduit.Command{Name: "work", Help: "Start a task in its own topic, worktree and branch", Run: r.SlowWithin("work", stepLimit, f.workCommand)})
-	r.AddCommand(conduit.Command{Name: "done", Help: "Merge this work, open a pull request or discard it", Run: r.SlowWithin("done", stepLimit, f.doneCommand)})
+	r.AddCommand(conduit.Command{Name: "work", Help: "Start a task on its own branch", Run: r.SlowWithin("work", stepLimit, f.workCommand)})
+	r.AddCommand(conduit.Command{Name: "done", Help: "Merge or discard that task", Run: r.SlowWithin("done", stepLimit, f.doneCommand)})
 	r.AddButton(conduit.Button{Name: cardButton, Run: r.SlowWithin("work card", stepLimit, f.pressCard)})
 	r.AddButton(conduit.Button{Name: offerButton, Run: r.SlowWithin(offerButton, stepLimit, f.acceptOffer)})
 	r.AddPromptSource(conduit.PromptSource{Prepare: f.offerAtFirstTurn})
@@ -72,7 +72,7 @@ func Wire(r *conduit.Router, d *conduit.Deps, o Options) *Feature {
 	return f
 }
 
-// lockRepository has the steps in one repository take turns.
+// lockRepository keeps two steps from running in one repository at once.
 func (f *Feature) lockRepository(w store.Work) (unlock func()) {
 	entry, _ := f.repositories.LoadOrStore(w.Origin.CommonDir, new(sync.Mutex))
 	mutex := entry.(*sync.Mutex)

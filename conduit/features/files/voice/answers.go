@@ -54,7 +54,7 @@ type utterance struct {
 // after the features that silence a reply. None of it is on in a shared group.
 func Wire(r *conduit.Router, d *conduit.Deps, o Options) {
 	s := &speaker{Options: o, Deps: d, output: r.Output, waiting: make(chan utterance, maxWaiting)}
-	r.AddCommand(conduit.Command{Name: "speak", Help: "Have answers spoken", Unlisted: !d.Config.Voice.CanSpeak(), Run: s.choose})
+	r.AddCommand(conduit.Command{Name: "speak", Help: "Have answers spoken", Run: s.choose})
 	r.AddButton(conduit.Button{Name: speakButton, Run: s.choose})
 	if d.Config.Voice.CanSpeak() {
 		r.AddTurnHook(conduit.TurnHook{Ended: s.ended})

@@ -12,9 +12,9 @@ import (
 	"conduit/conduit/store"
 )
 
-// lookOutForStop finds the owner's Stop while the database takes no writes. Polling is then held
-// up at the first update that cannot be stored, so this reads on behind it, and confirms nothing.
-func (c *Channel) lookOutForStop(ctx context.Context) {
+// watchForStop finds the owner's Stop while the database takes no writes. Polling is then held
+// up at the first update that cannot be stored, so this reads the updates after that one, and confirms none.
+func (c *Channel) watchForStop(ctx context.Context) {
 	seen := map[int64]bool{}
 	for retry.Sleep(ctx, 2*time.Second) {
 		// A poller that waits at Telegram has nothing left to handle.

@@ -6,6 +6,20 @@ import (
 	"github.com/go-telegram/bot"
 )
 
+// This file has the calls that only `conduit doctor` makes.
+
+// Webhook is the address to which Telegram pushes the bot's updates, if any. Polling needs there to be none.
+func (a *API) Webhook(ctx context.Context) (url string, err error) {
+	err = a.call(ctx, func(ctx context.Context) error {
+		info, err := a.bot.GetWebhookInfo(ctx)
+		if err == nil {
+			url = info.URL
+		}
+		return err
+	})
+	return url, err
+}
+
 // RemoveWebhook lets the bot be polled again. Updates that wait are kept.
 func (a *API) RemoveWebhook(ctx context.Context) error {
 	return a.call(ctx, func(ctx context.Context) error {

@@ -9,15 +9,15 @@ import (
 
 var errNotPolled = errors.New("no poll has been made yet")
 
-// pulse is how polling has been going.
-type pulse struct {
+// pollHealth records how polling has been going.
+type pollHealth struct {
 	mu        sync.Mutex
-	attempted time.Time // when a poll last ended, well or badly, or will have been rested from
+	attempted time.Time // when a poll last ended, well or badly, or when the pause after it ends
 	completed time.Time
 	failure   error
 }
 
-func (p *pulse) note(err error) {
+func (p *pollHealth) note(err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.attempted, p.failure = time.Now(), err
@@ -26,7 +26,8 @@ func (p *pulse) note(err error) {
 	}
 }
 
-func (p *pulse) rest(d time.Duration) {
+// expectPause keeps a wait between polls from counting as a stuck poller.
+func (p *pollHealth) expectPause(d time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.attempted = time.Now().Add(d)
@@ -34,9 +35,9 @@ func (p *pulse) rest(d time.Duration) {
 
 // Healthy fails if the last poll did, or none has completed lately.
 func (c *Channel) Healthy() error {
-	c.pulse.mu.Lock()
-	defer c.pulse.mu.Unlock()
-	switch p := &c.pulse; {
+	c.health.mu.Lock()
+	defer c.health.mu.Unlock()
+	switch p := &c.health; {
 	case p.failure != nil:
 		return fmt.Errorf("poll Telegram: %w", p.failure)
 	case p.completed.IsZero():
@@ -49,9 +50,9 @@ func (c *Channel) Healthy() error {
 
 // Alive fails only if the poller is stuck. An outage keeps it trying, and a restart would not mend that.
 func (c *Channel) Alive() error {
-	c.pulse.mu.Lock()
-	defer c.pulse.mu.Unlock()
-	if quiet := time.Since(c.pulse.attempted); quiet > 3*c.pollLimit() {
+	c.health.mu.Lock()
+	defer c.health.mu.Unlock()
+	if quiet := time.Since(c.health.attempted); quiet > 3*c.pollLimit() {
 		return fmt.Errorf("the Telegram poller has been stuck for %s", quiet.Round(time.Second))
 	}
 	return nil
