@@ -15,7 +15,7 @@ PARALLEL ?= 4
 TSC := .tools/typescript/node_modules/.bin/tsc
 LINT := .tools/golangci-lint-$(LINT_VERSION)-$(GO_VERSION)/golangci-lint
 
-.PHONY: build binary run demo install completions dist test test-mail lint typecheck audit chaos bench help pinned-claude pinned-opencode pinned-typescript
+.PHONY: build binary run demo install completions dist test test-mail lint typecheck audit chaos bench picture help pinned-claude pinned-opencode pinned-typescript
 
 build: binary ## Build bin/conduit
 
@@ -81,6 +81,9 @@ bench: build pinned-claude ## Measure the built program against Claude Code alon
 	$(BENCH) 'Turn|Conversations' -benchtime 1x
 	$(BENCH) 'Hook|TenThousandTasks' -benchtime 40x
 	go test ./conduit/features/checkpoints/snapshot -run '^$$' -bench . -benchtime 5x
+
+picture: pinned-claude ## Draw the README's picture of a chat again (needs the sandbox)
+	CONDUIT_PICTURE="$(CURDIR)/docs/images/telegram.svg" go test -count 1 -v -run TestADayFromThePhone ./cmd/conduit/e2e
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
