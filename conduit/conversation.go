@@ -23,10 +23,11 @@ type conversation struct {
 	woken  chan struct{}
 	posted []func(*conversation) // guarded by the lock of all
 
-	row   store.Conversation
-	queue []store.Input // the queued rows of the inbox
-	stale bool          // row and queue must be read again
-	last  store.Address // where its latest turn answered
+	row    store.Conversation
+	queue  []store.Input // the queued rows of the inbox
+	newest int64         // the highest id that has been read into queue
+	stale  bool          // row and queue must be read again
+	last   store.Address // where its latest turn answered
 
 	child *child
 	warm  bool // start a child without waiting for input
@@ -145,17 +146,21 @@ func (c *conversation) refresh() {
 		c.Log.Error("read a conversation", "conversation", c.id, "error", err)
 		return
 	}
-	c.row, c.queue, c.stale = row, continuationsFirst(queue), false
+	c.row, c.queue, c.newest, c.stale = row, continuationsFirst(queue), 0, false
+	if len(queue) > 0 {
+		c.newest = queue[len(queue)-1].ID
+	}
 }
 
 // arrived notes a new input. One that has to wait is acknowledged.
 func (c *conversation) arrived(in store.Input) {
-	c.stale = true
 	suspension := c.all.SuspensionOf(c.row)
 	waits := len(c.turns) > 0 || !c.all.mayOpenTurn(c.id) || suspension.InForce()
 	if !waits || in.Message == "" {
+		c.reload()
 		return
 	}
+	c.extendQueue()
 	c.Outbox.Acknowledge(in.From, in.Message)
 	if suspension.Kind == claude.FailedLogin { // an owner who writes may just have logged in
 		c.all.write(c.all.suspender.probeLogin)

@@ -26,19 +26,34 @@ func continuationsFirst(queue []store.Input) []store.Input {
 	return append(first, rest...)
 }
 
+// extendQueue reads only the inputs that have come since the queue was read. To read all of it at
+// each message would cost time by the square of its length.
+func (c *conversation) extendQueue() {
+	if c.stale {
+		return
+	}
+	added, err := c.DB.InputsAfter(c.id, store.Queued, c.newest)
+	if err != nil || slices.ContainsFunc(added, func(in store.Input) bool { return in.Continuation }) {
+		c.reload() // which reports an error, and puts a continuation in its place
+		return
+	}
+	for _, in := range added {
+		c.queue, c.newest = append(c.queue, in), in.ID
+	}
+}
+
 // waiting is the queue, less what is on its way into the running turn.
 func (c *conversation) waiting() []store.Input {
 	if c.child == nil || len(c.child.joining) == 0 {
 		return c.queue
 	}
-	return slices.DeleteFunc(slices.Clone(c.queue), func(in store.Input) bool {
-		for _, batch := range c.child.joining {
-			if slices.ContainsFunc(batch, func(sent store.Input) bool { return sent.ID == in.ID }) {
-				return true
-			}
+	isJoining := map[int64]bool{}
+	for _, batch := range c.child.joining {
+		for _, in := range batch {
+			isJoining[in.ID] = true
 		}
-		return false
-	})
+	}
+	return slices.DeleteFunc(slices.Clone(c.queue), func(in store.Input) bool { return isJoining[in.ID] })
 }
 
 // nextBatch is the inputs at the head of the queue that can share a turn.

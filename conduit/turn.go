@@ -57,8 +57,7 @@ func (c *conversation) openTurn() time.Duration {
 	if c.stale || len(c.turns) > 0 || len(c.queue) == 0 || isJoining || !c.all.mayOpenTurn(c.id) {
 		return longestWait
 	}
-	batch := nextBatch(c.queue)
-	first := batch[0]
+	first := c.queue[0]
 	if suspension := c.all.SuspensionOf(c.row); suspension.InForce() {
 		if !suspension.wasTold(first.From) {
 			c.all.write(func(tx *store.Tx) error { return c.all.suspender.explain(tx, suspension.ID, first, c.row.Audience()) })
@@ -68,6 +67,7 @@ func (c *conversation) openTurn() time.Duration {
 	if wait := time.Until(first.NotBefore); wait > 0 {
 		return min(wait, longestWait)
 	}
+	batch := nextBatch(c.queue)
 	t := c.newTurn(first.From, opened)
 	if first.Job == nil {
 		c.reportStanding()

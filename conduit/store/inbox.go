@@ -181,8 +181,13 @@ func (tx *Tx) SetInputContent(id int64, content Content) error {
 
 // Inputs lists a conversation's inputs in one state, oldest first.
 func (r Reader) Inputs(conversation int64, state InputState) ([]Input, error) {
+	return r.InputsAfter(conversation, state, 0)
+}
+
+// InputsAfter is Inputs, less those up to an id.
+func (r Reader) InputsAfter(conversation int64, state InputState, id int64) ([]Input, error) {
 	return all(r, "list the inputs", (*Input).fields,
-		`SELECT `+inputColumns+` FROM inbox WHERE state = ? AND conversation = ? ORDER BY id`, state, conversation)
+		`SELECT `+inputColumns+` FROM inbox WHERE state = ? AND conversation = ? AND id > ? ORDER BY id`, state, conversation, id)
 }
 
 // TurnInputs lists a turn's inputs in one state, oldest first.
