@@ -126,7 +126,8 @@ func (c *conversation) screen(e claude.ToolStarting) (claude.Screening, string) 
 		use.logged = true // this is no decision, only a mistake for Claude to put right
 		return claude.Forbid, err.Error()
 	}
-	if check == nil {
+	// A tool search reads nothing but descriptions of tools, which Claude could have had from the start.
+	if check == nil && e.Tool != claude.ToolSearch {
 		c.child.mayHoldMaterial = true
 	}
 	screening, by, err := c.all.tools.gate.Screen(use.Request, check)

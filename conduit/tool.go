@@ -73,6 +73,10 @@ type CheckResult struct {
 // `json` and `jsonschema` (description) tags; those with omitempty are optional.
 type Tool[In any] struct {
 	Name, Description string
+	// AlwaysLoaded puts its description and schema in every request to the model, where the owner
+	// pays for them. It is for a few everyday tools. Claude sees only the names of the others,
+	// and loads them with Claude Code's tool search, so each description must stand alone.
+	AlwaysLoaded bool
 	// InShared offers it in conversations that others can read.
 	InShared bool
 	// Offered, if set, says whether its feature is set up. It must be quick. An idle child
@@ -117,7 +121,7 @@ func AddTool[In any](r *Router, t Tool[In]) {
 		return in, cmp.Or(resolved.Validate(fields), err)
 	}
 	r.Tools.tools = append(r.Tools.tools, agentTool{
-		Tool:     &mcp.Tool{Name: t.Name, Description: t.Description, InputSchema: schema, Meta: mcp.Meta{"anthropic/alwaysLoad": true}},
+		Tool:     &mcp.Tool{Name: t.Name, Description: t.Description, InputSchema: schema, Meta: mcp.Meta{"anthropic/alwaysLoad": t.AlwaysLoaded}},
 		inShared: t.InShared, offered: t.Offered, material: t.Material,
 		check: func(caller Caller, input json.RawMessage) (result CheckResult, err error) {
 			in, err := decode(input)

@@ -16,7 +16,7 @@ func (s *Scheduler) addReminderTools(r *conduit.Router) {
 		}
 	}
 	conduit.AddTool(r, conduit.Tool[ReminderDraft]{
-		Name: "add_reminder", InShared: true, Access: conduit.Free, Run: add(false),
+		Name: "add_reminder", AlwaysLoaded: true, InShared: true, Access: conduit.Free, Run: add(false),
 		Description: "Have words delivered to this chat at a time, or repeatedly. No model runs then. Give text, and at, cron or rrule.",
 	})
 	conduit.AddTool(r, conduit.Tool[ReminderDraft]{

@@ -30,25 +30,28 @@ type calendarTools struct {
 func (t calendarTools) add(r *conduit.Router) {
 	offered := t.accounts.haveCalendar
 	conduit.AddTool(r, conduit.Tool[listInput]{
-		Name: "calendar_list",
-		Description: "Lists the owner's events. In the calendar_ tools, times are like 2027-03-09T14:30, in the owner's zone unless they have an offset. " +
-			"Bare dates mean whole days, the last included.",
-		Offered: offered, Access: conduit.Free, Material: "the owner's calendar", Run: t.list,
+		Name:        "calendar_list",
+		Description: "Lists the owner's events." + timeFormat,
+		Offered:     offered, Access: conduit.Free, Material: "the owner's calendar", Run: t.list,
 	})
 	conduit.AddTool(r, conduit.Tool[freeInput]{
 		Name: "calendar_free", Description: "Finds the times at which the owner is free, from now on.", Offered: offered, Access: conduit.Free, Run: t.free,
 	})
 	conduit.AddTool(r, conduit.Tool[createInput]{
-		Name: "calendar_create", Description: "Adds an event.", Offered: offered, Check: t.checkCreate, Run: t.create,
+		Name: "calendar_create", Description: "Adds an event." + timeFormat, Offered: offered, Check: t.checkCreate, Run: t.create,
 	})
 	conduit.AddTool(r, conduit.Tool[moveInput]{
-		Name: "calendar_move", Description: "Moves an event, given as calendar_list has it, and tells its guests.", Offered: offered, Check: t.checkMove, Run: t.move,
+		Name: "calendar_move", Description: "Moves an event, given as calendar_list has it, and tells its guests." + timeFormat,
+		Offered: offered, Check: t.checkMove, Run: t.move,
 	})
 	conduit.AddTool(r, conduit.Tool[namedEvent]{
 		Name: "calendar_delete", Description: "Deletes an event or one occurrence, given as calendar_list has it, and tells its guests.",
 		Offered: offered, Check: t.checkDelete, Run: t.delete,
 	})
 }
+
+// timeFormat ends the description of each tool that takes times, since Claude may load that one alone.
+const timeFormat = " Times are like 2027-03-09T14:30, in the owner's zone unless they have an offset. Bare dates mean whole days, the last included."
 
 type listInput struct {
 	From  string `json:"from,omitempty" jsonschema:"By default, today."`

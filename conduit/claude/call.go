@@ -13,6 +13,9 @@ const (
 	InlineTool = "SkillCommand"
 )
 
+// ToolSearch is the tool with which Claude loads the descriptions of other tools.
+const ToolSearch = "ToolSearch"
+
 // RunsCommand is true of the tools whose input is a shell command.
 func RunsCommand(tool string) bool { return tool == "Bash" || tool == "Monitor" || tool == InlineTool }
 

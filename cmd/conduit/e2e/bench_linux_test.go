@@ -123,6 +123,40 @@ func (w *world) storeHistory(n int) {
 	})
 }
 
+func BenchmarkPromptBytes(b *testing.B) {
+	w := newSandboxWorld(b)
+	w.start()
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(w.requestFor("a").conduitsBytes(b)), "bytes")
+}
+
+// BenchmarkQueueBehindATurn times how long it takes to store messages that have to wait.
+func BenchmarkQueueBehindATurn(b *testing.B) {
+	for _, count := range []int{100, 1000, 3000} {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			w := newWorld(b)
+			w.start()
+			w.ask("long", claudetest.Pause(nil))
+			w.model.WaitSaw(b, claudetest.Mark("long"))
+			began, before := time.Now(), w.daemonStat().CPUTime()
+			for i := range count {
+				w.phone.Say(fmt.Sprint("message ", i))
+			}
+			w.withStore(func(db *store.DB) error {
+				w.until("every message to be queued", func() bool {
+					backlogs, err := db.Backlogs()
+					w.must(err)
+					return backlogs[0].Queued == count
+				})
+				return nil
+			})
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(time.Since(began).Seconds(), "s")
+			b.ReportMetric(1000*(w.daemonStat().CPUTime()-before)/float64(count), "cpu-ms/message")
+		})
+	}
+}
+
 func BenchmarkFirstTurn(b *testing.B) {
 	for _, after := range []string{"restart", "clear"} {
 		b.Run(after, func(b *testing.B) {

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -58,8 +57,8 @@ func TestGoogleLoginByPasteAndByBrowser(t *testing.T) {
 	w.write(client, googletest.ClientFile)
 	w.start()
 	w.chat("before")
-	if tools := w.model.WaitSaw(t, claudetest.Mark("before")).Tools; slices.Contains(tools, "mcp__conduit__mail_send") || fake.Calls("") > 0 {
-		t.Errorf("with no login there are the tools %v and %d calls", tools, fake.Calls(""))
+	if w.model.WaitSaw(t, claudetest.Mark("before")).Offers("mcp__conduit__mail_send") || fake.Calls("") > 0 {
+		t.Errorf("with no login there are mail tools, or %d calls", fake.Calls(""))
 	}
 
 	output := w.googleLogin(func(address string, terminal io.Writer) {

@@ -4,7 +4,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -19,7 +18,7 @@ func TestPlacesStartWithASharedLocation(t *testing.T) {
 	w := newWorld(t)
 	w.start()
 	w.chat("before")
-	if slices.Contains(w.model.WaitSaw(t, claudetest.Mark("before")).Tools, "mcp__conduit__add_place") {
+	if w.model.WaitSaw(t, claudetest.Mark("before")).Offers("mcp__conduit__add_place") {
 		t.Error("the tools are offered before there is any location")
 	}
 	home := models.Location{Latitude: 51.5007, Longitude: -0.1246, HorizontalAccuracy: 10, LivePeriod: 900}

@@ -18,7 +18,7 @@ import (
 )
 
 // newSandboxWorld has the standard preset, and a repository under the home folder with one commit.
-func newSandboxWorld(t *testing.T) *world {
+func newSandboxWorld(t testing.TB) *world {
 	w := newWorld(t)
 	claudetest.NeedSandbox(t, sandbox.Probe(t.Context(), claudetest.Environ(w.env)))
 	w.work = filepath.Join(w.home, "shop")

@@ -125,7 +125,7 @@ func (a *API) messages(w http.ResponseWriter, req *http.Request) {
 		writeError(w, http.StatusNotFound, "not_found_error", "model: "+r.Model)
 		return
 	}
-	reply := &Reply{Request: r, w: w, gone: req.Context().Done(), closed: a.closed}
+	reply := &Reply{Request: r, Body: body, w: w, gone: req.Context().Done(), closed: a.closed}
 	a.nextStep(r)(reply)
 	reply.finish()
 }

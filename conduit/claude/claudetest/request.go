@@ -28,6 +28,11 @@ type Request struct {
 	streams bool
 }
 
+// Offers says whether the model has a tool, or has been told that a tool search would load it.
+func (r Request) Offers(tool string) bool {
+	return slices.Contains(r.Tools, tool) || strings.Contains(r.Whole, "\n"+tool+"\n")
+}
+
 var markPattern = regexp.MustCompile(`\{\{(\w+)\}\}`)
 
 type block struct {

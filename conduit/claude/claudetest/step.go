@@ -114,6 +114,7 @@ func PlanHeaders(values map[string]any) Step {
 // Reply is the answer being written to a Request.
 type Reply struct {
 	Request
+	Body         []byte // the request as it was sent
 	w            http.ResponseWriter
 	gone, closed <-chan struct{}
 

@@ -39,6 +39,6 @@ func Wire(r *conduit.Router, d *conduit.Deps, o Options) {
 		Name: "send_file",
 		Description: "Send a file or picture to the owner's chat, such as a report, a chart or a screenshot. " +
 			"They cannot open a path, so use this when they need the file itself. At most 50 MB. A file outside your folder, or one that usually holds secrets, needs their approval.",
-		InShared: true, Check: f.checkSend, Run: f.send,
+		AlwaysLoaded: true, InShared: true, Check: f.checkSend, Run: f.send,
 	})
 }

@@ -66,16 +66,16 @@ type forgetInput struct {
 
 func (m *memory) addFactTools(r *conduit.Router) {
 	conduit.AddTool(r, conduit.Tool[rememberInput]{
-		Name:        "remember",
-		Description: "Save a lasting fact. The owner is shown it.",
-		Check:       m.checkRemember, Run: m.remember,
+		Name:         "remember",
+		Description:  "Save a lasting fact. The owner is shown it.",
+		AlwaysLoaded: true, Check: m.checkRemember, Run: m.remember,
 	})
 	// Its output is marked here, not by Tool.Material: the owner has seen every fact, so
 	// reading one does not make the next save ask.
 	conduit.AddTool(r, conduit.Tool[recallInput]{
-		Name:        "recall",
-		Description: "Look up saved facts by their words.",
-		Access:      conduit.Free, Run: m.recallTool,
+		Name:         "recall",
+		Description:  "Look up saved facts by their words.",
+		AlwaysLoaded: true, Access: conduit.Free, Run: m.recallTool,
 	})
 	conduit.AddTool(r, conduit.Tool[forgetInput]{
 		Name:        "forget",
