@@ -127,7 +127,7 @@ func TestADayOfAMailAccount(t *testing.T) {
 	drafting := w.model.WaitSaw(t, "Draft a reply")
 	_, id, _ := strings.Cut(drafting.Latest, "Id: ")
 	id = strings.Fields(strings.ReplaceAll(id, `\n`, " "))[0]
-	if !slices.Contains(drafting.Tools, "mcp__conduit__calendar_list") || !strings.Contains(drafting.Latest, "<material-") {
+	if !drafting.Offers("mcp__conduit__calendar_list") || !strings.Contains(drafting.Latest, "<material-") {
 		t.Errorf("Claude was given %+v", drafting)
 	}
 	send := func(body string) claudetest.Step {
