@@ -124,7 +124,7 @@ func TestTextStaysWholeWithoutPages(t *testing.T) {
 	if got := g.send(terminal, outbox.Message{Text: md.Markdown(longReply(40) + `<action id="a">Go</action>`)}); len(got) != 1 || got[0].Body != longReply(40) || !slices.Equal(got[0].labels(), []string{"💬 Go"}) {
 		t.Errorf("the terminal got %d messages, the first with %q", len(got), got[0].labels())
 	}
-	g.Config.Views.LongReplies = false
+	g = newRig(t, "[views]", "long_replies = false")
 	if got := g.reply(longReply(40)); len(got) != 1 || got[0].Body != longReply(40) {
 		t.Errorf("with long_replies off, got %d messages", len(got))
 	}

@@ -70,11 +70,11 @@ func (m message) labels() (labels []string) {
 	return labels
 }
 
-func newRig(t testing.TB) *rig {
+func newRig(t testing.TB, settings ...string) *rig {
 	g := &rig{TB: t, routes: http.NewServeMux(), joined: []store.Address{group}}
 	folder := filepath.Join(t.TempDir(), "shop")
 	conduittest.Must(t, os.Mkdir(folder, 0o700))
-	core := conduittest.NewCore(t, conduittest.Options{Env: func(env map[string]string) {
+	core := conduittest.NewCore(t, conduittest.Options{Settings: strings.Join(settings, "\n"), Env: func(env map[string]string) {
 		env["TELEGRAM_BOT_TOKEN"], env["CONDUIT_WORKDIR"], env["PATH"] = botToken, folder, os.Getenv("PATH")
 	}})
 	router := core.Router

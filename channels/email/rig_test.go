@@ -79,7 +79,8 @@ func newUnpairedRig(t *testing.T, logIn func(env map[string]string), settings ..
 	g.fake.LogIn(r.Paths.GoogleLogin())
 	r.AddChannel(home.Channel, &g.chat, outbox.Pace{StatusAfter: time.Hour})
 	g.router = r.Router
-	g.service = newService(r.Deps, r.Conversations, Options{Reminders: reminders{g}, Files: files.NewAccess(r.Deps, files.Options{Guard: guard})})
+	deps := *r.Deps // a copy, so that a test can change the settings while the router reads its own
+	g.service = newService(&deps, r.Conversations, Options{Reminders: reminders{g}, Files: files.NewAccess(r.Deps, files.Options{Guard: guard})})
 	g.restart()
 	g.service.addHandlers(g.router)
 	t.Cleanup(g.closeAccounts)

@@ -15,6 +15,7 @@ import (
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
+	"conduit/conduit/store/storetest"
 )
 
 const secret = "QQQQ_QQQQ_QQQQ"
@@ -39,9 +40,7 @@ type rig struct {
 func withRig(t *testing.T, test func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		g := &rig{T: t}
-		db, err := store.Open(filepath.Join(t.TempDir(), "conduit.db"))
-		g.must(err)
-		defer db.Close()
+		db := storetest.New(t, filepath.Join(t.TempDir(), "conduit.db"))
 		g.db, g.Outbox = db, outbox.New(db, md.NewRenderer(secret), slog.New(slog.DiscardHandler))
 		g.AddChannel("test", channel{g}, outbox.Pace{StatusEvery: time.Second})
 		g.SetHome(home)

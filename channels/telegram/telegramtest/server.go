@@ -132,6 +132,7 @@ func (s *Server) method(name string) (string, func(*request) (any, error)) {
 		"answerCallbackQuery":    s.answerCallbackQuery,
 		"getFile":                s.getFile,
 		"createForumTopic":       s.createForumTopic,
+		"editForumTopic":         s.editForumTopic,
 		"closeForumTopic":        s.setTopicClosed(true),
 		"reopenForumTopic":       s.setTopicClosed(false),
 		"deleteForumTopic":       s.deleteForumTopic,

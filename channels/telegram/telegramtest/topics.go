@@ -34,7 +34,7 @@ func (s *Server) createForumTopic(r *request) (any, error) {
 	switch {
 	case !c.info.IsForum && (c.info.Type != models.ChatTypePrivate || len(c.topics) == 0):
 		return nil, badRequest("the chat is not a forum")
-	case name == "" || len(utf16.Encode([]rune(name))) > maxTopicName:
+	case !isTopicName(name):
 		return nil, badRequest("TOPIC_TITLE_EMPTY")
 	}
 	id := c.lastID + 1
@@ -42,6 +42,25 @@ func (s *Server) createForumTopic(r *request) (any, error) {
 	created.From, created.ForumTopicCreated.Name = user(BotID), name
 	s.madeTopics = append(s.madeTopics, MadeTopic{Chat: c.info.ID, ID: id, Name: name})
 	return models.ForumTopic{MessageThreadID: id, Name: name}, nil
+}
+
+func isTopicName(name string) bool {
+	return name != "" && len(utf16.Encode([]rune(name))) <= maxTopicName
+}
+
+// editForumTopic takes a topic whoever has made it. The new names are in [Server.Calls].
+func (s *Server) editForumTopic(r *request) (any, error) {
+	c, err := s.target(r)
+	if err != nil {
+		return nil, err
+	}
+	if t := c.topics[int(r.number("message_thread_id"))]; t == nil || t.deleted {
+		return nil, badRequest("TOPIC_ID_INVALID")
+	}
+	if !isTopicName(strings.TrimSpace(r.params["name"])) {
+		return nil, badRequest("TOPIC_TITLE_EMPTY")
+	}
+	return true, nil
 }
 
 func (s *Server) madeTopic(r *request) (*MadeTopic, error) {

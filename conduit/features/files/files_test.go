@@ -319,7 +319,7 @@ func TestAnAttachmentsNameIsBlankedBeforeItIsRespelt(t *testing.T) {
 }
 
 func TestWhatASharedConversationSendsStaysInItsGroup(t *testing.T) {
-	core := conduittest.NewCore(t, conduittest.Options{})
+	core := conduittest.NewCore(t, conduittest.Options{Settings: "[voice]\ncommand = '/bin/cat'"})
 	var chat conduittest.Chat
 	group := store.Address{Channel: "test", Chat: "group"}
 	chat.Share(group)
@@ -328,7 +328,6 @@ func TestWhatASharedConversationSendsStaysInItsGroup(t *testing.T) {
 	conduittest.Run(t, core.Router)
 	b := newBench(t)
 	b.Deps, b.output = core.Deps, core.Output
-	b.Config.Voice.Command = "/bin/cat"
 
 	p := b.prompt(with("voice", "spoken", "refused"))
 	p.Conversation.Shared, p.Inputs[0].From = true, group
