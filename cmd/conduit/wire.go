@@ -121,7 +121,7 @@ func (d *daemon) wireTelegram() error {
 func (d *daemon) wireChat() error {
 	channel, err := websocket.New(d.router, d.deps, websocket.Options{
 		Token: d.settings.Chat.Token, PublicAddress: d.address.get, Commands: d.chatCommands,
-		WithoutTags: func(answer string) string { return views.WithoutTags(d.deps.Renderer, answer) },
+		WithoutTags: d.withoutTags,
 		AuthWithin:  10 * time.Second, Grace: 3 * time.Second,
 	})
 	if err != nil {
@@ -136,6 +136,9 @@ func (d *daemon) wireChat() error {
 	d.local.Handle("GET /chat/token", answerJSON(func(*http.Request) (any, error) { return channel.Token(), nil }))
 	return nil
 }
+
+// withoutTags takes the buttons and forms out of an answer.
+func (d *daemon) withoutTags(answer string) string { return views.WithoutTags(d.deps.Renderer, answer) }
 
 func (d *daemon) wireEdge() error {
 	if err := setup.CheckWaysIn(d.settings); err != nil {
@@ -252,7 +255,7 @@ func (d *daemon) wireSandbox() error {
 func (d *daemon) wireCommands() error {
 	options := commands.Options{
 		Help: chatHelp(), OtherSessions: d.terminals.BoardRows, StopOthers: d.stopDirect, CheckSandbox: d.sandboxes.Check, CheckRestart: d.checkRestart,
-		LinkTo: telegram.LinkTo, WithoutTags: func(answer string) string { return views.WithoutTags(d.deps.Renderer, answer) },
+		LinkTo: telegram.LinkTo, WithoutTags: d.withoutTags,
 	}
 	if d.telegram != nil {
 		options.Help.Topics = md.Format(telegram.TopicsHelp)
