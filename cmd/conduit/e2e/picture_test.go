@@ -22,6 +22,7 @@ const (
 	buttonRow   = 36
 	// The viewer chooses the fonts, so these allow for wide ones.
 	letterWidth = 7.4
+	boldWidth   = 8.4
 	codeWidth   = 7.6
 )
 
@@ -79,13 +80,14 @@ func drawMessage(out *strings.Builder, m telegramtest.Message, x, y int) (bottom
 	bottom += padding
 	fmt.Fprintf(out, "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" rx=\"12\" fill=\"%s\"/>\n%s", x, y, bubbleWidth, bottom-y, fill, text.String())
 	const gap = 4
+	labels := m.Labels() // These have no emoji, for which a viewer may lack a font.
 	for _, row := range m.Buttons {
 		step := (bubbleWidth + gap) / len(row)
-		for i, button := range row {
+		for i, label := range labels[:len(row)] {
 			fmt.Fprintf(out, "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" rx=\"8\" fill=\"#2a3b4d\"/>\n", x+i*step, bottom+gap, step-gap, buttonRow-gap)
-			fmt.Fprintf(out, "<text class=\"button\" x=\"%d\" y=\"%d\">%s</text>\n", x+i*step+step/2, bottom+buttonRow-padding+1, html.EscapeString(button.Label))
+			fmt.Fprintf(out, "<text class=\"button\" x=\"%d\" y=\"%d\">%s</text>\n", x+i*step+step/2, bottom+buttonRow-padding+1, html.EscapeString(label))
 		}
-		bottom += buttonRow
+		bottom, labels = bottom+buttonRow, labels[len(row):]
 	}
 	return bottom
 }
@@ -123,6 +125,8 @@ func wrap(letters []letter) (lines [][]letter) {
 		switch letters[i].class {
 		case "code", "pre", "added", "removed":
 			width += codeWidth
+		case "bold":
+			width += boldWidth
 		default:
 			width += letterWidth
 		}
