@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"conduit/conduit/git"
+	"conduit/views/patch"
 )
 
 const (
@@ -38,6 +39,7 @@ type Reader struct {
 // entry is a File while it is read.
 type entry struct {
 	File
+	identity         patch.Identity
 	oldBlob, newBlob string // empty if there is none
 	isBinary         bool
 	isRegular        bool // It is neither a link nor a submodule.

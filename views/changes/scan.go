@@ -4,12 +4,10 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 )
 
 // maxHeld bounds the hunks that are in memory before it is known which will be shown.
@@ -48,11 +46,9 @@ func scan(output io.Reader) ([]*entry, error) {
 }
 
 func (s *scanner) take(line []byte) {
-	if names, ok := bytes.CutPrefix(line, []byte("diff --git ")); ok {
+	if bytes.HasPrefix(line, []byte("diff --git ")) {
 		s.endFile()
-		// The two names are the same, unless a later line says that it is a rename.
-		name := unquote(string(names[len(names)/2 : len(names)-1]))
-		s.current = &entry{File: File{Name: strings.TrimPrefix(name, "b/")}, isRegular: true}
+		s.current = &entry{isRegular: true}
 	}
 	if s.current == nil {
 		return
@@ -96,25 +92,19 @@ func (s *scanner) endFile() {
 func (e *entry) takeHeader(line string) {
 	e.Header += line
 	line = strings.TrimSuffix(line, "\n")
+	e.identity.ReadHeader(line)
+	e.Name, e.OldName, e.State = e.identity.Name, e.identity.OldName, e.identity.State
 	after := func(prefix string) (found bool) {
 		line, found = strings.CutPrefix(line, prefix)
 		return found
 	}
 	switch {
-	case after("new file mode "):
-		e.State = "new"
-		e.takeMode(line)
-	case after("deleted file mode "):
-		e.State = "deleted"
+	case after("new file mode "), after("deleted file mode "):
 		e.takeMode(line)
 	case line == "new mode 100755":
 		e.Note = "Now executable"
 	case line == "new mode 100644":
 		e.Note = "No longer executable"
-	case after("rename from "):
-		e.State, e.OldName = "renamed", unquote(line)
-	case after("rename to "):
-		e.Name = unquote(line)
 	case after("index "):
 		blobs, mode, _ := strings.Cut(line, " ")
 		before, now, _ := strings.Cut(blobs, "..")
@@ -141,26 +131,6 @@ func blobName(name string) string {
 		return ""
 	}
 	return name
-}
-
-// unquote reads a name as git writes it, which need not be UTF-8.
-func unquote(name string) string {
-	if !strings.HasPrefix(name, `"`) {
-		return name
-	}
-	var ascii []byte
-	for _, c := range []byte(name) {
-		if c < utf8.RuneSelf {
-			ascii = append(ascii, c)
-		} else {
-			ascii = fmt.Appendf(ascii, `\x%x`, c)
-		}
-	}
-	plain, err := strconv.Unquote(string(ascii))
-	if err != nil {
-		return name
-	}
-	return plain
 }
 
 // quote keeps a name on one line, as git does.

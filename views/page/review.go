@@ -84,7 +84,7 @@ func (b *body) review() string {
 }
 
 func newReviewFile(index int, change changes.File) *reviewFile {
-	file := patch.File{Name: change.Name, State: change.State, Added: change.Added, Removed: change.Removed}
+	file := patch.File{Identity: patch.Identity{Name: change.Name, State: change.State}, Added: change.Added, Removed: change.Removed}
 	for line := range strings.Lines(change.Header) {
 		file.Lines = append(file.Lines, patch.Line{Kind: patch.Header, Text: strings.TrimSuffix(line, "\n")})
 	}

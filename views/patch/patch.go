@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // Kind is what a line is.
@@ -32,8 +33,7 @@ type Line struct {
 
 // File is one file's changes. A diff with no headers is one file with no name.
 type File struct {
-	Name           string
-	State          string // new, deleted, renamed, or empty
+	Identity
 	Added, Removed int
 	Lines          []Line
 }
@@ -51,21 +51,23 @@ func Parse(diff string) []File {
 	lines := strings.Split(strings.TrimSuffix(diff, "\n"), "\n")
 	for i, text := range lines {
 		switch {
-		case strings.HasPrefix(text, "diff --git "):
-			r.begin(gitName(text))
-		case !r.inHeader && r.startsFile(lines[i:]):
-			r.begin("")
+		case strings.HasPrefix(text, "diff --git "), !r.inHeader && r.startsFile(lines[i:]):
+			r.begin()
 		case len(r.files) == 0:
 			r.files = []File{{}}
 		}
 		file := &r.files[len(r.files)-1]
 		file.Lines = append(file.Lines, r.read(file, text))
 	}
+	for i := range r.files {
+		file := &r.files[i]
+		file.Name, file.OldName = oneLine(file.Name), oneLine(file.OldName)
+	}
 	return r.files
 }
 
-func (r *reader) begin(name string) {
-	*r = reader{files: append(r.files, File{Name: name}), inHeader: true}
+func (r *reader) begin() {
+	*r = reader{files: append(r.files, File{}), inHeader: true}
 }
 
 // startsFile tells a pair of headers from a removed "-- a" and an added "++ b".
@@ -130,41 +132,22 @@ func span(text string) (start, count int) {
 
 // header takes in a line that comes before a file's first change.
 func (f *File) header(text string) (Kind, bool) {
-	starts := func(prefix string) bool { return strings.HasPrefix(text, prefix) }
 	switch {
-	case starts("diff --git "), starts("index "), starts("similarity index "):
-	case text == "--- /dev/null", starts("new file mode "):
-		f.State = "new"
-	case text == "+++ /dev/null", starts("deleted file mode "):
-		f.State = "deleted"
-	case starts("--- "):
-		f.Name = strings.TrimPrefix(unquote(text[4:]), "a/")
-	case starts("+++ "):
-		f.Name = strings.TrimPrefix(unquote(text[4:]), "b/")
-	case starts("rename to "):
-		f.Name, f.State = unquote(strings.TrimPrefix(text, "rename to ")), "renamed"
-	case starts("rename from "):
-		return Note, true
-	default:
-		return Note, text != "" && !strings.ContainsAny(text[:1], "+- ")
+	case f.ReadHeader(text):
+		if strings.HasPrefix(text, "rename from ") {
+			return Note, true
+		}
+		return Header, true
+	case strings.HasPrefix(text, "index "), strings.HasPrefix(text, "similarity index "):
+		return Header, true
 	}
-	return Header, true
+	return Note, text != "" && !strings.ContainsAny(text[:1], "+- ")
 }
 
-// gitName relies on both names being the same, as they are unless a later line says otherwise.
-func gitName(header string) string {
-	names := strings.TrimPrefix(header, "diff --git ")
-	if half := len(names) / 2; half > 0 && names[half] == ' ' {
-		return strings.TrimPrefix(unquote(names[half+1:]), "b/")
-	}
-	return names
-}
-
-// unquote leaves a name quoted if it would not be one line without.
-func unquote(name string) string {
-	name, _, _ = strings.Cut(name, "\t")
-	if plain, err := strconv.Unquote(name); err == nil && name[0] == '"' && !strings.ContainsAny(plain, "\n\r") {
-		return plain
+// oneLine quotes a name that would not be one line of text without.
+func oneLine(name string) string {
+	if strings.ContainsAny(name, "\n\r") || !utf8.ValidString(name) {
+		return strconv.Quote(name)
 	}
 	return name
 }
