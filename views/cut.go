@@ -1,15 +1,14 @@
 package views
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/mattn/go-runewidth"
 	"github.com/yuin/goldmark/ast"
 	extast "github.com/yuin/goldmark/extension/ast"
 
+	"conduit/conduit/lazy"
 	"conduit/conduit/md"
 	"conduit/views/page"
 )
@@ -25,15 +24,13 @@ func parseStart(text string, size int) (root ast.Node, source []byte) {
 }
 
 // find returns the first node, in reading order, that matches.
-func find(root ast.Node, matches func(ast.Node) bool) (found ast.Node) {
-	_ = ast.Walk(root, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
-		if entering && matches(n) {
-			found = n
-			return ast.WalkStop, nil
+func find(root ast.Node, matches func(ast.Node) bool) ast.Node {
+	for n := range md.Descendants(root) {
+		if matches(n) {
+			return n
 		}
-		return ast.WalkContinue, nil
-	})
-	return found
+	}
+	return nil
 }
 
 func lineStart(text string, offset int) int { return strings.LastIndexByte(text[:offset], '\n') + 1 }
@@ -55,7 +52,8 @@ func wideTable(root ast.Node, source []byte) ast.Node {
 		for row := table.FirstChild(); row != nil; row = row.NextSibling() {
 			for i, cell := 0, row.FirstChild(); cell != nil; i, cell = i+1, cell.NextSibling() {
 				growth := max(0, measure.StringWidth(page.Words(cell, source))-widths[i])
-				widths[i], total = widths[i]+growth, total+growth
+				widths[i] += growth
+				total += growth
 			}
 		}
 		return total > phoneColumns
@@ -105,20 +103,19 @@ func cut(text string, size int) (head, rest string) {
 	// The last block that starts in reach, and the last that is worth stopping before.
 	var last ast.Node
 	between := 0
-	find(root, func(n ast.Node) bool {
+	for n := range md.Descendants(root) {
 		if n.Type() != ast.TypeBlock || n.Pos() < 0 {
-			return false
+			continue
 		}
 		if n.Pos() > size {
-			return true
+			break
 		}
 		last = n
 		isTop := n.Parent() == root || n.Kind() == ast.KindListItem && n.Parent().Parent() == root && n.PreviousSibling() != nil
 		if before := n.PreviousSibling(); isTop && (before == nil || before.Kind() != ast.KindHeading) {
 			between = n.Pos()
 		}
-		return false
-	})
+	}
 	between = lineStart(text, between)
 	if between > size/5 {
 		return divide(text, between)
@@ -177,9 +174,7 @@ func nest(opening string) string {
 	return strings.Repeat("- ", indent/2) + opening[indent/2*2:]
 }
 
-var definition = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^(\[[^\[\]\n]{1,100}\]): +https?://[^\s<>]+`)
-})
+var definition = lazy.Regexp(`(?m)^(\[[^\[\]\n]{1,100}\]): +https?://[^\s<>]+`)
 
 // divide cuts at the start of a line. The head gets the targets of its reference links,
 // which are usually at the very end.

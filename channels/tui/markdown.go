@@ -63,7 +63,7 @@ func (m *markdown) block(n ast.Node, width int) []string {
 	switch n := n.(type) {
 	case *ast.FencedCodeBlock:
 		return codeLines(string(n.Lines().Value(m.source)), string(n.Language(m.source)), width)
-	case *ast.CodeBlock:
+	case *ast.CodeBlock, *md.Remainder:
 		return codeLines(string(n.Lines().Value(m.source)), "", width)
 	case *ast.HTMLBlock:
 		html := n.Lines().Value(m.source)

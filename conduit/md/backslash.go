@@ -56,10 +56,7 @@ func (p *backslashes) CloseBlock(block ast.Node, reader text.Reader, _ parser.Co
 	if !bytes.ContainsRune(sourceOf(block, source), '\\') {
 		return
 	}
-	_ = ast.Walk(block, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
-		if !entering {
-			return ast.WalkContinue, nil
-		}
+	for node := range Descendants(block) {
 		switch n := node.(type) {
 		case *ast.Text:
 			if n.HardLineBreak() && source[n.Segment.Stop] == '\\' && p.keeps(block, source, n.Segment.Stop) {
@@ -70,8 +67,7 @@ func (p *backslashes) CloseBlock(block ast.Node, reader text.Reader, _ parser.Co
 		case *ast.Image:
 			n.Destination = keepBackslashes(n.Destination, n.Reference)
 		}
-		return ast.WalkContinue, nil
-	})
+	}
 	for n, segment := range p.standIns {
 		n.Parent().ReplaceChild(n.Parent(), n, ast.NewTextSegment(segment))
 	}

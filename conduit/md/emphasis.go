@@ -88,7 +88,29 @@ var secondWildcard = lazy.Regexp(`^[\w-]+\*[./]\w`)
 func (r delimiterRun) asteriskOpens() bool {
 	isEllipsis := bytes.HasPrefix(r.tail, []byte("..."))
 	startsGlob := isOneOf(r.after, "./_-,)") && !isEllipsis || secondWildcard().Match(r.lookAhead())
-	return !startsGlob && !r.followsOperand() && !r.continuesName() && !r.joinsUnspacedWords()
+	return !startsGlob && !r.followsOperand() && !r.continuesName() && !r.joinsUnspacedWords() && !r.declaresPointer()
+}
+
+// lookBehind is the end of the head, which keeps a search of it from growing with the source.
+func (r delimiterRun) lookBehind() []byte { return r.head[max(0, len(r.head)-32):] }
+
+// cType matches the names of C's types, less those that are everyday words, such as long and double.
+const cType = `(char|int|void|bool|float|FILE|\w+_t)`
+
+var (
+	endsInTypeAndSpace = lazy.Regexp(`\b` + cType + ` $`)
+	endsInType         = lazy.Regexp(`[\s(]` + cType + `$`)
+	oneItalicWord      = lazy.Regexp(`^\w+\*`)
+)
+
+// declaresPointer is true in "char *p", but not in "an int *must* fit".
+func (r delimiterRun) declaresPointer() bool {
+	return r.before == ' ' && endsInTypeAndSpace().Match(r.lookBehind()) && !oneItalicWord().Match(r.lookAhead())
+}
+
+// endsPointerType is true in "int* y", but not in "*int*" or "*an int*.".
+func (r delimiterRun) endsPointerType() bool {
+	return bytes.HasPrefix(r.tail, []byte(" ")) && endsInType().Match(r.lookBehind())
 }
 
 // joinsUnspacedWords is true in 长*宽*高. Italics inside such a phrase look the same, but are rare.
@@ -99,7 +121,7 @@ func (r delimiterRun) joinsUnspacedWords() bool {
 
 func (r delimiterRun) asteriskCloses() bool {
 	endsGlob := isOneOf(r.before, `/\_-(^`) || bytes.HasSuffix(r.head, []byte("*."))
-	return !endsGlob && !isOperand(r.after) && !r.isInsideName()
+	return !endsGlob && !isOperand(r.after) && !r.isInsideName() && !r.endsPointerType()
 }
 
 var (

@@ -43,12 +43,11 @@ func Images(markdown string) []string {
 	}
 	var targets []string
 	seen := map[string]bool{}
-	_ = ast.Walk(Parse([]byte(markdown)), func(n ast.Node, entering bool) (ast.WalkStatus, error) {
-		if image, ok := n.(*ast.Image); ok && entering && !seen[string(image.Destination)] {
+	for n := range Descendants(Parse([]byte(markdown))) {
+		if image, ok := n.(*ast.Image); ok && !seen[string(image.Destination)] {
 			seen[string(image.Destination)] = true
 			targets = append(targets, Unescape(image.Destination))
 		}
-		return ast.WalkContinue, nil
-	})
+	}
 	return targets
 }

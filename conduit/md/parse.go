@@ -2,6 +2,7 @@ package md
 
 import (
 	"bytes"
+	"iter"
 
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
@@ -22,13 +23,41 @@ const (
 	maxDefinitionLines = 500  // in one paragraph
 )
 
+// maxPadding is how many empty cells may fill out the short rows of all tables. Each is a node that no markup stands for.
+const maxPadding = 20_000
+
 // NumberAttribute names the attribute of a list item that holds its number as written.
 const NumberAttribute = "number"
 
 // Parse reads GitHub-flavoured Markdown in linear time. It departs from that where paths, globs
 // and formulas would lose characters, and where CJK text would lose its styles: see proseDelimiters,
-// backslashes and subscripts. The priorities are goldmark's own.
+// backslashes and subscripts. The tree's size is bounded, as a huge source ends in a Remainder.
 func Parse(source []byte) ast.Node {
+	end := parsedLength(source)
+	root := newParser().Parse(text.NewReader(source[:end:end]))
+	if end < len(source) {
+		rest := new(Remainder)
+		rest.SetPos(end)
+		rest.Lines().Append(text.NewSegment(end, len(source)))
+		root.AppendChild(root, rest)
+	}
+	return root
+}
+
+// Descendants yields a node and all that is under it, in the order of the source.
+func Descendants(root ast.Node) iter.Seq[ast.Node] {
+	return func(yield func(ast.Node) bool) {
+		_ = ast.Walk(root, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
+			if entering && !yield(n) {
+				return ast.WalkStop, nil
+			}
+			return ast.WalkContinue, nil
+		})
+	}
+}
+
+// newParser makes a parser for one source. The priorities are goldmark's own.
+func newParser() parser.Parser {
 	return parser.NewParser(
 		parser.WithBlockParsers(
 			util.Prioritized(parser.NewSetextHeadingParser(), 100),
@@ -55,9 +84,9 @@ func Parse(source []byte) ast.Node {
 		),
 		parser.WithParagraphTransformers(
 			util.Prioritized(definitions{}, 100),
-			util.Prioritized(tables{}, 200),
+			util.Prioritized(new(tables), 200),
 		),
-	).Parse(text.NewReader(source))
+	)
 }
 
 // shallow opens no container deeper than maxDepth.
@@ -168,11 +197,14 @@ func (definitions) Transform(p *ast.Paragraph, reader text.Reader, pc parser.Con
 }
 
 // tables finds tables, and keeps the surplus cells that GFM would drop.
-type tables struct{}
+type tables struct {
+	padding int // the empty cells that have been added
+}
 
-func (tables) Transform(p *ast.Paragraph, reader text.Reader, pc parser.Context) {
+func (t *tables) Transform(p *ast.Paragraph, reader text.Reader, pc parser.Context) {
 	source := reader.Source()
-	if mostlyPadding(p.Lines(), source) {
+	padding := paddingOf(p.Lines(), source)
+	if mostlyPadding(p.Lines(), source) || t.padding+padding > maxPadding {
 		return
 	}
 	parent, next := p.Parent(), p.NextSibling()
@@ -182,6 +214,7 @@ func (tables) Transform(p *ast.Paragraph, reader text.Reader, pc parser.Context)
 		made = next.PreviousSibling()
 	}
 	if table, ok := made.(*extast.Table); ok {
+		t.padding += padding
 		for row := table.FirstChild(); row != nil; row = row.NextSibling() {
 			stretch(row.LastChild(), source)
 		}
@@ -198,6 +231,20 @@ func mostlyPadding(lines *text.Segments, source []byte) bool {
 		widest = max(widest, bytes.Count(line.Value(source), []byte("|")))
 	}
 	return widest*lines.Len() > 2*size+slack
+}
+
+// paddingOf estimates the empty cells that would fill out the rows under a table's line of dashes.
+func paddingOf(lines *text.Segments, source []byte) (padding int) {
+	width := 0
+	for _, segment := range lines.Sliced(0, lines.Len()) {
+		line := segment.Value(source)
+		pipes := bytes.Count(line, []byte("|")) - bytes.Count(line, []byte(`\|`))
+		if len(bytes.Trim(line, "|-: \t\r\n")) == 0 {
+			width = max(width, pipes)
+		}
+		padding += max(0, width-pipes)
+	}
+	return padding
 }
 
 // stretch extends a row's last cell over whatever follows it on the line.

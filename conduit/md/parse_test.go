@@ -26,6 +26,7 @@ func TestPathsGlobsAndFormulasKeepTheirCharacters(t *testing.T) {
 		"a*b*c", "2*3*4", "a*b + c*d", "2*π*r", "(a+b)*(c+d)*(e+f)", "x**2 + y**2", "a**b**c", "2**-1 + 2**(n)", "*p = a*b", "(*p)*(*q)", "f(*args, **kwargs)",
 		"handlers[name](request)", "m[i][j](x)", "$a^* + b^*$", "$(a)_1 + y_{2}$", `$\hat{x}_1 + y_{2}$`, `\(a + 1\)`, `\[ \frac{a}{b} \]`, `$\{a\} \# b$`,
 		`C:\Users\Jo Smith\_old`, `C:\Program Files (x86)\*`, "长*宽*高", "总价=单价*数量*折扣", "가로*세로*높이", "__radd__, __index__ and __or__",
+		"char *p and int* y", "Node *n or size_t* s", "void *a, Node* b",
 		`$$\begin{matrix} a \\ b \end{matrix}$$`,
 	} {
 		for _, c := range [][2]string{{"%", "%"}, {"See % now.", "See % now."}, {"*a* (%) **b**", "<em>a</em> (%) <strong>b</strong>"}} {
@@ -42,6 +43,7 @@ func TestMarkupStillTakesEffect(t *testing.T) {
 	for source, want := range map[string]string{
 		"__bold__, _it_, *it*. ***both***": "<b>bold</b>, <i>it</i>, <i>it</i>. <i><b>both</b></i>",
 		"*A sentence.* (*a*) \"*b*\"—*c*":  "<i>A sentence.</i> (<i>a</i>) \"<i>b</i>\"—<i>c</i>",
+		"an int *must* be an *int* too":    "an int <i>must</i> be an <i>int</i> too",
 		"**_both_** _**both**_":            "<b><i>both</i></b> <i><b>both</b></i>",
 		"*yes*/*no* **a**/**b** *...so*":   "<i>yes</i>/<i>no</i> <b>a</b>/<b>b</b> <i>...so</i>",
 		"**/new**/**/clear**":              "<b>/new</b>/<b>/clear</b>",

@@ -5,16 +5,12 @@ import (
 	"cmp"
 	"fmt"
 	"html"
-	"regexp"
 	"slices"
-	"sort"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/yuin/goldmark/ast"
-
+	"conduit/conduit/lazy"
 	"conduit/conduit/md"
 )
 
@@ -56,19 +52,16 @@ type Form struct {
 	source string
 }
 
-type patterns struct{ start, open, close, attribute, bullet, id *regexp.Regexp }
+const attributeSyntax = `\s+([\w-]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"'>/]+)))?`
 
-var syntax = sync.OnceValue(func() patterns {
-	const attribute = `\s+([\w-]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"'>/]+)))?`
-	return patterns{
-		start:     regexp.MustCompile(`<(?i:action)\s`),
-		open:      regexp.MustCompile(`^(?i)<action((?:` + attribute + `)+)\s*/?>`),
-		close:     regexp.MustCompile(`(?i)</action\s*>`),
-		attribute: regexp.MustCompile(attribute),
-		bullet:    regexp.MustCompile(`^(?:[-*+•]|\d+[.)])\s+(?:\[[ xX]\]\s+)?`),
-		id:        regexp.MustCompile(`^[\w-]{1,32}$`),
-	}
-})
+var (
+	tagStart   = lazy.Regexp(`<(?i:action)\s`)
+	openingTag = lazy.Regexp(`^(?i)<action((?:` + attributeSyntax + `)+)\s*/?>`)
+	closingTag = lazy.Regexp(`(?i)</action\s*>`)
+	attribute  = lazy.Regexp(attributeSyntax)
+	bullet     = lazy.Regexp(`^(?:[-*+•]|\d+[.)])\s+(?:\[[ xX]\]\s+)?`)
+	shortName  = lazy.Regexp(`^[\w-]{1,32}$`)
+)
 
 // Parse finds the fields of a reply. Tags in code, and malformed ones, are just text.
 func Parse(markdown string) Form {
@@ -76,7 +69,7 @@ func Parse(markdown string) Form {
 	if !strings.Contains(markdown, "<") {
 		return f
 	}
-	tags := syntax().start.FindAllStringIndex(markdown, -1)
+	tags := tagStart().FindAllStringIndex(markdown, -1)
 	if tags == nil {
 		return f
 	}
@@ -87,13 +80,13 @@ func Parse(markdown string) Form {
 		if i+1 < len(tags) {
 			limit = tags[i+1][0]
 		}
-		opening := syntax().open.FindStringSubmatch(markdown[start:min(limit, start+maxTag)])
+		opening := openingTag().FindStringSubmatch(markdown[start:min(limit, start+maxTag)])
 		if opening == nil {
 			continue
 		}
 		body, end := "", start+len(opening[0])
 		if !strings.HasSuffix(opening[0], "/>") {
-			closing := syntax().close.FindStringIndex(markdown[end:min(limit, end+maxBody)])
+			closing := closingTag().FindStringIndex(markdown[end:min(limit, end+maxBody)])
 			if closing == nil || code.holds(end+closing[0]) {
 				continue
 			}
@@ -114,7 +107,7 @@ func Parse(markdown string) Form {
 
 // distinct keeps an id only if it is a short name: the owner never sees it, so it must not carry words.
 func (f Form) distinct(id string) string {
-	if !syntax().id.MatchString(id) {
+	if !shortName().MatchString(id) {
 		id = fmt.Sprint("field", len(f.Fields)+1)
 	}
 	free := id
@@ -126,7 +119,7 @@ func (f Form) distinct(id string) string {
 
 func read(attributeText, body string) (Field, bool) {
 	attributes := map[string]string{}
-	for _, m := range syntax().attribute.FindAllStringSubmatch(attributeText, -1) {
+	for _, m := range attribute().FindAllStringSubmatch(attributeText, -1) {
 		attributes[strings.ToLower(m[1])] = clean(m[2] + m[3] + m[4])
 	}
 	f := Field{
@@ -159,10 +152,10 @@ func (f *Field) readOptions(body string) {
 	for i, line := range lines {
 		lines[i] = clean(line)
 	}
-	first := max(0, slices.IndexFunc(lines, syntax().bullet.MatchString))
+	first := max(0, slices.IndexFunc(lines, bullet().MatchString))
 	f.Label = cmp.Or(strings.TrimSpace(strings.Join(lines[:first], " ")), f.Label, f.Placeholder)
 	for _, line := range lines[first:] {
-		if option := syntax().bullet.ReplaceAllString(line, ""); option != "" && !slices.Contains(f.Options, option) {
+		if option := bullet().ReplaceAllString(line, ""); option != "" && !slices.Contains(f.Options, option) {
 			f.Options = append(f.Options, option)
 		}
 	}
@@ -206,34 +199,4 @@ func (f Form) Inputs() (n int) {
 		}
 	}
 	return n
-}
-
-// ranges are stretches of the source, in order.
-type ranges [][2]int
-
-func (r ranges) holds(offset int) bool {
-	i := sort.Search(len(r), func(i int) bool { return r[i][1] > offset })
-	return i < len(r) && r[i][0] <= offset
-}
-
-func findCode(markdown string) (code ranges) {
-	// A tag would begin a block of HTML, in which the parser looks for no code.
-	root := md.Parse([]byte(strings.ReplaceAll(markdown, "<", "x")))
-	_ = ast.Walk(root, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
-		if !entering {
-			return ast.WalkContinue, nil
-		}
-		switch n := n.(type) {
-		case *ast.CodeBlock, *ast.FencedCodeBlock:
-			if lines := n.Lines(); lines.Len() > 0 {
-				code = append(code, [2]int{lines.At(0).Start, lines.At(lines.Len() - 1).Stop})
-			}
-		case *ast.Text:
-			if n.Parent().Kind() == ast.KindCodeSpan {
-				code = append(code, [2]int{n.Segment.Start, n.Segment.Stop})
-			}
-		}
-		return ast.WalkContinue, nil
-	})
-	return code
 }

@@ -67,3 +67,16 @@ func TestCheckPutsAnAnswerInOrder(t *testing.T) {
 		t.Error("two buttons were accepted")
 	}
 }
+
+func TestTagsAndCodeAreToldApartAtTheEndOfAHugeReply(t *testing.T) {
+	const quoted, live = `<action id="no">No</action>`, `<action id="yes">Yes</action>`
+	lines := strings.Repeat("- a line\n", 120_000)
+	for name, text := range map[string]string{
+		"after a list":   lines + "\n`" + quoted + "`\n\n```\n" + quoted + "\n```\n" + live,
+		"in a long code": "````text\n" + lines + "```\n" + quoted + "\n````\n" + live,
+	} {
+		if got := Parse(text).Fields; len(got) != 1 || got[0].ID != "yes" {
+			t.Errorf("%s: the fields are %+v", name, got)
+		}
+	}
+}

@@ -7,13 +7,14 @@ import (
 	"github.com/yuin/goldmark/ast"
 
 	"conduit/conduit/lazy"
+	"conduit/conduit/md"
 )
 
 var alertMarker = lazy.Regexp(`(?i)^\[!(note|tip|important|warning|caution)\][ \t]*`)
 
 // markAlerts makes an alert of each quote that begins as GitHub's do, with [!WARNING] or the like.
 func markAlerts(root ast.Node, source []byte) {
-	for _, quote := range slices.Collect(descendants(root)) {
+	for _, quote := range slices.Collect(md.Descendants(root)) {
 		first, ok := quote.FirstChild().(*ast.Paragraph)
 		if !ok || quote.Kind() != ast.KindBlockquote || first.Lines().Len() == 0 {
 			continue

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"unicode"
 
-	"conduit/conduit/md"
-
 	"github.com/yuin/goldmark/ast"
+
+	"conduit/conduit/md"
 )
 
 // anchors finds the heading that a link such as #next-steps means. A heading's id is only a number,
@@ -19,7 +19,7 @@ type anchors map[string]*ast.Heading
 // findAnchors names headings as GitHub does, where the second "Notes" is #notes-1.
 func findAnchors(root ast.Node, source []byte) anchors {
 	found, repeats := anchors{}, map[string]int{}
-	for n := range descendants(root) {
+	for n := range md.Descendants(root) {
 		heading, ok := n.(*ast.Heading)
 		if !ok {
 			continue
@@ -51,7 +51,7 @@ func anchorKey(words string) string {
 func linkAnchors(root ast.Node, source []byte) {
 	var headings anchors
 	added := 0
-	for n := range descendants(root) {
+	for n := range md.Descendants(root) {
 		link, ok := n.(*ast.Link)
 		if !ok || len(link.Destination) == 0 || link.Destination[0] != '#' {
 			continue

@@ -46,12 +46,9 @@ func (b *body) listContents(root ast.Node) (contents []entry) {
 }
 
 // Words is the text of a node, without its markup.
-func Words(n ast.Node, source []byte) string {
+func Words(root ast.Node, source []byte) string {
 	var words strings.Builder
-	_ = ast.Walk(n, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
-		if !entering {
-			return ast.WalkContinue, nil
-		}
+	for n := range md.Descendants(root) {
 		switch n := n.(type) {
 		case *ast.Text:
 			text := n.Segment.Value(source)
@@ -70,7 +67,6 @@ func Words(n ast.Node, source []byte) string {
 		case *ast.RawHTML:
 			words.Write(n.Segments.Value(source))
 		}
-		return ast.WalkContinue, nil
-	})
+	}
 	return words.String()
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/yuin/goldmark/ast"
 	extast "github.com/yuin/goldmark/extension/ast"
 	"golang.org/x/text/unicode/bidi"
+
+	"conduit/conduit/md"
 )
 
 // direction is a value of HTML's dir attribute. It is found by counting words. A browser would go
@@ -67,7 +69,7 @@ func (c wordCount) directionIn(around direction) direction {
 // countWords leaves out code and addresses, which are Latin in any language.
 func (b *body) countWords(root ast.Node) wordCount {
 	count := wordCount{words: map[direction]int{}}
-	for n := range descendants(root) {
+	for n := range md.Descendants(root) {
 		if text, ok := n.(*ast.Text); ok && n.Parent().Kind() != ast.KindCodeSpan {
 			count.add(string(text.Segment.Value(b.source)))
 		}

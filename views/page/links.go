@@ -5,10 +5,10 @@ import (
 	"net/url"
 	"strings"
 
-	"conduit/conduit/md"
-
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/util"
+
+	"conduit/conduit/md"
 )
 
 func (b *body) autoLink(n ast.Node) string {
@@ -50,7 +50,7 @@ func rationLinks(root ast.Node, bytes int) {
 			*target = nil
 		}
 	}
-	for n := range descendants(root) {
+	for n := range md.Descendants(root) {
 		switch n := n.(type) {
 		case *ast.Link:
 			spend(&n.Destination)

@@ -1,7 +1,6 @@
 package page
 
 import (
-	"bytes"
 	"fmt"
 	"html"
 	"strings"
@@ -45,7 +44,7 @@ func renderBody(p Page) (*body, error) {
 	markAlerts(root, b.source)
 	b.numberFootnotes(root)
 	b.direction = b.setDirections(root)
-	var out bytes.Buffer
+	var out strings.Builder
 	err := renderer.NewRenderer(renderer.WithNodeRenderers(
 		util.Prioritized(markdownhtml.NewRenderer(markdownhtml.WithHardWraps()), 1000),
 		util.Prioritized(extension.NewTableHTMLRenderer(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)), 500),
@@ -93,7 +92,8 @@ func (b *body) RegisterFuncs(reg renderer.NodeRendererFuncRegisterer) {
 		})
 	}
 	whole(ast.KindRawHTML, b.rawHTML)
-	whole(ast.KindHTMLBlock, b.htmlBlock)
+	whole(ast.KindHTMLBlock, b.rawBlock)
+	whole(md.KindRemainder, b.rawBlock)
 	whole(ast.KindLinkReferenceDefinition, definition)
 	whole(ast.KindAutoLink, b.autoLink)
 	whole(ast.KindCodeSpan, b.codeSpan)
@@ -137,9 +137,10 @@ func (b *body) rawHTML(n ast.Node) string {
 	return html.EscapeString(string(raw.Segments.Value(b.source)))
 }
 
-func (b *body) htmlBlock(n ast.Node) string {
+// rawBlock shows a block as it was written.
+func (b *body) rawBlock(n ast.Node) string {
 	raw := string(n.Lines().Value(b.source))
-	if block := n.(*ast.HTMLBlock); block.HasClosure() {
+	if block, ok := n.(*ast.HTMLBlock); ok && block.HasClosure() {
 		raw += string(block.ClosureLine.Value(b.source))
 	}
 	for i := range b.form.Fields { // these follow the text instead

@@ -1,24 +1,11 @@
 package page
 
 import (
-	"iter"
 	"strconv"
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
 )
-
-// descendants yields a node and all that is under it, in the order of the source.
-func descendants(root ast.Node) iter.Seq[ast.Node] {
-	return func(yield func(ast.Node) bool) {
-		_ = ast.Walk(root, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
-			if entering && !yield(n) {
-				return ast.WalkStop, nil
-			}
-			return ast.WalkContinue, nil
-		})
-	}
-}
 
 func within(n ast.Node, kind ast.NodeKind) bool {
 	for n = n.Parent(); n != nil; n = n.Parent() {

@@ -64,7 +64,7 @@ func (l *layout) block(node ast.Node) {
 		l.list(n)
 	case *ast.FencedCodeBlock:
 		l.fenced(n)
-	case *ast.CodeBlock:
+	case *ast.CodeBlock, *md.Remainder:
 		l.pre(l.lines(n.Lines()), "")
 	case *ast.HTMLBlock:
 		content := l.lines(n.Lines())

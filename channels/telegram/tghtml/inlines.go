@@ -48,15 +48,14 @@ func asLink(node ast.Node) (link, bool) {
 func newInliner(root ast.Node, source []byte) inliner {
 	in := inliner{source: source, used: map[string]bool{}, muted: map[*ast.ReferenceLink]bool{}}
 	repeats := 4*len(source) + 16*maxUnits // bytes
-	_ = ast.Walk(root, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
-		if l, ok := asLink(n); ok && entering && l.reference != nil {
+	for n := range md.Descendants(root) {
+		if l, ok := asLink(n); ok && l.reference != nil {
 			label := util.ToLinkReference(l.reference.Value)
 			repeats -= len(l.target) + len(l.title)
 			in.muted[l.reference] = in.used[label] && repeats < 0
 			in.used[label] = true
 		}
-		return ast.WalkContinue, nil
-	})
+	}
 	return in
 }
 

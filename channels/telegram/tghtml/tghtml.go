@@ -6,7 +6,11 @@
 // written as HTML and as plain text (part.go).
 package tghtml
 
-import "strings"
+import (
+	"strings"
+
+	"conduit/conduit/md"
+)
 
 // A part stays short of Telegram's 4,096 characters and 100 entities, which
 // leaves the caller room for a note.
@@ -38,7 +42,8 @@ type Part struct {
 func Render(markdown string, commands ...string) []Part {
 	source := strings.TrimPrefix(markdown, "\ufeff")
 	source = visible(strings.ReplaceAll(source, "\r\n", "\n"))
-	if parts := flatten([]byte(source)).shieldNames(commands).split(); len(parts) > 0 {
+	numbered, _ := md.RewriteFootnotes(source, func(note md.Footnote) string { return bracketed(note) + " " }, bracketed)
+	if parts := flatten([]byte(numbered)).shieldNames(commands).split(); len(parts) > 0 {
 		return parts
 	}
 	// Markup with nothing in it, such as a lone "#", is still an answer.
@@ -46,3 +51,6 @@ func Render(markdown string, commands ...string) []Part {
 	literal.add(expandTabs(source), style{})
 	return literal.split()
 }
+
+// bracketed shows a footnote as [1]. Its brackets are character references, so that they begin no link or formula.
+func bracketed(note md.Footnote) string { return "&#91;" + note.Number + "&#93;" }

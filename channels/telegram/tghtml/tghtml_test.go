@@ -190,3 +190,22 @@ func TestBlankInputHasNoParts(t *testing.T) {
 		}
 	}
 }
+
+func TestFootnotesShowAsNumbersInBrackets(t *testing.T) {
+	for markdown, want := range map[string]string{
+		"A[^1] and b[^2](c).\n\n[^1]: One\n[^2]: The *second*": "A[1] and b[2](c).\n\n[1] One\n[2] The second",
+		"A[^why] `[^why]` [^0-9]\n\n[^why]: Because":           "A[1] [^why] [^0-9]\n\n[1] Because",
+	} {
+		if got := joinShown(render(t, markdown), " "); got != want {
+			t.Errorf("%q shows as %q", markdown, got)
+		}
+	}
+}
+
+func TestAHugeTableLosesNoRow(t *testing.T) {
+	const rows = 30_000
+	got := render(t, "| a | b | c |\n|---|---|---|\n"+strings.Repeat("| one | two | three |\n", rows))
+	if shown := strings.Count(joinShown(got, " "), "three"); shown != rows {
+		t.Errorf("%d rows are shown", shown)
+	}
+}
