@@ -114,6 +114,9 @@ func (e *Evaluator) setFor(s scope) (rules.Set, error) {
 	if err == nil {
 		s.project, err = e.db.Project(s.folder)
 	}
+	if err == nil {
+		s.worktree, err = findWorktree(e.db, s.folder, s.project)
+	}
 	if err != nil {
 		return rules.Set{}, err
 	}

@@ -12,9 +12,12 @@ import (
 // It is therefore also the key under which the parsed rules are cached.
 type scope struct {
 	folder, job  string
-	project      string // see store.Reader.Project; the Evaluator fills it in
 	conversation int64
 	audience     store.Audience
+
+	// The Evaluator fills these in.
+	project  string // see store.Reader.Project
+	worktree worktree
 }
 
 func scopeOf(q store.Request) scope {

@@ -21,9 +21,9 @@ type finding struct {
 // These are the severities of a finding, from the least to the most severe.
 const (
 	noObjection = iota
-	asks
-	doubts // It may reach a path that is denied, which a sandbox would hide from it.
-	guards
+	asks        // No rule can cover it, though a preset may still run it in a sandbox.
+	doubts      // It may reach a path that is denied, which a sandbox would hide from it.
+	guards      // The owner must decide, with or without a sandbox.
 	denies
 )
 
@@ -116,12 +116,10 @@ func (j *judge) inspect(f *finding, t target, use programs.Access) {
 // inspectContents looks in a folder for denied files, and for links that would
 // take the command to protected ones.
 func (j *judge) inspectContents(f *finding, t target, use programs.Access) {
-	pathDenies := slices.DeleteFunc(slices.Clone(j.pathDenies()), func(b pathDeny) bool { return !use.Write && !shell.Among(b.rule.tool, readTools) })
-	pathDenies = slices.DeleteFunc(pathDenies, func(b pathDeny) bool {
-		return !slices.ContainsFunc(b.bases, func(base string) bool {
-			related := slices.ContainsFunc(t.names, func(name string) bool { return within([]string{base}, name) }) || within(t.names, base)
-			return related || use.Follows
-		})
+	pathDenies := slices.DeleteFunc(slices.Clone(j.pathDenies()), func(b pathDeny) bool {
+		forbidsUse := use.Write || shell.Among(b.rule.tool, readTools)
+		isInReach := use.Follows && len(b.bases) > 0 || slices.ContainsFunc(t.names, b.overlaps)
+		return !forbidsUse || !isInReach
 	})
 	if len(pathDenies) == 0 && !use.Follows {
 		return

@@ -48,8 +48,31 @@ func (d *disk) pathDenies(deny []Rule) []pathDeny {
 	return all
 }
 
-// matches takes a path in lower case.
+// claudesWorktree matches the way to one of the worktrees that Claude and its subagents make in a repository.
+var claudesWorktree = lazy.Regexp(`/\.claude(/worktrees(/[^/]+|$)|$)`)
+
+// inCheckout gives the path of which one in such a worktree is a copy. It leaves any other as it is.
+func inCheckout(name string) string {
+	if !strings.Contains(name, "/.claude") {
+		return name
+	}
+	return claudesWorktree().ReplaceAllString(name, "")
+}
+
+// matches takes a path in lower case. The copy of a denied file in one of Claude's worktrees is denied too.
 func (b *pathDeny) matches(name string) bool {
+	original := inCheckout(name)
+	return b.matchesPath(name) || original != name && b.matchesPath(original)
+}
+
+// overlaps reports whether the rule may cover anything in a folder, whose path is in lower case.
+func (b *pathDeny) overlaps(folder string) bool {
+	folders := []string{folder, inCheckout(folder)}
+	return slices.ContainsFunc(b.bases, func(base string) bool { return within(folders, base) }) ||
+		slices.ContainsFunc(folders, func(folder string) bool { return within(b.bases, folder) })
+}
+
+func (b *pathDeny) matchesPath(name string) bool {
 	if !strings.Contains(name, b.piece) {
 		return false
 	}
