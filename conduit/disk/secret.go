@@ -5,11 +5,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
+
+	"conduit/conduit/lazy"
 )
 
 // SecretReason says why a file's lines must not reach a chat unasked, or returns "" if the file
@@ -58,21 +58,16 @@ func LinkChain(path string) []string {
 	return append(chain, path)
 }
 
-// These patterns are compiled at first use, because the hook program starts around every tool call.
 var (
-	secretName = lazyRegexp(`^(` +
+	secretName = lazy.Regexp(`^(` +
 		`\.env.*|.*\.env(\.(local|dev|development|test|staging|prod|production))*|\.flaskenv|\.dev\.vars|` +
 		`id_(rsa|dsa|ecdsa|ed25519)([-_.].*)?|.*\.(pem|key|p8|p12|pfx|ppk|jks|keystore)|` +
 		`\.(npmrc|pypirc|netrc|git-credentials|pgpass|my\.cnf|htpasswd|dockercfg|s3cfg|vault-token)|_netrc|` +
 		`\.?credentials(\.(json|toml|ya?ml))?)$`)
-	publicName       = lazyRegexp(`[-_.](example|sample|template|dist)$|(^|[-_.])(example|sample|template)\.env$|\.pub$`)
-	backupSuffix     = lazyRegexp(`(~|\.(bak|backup|old|orig|save|swp|\d+))+$`)
-	privateKeyHeader = lazyRegexp(`-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY( BLOCK)?-----`)
+	publicName       = lazy.Regexp(`[-_.](example|sample|template|dist)$|(^|[-_.])(example|sample|template)\.env$|\.pub$`)
+	backupSuffix     = lazy.Regexp(`(~|\.(bak|backup|old|orig|save|swp|\d+))+$`)
+	privateKeyHeader = lazy.Regexp(`-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY( BLOCK)?-----`)
 )
-
-func lazyRegexp(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 // IsSecretName is true of a file's name that SecretReason would give a reason for.
 func IsSecretName(name string) bool {

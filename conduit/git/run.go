@@ -99,6 +99,11 @@ func (r *Repo) Stream(ctx context.Context, input io.Reader, read func(io.Reader)
 	return nil
 }
 
+// SplitNUL returns the entries that a command with -z has printed.
+func SplitNUL(printed string) []string {
+	return strings.FieldsFunc(printed, func(r rune) bool { return r == 0 })
+}
+
 func (r *Repo) environment() []string {
 	return append(slices.Clip(r.env), fmt.Sprint("GIT_CONFIG_COUNT=", r.settings))
 }

@@ -80,6 +80,9 @@ func (j *judge) unlessPlanted(a assessment, r ruling) ruling {
 	if a.runsGit() || !j.hasFullRights(a) {
 		reason = j.programInFolder(a)
 	}
+	if reason == "" && a.use.StartsToolchain && !j.hasFullRights(a) {
+		reason = "a file in the folder can choose which " + a.Program() + " runs"
+	}
 	if reason == "" && a.runsGit() {
 		reason = j.plantedForGit(a)
 	}

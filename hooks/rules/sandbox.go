@@ -69,7 +69,7 @@ func (j *judge) chooseSide(steps []assessment, exit exit) Verdict {
 	case exit == wantsOut && slices.ContainsFunc(steps, j.hasFullRights):
 		return j.leave(steps, asksToLeave, j.withFullRights)
 	case exit == wantsOut:
-		return j.leave(steps, asksToLeave, func(assessment) ruling { return allowedBy() })
+		return j.leave(steps, asksToLeave, alwaysAsking)
 	case exit == mayLeave && slices.ContainsFunc(steps, j.expectsFullRights):
 		return j.leave(steps, "", j.withFullRights)
 	}
@@ -108,6 +108,14 @@ func (j *judge) leave(steps []assessment, need string, rule func(assessment) rul
 		v.Reason = need
 	}
 	return on(Outside, v)
+}
+
+// alwaysAsking allows no step, and keeps an objection that the card should warn of.
+func alwaysAsking(a assessment) ruling {
+	if a.severity > noObjection {
+		return ruling{finding: a.finding}
+	}
+	return allowedBy()
 }
 
 // withFullRights rules on a step of a line that runs outside by the owner's rules.

@@ -13,7 +13,7 @@ import (
 )
 
 // This file takes back what the sandbox cannot stop a command from planting. The owner may have
-// made the same change at the desk meanwhile, so nothing is deleted.
+// made the same change themselves meanwhile, so nothing is deleted.
 
 // setAsideSuffix ends the name of what has been taken out of use.
 const setAsideSuffix = ".disabled"
@@ -92,7 +92,7 @@ func (r *repositories) disarmNew(root *os.Root) (names []string, err error) {
 	var others []string
 	for _, s := range l.Settings {
 		switch {
-		case s.Scope != "local" && s.Scope != "worktree":
+		case !isRepositorySetting(s):
 		case plainSetting().MatchString(s.Key):
 			plain += gitSetting(s.Key, s.Value)
 		default:

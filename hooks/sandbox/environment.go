@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"conduit/conduit/claude"
 	"conduit/conduit/lazy"
 )
@@ -96,7 +98,7 @@ func (p *plan) insideVariables() map[string]string {
 func (p *plan) script() string {
 	var script strings.Builder
 	line := func(format string, args ...any) { fmt.Fprintf(&script, format+"\n", args...) }
-	export := func(name, value string) { line(`export "%s"=%s`, name, quote(value)) }
+	export := func(name, value string) { line(`export "%s"=%s`, name, shellescape.Quote(value)) }
 	// The placeholders are hidden from this repository alone, since a test may make others.
 	includeGitSettings := func(file string) {
 		export("GIT_CONFIG_KEY_${GIT_CONFIG_COUNT:-0}", "includeIf.gitdir:"+p.gitDir()+".path")
@@ -109,15 +111,13 @@ func (p *plan) script() string {
 	for _, name := range slices.Sorted(maps.Keys(inside)) {
 		export(name, inside[name])
 	}
-	line(`export PATH="$PATH":%s:%s`, quote(filepath.Join(inside["GOPATH"], "bin")), quote(filepath.Join(inside["CARGO_HOME"], "bin")))
+	line(`export PATH="$PATH":%s:%s`, shellescape.Quote(filepath.Join(inside["GOPATH"], "bin")), shellescape.Quote(filepath.Join(inside["CARGO_HOME"], "bin")))
 	includeGitSettings(p.insideExcludes() + settingsSuffix)
 	line("else")
 	if own := p.env[claude.ScriptVariable]; own != "" {
-		line(". %s", quote(own))
+		line(". %s", shellescape.Quote(own))
 	}
 	includeGitSettings(p.outsideExcludes() + settingsSuffix)
 	line("fi")
 	return script.String()
 }
-
-func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }

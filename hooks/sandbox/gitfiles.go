@@ -74,7 +74,7 @@ func (p *plan) writeExcludeList(file string, globs []string) error {
 	settingsFolder := cmp.Or(p.env["XDG_CONFIG_HOME"], filepath.Join(p.env["HOME"], ".config"))
 	list := ""
 	// One in the folder could have become a link to any file.
-	if own := cmp.Or(p.pathSetting("core.excludesfile"), filepath.Join(settingsFolder, "git/ignore")); disk.IsWithin(p.folder, own) {
+	if own := cmp.Or(p.ownersPathSetting("core.excludesfile"), filepath.Join(settingsFolder, "git/ignore")); disk.IsWithin(p.folder, own) {
 		list = readInside(p.folder, own)
 	} else {
 		content, _ := os.ReadFile(own) // Most people have none.

@@ -35,6 +35,8 @@ type folder struct {
 	workers map[int64]bool // the conversations whose present turn has run one
 	record  *record        // nil once it is tidy
 	head    position       // as of the latest command
+	// wasInUse means that the latest command began beside another in the sandbox, which could plant something.
+	wasInUse bool
 }
 
 // recordFile holds a record in a project's state folder.
@@ -110,6 +112,11 @@ func (k *keeper) beforeTool(ctx context.Context, w conduit.Work, call store.Tool
 
 func (k *keeper) makeReady(ctx context.Context, f *folder, w conduit.Work, cwd string) error {
 	path := disk.RealPath(w.Folder)
+	// A command in the background may have planted something since the last check. If this one runs
+	// outside the sandbox, it would obey that, and the folder would then pass for the owner's doing.
+	if f.record != nil {
+		k.disarm(ctx, f.record)
+	}
 	p, err := k.sandboxes.planFor(path)
 	if err != nil {
 		return err
@@ -124,6 +131,7 @@ func (k *keeper) makeReady(ctx context.Context, f *folder, w conduit.Work, cwd s
 		f.record = &record{Folder: path, Dirs: []string{path}}
 		f.record.accept(readOnly)
 	}
+	f.wasInUse = (!f.record.HasRepository || len(f.record.Links) > 0) && isInUse(path)
 	f.record.To, f.record.Audience = w.To, w.Conversation.Audience()
 	for _, protected := range readOnly {
 		if (!exists(protected) || claude.HasPlaceholder(protected)) && !slices.Contains(f.record.Missing, protected) {
@@ -156,7 +164,9 @@ func (k *keeper) afterCommand(ctx context.Context, w conduit.Work, wasInside boo
 		if !wasInside && !isInUse(path) {
 			// It may have changed git's settings, and with them what must be protected.
 			k.sandboxes.expirePlan(path)
-			f.record.accept(k.sandboxes.readOnly(path))
+			if !f.wasInUse {
+				f.record.accept(k.sandboxes.readOnly(path))
+			}
 		}
 		if undone := k.disarm(ctx, f.record); len(undone) > 0 {
 			notes = append(notes, fmt.Sprintf("Conduit undid the change to %s, since a sandboxed command may not set up what runs or is fetched later. To do that, run the command outside the sandbox.",
@@ -173,7 +183,7 @@ func (k *keeper) afterCommand(ctx context.Context, w conduit.Work, wasInside boo
 	return strings.Join(notes, "\n")
 }
 
-func (k *keeper) tellOfUndoing(r *record, undone []string) {
+func (k *keeper) reportUndone(r *record, undone []string) {
 	text := md.Format("⚠️ While a command ran in the sandbox, %s changed in %s. That could run or fetch something with your rights later, so Conduit undid it. "+
 		"If the change was yours, what was there has been kept under a name that ends in %s.",
 		md.Line(md.Visible(strings.Join(undone, ", ")), 300), md.Code(filepath.Base(r.Folder)), md.Code(setAsideSuffix))
@@ -221,25 +231,25 @@ func (k *keeper) tidy(ctx context.Context, f *folder) {
 // disarm takes back what a command may have planted, tells the owner, and names it.
 func (k *keeper) disarm(ctx context.Context, r *record) []string {
 	repositories := k.sandboxes.repositories(ctx, r.Folder, nil)
-	redirection, err1 := repositories.removeRedirection()
-	links, err2 := repositories.restoreLinks(r.Links)
+	redirection, redirectionErr := repositories.removeRedirection()
+	links, linksErr := repositories.restoreLinks(r.Links)
 	undone := append(redirection, links...)
-	var err3 error
+	var newErr error
 	if !r.HasRepository && exists(filepath.Join(r.Folder, ".git")) && ctx.Err() == nil {
-		err3 = repositories.inFolder(func(root *os.Root) error {
+		newErr = repositories.inFolder(func(root *os.Root) error {
 			names, err := repositories.disarmNew(root)
 			undone = append(undone, names...)
 			return err
 		})
 		// The sandbox protects it from the next command on.
-		r.HasRepository = err3 == nil && exists(filepath.Join(r.Folder, ".git")) && !isInUse(r.Folder)
+		r.HasRepository = newErr == nil && exists(filepath.Join(r.Folder, ".git")) && !isInUse(r.Folder)
 		k.sandboxes.expirePlan(r.Folder)
 	}
-	if err := errors.Join(err1, err2, err3, k.save(r)); err != nil {
+	if err := errors.Join(redirectionErr, linksErr, newErr, k.save(r)); err != nil {
 		k.Log.Error("check a folder after a command", "folder", r.Folder, "error", err)
 	}
 	if len(undone) > 0 {
-		k.tellOfUndoing(r, undone)
+		k.reportUndone(r, undone)
 	}
 	return undone
 }

@@ -25,6 +25,8 @@ type plan struct {
 	madeAt time.Time
 	folder string
 	layout git.Layout
+	// trustsRepository is false if a command in the sandbox could have written the repository's own settings.
+	trustsRepository bool
 	// env is what a child's commands would get with no sandbox.
 	env map[string]string
 
@@ -78,9 +80,10 @@ func (s *Sandboxes) makePlan(folder string, last *plan) (*plan, error) {
 	p := &plan{places: s.placesOf(folder), madeAt: time.Now(), folder: folder, env: variables(s.options.Env)}
 	maps.Copy(p.env, own.Env)
 	p.inspectRepository(s.options.Env)
-	// A command that breaks the repository must not lift what protects its hooks.
-	if p.layout.GitDir == "" && last != nil && exists(last.layout.GitDir) {
-		p.layout = last.layout
+	p.trustsRepository = s.isProtected(folder, p.layout) && !s.isNewRepository(folder, p.layout)
+	// A command that breaks the repository, or puts another in its way, must not lift what protects its hooks.
+	if last != nil && exists(last.layout.GitDir) && (p.layout.GitDir == "" || last.trustsRepository && !p.trustsRepository) {
+		p.layout, p.trustsRepository = last.layout, last.trustsRepository
 	}
 	library, secretsInLibrary := findLibrary(own.Folder)
 	p.readable = withRealPaths(append(findToolchains(s.home, p.env), p.neededByGit(s.home)...))
@@ -149,7 +152,7 @@ func (p *plan) reach(audience store.Audience) (readable, writable []string) {
 func (p *plan) neededByGit(home string) []string {
 	needed := []string{filepath.Join(home, ".config/git/ignore"), filepath.Join(home, ".config/git/attributes")}
 	for _, key := range []string{"core.excludesfile", "core.attributesfile", "core.hookspath", "commit.template", "init.templatedir"} {
-		if path := p.pathSetting(key); path != "" && !disk.IsWithin(p.folder, path) {
+		if path := p.ownersPathSetting(key); path != "" && !disk.IsWithin(p.folder, path) {
 			needed = append(needed, path)
 		}
 	}
@@ -163,6 +166,18 @@ func (p *plan) neededByGit(home string) []string {
 func (p *plan) pathSetting(key string) string {
 	return p.resolve(cmp.Or(p.layout.Top, p.folder), p.layout.Get(key))
 }
+
+// ownersPathSetting is pathSetting for a file that a command will be shown. It passes over the
+// settings that a command could have written, which might name any file.
+func (p *plan) ownersPathSetting(key string) string {
+	if p.trustsRepository {
+		return p.pathSetting(key)
+	}
+	owners := git.Layout{Settings: slices.DeleteFunc(slices.Clone(p.layout.Settings), isRepositorySetting)}
+	return p.resolve(cmp.Or(p.layout.Top, p.folder), owners.Get(key))
+}
+
+func isRepositorySetting(s git.Setting) bool { return s.Scope == "local" || s.Scope == "worktree" }
 
 // resolve reads a path in git's settings.
 func (p *plan) resolve(from, value string) string {
@@ -179,12 +194,25 @@ func (p *plan) resolve(from, value string) string {
 func (p *plan) deniedPaths(deny []rules.Rule) (unreadable, unwritable []string) {
 	set := rules.Set{Deny: slices.Concat(deny, p.deny)}
 	unreadable, unwritable = set.DeniedPaths(rules.Place{Folder: p.folder, Home: disk.RealPath(p.env["HOME"])})
+	unreadable = append(unreadable, p.copiesInWorktrees(unreadable)...)
 	for _, path := range p.hidden {
 		if disk.IsWithin(p.folder, path) {
 			unreadable = append(unreadable, path)
 		}
 	}
 	return unreadable, unwritable
+}
+
+// copiesInWorktrees gives globs for the same files in the worktrees that Claude and its subagents make.
+func (p *plan) copiesInWorktrees(globs []string) (copies []string) {
+	top := cmp.Or(p.layout.Top, p.folder)
+	for _, glob := range globs {
+		// A glob for any depth covers them already.
+		if rest, ok := strings.CutPrefix(glob, top+"/"); ok && !strings.HasPrefix(rest, "**") {
+			copies = append(copies, filepath.Join(top, ".claude/worktrees/*", rest))
+		}
+	}
+	return copies
 }
 
 func entriesOf(folder string) (paths []string) {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"conduit/conduit/claude"
 	"conduit/conduit/disk"
 	"conduit/conduit/git"
 	"conduit/conduit/lazy"
@@ -55,7 +54,7 @@ func (r *repositories) output(dir string, args ...string) ([]string, error) {
 		return nil, err
 	}
 	printed, err := repo.Run(r.ctx, args...)
-	return strings.FieldsFunc(printed, func(r rune) bool { return r == 0 }), err
+	return git.SplitNUL(printed), err
 }
 
 const unchecked = "git cannot say which repository it would use"
@@ -64,14 +63,28 @@ const unchecked = "git cannot say which repository it would use"
 // It must be found from the same top, since git looks there for a hooks folder that its settings name.
 func (r *repositories) isOwn(l git.Layout) bool {
 	own, err := r.inspect(r.folder)
-	if err != nil || l.GitDir != own.GitDir || l.Top != own.Top || own.Top == "" {
+	return err == nil && l.GitDir == own.GitDir && l.Top == own.Top && r.sandboxes.isProtected(r.folder, own)
+}
+
+// isProtected is true if the repository that git finds from a folder is where the sandbox protects its settings.
+func (s *Sandboxes) isProtected(folder string, l git.Layout) bool {
+	if l.Top == "" {
 		return false
 	}
-	if own.GitDir == filepath.Join(r.folder, ".git") {
-		return own.CommonDir == own.GitDir // A file in it can point to another's settings.
+	if l.GitDir == filepath.Join(folder, ".git") {
+		return l.CommonDir == l.GitDir // A file in it can point to another's settings.
 	}
-	return !disk.IsWithin(r.folder, own.GitDir)
+	roots := s.roots()
+	return !isWithinAny([]string{folder, roots.cache, roots.temporary}, l.GitDir)
 }
+
+// isNewRepository is true of one that a command in the sandbox may have made of the folder, until the keeper has made it harmless.
+func (s *Sandboxes) isNewRepository(folder string, l git.Layout) bool {
+	record := readRecord(s.placesOf(folder).state)
+	return record != nil && !record.HasRepository && (l.Top == folder || disk.IsWithin(folder, l.GitDir))
+}
+
+const madeInSandbox = "a command in the sandbox has only just made this repository"
 
 // isWritable is true of a place that a command in the sandbox could have changed.
 func (r *repositories) isWritable(path string) bool {
@@ -103,8 +116,10 @@ func (r *repositories) Planted(dir string) string {
 		return ""
 	case !r.isOwn(l):
 		return "git would obey " + r.shown(l.CommonDir) + ", a repository that Claude's commands can write"
-	case claude.HasPlaceholder(filepath.Join(l.CommonDir, claude.GitLock)) && isInUse(r.folder):
+	case isInUse(r.folder):
 		return "a command is still running in the sandbox, and could change what git runs"
+	case r.sandboxes.isNewRepository(r.folder, l):
+		return madeInSandbox
 	}
 	return r.programInSubmodule(l, 0)
 }
@@ -116,7 +131,7 @@ var programSetting = lazy.Regexp(`^(core\.(fsmonitor|hookspath|sshcommand|gitpro
 	`trailer\..*\.(cmd|command)|gc\.recentobjectshook|interactive\.difffilter|(alias\..*|submodule\..*\.update)=!.*)(=|$)`)
 
 func isProgramSetting(s git.Setting) bool {
-	return (s.Scope == "local" || s.Scope == "worktree") && programSetting().MatchString(s.Key+"="+strings.ReplaceAll(s.Value, "\n", " "))
+	return isRepositorySetting(s) && programSetting().MatchString(s.Key+"="+strings.ReplaceAll(s.Value, "\n", " "))
 }
 
 func (r *repositories) namesProgram(l git.Layout) string {

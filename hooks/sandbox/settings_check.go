@@ -19,8 +19,8 @@ func (s *Sandboxes) CheckSettings(ctx context.Context, folder string) string {
 	if !r.isOwn(l) {
 		return "git would obey " + r.shown(l.CommonDir) + ", a repository that Claude's commands can write"
 	}
-	if record := readRecord(s.placesOf(r.folder).state); record != nil && !record.HasRepository && exists(filepath.Join(r.folder, ".git")) {
-		return "a command that is still running in the sandbox has made this repository"
+	if s.isNewRepository(r.folder, l) {
+		return madeInSandbox
 	}
 	// Of a shared repository's settings, only the main file is protected in the sandbox of every worktree.
 	for _, setting := range l.Settings {

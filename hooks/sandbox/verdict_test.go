@@ -180,6 +180,7 @@ func TestStandardLetsOutOnlyPlainReadsOfTheProjectsRemote(t *testing.T) {
 		git fetch --upload-pack=./x origin
 		git fetch && ./check
 		git fetch && git status
+		git fetch; cargo --version
 		gh pr view 3 | head src/a.go
 		gh pr view 3 > notes
 		gh pr view 3 | awk '{print}'
@@ -236,6 +237,15 @@ func TestNothingRunsOutsideUnaskedThatTheSandboxCouldHavePlanted(t *testing.T) {
 		p.env[1] += ":" + p.folder + "/bin"
 		p.expect(asksToLeave, "git fetch")
 	})
+}
+
+func TestOnlyTheOwnersGitSettingsOpenAFileToTheSandbox(t *testing.T) {
+	p := newProject(t, rules.Standard)
+	p.sh(`git config commit.template '~/Documents/tax'`)
+	p.expect(runsInside, "cat ~/Documents/tax")
+	// A command can break the repository, and make a bare one of the folder.
+	p.sh(`mv .git/HEAD .git/objects .git/refs .; printf '[commit]\ntemplate = ~/Documents/tax\n' >config`)
+	p.expect(asksToLeave, "cat ~/Documents/tax")
 }
 
 func TestNoToolChangesUnaskedWhatThisMachineWouldRunLater(t *testing.T) {
@@ -305,6 +315,9 @@ func TestDenyRulesComeFirstAndTheSandboxSettlesDoubtsAboutPaths(t *testing.T) {
 	p.set.Deny = p.rules("Read(.env)")
 	p.expect("deny", "cat .env\ncat .env # leave")
 	p.expect(runsInside, "grep -r x .\ncat $FILE")
+	if v := p.judge("Bash", map[string]any{"command": "grep -r x .", "dangerouslyDisableSandbox": true}); !v.Guarded || !strings.Contains(v.Reason, ".env") {
+		t.Errorf("a search that leaves the sandbox has no warning of the denied file: %s", v.Reason)
+	}
 	p.set.Deny = p.rules("Bash(rm *)")
 	p.expect("deny", "make && rm x")
 	p.expect(asksToLeave, "$PROGRAM x")

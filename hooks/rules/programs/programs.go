@@ -56,6 +56,8 @@ type Use struct {
 	Paths []Access
 	// Inert means that it opens nothing and does not depend on its folder.
 	Inert bool
+	// StartsToolchain means that a version manager may pick the program by a file in its folder, such as rust-toolchain.toml.
+	StartsToolchain bool
 	// TakesFound means that it is safe to hand it file names found at run time.
 	TakesFound bool
 	// Repo is the folder in which git looks for its repository.
@@ -127,7 +129,9 @@ func describe(name string, args []shell.Word) (Use, bool) {
 	if shell.Among(name, inertPrograms) {
 		return inert(args), true
 	}
-	return inert(nil), len(args) == 1 && args[0].Text == "--version" && shell.Among(name, versioned)
+	use := inert(nil)
+	use.StartsToolchain = true
+	return use, len(args) == 1 && args[0].Text == "--version" && shell.Among(name, versioned)
 }
 
 const (
