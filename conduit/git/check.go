@@ -14,7 +14,7 @@ import (
 var ErrNotInstalled = errors.New("git is not installed: install it, as with `sudo apt install git` or `xcode-select --install`")
 
 // Before 2.31, git took no settings from the environment.
-var errTooOld = errors.New("this git is too old to be told not to run a repository's programs: install 2.31 or later")
+var errTooOld = errors.New("this version of git is too old for Conduit to run safely: install git 2.31 or later")
 
 // Check fails, with the remedy, if git is missing or too old.
 func Check(ctx context.Context, env []string) error {

@@ -31,7 +31,8 @@ var ownersVariable = lazy.Regexp(`^GIT_(SSH|ASKPASS=|SSL_|PROXY_|(AUTHOR|COMMITT
 // where those are, and OpenTrusted fails unless git would find the same by itself.
 //
 // A filter may load code from the folder that it starts in, as `python -m nbstripout` does. So it
-// starts in the owner's checkout, unless it is given the names of files.
+// starts in the owner's checkout, unless it is given the names of files. Such a filter may look
+// at the file by its name, as Git LFS does, and in the checkout it would find another version.
 func OpenTrusted(ctx context.Context, t Tree, checkout string, env []string) (*Repo, error) {
 	// Git would pass over a filter that cannot start, and commit the file as it is.
 	if _, err := os.Stat(checkout); err != nil {

@@ -36,7 +36,7 @@ func (p *Policy) describeFile(q store.Request, args arguments) callDetails {
 	if path := p.localPath(call, written); path != "" {
 		chain := disk.LinkChain(path)
 		if target := chain[len(chain)-1]; target != path {
-			s = append(s, conduit.Detail{Label: "Which is really", Text: target})
+			s = append(s, conduit.Detail{Label: "A link leads this path to", Text: target})
 		}
 		reason := p.reasonToHide(q, path)
 		_, err := os.Stat(path)
@@ -44,7 +44,7 @@ func (p *Policy) describeFile(q store.Request, args arguments) callDetails {
 		case err != nil:
 			before.err = err
 		case reason != "":
-			s = append(s, conduit.Detail{Label: "Its present lines are not shown, because", Text: reason})
+			s = append(s, conduit.Detail{Label: "Its current content is not shown, because", Text: reason})
 		default:
 			before.text, before.err = readText(path)
 		}
@@ -146,7 +146,7 @@ func (p *Policy) describeEdit(name string, before fileText, args arguments) call
 		return callDetails{{Language: "diff", Text: p.diff(name, whole, strings.ReplaceAll(whole, old, replacement))}}
 	}
 	// Claude Code matches quotes loosely. Where the place cannot be found here, the two strings are the change.
-	label := "Without the file around it"
+	label := "The change alone, without the lines around it"
 	if joins {
 		label += ". A line break that follows is deleted too"
 	}

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"conduit/conduit"
+	"conduit/conduit/lazy"
 	"conduit/conduit/md"
 	"conduit/conduit/outbox"
 	"conduit/conduit/store"
@@ -50,8 +50,10 @@ func asTyped(rule string) string {
 		return rule
 	}
 	rule = strings.NewReplacer("“", `"`, "”", `"`, "‘", "'", "’", "'", "\u00a0", " ").Replace(rule)
-	return regexp.MustCompile(` —(\w)`).ReplaceAllString(rule, " --$1")
+	return dashedOption().ReplaceAllString(rule, " --$1")
 }
+
+var dashedOption = lazy.Regexp(` —(\w)`)
 
 func (p *Policy) pressRules(_ context.Context, a *conduit.Action) error {
 	page, verb := a.Params.Int(0), a.Params.Text(1)
@@ -124,7 +126,7 @@ func rulesPage(saved []store.Rule, number int, here scope) outbox.Message {
 	listed, note := listedRules(saved, here)
 	page := outbox.Paginate(len(listed), rulesPerPage, number)
 
-	presets := []md.Doc{md.Format("**Preset**: ")}
+	presets := []md.Doc{{}, md.Format("A preset is a ready-made set of rules for what Claude may do without asking.")}
 	var choices []outbox.Button
 	for _, choice := range PresetChoices(saved) {
 		if choice.Chosen {
@@ -137,7 +139,7 @@ func rulesPage(saved []store.Rule, number int, here scope) outbox.Message {
 
 	list := []md.Doc{md.Format("**Rules**%s", page.Label())}
 	if len(listed) == 0 {
-		list[0] = md.Format("**Rules**: none yet. Always… on a card saves one, and so does `/rules allow RULE` or `/rules deny RULE`.")
+		list[0] = md.Format("**Rules**: none yet. Tapping Always… on a card saves one, and so does `/rules allow RULE` or `/rules deny RULE`.")
 	}
 	for _, rule := range listed[page.From:page.To] {
 		list = append(list, md.Format("- %s %s %s", rule.Effect, md.Code(md.Head(rule.Text, 150)), md.Line(Reach(rule), 100)))

@@ -36,9 +36,7 @@ func (a arguments) take(key string) (string, bool) {
 }
 
 // Describe gives what a card would show of a call that has not run yet.
-func (p *Policy) Describe(q store.Request) []conduit.Detail { return p.describe(q) }
-
-func (p *Policy) describe(q store.Request) callDetails {
+func (p *Policy) Describe(q store.Request) []conduit.Detail {
 	call := q.Call
 	var s callDetails
 	if p.Renderer.Plain(md.Line(call.Tool, 100)) != call.Tool { // The heading may have cut the name.

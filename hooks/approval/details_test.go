@@ -100,7 +100,7 @@ func TestAnEditIsShownAsClaudeCodeMakesIt(t *testing.T) {
 		{"a note\nb note c\n", "note", "", true, "+a b note c\n\nreplace_all: true"},
 		{"a note b\nc\n", "note ", "", false, "+a b\n c"},
 		{"one\r\ntwo\r\n", "one", "", false, "-one\n two"},
-		{"say “hi”\n", `"hi"`, `"yo"`, false, "Without the file around it:"},
+		{"say “hi”\n", `"hi"`, `"yo"`, false, "without the lines around it:"},
 		{"say “hi”\n", `"hi"`, "", false, "A line break that follows is deleted too"},
 	} {
 		g.shows(g.call("Edit", fields{"file_path": g.write("f", c.file), "old_string": c.old, "new_string": c.replacement, "replace_all": c.all}), c.want)
@@ -139,12 +139,12 @@ func TestALinkShowsWhereItLeads(t *testing.T) {
 	g := newRig(t)
 	target := g.write("real", "")
 	g.must(os.Symlink(target, filepath.Join(g.project, "link")))
-	g.shows(g.call("Write", fields{"file_path": "link", "content": "x"}), "Which is really: "+target)
-	g.shows(g.call("NotebookEdit", fields{"notebook_path": "link", "new_source": "x"}), "Which is really: "+target, "+x")
+	g.shows(g.call("Write", fields{"file_path": "link", "content": "x"}), "A link leads this path to: "+target)
+	g.shows(g.call("NotebookEdit", fields{"notebook_path": "link", "new_source": "x"}), "A link leads this path to: "+target, "+x")
 
 	planted := filepath.Join(filepath.Dir(g.project), "not-yet")
 	g.must(os.Symlink("../not-yet", filepath.Join(g.project, "dangling")))
-	g.shows(g.call("Write", fields{"file_path": "dangling", "content": "x"}), "Which is really: "+planted)
+	g.shows(g.call("Write", fields{"file_path": "dangling", "content": "x"}), "A link leads this path to: "+planted)
 	g.must(os.Symlink("loop", filepath.Join(g.project, "loop")))
 	g.shows(g.call("Write", fields{"file_path": "loop", "content": "x"}), "cannot be shown")
 }

@@ -100,7 +100,7 @@ func (elicitationPresenter) Draw(q store.Request) []outbox.Message {
 	return []outbox.Message{{Text: md.Paragraphs(append(text, outcome(q, "Answered", "Declined"))...), Buttons: buttons}}
 }
 
-// drawNext asks for the next field or, if there are none, for the owner's word.
+// drawNext asks for the next field or, if there are none, whether the owner accepts.
 func (c elicitationCard) drawNext(q store.Request, e claude.Elicitation, fields []formField) (md.Doc, [][]outbox.Button) {
 	at := len(c.Answers)
 	press := func(label md.Doc, verb string, choice int) outbox.Button {
@@ -210,7 +210,7 @@ func (elicitationPresenter) Reply(q *store.Request, _ int, words string) error {
 			return err
 		}
 		if len(fields) == 0 {
-			return errors.New("this question takes no words: tap Accept or Decline")
+			return errors.New("this question cannot be answered in words: tap Accept or Decline")
 		}
 		value, err := fields[len(card.Answers)].parse(words)
 		if err != nil {

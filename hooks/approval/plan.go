@@ -50,7 +50,7 @@ func (p planPresenter) planMessages(input json.RawMessage) []outbox.Message {
 	}
 	messages := []outbox.Message{{Text: md.Markdown(plan), Silent: true}}
 	if len(rest) > 0 {
-		messages = append(messages, outbox.Message{Text: md.Paragraphs(md.Format("With the plan comes:"), more), Silent: true})
+		messages = append(messages, outbox.Message{Text: md.Paragraphs(md.Format("Approving the plan also approves this:"), more), Silent: true})
 	}
 	return messages
 }

@@ -115,7 +115,7 @@ func (p *Policy) Review(q *store.Request, check *conduit.CheckResult) error {
 		check = new(conduit.CheckResult)
 	}
 	if check.Access == conduit.Free && verdict.Action != rules.Deny {
-		q.State, q.Decision.By = store.Allowed, "Conduit, as this tool is free"
+		q.State, q.Decision.By = store.Allowed, "Conduit, as this tool needs no approval"
 		return nil
 	}
 	card := toolCard{Title: check.Title, Details: check.Details, Variants: check.Variants, AlwaysAsks: check.Access == conduit.AlwaysAsks}
@@ -123,8 +123,9 @@ func (p *Policy) Review(q *store.Request, check *conduit.CheckResult) error {
 		return p.tellAllowed(*q)
 	}
 	if card.Details == nil {
-		q.Call.Fingerprint = cmp.Or(p.fingerprintFile(q.Call), q.Call.Fingerprint) // It comes first, so it is never the newer.
-		card.Details = p.describe(*q)
+		// The fingerprint is taken first, so that a change in between makes the card outdated.
+		q.Call.Fingerprint = cmp.Or(p.fingerprintFile(q.Call), q.Call.Fingerprint)
+		card.Details = p.Describe(*q)
 	}
 	card.OffersStandard, err = p.offersStandard(*q)
 	if err != nil {

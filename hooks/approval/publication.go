@@ -105,7 +105,7 @@ func publicationText(p publish.Publication, listed int) md.Doc {
 		notes = append(notes, md.Format("%s runs first. Any commit that it makes goes too, and cannot be shown yet.", md.Code(md.Head(p.Earlier, 30))))
 	}
 	if p.Drops > 0 {
-		notes = append(notes, md.Format("⚠️ It takes %s off %s.", md.Count(p.Drops, "commit"), target))
+		notes = append(notes, md.Format("⚠️ It removes %s from %s.", md.Count(p.Drops, "commit"), target))
 	}
 	return md.Paragraphs(md.Lines(lines...), md.Lines(notes...))
 }

@@ -66,7 +66,7 @@ func reword(verdict, blanked rules.Verdict) rules.Verdict {
 	case verdict.Action == rules.Deny:
 		verdict.Reason = deniedByARule
 	default:
-		verdict.Reason = "the reason for asking would quote a secret"
+		verdict.Reason = "the reason for asking is not shown, as it would quote a secret"
 	}
 	if len(verdict.Steps) != len(blanked.Steps) {
 		verdict.Steps = nil

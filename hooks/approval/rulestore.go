@@ -129,7 +129,7 @@ func Reach(rule store.Rule) string {
 	case store.SandboxOnly:
 		return scopeWords(rule) + ", in the sandbox only"
 	case store.AsOffered:
-		return scopeWords(rule) + ", as its card offered"
+		return scopeWords(rule) + ", saved from a card"
 	default:
 		return scopeWords(rule)
 	}

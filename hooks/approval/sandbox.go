@@ -16,8 +16,8 @@ import (
 func (c toolCard) rightsText(q store.Request) md.Doc {
 	switch {
 	case q.State.Open() && q.Call.Tool == claude.HostTool:
-		return md.Format("Commands in the sandbox can then send it anything that they can read.")
-	case !q.State.Open() || q.Call.Tool != "Bash" || c.Side == rules.NoSide:
+		return md.Format("If you allow this host, commands in the sandbox can send it anything that they can read.")
+	case !q.State.Open() || q.Call.Tool != "Bash" || !q.Call.HasSandbox:
 		return md.Doc{}
 	case c.Side == rules.Outside && c.WhyAsks != "":
 		return md.Format("🔓 **Leaves the sandbox**, and will have your full rights: %s.", md.Line(md.Visible(c.WhyAsks), 200))
@@ -25,7 +25,7 @@ func (c toolCard) rightsText(q store.Request) md.Doc {
 	return md.Format("🔓 Allow runs it outside the sandbox, with your full rights.")
 }
 
-// bound is that of the rules which the card saves.
+// bound says how far a rule reaches that is saved from the card.
 func (c toolCard) bound(q store.Request) store.Bound {
 	switch {
 	case !claude.RunsCommand(q.Call.Tool):
@@ -77,7 +77,7 @@ const (
 	// cardsVar counts the owner's cards, up to the one that offers the standard preset.
 	cardsVar       = "approval.cards"
 	offeredAtCard  = 3
-	standardOffer  = "💡 Too many cards? With the **standard** preset, edits and commands run unasked in a sandbox, and /undo takes them back. What leaves the folder still asks."
+	standardOffer  = "💡 Too many cards? With the **standard** preset, edits and commands run unasked in a sandbox, and /undo takes them back. Anything that reaches outside the folder still asks you."
 	standardButton = "Switch to standard"
 )
 

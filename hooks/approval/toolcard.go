@@ -84,11 +84,11 @@ func (p toolPresenter) Draw(q store.Request) []outbox.Message {
 		body = md.Format("This is too long for the chat. All of it (%d characters) is in `request.txt`, above.", utf8.RuneCount(file.Data))
 	case size+width(p.renderer.Markdown(published)) > fitsCard, len(card.Details) > detailsOnCard:
 		messages = append(messages, outbox.Message{Text: md.Paragraphs(head, body), Silent: true})
-		body = md.Format("This is too long for one card. All of it is above.")
+		body = md.Format("This is too long for one card, so all of it is in the message above.")
 	}
 	text := []md.Doc{head, body, published, card.checklist(q), card.rightsText(q)}
 	if q.State.Open() && card.Warning != "" {
-		text = append(text, md.Format("⚠️ %s", md.Line(md.Visible(card.Warning), 200)))
+		text = append(text, md.Format("⚠️ Take care: %s.", md.Line(md.Visible(card.Warning), 200)))
 	}
 	switch {
 	case q.State != store.Pending:
@@ -102,7 +102,7 @@ func (p toolPresenter) Draw(q store.Request) []outbox.Message {
 		ending = md.Format("⚠️ **It ran**: it had been allowed at the terminal before it was denied here.")
 	}
 	if card.Outdated {
-		ending = md.Format("🔄 **Not done**: the file changed while this card waited, so it is asked again.")
+		ending = md.Format("🔄 **Not done**: the file changed while this card waited, so you will be asked again.")
 	}
 	text = append(text, ending, md.Markdown(strings.Join(card.Saved[max(0, len(card.Saved)-3):], "\n")))
 	room := fitsMessage - width(p.renderer.Markdown(md.Paragraphs(text...)))
@@ -147,7 +147,7 @@ func (c toolCard) suggestionsText(q store.Request) md.Doc {
 		lines = append(lines, md.Code(rule))
 	}
 	if c.bound(q) != store.Unbound && slices.ContainsFunc(c.Suggestions, func(rule string) bool { return strings.HasSuffix(rule, " *)") }) {
-		lines = append(lines, md.Format("`*` is any further words, but no path outside the folder and no forced push."))
+		lines = append(lines, md.Format("`*` stands for any further words, except a path outside the folder or a forced push."))
 	}
 	return md.Lines(lines...)
 }

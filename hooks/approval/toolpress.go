@@ -77,7 +77,8 @@ func (p *Policy) applyTap(params outbox.Params, q *store.Request, card *toolCard
 		card.Saved = append(card.Saved, "Edits in this folder are allowed until /clear.")
 		return &store.Rule{Text: rules.EditsIn(q.Call.Folder).String(), Conversation: q.Conversation}
 	case verb == "standard" && card.OffersStandard:
-		card.OffersStandard, card.Saved = false, append(card.Saved, "The preset is now standard. /rules changes it.")
+		card.OffersStandard = false
+		card.Saved = append(card.Saved, "The preset is now standard. /rules changes it.")
 		return &store.Rule{Effect: store.UsePreset, Text: string(rules.Standard)}
 	case verb == "save" && card.ShowsSuggestions:
 		i := slices.IndexFunc(card.Suggestions, func(rule string) bool { return card.suggestionID(rule) == params.Text(2) })

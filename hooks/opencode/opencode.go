@@ -88,7 +88,7 @@ func (p prompt) event() (e terminal.Event, err error) {
 		}
 		e.Tool, input = terminal.QuestionTool, object{"questions": questions}
 	default:
-		return e, fmt.Errorf("%q is no prompt", p.Type)
+		return e, fmt.Errorf("%q is not one of the events with which opencode asks", p.Type)
 	}
 	e.Input, err = json.Marshal(input)
 	return e, err

@@ -186,7 +186,7 @@ func (d *disk) absolute(name string) string {
 func (j *judge) file(tool string, in input) Verdict {
 	name, use, ok := j.disk.fileAccess(tool, in)
 	if !ok {
-		return j.uncheckable("its path cannot be told", tool)
+		return j.uncheckable("its path cannot be worked out", tool)
 	}
 	t := j.disk.locate(name)
 	var f finding

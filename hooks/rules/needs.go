@@ -88,7 +88,7 @@ func texts(words []shell.Word) []string {
 func (j *judge) lossOf(a assessment) string {
 	removal := programs.Removes(a.Args)
 	if removal.History != "" {
-		return "it destroys " + removal.History + ", which no checkpoint holds"
+		return "it destroys " + removal.History + ", which /undo cannot bring back"
 	}
 	unrecorded := j.disk.place.Sandbox.Unrecorded
 	if len(removal.Paths) == 0 || unrecorded == nil {
@@ -104,7 +104,7 @@ func (j *judge) lossOf(a assessment) string {
 	for _, dir := range dirs {
 		for _, word := range removal.Paths {
 			if lost := j.lostByWord(word, dir, atRisk, removal.Whole); lost != "" {
-				return "it destroys " + j.shown(lost) + ", which no checkpoint holds"
+				return "it destroys " + j.shown(lost) + ", which /undo cannot bring back"
 			}
 		}
 	}

@@ -43,7 +43,7 @@ func parseHosts(spec string) (string, error) {
 	return strings.Join(hosts, ", "), nil
 }
 
-// connect judges a connection from the sandbox. Leave to read a site does not extend to it,
+// connect judges a connection from the sandbox. A rule that allows fetching from a site does not cover it,
 // because a connection can also upload.
 func (j *judge) connect(asked string) Verdict {
 	host, ok := parseHost(asked)

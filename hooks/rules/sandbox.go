@@ -169,7 +169,7 @@ func (j *judge) stayInside(steps []assessment) Verdict {
 		case a.severity == doubts, preset == "" && a.severity == asks: // A tap would run it outside.
 			return ruling{finding: a.finding}
 		case preset != "":
-			return ruling{finding: finding{asks, "the folder has no checkpoint, so it could not be undone"}}
+			return ruling{finding: finding{asks, "the folder has no checkpoint, so /undo could not take it back"}}
 		}
 		return allowedBy()
 	})

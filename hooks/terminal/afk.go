@@ -106,13 +106,13 @@ func (s *Service) switchInSession(c *call, words []string) (string, error) {
 	return said, errors.Join(err1, err2)
 }
 
-// sessionSwitch takes no mode's name as a step to the next mode.
+// sessionSwitch goes on to the next mode if none is named.
 func (s *Service) sessionSwitch(c *call, scope, named string) (Switch, error) {
 	modes, err := LoadModes(s.DB.Reader)
 	sw := Switch{Mode: c.mode.Toggled(), Session: c.session.ID}
 	switch {
 	case scope == "global" && c.Host != "":
-		return sw, errors.New("the global mode can be set only on the daemon's machine or in Telegram")
+		return sw, errors.New("the global mode can be set only in Telegram, or on the machine where Conduit runs")
 	case scope == "global":
 		sw = Switch{Mode: modes.Global.Toggled()}
 	case scope == "project" && c.session.Folder == "":

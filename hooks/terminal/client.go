@@ -18,16 +18,16 @@ import (
 )
 
 const (
-	// A daemon that says nothing for this long is taken for dead: at first, and once it has begun to beat.
-	firstPatience = 10 * time.Second
-	beatPatience  = 4 * beatEvery
+	// A daemon that says nothing for this long is taken for dead: at first, and once its heartbeat has begun.
+	firstReplyTimeout = 10 * time.Second
+	heartbeatTimeout  = 4 * heartbeatEvery
 	// restartGrace is how long a hook that was waiting looks for the daemon's successor.
 	restartGrace = 8 * time.Second
 )
 
 var (
-	errLost   = errors.New("the daemon stopped before there was an answer")
-	errSilent = errors.New("the daemon does not answer: see `conduit doctor`")
+	errLost   = errors.New("Conduit stopped before there was an answer")
+	errSilent = errors.New("Conduit does not answer: run `conduit doctor` to find out why")
 )
 
 // Client is the caller's end of POST /hook.
@@ -50,7 +50,7 @@ func (c Client) Post(ctx context.Context, e Event, answer any) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	// A slow link gets a further second for each 100 kB.
-	watchdog := time.AfterFunc(firstPatience+time.Duration(body.Len()/100_000)*time.Second, func() { cancel(errSilent) })
+	watchdog := time.AfterFunc(firstReplyTimeout+time.Duration(body.Len()/100_000)*time.Second, func() { cancel(errSilent) })
 	defer watchdog.Stop()
 
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.URL+"/hook", &body)
@@ -82,14 +82,14 @@ func (c Client) Post(ctx context.Context, e Event, answer any) error {
 	return json.Unmarshal(data, answer)
 }
 
-// watched winds a watchdog up whenever something arrives.
+// watched resets a watchdog whenever something arrives.
 type watched struct {
 	io.Reader
 	watchdog *time.Timer
 }
 
 func (w watched) Read(p []byte) (int, error) {
-	w.watchdog.Reset(beatPatience)
+	w.watchdog.Reset(heartbeatTimeout)
 	return w.Reader.Read(p)
 }
 

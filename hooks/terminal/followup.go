@@ -29,7 +29,7 @@ const (
 	fitsChat = 12_000
 )
 
-// canWait spares a program that runs Claude Code and waits for it to exit.
+// canWait is false for a headless session, since the program that runs it is waiting for it to exit.
 func (c *call) canWait() bool { return c.mode == Remote && !c.Headless }
 
 // lastWords blanks before it filters, since a filter takes pieces out.
@@ -39,18 +39,18 @@ func (s *Service) lastWords(e Event) string {
 
 func (s *Service) finished(ctx context.Context, c *call) (Output, error) {
 	s.withdraw(c.session.ID, errTerminal, func(w *wait) bool { return w.Agent == "" })
-	var spent bool
+	var isAtLimit bool
 	s.withTurn(c.session.ID, func(t *turn) {
 		if !c.Continued {
 			t.followUps = 0
 		}
-		spent = t.followUps >= mostFollowUps
+		isAtLimit = t.followUps >= mostFollowUps
 	})
 	card := followUpCard{Icon: "🏁", Title: "Finished", Words: s.lastWords(c.Event)}
 	var note md.Doc
 	switch {
-	case c.mode == Remote && spent:
-		note = md.Format("Claude Code takes no more instructions from a hook until somebody types at its terminal.")
+	case c.mode == Remote && isAtLimit:
+		note = md.Format("Claude Code takes no more instructions from this chat until somebody types at its terminal.")
 	case s.settings.WaitAtStop && c.canWait():
 		out, err := s.awaitFollowUp(ctx, c, card, s.sendDiff)
 		if out.Decision == "" {
@@ -58,12 +58,12 @@ func (s *Service) finished(ctx context.Context, c *call) (Output, error) {
 		}
 		return out, err
 	default:
-		if out, err := s.mailAsInstruction(c); err != nil || out.Decision != "" {
+		if out, err := s.messagesAsInstruction(c); err != nil || out.Decision != "" {
 			return out, err
 		}
 	}
 	s.forgetTurn(c.session.ID)
-	if c.mode == Local || !s.settings.NotifyFinish && !spent {
+	if c.mode == Local || !s.settings.NotifyFinish && !isAtLimit {
 		return Output{}, nil
 	}
 	s.sendDiff(ctx, c)
@@ -94,7 +94,7 @@ func (s *Service) sendDiff(ctx context.Context, c *call) {
 func (s *Service) awaitFollowUp(ctx context.Context, c *call, card followUpCard, before func(context.Context, *call)) (out Output, err error) {
 	err = s.waitFor(ctx, c, func(ctx context.Context) (err error) {
 		// From here on a message ends this wait, so one look for earlier ones misses none.
-		if out, err = s.mailAsInstruction(c); err != nil || out.Decision != "" {
+		if out, err = s.messagesAsInstruction(c); err != nil || out.Decision != "" {
 			return err
 		}
 		if before != nil {
@@ -106,7 +106,7 @@ func (s *Service) awaitFollowUp(ctx context.Context, c *call, card followUpCard,
 			return err
 		}
 		if _, err = s.ask(ctx, q); err == nil && errors.Is(context.Cause(ctx), errFollowUp) {
-			out, err = s.mailAsInstruction(c)
+			out, err = s.messagesAsInstruction(c)
 		}
 		return err
 	})

@@ -18,8 +18,8 @@ import (
 // An answer that takes long is preceded by spaces. They tell the client that the daemon
 // lives, and keep proxies from closing an idle connection.
 const (
-	firstBeat = time.Second
-	beatEvery = 15 * time.Second
+	firstHeartbeat = time.Second
+	heartbeatEvery = 15 * time.Second
 )
 
 const tokenVar = "hook_token"
@@ -59,7 +59,7 @@ func (s *Service) ServeRemote(w http.ResponseWriter, req *http.Request) {
 	scheme, given, _ := strings.Cut(req.Header.Get("Authorization"), " ")
 	if err != nil || token == "" || !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare([]byte(strings.TrimSpace(given)), []byte(token)) != 1 {
 		w.Header().Set("WWW-Authenticate", "Bearer")
-		_ = reply(w, http.StatusUnauthorized, failure{Error: "the hook token is missing or wrong: `conduit hooks token` shows it, on the daemon's machine"})
+		_ = reply(w, http.StatusUnauthorized, failure{Error: "the hook token is missing or wrong: `conduit hooks token` shows it, on the machine where Conduit runs"})
 		return
 	}
 	s.serve(w, req, true)
@@ -76,14 +76,14 @@ func (s *Service) serve(w http.ResponseWriter, req *http.Request, remote bool) {
 		return
 	}
 	var answer any
-	began := beatDuring(w, func() { answer, err = s.answer(req.Context(), c) })
+	began := withHeartbeat(w, func() { answer, err = s.answer(req.Context(), c) })
 
 	status := http.StatusOK
 	switch {
 	case errors.Is(err, context.Canceled):
-		status, answer = http.StatusServiceUnavailable, failure{Error: "the daemon stopped before there was an answer", Retry: true}
+		status, answer = http.StatusServiceUnavailable, failure{Error: "Conduit stopped before there was an answer", Retry: true}
 	case store.IsFault(err):
-		status, answer = http.StatusServiceUnavailable, failure{Error: "the daemon cannot save its state"}
+		status, answer = http.StatusServiceUnavailable, failure{Error: "Conduit cannot save its state"}
 	case err != nil:
 		s.Log.Warn("answer a hook", "event", c.Name, "error", err)
 		status, answer = http.StatusBadRequest, failure{Error: err.Error()}
@@ -92,18 +92,18 @@ func (s *Service) serve(w http.ResponseWriter, req *http.Request, remote bool) {
 		status = 0
 	}
 	listening := req.Context().Err() == nil
-	s.settleTaken(c, reply(w, status, answer) == nil && listening && err == nil)
+	s.settleClaimed(c, reply(w, status, answer) == nil && listening && err == nil)
 }
 
-// beatDuring runs work, and says whether the response has begun meanwhile.
-func beatDuring(w http.ResponseWriter, work func()) (began bool) {
+// withHeartbeat runs work, and says whether the response has begun meanwhile.
+func withHeartbeat(w http.ResponseWriter, work func()) (began bool) {
 	done := make(chan struct{})
-	beaten := make(chan bool)
+	hasBegun := make(chan bool)
 	go func() {
-		for wait := firstBeat; ; wait = beatEvery {
+		for wait := firstHeartbeat; ; wait = heartbeatEvery {
 			select {
 			case <-done:
-				beaten <- wait != firstBeat
+				hasBegun <- wait != firstHeartbeat
 				return
 			case <-time.After(wait):
 			}
@@ -114,7 +114,7 @@ func beatDuring(w http.ResponseWriter, work func()) (began bool) {
 	}()
 	defer func() {
 		close(done)
-		began = <-beaten
+		began = <-hasBegun
 	}()
 	work()
 	return false

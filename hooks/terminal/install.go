@@ -40,13 +40,13 @@ type hookEntry struct {
 	AsyncRewake bool   `json:"asyncRewake,omitempty"`
 }
 
-// command has the shell give way to the hook, which can then tell when Claude Code has gone.
+// command uses exec, so that Claude Code is the hook's parent, and the hook can tell when it has gone.
 func (in Installation) command() string {
 	return "exec " + shellescape.QuoteCommand(in.Program) + " hook"
 }
 
 func (in Installation) entry(event string) hookEntry {
-	entry := hookEntry{Type: "command", Command: in.command(), Timeout: int(3 * firstPatience / time.Second), AsyncRewake: event == sessionStart}
+	entry := hookEntry{Type: "command", Command: in.command(), Timeout: int(3 * firstReplyTimeout / time.Second), AsyncRewake: event == sessionStart}
 	switch event {
 	case sessionStart, permissionRequest, subagentStop, stop:
 		entry.Timeout = int((longestWait + time.Hour) / time.Second)
@@ -178,7 +178,7 @@ func (in Installation) commandFiles() map[string]string {
 		"afk/help":     "Explain the afk modes",
 	} {
 		files[filepath.Join(filepath.Dir(in.Settings), "commands", name+".md")] = "---\n# " + commandMark + "\ndescription: " + description +
-			"\ndisable-model-invocation: true\n---\nConduit's daemon should have handled this command, and did not. " +
+			"\ndisable-model-invocation: true\n---\nConduit should have handled this command, and did not. " +
 			"Use no tool. Tell the user that the mode has not changed, and that `conduit doctor` says why.\n"
 	}
 	return files

@@ -63,7 +63,7 @@ func (s *Service) prompted(_ context.Context, c *call) (Output, error) {
 		return block(s.afkInSession(c, match[1])), nil // which shows the answer, and spares the model
 	}
 	s.withdraw(c.session.ID, errTerminal, func(w *wait) bool { return w.Agent == "" && w.isFollowUp() })
-	return s.mailAsContext(c)
+	return s.messagesAsContext(c)
 }
 
 func (s *Service) remarked(_ context.Context, c *call) (Output, error) {

@@ -191,8 +191,8 @@ func (s *Service) toolEnded(_ context.Context, c *call) (Output, error) {
 			same[0].cancel(errTerminal)
 		}
 	}
-	out, mailErr := s.mailAsContext(c)
-	return out, errors.Join(err, mailErr)
+	out, messagesErr := s.messagesAsContext(c)
+	return out, errors.Join(err, messagesErr)
 }
 
 func (s *Service) agentRequest(ctx context.Context, c *call) (result Result, err error) {

@@ -174,7 +174,7 @@ func TestTheTokenReachesNoLocalSession(t *testing.T) {
 	g.say("/msg for the local one")
 	g.remote.Host = ""
 	g.undecided(g.hookOn(g.remote, postToolUse, bash("make")).wait())
-	g.contains(g.hookOn(g.remote, userPromptSubmit, fields{"prompt": "/afk off global"}).wait(), "only on the daemon's machine")
+	g.contains(g.hookOn(g.remote, userPromptSubmit, fields{"prompt": "/afk off global"}).wait(), "on the machine where Conduit runs")
 	g.contains(g.script(g.remote, Event{Name: ModeRequest, Folder: "/", Prompt: "off"}).wait(), "local")
 	g.press("Deny", "make")
 	g.contains(hook.wait(), `"deny"`)

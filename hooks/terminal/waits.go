@@ -125,5 +125,5 @@ func (s *Service) ModesChanged() error {
 	for _, w := range s.waiting(anyWait) {
 		s.releaseIfLocal(w)
 	}
-	return s.DB.Update(s.returnStranded)
+	return s.DB.Update(s.returnUndeliverable)
 }

@@ -42,7 +42,7 @@ func Wire(r *conduit.Router, d *conduit.Deps, o Options) (stop func(conversation
 	f := &feature{Options: o, Deps: d, conversations: r.Conversations, output: r.Output, runs: newRuns(d)}
 	r.AddCommand(conduit.Command{Name: "sh", Help: "Run a shell command in this folder", Run: f.sh})
 	r.AddCommand(conduit.Command{Name: "file", Help: "Show a file, or list a folder", Run: r.Slow("file", f.file)})
-	r.AddCommand(conduit.Command{Name: "btw", Help: "Ask Claude something aside, even while it works", Run: f.btw})
+	r.AddCommand(conduit.Command{Name: "btw", Help: "Ask a side question, even while Claude works", Run: f.btw})
 	r.AddButton(conduit.Button{Name: stopButton, Run: f.runs.stop})
 	r.AddButton(conduit.Button{Name: chooseButton, Run: f.chooseReading})
 	r.AddButton(conduit.Button{Name: fileButton, Run: r.Slow("file button", f.openOffered)})

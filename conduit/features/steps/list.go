@@ -72,7 +72,7 @@ func (l *list) page(what string, number int) outbox.Message {
 	m := outbox.Message{Silent: true, Buttons: slices.Collect(slices.Chunk(numbers, buttonsInRow))}
 	m.Text = md.Paragraphs(md.Format("👣 %s%s", heading, page.Label()), md.Quote(l.Title), md.Lines(lines...))
 	if l.precedesOpen {
-		m.Text = md.Paragraphs(m.Text, md.Format("The turn that is running has made no calls yet."))
+		m.Text = md.Paragraphs(m.Text, md.Format("These are from before. Claude is working now, and has used no tools yet."))
 	}
 
 	actions := []outbox.Button{l.button("📄 Outputs", sendOutputs, page.Number)}

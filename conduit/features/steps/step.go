@@ -122,7 +122,7 @@ func (s step) doc(renderer *md.Renderer, r room) md.Doc {
 	case s.Withheld != "" && s.Input != "":
 		note = md.Format("🔒 Its output is not kept, because %s.", s.Withheld)
 	case s.Withheld != "":
-		note = md.Format("🔒 Its lines are not kept, because %s.", s.Withheld)
+		note = md.Format("🔒 Its input and output are not kept, because %s.", s.Withheld)
 	case s.State == store.StepCutOff:
 		note = md.Format("It was stopped before it had a result, and may have done some or all of its work.")
 	case !s.isUnfinished() && s.Input == "" && s.Output == "":

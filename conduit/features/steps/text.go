@@ -65,7 +65,7 @@ func (r *recorder) keepOutput(c *call, output string) {
 	}
 }
 
-// keepRefusal needs no leave: nothing ran, so the result can only say who refused, and why.
+// keepRefusal withholds nothing: the call never ran, so the result can only say who refused, and why.
 func (r *recorder) keepRefusal(c *call, result string) {
 	result = strings.TrimPrefix(result, "PreToolUse:"+c.request.Call.Tool+" hook error: ")
 	c.Withheld, c.Output = "", bothEnds(r.Renderer, conduit.ToolOutput(r.Renderer, result), keptOutput)

@@ -86,7 +86,7 @@ func (v *viewer) pressTurn(ctx context.Context, a *conduit.Action) error {
 	}
 	m := l.opening()
 	if l.Turn != turn {
-		m.Text = md.Paragraphs(md.Format("That turn made no calls. These came before it."), m.Text)
+		m.Text = md.Paragraphs(md.Format("Claude used no tools for that answer. These steps came before it."), m.Text)
 	}
 	a.Say(m)
 	return nil

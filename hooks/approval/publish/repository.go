@@ -59,12 +59,13 @@ func (r *repository) commits(ctx context.Context, revisions ...string) (p Public
 		return p, err
 	}
 	var ids, parents []string
-	for record := range strings.FieldsFuncSeq(output, func(r rune) bool { return r == 0 }) {
+	for _, record := range git.SplitNUL(output) {
 		fields := strings.SplitN(record, "\n", 4)
 		if len(fields) < 4 {
 			return p, errUnreadable
 		}
-		ids, parents = append(ids, fields[0]), append(parents, strings.Fields(fields[2])...)
+		ids = append(ids, fields[0])
+		parents = append(parents, strings.Fields(fields[2])...)
 		if len(p.Commits) < MaxListed {
 			p.Commits = append(p.Commits, Commit{ID: fields[1], Subject: fields[3]})
 		}

@@ -19,7 +19,7 @@ type wrapping struct {
 	problem     string
 }
 
-var unknownOption = wrapping{problem: "it can run another command, and which one cannot be told"}
+var unknownOption = wrapping{problem: "it can run another command, and Conduit cannot tell which"}
 
 // wrap makes a wrapper of args, whose tail is inner. Targets are the operands
 // that say where the command runs.

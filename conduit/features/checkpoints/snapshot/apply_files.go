@@ -39,7 +39,8 @@ func (u *undo) applyFiles(ctx context.Context) error {
 	var hashes []string
 	for _, step := range down {
 		if step.Want.hasBlob() {
-			writes, hashes = append(writes, step), append(hashes, step.Want.Hash)
+			writes = append(writes, step)
+			hashes = append(hashes, step.Want.Hash)
 		}
 	}
 	err := u.eachBlob(ctx, hashes, func(i int, content []byte) error {

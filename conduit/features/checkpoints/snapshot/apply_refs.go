@@ -28,7 +28,7 @@ func (u *undo) checkUnlocked(ctx context.Context) error {
 		locks = append(locks, filepath.Join(owner.commonDir, string(step.Ref)+".lock"))
 	}
 	if i := slices.IndexFunc(locks, exists); i >= 0 {
-		return fmt.Errorf("another git is at work in the repository: wait for it, or delete %s if none is", show(locks[i]))
+		return fmt.Errorf("another git command is running in the repository: wait for it, or delete %s if none is running", show(locks[i]))
 	}
 	return nil
 }

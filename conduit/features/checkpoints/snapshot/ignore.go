@@ -59,7 +59,7 @@ func (r *ignoreRules) scan(ctx context.Context, s *scanner) ([]scanned, error) {
 		}
 		return nil
 	}, "check-ignore", "--no-index", "--stdin", "-z", "--verbose", "--non-matching")
-	if exit, ok := errors.AsType[*git.ExitError](err); ok && exit.Code == 1 {
+	if git.HasStatus(err, 1) {
 		err = nil // That status only means that nothing was ignored.
 	}
 	return found, cmp.Or(err, scanErr)

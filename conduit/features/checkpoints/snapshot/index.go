@@ -48,7 +48,7 @@ type indexChange struct {
 func readIndex(ctx context.Context, repo *git.Repo) (index, error) {
 	listing, err := repo.WithLimit(maxListing).Run(ctx, "ls-files", "--stage", "-t", "-z", "--full-name", "--", ":/")
 	entries := index{}
-	for _, line := range splitNUL(listing) {
+	for _, line := range git.SplitNUL(listing) {
 		description, p, _ := strings.Cut(line, "\t")
 		if fields := strings.Fields(description); len(fields) == 4 && fields[3] == "0" {
 			entries[p] = staged{Mode: fields[1], Object: fields[2], IsSparse: fields[0] == "S"}
@@ -89,7 +89,7 @@ func (h history) committed(ctx context.Context, commit string) (index, error) {
 		return entries, nil
 	}
 	listing, err := h.repo.WithLimit(maxListing).Run(ctx, "ls-tree", "-r", "-z", commit)
-	for _, line := range splitNUL(listing) {
+	for _, line := range git.SplitNUL(listing) {
 		description, p, _ := strings.Cut(line, "\t")
 		if fields := strings.Fields(description); len(fields) == 3 {
 			entries[p] = staged{Mode: fields[0], Object: fields[2]}

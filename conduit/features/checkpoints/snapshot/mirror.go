@@ -123,7 +123,8 @@ func linkObjects(ctx context.Context, from, to string, maxCopied int64) error {
 			continue
 		}
 		if info, err := os.Lstat(filepath.Join(from, p)); err == nil && info.Mode().IsRegular() {
-			unlinked, maxCopied = append(unlinked, p), maxCopied-info.Size()
+			unlinked = append(unlinked, p)
+			maxCopied -= info.Size()
 		}
 	}
 	if maxCopied < 0 {

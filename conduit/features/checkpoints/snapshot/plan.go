@@ -128,7 +128,8 @@ func (a *archive) plan(ctx context.Context, spans []Span) (Plan, error) {
 		if err != nil {
 			return Plan{}, err
 		}
-		changes, needs = append(changes, change{from, to}), append(needs, span.From, span.To)
+		changes = append(changes, change{from, to})
+		needs = append(needs, span.From, span.To)
 	}
 	base, owner, err := a.capture(ctx)
 	if err != nil {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"conduit/conduit/git"
 )
 
 // A refStep moves a branch or a tag. An empty object is a ref that does not exist.
@@ -232,7 +234,7 @@ func (p *refPlanner) strandsOtherFolders(ctx context.Context, prefix string) (bo
 		return false, err
 	}
 	listing, err := p.repo.WithLimit(maxListing).Run(ctx, "diff-tree", "-r", "-z", "--name-only", have, want)
-	return slices.ContainsFunc(splitNUL(listing), func(path string) bool { return !strings.HasPrefix(path, prefix) }), err
+	return slices.ContainsFunc(git.SplitNUL(listing), func(path string) bool { return !strings.HasPrefix(path, prefix) }), err
 }
 
 func (p *refPlanner) describe(ctx context.Context, plan *Plan) error {

@@ -33,7 +33,8 @@ func (s *Store) Prune(ctx context.Context, keep map[string][]ID) error {
 	wanted, folders := map[string][]ID{}, map[string]string{}
 	for folder, ids := range keep {
 		key := archiveName(folder)
-		wanted[key], folders[key] = append(wanted[key], ids...), disk.RealPath(folder)
+		wanted[key] = append(wanted[key], ids...)
+		folders[key] = disk.RealPath(folder)
 	}
 	names, err := listNames(s.options.Dir)
 	if err != nil {
@@ -105,7 +106,8 @@ func (a *archive) dropRecords(wanted []ID) (kept map[ID]*record, dropped bool, e
 		if err != nil {
 			return nil, false, err
 		}
-		kept[wanted[i]], wanted = r, append(wanted, r.Needs...)
+		kept[wanted[i]] = r
+		wanted = append(wanted, r.Needs...)
 	}
 
 	unwanted := slices.DeleteFunc(names, func(file string) bool { return kept[ID(file)] != nil })

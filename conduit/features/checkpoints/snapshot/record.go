@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"conduit/conduit/git"
 )
 
 // maxListing bounds what git may print when it lists a tree or an index.
@@ -152,7 +154,7 @@ func (a *archive) manifest(ctx context.Context, r *record) (manifest, error) {
 		return nil, asDamage(err)
 	}
 	entries := manifest{}
-	for _, line := range splitNUL(listing) {
+	for _, line := range git.SplitNUL(listing) {
 		description, p, _ := strings.Cut(line, "\t")
 		mode, hash := description[:len(gitFile)], description[len(description)-hashLength:]
 		switch mode {
@@ -168,11 +170,6 @@ func (a *archive) manifest(ctx context.Context, r *record) (manifest, error) {
 		entries[string(e.Path)] = e.entry
 	}
 	return entries, nil
-}
-
-// splitNUL returns the fields of what git printed with -z.
-func splitNUL(s string) []string {
-	return strings.FieldsFunc(s, func(r rune) bool { return r == 0 })
 }
 
 // lines makes an input for git of one item to a line.

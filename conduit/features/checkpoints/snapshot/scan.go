@@ -38,7 +38,7 @@ type scanned struct {
 	entry
 	source string // its full path, if it is not in the folder
 	size   int64
-	stamp  uint64 // If this is as it was, then so is the content. Zero vouches for nothing.
+	stamp  uint64 // If this has not changed, nor has the content. Zero means that the file must be read.
 }
 
 // newScanned describes what lstat returned at about the time now.
@@ -226,7 +226,8 @@ func (s *scanner) leaveOutUnwanted(level []scanned, ignored func([]string) ([]bo
 		case isLeftOut, f.isDir() && strings.EqualFold(filepath.Base(f.path), ".git"), f.Kind == regular && f.size > s.options.MaxFileSize:
 			s.leaveOut(f)
 		case f.isDir(), f.Kind == regular && f.size > maxIgnoredSize:
-			doubtful, paths = append(doubtful, f), append(paths, f.path)
+			doubtful = append(doubtful, f)
+			paths = append(paths, f.path)
 		}
 	}
 	answers, err := ignored(paths)

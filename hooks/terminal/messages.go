@@ -56,10 +56,10 @@ func (s *Service) post(tx *store.Tx, session store.TerminalSession, m store.Term
 	default:
 		text = md.Format("%s It reads this after its next tool call, or when it finishes.", text)
 	}
-	return s.reportOn(tx, m, outbox.Message{Text: text, Silent: true, Tag: mailTag(m)})
+	return s.reportOn(tx, m, outbox.Message{Text: text, Silent: true, Tag: messageTag(m)})
 }
 
-func mailTag(m store.TerminalMessage) string { return fmt.Sprint("terminal:message:", m.ID) }
+func messageTag(m store.TerminalMessage) string { return fmt.Sprint("terminal:message:", m.ID) }
 
 // reportOn tells the owner what has become of a message.
 func (s *Service) reportOn(tx *store.Tx, m store.TerminalMessage, say outbox.Message) error {
@@ -70,8 +70,8 @@ func (s *Service) reportOn(tx *store.Tx, m store.TerminalMessage, say outbox.Mes
 	return s.Outbox.Send(tx, m.From, say)
 }
 
-// takeMail claims what waits for a call, as words for Claude.
-func (s *Service) takeMail(c *call) (string, error) {
+// claimMessages claims what waits for a call, as words for Claude.
+func (s *Service) claimMessages(c *call) (string, error) {
 	if c.mode != Remote {
 		return "", nil
 	}
@@ -82,7 +82,9 @@ func (s *Service) takeMail(c *call) (string, error) {
 	var texts []string
 	for _, m := range stored {
 		if m.Session == c.session.ID && !s.claimed[m.ID] && (m.Agent == c.Agent || c.Name == stop) {
-			s.claimed[m.ID], c.taken, texts = true, append(c.taken, m), append(texts, m.Text)
+			s.claimed[m.ID] = true
+			c.taken = append(c.taken, m)
+			texts = append(texts, m.Text)
 		}
 	}
 	if len(texts) == 0 {
@@ -91,16 +93,16 @@ func (s *Service) takeMail(c *call) (string, error) {
 	return "The user is away from the keyboard, and sent this from their phone through Conduit:\n\n" + strings.Join(texts, "\n\n"), nil
 }
 
-func (s *Service) mailAsContext(c *call) (Output, error) {
-	words, err := s.takeMail(c)
+func (s *Service) messagesAsContext(c *call) (Output, error) {
+	words, err := s.claimMessages(c)
 	if words == "" {
 		return Output{}, err
 	}
 	return Output{Specific: &specific{Event: c.Name, Context: words}}, nil
 }
 
-func (s *Service) mailAsInstruction(c *call) (Output, error) {
-	words, err := s.takeMail(c)
+func (s *Service) messagesAsInstruction(c *call) (Output, error) {
+	words, err := s.claimMessages(c)
 	if words == "" {
 		return Output{}, err
 	}
@@ -115,8 +117,8 @@ func (s *Service) mailAsInstruction(c *call) (Output, error) {
 	return block(words), nil
 }
 
-// settleTaken removes the messages that an answer has carried, or frees them for the next hook.
-func (s *Service) settleTaken(c *call, delivered bool) {
+// settleClaimed removes the messages that an answer has carried, or frees them for the next hook.
+func (s *Service) settleClaimed(c *call, delivered bool) {
 	if len(c.taken) == 0 {
 		return
 	}
@@ -125,7 +127,7 @@ func (s *Service) settleTaken(c *call, delivered bool) {
 			return nil
 		}
 		for _, m := range c.taken {
-			said := outbox.Message{Text: md.Format("📨 Delivered to %s.", sessionLabel(s.Renderer, c.session)), Silent: true, Tag: mailTag(m)}
+			said := outbox.Message{Text: md.Format("📨 Delivered to %s.", sessionLabel(s.Renderer, c.session)), Silent: true, Tag: messageTag(m)}
 			if err := errors.Join(tx.RemoveTerminalMessage(m.ID), s.reportOn(tx, m, said)); err != nil {
 				return err
 			}
@@ -147,8 +149,8 @@ func (s *Service) settleTaken(c *call, delivered bool) {
 	}
 }
 
-// returnStranded gives back the messages that can no longer reach their session.
-func (s *Service) returnStranded(tx *store.Tx) error {
+// returnUndeliverable gives back the messages that can no longer reach their session.
+func (s *Service) returnUndeliverable(tx *store.Tx) error {
 	stored, err := tx.TerminalMessages()
 	if err != nil {
 		return err
@@ -163,7 +165,7 @@ func (s *Service) returnStranded(tx *store.Tx) error {
 		}
 		why, err := s.unreachable(tx.Reader, session)
 		if err == nil && why != "" {
-			err = errors.Join(tx.RemoveTerminalMessage(m.ID), s.Outbox.Remove(tx, m.From, mailTag(m)), s.reportOn(tx, m, outbox.Message{
+			err = errors.Join(tx.RemoveTerminalMessage(m.ID), s.Outbox.Remove(tx, m.From, messageTag(m)), s.reportOn(tx, m, outbox.Message{
 				Text: md.Paragraphs(s.notDelivered(session, why), md.Quote(m.Text)), Kind: store.Failure,
 			}))
 		}
@@ -179,7 +181,7 @@ func (s *Service) notDelivered(session store.TerminalSession, why string) md.Doc
 }
 
 func (s *Service) prune(tx *store.Tx, cutoff time.Time) error {
-	if err := errors.Join(s.returnStranded(tx), tx.PruneTerminalSessions(cutoff)); err != nil {
+	if err := errors.Join(s.returnUndeliverable(tx), tx.PruneTerminalSessions(cutoff)); err != nil {
 		return err
 	}
 	live, err := s.sessions(tx.Reader)
