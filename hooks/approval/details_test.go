@@ -77,7 +77,7 @@ func TestDetailsGrowNoFasterThanTheInput(t *testing.T) {
 		g.call("mcp__a__b", fields{"deep": json.RawMessage(deep)}),
 		g.call("Edit", fields{"file_path": g.write("a", strings.Repeat("a", 3000)), "old_string": "a", "new_string": strings.Repeat("b", 3000), "replace_all": true}),
 	} {
-		if size := len(g.describe(store.Request{Call: call}).plain()); size > 2*len(call.Input) {
+		if size := len(callDetails(g.Describe(store.Request{Call: call})).plain()); size > 2*len(call.Input) {
 			t.Errorf("%d bytes for %s became %d", len(call.Input), call.Tool, size)
 		}
 	}
