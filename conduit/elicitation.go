@@ -2,8 +2,6 @@ package conduit
 
 import (
 	"encoding/json"
-	"slices"
-	"time"
 
 	"conduit/conduit/claude"
 	"conduit/conduit/store"
@@ -21,9 +19,16 @@ func (c *conversation) serverAsked(e claude.ServerAsked) {
 	delete(ch.calls, e.RequestID) // No result comes for it.
 	c.save(func(tx *store.Tx) error { return c.absorbLateAnswers(tx, use.Call) })
 
+	// The server is answered however the request ends, since its tool call waits until then.
+	answer := func(c *conversation, a *ask, q store.Request) {
+		if c.child == ch && !ch.stopping {
+			c.closeAsk(a)
+			ch.Send(serverAnswer(e, q))
+		}
+	}
 	err := c.review(use, nil)
 	if err == nil && use.State == "" {
-		if err = c.askForServer(e, use); err == nil {
+		if err = c.askOwner(e.RequestID, use, answer); err == nil {
 			return
 		}
 	}
@@ -33,27 +38,6 @@ func (c *conversation) serverAsked(e claude.ServerAsked) {
 	}
 	c.logDecision(use)
 	ch.Send(serverAnswer(e, use.Request))
-}
-
-// askForServer answers the server however the request ends, since its tool call waits until then.
-func (c *conversation) askForServer(e claude.ServerAsked, use *toolUse) (err error) {
-	ch, a := c.child, &ask{id: e.RequestID, use: use, since: time.Now()}
-	a.request, err = c.Requests.Open(use.Request, func(q store.Request) {
-		c.all.post(q.Conversation, func(c *conversation) {
-			if c.child != ch || ch.stopping {
-				return
-			}
-			ch.asks = slices.DeleteFunc(ch.asks, func(other *ask) bool { return other == a })
-			if t := c.current(); t != nil {
-				t.calmUntil = time.Now()
-			}
-			ch.Send(serverAnswer(e, q))
-		})
-	})
-	if err == nil {
-		ch.asks = append(ch.asks, a)
-	}
-	return err
 }
 
 func serverAnswer(e claude.ServerAsked, q store.Request) claude.AnswerServer {

@@ -196,7 +196,7 @@ func (c *conversation) decide(id string, use *toolUse) {
 	}
 	err = c.review(use, check)
 	if err == nil && use.State == "" {
-		if err = c.askOwner(id, use); err == nil {
+		if err = c.askOwner(id, use, (*conversation).holdAnswer); err == nil {
 			return
 		}
 	}
@@ -228,10 +228,11 @@ func (c *conversation) review(use *toolUse, check *CheckResult) error {
 	return c.all.tools.gate.Review(&use.Request, check)
 }
 
-func (c *conversation) askOwner(id string, use *toolUse) (err error) {
+// askOwner opens a request for the child's question id. answered runs in the loop, however that ends.
+func (c *conversation) askOwner(id string, use *toolUse, answered func(*conversation, *ask, store.Request)) (err error) {
 	a := &ask{id: id, use: use, since: time.Now()}
 	a.request, err = c.Requests.Open(use.Request, func(q store.Request) {
-		c.all.post(q.Conversation, func(*conversation) { a.settled = &q })
+		c.all.post(q.Conversation, func(c *conversation) { answered(c, a, q) })
 	})
 	if err != nil {
 		return err
@@ -239,6 +240,17 @@ func (c *conversation) askOwner(id string, use *toolUse) (err error) {
 	use.logged = true
 	c.child.asks = append(c.child.asks, a)
 	return nil
+}
+
+// holdAnswer keeps the owner's answer until the child has a slot to go on in.
+func (*conversation) holdAnswer(a *ask, q store.Request) { a.settled = &q }
+
+// closeAsk forgets a question whose answer the child is about to get.
+func (c *conversation) closeAsk(a *ask) {
+	c.child.asks = slices.DeleteFunc(c.child.asks, func(other *ask) bool { return other == a })
+	if t := c.current(); t != nil {
+		t.calmUntil = time.Now()
+	}
 }
 
 func (c *conversation) logDecision(use *toolUse) {
@@ -255,10 +267,7 @@ func (c *conversation) passOnDecisions() {
 		if a.settled == nil {
 			continue
 		}
-		c.child.asks = slices.DeleteFunc(c.child.asks, func(other *ask) bool { return other == a })
-		if t := c.current(); t != nil {
-			t.calmUntil = time.Now()
-		}
+		c.closeAsk(a)
 		if a.settled.State == store.Allowed && c.all.tools.gate.Recheck(a.request, a.use.Call) {
 			c.decide(a.id, a.use)
 			continue
