@@ -182,14 +182,14 @@ func TestASessionsModeBeatsItsProjectsWhichBeatsTheGlobalOne(t *testing.T) {
 		{"/afk inherit", "session is local"},
 		{"/afk:project", "session is remote"},
 		{"/afk:status", "session is remote"},
-		{"/afk sideways", "is no mode"},
+		{"/afk sideways", "is not a mode"},
 		{"/afk on", "keyboard back"},
 	} {
 		g.contains(g.hook(userPromptSubmit, fields{"prompt": step.typed}).wait(), `"block"`, step.want)
 	}
 	g.undecided(g.hook(userPromptSubmit, fields{"prompt": "/afkx on"}).wait())
 	g.say("/afk off")
-	g.press("Local everywhere", "remote by its own switch")
+	g.press("Local everywhere", "remote (set for this session)")
 	g.undecided(g.hook(permissionRequest, bash("make")).wait())
 
 	modes := Modes{Global: Local, Projects: []Project{{"", "/a/b", ReadOnly}, {"", "/a", Remote}, {"laptop", "/", Remote}}}

@@ -34,7 +34,7 @@ func ParseMode(word string) (Mode, error) {
 	case "inherit", "unset":
 		return Inherit, nil
 	}
-	return "", fmt.Errorf("%q is no mode: use on, off, readonly or inherit", word)
+	return "", fmt.Errorf("%q is not a mode: use on, off, readonly or inherit", word)
 }
 
 // Toggled is what a bare afk switches to.

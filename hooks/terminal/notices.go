@@ -66,7 +66,7 @@ func (s *Service) prompted(_ context.Context, c *call) (Output, error) {
 	return s.messagesAsContext(c)
 }
 
-func (s *Service) remarked(_ context.Context, c *call) (Output, error) {
+func (s *Service) passOnNotice(_ context.Context, c *call) (Output, error) {
 	if c.Name == preCompact {
 		return Output{}, s.notify(c, s.settings.NotifyCompaction, s.quietNotice(c, "🗜", "Compacting", c.Trigger))
 	}

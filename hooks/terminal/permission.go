@@ -127,7 +127,7 @@ func (s *Service) decideDialog(ctx context.Context, c *call) (store.Request, err
 
 func timedOut(q store.Request) bool { return q.State == store.Withdrawn && q.Decision.By == byTimeOut }
 
-func (s *Service) permit(ctx context.Context, c *call) (Output, error) {
+func (s *Service) permissionAsked(ctx context.Context, c *call) (Output, error) {
 	// That it asks again shows that an earlier denial held.
 	s.takeAnswered(c, func(q store.Request) bool { return q.State != store.Allowed })
 	q, err := s.decideDialog(ctx, c)

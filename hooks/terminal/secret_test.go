@@ -58,7 +58,7 @@ func TestALabelShowsNoPartOfASecret(t *testing.T) {
 	for _, command := range []string{"/afk", "/sessions", "/msg", "/afk " + botToken, "/afk on " + filler(40) + botToken} {
 		g.say(command)
 	}
-	g.contains(g.shown(), "Session started", "Notice", "Project /x", "Reply to this", "is no mode", "is called")
+	g.contains(g.shown(), "Session started", "Notice", "Project /x", "Reply to this", "is not a mode", "is called")
 	g.sentNoPartOfTheToken()
 }
 

@@ -58,7 +58,7 @@ func (s SessionStatus) describe(renderer *md.Renderer) string {
 		state = "waiting for you"
 	}
 	if s.Mode != "" {
-		mode += " by its own switch"
+		mode += " (set for this session)"
 	}
 	return fmt.Sprintf("%s: %s, %s, active %s ago", sessionLabel(renderer, s.TerminalSession), state, mode, md.Elapsed(time.Since(s.SeenAt)))
 }

@@ -105,7 +105,7 @@ func (s *Service) handler(event string) func(context.Context, *call) (Output, er
 	case preToolUse:
 		return s.screen
 	case permissionRequest:
-		return s.permit
+		return s.permissionAsked
 	case postToolUse, postToolUseFailure:
 		return s.toolEnded
 	case stop:
@@ -113,19 +113,19 @@ func (s *Service) handler(event string) func(context.Context, *call) (Output, er
 	case subagentStop:
 		return s.subagentFinished
 	case preCompact, notification:
-		return s.remarked
+		return s.passOnNotice
 	}
 	return nil
 }
 
-// loadSession finds an event's session and mode. Hooks run around every tool call, so it writes only what is news.
+// loadSession finds an event's session and mode. Hooks run around every tool call, so it writes only what has changed.
 func (s *Service) loadSession(c *call) (err error) {
 	c.session, err = s.DB.TerminalSessionNamed(c.Host, c.Session)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	isNews := stateAfter(c.Event, c.session.State) != c.session.State || s.follow(c.Event, c.session.Doing) != c.session.Doing
-	if isNews || time.Since(c.session.SeenAt) > time.Minute {
+	hasChanged := stateAfter(c.Event, c.session.State) != c.session.State || s.follow(c.Event, c.session.Doing) != c.session.Doing
+	if hasChanged || time.Since(c.session.SeenAt) > time.Minute {
 		err = s.DB.Update(func(tx *store.Tx) error {
 			row, err := tx.TerminalSessionNamed(c.Host, c.Session)
 			if err != nil && !errors.Is(err, store.ErrNotFound) {
