@@ -99,7 +99,8 @@ func (t calendarTools) list(ctx context.Context, _ conduit.Caller, in listInput)
 	if err != nil {
 		return "", err
 	}
-	events, all := []listedEvent{}, t.accounts.withCalendar()
+	events := []listedEvent{}
+	all := t.accounts.withCalendar()
 	var problems []string
 	for _, a := range all {
 		found, err := a.calendar.Events(ctx, backend.Query{Period: period, Words: in.Query, Limit: maxEvents + 1})
@@ -143,7 +144,8 @@ type freeInput struct {
 	Minutes   uint16 `json:"minutes,omitempty" jsonschema:"The shortest slot of use. By default, 30."`
 }
 
-func clock(text string) (time.Duration, error) {
+// parseClock reads a time of day as the time after midnight.
+func parseClock(text string) (time.Duration, error) {
 	text = strings.TrimSpace(text)
 	if text == "24:00" {
 		return 24 * time.Hour, nil
@@ -160,8 +162,8 @@ func (t calendarTools) free(ctx context.Context, _ conduit.Caller, in freeInput)
 	var period agenda.Span
 	var errs [3]error
 	period, errs[0] = t.period(in.From, in.To, 1)
-	hours.From, errs[1] = clock(cmp.Or(in.DayStarts, "08:00"))
-	hours.To, errs[2] = clock(cmp.Or(in.DayEnds, "18:00"))
+	hours.From, errs[1] = parseClock(cmp.Or(in.DayStarts, "08:00"))
+	hours.To, errs[2] = parseClock(cmp.Or(in.DayEnds, "18:00"))
 	if now := time.Now().In(t.zone.Location()).Truncate(time.Minute).Add(time.Minute); period.Start.Before(now) {
 		period.Start = now
 	}

@@ -101,7 +101,7 @@ func oneMail(db store.Reader, id string) ([]store.Mail, error) {
 	return []store.Mail{m}, err
 }
 
-// queueTap only records the tap, as a tap must not wait for the calendar.
+// queueTap records a tap for triage to carry out, so that the tap does not wait for the calendar.
 func (s *Service) queueTap(a *conduit.Action, doing string, find func(store.Reader, string) ([]store.Mail, error), applies func(*store.Appointment) bool) error {
 	return a.Update(func(tx *store.Tx) error {
 		mails, err := find(tx.Reader, a.Params.Text(0))
@@ -109,7 +109,7 @@ func (s *Service) queueTap(a *conduit.Action, doing string, find func(store.Read
 			return err
 		}
 		if len(mails) == 0 {
-			return errors.New("that was too long ago: change it in your calendar")
+			return errors.New("that notice was sent too long ago for its button to work: change the event in your calendar")
 		}
 		if _, err := s.accounts.holding(mails[0].ID); err != nil {
 			return err
@@ -117,14 +117,15 @@ func (s *Service) queueTap(a *conduit.Action, doing string, find func(store.Read
 		queued := 0
 		for _, m := range mails {
 			if m.State == store.MailDone && m.Event != nil && applies(m.Event) {
-				m.State, queued = store.MailTapped, queued+1
+				m.State = store.MailTapped
+				queued++
 				err = errors.Join(err, tx.SaveMail(m))
 			}
 		}
 		if queued == 0 {
 			return requests.ErrSettled
 		}
-		a.Toast(md.Format("%s %s.", doing, md.Count(queued, "change")))
+		a.Toast(md.Format("%s %s in your calendar.", doing, md.Count(queued, "change")))
 		tx.OnCommit(s.accounts.wake)
 		return err
 	})

@@ -162,7 +162,8 @@ func (t mailTools) read(ctx context.Context, caller conduit.Caller, in readInput
 		return "", err
 	}
 	t.captions.note(in.ID, l.From, l.Subject)
-	head, body := "Id: "+in.ID+"\n", []rune(l.Body)
+	head := "Id: " + in.ID + "\n"
+	body := []rune(l.Body)
 	if end := in.Offset + readLength; end < uint(len(body)) {
 		head += fmt.Sprintf("Cut: it has %d characters, and goes on at offset %d\n", len(body), end)
 	}

@@ -24,7 +24,7 @@ func ParsePoint(latitude, longitude string) (store.Point, error) {
 
 // ParsePair reads both at once, such as "48.1372, 11.5756".
 func ParsePair(text string) (store.Point, error) {
-	pair := strings.Trim(strings.TrimPrefix(strings.ToLower(tidy(text)), "geo:"), "()[]@ ")
+	pair := strings.Trim(strings.TrimPrefix(strings.ToLower(collapseSpaces(text)), "geo:"), "()[]@ ")
 	// Commas and spaces also occur within a coordinate, so every cut is tried.
 	found := map[store.Point]bool{}
 	var p store.Point
@@ -50,7 +50,7 @@ var anglePattern = lazy.Regexp(`^([NSEW])? ?([+-])?` + unsigned + `(?: ?°(?: ?`
 
 func parseAngle(text, name, positive, negative string) (float64, error) {
 	plain := strings.NewReplacer(",", ".", "−", "-", "–", "-", "º", "°", "˚", "°", "''", `"`, "″", `"`, "”", `"`, "′", "'", "’", "'")
-	match := anglePattern().FindStringSubmatch(plain.Replace(strings.ToUpper(strings.TrimRight(tidy(text), ",; "))))
+	match := anglePattern().FindStringSubmatch(plain.Replace(strings.ToUpper(strings.TrimRight(collapseSpaces(text), ",; "))))
 	if match == nil {
 		return 0, fmt.Errorf("%q is not a %s: write degrees, such as -33.8568 or 33°51'24\"%s", md.Line(text, 40).Unredacted(), name, negative)
 	}
@@ -85,7 +85,7 @@ func ParseRadius(text string) (float64, error) {
 		"": 1, "m": 1, "meter": 1, "metre": 1, "km": 1000, "kilometer": 1000, "kilometre": 1000,
 		"ft": 0.3048, "feet": 0.3048, "yd": 0.9144, "yard": 0.9144, "mi": 1609.344, "mile": 1609.344,
 	}
-	match := radiusPattern().FindStringSubmatch(strings.ToLower(tidy(text)))
+	match := radiusPattern().FindStringSubmatch(strings.ToLower(collapseSpaces(text)))
 	if match == nil || match[1]+match[3] == "" || metres[match[4]] == 0 {
 		return 0, fmt.Errorf("%q is not a radius: write it like 150, 150m, 1.5km or 500ft", md.Line(text, 40).Unredacted())
 	}
@@ -96,4 +96,4 @@ func ParseRadius(text string) (float64, error) {
 	return radius, checkRadius(radius)
 }
 
-func tidy(s string) string { return strings.Join(strings.Fields(s), " ") }
+func collapseSpaces(s string) string { return strings.Join(strings.Fields(s), " ") }

@@ -39,7 +39,7 @@ type Draft struct {
 func sameName(a, b string) bool { return strings.EqualFold(cleanName(a), cleanName(b)) }
 
 func cleanName(name string) string {
-	return norm.NFC.String(strings.ReplaceAll(tidy(name), "’", "'"))
+	return norm.NFC.String(strings.ReplaceAll(collapseSpaces(name), "’", "'"))
 }
 
 // Find looks a place up by its name, whatever the case and spacing.

@@ -148,7 +148,7 @@ func (t *Tracker) list(_ context.Context, _ conduit.Caller, in listInput) (strin
 	entries, err := List(t.DB.Reader)
 	var rows []string
 	for _, e := range entries {
-		if tidy(in.Name) == "" || sameName(e.Name, in.Name) {
+		if collapseSpaces(in.Name) == "" || sameName(e.Name, in.Name) {
 			rows = append(rows, e.Describe(in.Coordinates))
 		}
 	}
