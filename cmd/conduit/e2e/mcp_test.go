@@ -29,11 +29,12 @@ func TestATerminalSessionUsesTheToolsWithTheSameCards(t *testing.T) {
 	w := newWorld(t)
 	w.registerMCP("conduit")
 	w.start()
-	prompt := w.model.Script("a", memoryTool("remember", "fact", "Deploys go out on Tuesday"),
-		memoryTool("search_history", "query", "deploys"), memoryTool("forget", "id", 1))
+	prompt := w.model.Script("a", memoryTool("remember", "fact", "Deploys go out on Tuesday"), memoryTool("forget", "id", 1))
 	p := &process{Cmd: exec.CommandContext(t.Context(), w.env["CONDUIT_CLAUDE"], "-p", prompt, "--permission-mode", "default", "--allowedTools", "mcp__conduit")}
 	p.Env, p.Dir, p.Stdout, p.Stderr = claudetest.Environ(w.env), w.work, &p.stdout, &p.stderr
 	w.launch(p)
+	// Claude Code asks nothing here, and Conduit cannot see what the session has read.
+	w.contains(w.press("Allow", "Deploys go out on Tuesday").Text, "terminal · project")
 	w.contains(w.card("Undo", "Deploys go out on Tuesday").Text, "terminal · project")
 	w.contains(w.press("Deny", "Forget fact 1").Text, "terminal · project")
 	if status := w.wait(p); status != 0 {
@@ -96,6 +97,7 @@ func TestTheMCPCommandOutlastsTheDaemon(t *testing.T) {
 		w.phone.WaitChange(card, "the card to be withdrawn", func(m telegramtest.Message) bool { return strings.Contains(m.Text, "Withdrawn by "+by) })
 	}
 
+	w.cli("place", "add", "home", "--at", "-33.9, -70.7") // so that the tools for places are offered
 	w.start()
 	w.until("the tools to be announced", func() bool {
 		listed, err := session.ListTools(t.Context(), nil)
@@ -103,11 +105,17 @@ func TestTheMCPCommandOutlastsTheDaemon(t *testing.T) {
 		// They are added one by one, in the order of their names.
 		return len(changed) > 0 && slices.ContainsFunc(listed.Tools, func(tool *mcp.Tool) bool { return tool.Name == "search_history" })
 	})
-	w.contains(<-save(t.Context(), "first"), "Saved as fact 1")
-	w.contains(<-call(t.Context(), "search_history", nil), "No past exchange") // from now on, saving asks
+	output := save(t.Context(), "first")
+	w.press("Allow", "first")
+	w.contains(<-output, "Saved as fact 1")
+	<-call(t.Context(), "list_places", map[string]any{"coordinates": true})
+	w.contains(<-call(t.Context(), "search_history", nil), "No past exchange") // from now on, that asks
+	output = call(t.Context(), "list_places", map[string]any{"coordinates": true})
+	w.press("Deny", "Give Claude your places")
+	w.contains(<-output, "denied")
 
 	ctx, cancel := context.WithCancel(t.Context())
-	output := save(ctx, "cancelled")
+	output = save(ctx, "cancelled")
 	card := w.card("Allow", "cancelled")
 	cancel()
 	<-output
@@ -119,7 +127,7 @@ func TestTheMCPCommandOutlastsTheDaemon(t *testing.T) {
 		w.phone.Say(fmt.Sprint("/memory delete ", 90+i))
 		w.see(fmt.Sprint("no saved fact ", 90+i)) // messages go in order, so the card is now on record as sent
 		end()
-		w.contains(<-output, "the daemon stopped during this call")
+		w.contains(<-output, "Conduit stopped during this call")
 		w.contains(<-call(t.Context(), "recall", nil), "conduit service start")
 		w.start()
 		withdrawn(card, "")
