@@ -42,7 +42,7 @@ func ParseCron(spec string, zone *time.Location) (Cron, error) {
 	if len(spec) > longestSpec {
 		return Cron{}, fmt.Errorf("a schedule can be at most %d characters long", longestSpec)
 	}
-	c := Cron{spec: tidy(strings.ToLower(spec)), zone: zone}
+	c := Cron{spec: oneLine(strings.ToLower(spec)), zone: zone}
 	if err := c.parse(); err != nil {
 		return Cron{}, fmt.Errorf("the schedule %q cannot be used: %w", spec, err)
 	}

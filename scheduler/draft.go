@@ -92,13 +92,13 @@ func (ts *TaskStore) Apply(db store.Reader, t store.Task, d Draft) (p Plan, err 
 }
 
 func (d Draft) applyWords(s *store.TaskSettings) error {
-	lower := func(text string) string { return strings.ToLower(tidy(text)) }
-	setIfGiven(&s.Name, d.Name, tidy)
+	lower := func(text string) string { return strings.ToLower(oneLine(text)) }
+	setIfGiven(&s.Name, d.Name, oneLine)
 	setIfGiven(&s.Prompt, d.Prompt, func(text string) string { return strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")) })
 	setIfGiven(&s.Notify, d.Notify, lower)
 	setIfGiven(&s.Session, d.Session, lower)
-	setIfGiven(&s.Model, d.Model, tidy)
-	setIfGiven(&s.MemoryQuery, d.MemoryQuery, tidy)
+	setIfGiven(&s.Model, d.Model, oneLine)
+	setIfGiven(&s.MemoryQuery, d.MemoryQuery, oneLine)
 	if strings.EqualFold(s.Model, "default") {
 		s.Model = ""
 	}

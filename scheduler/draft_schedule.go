@@ -52,7 +52,7 @@ func (ts *TaskStore) applySchedule(t *store.Task, d Draft) error {
 }
 
 func (ts *TaskStore) applyPause(t *store.Task, d Draft, now time.Time) error {
-	until := tidy(d.PauseUntil)
+	until := oneLine(d.PauseUntil)
 	switch {
 	case until != "" && !t.At.IsZero():
 		return errNoSeries

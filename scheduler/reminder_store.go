@@ -172,7 +172,7 @@ func parseNag(typed string) (time.Duration, error) {
 	if meansNone(typed) {
 		return 0, nil
 	}
-	every, err := config.ParseTaskDuration(strings.TrimPrefix(strings.ToLower(tidy(typed)), "every "))
+	every, err := config.ParseTaskDuration(strings.TrimPrefix(strings.ToLower(oneLine(typed)), "every "))
 	if err == nil && every < time.Minute {
 		return 0, errors.New("a reminder can nag at most once a minute")
 	}

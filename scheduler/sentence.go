@@ -63,7 +63,7 @@ func splitSentence(sentence string, now time.Time) (text, when string, found boo
 			{sentence[:words[beforeEnd][1]], sentence[words[beforeEnd+1][0]:], wordAt(beforeEnd)},
 			{sentence[words[afterStart][0]:], sentence[:words[n][1]], strings.TrimPrefix(strings.ToLower(wordAt(afterStart)), "the")},
 		} {
-			when := strings.TrimRight(tidy(cut.when), ",:.!")
+			when := strings.TrimRight(oneLine(cut.when), ",:.!")
 			if !isSurelyTime(when, now) {
 				continue
 			}

@@ -20,8 +20,8 @@ func (d SeriesDraft) hasPattern() bool { return !isBlank(d.Cron) || !isBlank(d.R
 func (ts *TaskStore) applySeries(r *store.Recurrence, d SeriesDraft, now time.Time) (changed bool, err error) {
 	before := *r
 	rule, ruleStart, ruleZone := splitRRule(d.RRule)
-	d.Starts, d.Ends = cmp.Or(tidy(d.Starts), ruleStart), tidy(d.Ends)
-	zone, err := ts.zone(cmp.Or(tidy(d.Zone), ruleZone, r.Zone))
+	d.Starts, d.Ends = cmp.Or(oneLine(d.Starts), ruleStart), oneLine(d.Ends)
+	zone, err := ts.zone(cmp.Or(oneLine(d.Zone), ruleZone, r.Zone))
 	if err != nil {
 		return false, err
 	}
@@ -87,7 +87,7 @@ func (ts *TaskStore) checkTimeLeft(r store.Recurrence, now time.Time) error {
 // Upcoming lists the first times of a schedule that is set now, or else those from a time that was typed.
 // A rule starts at that time, and may include it. A cron schedule lists only later times.
 func (ts *TaskStore) Upcoming(d SeriesDraft, from string, count int) ([]time.Time, error) {
-	zone, err := ts.zone(tidy(d.Zone))
+	zone, err := ts.zone(oneLine(d.Zone))
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +116,7 @@ func (ts *TaskStore) Upcoming(d SeriesDraft, from string, count int) ([]time.Tim
 
 // pauseUntil takes a date, or "now" to resume at once and bring back what was skipped.
 func (ts *TaskStore) pauseUntil(r *store.Recurrence, typed string, now time.Time) error {
-	if meansNone(typed) || strings.EqualFold(tidy(typed), "now") {
+	if meansNone(typed) || strings.EqualFold(oneLine(typed), "now") {
 		r.PausedUntil, r.Skipped = time.Time{}, time.Time{}
 		return nil
 	}

@@ -54,7 +54,7 @@ func (s *Scheduler) checkPlan(caller conduit.Caller, key *taskKey, in newTask, t
 	result.Details = s.changes(db, before, p)
 	for _, typed := range []string{orEmpty(in.At), orEmpty(in.Starts), orEmpty(in.Ends), in.PauseUntil} {
 		if isDelay(typed) {
-			result.Details = append(result.Details, conduit.Detail{Label: "Counted from your tap", Text: tidy(typed)})
+			result.Details = append(result.Details, conduit.Detail{Label: "Counted from your tap", Text: oneLine(typed)})
 		}
 	}
 	if in.Trial {

@@ -43,7 +43,7 @@ func (ts *TaskStore) Find(db store.Reader, key string) (store.Task, error) {
 
 // find is Find among what can be seen from a chat.
 func find(db store.Reader, key string, here store.MadeIn) (store.Task, error) {
-	key = tidy(key)
+	key = oneLine(key)
 	t, err := db.Task(strings.ToLower(key))
 	if err == nil && canSee(here, t.MadeIn) || err != nil && !errors.Is(err, store.ErrNotFound) {
 		return t, err

@@ -44,7 +44,7 @@ type search struct {
 }
 
 func (q search) finds(text string) bool {
-	return strings.Contains(strings.ToLower(text), strings.ToLower(tidy(q.Matching)))
+	return strings.Contains(strings.ToLower(text), strings.ToLower(oneLine(q.Matching)))
 }
 
 func (s *Scheduler) addTaskTools(r *conduit.Router) {
@@ -178,7 +178,7 @@ func (s *Scheduler) savePlan(caller conduit.Caller, key *taskKey, in newTask) (s
 // as unprompted, which would pass it on to Claude.
 func (s *Scheduler) sendAddress(tx *store.Tx, p Plan) error {
 	return s.notify(tx, madeIn(p.MadeIn.Conversation, store.Owner), outbox.Message{Silent: true, Text: md.Format(
-		"🔑 A POST to this address runs %s, with its body as material. Keep it secret. It is shown only now.\n\n%s", md.Bold(p.Name), md.Block("", p.WebhookURL))})
+		"🔑 A POST to this address runs %s. Claude is given the request's body as information, not as instructions. Keep the address secret, and copy it now: it is not shown again.\n\n%s", md.Bold(p.Name), md.Block("", p.WebhookURL))})
 }
 
 func (s *Scheduler) listTasks(_ context.Context, caller conduit.Caller, q search) (string, error) {

@@ -13,14 +13,14 @@ import (
 // mostShown is how many items a list in a message has, before it says how many more there are.
 const mostShown = 10
 
-// tidy puts text on one line, with single spaces.
-func tidy(text string) string { return strings.Join(strings.Fields(text), " ") }
+// oneLine puts text on one line, with single spaces.
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 
 // meansNone says whether a word takes a setting away.
 func meansNone(text string) bool {
-	return slices.Contains([]string{"none", "never", "off"}, strings.ToLower(tidy(text)))
+	return slices.Contains([]string{"none", "never", "off"}, strings.ToLower(oneLine(text)))
 }
 
 func checkLength(what, text string, longest int) error {

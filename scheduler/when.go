@@ -89,7 +89,7 @@ func checkFuture(t, now time.Time) error {
 
 // spellOutNumbers tidies a phrase, and makes "in 1 hour" of "In an hour".
 func spellOutNumbers(text string) string {
-	text = tidy(strings.ToLower(text))
+	text = oneLine(strings.ToLower(text))
 	text = strings.NewReplacer("in half an hour", "in 30m", "in an ", "in 1 ", "in a ", "in 1 ").Replace(text)
 	for i, name := range strings.Fields("one two three four five six seven eight nine ten eleven twelve") {
 		text = strings.Replace(text, "in "+name+" ", fmt.Sprint("in ", i+1, " "), 1)
@@ -124,7 +124,7 @@ func readPhrase(text string, now time.Time) (phrase, error) {
 
 func readDateAndTime(text string, now time.Time) (phrase, error) {
 	text = dottedAMPM().ReplaceAllString(isoSeparator().ReplaceAllString(text, "$1 $2"), "${1}m")
-	text = tidy(strings.ReplaceAll(fraction().ReplaceAllString(text, "$1"), ",", " "))
+	text = oneLine(strings.ReplaceAll(fraction().ReplaceAllString(text, "$1"), ",", " "))
 	if match := offsetAtEnd().FindStringSubmatch(text); match != nil {
 		text = strings.TrimSuffix(text, match[2])
 		now = now.In(fixedZone(match[2]))
@@ -152,7 +152,7 @@ func readDateAndTime(text string, now time.Time) (phrase, error) {
 func cutTimeOfDay(text string, today time.Time) (date, clock, part string) {
 	if match := partOfDay().FindStringSubmatch(text); match != nil {
 		part = match[1]
-		text = tidy(strings.Replace(text, match[0], " ", 1))
+		text = oneLine(strings.Replace(text, match[0], " ", 1))
 	}
 	for _, clockTime := range clockTimes {
 		if at := clockTime().FindStringSubmatchIndex(text); at != nil {
@@ -161,7 +161,7 @@ func cutTimeOfDay(text string, today time.Time) (date, clock, part string) {
 			break
 		}
 	}
-	date = tidy(fillers().ReplaceAllString(text, " "))
+	date = oneLine(fillers().ReplaceAllString(text, " "))
 	isDate := func(text string) bool {
 		_, err := parseDate(text, today, func(time.Time) bool { return true })
 		return err == nil

@@ -10,7 +10,6 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/md"
-	"conduit/conduit/outbox"
 	"conduit/conduit/store"
 )
 
@@ -18,7 +17,6 @@ const (
 	maxFact        = 1000 // characters
 	maxKeywords    = 500  // characters
 	factsPerRecall = 20
-	undoButton     = "unsave"
 )
 
 type rememberInput struct {
@@ -84,7 +82,8 @@ func (m *memory) addFactTools(r *conduit.Router) {
 	})
 }
 
-func remembered(db store.Reader, id int64) (store.Fact, error) {
+// savedFact finds a fact that has not been forgotten.
+func savedFact(db store.Reader, id int64) (store.Fact, error) {
 	f, err := db.Fact(id)
 	if errors.Is(err, store.ErrNotFound) || !f.ForgottenAt.IsZero() {
 		return f, fmt.Errorf("there is no saved fact %d", id)
@@ -103,7 +102,7 @@ func (m *memory) checkRemember(c conduit.Caller, in rememberInput) (conduit.Chec
 	}
 	var old store.Fact
 	if in.Replaces != 0 {
-		if old, err = remembered(m.DB.Reader, in.Replaces); err != nil {
+		if old, err = savedFact(m.DB.Reader, in.Replaces); err != nil {
 			return v, err
 		}
 		v.Details = append(v.Details, conduit.Detail{Label: fmt.Sprint("In place of fact ", old.ID), Language: "text", Text: old.Text})
@@ -146,7 +145,7 @@ func (m *memory) remember(_ context.Context, c conduit.Caller, in rememberInput)
 }
 
 func (m *memory) checkForget(c conduit.Caller, in forgetInput) (conduit.CheckResult, error) {
-	f, err := remembered(m.DB.Reader, in.ID)
+	f, err := savedFact(m.DB.Reader, in.ID)
 	if err == nil {
 		err = m.checkWritable(c)
 	}
@@ -165,7 +164,7 @@ func (m *memory) forget(_ context.Context, c conduit.Caller, in forgetInput) (st
 
 // Forget takes a fact out of the memory, and gives it.
 func Forget(tx *store.Tx, id int64) (store.Fact, error) {
-	f, err := remembered(tx.Reader, id)
+	f, err := savedFact(tx.Reader, id)
 	if err != nil {
 		return f, err
 	}
@@ -186,59 +185,4 @@ func (m *memory) recallTool(_ context.Context, _ conduit.Caller, in recallInput)
 		return "No saved fact matches.", err
 	}
 	return md.JoinParagraphs(conduit.MarkMaterial(m.asMaterial("saved facts", facts)), found.hint()), nil
-}
-
-// change is what one step did to the memory. Either fact may be zero.
-type change struct{ saved, forgot store.Fact }
-
-func (m *memory) announce(tx *store.Tx, c conduit.Caller, done change) error {
-	if done == (change{}) || c.To == (store.Address{}) { // a terminal session, with no chat paired
-		return nil
-	}
-	notice := done.notice()
-	if c.Conversation.ID == 0 || c.Job != "" { // the chat does not show who is at work
-		notice.Text = md.Paragraphs(notice.Text, md.Format("By %s", md.Line(md.Visible(c.Source), 80)))
-	}
-	notice.Reply.Conversation = c.Conversation.ID
-	return m.Outbox.Send(tx, c.To, notice)
-}
-
-func (c change) notice() outbox.Message {
-	return outbox.Message{
-		Text:    md.Paragraphs(quote("🧠 Saved", c.saved), quote("🗑 Forgot", c.forgot)),
-		Buttons: outbox.Row(outbox.NewButton("↩️ Undo", undoButton, "", c.saved.ID, c.forgot.ID)), Silent: true,
-	}
-}
-
-func quote(verb string, f store.Fact) md.Doc {
-	if f.ID == 0 {
-		return md.Doc{}
-	}
-	return md.Format("%s fact %d\n%s", verb, f.ID, md.Quote(md.Visible(f.Text)))
-}
-
-// pressUndo sets each fact's state, where toggling it would let a second tap undo the first.
-func (m *memory) pressUndo(_ context.Context, a *conduit.Action) error {
-	saved, forgot := a.Params.ID(1), a.Params.ID(2) // the first parameter is empty
-	return a.Update(func(tx *store.Tx) error {
-		var lines []md.Doc
-		if forgot != 0 {
-			f, err := tx.Fact(forgot)
-			if errors.Is(err, store.ErrNotFound) {
-				return errors.New("that is too late to undo: a forgotten fact is deleted for good after a day")
-			}
-			if err == nil {
-				err = tx.RestoreFact(f)
-			}
-			if err != nil {
-				return err
-			}
-			lines = append(lines, quote("↩️ Restored", f))
-		}
-		if saved != 0 {
-			lines = append(lines, md.Format("↩️ Undone: fact %d is forgotten.", saved))
-		}
-		a.Revise(outbox.Message{Text: md.Paragraphs(lines...), Silent: true})
-		return tx.ForgetFact(saved)
-	})
 }

@@ -27,7 +27,7 @@ func (m *memory) record(tx *store.Tx, e *conduit.Ending) error {
 	switch {
 	case job.SkipMemoryHooks:
 		return nil
-	case job.Feature != "" && !job.Unattended() && e.Reply.Text.IsEmpty(): // a feature's own business
+	case job.Feature != "" && !job.Unattended() && e.Reply.Text.IsEmpty(): // a feature's hidden turn, which the owner never saw
 		return nil
 	case outcome != store.Answered && outcome != store.Stopped && e.Turn.LastTool == "": // Retry runs the same inputs
 		return nil
@@ -80,8 +80,7 @@ func findExchanges(tx *store.Tx, words []string, below int64) (page, []store.Pas
 func (m *memory) excerpter(words []string, length int) func(string) md.Doc {
 	stems := make([]string, len(words))
 	for i, word := range words {
-		letters := []rune(word) // the index has matched it whatever its ending
-		stems[i] = regexp.QuoteMeta(string(letters[:min(len(letters), max(4, len(letters)-3))]))
+		stems[i] = regexp.QuoteMeta(stemOf(word)) // the index has matched it whatever its ending
 	}
 	anyWord := regexp.MustCompile("(?i)" + strings.Join(stems, "|"))
 	return func(text string) md.Doc {
@@ -142,7 +141,8 @@ func (m *memory) showExchanges(tx *store.Tx, a *conduit.Action, l listing) error
 	if err != nil {
 		return err
 	}
-	text, excerpt := []md.Doc{md.Format("🔎 **Past exchanges**"), md.Text(found.caveat())}, m.excerpter(l.words, 120)
+	text := []md.Doc{md.Format("🔎 **Past exchanges**"), md.Text(found.caveat())}
+	excerpt := m.excerpter(l.words, 120)
 	var buttons []outbox.Button
 	for i, x := range exchanges {
 		sides := md.Lines(labelled(asker(x, "You"), excerpt(x.Asked)), labelled("Claude", excerpt(x.Answer)))

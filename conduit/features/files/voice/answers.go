@@ -65,10 +65,10 @@ func Wire(r *conduit.Router, d *conduit.Deps, o Options) {
 // choose serves /speak and its buttons.
 func (s *speaker) choose(_ context.Context, a *conduit.Action) error {
 	if a.From.Channel != s.Channel {
-		return errors.New("this chat has no voice messages, so send that in Telegram")
+		return errors.New("this chat cannot play voice messages: send /speak in Telegram")
 	}
 	if !s.Config.Voice.CanSpeak() {
-		return errors.New("nothing can speak yet: on Conduit's machine, set `voice.speak_command` to a program such as `espeak-ng --stdout`, " +
+		return errors.New("spoken answers are not set up yet: on Conduit's machine, set `voice.speak_command` to a program such as `espeak-ng --stdout`, " +
 			"or `voice.speak_url` to a service, then send /restart")
 	}
 	choice, known := map[string]string{
