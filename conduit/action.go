@@ -44,7 +44,7 @@ type Action struct {
 	unsaid   []func(*store.Tx) error
 }
 
-// newAction returns no action for what has been handled before.
+// newAction returns nil, and no error, for a command or tap that has been handled before.
 func (cs *Conversations) newAction(o Origin) (*Action, error) {
 	if seen, err := cs.deps.DB.Received(o.Keys[0]); seen || err != nil {
 		return nil, err

@@ -44,7 +44,7 @@ func (c ConversationReport) Backlog() string {
 		parts = append(parts, fmt.Sprint(c.Queued, " queued"))
 	}
 	if c.Held > 0 {
-		parts = append(parts, fmt.Sprint(c.Held, " held behind a button"))
+		parts = append(parts, fmt.Sprint(c.Held, " held until you tap Continue or Retry"))
 	}
 	if c.Requests > 0 {
 		parts = append(parts, md.Count(c.Requests, "open card"))

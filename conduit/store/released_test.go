@@ -161,7 +161,7 @@ func TestTheDatabaseOfTheSecondReleaseOpensWhole(t *testing.T) {
 	check(t, errors.Join(heldErr, runErr, attachedErr, deniedErr, mailErr, undoErr))
 	holds("REQUESTALLOWED22", "Late:true")(held[0].Grant, nil)
 	holds("Name:morning-check", "MaxTurns:20", "Recall:builds")(run[0].Job, nil)
-	holds("list.txt", fmt.Sprint([]byte("milk\n")))(attached.Part.File, nil)
+	holds("list.txt", "milk")([]string{attached.Part.File.Name, string(attached.Part.File.Data)}, nil)
 	holds("Fingerprint:made-up-fingerprint")(denied.Call, nil)
 	holds("Host:laptop", "HasDialog:true")(denied.Call.Terminal, nil)
 	holds("Title:Check-up", "Added:true")(mail.Event, nil)
