@@ -163,7 +163,7 @@ func TestAnUndoDoesOnlyWhatItsCardShowed(t *testing.T) {
 	w.start()
 	w.runWork("a", "sed -i.bak s/one/ONE/ a.txt && rm a.txt.bak && echo made > b.txt")
 	w.phone.Say("/undo")
-	card := w.card("Undo files", "Deleted")
+	card := w.card("Undo files", "Files to delete")
 	w.shell("echo six >> a.txt && echo mine > b.txt")
 	w.phone.Tap(card, "Undo files")
 	w.contains(w.card("Undo files", "Check the list").Text, "keeping later edits", "Left alone")
@@ -304,7 +304,7 @@ func TestAnUndoPutsBackAStashThatTheTurnDropped(t *testing.T) {
 	w.start()
 	w.contains(w.runWork("a", "git stash drop").Text, "repository changed")
 	w.phone.Say("/undo")
-	w.contains(w.press("Undo files", "Half done").Text, "Back in the stash")
+	w.contains(w.press("Undo files", "Half done").Text, "To put back in the stash")
 	w.card("Redo", "Undone")
 	w.contains(w.shell("git stash list"), "Half done")
 }
