@@ -15,15 +15,16 @@ func TestTheFirstDayTakesOneTapForEachStep(t *testing.T) {
 	w.see("Paired")
 	const offers = "just write to Claude"
 
-	// A briefing that is taken before the zone is corrected follows the zone.
+	// A briefing that is taken before the zone is corrected follows the zone. This one lies to the
+	// west: in the east 08:00 may have passed, and the briefing would then run at once.
 	w.press("Get a morning briefing", offers)
 	w.see("Each day at 08:00")
 	w.press("Get a morning briefing", offers)
 	w.see("morning briefing already")
 	w.press("Yes", "Your time zone is UTC")
 	w.see("/timezone changes it")
-	w.phone.Say("/timezone tokyo")
-	w.see("Asia/Tokyo")
+	w.phone.Say("/timezone lima")
+	w.see("America/Lima")
 	w.contains(w.cli("task", "list"), "morning-briefing", "08:00")
 
 	w.press("Tell Claude about yourself", offers)
