@@ -41,7 +41,7 @@ type Action struct {
 	keys     []string
 	inShared bool // whether its handler may act in front of others
 	toast    md.Doc
-	unsaid   []func(*store.Tx) error
+	replies  []func(*store.Tx) error
 }
 
 // newAction returns nil, and no error, for a command or tap that has been handled before.
@@ -66,13 +66,13 @@ func (a *Action) Audience() store.Audience { return a.Conversation.Audience() }
 // Say answers with a new message, which is silent unless it is a failure.
 func (a *Action) Say(m outbox.Message) {
 	m = a.answer(m)
-	a.unsaid = append(a.unsaid, func(tx *store.Tx) error { return a.deps.Outbox.Send(tx, a.From, m) })
+	a.replies = append(a.replies, func(tx *store.Tx) error { return a.deps.Outbox.Send(tx, a.From, m) })
 }
 
 // Revise replaces the message that has the button. After a command it is the same as Say.
 func (a *Action) Revise(m outbox.Message) {
 	m = a.answer(m)
-	a.unsaid = append(a.unsaid, func(tx *store.Tx) error { return a.deps.Outbox.Replace(tx, a.From, a.Message, m) })
+	a.replies = append(a.replies, func(tx *store.Tx) error { return a.deps.Outbox.Replace(tx, a.From, a.Message, m) })
 }
 
 // answer makes m the action's answer. Only a failure rings, since the owner has just typed or tapped.
@@ -87,7 +87,7 @@ func (a *Action) answer(m outbox.Message) outbox.Message {
 
 // Disarm takes the buttons off the message that was tapped.
 func (a *Action) Disarm() {
-	a.unsaid = append(a.unsaid, func(tx *store.Tx) error { return a.deps.Outbox.SetButtons(tx, a.From, a.Message, outbox.Message{}) })
+	a.replies = append(a.replies, func(tx *store.Tx) error { return a.deps.Outbox.SetButtons(tx, a.From, a.Message, outbox.Message{}) })
 }
 
 // Toast flashes a few words after a tap.
@@ -111,7 +111,7 @@ func (a *Action) commit(transact func(func(*store.Tx) error) error, change func(
 				return err
 			}
 		}
-		for _, say := range a.unsaid {
+		for _, say := range a.replies {
 			if err := say(tx); err != nil {
 				return err
 			}
@@ -119,7 +119,7 @@ func (a *Action) commit(transact func(func(*store.Tx) error) error, change func(
 		// The owner is here, so what this chat refused may now get through.
 		return a.deps.Outbox.RetryRefused(tx, a.From)
 	})
-	a.unsaid = nil
+	a.replies = nil
 	if err == nil {
 		a.keys = nil
 	}
@@ -134,22 +134,22 @@ func (a *Action) run(ctx context.Context, handler Handler, inShared bool) error 
 	}
 	limited, cancel := context.WithTimeout(ctx, cmp.Or(a.limit, actionLimit))
 	defer cancel()
-	switch err := contain(a.deps.Log, func() error { return handler(limited, a) }); {
+	switch err := catchPanic(a.deps.Log, func() error { return handler(limited, a) }); {
 	case err == nil:
 	case errors.Is(err, ErrPass), store.IsFault(err), ctx.Err() != nil:
 		return err // it has not been handled, so the source keeps it
 	case errors.Is(err, requests.ErrSettled):
-		a.unsaid = nil
+		a.replies = nil
 		a.Toast(md.Format("That is already settled."))
 		// A crash can leave a copy of a card that was never recorded, and so is never redrawn.
 		if _, err := a.deps.DB.SentMessage(a.From, a.Message); errors.Is(err, store.ErrNotFound) && a.Own == "" {
 			a.Disarm()
 		}
 	default:
-		a.unsaid = nil
+		a.replies = nil
 		a.Say(outbox.Message{Text: md.Format("⚠️ %s", md.Sentence(err.Error())), Kind: store.Failure})
 	}
-	if a.keys == nil && a.unsaid == nil {
+	if a.keys == nil && a.replies == nil {
 		return nil
 	}
 	return a.Update(nil)

@@ -83,7 +83,7 @@ func (cs *Conversations) StopJob(in int64, id string) (job BackgroundJob, err er
 		}
 		for _, p := range c.child.family.Detached {
 			if detachedID(p) == id {
-				c.away(c.child.family.Branch(p).End, c.recount)
+				c.runOffLoop(c.child.family.Branch(p).End, c.recount)
 			}
 		}
 		return nil

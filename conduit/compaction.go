@@ -36,7 +36,7 @@ func (c *conversation) checkContext() {
 	}
 	var use claude.ContextUse
 	var err error
-	c.away(func() {
+	c.runOffLoop(func() {
 		ctx, cancel := context.WithTimeout(c.all.closing, pollLimit)
 		defer cancel()
 		err = ch.Ask(ctx, &use)

@@ -35,7 +35,7 @@ type conversation struct {
 	// first, and one that it has not taken up yet.
 	turns []*turn
 
-	absent  int // goroutines that will post a result back; see away
+	offLoop int // goroutines that will post a result back; see runOffLoop
 	hasSlot bool
 	todos   todoList
 }
@@ -78,11 +78,11 @@ func (c *conversation) advance() time.Duration {
 	wait = min(wait, c.watchTimeLimit())
 	wait = min(wait, c.tendChild())
 	wait = min(wait, c.pollOutput())
-	c.reportStanding()
+	c.reportDemand()
 	if c.hasSlot {
 		wait = min(wait, c.sendTurn())
 		c.passOnDecisions()
-		c.reportStanding()
+		c.reportDemand()
 	}
 	c.showProgress()
 	switch {
@@ -116,7 +116,7 @@ func (c *conversation) runPosted() {
 // retire takes the loop off the list, if it has nothing to do.
 func (c *conversation) retire() bool {
 	hasWork := (c.stale || len(c.queue) > 0) && !c.isClosing()
-	if c.child != nil || len(c.turns) > 0 || c.absent > 0 || hasWork {
+	if c.child != nil || len(c.turns) > 0 || c.offLoop > 0 || hasWork {
 		return false
 	}
 	c.all.mu.Lock()
@@ -167,8 +167,8 @@ func (c *conversation) arrived(in store.Input) {
 	}
 }
 
-func (c *conversation) reportStanding() {
-	s := standing{wantsSlot: len(c.turns) > 0, hasChild: c.hasLiveChild()}
+func (c *conversation) reportDemand() {
+	s := demand{wantsSlot: len(c.turns) > 0, hasChild: c.hasLiveChild()}
 	if len(c.turns) > 0 {
 		s.unattended = c.turns[0].job().Unattended()
 	}

@@ -177,7 +177,7 @@ func (c *conversation) closeTurn(t *turn, outcome store.Outcome, settle func(*st
 	t.Outcome = outcome
 	remarks := c.briefRemarkMessages(t)
 	c.save(func(tx *store.Tx) error {
-		if err := c.all.settler.charge(tx, c.row, t.payer, t.Usage.Cost); err != nil {
+		if err := c.all.settler.charge(tx, c.row, t.chargedJob, t.Usage.Cost); err != nil {
 			return err
 		}
 		for _, remark := range remarks {
@@ -192,7 +192,7 @@ func (c *conversation) closeTurn(t *turn, outcome store.Outcome, settle func(*st
 		}
 		// Until Claude has surely had the prompt, the next turn carries its notes and material again.
 		if outcome == store.Answered || t.LastTool != "" {
-			if err := c.recordReceipt(tx, t); err != nil {
+			if err := c.recordPromptReceived(tx, t); err != nil {
 				return err
 			}
 		}

@@ -38,13 +38,13 @@ func (c *conversation) work() Work {
 	return w
 }
 
-// away runs slow outside the loop, which stays alive for it, and then done in the loop.
-func (c *conversation) away(slow, done func()) {
-	c.absent++
+// runOffLoop runs slow outside the loop, which stays alive for it, and then done in the loop.
+func (c *conversation) runOffLoop(slow, done func()) {
+	c.offLoop++
 	c.all.running.Go(func() {
 		slow()
 		c.all.post(c.id, func(c *conversation) {
-			c.absent--
+			c.offLoop--
 			done()
 		})
 	})
@@ -55,7 +55,7 @@ func (c *conversation) runHooks(run func(context.Context, TurnHook), done func()
 	hooks := c.turnHooks()
 	c.inOrder(func(ctx context.Context) {
 		for _, hook := range hooks {
-			_ = contain(c.Log, func() error { // a panic is logged, and the work goes on without that hook
+			_ = catchPanic(c.Log, func() error { // a panic is logged, and the work goes on without that hook
 				run(ctx, hook)
 				return nil
 			})
@@ -67,7 +67,7 @@ func (c *conversation) runHooks(run func(context.Context, TurnHook), done func()
 func (c *conversation) inOrder(run func(context.Context), done func()) {
 	earlier, ended := c.child.hooksEnded, make(chan struct{})
 	c.child.hooksEnded = ended
-	c.away(func() {
+	c.runOffLoop(func() {
 		defer close(ended)
 		ctx, cancel := context.WithTimeout(context.Background(), hookLimit)
 		defer cancel()
@@ -141,7 +141,7 @@ func (c *conversation) showEvent(event claude.Event) {
 	}
 	for _, hook := range c.turnHooks() {
 		if hook.ToolEvent != nil {
-			_ = contain(c.Log, func() error { // a panic is logged
+			_ = catchPanic(c.Log, func() error { // a panic is logged
 				hook.ToolEvent(c.work(), event)
 				return nil
 			})

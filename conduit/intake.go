@@ -144,8 +144,8 @@ func (r *Router) followReply(ctx context.Context, a *Action, in Inbound, input *
 			return err
 		}
 	} else if target.Conversation == 0 && slices.ContainsFunc(r.replies, func(h Reply) bool { return h.Name == name && h.WordsOnly }) {
-		notice := outbox.Message{Text: md.Format("Only typed text can answer that message, so this goes to this chat's own Claude."), Audience: a.Audience()}
-		a.unsaid = append(a.unsaid, func(tx *store.Tx) error { return r.deps.Outbox.Send(tx, in.From, notice) })
+		notice := outbox.Message{Text: md.Format("Only typed text can answer that message. What you sent has gone to Claude as a new message instead."), Audience: a.Audience()}
+		a.replies = append(a.replies, func(tx *store.Tx) error { return r.deps.Outbox.Send(tx, in.From, notice) })
 	}
 	// Private work is not carried on in front of others, and private words do not enter their session.
 	if other, err := r.deps.DB.Conversation(target.Conversation); err == nil && other.Audience() == a.Audience() {

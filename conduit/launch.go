@@ -55,7 +55,7 @@ func (c *conversation) extrasFor(folder string, audience store.Audience) (extras
 		if !availableTo(audience, hook.InShared) {
 			continue
 		}
-		if err := contain(c.Log, func() error { return hook.Prepare(c.row, folder, &extras) }); err != nil {
+		if err := catchPanic(c.Log, func() error { return hook.Prepare(c.row, folder, &extras) }); err != nil {
 			return claude.Extras{}, err
 		}
 	}

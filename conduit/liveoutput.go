@@ -73,8 +73,8 @@ func (c *conversation) poll(t *turn, command *liveCommand) {
 	var withheld bool
 	var err error
 	command.polling, command.polledAt = true, time.Now()
-	c.away(func() {
-		err = contain(c.Log, func() (err error) {
+	c.runOffLoop(func() {
+		err = catchPanic(c.Log, func() (err error) {
 			lines, withheld, err = c.readOutput(ch, command.task, request)
 			return err
 		})

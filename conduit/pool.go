@@ -14,8 +14,8 @@ const (
 	maxChildren   = 16
 )
 
-// standing is what a conversation tells the pool about itself.
-type standing struct {
+// demand is what a conversation tells the pool about itself.
+type demand struct {
 	wantsSlot  bool
 	unattended bool
 	hasChild   bool      // one that is not being stopped
@@ -24,7 +24,7 @@ type standing struct {
 }
 
 type member struct {
-	standing
+	demand
 	id       int64
 	hasSlot  bool
 	evicting bool // it has been told to give up its child
@@ -56,13 +56,13 @@ func (p *pool) isLatest(id int64) bool {
 	return p.latest == id
 }
 
-func (p *pool) standingOf(id int64) standing {
+func (p *pool) demandOf(id int64) demand {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if i := p.index(id); i >= 0 {
-		return p.members[i].standing
+		return p.members[i].demand
 	}
-	return standing{}
+	return demand{}
 }
 
 // children counts the conversations that have a child.
@@ -76,9 +76,9 @@ func (p *pool) index(id int64) int {
 	return slices.IndexFunc(p.members, func(m *member) bool { return m.id == id })
 }
 
-// report records a conversation's standing and says whether it may compute. One that
+// report records a conversation's demand and says whether it may compute. One that
 // may not is woken when it may.
-func (p *pool) report(id int64, s standing) bool {
+func (p *pool) report(id int64, s demand) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	m := &member{id: id}
@@ -86,17 +86,17 @@ func (p *pool) report(id int64, s standing) bool {
 	if i >= 0 {
 		m = p.members[i]
 	}
-	if m.standing == s {
+	if m.demand == s {
 		return m.hasSlot
 	}
 	rejoins := i < 0 || s.wantsSlot && !m.wantsSlot
-	if i >= 0 && (rejoins || s == standing{}) {
+	if i >= 0 && (rejoins || s == demand{}) {
 		p.members = slices.Delete(p.members, i, i+1)
 	}
 	if rejoins {
 		p.members = append(p.members, m)
 	}
-	m.standing, m.evicting = s, false
+	m.demand, m.evicting = s, false
 	m.hasSlot = m.hasSlot && s.wantsSlot
 	p.grant(m)
 	p.evict()

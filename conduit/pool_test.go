@@ -17,20 +17,20 @@ func TestSlotsGoInOrderAndUnattendedJobsLeaveRoomForTheOwner(t *testing.T) {
 	p, woken := watchedPool()
 	var granted []int64
 	for id := range int64(12) {
-		if p.report(id, standing{wantsSlot: true, unattended: id < 6}) {
+		if p.report(id, demand{wantsSlot: true, unattended: id < 6}) {
 			granted = append(granted, id)
 		}
 	}
 	if want := []int64{0, 1, 2, 3, 6, 7, 8, 9}; !slices.Equal(granted, want) {
 		t.Fatalf("granted %v, not %v", granted, want)
 	}
-	p.report(6, standing{hasChild: true, askedAt: time.Now()}) // waits for the owner
-	if p.report(6, standing{hasChild: true, wantsSlot: true}) {
+	p.report(6, demand{hasChild: true, askedAt: time.Now()}) // waits for the owner
+	if p.report(6, demand{hasChild: true, wantsSlot: true}) {
 		t.Error("an answered turn jumped the queue")
 	}
-	p.report(0, standing{})
-	p.report(7, standing{})
-	p.report(8, standing{})
+	p.report(0, demand{})
+	p.report(7, demand{})
+	p.report(8, demand{})
 	if want := []int64{10, 4, 11, 6}; !slices.Equal(*woken, want) {
 		t.Errorf("woke %v, not %v", *woken, want)
 	}
@@ -40,7 +40,7 @@ func TestTheOldestIdleChildrenGoButNeverTheLatest(t *testing.T) {
 	p, woken := watchedPool()
 	p.setLatest(1)
 	for id := int64(1); id <= 6; id++ {
-		p.report(id, standing{hasChild: true, idleSince: time.Unix(id, 0)})
+		p.report(id, demand{hasChild: true, idleSince: time.Unix(id, 0)})
 	}
 	if want := []int64{2, 3}; !slices.Equal(*woken, want) {
 		t.Errorf("stopped %v, not %v", *woken, want)
@@ -50,9 +50,9 @@ func TestTheOldestIdleChildrenGoButNeverTheLatest(t *testing.T) {
 func TestPastSixteenChildrenIdleOnesGoAndThenTheOldestRequestLapses(t *testing.T) {
 	stopped := map[int64]uintptr{}
 	p := newPool(func(id int64, f func(*conversation)) { stopped[id] = reflect.ValueOf(f).Pointer() })
-	p.report(100, standing{hasChild: true, idleSince: time.Unix(99, 0)})
+	p.report(100, demand{hasChild: true, idleSince: time.Unix(99, 0)})
 	for id := int64(1); id <= maxChildren+1; id++ {
-		p.report(id, standing{hasChild: true, askedAt: time.Unix(id, 0)})
+		p.report(id, demand{hasChild: true, askedAt: time.Unix(id, 0)})
 	}
 	want := map[int64]uintptr{
 		100: reflect.ValueOf((*conversation).stopIdleChild).Pointer(),

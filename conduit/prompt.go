@@ -59,7 +59,7 @@ func (c *conversation) prepare(inputs []store.Input, joins bool, done func(*Prom
 	sources := c.promptSources()
 	ctx, cancel := context.WithCancel(c.all.closing)
 	var err error
-	c.away(func() {
+	c.runOffLoop(func() {
 		defer cancel()
 		err = c.fillPrompt(ctx, p, sources)
 	}, func() {
@@ -74,16 +74,23 @@ func (d *Deps) fillPrompt(ctx context.Context, p *Prompt, sources []PromptSource
 		return err
 	}
 	if !p.Joins { // Notes and posts wait for a turn that begins with them.
-		if p.stored, err = d.DB.Notes(p.Conversation); err == nil {
-			err = d.addPosts(p)
+		p.stored, err = d.DB.Notes(p.Conversation)
+		if err != nil {
+			return err
+		}
+		if err := d.addPosts(p); err != nil {
+			return err
 		}
 	}
 	for _, source := range sources {
-		if err == nil && source.Prepare != nil {
-			err = contain(d.Log, func() error { return source.Prepare(ctx, p) })
+		if source.Prepare == nil {
+			continue
+		}
+		if err := catchPanic(d.Log, func() error { return source.Prepare(ctx, p) }); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // compacted tells the features that Claude may have lost what it was given, in this turn too.
@@ -102,8 +109,8 @@ func (c *conversation) compacted(t *turn) {
 	})
 }
 
-// recordReceipt records that Claude has had a turn's prompt.
-func (c *conversation) recordReceipt(tx *store.Tx, t *turn) error {
+// recordPromptReceived records that Claude has had a turn's prompt.
+func (c *conversation) recordPromptReceived(tx *store.Tx, t *turn) error {
 	if t.lastNote != 0 {
 		if err := tx.DeleteNotes(c.id, t.lastNote); err != nil {
 			return err

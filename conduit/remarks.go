@@ -60,7 +60,7 @@ func (c *conversation) foldBriefRemarks(t *turn, answer string) md.Doc {
 	remarks := c.takeBriefRemarks(t, answer)
 	fits := len(answer)+len(strings.Join(remarks, "\n")) <= mostFolded
 	// A job's reply may be withheld, and then nothing of it must be sent.
-	if t.payer == nil && (!fits || c.all.output.keepsRemarksApart(t.To)) {
+	if t.chargedJob == nil && (!fits || c.all.output.keepsRemarksApart(t.To)) {
 		t.brief = remarks
 		return md.Doc{}
 	}
@@ -70,7 +70,7 @@ func (c *conversation) foldBriefRemarks(t *turn, answer string) md.Doc {
 // briefRemarkMessages are silent messages with the remarks that no answer has taken in.
 func (c *conversation) briefRemarkMessages(t *turn) (messages []outbox.Message) {
 	remarks := c.takeBriefRemarks(t, "")
-	if t.payer != nil || len(remarks) == 0 {
+	if t.chargedJob != nil || len(remarks) == 0 {
 		return nil
 	}
 	texts := []md.Doc{md.Earlier(remarks)}

@@ -93,7 +93,7 @@ func (cs *Conversations) Report() (Report, error) {
 	}
 	for _, c := range conversations {
 		state := "stored"
-		switch s := cs.pool.standingOf(c.ID); {
+		switch s := cs.pool.demandOf(c.ID); {
 		case !s.askedAt.IsZero():
 			state = "waiting for you"
 		case s.wantsSlot:

@@ -110,10 +110,10 @@ type Prompt struct {
 
 	stored   []store.Note // see store.Tx.AddNote
 	posts    []store.Material
-	received []receipt
+	received []onReceived
 }
 
-type receipt func(*store.Tx, store.Conversation) error
+type onReceived func(*store.Tx, store.Conversation) error
 
 // OnReceived has record run as the turn closes, if Claude has surely had the prompt and still has
 // all of it. It is given the conversation as it is then. It never runs for a prompt that Joins.

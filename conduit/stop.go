@@ -93,7 +93,7 @@ func (c *conversation) stopTask(id string) {
 	const limit = 10 * time.Second
 	ch := c.child
 	var err error
-	c.away(func() {
+	c.runOffLoop(func() {
 		ctx, cancel := context.WithTimeout(c.all.closing, limit)
 		defer cancel()
 		err = ch.Ask(ctx, claude.StopTask{ID: id})

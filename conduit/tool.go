@@ -133,7 +133,7 @@ func AddTool[In any](r *Router, t Tool[In]) {
 			case t.Check == nil:
 				return CheckResult{Access: t.Access}, nil
 			}
-			err = contain(r.deps.Log, func() (err error) {
+			err = catchPanic(r.deps.Log, func() (err error) {
 				result, err = t.Check(caller, in)
 				return err
 			})
@@ -141,7 +141,7 @@ func AddTool[In any](r *Router, t Tool[In]) {
 		},
 		run: func(ctx context.Context, caller Caller, input json.RawMessage) (output string, err error) {
 			in, _ := decode(input) // check has passed it
-			err = contain(r.deps.Log, func() (err error) {
+			err = catchPanic(r.deps.Log, func() (err error) {
 				output, err = t.Run(ctx, caller, in)
 				return err
 			})

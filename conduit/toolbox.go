@@ -100,7 +100,8 @@ func (b *Toolbox) run(ctx context.Context, t agentTool, a admission, input json.
 		if a.To != (store.Address{}) {
 			q.To = []store.Address{a.To}
 		}
-		if q, err = b.decide(ctx, q, &check); err != nil {
+		q, err = b.decide(ctx, q, &check)
+		if err != nil {
 			return "", err
 		}
 		if q.State != store.Allowed {

@@ -23,11 +23,11 @@ type turn struct {
 	uuids         []string           // what its inputs were sent as
 	interruptedAt time.Time          // when it was stopped, or became overdue
 
-	payer        *store.Job // its job, which outlasts the inputs of a stopped turn
+	chargedJob   *store.Job // its job, which outlasts the inputs of a stopped turn
 	grants       []store.Grant
 	refusedHosts []store.ToolCall // see rememberRefusedHost
 	lastNote     int64            // the newest stored note that its prompts have carried
-	received     []receipt        // see Prompt.OnReceived
+	received     []onReceived     // see Prompt.OnReceived
 	hasMaterial  bool
 	remarks      []string // a job's, which are kept for its answer
 	remarked     bool     // it has sent a remark
@@ -70,7 +70,7 @@ func (c *conversation) openTurn() time.Duration {
 	batch := nextBatch(c.queue)
 	t := c.newTurn(first.From, opened)
 	if first.Job == nil {
-		c.reportStanding()
+		c.reportDemand()
 		c.showProgress() // typing starts before the commit
 	}
 	if !c.take(t, batch) {
@@ -107,7 +107,7 @@ func (c *conversation) take(t *turn, inputs []store.Input) bool {
 		return false
 	}
 	t.inputs = append(t.inputs, inputs...)
-	t.payer = store.JobOf(t.inputs)
+	t.chargedJob = store.JobOf(t.inputs)
 	for _, in := range inputs {
 		t.hasMaterial = t.hasMaterial || in.Continuation || len(in.Material)+len(in.Attachments) > 0
 		if in.Grant != nil {

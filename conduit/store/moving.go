@@ -12,7 +12,7 @@ func (tx *Tx) ForgetChildren() error {
 }
 
 // Rehome moves the paths in one home folder to another. It finds them by their columns'
-// names: a column that holds a full path is called folder, path or scope.
+// names: a column that holds a full path is called folder, path, scope, project or worktree.
 func (tx *Tx) Rehome(from, to string) error {
 	type column struct{ table, name string }
 	columns, err := all(tx.Reader, "find the stored paths", func(c *column) []any { return []any{&c.table, &c.name} },

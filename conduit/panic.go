@@ -8,9 +8,9 @@ import (
 	"conduit/conduit/store"
 )
 
-// contain turns a feature's panic into an error. Whatever caused it would be delivered
+// catchPanic turns a feature's panic into an error. Whatever caused it would be delivered
 // again after a crash, and so end every later daemon too.
-func contain(log *slog.Logger, feature func() error) (err error) {
+func catchPanic(log *slog.Logger, feature func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			log.Error("a feature failed", "cause", cause, "stack", string(debug.Stack()))
@@ -23,7 +23,7 @@ func contain(log *slog.Logger, feature func() error) (err error) {
 // tryStep undoes and logs a feature's step that fails by a fault of its own. That would
 // otherwise lose an answer, and then fail again in the recovery of each start.
 func tryStep(log *slog.Logger, tx *store.Tx, action string, step func() error) (done bool, err error) {
-	err = tx.Try(func() error { return contain(log, step) })
+	err = tx.Try(func() error { return catchPanic(log, step) })
 	if err == nil || store.IsFault(err) {
 		return err == nil, err
 	}
