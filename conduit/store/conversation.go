@@ -94,7 +94,7 @@ func (tx *Tx) MoveChat(channel, from, to string) error {
 		}
 	}
 	// OR IGNORE: where the new chat has a conversation already, that one stays.
-	for _, table := range []string{"conversations", "inbox", "turns", "outbox", "posts"} {
+	for _, table := range []string{"conversations", "inbox", "turns", "outbox", "posts", "views", "checkpoints", "step_lists"} {
 		if err := tx.exec("move a chat", `UPDATE OR IGNORE `+table+` SET chat = ? WHERE channel = ? AND chat = ?`, to, channel, from); err != nil {
 			return err
 		}

@@ -17,7 +17,7 @@ func (tx *Tx) Rehome(from, to string) error {
 	type column struct{ table, name string }
 	columns, err := all(tx.Reader, "find the stored paths", func(c *column) []any { return []any{&c.table, &c.name} },
 		`SELECT t.name, c.name FROM pragma_table_list t, pragma_table_info(t.name) c
-		 WHERE t.schema = 'main' AND t.type = 'table' AND c.name IN ('folder', 'path', 'scope')`)
+		 WHERE t.schema = 'main' AND t.type = 'table' AND c.name IN ('folder', 'path', 'scope', 'project', 'worktree')`)
 	for _, c := range columns {
 		table := `"` + strings.ReplaceAll(c.table, `"`, `""`) + `"`
 		err = errors.Join(err, tx.exec("move the paths in "+c.table, fmt.Sprintf(
