@@ -82,8 +82,7 @@ func (m *markdown) block(n ast.Node, width int) []string {
 		for i, item := range children(n) {
 			marker := "• "
 			if n.IsOrdered() {
-				number, _ := item.AttributeString(md.NumberAttribute)
-				marker = fmt.Sprint(number, ". ")
+				marker = md.ItemNumbers(n)[i] + ". "
 			}
 			if i > 0 && !n.IsTight {
 				lines = append(lines, "")

@@ -26,9 +26,6 @@ const (
 // maxPadding is how many empty cells may fill out the short rows of all tables. Each is a node that no markup stands for.
 const maxPadding = 20_000
 
-// NumberAttribute names the attribute of a list item that holds its number as written.
-const NumberAttribute = "number"
-
 // Parse reads GitHub-flavoured Markdown in linear time. It departs from that where paths, globs
 // and formulas would lose characters, and where CJK text would lose its styles: see proseDelimiters,
 // backslashes and subscripts. The tree's size is bounded, as a huge source ends in a Remainder.
@@ -103,16 +100,26 @@ func (p shallow) Open(parent ast.Node, reader text.Reader, pc parser.Context) (a
 	return p.BlockParser.Open(parent, reader, pc)
 }
 
+// numbersAttribute is kept on the list, since attributes on each item would take twice the items' memory.
+const numbersAttribute = "numbers"
+
+// ItemNumbers returns the numbers that the items of an ordered list were written with.
+func ItemNumbers(list *ast.List) []string {
+	attribute, _ := list.AttributeString(numbersAttribute)
+	numbers, _ := attribute.([]string)
+	return numbers
+}
+
 // numbered notes the number that a list item was written with.
 type numbered struct{ parser.BlockParser }
 
 func (p numbered) Open(parent ast.Node, reader text.Reader, pc parser.Context) (ast.Node, parser.State) {
 	line, _ := reader.PeekLine()
 	item, state := p.BlockParser.Open(parent, reader, pc)
-	if item != nil {
+	if list, ok := parent.(*ast.List); ok && item != nil && list.IsOrdered() {
 		line = util.TrimLeftSpace(line)
 		digits, _ := util.ReadWhile(line, [2]int{0, len(line)}, util.IsNumeric)
-		item.SetAttributeString(NumberAttribute, string(line[:digits]))
+		list.SetAttributeString(numbersAttribute, append(ItemNumbers(list), string(line[:digits])))
 	}
 	return item, state
 }

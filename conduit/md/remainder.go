@@ -8,8 +8,8 @@ import (
 )
 
 // maxMarkup is how many line ends and characters of markup Parse reads. Each makes at most about two
-// nodes, and a node takes some 200 bytes. Ordinary prose reaches the limit after half a megabyte or more.
-const maxMarkup = 100_000
+// nodes, and a node takes some 200 bytes. Ordinary prose reaches the limit after about half a megabyte.
+const maxMarkup = 75_000
 
 // markupCharacters are those with which a node can begin. A list's number and a bare URL have a dot or a bracket.
 const markupCharacters = "\n|*_~`[]<>\\-+#.)"

@@ -8,7 +8,7 @@ import (
 )
 
 func TestNoSourceMakesAHugeTree(t *testing.T) {
-	const size, mostNodes = 2 << 20, 250_000
+	const size, mostNodes = 2 << 20, 200_000
 	for _, shape := range [][2]string{
 		{"| a | b | c |\n|---|---|---|\n", "| one | two | three |\n"},
 		{strings.Repeat("|a", 40) + "\n" + strings.Repeat("|-", 40) + "\n", "a row that has only one cell\n"},

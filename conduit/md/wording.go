@@ -28,7 +28,8 @@ func Length(d time.Duration) string {
 		name string
 	}{{24 * time.Hour, "day"}, {time.Hour, "hour"}, {time.Minute, "minute"}, {time.Second, "second"}} {
 		if n := d / unit.size; n > 0 {
-			parts, d = append(parts, Count(int(n), unit.name)), d%unit.size
+			parts = append(parts, Count(int(n), unit.name))
+			d %= unit.size
 		}
 	}
 	return strings.Join(parts, " ")

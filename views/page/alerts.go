@@ -1,7 +1,6 @@
 package page
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
@@ -14,7 +13,7 @@ var alertMarker = lazy.Regexp(`(?i)^\[!(note|tip|important|warning|caution)\][ \
 
 // markAlerts makes an alert of each quote that begins as GitHub's do, with [!WARNING] or the like.
 func markAlerts(root ast.Node, source []byte) {
-	for _, quote := range slices.Collect(md.Descendants(root)) {
+	for quote := range md.Descendants(root) {
 		first, ok := quote.FirstChild().(*ast.Paragraph)
 		if !ok || quote.Kind() != ast.KindBlockquote || first.Lines().Len() == 0 {
 			continue

@@ -2,7 +2,6 @@ package page
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/yuin/goldmark/ast"
 
@@ -37,7 +36,13 @@ func (b *body) numberFootnotes(root ast.Node) {
 	if len(b.notes) == 0 {
 		return
 	}
-	for _, n := range slices.Collect(md.Descendants(root)) {
+	var autoLinks []ast.Node // They are listed first, as moving one would upset the walk.
+	for n := range md.Descendants(root) {
+		if n.Kind() == ast.KindAutoLink {
+			autoLinks = append(autoLinks, n)
+		}
+	}
+	for _, n := range autoLinks {
 		index, isNote := b.markIndex(n, noteScheme, len(b.notes))
 		if !isNote || n.Parent().Parent().Kind() != ast.KindListItem {
 			continue

@@ -186,13 +186,12 @@ func (l *layout) list(n *ast.List) {
 	bullet := bullets[l.depth%len(bullets)]
 	l.depth++
 	number, previous := 0, ""
-	for item := n.FirstChild(); item != nil; item = item.NextSibling() {
+	for i, item := 0, n.FirstChild(); item != nil; i, item = i+1, item.NextSibling() {
 		marker := checkbox(item)
 		if n.IsOrdered() {
 			// Numbers stand as written, since "3." and "7." may name
 			// things. Only "1. 1. 1." is counted up.
-			attribute, _ := item.AttributeString(md.NumberAttribute)
-			written, _ := attribute.(string)
+			written := md.ItemNumbers(n)[i]
 			number++
 			if written != previous {
 				number, _ = strconv.Atoi(written)
@@ -202,7 +201,7 @@ func (l *layout) list(n *ast.List) {
 		} else if marker == "" {
 			marker = bullet
 		}
-		if item != n.FirstChild() {
+		if i > 0 {
 			l.gap = gap
 		}
 		// Spaces are narrow in Telegram's font, hence one more than the marker.
