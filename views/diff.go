@@ -70,7 +70,7 @@ func withinGitLimit(ctx context.Context, compare func(context.Context) (comparis
 	defer cancel()
 	c, err := compare(ctx)
 	if errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("git took more than %s to list the changes", md.Elapsed(gitLimit))
+		err = fmt.Errorf("git took more than %s to list the changes: try again, or see a summary with `/sh git diff --stat`", md.Elapsed(gitLimit))
 	}
 	return c, err
 }

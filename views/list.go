@@ -59,7 +59,7 @@ func (vs *Views) list(_ context.Context, a *conduit.Action) error {
 func (vs *Views) sendPage(_ context.Context, a *conduit.Action) error {
 	v, err := vs.DB.View(a.Params.Text(0))
 	if errors.Is(err, store.ErrNotFound) || err == nil && vs.expired(v) {
-		return errors.New("that page has expired")
+		return errors.New("that page has expired: /views lists those that you can still open")
 	}
 	if err != nil {
 		return err

@@ -177,7 +177,7 @@ func (vs *Views) showRest(_ context.Context, a *conduit.Action) error {
 	return a.Update(func(tx *store.Tx) error {
 		v, err := tx.View(id)
 		if errors.Is(err, store.ErrNotFound) {
-			return errors.New("that reply is too old, and is no longer kept")
+			return errors.New("that reply is too old, and is no longer kept: ask Claude for it again")
 		}
 		if err != nil {
 			return err

@@ -77,7 +77,7 @@ func (m *model) completions() []protocol.CommandHelp {
 	for _, c := range ownCommands() {
 		all = append(all, c.CommandHelp)
 	}
-	for _, skill := range m.about.Skills {
+	for _, skill := range m.conversation.Skills {
 		// Typing the name of a command never reaches a skill that has it too.
 		if !slices.ContainsFunc(all, func(c protocol.CommandHelp) bool { return strings.EqualFold(c.Name, skill.Name) }) {
 			all = append(all, skill)

@@ -43,7 +43,8 @@ func (e *editor) paste(text string) {
 	lines := strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1
 	if lines > mostLines || len(text) > mostBytes || displayable(text) != text {
 		standIn := fmt.Sprintf("[paste %d: %s]", len(e.pastes)/2+1, md.Count(lines, "line"))
-		e.pastes, text = append(e.pastes, standIn, text), standIn
+		e.pastes = append(e.pastes, standIn, text)
+		text = standIn
 	}
 	e.Model, _ = e.Update(tea.PasteMsg{Content: text})
 }

@@ -147,7 +147,8 @@ func (m *model) press(c choice) (cmd tea.Cmd) {
 	case it.ID == folderOffer:
 		m.acceptFolderOffer()
 	case c.URL != "":
-		m.flash, cmd = "Sent the link to the terminal's clipboard.", tea.SetClipboard(oneLine(c.URL))
+		m.flash = "Sent the link to the terminal's clipboard."
+		cmd = tea.SetClipboard(oneLine(c.URL))
 	default:
 		m.sendNow(protocol.In{Type: protocol.Press, Message: it.ID, Data: c.Data})
 	}
@@ -164,7 +165,7 @@ func (m *model) save(file *protocol.File) {
 	}
 	path, err := saveFile(m.downloads, file.Name, file.Data)
 	m.flash = "Saved " + oneLine(path)
-	m.complain(err)
+	m.showError(err)
 }
 
 // saveFile replaces nothing, and the name that Claude chose can neither leave dir nor hide in it.

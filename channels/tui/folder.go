@@ -15,10 +15,10 @@ const folderOffer = "folder offer"
 // offerFolder offers, once, to move the conversation to where the client was started. It waits for
 // the transcript, so that the offer comes last, and takes it back once the conversation has moved.
 func (m *model) offerFolder() {
-	if m.startFolder == "" || m.about.Folder == "" || m.behind > 0 {
+	if m.startFolder == "" || m.conversation.Folder == "" || m.restoreUntil > 0 {
 		return
 	}
-	folder := m.about.Folder
+	folder := m.conversation.Folder
 	if rest, isInHome := strings.CutPrefix(folder, "~"); isInHome {
 		folder = filepath.Join(m.home, rest)
 	}
@@ -27,7 +27,7 @@ func (m *model) offerFolder() {
 		m.withdrawFolderOffer()
 	case !m.hasOfferedFolder:
 		m.hasOfferedFolder = true
-		text := md.Format("You are in %s, and this conversation works in %s. Moving it starts a new session.", md.Code(m.startFolder), md.Code(m.about.Folder))
+		text := md.Format("You are in %s, and this conversation works in %s. Moving it starts a new session.", md.Code(m.startFolder), md.Code(m.conversation.Folder))
 		m.changed(m.transcript.apply(protocol.Out{
 			ID: folderOffer, Kind: protocol.KindNotice, Text: md.NewRenderer().Markdown(text),
 			Actions: []protocol.Action{{Label: "Work here", Data: folderOffer}},

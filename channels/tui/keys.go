@@ -11,9 +11,9 @@ import (
 )
 
 func (m *model) key(k tea.KeyPressMsg) tea.Cmd {
-	now, wasLeaving := m.now(), m.leaving
+	now, isSecondCtrlC := m.now(), m.pressedCtrlC
 	alone := now.Sub(m.lastKey) >= keyGap
-	m.lastKey, m.flash, m.leaving = now, "", false
+	m.lastKey, m.flash, m.pressedCtrlC = now, "", false
 	if m.focus.item != nil {
 		if cmd, taken := m.focusKey(k.String(), alone); taken {
 			return cmd
@@ -39,8 +39,8 @@ func (m *model) key(k tea.KeyPressMsg) tea.Cmd {
 	case name == "ctrl+c" && m.editor.Value() != "":
 		m.journal.remember(m.editor.text())
 		m.editor.clear()
-	case name == "ctrl+c" && !wasLeaving:
-		m.leaving, m.flash = true, "Press Ctrl+C again to leave."
+	case name == "ctrl+c" && !isSecondCtrlC:
+		m.pressedCtrlC, m.flash = true, "Press Ctrl+C again to leave."
 	case name == "ctrl+c", name == "ctrl+d" && m.editor.Value() == "":
 		return tea.Quit
 	case name == "ctrl+z":

@@ -22,26 +22,26 @@ type finalError struct{ error }
 // What a link reports, besides each protocol.Out.
 type (
 	connected struct {
-		line  *line
-		hello protocol.Out
+		socket *socket
+		hello  protocol.Out
 	}
 	disconnected struct{ retryAt time.Time }
 )
 
 // link keeps a client connected, and resumes each time where it left off.
 type link struct {
-	daemon Daemon
-	auth   protocol.In
-	hurry  chan struct{} // cuts a back-off short
+	daemon   Daemon
+	auth     protocol.In
+	retryNow chan struct{} // cuts a back-off short
 }
 
 func newLink(daemon Daemon, auth protocol.In) *link {
 	auth.Type = protocol.Auth
-	return &link{daemon: daemon, auth: auth, hurry: make(chan struct{}, 1)}
+	return &link{daemon: daemon, auth: auth, retryNow: make(chan struct{}, 1)}
 }
 
-// line is one connection. What it has not written when it breaks is dropped.
-type line struct {
+// socket is one connection. What it has not written when it breaks is dropped.
+type socket struct {
 	conn   *websocket.Conn
 	queued chan struct{}
 
@@ -50,26 +50,26 @@ type line struct {
 }
 
 // send never waits.
-func (n *line) send(in protocol.In) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.queue = append(n.queue, in)
-	signal(n.queued)
+func (s *socket) send(in protocol.In) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.queue = append(s.queue, in)
+	signal(s.queued)
 }
 
-func (n *line) write(ctx context.Context) {
+func (s *socket) write(ctx context.Context) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-n.queued:
+		case <-s.queued:
 		}
-		n.mu.Lock()
-		queue := n.queue
-		n.queue = nil
-		n.mu.Unlock()
+		s.mu.Lock()
+		queue := s.queue
+		s.queue = nil
+		s.mu.Unlock()
 		for _, in := range queue {
-			if wsjson.Write(ctx, n.conn, in) != nil {
+			if wsjson.Write(ctx, s.conn, in) != nil {
 				return // the reader fails too
 			}
 		}
@@ -96,11 +96,11 @@ func (l *link) dial(ctx context.Context) (connected, error) {
 		err = wsjson.Read(ctx, conn, &hello)
 	}
 	if err == nil && hello.Type == protocol.AuthOK {
-		return connected{&line{conn: conn, queued: make(chan struct{}, 1)}, hello}, nil
+		return connected{&socket{conn: conn, queued: make(chan struct{}, 1)}, hello}, nil
 	}
 	_ = conn.CloseNow() // it is of no more use
 	if err != nil {
-		return connected{}, fmt.Errorf("sign in to the daemon: %w", err)
+		return connected{}, fmt.Errorf("sign in to Conduit: %w", err)
 	}
 	return connected{}, finalError{errors.New(clean(hello.Text))}
 }
@@ -115,16 +115,16 @@ func dialFailure(resp *http.Response, err error) error {
 	case resp == nil:
 		return err
 	case resp.StatusCode >= http.StatusInternalServerError:
-		return fmt.Errorf("the daemon behind it is away (status %d)", resp.StatusCode)
+		return fmt.Errorf("the address answers, but Conduit is not running behind it (status %d)", resp.StatusCode)
 	}
-	return fmt.Errorf("no daemon answers there (status %d)", resp.StatusCode)
+	return fmt.Errorf("what answers there is not Conduit (status %d): check the address", resp.StatusCode)
 }
 
 // run reports what happens from a first connection on, until ctx ends or a failure is final.
 func (l *link) run(ctx context.Context, c connected, report func(any)) error {
 	for {
 		report(c)
-		err := l.listen(ctx, c.line, report)
+		err := l.listen(ctx, c.socket, report)
 		for failures := 1; err != nil; failures++ {
 			if _, final := errors.AsType[finalError](err); final {
 				return err
@@ -136,7 +136,7 @@ func (l *link) run(ctx context.Context, c connected, report func(any)) error {
 			report(disconnected{time.Now().Add(delay)})
 			select {
 			case <-ctx.Done():
-			case <-l.hurry:
+			case <-l.retryNow:
 			case <-time.After(delay):
 			}
 			c, err = l.dial(ctx)
@@ -144,18 +144,18 @@ func (l *link) run(ctx context.Context, c connected, report func(any)) error {
 	}
 }
 
-// listen returns why the line broke.
-func (l *link) listen(ctx context.Context, n *line, report func(any)) error {
+// listen returns why the connection broke.
+func (l *link) listen(ctx context.Context, s *socket, report func(any)) error {
 	ctx, cancel := context.WithCancel(ctx)
 	var writer sync.WaitGroup
 	defer writer.Wait()
-	defer n.conn.CloseNow() //nolint:errcheck // most often closed already
+	defer s.conn.CloseNow() //nolint:errcheck // most often closed already
 	defer cancel()
-	writer.Go(func() { n.write(ctx) })
+	writer.Go(func() { s.write(ctx) })
 	for {
 		var out protocol.Out
 		limited, done := context.WithTimeout(ctx, 3*protocol.PingEvery)
-		err := wsjson.Read(limited, n.conn, &out)
+		err := wsjson.Read(limited, s.conn, &out)
 		done()
 		if websocket.CloseStatus(err) == protocol.CloseReplaced {
 			return finalError{errors.New("this conversation was opened in another terminal: for one of its own, use `conduit chat --name NAME`")}

@@ -14,7 +14,7 @@ import (
 type model struct {
 	journal   *journal
 	downloads string
-	hurry     func() // asks for a reconnection now
+	retryNow  func() // asks for a reconnection now
 	now       func() time.Time
 
 	home             string
@@ -22,16 +22,16 @@ type model struct {
 	hasOfferedFolder bool
 
 	// What the daemon has said.
-	line       *line // nil while offline
-	retryAt    time.Time
-	behind     int64 // the entry that restoring ends with; zero once it has
-	seen       int64
-	commands   []protocol.CommandHelp
-	about      protocol.Conversation
-	transcript transcript
-	turn       *protocol.Turn
-	turnState  string
-	turnBegan  time.Time
+	socket       *socket // nil while offline
+	retryAt      time.Time
+	restoreUntil int64 // the last entry of the transcript that is being restored; zero once it has come
+	seen         int64
+	commands     []protocol.CommandHelp
+	conversation protocol.Conversation
+	transcript   transcript
+	turn         *protocol.Turn
+	turnState    string
+	turnBegan    time.Time
 
 	// What the owner is doing.
 	width, height int
@@ -43,7 +43,7 @@ type model struct {
 	paths         pathCompletions
 	lastKey       time.Time
 	flash         string // in place of the hint, until the next key
-	leaving       bool   // the last key was Ctrl+C, with nothing to clear
+	pressedCtrlC  bool   // the last key was Ctrl+C, with nothing to clear
 	away          bool   // the terminal has lost the focus
 	mouseOff      bool
 	ticking       bool
@@ -51,8 +51,8 @@ type model struct {
 
 type tick struct{}
 
-func newModel(j *journal, downloads string, hurry func()) *model {
-	return &model{journal: j, downloads: downloads, hurry: hurry, now: time.Now, editor: newEditor()}
+func newModel(j *journal, downloads string, retryNow func()) *model {
+	return &model{journal: j, downloads: downloads, retryNow: retryNow, now: time.Now, editor: newEditor()}
 }
 
 func (m *model) Init() tea.Cmd { return nil }
@@ -79,15 +79,17 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case connected:
 		m.connect(msg)
 	case disconnected:
-		m.line, m.retryAt, m.behind, m.turn = nil, msg.retryAt, 0, nil
+		m.socket, m.retryAt = nil, msg.retryAt
+		m.restoreUntil, m.turn = 0, nil
 		m.transcript.dropWriting() // it is sent again from its start
 	case protocol.Out:
 		cmd = m.receive(msg)
 		m.offerFolder()
 	}
 	// Only a spinner or a countdown needs the clock, so an idle client uses no processor.
-	if !m.ticking && (m.line == nil || m.turn != nil && m.turn.Busy) {
-		m.ticking, cmd = true, tea.Batch(cmd, tea.Tick(spinEvery, func(time.Time) tea.Msg { return tick{} }))
+	if !m.ticking && (m.socket == nil || m.turn != nil && m.turn.Busy) {
+		m.ticking = true
+		cmd = tea.Batch(cmd, tea.Tick(spinEvery, func(time.Time) tea.Msg { return tick{} }))
 	}
 	return m, cmd
 }
@@ -99,14 +101,14 @@ func (m *model) resize(width, height int) {
 }
 
 func (m *model) connect(c connected) {
-	m.line, m.commands, m.flash = c.line, c.hello.Commands, ""
+	m.socket, m.commands, m.flash = c.socket, c.hello.Commands, ""
 	if c.hello.Seq > m.seen {
-		m.behind = c.hello.Seq
+		m.restoreUntil = c.hello.Seq
 	}
 	for _, in := range m.journal.Unsent { // the daemon ignores any that it has already
-		m.line.send(in)
+		m.socket.send(in)
 	}
-	m.line.send(protocol.In{Type: protocol.Info})
+	m.socket.send(protocol.In{Type: protocol.Info})
 }
 
 func (m *model) receive(e protocol.Out) tea.Cmd {
@@ -115,13 +117,13 @@ func (m *model) receive(e protocol.Out) tea.Cmd {
 	}
 	switch e.Type {
 	case protocol.Ack:
-		m.complain(m.journal.settle(e.ID, !e.Redacted))
+		m.showError(m.journal.settle(e.ID, !e.Redacted))
 		if e.Text != "" {
 			m.flash = oneLine(e.Text)
 		}
 	case protocol.Error:
 		m.flash = oneLine(e.Text)
-		m.complain(m.journal.settle(e.ID, false))
+		m.showError(m.journal.settle(e.ID, false))
 	case protocol.Status:
 		m.status(e)
 	case protocol.Text:
@@ -139,20 +141,21 @@ func (m *model) receive(e protocol.Out) tea.Cmd {
 }
 
 func (m *model) entry(e protocol.Out) tea.Cmd {
-	it, news := m.transcript.apply(e), m.behind == 0
+	it := m.transcript.apply(e)
+	isNew := m.restoreUntil == 0
 	m.seen = e.Seq
-	if e.Seq >= m.behind {
-		m.behind = 0
+	if e.Seq >= m.restoreUntil {
+		m.restoreUntil = 0
 	}
 	if m.top == nil && len(m.transcript.items) > mostItems {
 		m.transcript.forget(mostItems / 10)
 	}
 	m.changed(it)
-	if !news {
+	if !isNew {
 		return nil
 	}
 	if e.Kind != protocol.KindOwn && e.Kind != protocol.KindRemark && len(e.Actions) == 0 {
-		m.line.send(protocol.In{Type: protocol.Info}) // a turn, a command or a plan may have changed it
+		m.socket.send(protocol.In{Type: protocol.Info}) // a turn, a command or a plan may have changed it
 	}
 	if e.WantsReply && m.editor.Value() == "" {
 		m.leaveFocus()
@@ -188,9 +191,9 @@ func (m *model) describe(c *protocol.Conversation) {
 		return
 	}
 	if c.ContextMax == 0 {
-		c.ContextUsed, c.ContextMax, c.Skills = m.about.ContextUsed, m.about.ContextMax, m.about.Skills
+		c.ContextUsed, c.ContextMax, c.Skills = m.conversation.ContextUsed, m.conversation.ContextMax, m.conversation.Skills
 	}
-	m.about = *c
+	m.conversation = *c
 }
 
 // submit sends what has been written, or keeps it until the daemon is back.
@@ -200,23 +203,23 @@ func (m *model) submit(text string) {
 		in.ReplyTo = m.replyTo.ID
 	}
 	m.journal.Unsent = append(m.journal.Unsent, in)
-	m.complain(m.journal.save())
+	m.showError(m.journal.save())
 	m.replyTo, m.top = nil, nil
-	if m.line == nil {
-		m.hurry()
+	if m.socket == nil {
+		m.retryNow()
 		return
 	}
-	m.line.send(in)
+	m.socket.send(in)
 }
 
 // sendNow is for what must not be saved up: by the time the daemon is back, it could mean something else.
 func (m *model) sendNow(in protocol.In) {
-	if m.line == nil {
+	if m.socket == nil {
 		m.flash = "Not connected, so nothing was done."
-		m.hurry()
+		m.retryNow()
 		return
 	}
-	m.line.send(in)
+	m.socket.send(in)
 }
 
 // unconfirmed are the owner's messages that the transcript does not show yet.
@@ -224,7 +227,7 @@ func (m *model) unconfirmed() []protocol.In {
 	return slices.DeleteFunc(slices.Clone(m.journal.Unsent), func(in protocol.In) bool { return m.transcript.byID[in.ID] != nil })
 }
 
-func (m *model) complain(err error) {
+func (m *model) showError(err error) {
 	if err != nil {
 		m.flash = "Could not " + oneLine(err.Error())
 	}

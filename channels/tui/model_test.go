@@ -23,7 +23,7 @@ type rig struct {
 	m     *model
 	dir   string
 	clock time.Time
-	wire  *line
+	wire  *socket
 	seq   int64
 }
 
@@ -45,7 +45,7 @@ func (d *rig) open() {
 }
 
 func (d *rig) connect() {
-	d.wire = new(line)
+	d.wire = new(socket)
 	d.m.Update(connected{d.wire, protocol.Out{Commands: []protocol.CommandHelp{{Name: "status"}, {Name: "stop"}, {Name: "clear"}}}})
 }
 

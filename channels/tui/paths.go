@@ -35,11 +35,11 @@ func (e *editor) mentionAtCursor() (whole, path string) {
 func (m *model) askForPaths() {
 	whole, typed := m.editor.mentionAtCursor()
 	switch {
-	case whole == "" || m.line == nil || m.runsInShell():
+	case whole == "" || m.socket == nil || m.runsInShell():
 		m.paths = pathCompletions{}
 	case !m.paths.asked || typed != m.paths.typed:
 		m.paths.asked, m.paths.typed = true, typed
-		m.line.send(protocol.In{Type: protocol.Complete, Text: typed})
+		m.socket.send(protocol.In{Type: protocol.Complete, Text: typed})
 	}
 }
 

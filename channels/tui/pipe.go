@@ -64,11 +64,11 @@ func (p *piped) handle(event any) {
 	case connected:
 		p.online = true
 		if !p.stored {
-			e.line.send(p.message)
+			e.socket.send(p.message)
 		}
 	case disconnected:
 		if p.online {
-			fmt.Fprintln(p.notes, "The daemon has gone away. Waiting for it to come back.")
+			fmt.Fprintln(p.notes, "The connection to Conduit is lost. Waiting for it to come back.")
 		}
 		p.online = false
 	case protocol.Out:

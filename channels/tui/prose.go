@@ -5,7 +5,7 @@ import (
 
 	"charm.land/lipgloss/v2"
 	"github.com/yuin/goldmark/ast"
-	extension "github.com/yuin/goldmark/extension/ast"
+	extast "github.com/yuin/goldmark/extension/ast"
 
 	"conduit/conduit/md"
 )
@@ -19,7 +19,7 @@ func proseLines(n ast.Node, source []byte, width int) []string {
 	}
 	look := plain
 	switch n := n.(type) {
-	case *extension.Table:
+	case *extast.Table:
 		return tableLines(n, source, width)
 	case *ast.Heading:
 		look = bold
@@ -70,9 +70,9 @@ func inline(parent ast.Node, source []byte, look style) string {
 			link(n, n.Destination, n.Title)
 		case *ast.Emphasis:
 			out.WriteString(inline(n, source, look.and(map[int]style{1: italic, 2: bold}[n.Level])))
-		case *extension.Strikethrough:
+		case *extast.Strikethrough:
 			out.WriteString(inline(n, source, look.and(struck)))
-		case *extension.TaskCheckBox:
+		case *extast.TaskCheckBox:
 			out.WriteString(map[bool]string{false: "☐ ", true: "☑ "}[n.IsChecked])
 		default:
 			out.WriteString(inline(n, source, look))

@@ -6,13 +6,13 @@ import (
 
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
-	extension "github.com/yuin/goldmark/extension/ast"
+	extast "github.com/yuin/goldmark/extension/ast"
 )
 
 const columnGap = " │ "
 
 // tableLines wraps cells, and never cuts one. Lip Gloss's own table cuts headings, and may squeeze a column to nothing.
-func tableLines(n *extension.Table, source []byte, width int) (lines []string) {
+func tableLines(n *extast.Table, source []byte, width int) (lines []string) {
 	var rows [][]string
 	widths := make([]int, len(n.Alignments))
 	for r, row := range children(n) {
@@ -65,8 +65,8 @@ func narrow(widths []int, room int) bool {
 	return true
 }
 
-func rowLines(cells []string, widths []int, alignments []extension.Alignment) (lines []string) {
-	sides := map[extension.Alignment]lipgloss.Position{extension.AlignCenter: lipgloss.Center, extension.AlignRight: lipgloss.Right}
+func rowLines(cells []string, widths []int, alignments []extast.Alignment) (lines []string) {
+	sides := map[extast.Alignment]lipgloss.Position{extast.AlignCenter: lipgloss.Center, extast.AlignRight: lipgloss.Right}
 	wrapped, height := make([][]string, len(cells)), 0
 	for i, cell := range cells {
 		wrapped[i] = wrapStyled(cell, widths[i])

@@ -24,7 +24,10 @@ func (t *transcript) apply(e protocol.Out) *item {
 		t.replaceDrafts(e)
 	}
 	it := t.item(e.ID)
-	it.Out, it.removed, it.asked, it.width = e, e.Type == protocol.Remove, it.asked || len(e.Actions) > 0, 0
+	it.Out = e
+	it.removed = e.Type == protocol.Remove
+	it.asked = it.asked || len(e.Actions) > 0
+	it.width = 0
 	return it
 }
 
@@ -35,7 +38,8 @@ func (t *transcript) write(text string) {
 		t.writing = t.item(id)
 		t.writing.ID, t.writing.Kind, t.writing.draft = id, protocol.KindRemark, new(markdown)
 	}
-	t.writing.Text, t.writing.width = t.writing.Text+text, 0
+	t.writing.Text += text
+	t.writing.width = 0
 }
 
 func (t *transcript) dropWriting() {
@@ -119,7 +123,7 @@ func (t *transcript) cardStart(i int) int {
 // Both are newest first, as that is what the screen shows, but questions that stand
 // together keep their order.
 func (t *transcript) targets() (cards, others []*item) {
-	questions := 0 // how many of them end cards
+	questions := 0 // how many questions there are at the end of cards
 	for _, it := range slices.Backward(t.items) {
 		if it.Kind != protocol.KindCard || it.approves() {
 			questions = 0
@@ -128,7 +132,8 @@ func (t *transcript) targets() (cards, others []*item) {
 		case it.approves():
 			cards = append(cards, it)
 		case it.waits():
-			cards, questions = slices.Insert(cards, len(cards)-questions, it), questions+1
+			cards = slices.Insert(cards, len(cards)-questions, it)
+			questions++
 		case len(it.choices()) > 0:
 			others = append(others, it)
 		}

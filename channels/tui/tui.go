@@ -59,7 +59,7 @@ func Run(ctx context.Context, seat Seat, o Options) error {
 	if os.Getenv("NO_COLOR") != "" {
 		options = append(options, tea.WithColorProfile(colorprofile.ASCII))
 	}
-	m := newModel(j, o.Downloads, func() { signal(l.hurry) })
+	m := newModel(j, o.Downloads, func() { signal(l.retryNow) })
 	m.startFolder, m.home = o.Folder, o.Home
 	program := tea.NewProgram(m, options...)
 

@@ -29,7 +29,7 @@ func (m *model) View() tea.View {
 	}
 	p := m.page()
 	var lines []string
-	if m.behind == 0 { // a card that is being restored may have been settled since
+	if m.restoreUntil == 0 { // a card that is being restored may have been settled since
 		lines, _ = p.from(m.topOf(p))
 	}
 	lines = append(lines, make([]string, p.height-len(lines))...)
@@ -68,7 +68,7 @@ func (m *model) liveLines(width int) (lines []string) {
 	}
 	for _, in := range m.unconfirmed() {
 		add(hang(faint.on("> "), "  ", ownLines(in.Text, width-2, faint)))
-		if m.line == nil {
+		if m.socket == nil {
 			lines = append(lines, yellow.on(fit("  waiting for the connection", width)))
 		}
 	}
@@ -128,7 +128,7 @@ func (m *model) hint() (string, style) {
 	switch it := m.focus.item; {
 	case m.flash != "":
 		return m.flash, yellow
-	case m.behind > 0:
+	case m.restoreUntil > 0:
 		return "", plain
 	case it != nil && it.waits() && !m.buttonsInView():
 		return "There is more: Space goes on · End goes to the buttons · Esc back", cyan
@@ -173,13 +173,13 @@ func (m *model) footer() (lines []string) {
 func (m *model) statusBar() string {
 	const separator = " · "
 	state := green.on("● ") + "connected"
-	if m.line == nil {
+	if m.socket == nil {
 		state = red.on("○ ") + "connecting"
 		if wait := m.retryAt.Sub(m.now()); wait > 0 {
 			state = red.on("○ ") + "offline, retry in " + md.Elapsed(wait+time.Second)
 		}
 	}
-	c := m.about
+	c := m.conversation
 	if c.Name == "" {
 		return state
 	}

@@ -46,7 +46,7 @@ type hookCommand struct {
 // Run exits 0 whatever goes wrong, so that the agent prompts as if there were no hook.
 func (c hookCommand) Run(ctx context.Context) error {
 	if cli.IsTerminal(os.Stdin) {
-		return errors.New("this reads a hook's event on stdin: see `conduit hooks --help`")
+		return errors.New("this command is for Claude Code and opencode to run: to set that up, see `conduit hooks --help`")
 	}
 	wake, err := c.relay(ctx)
 	_, _ = io.Copy(io.Discard, os.Stdin) // whoever writes it must not find it closed

@@ -29,12 +29,12 @@ type commandLine struct {
 	Chat    chatCommand          `cmd:"" group:"Start" help:"Talk to Claude in this terminal, or pipe in one question."`
 	Run     runCommand           `cmd:"" group:"Start" hidden:"" help:"Serve, and with no bot token, chat in this terminal too."`
 
-	Status statusCommand `cmd:"" group:"Every day" help:"Show conversations, queues, pending requests and usage."`
+	Status statusCommand `cmd:"" group:"Every day" help:"Show conversations, queued messages, what waits for you, and usage."`
 	Rules  rulesCommand  `cmd:"" group:"Every day" help:"See and change what runs unasked."`
 	Task   taskCommand   `cmd:"" group:"Every day" help:"Schedule work for Claude."`
 	Remind remindCommand `cmd:"" group:"Every day" help:"Add a reminder."`
 	Todo   todoCommand   `cmd:"" group:"Every day" help:"Keep the to-do list and reminders."`
-	Place  placeCommand  `cmd:"" group:"Every day" help:"Name places, and act on arriving or leaving."`
+	Place  placeCommand  `cmd:"" group:"Every day" help:"Name places, and act when you arrive or leave."`
 	Memory memoryCommand `cmd:"" group:"Every day" help:"See, add and delete the facts that Claude has saved."`
 	Mail   mailCommand   `cmd:"" group:"Every day" help:"Add mail and calendar accounts, for triage and for Claude's tools."`
 	Google googleCommand `cmd:"" group:"Every day" help:"Use Gmail and Google Calendar through an OAuth client of your own."`
@@ -44,8 +44,8 @@ type commandLine struct {
 	Menubar menubarCommand `cmd:"" group:"Your own sessions and scripts" help:"Print or install a menu for SwiftBar, xbar or Argos."`
 	Ask     askCommand     `cmd:"" group:"Your own sessions and scripts" help:"Ask for a decision, from any script."`
 	Notify  notifyCommand  `cmd:"" group:"Your own sessions and scripts" help:"Send yourself text or a file, from any script."`
-	MCP     mcpCommand     `cmd:"" group:"Your own sessions and scripts" name:"mcp" help:"Serve Conduit's agent tools to a session, over stdio."`
-	Hook    hookCommand    `cmd:"" group:"Your own sessions and scripts" help:"The program that the installed hooks run."`
+	MCP     mcpCommand     `cmd:"" group:"Your own sessions and scripts" name:"mcp" help:"Give Conduit's tools to another agent, as an MCP server on stdio."`
+	Hook    hookCommand    `cmd:"" group:"Your own sessions and scripts" help:"Pass one event on to Conduit. The installed hooks run this."`
 
 	Connect connectCommand `cmd:"" group:"Other machines" help:"Use the Conduit that runs on another machine."`
 	Edge    edgeCommand    `cmd:"" group:"Other machines" help:"On a public host, pass web requests on to your Conduit. Needs EDGE_API_SECRET."`
@@ -53,7 +53,7 @@ type commandLine struct {
 	Doctor     setup.DoctorCommand `cmd:"" group:"Upkeep" help:"Check everything, and say how to mend what fails."`
 	Config     configCommand       `cmd:"" group:"Upkeep" help:"See and change the settings."`
 	Backup     backupCommand       `cmd:"" group:"Upkeep" help:"Save the database, settings, transcripts and workspace to a file."`
-	Restore    restoreCommand      `cmd:"" group:"Upkeep" help:"Bring up a backup, or go back to a snapshot of the database."`
+	Restore    restoreCommand      `cmd:"" group:"Upkeep" help:"Restore a backup, or go back to a snapshot of the database."`
 	Completion completionCommand   `cmd:"" group:"Upkeep" help:"Print a shell's completion script."`
 	Version    versionCommand      `cmd:"" group:"Upkeep" help:"Print the version."`
 }
