@@ -26,8 +26,8 @@ const (
 )
 
 var (
-	errLost   = errors.New("Conduit stopped before there was an answer")
-	errSilent = errors.New("Conduit does not answer: run `conduit doctor` to find out why")
+	errLost   = errors.New("there is no answer, because Conduit stopped")
+	errSilent = errors.New("there is no answer from Conduit: run `conduit doctor` to find out why")
 )
 
 // Client is the caller's end of POST /hook.

@@ -81,7 +81,7 @@ func (s *Service) serve(w http.ResponseWriter, req *http.Request, remote bool) {
 	status := http.StatusOK
 	switch {
 	case errors.Is(err, context.Canceled):
-		status, answer = http.StatusServiceUnavailable, failure{Error: "Conduit stopped before there was an answer", Retry: true}
+		status, answer = http.StatusServiceUnavailable, failure{Error: "there is no answer, because Conduit stopped", Retry: true}
 	case store.IsFault(err):
 		status, answer = http.StatusServiceUnavailable, failure{Error: "Conduit cannot save its state"}
 	case err != nil:

@@ -23,7 +23,7 @@ const (
 var (
 	errStopped   = errors.New("the owner stopped it")
 	errTimeLimit = errors.New("it reached the time limit")
-	errShutdown  = errors.New("Conduit was stopped")
+	errShutdown  = errors.New("a shutdown ended it")
 )
 
 // runs owns the goroutine of each /sh and /btw. Only the commit of the owner's own message or
