@@ -99,7 +99,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 
 func (w *world) boot() {
 	d, setup := new(daemon), w.setup
-	db, err := store.Open(setup.Paths.Database())
+	db, err := store.OpenScratch(setup.Paths.Database())
 	conduittest.Must(w, err)
 	setup.DB, setup.Log = db, slog.New(errorLog{slog.DiscardHandler, w.audit, &d.crashed})
 	setup.StartChild = func(o claude.Options) (conduit.Child, error) {

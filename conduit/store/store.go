@@ -36,6 +36,8 @@ type DB struct {
 	log         string // the write-ahead log, which lies beside the file and not beside a link to it
 	read, write *sql.DB
 
+	isScratch bool // see OpenScratch
+
 	copying sync.Mutex
 
 	fault   atomic.Pointer[error] // which the latest write met
@@ -64,6 +66,17 @@ func Open(path string) (*DB, error) {
 	if err := db.upgrade(migrations); err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
 	}
+	return db, nil
+}
+
+// OpenScratch is Open for a database that need not survive a power cut, such as a test's.
+// None of its commits waits for the disk.
+func OpenScratch(path string) (*DB, error) {
+	db, err := Open(path)
+	if err != nil {
+		return nil, err
+	}
+	db.isScratch = true
 	return db, nil
 }
 

@@ -30,6 +30,9 @@ func (db *DB) UpdateUnsynced(change func(*Tx) error) error { return db.update(tr
 
 // Sync waits for the disk to have every commit so far. It holds up no other write.
 func (db *DB) Sync() error {
+	if db.isScratch {
+		return nil
+	}
 	// A commit is in the log, or else in a checkpoint that SQLite has synced. SQLite keeps
 	// no lock on the log, so closing it here drops none.
 	log, err := os.OpenFile(db.log, os.O_WRONLY, 0)
@@ -43,7 +46,7 @@ func (db *DB) Sync() error {
 }
 
 func (db *DB) update(unsynced bool, change func(*Tx) error) error {
-	committed, err := db.transact(unsynced, change)
+	committed, err := db.transact(unsynced || db.isScratch, change)
 	for _, f := range committed {
 		f()
 	}

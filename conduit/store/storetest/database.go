@@ -1,4 +1,5 @@
-// Package storetest gives a test an empty database without the cost of running every migration.
+// Package storetest gives a test an empty database without the cost of running every migration,
+// or of waiting for the disk.
 package storetest
 
 import (
@@ -44,7 +45,7 @@ func Create(t testing.TB, path string) {
 func New(t testing.TB, path string) *store.DB {
 	t.Helper()
 	Create(t, path)
-	db, err := store.Open(path)
+	db, err := store.OpenScratch(path)
 	if err != nil {
 		t.Fatal(err)
 	}
