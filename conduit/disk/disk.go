@@ -14,8 +14,11 @@ import (
 
 // RealPath follows the links in a path, as far as the path exists.
 func RealPath(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
+	// Stat finds in one system call that a path is missing. EvalSymlinks makes one for each folder on the way.
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		if target, err := filepath.EvalSymlinks(path); err == nil {
+			return target
+		}
 	}
 	path = filepath.Clean(path)
 	if dir := filepath.Dir(path); dir != path {

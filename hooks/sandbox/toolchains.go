@@ -49,18 +49,24 @@ func findToolchains(home string, env map[string]string) []string {
 			add(path)
 		}
 	}
+	searched := map[string]bool{} // /bin is often a link to /usr/bin, which holds hundreds of links.
 	for _, folder := range searchPath(env) {
-		if !isWithinAny(found, folder) {
-			add(programsIn(home, folder)...)
+		if isWithinAny(found, folder) {
+			continue
+		}
+		add(folder)
+		if real := disk.RealPath(folder); !searched[real] {
+			searched[real] = true
+			add(programsIn(home, real)...)
 		}
 	}
 	return found
 }
 
 // programsIn lists what the programs of one folder on PATH need, and those that its links lead to.
+// The folder's own path has no links in it.
 func programsIn(home, folder string) []string {
-	real := disk.RealPath(folder)
-	needed, isUnderHome := []string{folder, installationOf(home, real)}, disk.IsWithin(home, real)
+	needed, isUnderHome := []string{installationOf(home, folder)}, disk.IsWithin(home, folder)
 	entries, _ := os.ReadDir(folder) // A folder that is missing has no programs.
 	for _, e := range entries {
 		if e.Type() != fs.ModeSymlink {
