@@ -61,7 +61,7 @@ func buildProgram(dir string) (string, error) {
 	}
 	path := filepath.Join(dir, "conduit")
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	_, err := runGo("test", "-c", "-vet=off", fmt.Sprint("-race=", race), "-o", path, mainPackage)
+	_, err := runGo("test", "-c", "-vet=off", "-ldflags=-w", fmt.Sprint("-race=", race), "-o", path, mainPackage)
 	return path, err
 }
 

@@ -23,6 +23,7 @@ import (
 	"conduit/conduit/conduittest"
 	"conduit/conduit/config"
 	"conduit/conduit/store"
+	"conduit/conduit/store/storetest"
 )
 
 // world is one scratch machine: its own home, the real program and the real Claude Code,
@@ -32,6 +33,8 @@ type world struct {
 	phone *telegramtest.Server
 	model *claudetest.API
 	env   map[string]string // may be changed before each start
+	// createsDatabase is for a test of the first start: the daemon finds no database.
+	createsDatabase bool
 
 	root, home, work, state string
 	daemon                  *process
@@ -65,6 +68,9 @@ func newWorld(t testing.TB) *world {
 		"GORACE": "atexit_sleep_ms=0",
 	} {
 		w.env[name] = fmt.Sprint(value)
+	}
+	if _, isTest := t.(*testing.T); isTest { // a benchmark measures the program with its own setting
+		w.env["GOGC"] = "400"
 	}
 	return w
 }
@@ -240,6 +246,7 @@ func (w *world) refused(args ...string) string {
 // start runs the daemon, and returns once it serves.
 func (w *world) start() {
 	w.Helper()
+	w.provideDatabase()
 	p := &process{Cmd: w.command("serve")}
 	p.Stdout, p.Stderr = &w.output, &w.output
 	w.daemon = w.launch(p)
@@ -249,6 +256,15 @@ func (w *world) start() {
 		}
 		return w.health() != 0
 	})
+}
+
+// provideDatabase spares a daemon the migrations of its first start. It leaves them to a program
+// that was built elsewhere, which may have fewer, and to one whose state is in another folder.
+func (w *world) provideDatabase() {
+	w.Helper()
+	if os.Getenv("CONDUIT_TEST_PROGRAM") == "" && w.env["CONDUIT_HOME"] == w.state && !w.createsDatabase && !store.Exists(w.database()) {
+		storetest.Create(w, w.database())
+	}
 }
 
 // stop ends the daemon as a service manager does.
