@@ -49,7 +49,7 @@ func boardRows() []leakRow {
 			g.say("/sessions")
 		}},
 		{name: "board after a private turn", shows: "Failed", prepare: seedPrivateTurn, play: func(g *leakRig) { g.say("/sessions") }},
-		{name: "board offered by a stop", shows: "This work goes on", play: func(g *leakRig) {
+		{name: "board offered by a stop", shows: "It is at work in these conversations", play: func(g *leakRig) {
 			waitOnCard(g)
 			g.at.Thread = "another topic"
 			g.say("/stop")
