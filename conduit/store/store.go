@@ -82,7 +82,7 @@ func OpenScratch(path string) (*DB, error) {
 
 // FULL, because a source forgets a message once we have confirmed it.
 const connectionOptions = "_pragma=busy_timeout(5000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)" +
-	"&_pragma=cache_size(-512)" + // kB for each connection; the system caches the file too
+	"&_pragma=cache_size(-128)" + // kB for each connection; the system caches the file too
 	"&_pragma=journal_size_limit(8388608)" // bytes that the log keeps after a large write
 
 func connect(path string) (*DB, error) {
