@@ -54,7 +54,7 @@ func (h Host) explainRefusal(err error, program, folder string) error {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failure.Err
 	}
-	return fmt.Errorf("Conduit cannot open %s (%w): give your user access to it, or choose another folder", folder, err)
+	return fmt.Errorf("the running Conduit cannot open %s (%w): give your user access to it, or choose another folder", folder, err)
 }
 
 func (h Host) grant(program, folder string) string {

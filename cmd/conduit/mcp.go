@@ -89,7 +89,7 @@ func plainCause(next mcp.MethodHandler) mcp.MethodHandler {
 	}
 }
 
-var errCutShort = errors.New("Conduit stopped during this call, which may or may not have run: check before you repeat it")
+var errCutShort = errors.New("check before you try again: Conduit stopped during this call, which may or may not have run")
 
 // withTools connects to a server for the length of use, and waits for its calls to end.
 func withTools(ctx context.Context, server *mcp.Server, use func(*mcp.ClientSession) (any, error)) (any, error) {

@@ -70,7 +70,7 @@ func Create(ctx context.Context, place Place, file string, withWorkspaces bool) 
 
 func checkCreate(place Place, file string) error {
 	if !store.Exists(place.Database()) {
-		return fmt.Errorf("Conduit has no database in %s: check CONDUIT_HOME, or run `conduit setup`", place.StateDir)
+		return fmt.Errorf("there is no database in %s: check CONDUIT_HOME, or run `conduit setup`", place.StateDir)
 	}
 	if place.ConfigDir == place.Home {
 		return errors.New("the config folder is your whole home folder: set CONDUIT_HOME to a folder for Conduit alone")
