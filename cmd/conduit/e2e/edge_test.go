@@ -116,7 +116,7 @@ func TestTheEdgeIsRestartedMidTurnAndNothingIsLost(t *testing.T) {
 	if status := w.wait(client); status != 0 || client.stdout.String() != claudetest.Answer("a")+"\n" || len(w.model.Requests()) != 2 {
 		t.Errorf("after %d calls on the model, the client ended with %d:\n%s%s", len(w.model.Requests()), status, client.stdout.String(), client.stderr.String())
 	}
-	w.contains(client.stderr.String(), "gone away")
+	w.contains(client.stderr.String(), "The connection to Conduit is lost")
 	_, html := w.throughEdge(page)
 	w.contains(html, "The last line.")
 
