@@ -18,7 +18,7 @@ func TestAReplyThatIsNotTypedSaysWhereItWent(t *testing.T) {
 			Origin: conduittest.From(g.home), Message: store.NewID(), ReplyTo: to, Material: []store.Material{{Source: "a forward", Text: "look"}},
 		}))
 	}
-	if chat := g.shown(); strings.Count(chat, "goes to this chat's own Claude") != 2 {
+	if chat := g.shown(); strings.Count(chat, "has gone to Claude as a new message instead") != 2 {
 		t.Errorf("the chat shows %s", chat)
 	}
 	g.press("Finish", "Done.")
