@@ -55,7 +55,7 @@ test: pinned-claude pinned-opencode ## Run every test (needs Node, but no accoun
 		echo "There is no Chromium on PATH, so pages are not tested in a browser."
 	@[ "$$(uname)" = Darwin ] || { command -v socat && bwrap --unshare-user --unshare-net --unshare-pid --ro-bind / / --proc /proc true; } >/dev/null 2>&1 || \
 		echo "bubblewrap or socat is missing or does not start, so the sandbox's tests are skipped."
-	GOGC=400 go test -parallel $(PARALLEL) -timeout 20m $(TESTFLAGS) $(LONGEST_TESTS) ./...
+	GOGC=400 go test -parallel $(PARALLEL) -timeout 15m $(TESTFLAGS) $(LONGEST_TESTS) ./...
 
 test-mail: pinned-claude ## Test mail against Dovecot 2.3 and Radicale (Debian: dovecot-imapd dovecot-submissiond radicale)
 	CONDUIT_TEST_MAIL=real go test $(TESTFLAGS) -count 1 -p 1 -parallel $(PARALLEL) ./channels/email/backend ./channels/email/imapbox ./channels/email/davcal
