@@ -11,8 +11,9 @@ PREFIX ?= $(HOME)/.local
 BINARY ?= bin/conduit
 # The tests mostly wait on other processes, so more run at once than there are cores.
 PARALLEL ?= 6
-# go test starts packages in the order given, so the others run beside these and none waits for them at the end.
-LONGEST_TESTS := ./cmd/conduit/e2e ./cmd/conduit ./conduit/features/checkpoints/snapshot ./conduit
+# go test starts packages in this order, and each only once. The end-to-end tests take longest, so they go first.
+# Those that often wait run beside them, and cmd/conduit, whose leak table keeps the cores busy by itself, comes last.
+TEST_PACKAGES := ./cmd/conduit/e2e ./channels/... ./views/... ./hooks/... ./scheduler/... ./conduit/... ./...
 
 TSC := .tools/typescript/node_modules/.bin/tsc
 LINT := .tools/golangci-lint-$(LINT_VERSION)-$(GO_VERSION)/golangci-lint
@@ -55,7 +56,7 @@ test: pinned-claude pinned-opencode ## Run every test (needs Node, but no accoun
 		echo "There is no Chromium on PATH, so pages are not tested in a browser."
 	@[ "$$(uname)" = Darwin ] || { command -v socat && bwrap --unshare-user --unshare-net --unshare-pid --ro-bind / / --proc /proc true; } >/dev/null 2>&1 || \
 		echo "bubblewrap or socat is missing or does not start, so the sandbox's tests are skipped."
-	GOGC=400 go test -parallel $(PARALLEL) -timeout 15m $(TESTFLAGS) $(LONGEST_TESTS) ./...
+	GOGC=400 go test -parallel $(PARALLEL) -timeout 15m $(TESTFLAGS) $(TEST_PACKAGES)
 
 test-mail: pinned-claude ## Test mail against Dovecot 2.3 and Radicale (Debian: dovecot-imapd dovecot-submissiond radicale)
 	CONDUIT_TEST_MAIL=real go test $(TESTFLAGS) -count 1 -p 1 -parallel $(PARALLEL) ./channels/email/backend ./channels/email/imapbox ./channels/email/davcal
