@@ -179,6 +179,11 @@ func (c *conversation) recountIfDetached() {
 // retireIdleChild stops a child whose settings are out of date, or that has been idle for too long
 // outside the latest conversation. It says when to look again.
 func (c *conversation) retireIdleChild() time.Duration {
+	// These checks read many files, and can wait until the turn's answer is on its way.
+	const pause = 20 * time.Millisecond
+	if wait := pause - time.Since(c.child.idleSince); wait > 0 {
+		return wait
+	}
 	c.recountIfDetached()
 	c.catchUp()
 	isLatest := c.all.pool.isLatest(c.id)
