@@ -77,10 +77,18 @@ func settle(d time.Duration) { time.Sleep(d) }
 
 func BenchmarkWarmTurn(b *testing.B) {
 	const rounds, warmUp = 80, 5
-	for _, stored := range []int{0, 100_000} {
-		b.Run(fmt.Sprint("stored=", stored), func(b *testing.B) {
+	for _, c := range []struct {
+		name, settings string
+		stored         int
+	}{
+		{name: "default"},
+		{name: "no sandbox", settings: "sandbox.enabled = false"},
+		{name: "100,000 stored", stored: 100_000},
+	} {
+		b.Run(c.name, func(b *testing.B) {
 			w := newWorld(b)
-			w.storeHistory(stored)
+			w.configure(c.settings)
+			w.storeHistory(c.stored)
 			w.start()
 			bare := w.startFloor()
 			defer bare.stop()
