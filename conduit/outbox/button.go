@@ -52,23 +52,26 @@ func Ticked(label string, current bool) string {
 	return label
 }
 
+var (
+	paramEscaper   = strings.NewReplacer("%", "%25", ":", "%3A")
+	paramUnescaper = strings.NewReplacer("%25", "%", "%3A", ":")
+)
+
 // Route names the handler of a button or a reply, with its parameters. Telegram allows a
 // button's route 64 bytes.
 func Route(name string, params ...any) string {
-	escape := strings.NewReplacer("%", "%25", ":", "%3A")
 	fields := make([]string, len(params))
 	for i, param := range params {
-		fields[i] = escape.Replace(fmt.Sprint(param))
+		fields[i] = paramEscaper.Replace(fmt.Sprint(param))
 	}
 	return name + ":" + strings.Join(fields, ":")
 }
 
 // ParseRoute undoes Route.
 func ParseRoute(route string) (name string, params Params) {
-	unescape := strings.NewReplacer("%25", "%", "%3A", ":")
 	name, rest, _ := strings.Cut(route, ":")
 	for field := range strings.SplitSeq(rest, ":") {
-		params = append(params, unescape.Replace(field))
+		params = append(params, paramUnescaper.Replace(field))
 	}
 	return name, params
 }

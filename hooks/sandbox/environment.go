@@ -94,8 +94,8 @@ func (p *plan) insideVariables() map[string]string {
 	return inside
 }
 
-// script is the shell code that runs before each command. It must suit bash and zsh.
-func (p *plan) script() string {
+// makeScript gives the shell code that runs before each command. It must suit bash and zsh.
+func (p *plan) makeScript() string {
 	var script strings.Builder
 	line := func(format string, args ...any) { fmt.Fprintf(&script, format+"\n", args...) }
 	export := func(name, value string) { line(`export "%s"=%s`, name, shellescape.Quote(value)) }

@@ -26,8 +26,8 @@ func (p *plan) outsideExcludes() string { return filepath.Join(p.state, "exclude
 // gitDir is where the folder's repository is, or would be.
 func (p *plan) gitDir() string { return cmp.Or(p.layout.GitDir, filepath.Join(p.folder, ".git")) }
 
-// writeGitSettings copies the machine's and the owner's settings as they apply to this folder, less any login.
-func (p *plan) writeGitSettings() error {
+// copyGitSettings spells the machine's and the owner's settings as they apply to this folder, less any login.
+func (p *plan) copyGitSettings() string {
 	var copied strings.Builder
 	for _, s := range p.layout.Settings {
 		// What an include brings is listed too.
@@ -35,7 +35,7 @@ func (p *plan) writeGitSettings() error {
 			copied.WriteString(gitSetting(s.Key, s.Value))
 		}
 	}
-	return writeIfChanged(filepath.Join(p.gitFiles(), gitSettingsFile), copied.String())
+	return copied.String()
 }
 
 // gitSetting spells one setting as a file of them does.

@@ -47,7 +47,7 @@ func (s *Sandboxes) sandbox(folder string, audience store.Audience, deny []rules
 		ReadOnly:        slices.Concat(s.readOnly(p.folder), p.mainCheckout(), slices.DeleteFunc(unwritable, func(path string) bool { return !exists(path) })),
 		HiddenVariables: p.hiddenVariables(project.Env(), granted),
 		Variables:       map[string]string{"CLAUDE_CODE_TMPDIR": p.temporary},
-		Script:          p.script(),
+		Script:          p.script,
 		Instructions:    instructions,
 	}
 	// Claude Code itself looks for bwrap and git on PATH.
@@ -96,5 +96,5 @@ func (p *plan) makePlaces() error {
 	if err := os.MkdirAll(p.temporary, 0o700); err != nil {
 		return err
 	}
-	return p.writeGitSettings()
+	return writeIfChanged(filepath.Join(p.gitFiles(), gitSettingsFile), p.gitSettings)
 }

@@ -29,6 +29,8 @@ type plan struct {
 	trustsRepository bool
 	// env is what a child's commands would get with no sandbox.
 	env map[string]string
+	// These are the texts of files that each command reads.
+	script, gitSettings string
 
 	hidden    []string // Conduit's and Claude Code's own files, and credentials
 	readable  []string // outside the folder
@@ -93,6 +95,8 @@ func (s *Sandboxes) makePlan(folder string, last *plan) (*plan, error) {
 	p.ownersWritable = withRealPaths(s.options.Settings.Write)
 	p.laterCode = p.findLaterCode(s.options.Protected, s.home)
 	p.hidden = s.findHidden(p, own.Folder, secretsInLibrary)
+
+	p.script, p.gitSettings = p.makeScript(), p.copyGitSettings()
 
 	p.deny = parseRules("%s", own.Deny)
 	p.excluded = parseRules("Bash(%s)", own.Excluded)
