@@ -15,6 +15,10 @@ PARALLEL ?= 6
 # Those that often wait run beside them, and cmd/conduit, whose leak table keeps the cores busy by itself, comes last.
 TEST_PACKAGES := ./cmd/conduit/e2e ./channels/... ./views/... ./hooks/... ./scheduler/... ./conduit/... ./...
 
+# The hook's start-up is measured against that of 0.1.0.
+RELEASED_COMMIT := a11b4a4
+RELEASED := .tools/conduit-0.1.0
+
 TSC := .tools/typescript/node_modules/.bin/tsc
 LINT := .tools/golangci-lint-$(LINT_VERSION)-$(GO_VERSION)/golangci-lint
 
@@ -80,10 +84,16 @@ chaos: pinned-claude ## Run the long crash and outage test
 
 BENCH = CONDUIT_TEST_PROGRAM="$(CURDIR)/bin/conduit" go test ./cmd/conduit/e2e -timeout 30m -run '^$$' -bench
 
-bench: build pinned-claude ## Measure the built program against Claude Code alone (Linux)
-	$(BENCH) 'Turn|Conversations' -benchtime 1x
-	$(BENCH) 'Hook|TenThousandTasks' -benchtime 40x
+bench: build pinned-claude $(RELEASED) ## Measure the built program against Claude Code alone and against 0.1.0 (Linux)
+	$(BENCH) 'Turn|Conversations|PromptBytes' -benchtime 1x
+	CONDUIT_RELEASED_PROGRAM="$(CURDIR)/$(RELEASED)" $(BENCH) 'Hook|TenThousandTasks' -benchtime 40x
 	go test ./conduit/features/checkpoints/snapshot -run '^$$' -bench . -benchtime 5x
+	go test -p 1 ./hooks/approval ./conduit/features/memory ./conduit/features/projects -run '^$$' -bench . -benchtime 50x
+	go test ./views -run '^$$' -bench 'LongReply|Review' -benchtime 5x
+
+$(RELEASED):
+	source=$$(mktemp -d) && trap 'rm -rf "$$source"' EXIT && git archive $(RELEASED_COMMIT) | tar -x -C "$$source" && \
+		$(MAKE) -C "$$source" binary VERSION=0.1.0 BINARY="$(CURDIR)/$@"
 
 picture: pinned-claude ## Draw the README's picture of a chat again (needs the sandbox)
 	CONDUIT_PICTURE="$(CURDIR)/docs/images/telegram.svg" go test -count 1 -v -run TestADayFromThePhone ./cmd/conduit/e2e
