@@ -1,7 +1,6 @@
 package page
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 
@@ -49,23 +48,10 @@ func (b *body) listContents(root ast.Node) (contents []entry) {
 func Words(root ast.Node, source []byte) string {
 	var words strings.Builder
 	for n := range md.Descendants(root) {
-		switch n := n.(type) {
-		case *ast.Text:
-			text := n.Segment.Value(source)
-			if n.IsRaw() {
-				words.Write(text)
-			} else {
-				words.WriteString(md.Unescape(text))
-			}
-			if n.SoftLineBreak() || n.HardLineBreak() {
-				words.WriteByte('\n')
-			}
-		case *ast.AutoLink:
-			if label := n.Label(source); !bytes.HasPrefix(label, []byte(markPrefix)) {
-				words.Write(label)
-			}
-		case *ast.RawHTML:
-			words.Write(n.Segments.Value(source))
+		own := md.OwnWords(n, source)
+		isMark := n.Kind() == ast.KindAutoLink && strings.HasPrefix(own, markPrefix)
+		if !isMark {
+			words.WriteString(own)
 		}
 	}
 	return words.String()

@@ -98,7 +98,7 @@ func describeRow(number int, row conduit.BoardRow, branch string) md.Doc {
 	if row.Asked != "" {
 		lines = append(lines, md.Format("“%s”", md.Line(row.Asked, 80)))
 	}
-	if result := md.Join(" · ", row.State, md.Line(row.Result, 100)); !result.IsEmpty() {
+	if result := md.Join(" · ", row.State, md.Preview(row.Result, 100)); !result.IsEmpty() {
 		lines = append(lines, md.Format("└ %s", result))
 	}
 	return md.Lines(lines...)
