@@ -35,7 +35,7 @@ func (r *Router) Edit(in Inbound) error {
 	case known:
 		return nil
 	}
-	a.Say(outbox.Message{Text: md.Format("✏️ Conduit had already acted on that message, so your edit changes nothing. Send it as a new message."), Silent: true})
+	a.Say(outbox.Message{Text: md.Format("✏️ Conduit had already acted on that message, so your edit changes nothing. Send it as a new message.")})
 	return a.Update(nil)
 }
 
@@ -57,7 +57,7 @@ func (c *conversation) replaceInput(a *Action, edit Inbound, known bool) error {
 	}
 	in.Text, in.Material, in.Attachments, in.Command = edit.Text, edit.Material, edit.Attachments, false
 	if commandPattern().MatchString(in.Text) {
-		a.Say(outbox.Message{Text: md.Format("✏️ An edit never runs as a command, so Claude gets this as plain text. To run it, send it as a new message."), Silent: true})
+		a.Say(outbox.Message{Text: md.Format("✏️ An edit never runs as a command, so Claude gets this as plain text. To run it, send it as a new message.")})
 	}
 	c.stale = true
 	return a.Update(func(tx *store.Tx) error { return tx.SetInputContent(in.ID, in.Content) })

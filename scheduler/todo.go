@@ -103,7 +103,7 @@ func (s *Scheduler) addTodo(tx *store.Tx, a *conduit.Action, sentence string) er
 		a.Say(outbox.Message{Text: md.Format("Added %s", s.todoLine(m))})
 		return nil
 	}
-	a.Say(outbox.Message{Text: md.Format("Added %s\n\nThat may name a time, so Claude is checking whether to add a reminder.", s.todoLine(m)), Silent: true})
+	a.Say(outbox.Message{Text: md.Format("Added %s\n\nThat may name a time, so Claude is checking whether to add a reminder.", s.todoLine(m))})
 	return s.handToClaude(tx, a, fmt.Sprintf("I have added this as to-do %d. If it names a time, give that to-do a reminder: %s", m.ID, sentence))
 }
 

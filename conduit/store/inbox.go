@@ -196,6 +196,13 @@ func (r Reader) TurnInputs(turn string, state InputState) ([]Input, error) {
 		`SELECT `+inputColumns+` FROM inbox INDEXED BY inbox_turn WHERE turn = ? AND state = ? ORDER BY id`, turn, state)
 }
 
+// WaitingInput finds the queued or held input that a message became.
+func (r Reader) WaitingInput(at Address, message string) (Input, error) {
+	return one(r, "find a message's input", (*Input).fields,
+		`SELECT `+inputColumns+` FROM inbox WHERE state IN ('queued', 'held') AND channel = ? AND chat = ? AND message = ? ORDER BY id`,
+		at.Channel, at.Chat, message)
+}
+
 // Backlog counts a conversation's unfinished inputs.
 type Backlog struct {
 	Conversation          int64

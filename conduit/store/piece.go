@@ -33,10 +33,3 @@ func (tx *Tx) PrunePieces(cutoff time.Time) error {
 	return tx.exec("prune the pieces of messages", `DELETE FROM pieces WHERE received_at < ?
 		AND (channel, chat, whole) NOT IN (SELECT channel, chat, message FROM inbox WHERE state IN ('queued', 'held'))`, cutoff.UnixMilli())
 }
-
-// WaitingInput finds the queued or held input that a message became.
-func (r Reader) WaitingInput(at Address, message string) (Input, error) {
-	return one(r, "find a message's input", (*Input).fields,
-		`SELECT `+inputColumns+` FROM inbox WHERE state IN ('queued', 'held') AND channel = ? AND chat = ? AND message = ? ORDER BY id`,
-		at.Channel, at.Chat, message)
-}

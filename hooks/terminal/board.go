@@ -148,6 +148,6 @@ func (s *Service) openSession(_ context.Context, a *conduit.Action) error {
 		next = md.Format("It %s, so it cannot be written to from here.", why)
 	}
 	text := md.Paragraphs(md.Lines(md.Bold(row.Name), md.Code(session.Folder), row.State), conduit.Exchange(row.Asked, row.Result), next)
-	a.Say(outbox.Message{Text: text, Silent: true, Reply: replyTo(session.ID)})
+	a.Say(outbox.Message{Text: text, Reply: replyTo(session.ID)})
 	return nil
 }

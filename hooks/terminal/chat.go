@@ -162,7 +162,7 @@ func (s *Service) msgCommand(_ context.Context, a *conduit.Action) error {
 	case words == "":
 		for _, session := range named[:min(len(named), mostListed)] {
 			text := md.Format("Reply to this to write to %s.", sessionLabel(s.Renderer, session))
-			a.Say(outbox.Message{Text: text, Silent: true, WantsReply: len(named) == 1, Reply: replyTo(session.ID)})
+			a.Say(outbox.Message{Text: text, WantsReply: len(named) == 1, Reply: replyTo(session.ID)})
 		}
 		return nil
 	case len(named) == 1:

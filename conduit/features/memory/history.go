@@ -176,7 +176,7 @@ func (m *memory) pressExchange(_ context.Context, a *conduit.Action) error {
 	whole := md.Paragraphs(labelled(asker(x, "You"), md.Text(x.Asked)), labelled("Claude", md.Text(x.Answer)))
 	const fitsChat = 1900
 	if text := m.Renderer.Plain(whole); utf8.RuneCountInString(text) > fitsChat {
-		a.Say(outbox.Message{File: &store.File{Name: "exchange.txt", Data: []byte(text)}, Silent: true})
+		a.Say(outbox.Message{File: &store.File{Name: "exchange.txt", Data: []byte(text)}})
 	}
 	a.Say(outbox.Message{
 		Text:    md.Lines(md.Bold(m.whenAndWhere(x)), md.Quote(md.Head(whole, fitsChat))),

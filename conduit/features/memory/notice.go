@@ -64,7 +64,7 @@ func (m *memory) pressUndo(_ context.Context, a *conduit.Action) error {
 		if saved != 0 {
 			lines = append(lines, md.Format("↩️ Undone: fact %d is forgotten.", saved))
 		}
-		a.Revise(outbox.Message{Text: md.Paragraphs(lines...), Silent: true})
+		a.Revise(outbox.Message{Text: md.Paragraphs(lines...)})
 		return tx.ForgetFact(saved)
 	})
 }
