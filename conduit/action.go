@@ -37,6 +37,7 @@ type Action struct {
 	SentAt  time.Time     // see Inbound
 
 	deps     *Deps
+	askedAt  time.Time     // when it was received, which for a slow action is before it runs
 	limit    time.Duration // of its handler, if not actionLimit
 	keys     []string
 	inShared bool // whether its handler may act in front of others
@@ -53,7 +54,7 @@ func (cs *Conversations) newAction(o Origin) (*Action, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Action{Conversation: conversation, From: o.From, deps: cs.deps, keys: o.Keys}, nil
+	return &Action{Conversation: conversation, From: o.From, deps: cs.deps, askedAt: time.Now(), keys: o.Keys}, nil
 }
 
 func (a *Action) setParams(params outbox.Params) {
@@ -63,7 +64,7 @@ func (a *Action) setParams(params outbox.Params) {
 // Audience says who may read what answers the action. Say and Revise apply it by themselves.
 func (a *Action) Audience() store.Audience { return a.Conversation.Audience() }
 
-// Say answers with a new message, which is silent unless it is a failure.
+// Say answers with a new message, which is silent unless it is a failure or has taken long.
 func (a *Action) Say(m outbox.Message) {
 	m = a.answer(m)
 	a.replies = append(a.replies, func(tx *store.Tx) error { return a.deps.Outbox.Send(tx, a.From, m) })
@@ -75,10 +76,12 @@ func (a *Action) Revise(m outbox.Message) {
 	a.replies = append(a.replies, func(tx *store.Tx) error { return a.deps.Outbox.Replace(tx, a.From, a.Message, m) })
 }
 
-// answer makes m the action's answer. Only a failure rings, since the owner has just typed or tapped.
+// answer makes m the action's answer. An owner who has just typed or tapped is still looking, so
+// only a failure rings then.
 func (a *Action) answer(m outbox.Message) outbox.Message {
+	const looksFor = 30 * time.Second
 	m.Audience, m.Ends = a.Audience(), nil
-	m.Silent = m.Silent || m.Kind != store.Failure
+	m.Silent = m.Silent || m.Kind != store.Failure && time.Since(a.askedAt) < looksFor
 	if a.Own != "" {
 		m.Ends = []string{a.Own}
 	}

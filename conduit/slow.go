@@ -22,6 +22,7 @@ type slowAction struct {
 	Params       outbox.Params `json:"params,omitempty"`
 	Message      string        `json:"message,omitempty"`
 	Own          string        `json:"own,omitempty"`
+	AskedAt      time.Time     `json:"asked_at,omitzero"`
 	// InShared is checked again when it runs, as others may have joined the chat by then.
 	InShared bool `json:"in_shared,omitempty"`
 }
@@ -60,7 +61,7 @@ func (r *Router) SlowWithin(name string, limit time.Duration, h Handler) Handler
 	return func(_ context.Context, a *Action) error {
 		s := slowAction{
 			Key: "slow:" + store.NewID(), Handler: name, Conversation: a.Conversation.ID, From: a.From,
-			Args: a.Args, Params: a.Params, Message: a.Message, Own: a.Own, InShared: a.inShared,
+			Args: a.Args, Params: a.Params, Message: a.Message, Own: a.Own, AskedAt: a.askedAt, InShared: a.inShared,
 		}
 		return a.Update(func(tx *store.Tx) error {
 			tx.OnCommit(func() { r.slow.add(s) })
@@ -124,6 +125,7 @@ func (sr *slowRunner) run(s slowAction) {
 			return err
 		}
 		a.Args, a.Params, a.Message, a.Own = s.Args, s.Params, s.Message, s.Own
+		a.askedAt = s.AskedAt
 		handler := sr.handlers[s.Handler]
 		a.limit = handler.limit
 		return a.run(closing, handler.run, s.InShared)
