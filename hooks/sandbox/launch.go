@@ -33,8 +33,6 @@ func (s *Sandboxes) sandbox(folder string, audience store.Audience, deny []rules
 	s.rememberScripts(p.folder, audience, project)
 	unreadable, unwritable := p.deniedPaths(deny)
 	readable, writable := p.reach(audience)
-	// Claude Code lists these paths in every request to the model, and few machines have most of the toolchains.
-	readable = slices.DeleteFunc(slices.Clone(readable), func(path string) bool { return slices.Contains(p.missing, path) })
 	var granted []string
 	if audience == store.Owner {
 		granted = s.options.Settings.Variables

@@ -34,7 +34,6 @@ type plan struct {
 
 	hidden    []string // Conduit's and Claude Code's own files, and credentials
 	readable  []string // outside the folder
-	missing   []string // those of readable that do not exist
 	laterCode []string // see Sandboxes.LaterCode
 	// A shared group does not get these: the owner's skills and plugins, and what the settings add.
 	ownersReadable, ownersWritable []string
@@ -90,7 +89,6 @@ func (s *Sandboxes) makePlan(folder string, last *plan) (*plan, error) {
 	}
 	library, secretsInLibrary := findLibrary(own.Folder)
 	p.readable = withRealPaths(append(findToolchains(s.home, p.env), p.neededByGit(s.home)...))
-	p.missing = slices.DeleteFunc(slices.Clone(p.readable), exists)
 	p.ownersReadable = withRealPaths(append(library, s.options.Settings.Read...))
 	p.ownersWritable = withRealPaths(s.options.Settings.Write)
 	p.laterCode = p.findLaterCode(s.options.Protected, s.home)

@@ -27,7 +27,8 @@ const (
 		".tool-versions .yarnrc .yarnrc.yml"
 )
 
-// findToolchains lists the programs and libraries under the home folder.
+// findToolchains lists the programs and libraries under the home folder. The usual folders are listed
+// even if they are missing, since a change to the list replaces the child and ends its background work.
 func findToolchains(home string, env map[string]string) []string {
 	var found []string
 	add := func(paths ...string) {
