@@ -141,8 +141,10 @@ func (m *Mailbox) locate(s *session, id string, writable bool) (message, error) 
 }
 
 // locateRestored looks in the inbox for a mail that a restore has given a later time of arrival.
-// It starts with the last UIDs, as the mail that triage still needs is the newest.
+// It looks only at the last UIDs, as the mail that triage still needs is the newest, and the search
+// for a mail that has been deleted would otherwise read the whole inbox.
 func (m *Mailbox) locateRestored(s *session, id string, writable bool) (message, error) {
+	const mostSearched = 2000
 	if err := s.open(backend.Inbox, writable); err != nil {
 		return message{}, err
 	}
@@ -152,7 +154,7 @@ func (m *Mailbox) locateRestored(s *session, id string, writable bool) (message,
 		return message{}, err
 	}
 	slices.Reverse(later)
-	for chunk := range slices.Chunk(later, fetchChunk) {
+	for chunk := range slices.Chunk(later[:min(len(later), mostSearched)], fetchChunk) {
 		found, err := m.pick(s, id, chunk...)
 		if err == nil {
 			m.located[id] = found.location
