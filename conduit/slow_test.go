@@ -28,8 +28,8 @@ func TestOnlyAnAnswerThatKeptTheOwnerWaitingRings(t *testing.T) {
 			from := conduittest.From(store.Address{Channel: "test", Chat: "1"})
 			conduittest.Must(t, core.Receive(t.Context(), conduit.Inbound{Origin: from, Text: "/wait " + length}))
 			time.Sleep(time.Minute)
-			if answer := conduittest.Find(t, chat.Sent, "", "Waited "+length); answer.Part.Silent != wantsSilent {
-				t.Errorf("after %s, Silent is %t", length, answer.Part.Silent)
+			if answer := conduittest.Find(t, chat.Sent, "", "Waited "+length); answer.Silent != wantsSilent {
+				t.Errorf("after %s, Silent is %t", length, answer.Silent)
 			}
 		}
 	})
