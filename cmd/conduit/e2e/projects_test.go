@@ -67,8 +67,14 @@ func TestASharedGroupIsLimited(t *testing.T) {
 		w.phone.Say(command, group)
 	}
 	w.see("use that in your private chat")
+	// The board works in a shared group, where it has one row: the group's own.
+	board := w.card("1. Open", "Sessions")
+	if _, hasMore := board.Button("2. Open"); hasMore || strings.Contains(board.Text, claudetest.Mark("a")) {
+		t.Errorf("the group's board is %s", board)
+	}
 	for _, m := range w.phone.Shown(tg.Supergroup) {
-		if m.ID > answer.ID && (len(m.Buttons) > 0 || strings.Contains(m.Text, w.work) || strings.Count(m.Text, " ago") > 1) {
+		hasOtherButtons := len(m.Buttons) > 0 && m.ID != board.ID
+		if m.ID > answer.ID && (hasOtherButtons || strings.Contains(m.Text, w.work) || strings.Count(m.Text, " ago") > 1) {
 			t.Errorf("the group was shown %s", m)
 		}
 	}
