@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/emersion/go-imap/v2/imapclient"
+
+	"conduit/conduit/porttest"
 )
 
 // The syntax is that of Dovecot 2.3.
@@ -126,11 +128,10 @@ func startReal(s *Servers) (engine, addresses) {
 	var at addresses
 	outside := s.serveSMTP(s.listen(), false)
 	pairs := []string{"{dir}", p.dir, "{user}", owner.Username, "{group}", group.Name, "{outside}", portOf(outside)}
-	var reserved []net.Listener
 	for name, address := range map[string]*string{"imap": &at.imap, "imaps": &at.imaps, "submission": &at.submission, "submissions": &at.submissions, "caldav": &at.caldav} {
-		listener := s.listen()
-		reserved, *address = append(reserved, listener), listener.Addr().String()
-		pairs = append(pairs, "{"+name+"}", portOf(*address))
+		port := strconv.Itoa(porttest.Reserve(s.t))
+		*address = net.JoinHostPort("127.0.0.1", port)
+		pairs = append(pairs, "{"+name+"}", port)
 	}
 	fill := strings.NewReplacer(pairs...).Replace
 	p.write("cert.pem", string(s.certPEM))
@@ -138,9 +139,6 @@ func startReal(s *Servers) (engine, addresses) {
 	p.write("dovecot.conf", fill(dovecotSettings))
 	p.write("radicale.conf", fill(radicaleSettings))
 	p.writePassword(Password)
-	for _, listener := range reserved {
-		listener.Close()
-	}
 	p.run("/usr/sbin/dovecot", "-F", "-c", filepath.Join(p.dir, "dovecot.conf"))
 	p.run("/usr/bin/radicale", "--config", filepath.Join(p.dir, "radicale.conf"))
 	p.await(at.submissions)

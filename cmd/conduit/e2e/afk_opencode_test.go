@@ -18,6 +18,7 @@ import (
 
 	"conduit/channels/telegram/telegramtest"
 	"conduit/conduit/claude/claudetest"
+	"conduit/conduit/porttest"
 )
 
 // opencodeModel is a Chat Completions API that takes a prompt for a script: a JSON list of
@@ -80,7 +81,7 @@ func (w *world) startOpencode(model *opencodeModel, name string) *opencodeServer
 	if _, err := os.Stat(program); err != nil {
 		w.Fatal("the pinned opencode is not installed: run `make test` once")
 	}
-	port, folder := fmt.Sprint(freePort(w)), filepath.Join(w.root, name)
+	port, folder := fmt.Sprint(porttest.Reserve(w)), filepath.Join(w.root, name)
 	w.must(os.Mkdir(folder, 0o700))
 	cmd := exec.Command(program, "serve", "--hostname", "127.0.0.1", "--port", port)
 	cmd.Dir, cmd.WaitDelay, cmd.Env = folder, time.Second, claudetest.Environ(map[string]string{

@@ -14,6 +14,7 @@ import (
 
 	"conduit/channels/telegram/telegramtest"
 	"conduit/conduit/claude/claudetest"
+	"conduit/conduit/porttest"
 	"conduit/systemd"
 )
 
@@ -180,7 +181,7 @@ func TestInstallingRegistersTheAgentToolsWithClaudeCode(t *testing.T) {
 func BenchmarkHook(b *testing.B) {
 	conduit := program(b) // built before anything is timed
 	home := b.TempDir()
-	env := []string{"HOME=" + home, "CONDUIT_HOME=" + home + "/s", "CONDUIT_CLAUDE=" + claudetest.Program(b), fmt.Sprint("VIEW_PORT=", freePort(b))}
+	env := []string{"HOME=" + home, "CONDUIT_HOME=" + home + "/s", "CONDUIT_CLAUDE=" + claudetest.Program(b), fmt.Sprint("VIEW_PORT=", porttest.Reserve(b))}
 	var spent time.Duration
 	run := func(stdin string, args ...string) string {
 		cmd := exec.Command(conduit, args...)

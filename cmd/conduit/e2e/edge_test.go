@@ -17,6 +17,7 @@ import (
 	"conduit/channels/edge"
 	"conduit/channels/telegram/telegramtest"
 	"conduit/conduit/claude/claudetest"
+	"conduit/conduit/porttest"
 	"conduit/systemd"
 )
 
@@ -24,7 +25,7 @@ const edgeTestSecret = "5f0c1d7e9a3b48c2b6d4e8f1a7c3950e"
 
 // useEdge points the daemon at a port where startEdge will listen.
 func (w *world) useEdge() {
-	w.env["EDGE_URL"], w.env["EDGE_API_SECRET"] = fmt.Sprint("http://127.0.0.1:", freePort(w)), edgeTestSecret
+	w.env["EDGE_URL"], w.env["EDGE_API_SECRET"] = fmt.Sprint("http://127.0.0.1:", porttest.Reserve(w)), edgeTestSecret
 }
 
 // startEdge runs the real relay with nothing but its secret: no home, state or bot.

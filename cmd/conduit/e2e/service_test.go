@@ -13,6 +13,7 @@ import (
 
 	"conduit/channels/telegram/telegramtest"
 	"conduit/conduit/claude/claudetest"
+	"conduit/conduit/porttest"
 	"conduit/systemd"
 )
 
@@ -135,7 +136,7 @@ func TestATypoLeavesTheRunningServiceAlone(t *testing.T) {
 		{"\nport =", "\nprot =", "prot"},
 		{"[edge]", "[edge]\nurl = '" + w.phone.URL + "'", "edge.secret"},
 		{telegramtest.Token, telegramtest.Token + "x", "token was refused"},
-		{w.phone.URL, fmt.Sprint("http://127.0.0.1:", freePort(t)), "conduit service stop"},
+		{w.phone.URL, fmt.Sprint("http://127.0.0.1:", porttest.Reserve(t)), "conduit service stop"},
 		{w.work, w.work + "-gone", "-gone"},
 		{"port = " + port, "port = " + strings.TrimPrefix(w.phone.URL, "http://127.0.0.1:"), "is taken"},
 	} {

@@ -18,6 +18,7 @@ import (
 	"conduit/channels/telegram/telegramtest"
 	"conduit/conduit/claude/claudetest"
 	"conduit/conduit/config"
+	"conduit/conduit/porttest"
 	"conduit/conduit/store"
 	"conduit/scheduler"
 )
@@ -149,7 +150,7 @@ func BenchmarkIdleWithTenThousandTasks(b *testing.B) {
 	home, err := os.MkdirTemp("", "cb") // short, for the socket's sake
 	must(err)
 	defer os.RemoveAll(home)
-	env := map[string]string{"HOME": home, "CONDUIT_HOME": home, "TZ": "UTC", "VIEW_PORT": fmt.Sprint(freePort(b)), "CONDUIT_CLAUDE": claudetest.Program(b)}
+	env := map[string]string{"HOME": home, "CONDUIT_HOME": home, "TZ": "UTC", "VIEW_PORT": fmt.Sprint(porttest.Reserve(b)), "CONDUIT_CLAUDE": claudetest.Program(b)}
 	getenv := func(name string) string { return env[name] }
 	paths, err := config.FindPaths(getenv)
 	must(err)

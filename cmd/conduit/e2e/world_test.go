@@ -22,6 +22,7 @@ import (
 	"conduit/conduit/claude/claudetest"
 	"conduit/conduit/conduittest"
 	"conduit/conduit/config"
+	"conduit/conduit/porttest"
 	"conduit/conduit/store"
 	"conduit/conduit/store/storetest"
 )
@@ -63,7 +64,7 @@ func newWorld(t testing.TB) *world {
 	w.must(errors.Join(os.Mkdir(w.home, 0o700), os.Mkdir(w.work, 0o700), os.Mkdir(w.state, 0o700)))
 	w.env = w.model.Env(w.home)
 	for name, value := range map[string]any{
-		"CONDUIT_CLAUDE": claudetest.Program(t), "CONDUIT_HOME": w.state, "CONDUIT_WORKDIR": w.work, "VIEW_PORT": freePort(t),
+		"CONDUIT_CLAUDE": claudetest.Program(t), "CONDUIT_HOME": w.state, "CONDUIT_WORKDIR": w.work, "VIEW_PORT": porttest.Reserve(t),
 		"TELEGRAM_API_URL": w.phone.URL, "TELEGRAM_BOT_TOKEN": telegramtest.Token, "TELEGRAM_OWNER_ID": telegramtest.Owner,
 		"GORACE": "atexit_sleep_ms=0",
 	} {
@@ -93,27 +94,6 @@ func (w *world) cleanUp() {
 		w.Logf("the daemon's output:\n%s", output)
 	}
 	os.RemoveAll(w.root)
-}
-
-// ports hands out each port once, from below the range that the system gives to
-// listeners and connections, so that none is taken while its daemon is down.
-var ports = struct {
-	sync.Mutex
-	next int
-}{next: 10000 + os.Getpid()%40*500}
-
-func freePort(t testing.TB) int {
-	ports.Lock()
-	defer ports.Unlock()
-	for range 500 {
-		ports.next++
-		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", ports.next)); err == nil {
-			listener.Close()
-			return ports.next
-		}
-	}
-	t.Fatal("no port is free")
-	return 0
 }
 
 func (w *world) must(err error) {
