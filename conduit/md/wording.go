@@ -1,6 +1,7 @@
 package md
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,13 +27,13 @@ func Length(d time.Duration) string {
 	for _, unit := range []struct {
 		size time.Duration
 		name string
-	}{{24 * time.Hour, "day"}, {time.Hour, "hour"}, {time.Minute, "minute"}, {time.Second, "second"}} {
+	}{{24 * time.Hour, "day"}, {time.Hour, "hour"}, {time.Minute, "minute"}, {time.Second, "second"}, {time.Millisecond, "millisecond"}} {
 		if n := d / unit.size; n > 0 {
 			parts = append(parts, Count(int(n), unit.name))
 			d %= unit.size
 		}
 	}
-	return strings.Join(parts, " ")
+	return cmp.Or(strings.Join(parts, " "), "0 seconds")
 }
 
 // Every is "every minute" or "every 1 hour 30 minutes".

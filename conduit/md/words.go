@@ -28,10 +28,21 @@ func OwnWords(n ast.Node, source []byte) string {
 }
 
 // Preview is the start of some Markdown as one line of plain words. It passes over blocks of code,
-// unless there is nothing else. It cuts, so the text's secrets must have been blanked.
+// unless there is nothing else.
 func Preview(markdown string, limit int) Doc {
 	const lookAhead = 4096
-	source := []byte(strings.ToValidUTF8(markdown[:min(len(markdown), limit+lookAhead)], ""))
+	if markdown == "" {
+		return Doc{}
+	}
+	start := Head(markdown, limit+lookAhead)
+	// The words are blanked again, since markup may have stood inside a secret.
+	words := prose(func(r *Renderer) string { return r.Redact(wordsOutsideCode(r.Plain(start))) })
+	return Line(words, limit)
+}
+
+// wordsOutsideCode gives the text as it is if it has no such words.
+func wordsOutsideCode(markdown string) string {
+	source := []byte(strings.ToValidUTF8(markdown, ""))
 	var words strings.Builder
 	for n := range Descendants(Parse(source)) {
 		if n.Type() == ast.TypeBlock {
@@ -39,5 +50,5 @@ func Preview(markdown string, limit int) Doc {
 		}
 		words.WriteString(OwnWords(n, source))
 	}
-	return Line(cmp.Or(strings.TrimSpace(words.String()), markdown), limit)
+	return cmp.Or(strings.TrimSpace(words.String()), markdown)
 }
