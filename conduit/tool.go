@@ -112,6 +112,11 @@ func AddTool[In any](r *Router, t Tool[In]) {
 	if err != nil {
 		panic(fmt.Sprintf("resolve the schema of %s: %v", t.Name, err))
 	}
+	// The server would otherwise encode it again for every child.
+	encoded, err := json.Marshal(schema)
+	if err != nil {
+		panic(fmt.Sprintf("encode the schema of %s: %v", t.Name, err))
+	}
 	decode := func(input json.RawMessage) (in In, err error) {
 		fields := map[string]any{}
 		if len(input) > 0 {
@@ -121,7 +126,7 @@ func AddTool[In any](r *Router, t Tool[In]) {
 		return in, cmp.Or(resolved.Validate(fields), err)
 	}
 	r.Tools.tools = append(r.Tools.tools, agentTool{
-		Tool:     &mcp.Tool{Name: t.Name, Description: t.Description, InputSchema: schema, Meta: mcp.Meta{"anthropic/alwaysLoad": t.AlwaysLoaded}},
+		Tool:     &mcp.Tool{Name: t.Name, Description: t.Description, InputSchema: json.RawMessage(encoded), Meta: mcp.Meta{"anthropic/alwaysLoad": t.AlwaysLoaded}},
 		inShared: t.InShared, offered: t.Offered, material: t.Material,
 		check: func(caller Caller, input json.RawMessage) (result CheckResult, err error) {
 			in, err := decode(input)
