@@ -53,6 +53,10 @@ func readRegularFile(path string, limit int64) ([]byte, error) {
 
 // openRegularFile follows links, but refuses a device and does not wait on a pipe.
 func openRegularFile(path string) (*os.File, fs.FileInfo, error) {
+	// Most of these files are missing, and are looked for before every turn. Resolving a path costs more than this.
+	if _, err := os.Lstat(path); err != nil {
+		return nil, nil, err
+	}
 	file, err := disk.OpenUntrusted(disk.RealPath(path))
 	if err != nil {
 		return nil, nil, err

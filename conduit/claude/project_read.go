@@ -56,8 +56,9 @@ func (r *ProjectReader) Read(dir string, env []string) (Project, error) {
 	// The folder's own local file outranks that of its repository.
 	files := projectSettingsFiles(dir)
 	slices.Reverse(files[1:])
+	ownersSettings := disk.RealPath(filepath.Join(config, "settings.json")) // The home folder has them in a project's place.
 	for _, path := range files {
-		if disk.RealPath(path) != disk.RealPath(filepath.Join(config, "settings.json")) { // the owner's own, in the home folder
+		if disk.RealPath(path) != ownersSettings {
 			p.addSettings(p.open(path))
 		}
 	}
