@@ -15,7 +15,7 @@ PARALLEL ?= 6
 # Those that often wait run beside them, and cmd/conduit, whose leak table keeps the cores busy by itself, comes last.
 TEST_PACKAGES := ./cmd/conduit/e2e ./channels/... ./views/... ./hooks/... ./scheduler/... ./conduit/... ./...
 
-# The hook's start-up is measured against that of 0.1.0.
+# A warm turn and the hook's start-up are measured against those of 0.1.0.
 RELEASED_COMMIT := a11b4a4
 RELEASED := .tools/conduit-0.1.0
 
@@ -82,11 +82,12 @@ audit: ## Look for known vulnerabilities; VULNDB names another database
 chaos: pinned-claude ## Run the long crash and outage test
 	CONDUIT_CHAOS=full go test -run TestChaos -v -timeout 90m ./cmd/conduit/e2e
 
-BENCH = CONDUIT_TEST_PROGRAM="$(CURDIR)/bin/conduit" go test ./cmd/conduit/e2e -timeout 30m -run '^$$' -bench
+BENCH = CONDUIT_TEST_PROGRAM="$(CURDIR)/bin/conduit" CONDUIT_RELEASED_PROGRAM="$(CURDIR)/$(RELEASED)" \
+	go test ./cmd/conduit/e2e -timeout 30m -run '^$$' -bench
 
 bench: build pinned-claude $(RELEASED) ## Measure the built program against Claude Code alone and against 0.1.0 (Linux)
 	$(BENCH) 'Turn|Conversations|PromptBytes' -benchtime 1x
-	CONDUIT_RELEASED_PROGRAM="$(CURDIR)/$(RELEASED)" $(BENCH) 'Hook|TenThousandTasks' -benchtime 40x
+	$(BENCH) 'Hook|TenThousandTasks' -benchtime 40x
 	go test ./conduit/features/checkpoints/snapshot -run '^$$' -bench . -benchtime 5x
 	go test -p 1 ./hooks/approval ./conduit/features/memory ./conduit/features/projects -run '^$$' -bench . -benchtime 50x
 	go test ./views -run '^$$' -bench 'LongReply|Review' -benchtime 5x

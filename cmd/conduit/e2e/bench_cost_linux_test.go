@@ -63,12 +63,18 @@ func BenchmarkHugeTableInATurn(b *testing.B) {
 	b.ReportMetric(float64(status.VmHWM)/(1<<20), "peak-MiB")
 }
 
-// BenchmarkHookAgainstRelease has the two programs take turns, with no daemon running.
-func BenchmarkHookAgainstRelease(b *testing.B) {
-	released := os.Getenv("CONDUIT_RELEASED_PROGRAM")
-	if released == "" {
+// releasedProgram skips the benchmark if there is no build of 0.1.0.
+func releasedProgram(b *testing.B) string {
+	path := os.Getenv("CONDUIT_RELEASED_PROGRAM")
+	if path == "" {
 		b.Skip("CONDUIT_RELEASED_PROGRAM does not name a build of 0.1.0, as it does under `make bench`")
 	}
+	return path
+}
+
+// BenchmarkHookAgainstRelease has the two programs take turns, with no daemon running.
+func BenchmarkHookAgainstRelease(b *testing.B) {
+	released := releasedProgram(b)
 	w := newWorld(b)
 	timeHook := func(program string) time.Duration {
 		cmd := w.command("hook")

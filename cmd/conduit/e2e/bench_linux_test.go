@@ -80,15 +80,21 @@ func BenchmarkWarmTurn(b *testing.B) {
 	for _, c := range []struct {
 		name, settings string
 		stored         int
+		isReleased     bool
 	}{
 		{name: "default"},
 		{name: "no sandbox", settings: "sandbox.enabled = false"},
 		{name: "100,000 stored", stored: 100_000},
+		{name: "0.1.0", isReleased: true},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			w := newWorld(b)
 			w.configure(c.settings)
-			w.storeHistory(c.stored)
+			if c.isReleased {
+				w.program, w.createsDatabase = releasedProgram(b), true
+			} else {
+				w.storeHistory(c.stored)
+			}
 			w.start()
 			bare := w.startFloor()
 			defer bare.stop()

@@ -34,6 +34,8 @@ type world struct {
 	phone *telegramtest.Server
 	model *claudetest.API
 	env   map[string]string // may be changed before each start
+	// program is the path of the program under test, unless a benchmark has put another in its place.
+	program string
 	// createsDatabase is for a test of the first start: the daemon finds no database.
 	createsDatabase bool
 
@@ -48,7 +50,7 @@ func newWorld(t testing.TB) *world {
 	if test, ok := t.(*testing.T); ok {
 		test.Parallel()
 	}
-	program(t)                          // builds it now, so that no deadline of the test pays for that
+	built := program(t)                 // now, so that no deadline of the test pays for building it
 	root, err := os.MkdirTemp("", "cw") // short, for the socket's sake
 	if err == nil {
 		root, err = filepath.EvalSymlinks(root)
@@ -57,7 +59,7 @@ func newWorld(t testing.TB) *world {
 		t.Fatal(err)
 	}
 	w := &world{
-		TB: t, phone: telegramtest.New(t), model: claudetest.New(t),
+		TB: t, phone: telegramtest.New(t), model: claudetest.New(t), program: built,
 		root: root, home: filepath.Join(root, "home"), work: filepath.Join(root, "project"), state: filepath.Join(root, "state"),
 	}
 	t.Cleanup(w.cleanUp)
@@ -161,7 +163,7 @@ func (p *process) hasExited() bool {
 
 // command is the program with arguments, in the project's folder, not yet started.
 func (w *world) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(program(w), args...)
+	cmd := exec.Command(w.program, args...)
 	cmd.Env, cmd.Dir, cmd.WaitDelay = claudetest.Environ(w.env), w.work, time.Second
 	return cmd
 }
