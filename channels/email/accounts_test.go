@@ -150,20 +150,67 @@ func TestMailFromBetweenAddingAnAccountAndTheFirstPollIsTriaged(t *testing.T) {
 	g.wantSaid("between")
 }
 
+// rewrite is a restore that adds headers, encodes others anew, and keeps no keywords.
+func rewrite(m *mailtest.Mail) {
+	encode := strings.NewReplacer("Subject: waiting", "Subject: =?utf-8?q?waiting?=", "10:00:00 +0100", "09:00:00 +0000")
+	m.Raw = "Received: by restore.example.net\r\nX-Restored: yes\r\n" + encode.Replace(m.Raw)
+	m.Flags = ""
+}
+
 func TestMailThatWaitsThroughARestoreIsTriagedOnce(t *testing.T) {
+	const date = "Date: Mon, 4 Jan 2021 10:00:00 +0100"
+	for name, c := range map[string]struct {
+		age, delay time.Duration
+		change     func(*mailtest.Mail)
+	}{
+		"with new times":            {delay: time.Minute, change: func(*mailtest.Mail) {}},
+		"with new headers":          {change: rewrite},
+		"with both":                 {delay: time.Minute, change: rewrite},
+		"after it has waited hours": {age: 3 * time.Hour, change: rewrite},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := newRig(t)
+			servers := g.addAccount()
+			g.pass(time.Minute)
+			arrived := g.clock.Add(-c.age)
+			servers.Store("INBOX", googletest.Plain("done", urgentVerdict, date), arrived)
+			g.settle()
+			g.wantSaid("done")
+			servers.Store("INBOX", googletest.Plain("waiting", urgentVerdict, date), arrived)
+			g.must(g.poll(t.Context()))
+
+			servers.Restore(arrived.Add(c.delay), c.change)
+			g.restart()
+			g.settle()
+			g.wantSaid("waiting")
+			conduittest.Holds(t, servers.Folder("INBOX", "waiting")[0].Flags, "conduit/work")
+		})
+	}
+}
+
+func TestWaitingMailThatARestoreLosesIsReportedOnce(t *testing.T) {
 	g := newRig(t)
 	servers := g.addAccount()
-	servers.Deliver(googletest.Plain("done", urgentVerdict))
-	g.settle()
-	g.wantSaid("done")
-	servers.Deliver(googletest.Plain("waiting", urgentVerdict))
-	g.must(g.poll(t.Context()))
-
-	servers.Restore(time.Now().Add(time.Minute))
-	g.restart()
-	g.settle()
-	g.wantSaid("waiting")
-	conduittest.Holds(t, servers.Folder("INBOX", "waiting")[0].Flags, "conduit/work")
+	arrived := g.clock.Add(-3 * time.Hour)
+	// The next poll is not due, so triage meets the loss before it has heard of the restore.
+	lose := func(how func()) {
+		for range 2 {
+			servers.Store("INBOX", googletest.Plain(store.NewID(), urgentVerdict), arrived) // It has no Date.
+		}
+		g.must(g.poll(t.Context()))
+		how()
+		g.clock = g.clock.Add(time.Second)
+		for g.waiting() {
+			g.clock = g.clock.Add(g.step(t.Context()))
+		}
+	}
+	for range 2 {
+		lose(func() { servers.Restore(arrived, rewrite) })
+		g.wantSaid("can no longer be found")
+		g.pass(time.Minute)
+	}
+	lose(servers.Empty)
+	g.wantSaid()
 }
 
 func TestUnreadMailThatIsMovedBackAfterItsRowIsPrunedIsNotTriagedAgain(t *testing.T) {

@@ -27,7 +27,7 @@ func (t *Triage) file(ctx context.Context, m store.Mail) error {
 	case err == nil:
 		t.clearReport(aboutLabels)
 	case backend.KindOf(err) == backend.Gone:
-		return t.finish(m)
+		return t.finishGone(ctx, m)
 	case affectsAllMail(err):
 		return err
 	case !backend.IsFinal(err) && t.postpone(&m):

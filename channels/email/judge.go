@@ -42,7 +42,11 @@ func (t *Triage) judge(ctx context.Context, m store.Mail) error {
 		return err
 	}
 	place, l, err := fetch(ctx, t.account.mailbox, t.Renderer, m.ID)
-	if backend.KindOf(err) == backend.Gone || place.Discarded {
+	if backend.KindOf(err) == backend.Gone {
+		m.Reading = store.Reading{}
+		return t.finishGone(ctx, m)
+	}
+	if place.Discarded {
 		m.Reading = store.Reading{}
 		return t.finish(m)
 	}

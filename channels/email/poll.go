@@ -3,9 +3,11 @@ package email
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"conduit/channels/email/backend"
+	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
 
@@ -44,6 +46,10 @@ func (t *Triage) poll(ctx context.Context) (err error) {
 	}
 	next.Synced = now
 	t.clearReport(aboutLogin)
+	if old.Validity != 0 && next.Validity != old.Validity {
+		next.Rebuilt = now
+		t.clearReport(aboutRestore)
+	}
 	if next.Position == old.Position && next.Validity == old.Validity && now.Sub(old.Synced) < backend.Overlap {
 		return nil // a quiet mailbox leaves the disk alone
 	}
@@ -64,6 +70,25 @@ func (t *Triage) record(ids []string) error {
 		}
 		return nil
 	})
+}
+
+// finishGone ends the triage of a mail that the server no longer has. The owner has usually deleted it.
+// If the inbox has been rebuilt since it came, it may have been changed past recognition, and they are told.
+func (t *Triage) finishGone(ctx context.Context, m store.Mail) error {
+	var cursor backend.Cursor
+	err := t.poll(ctx) // The inbox may have been rebuilt since the last one.
+	if err == nil {
+		err = t.DB.Var(t.account.variable(cursorVar), &cursor)
+	}
+	if err != nil {
+		return errors.Join(err, t.save(m))
+	}
+	if m.SeenAt.Before(cursor.Rebuilt) {
+		seen := m.SeenAt.In(t.Config.Timezone.Location()).Format("2 January at 15:04")
+		t.report(aboutRestore, md.Format("Some mail that waited for triage can no longer be found."),
+			fmt.Errorf("the server has rebuilt your inbox, as in a restore. Look through the mail that has no label, starting with what had come by %s", seen))
+	}
+	return t.finish(m)
 }
 
 // gatherBacklog has a crowd of new mail reported in one digest.

@@ -17,6 +17,7 @@ const (
 	aboutLoginExpiry = "ending"
 	aboutServer      = "google"
 	aboutFetching    = "fetching"
+	aboutRestore     = "restore"
 	aboutJudging     = "judging"
 	aboutPush        = "push"
 	aboutLabels      = "labels"

@@ -61,6 +61,8 @@ type Cursor struct {
 	Login  time.Time `json:"login"` // the Since of the login that it is for
 	Began  time.Time `json:"began"` // nothing older is triaged
 	Synced time.Time `json:"synced"`
+	// Rebuilt is when Validity was last seen to change, as it does in a restore.
+	Rebuilt time.Time `json:"rebuilt,omitzero"`
 
 	// The rest is the position, which is the mailbox's own.
 	Position uint64   `json:"history"`            // Gmail's history id, or IMAP's next UID

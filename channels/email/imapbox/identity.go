@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"mime"
 	"net/mail"
 	"net/textproto"
 	"slices"
@@ -20,7 +21,7 @@ import (
 )
 
 // A UID lasts only until its mail is moved or its folder is renumbered. So a mail's id is made of
-// what stays: the account's key, the time of arrival, and a digest of its size and headers. The
+// what stays: the account's key, the time of arrival, and a digest of its headers. The
 // time says where to look for it, and the digest recognises it, even if a restore has changed the time.
 
 const (
@@ -101,11 +102,9 @@ func (m *Mailbox) describe(s *session, uids ...imap.UID) (found []message, err e
 func (m *Mailbox) identify(s *session, f *imapclient.FetchMessageBuffer) message {
 	// Of a malformed header it gives what came before.
 	header, _ := textproto.NewReader(bufio.NewReader(bytes.NewReader(f.BodySection[0].Bytes))).ReadMIMEHeader()
-	sum := sha256.Sum256(fmt.Appendf(nil, "%d %q %q %q %q %q", f.RFC822Size,
-		header.Get("Message-ID"), header.Get("Date"), header.Get("From"), header.Get("Subject"), header.Get("Received")))
 	found := message{
 		location: location{s.selected, s.folder.UIDValidity, f.UID},
-		digest:   fmt.Sprintf("%.8x", sum), arrived: f.InternalDate, flags: f.Flags, header: header,
+		digest:   digestOf(header, f.RFC822Size), arrived: f.InternalDate, flags: f.Flags, header: header,
 	}
 	found.id = m.account.Key() + "-" + strconv.FormatInt(max(found.arrived.Unix(), 0), 36) + "-" + found.digest
 	if len(m.located) >= maxLocated {
@@ -113,6 +112,23 @@ func (m *Mailbox) identify(s *session, f *imapclient.FetchMessageBuffer) message
 	}
 	m.located[found.id] = found.location
 	return found
+}
+
+// digestOf goes by what the sender has named a mail, since a restore may add headers or encode them
+// anew. A Message-ID alone is not enough, because some senders use one for many mails. A mail that
+// lacks that or a date is told from others by its size and its last server too.
+func digestOf(header textproto.MIMEHeader, size int64) string {
+	messageID := header.Get("Message-ID")
+	subject, err := new(mime.WordDecoder).DecodeHeader(header.Get("Subject"))
+	if err != nil {
+		subject = header.Get("Subject")
+	}
+	date, err := mail.ParseDate(header.Get("Date"))
+	marks := fmt.Appendf(nil, "%q %d %q", messageID, date.Unix(), subject)
+	if messageID == "" || err != nil {
+		marks = fmt.Appendf(marks, " %d %q %q %q", size, header.Get("Date"), header.Get("From"), header.Get("Received"))
+	}
+	return fmt.Sprintf("%.8x", sha256.Sum256(marks))
 }
 
 // locate finds a mail, and leaves its folder open.

@@ -152,6 +152,42 @@ func TestARestoreThatRedatesEveryMailTriagesNoneAgain(t *testing.T) {
 	g.deliver("new", recent)
 }
 
+func TestARedatedMailIsLookedForOnlyAmongTheLastMails(t *testing.T) {
+	t.Parallel()
+	g := rigOn(t, mailtest.StartInMemory(t, googletest.Owner, mailtest.Quirks{}))
+	g.servers.Store(backend.Inbox, googletest.Plain("sought", "text"), time.Now().AddDate(-2, 0, 0))
+	found, _, err := g.Search(t.Context(), "sought", 1, "")
+	g.must(err)
+	g.servers.Restore(time.Now(), func(*mailtest.Mail) {})
+	readAfter := func(more int) error {
+		g.servers.Fill(more)
+		g.restart(g.servers.Account)
+		_, err := g.Read(t.Context(), found[0].ID, func(io.Reader) {})
+		return err
+	}
+	g.must(readAfter(1999))
+	if err := readAfter(1); backend.KindOf(err) != backend.Gone {
+		t.Errorf("behind 2,000 mails, it gave %v", err)
+	}
+}
+
+func TestMailsThatShareAMessageIDAreToldApart(t *testing.T) {
+	g := newRig(t)
+	const date = "Date: Mon, 4 Jan 2021 10:00:00 +0100"
+	arrived := time.Now()
+	for _, raw := range []string{
+		googletest.Plain("one", "text", date), googletest.Plain("another", "text", date),
+		googletest.Plain("one", "text", "Date: Mon, 4 Jan 2021 10:00:01 +0100"),
+		googletest.Plain("=?koi8-r?q?one?=", "text", date), googletest.Plain("=?koi8-r?q?another?=", "text", date),
+		googletest.Plain("undated", "text"), googletest.Plain("undated", "longer text"),
+	} {
+		g.servers.Store(backend.Inbox, raw, arrived)
+	}
+	if ids := slices.Compact(slices.Sorted(slices.Values(g.poll()))); len(ids) != 7 {
+		t.Errorf("7 mails have the ids %q", ids)
+	}
+}
+
 func TestOldMailThatIsMovedBackIsNotNewButLateMailIs(t *testing.T) {
 	g := newRig(t)
 	g.servers.Store(backend.Inbox, googletest.Plain("moved back", "text"), time.Now().AddDate(0, 0, -3), imap.FlagSeen)

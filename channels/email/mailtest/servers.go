@@ -170,17 +170,24 @@ func (s *Servers) Renumber() {
 	}
 }
 
-// Restore brings the inbox back as from a backup that keeps no times. Each mail keeps its text and
-// its flags, and gets a new UID and time of arrival.
-func (s *Servers) Restore(arrived time.Time) {
+// Empty deletes all mail in the inbox for good.
+func (s *Servers) Empty() {
 	s.t.Helper()
-	mails := s.Folder("INBOX", "")
 	s.inFolder("INBOX", func(client *imapclient.Client, folder *imap.SelectData) {
 		deleted := &imap.StoreFlags{Op: imap.StoreFlagsAdd, Flags: []imap.Flag{imap.FlagDeleted}, Silent: true}
 		s.must(client.Store(imap.SeqSet{{Start: 1, Stop: folder.NumMessages}}, deleted, nil).Close())
 		s.must(client.Expunge().Close())
 	})
+}
+
+// Restore brings the inbox back as from a backup. Each mail gets a new UID and this time of arrival,
+// and is otherwise as change leaves it.
+func (s *Servers) Restore(arrived time.Time, change func(*Mail)) {
+	s.t.Helper()
+	mails := s.Folder("INBOX", "")
+	s.Empty()
 	for _, m := range mails {
+		change(&m)
 		var flags []imap.Flag
 		for flag := range strings.FieldsSeq(m.Flags) {
 			if flag != `\recent` { // only a server may set that
