@@ -213,13 +213,45 @@ func TestWaitingMailThatARestoreLosesIsReportedOnce(t *testing.T) {
 	g.wantSaid()
 }
 
+func TestOnGmailMailThatIsMovedBackIsNotTriagedAgainHoweverLittleIsKept(t *testing.T) {
+	g := newRig(t)
+	servers := mailtest.StartInMemory(t, second, mailtest.Quirks{Gmail: true})
+	g.saveAccount(servers.Account)
+	t.Cleanup(g.closeAccounts)
+	g.settle()
+	servers.Deliver(googletest.Plain("unread", urgentVerdict))
+	g.settle()
+	g.wantSaid("unread")
+	found, _, err := g.account.mailbox.Search(t.Context(), "in:inbox", 1, "")
+	g.must(err)
+	pruneAfter := func(days int) {
+		g.clock = g.clock.AddDate(0, 0, days)
+		g.settle()
+		g.must(g.DB.Update(func(tx *store.Tx) error { return g.service.prune(tx, g.clock.AddDate(0, 0, -3)) }))
+	}
+
+	pruneAfter(29)
+	if m, err := g.DB.Mail(found[0].ID); err == nil {
+		t.Errorf("its words are still kept: %+v", m)
+	}
+	servers.Move("unread", "INBOX", "Later")
+	servers.Move("unread", "Later", "INBOX")
+	g.settle()
+	g.wantSaid()
+
+	pruneAfter(2)
+	if keys, err := g.DB.MailAccounts(); len(keys) > 0 || err != nil {
+		t.Errorf("a mail that cannot be listed again is still recorded (%v)", err)
+	}
+}
+
 func TestUnreadMailThatIsMovedBackAfterItsRowIsPrunedIsNotTriagedAgain(t *testing.T) {
 	g := newRig(t, "label_prefix = 'My mail'")
 	servers := g.addAccount()
 	servers.Store("INBOX", googletest.Plain("late", urgentVerdict), time.Now().AddDate(0, 0, -5))
 	g.settle()
 	g.wantSaid("late")
-	g.must(g.DB.Update(func(tx *store.Tx) error { return tx.PruneMails(g.account.key, g.clock.Add(time.Hour), "") }))
+	g.must(g.DB.Update(func(tx *store.Tx) error { return tx.ForgetMails(g.account.key, g.clock.Add(time.Hour)) }))
 	servers.Move("late", "INBOX", "Later")
 	servers.Move("late", "Later", "INBOX")
 	g.settle()

@@ -1,6 +1,7 @@
 package email
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -118,15 +119,13 @@ func (s *Service) prune(tx *store.Tx, cutoff time.Time) error {
 	return errors.Join(err, tx.PruneSentMails(cutoff))
 }
 
-// pruneAccount keeps the mails that the next poll could list again although nobody has moved them.
+// pruneAccount keeps the id of a mail for as long as a poll could list it again, however early cutoff drops the rest.
 func pruneAccount(tx *store.Tx, key string, cutoff time.Time) error {
 	var c backend.Cursor
 	var batch string
 	if err := errors.Join(tx.Var(variableOf(key, cursorVar), &c), tx.Var(variableOf(key, batchVar), &batch)); err != nil {
 		return err
 	}
-	if reach := c.Synced.Add(-backend.Reach); !c.Synced.IsZero() && reach.Before(cutoff) {
-		cutoff = reach
-	}
-	return tx.PruneMails(key, cutoff, batch)
+	reach := cmp.Or(c.Synced, cutoff).Add(-backend.Reach)
+	return errors.Join(tx.PruneMails(key, cutoff, batch), tx.ForgetPrunedMails(key, reach))
 }

@@ -46,10 +46,10 @@ func TestTriageStartsFromNowAndAStaleCursorLosesAndRepeatsNothing(t *testing.T) 
 	g.wantSaid("second", "third", "fourth")
 	g.wantLabels(old, untouched)
 
-	g.clock = g.clock.AddDate(0, 0, 2)
+	g.clock = g.clock.AddDate(0, 0, 31)
 	g.settle()
 	g.must(g.DB.Update(func(tx *store.Tx) error { return g.service.prune(tx, g.clock) }))
-	if _, err := g.DB.Mail(g.fake.Labelled("Conduit/Work")[0].ID); err == nil {
+	if keys, err := g.DB.MailAccounts(); len(keys) > 0 || err != nil {
 		t.Error("a mail out of any resync's reach was not pruned")
 	}
 }

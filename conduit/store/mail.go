@@ -58,7 +58,10 @@ type Appointment struct {
 	Cancelled bool         `json:"cancelled,omitempty"`
 }
 
-const mailColumns = `id, account, state, batch, attempts, faults, reading, not_before, seen_at`
+const (
+	mailColumns  = `id, account, state, batch, attempts, faults, reading, not_before, seen_at`
+	isPrunedMail = `reading = 'null'`
+)
 
 func (m *Mail) fields() []any {
 	return []any{&m.ID, &m.Account, &m.State, &m.Batch, &m.Attempts, &m.Faults, asJSON{&m.Reading}, millis{&m.NotBefore}, millis{&m.SeenAt}}
@@ -75,9 +78,9 @@ func (tx *Tx) SaveMail(m Mail) error {
 	return tx.rewrite("save a mail", "mails", mailColumns, m.fields())
 }
 
-// Mail finds a mail by its id, which no two accounts share.
+// Mail finds a mail by its id, which no two accounts share. One that has been pruned is not found.
 func (r Reader) Mail(id string) (Mail, error) {
-	return one(r, "find a mail", (*Mail).fields, `SELECT `+mailColumns+` FROM mails WHERE id = ?`, id)
+	return one(r, "find a mail", (*Mail).fields, `SELECT `+mailColumns+` FROM mails WHERE id = ? AND NOT `+isPrunedMail, id)
 }
 
 // NextMail is an account's mail to work on: what is half done first, and a backlog last.
@@ -116,10 +119,16 @@ func (r Reader) MailAccounts() ([]string, error) {
 	return all(r, "list the accounts of mails", scalar[string], `SELECT DISTINCT account FROM mails`)
 }
 
-// PruneMails deletes an account's finished mails that were seen before cutoff, except those of one batch.
+// PruneMails leaves only the ids of an account's finished mails that were seen before cutoff, so that
+// AddMail still knows them. It spares those of one batch.
 func (tx *Tx) PruneMails(account string, cutoff time.Time, keep string) error {
-	return tx.exec("prune finished mails", `DELETE FROM mails WHERE account = ? AND state = 'done' AND seen_at < ? AND (batch = '' OR batch != ?)`,
-		account, cutoff.UnixMilli(), keep)
+	return tx.exec("prune finished mails", `UPDATE mails SET reading = 'null', batch = ''
+		WHERE account = ? AND state = 'done' AND seen_at < ? AND (batch = '' OR batch != ?) AND NOT `+isPrunedMail, account, cutoff.UnixMilli(), keep)
+}
+
+// ForgetPrunedMails deletes what PruneMails has left of an account's mails that were seen before cutoff.
+func (tx *Tx) ForgetPrunedMails(account string, cutoff time.Time) error {
+	return tx.exec("forget pruned mails", `DELETE FROM mails WHERE account = ? AND seen_at < ? AND `+isPrunedMail, account, cutoff.UnixMilli())
 }
 
 // ForgetMails deletes an account's mails that were seen before cutoff, finished or not.

@@ -25,7 +25,8 @@ const (
 const Overlap = time.Hour
 
 // Reach is how far before a cursor's Synced a mail may have arrived, and still be listed again.
-const Reach = 24 * time.Hour
+// Without a limit, the import of an old mailbox would have years of mail triaged.
+const Reach = 30 * 24 * time.Hour
 
 // Mailbox is an account's mail. A mail keeps its id wherever it is moved. Nothing but Relabel
 // marks or moves a mail. It is safe for concurrent use.

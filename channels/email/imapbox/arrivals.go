@@ -17,9 +17,8 @@ import (
 const (
 	// keptDigests covers the mail of backend.Overlap, in all but a flood.
 	keptDigests = 100
-	// oldestUnread is the age up to which an unread mail is new whatever its date. Without a limit,
-	// the import of an old mailbox would have years of mail triaged.
-	oldestUnread = 30 * 24 * time.Hour
+	// oldestRead is the age up to which a mail is new even if it has been read.
+	oldestRead = 24 * time.Hour
 	// idleLasts is short, because a connection that a router has dropped shows only when IDLE is ended.
 	idleLasts = 4 * time.Minute
 )
@@ -87,11 +86,11 @@ func (s *session) since(from backend.Cursor, end imap.UID) (uids []imap.UID, isN
 // into the inbox, which gets a new UID too. The time of arrival alone cannot, since a program that
 // fetches mail from another account may keep the mail's original date.
 func (m message) isDelivery(polled time.Time) bool {
-	recent := polled.Add(-backend.Reach)
+	recent := polled.Add(-oldestRead)
 	if !m.arrived.Before(recent) || !m.received().Before(recent) {
 		return true
 	}
-	return !m.has(imap.FlagSeen) && m.arrived.After(polled.Add(-oldestUnread))
+	return !m.has(imap.FlagSeen) && m.arrived.After(polled.Add(-backend.Reach))
 }
 
 // hasTriageLabel recognises a mail that has been triaged, even after its id has changed or the
