@@ -27,6 +27,18 @@ func hasMovedTime(m store.Reminder) bool {
 	return m.Repeats() && !m.AwaitsDone && !m.AgainAt.IsZero()
 }
 
+// splitOffMovedTime makes a reminder of its own of a moved time that is no longer the next, as after
+// a change of schedule. The delivery that comes before it needs AgainAt for its snooze or nag.
+func (ts *TaskStore) splitOffMovedTime(tx *store.Tx, m *store.Reminder) error {
+	if !hasMovedTime(*m) || !m.AgainAt.After(m.NextAt) {
+		return nil
+	}
+	once := store.Reminder{Text: m.Text, MadeIn: m.MadeIn, Nag: m.Nag, NextAt: m.AgainAt, UpdatedAt: ts.Now()}
+	once.Zone = m.Zone
+	m.AgainAt = time.Time{}
+	return tx.AddReminder(&once)
+}
+
 // snooze has a reminder delivered again at a time, and says when it is next delivered. If a moved
 // time holds AgainAt, the snooze becomes a reminder of its own, so that neither is lost.
 func (ts *TaskStore) snooze(tx *store.Tx, m store.Reminder, until, now time.Time) (time.Time, error) {
@@ -78,7 +90,7 @@ func (ts *TaskStore) skipReminder(m *store.Reminder, now time.Time) error {
 	switch {
 	case err != nil:
 		return err
-	case hasMovedTime(*m):
+	case hasMovedTime(*m) && m.AgainAt.Equal(m.NextAt):
 		m.AgainAt = time.Time{}
 	default:
 		m.Skipped = cmp.Or(s.following(m.FirstAt, now), m.Skipped)
@@ -93,7 +105,10 @@ func (ts *TaskStore) pauseReminder(m *store.Reminder, until string, now time.Tim
 	if err := ts.pauseUntil(&m.Recurrence, until, now); err != nil {
 		return err
 	}
-	m.Paused, m.Done, m.AgainAt = false, false, time.Time{}
+	m.Paused, m.Done = false, false
+	if m.AgainAt.Before(m.PausedUntil) {
+		m.AgainAt = time.Time{}
+	}
 	return cmp.Or(ts.checkTimeLeft(m.Recurrence, now), ts.reschedule(m, now))
 }
 

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -90,6 +91,95 @@ func TestASnoozeLeavesAMovedTimeInPlace(t *testing.T) {
 	g.reach(moment(t, "2027-01-04T09:00:00-05:00"))
 	g.rings(2)
 	g.holds(g.say(home, "/todo").Plain, "next tomorrow 10:00")
+}
+
+func TestAMovedTimeOutlastsAChangeToItsSeries(t *testing.T) {
+	change := func(g *rig, in args) {
+		in["id"] = 1
+		g.holds(g.call(g.caller(home), "change_reminder", in), "Saved")
+	}
+	for name, act := range map[string]func(*rig){
+		"an earlier schedule": func(g *rig) { change(g, args{"cron": "0 9 * * 2"}) },
+		"a later schedule":    func(g *rig) { change(g, args{"cron": "0 9 * * 5"}) },
+		"another zone":        func(g *rig) { change(g, args{"cron": "0 8 * * 3", "timezone": "Asia/Tokyo"}) },
+		"a schedule and a skip": func(g *rig) {
+			change(g, args{"cron": "0 9 * * 2", "skip_next": true})
+		},
+		"a schedule, and then another move": func(g *rig) {
+			change(g, args{"cron": "0 9 * * 2"})
+			g.say(home, "/todo remind 1 tomorrow 11:00")
+		},
+		"a pause that ends before it": func(g *rig) { g.say(home, "/todo pause 1 until wednesday") },
+		"resuming":                    func(g *rig) { g.say(home, "/todo resume 1") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := newRig(t, monday)
+			g.call(g.caller(home), "add_reminder", args{"text": "pill", "cron": "0 8 * * 2"})
+			g.holds(g.say(home, "/todo remind 1 thursday 10:00").Plain, "next Thu 7 Jan 10:00")
+			act(g)
+			g.sleepUntil("2027-01-07T09:59:00-05:00")
+			before := len(g.shown("🔔 pill"))
+			g.sleepUntil("2027-01-07T10:00:00-05:00")
+			g.rings(before + 1)
+			g.sleepUntil("2027-01-07T20:00:00-05:00")
+			g.rings(before + 1)
+		})
+	}
+}
+
+func TestAMovedTimeOutlastsAChangeOfTheOwnersZone(t *testing.T) {
+	g := newRig(t, monday)
+	g.call(g.caller(home), "add_reminder", args{"text": "pill", "cron": "0 20 * * *"})
+	g.say(home, "/todo remind 1 tomorrow 19:00")
+	g.say(home, "/timezone london")
+	g.sleepUntil("2027-01-05T18:59:00-05:00")
+	g.rings(1)
+	g.sleepUntil("2027-01-05T19:00:00-05:00")
+	g.rings(2)
+}
+
+func TestAPauseSilencesAMovedTimeWithinIt(t *testing.T) {
+	g := newRig(t, monday)
+	g.call(g.caller(home), "add_reminder", args{"text": "pill", "cron": "0 8 * * 2"})
+	g.say(home, "/todo remind 1 thursday 10:00")
+	g.holds(g.say(home, "/todo pause 1 until friday").Plain, "next Tue 12 Jan 08:00")
+}
+
+func TestASnoozeOutlastsAnEarlierTimeOfItsSeriesUntilDone(t *testing.T) {
+	for name, c := range map[string]struct {
+		isDone bool
+		rings  int
+	}{"unanswered": {false, 3}, "done": {true, 2}} {
+		t.Run(name, func(t *testing.T) {
+			g := newRig(t, monday)
+			g.call(g.caller(home), "add_reminder", args{"text": "pill", "cron": "0 8 * * *"})
+			g.reach(moment(t, "2027-01-04T08:00:00-05:00"))
+			g.press(home, g.last(), "1 hour")
+			g.call(g.caller(home), "change_reminder", args{"id": 1, "cron": "30 8 * * *"})
+			g.sleepUntil("2027-01-04T08:30:00-05:00")
+			if c.isDone {
+				g.press(home, g.last(), "Done")
+			}
+			g.sleepUntil("2027-01-04T09:00:00-05:00")
+			g.rings(c.rings)
+		})
+	}
+}
+
+func TestTurningOffANagLeavesALongerSnooze(t *testing.T) {
+	for snoozed, rings := range map[bool]int{true: 2, false: 1} {
+		t.Run(fmt.Sprint("snoozed ", snoozed), func(t *testing.T) {
+			g := newRig(t, monday)
+			g.call(g.caller(home), "add_reminder", args{"text": "pill", "at": "08:00", "nag": "15m"})
+			g.reach(moment(t, "2027-01-04T08:00:00-05:00"))
+			if snoozed {
+				g.press(home, g.last(), "1 hour")
+			}
+			g.say(home, "/todo nag 1 off")
+			g.sleepUntil("2027-01-04T09:00:00-05:00")
+			g.rings(rings)
+		})
+	}
 }
 
 func TestASnoozeIsNotTakenForAMovedTime(t *testing.T) {

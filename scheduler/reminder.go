@@ -44,7 +44,11 @@ func (s *Scheduler) fireReminder(tx *store.Tx, id int64, now time.Time) error {
 	if isSnoozeOrNag := m.AwaitsDone && m.NextAt.Equal(m.AgainAt); !isSnoozeOrNag {
 		m.LastAt = m.NextAt
 	}
-	m.AwaitsDone, m.AgainAt = true, s.nextNag(m, now)
+	m.AwaitsDone = true
+	// A snooze that ends later stays, unless the reminder nags until Done anyway.
+	if m.Nag > 0 || !m.AgainAt.After(now) {
+		m.AgainAt = s.nextNag(m, now)
+	}
 	if err := s.reschedule(&m, now); err != nil {
 		text = md.Lines(text, md.Format("⚠️ It will not repeat. %s", md.Sentence(err.Error())))
 	}

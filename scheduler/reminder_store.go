@@ -111,6 +111,9 @@ func (ts *TaskStore) DeleteReminder(tx *store.Tx, here store.MadeIn, id int64) (
 }
 
 func (ts *TaskStore) saveReminder(tx *store.Tx, m store.Reminder) error {
+	if err := ts.splitOffMovedTime(tx, &m); err != nil {
+		return err
+	}
 	m.UpdatedAt = ts.Now()
 	return tx.SaveReminder(m)
 }
@@ -180,11 +183,13 @@ func parseNag(typed string) (time.Duration, error) {
 }
 
 func (ts *TaskStore) setNag(m *store.Reminder, typed string, now time.Time) (err error) {
+	// Only a snooze can end later than the next nag would come.
+	isSnoozed := m.AgainAt.After(ts.nextNag(*m, now))
 	wasNagging := m.Nag > 0
 	if m.Nag, err = parseNag(typed); err != nil {
 		return err
 	}
-	if !m.AwaitsDone || !wasNagging && m.Nag == 0 {
+	if !m.AwaitsDone || m.Nag == 0 && (isSnoozed || !wasNagging) {
 		return nil
 	}
 	m.AgainAt = ts.nextNag(*m, now)

@@ -110,7 +110,7 @@ func (z *zoneMover) moveRepeatingReminder(tx *store.Tx, m store.Reminder) error 
 			return err
 		}
 	}
-	return tx.SaveReminder(m)
+	return z.saveReminder(tx, m)
 }
 
 // movableSeries is false for what does not repeat, has no next time, or repeats at an interval.
