@@ -195,10 +195,7 @@ func (s *Scheduler) showPage(tx *store.Tx, a *conduit.Action, page int) error {
 		a.Revise(outbox.Message{Text: md.Format("There are no tasks. Ask for one in your own words, such as “Every weekday at 8, check CI and tell me only if it is red”.")})
 		return nil
 	}
-	// In the order of their making, so that no button moves under the owner's finger.
-	slices.SortFunc(tasks, func(a, b store.Task) int {
-		return cmp.Or(compareBools(isFinished(a), isFinished(b)), cmp.Compare(b.Serial, a.Serial))
-	})
+	tasks = inListOrder(tasks)
 	p := outbox.Paginate(len(tasks), tasksPerPage, page)
 	summaries, err := s.Summarise(tx.Reader, tasks[p.From:p.To])
 	m := outbox.Message{Text: md.Format("**Tasks**%s", p.Label())}
@@ -213,14 +210,19 @@ func (s *Scheduler) showPage(tx *store.Tx, a *conduit.Action, page int) error {
 	return err
 }
 
-func compareBools(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case b:
-		return -1
+// inListOrder puts the finished tasks last, and otherwise the newest first. It goes by when each
+// was made, so that no button moves under the owner's finger.
+func inListOrder(tasks []store.Task) []store.Task {
+	slices.SortFunc(tasks, func(a, b store.Task) int { return cmp.Compare(b.Serial, a.Serial) })
+	var open, finished []store.Task
+	for _, t := range tasks {
+		if isFinished(t) {
+			finished = append(finished, t)
+		} else {
+			open = append(open, t)
+		}
 	}
-	return 1
+	return append(open, finished...)
 }
 
 func (s *Scheduler) entry(t Summary) md.Doc {

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -153,4 +154,16 @@ func TestTheTodoList(t *testing.T) {
 	g.call(caller, "delete_reminder", args{"id": 1})
 	g.holds(g.say(home, "/todo").Plain, "nothing to do")
 	g.holds(g.say(home, "/todo Remind me to call at 5pm").Plain, "** call · 🔔 today 17:00")
+}
+
+func TestTheListHasTheNewestTaskFirstAndTheFinishedLast(t *testing.T) {
+	g := newRig(t, monday)
+	g.add("older", Draft{})
+	g.add("newer", Draft{})
+	g.add("finished", Draft{At: new("in 1h")})
+	g.runNext("finished")
+	list := g.say(home, "/tasks").Plain
+	if !regexp.MustCompile(`(?s)newer.*older.*finished`).MatchString(list) {
+		t.Errorf("the list is %s", list)
+	}
 }
