@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
@@ -15,7 +17,9 @@ import (
 	"conduit/cmd/conduit/setup"
 	"conduit/conduit/claude"
 	"conduit/conduit/config"
+	"conduit/conduit/disk"
 	"conduit/conduit/features/backup"
+	"conduit/conduit/features/work"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
 	"conduit/scheduler"
@@ -66,6 +70,11 @@ func (c restoreCommand) restore(ctx context.Context, m *cli.Machine) error {
 		return err
 	}
 
+	for _, w := range staged.Works {
+		if err := work.Relink(w.Work, w.Was); err != nil {
+			fmt.Fprintf(m.Out, "Git in %s may still lead to the old home folder: %s.\n", m.Cell(w.Worktree.Top), md.Visible(err.Error()))
+		}
+	}
 	if settingsErr != nil {
 		fmt.Fprintf(m.Out, "Its settings do not work on this machine: `conduit doctor` says what to change in %s.\n", m.Paths.Config())
 	} else if err := checkClaude(settings); err != nil {
@@ -97,7 +106,7 @@ func isDamaged(ctx context.Context, m *cli.Machine) bool {
 
 func install(ctx context.Context, m *cli.Machine, staged *backup.Staged, settings config.Config) error {
 	// This comes first since it only adds, so that a failure leaves the state as it was.
-	work, err := staged.InstallWork()
+	files, err := staged.InstallWork()
 	if err != nil {
 		return err
 	}
@@ -113,11 +122,11 @@ func install(ctx context.Context, m *cli.Machine, staged *backup.Staged, setting
 		kind = "snapshot"
 	}
 	fmt.Fprintf(m.Out, "Restored the %s of %s.\n", kind, staged.Made.Local().Format("2006-01-02 15:04"))
-	if work.Added+work.LeftAlone > 0 {
-		fmt.Fprintf(m.Out, "Of the workspace and the files that you sent, it put back %s, and left alone %d that were here already.\n", md.Count(work.Added, "file"), work.LeftAlone)
+	if files.Added+files.LeftAlone > 0 {
+		fmt.Fprintf(m.Out, "Of the workspace and the files that you sent, it put back %s, and left alone %d that were here already.\n", md.Count(files.Added, "file"), files.LeftAlone)
 	}
-	if work.Strays != "" {
-		fmt.Fprintf(m.Out, "Files that you sent to a project which is not here are in %s.\n", work.Strays)
+	if files.Strays != "" {
+		fmt.Fprintf(m.Out, "Files that you sent to a project which is not here are in %s.\n", files.Strays)
 	}
 	// The newest snapshot must not be one of the state that has just been replaced.
 	if err := m.WithStore(func(db *store.DB) error { return db.TakeSnapshot(ctx) }); err != nil {
@@ -126,9 +135,29 @@ func install(ctx context.Context, m *cli.Machine, staged *backup.Staged, setting
 	return nil
 }
 
+// printMissingWork names the open work that lacks its worktree or its repository, and returns those worktrees.
+func printMissingWork(m *cli.Machine, staged *backup.Staged) (worktrees []string) {
+	for _, w := range staged.Works {
+		missing := slices.DeleteFunc([]string{w.Worktree.Top, w.Origin.Top}, func(folder string) bool { return claude.CheckFolder(folder) == nil })
+		if w.State != store.WorkOpen || len(missing) == 0 {
+			continue
+		}
+		remedy := "Copy that over"
+		if w.Was != w.Worktree {
+			remedy += " and restore again with --force before you start Conduit, so that git is pointed at the copy"
+		}
+		fmt.Fprintf(m.Out, "The work “%s” cannot go on without %s. %s. To give it up, send /done in its topic.\n",
+			m.Cell(w.Title), m.Cell(strings.Join(missing, " and ")), remedy)
+		worktrees = append(worktrees, w.Worktree.Top)
+	}
+	return worktrees
+}
+
 func printWhatIsLeft(m *cli.Machine, staged *backup.Staged, overdue []store.Task) {
+	worktrees := printMissingWork(m, staged)
 	for _, folder := range staged.Folders {
-		if claude.CheckFolder(folder) != nil {
+		isNamed := slices.ContainsFunc(worktrees, func(top string) bool { return disk.IsWithin(top, folder) })
+		if !isNamed && claude.CheckFolder(folder) != nil {
 			fmt.Fprintf(m.Out, "A conversation or a task works in %s, which is not here: copy it over.\n", m.Cell(folder))
 		}
 	}

@@ -30,3 +30,8 @@ func (tx *Tx) Rehome(from, to string) error {
 		 SELECT effect, replace(rule, ?1, ?2), scope, conversation, origin, created_at FROM rules WHERE effect = ?3 AND instr(rule, ?1)`,
 		from, to, Deny))
 }
+
+// MoveWork stores w with its new paths. Unlike PutWork it keeps ChangedAt, from which closed work is pruned.
+func (tx *Tx) MoveWork(w Work) error {
+	return tx.rewrite("move a piece of work", "works", workColumns, w.fields())
+}

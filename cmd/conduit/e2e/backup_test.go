@@ -3,6 +3,7 @@ package e2e
 import (
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"conduit/conduit/claude/claudetest"
+	"conduit/conduit/git"
 	"conduit/conduit/store"
 )
 
@@ -95,4 +97,62 @@ func TestARestoreRunsNoTaskThatMayHaveRunSince(t *testing.T) {
 		return errors.Join(err1, err2)
 	})
 	w.cli("task", "run", "pay")
+}
+
+func TestRestoredWorkLeadsToTheNewHomeAlone(t *testing.T) {
+	w := newWorld(t)
+	oldHome, newHome := w.home, filepath.Join(w.root, "new")
+	sh := func(script string) string {
+		cmd := exec.Command("sh", "-ec", script)
+		cmd.Dir, cmd.Env = w.root, []string{"PATH=" + os.Getenv("PATH"), "OLD=" + oldHome, "NEW=" + newHome}
+		printed, err := cmd.CombinedOutput()
+		if err != nil {
+			t.Fatalf("%v: %s", err, printed)
+		}
+		return strings.TrimSpace(string(printed))
+	}
+	sh(`git init -q "$OLD/shop" && cd "$OLD/shop" && git -c user.name=Owner -c user.email=owner@example.invalid commit -q --allow-empty -m Begin
+		for name in copied left; do git worktree add -q --lock ../conduit-work/shop/$name; done
+		mkdir -p "$NEW/conduit-work/shop" && cp -R "$OLD/shop" "$NEW" && cp -R "$OLD/conduit-work/shop/copied" "$NEW/conduit-work/shop"`)
+	workIn := func(home, name string) store.Work {
+		common := home + "/shop/.git"
+		origin := git.Tree{Top: home + "/shop", GitDir: common, CommonDir: common}
+		return store.Work{
+			ID: name, Title: "the " + name + " one", State: store.WorkOpen, Origin: origin, Merging: &store.FastForward{Checkout: origin},
+			Worktree: git.Tree{Top: home + "/conduit-work/shop/" + name, GitDir: common + "/worktrees/" + name, CommonDir: common},
+		}
+	}
+	w.cli("todo", "add", "anything")
+	w.withStore(func(db *store.DB) error {
+		return db.Update(func(tx *store.Tx) error {
+			left := workIn(oldHome, "left")
+			return errors.Join(tx.PutWork(workIn(oldHome, "copied")), tx.PutWork(left), tx.AddConversation(&store.Conversation{Bound: true, Folder: left.Worktree.Top}))
+		})
+	})
+	file := filepath.Join(w.root, "conduit.tar.gz")
+	w.cli("backup", file)
+
+	w.state = filepath.Join(newHome, "state")
+	w.env["HOME"], w.env["CONDUIT_HOME"] = newHome, w.state
+	said := w.cli("restore", file)
+	w.withStore(func(db *store.DB) error {
+		all, err := db.Works()
+		for _, got := range all {
+			want := workIn(newHome, got.ID)
+			if got.Origin != want.Origin || got.Worktree != want.Worktree || got.Merging.Checkout != want.Origin {
+				t.Errorf("it was restored as %+v", got)
+			}
+		}
+		return err
+	})
+	for _, home := range []string{oldHome, newHome} {
+		want := workIn(home, "copied").Worktree
+		if got := sh("git -C '" + want.Top + "' rev-parse --absolute-git-dir; cat '" + want.GitDir + "/gitdir'"); got != want.GitDir+"\n"+want.Top+"/.git" {
+			t.Errorf("git's links in %s are %q", home, got)
+		}
+	}
+	w.contains(said, "the left one", workIn(newHome, "left").Worktree.Top)
+	if strings.Contains(said, "the copied one") || strings.Contains(said, "A conversation or a task works in") {
+		t.Errorf("it said %s", said)
+	}
 }

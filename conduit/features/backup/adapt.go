@@ -7,6 +7,8 @@ import (
 
 	"conduit/conduit"
 	"conduit/conduit/config"
+	"conduit/conduit/disk"
+	"conduit/conduit/git"
 	"conduit/conduit/md"
 	"conduit/conduit/store"
 )
@@ -14,7 +16,8 @@ import (
 // adaptDatabase moves a database's paths to this machine's home, and settles the work that was
 // waiting in it, which may have been done since the backup was made.
 func (s *Staged) adaptDatabase(tx *store.Tx, renderer *md.Renderer, oldHome string) error {
-	err := errors.Join(tx.Rehome(oldHome, s.paths.Home), s.rehomeTasks(tx, oldHome), conduit.SettleRestored(tx, renderer), returnTerminalMessages(tx, renderer))
+	err := errors.Join(tx.Rehome(oldHome, s.paths.Home), s.rehomeTasks(tx, oldHome), s.rehomeWorks(tx, oldHome),
+		conduit.SettleRestored(tx, renderer), returnTerminalMessages(tx, renderer))
 	if err != nil {
 		return err
 	}
@@ -43,6 +46,34 @@ func (s *Staged) rehomeTasks(tx *store.Tx, oldHome string) error {
 		}
 		s.needFolder(t.Folder)
 		err = errors.Join(err, tx.SaveTask(t))
+	}
+	return err
+}
+
+// rehomeWorks moves the paths of what /work has started.
+func (s *Staged) rehomeWorks(tx *store.Tx, oldHome string) error {
+	// Git gives its paths without links, and these are compared with them.
+	move := func(path string) string {
+		if moved := config.MovePath(path, oldHome, s.paths.Home); moved != path {
+			return disk.RealPath(moved)
+		}
+		return path
+	}
+	moveTree := func(t git.Tree) git.Tree {
+		return git.Tree{Top: move(t.Top), GitDir: move(t.GitDir), CommonDir: move(t.CommonDir)}
+	}
+	works, err := tx.Works()
+	for _, w := range works {
+		if w.Worktree.Top == "" {
+			continue
+		}
+		was := w.Worktree
+		w.Origin, w.Worktree = moveTree(w.Origin), moveTree(w.Worktree)
+		if w.Merging != nil {
+			w.Merging.Checkout = moveTree(w.Merging.Checkout)
+		}
+		s.Works = append(s.Works, MovedWork{Work: w, Was: was})
+		err = errors.Join(err, tx.MoveWork(w))
 	}
 	return err
 }

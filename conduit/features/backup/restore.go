@@ -18,6 +18,7 @@ import (
 
 	"conduit/conduit/config"
 	"conduit/conduit/disk"
+	"conduit/conduit/git"
 	"conduit/conduit/store"
 )
 
@@ -33,11 +34,19 @@ type Staged struct {
 	Mail bool
 	// Folders are those that its conversations and tasks have chosen, as they are called here.
 	Folders []string
+	// Works are what /work has given a worktree, which a backup does not hold.
+	Works []MovedWork
 
 	paths   config.Paths
 	oldHome string
 	dir     string
 	names   []string
+}
+
+// MovedWork is a piece of work with this machine's paths.
+type MovedWork struct {
+	store.Work
+	Was git.Tree // its Worktree in the backup
 }
 
 // Stage reads a backup into a scratch folder inside the state folder, until Discard.
