@@ -12,18 +12,30 @@ import (
 // Clear starts a new session in an action's conversation, and answers the action with notice.
 // change, if set, is applied to the row in the same transaction.
 func (cs *Conversations) Clear(a *Action, notice md.Doc, change func(*store.Conversation)) error {
+	return cs.call(a.Conversation.ID, func(c *conversation) error { return c.clearFor(a, notice, change) })
+}
+
+// EndSession is Clear for a conversation that is not expected to go on. It says nothing, and
+// starts no child ahead of need.
+func (cs *Conversations) EndSession(a *Action, change func(*store.Conversation)) error {
 	return cs.call(a.Conversation.ID, func(c *conversation) error {
-		// A folder or a session that was chosen in private must not be opened in front of others.
-		c.refresh()
-		if c.row.Audience() != a.Audience() {
-			return errors.New("the members of this chat have just changed, so send that again")
+		err := c.clearFor(a, md.Doc{}, change)
+		c.warm = false
+		return err
+	})
+}
+
+func (c *conversation) clearFor(a *Action, notice md.Doc, change func(*store.Conversation)) error {
+	// A folder or a session that was chosen in private must not be opened in front of others.
+	c.refresh()
+	if c.row.Audience() != a.Audience() {
+		return errors.New("the members of this chat have just changed, so send that again")
+	}
+	return c.clear(a.From, a.answer(outbox.Message{Text: notice}), func(tx *store.Tx) (err error) {
+		if change != nil {
+			_, err = tx.ChangeConversation(c.id, change)
 		}
-		return c.clear(a.From, a.answer(outbox.Message{Text: notice}), func(tx *store.Tx) (err error) {
-			if change != nil {
-				_, err = tx.ChangeConversation(c.id, change)
-			}
-			return err
-		})
+		return err
 	})
 }
 

@@ -51,7 +51,7 @@ func (p *piece) moveConversationsOut(a *conduit.Action) error {
 		}
 	}
 	if p.f.isIn(p.Work, a.Conversation) {
-		if err := p.f.conversations.Clear(a, md.Doc{}, leave); err != nil {
+		if err := p.f.conversations.EndSession(a, leave); err != nil {
 			return err
 		}
 	}
