@@ -243,10 +243,8 @@ func (g *leakRig) failingProgram(name string) string {
 	return path
 }
 
-func (g *leakRig) write(path, text string) {
-	g.must(os.MkdirAll(filepath.Dir(path), 0o700))
-	g.must(os.WriteFile(path, []byte(text), 0o700))
-}
+// write makes a file, which can also be run.
+func (g *leakRig) write(path, text string) { conduittest.WriteProgram(g.t, path, text) }
 
 func (g *leakRig) must(err error) {
 	g.t.Helper()

@@ -18,8 +18,7 @@ import (
 func put(t *testing.T, root string, files map[string]string) {
 	t.Helper()
 	for name, content := range files {
-		path := filepath.Join(root, name)
-		conduittest.Must(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o700)))
+		conduittest.WriteProgram(t, filepath.Join(root, name), content)
 	}
 }
 

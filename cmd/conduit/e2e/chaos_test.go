@@ -132,7 +132,7 @@ func newChaos(t *testing.T, seed uint64, rounds, perRound int) *chaos {
 	c.write(filepath.Join(c.work, chaosLedger), "")
 	c.configure(fmt.Sprintf("[sandbox]\nwrite = [%q]\n", filepath.Join(c.root, "books")))
 	c.cli("rules", "preset", "standard")
-	c.must(os.WriteFile(filepath.Join(c.work, "job"), []byte(chaosTool), 0o700))
+	c.writeProgram(filepath.Join(c.work, "job"), chaosTool)
 	c.model.Always(c.think)
 	return c
 }

@@ -176,8 +176,7 @@ func TestAnIdleChildIsStoppedAndResumedButTheLatestStaysWarm(t *testing.T) {
 // to do. The script runs the real one as "$real".
 func (w *world) wrapClaude(script string) {
 	path := filepath.Join(w.root, "claude-wrapper")
-	w.write(path+".new", fmt.Sprintf("#!/bin/bash\nreal=%q\n%s\n", claudetest.Program(w), script))
-	w.must(os.Chmod(path+".new", 0o700))
+	w.writeProgram(path+".new", fmt.Sprintf("#!/bin/bash\nreal=%q\n%s\n", claudetest.Program(w), script))
 	w.must(os.Rename(path+".new", path))
 	w.env["CONDUIT_CLAUDE"] = path
 }

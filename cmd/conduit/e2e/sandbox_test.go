@@ -85,9 +85,7 @@ func outside(command string) claudetest.Step {
 
 func (w *world) script(name, text string) {
 	w.Helper()
-	path := filepath.Join(w.work, name)
-	w.write(path, "#!/bin/sh\n"+text+"\n")
-	w.must(os.Chmod(path, 0o700))
+	w.writeProgram(filepath.Join(w.work, name), "#!/bin/sh\n"+text+"\n")
 }
 
 func TestAWholeFixTakesOneTapAndLeavesNoLitter(t *testing.T) {

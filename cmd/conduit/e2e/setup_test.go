@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"reflect"
 	"regexp"
@@ -41,11 +40,7 @@ func (w *world) emptyPath() {
 
 // standIn puts on PATH a program that records its arguments, and then runs script.
 func (w *world) standIn(name, script string) {
-	// Written by a child, since a file that any of our forks holds open cannot be run.
-	cmd := exec.Command("/bin/sh", "-c", `cat > "$0" && chmod 700 "$0"`, filepath.Join(w.root, "bin", name))
-	cmd.Env = []string{"PATH=/usr/bin:/bin"}
-	cmd.Stdin = strings.NewReader("#!/bin/sh\necho " + name + ` "$@" >> ` + w.work + "/calls\n" + script + "\n")
-	w.must(cmd.Run())
+	w.writeProgram(filepath.Join(w.root, "bin", name), "#!/bin/sh\necho "+name+` "$@" >> `+w.work+"/calls\n"+script+"\n")
 }
 
 // setupScreen is `conduit setup`, or another command that asks, on a pseudo-terminal.

@@ -15,7 +15,7 @@ const payingSkill = "---\ndescription: Ship it\nallowed-tools: Bash(./pay *)\n--
 
 // withSkill gives the owner a skill, ship, whose text runs ./pay, which counts its runs in a file.
 func (w *world) withSkill() {
-	w.must(os.WriteFile(filepath.Join(w.work, "pay"), []byte("#!/bin/sh\necho \"$1\" >> paid\n"), 0o700))
+	w.script("pay", `echo "$1" >> paid`)
 	w.write(filepath.Join(w.home, ".claude/skills/ship/SKILL.md"), payingSkill)
 }
 

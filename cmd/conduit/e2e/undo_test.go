@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -40,9 +39,7 @@ func (w *world) scriptWork(command string) claudetest.Step {
 	w.Helper()
 	w.write(filepath.Join(w.root, "work.sh"), command)
 	if !w.exists("work") {
-		path := filepath.Join(w.work, "work")
-		w.write(path, "#!/bin/sh\n. "+filepath.Join(w.root, "work.sh")+"\n")
-		w.must(os.Chmod(path, 0o700))
+		w.script("work", ". "+filepath.Join(w.root, "work.sh"))
 		w.shell("git add work && git commit -qm 'Add a script' work")
 	}
 	return claudetest.Bash("./work")

@@ -60,9 +60,7 @@ func (w workWorld) worktree(name string) string {
 
 // standIn puts a program on the daemon's PATH.
 func (w workWorld) standIn(name, script string) {
-	path := filepath.Join(w.root, "bin", name)
-	w.write(path, "#!/bin/sh\n"+script+"\n")
-	w.must(os.Chmod(path, 0o700))
+	w.writeProgram(filepath.Join(w.root, "bin", name), "#!/bin/sh\n"+script+"\n")
 }
 
 // gate makes a shell command that says when it is reached, and then waits until it is opened.

@@ -122,6 +122,11 @@ func (w *world) write(path, text string) {
 	w.must(errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)))
 }
 
+func (w *world) writeProgram(path, text string) {
+	w.Helper()
+	conduittest.WriteProgram(w, path, text)
+}
+
 func (w *world) configure(toml string) { w.write(filepath.Join(w.state, "config.toml"), toml) }
 
 // read returns a file in the project, or "" if there is none.

@@ -115,8 +115,7 @@ func (r *rig) want(folder, script, want string) {
 
 // program puts a script on the PATH.
 func (r *rig) program(name, script string) {
-	path := filepath.Join(r.Core.Paths.Home, "bin", name)
-	conduittest.Must(r.t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte("#!/bin/sh\n"+script+"\n"), 0o700)))
+	conduittest.WriteProgram(r.t, filepath.Join(r.Core.Paths.Home, "bin", name), "#!/bin/sh\n"+script+"\n")
 }
 
 // act returns the last message that a command or a tap has brought about at its address, if any.
