@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -273,6 +274,19 @@ func (w *world) waitDelivered() {
 	})
 }
 
+// waitDeliveredIn is waitDelivered for one chat. It does not wait for what that chat has refused.
+func (w *world) waitDeliveredIn(chat int64) {
+	w.Helper()
+	w.withStore(func(db *store.DB) error {
+		w.until("the chat's deliveries to be recorded", func() bool {
+			queues, err := db.ChatQueues()
+			w.must(err)
+			return !slices.ContainsFunc(queues, func(q store.ChatQueue) bool { return q.Chat.Chat == fmt.Sprint(chat) && q.Waiting > 0 })
+		})
+		return nil
+	})
+}
+
 // crash is kill -9.
 func (w *world) crash() {
 	w.Helper()
@@ -393,8 +407,11 @@ func (w *world) card(label, text string) telegramtest.Message {
 }
 
 // press taps a button of such a card, waits for the tap to be handled, and returns the card as it was.
+// No owner is quicker than the outbox, so it first lets the card's delivery be recorded, and any
+// change to it arrive.
 func (w *world) press(label, text string) telegramtest.Message {
 	w.Helper()
+	w.waitDeliveredIn(w.card(label, text).Chat)
 	card := w.card(label, text)
 	w.phone.Tap(card, label).Toast()
 	return card
