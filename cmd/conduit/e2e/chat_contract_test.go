@@ -101,6 +101,7 @@ func contractFailure(w *world, chat contractChat) {
 func contractCrash(w *world, chat contractChat) {
 	chat.say(w.model.Script("crash", claudetest.Pause(nil)))
 	w.model.WaitSaw(w, claudetest.Mark("crash"))
+	w.waitDelivered()
 	w.crash()
 	w.start()
 	chat.rejoin()

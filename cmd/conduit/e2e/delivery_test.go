@@ -17,6 +17,7 @@ func TestScenario01MessagesAreHandledOnceAndInOrderThroughACrash(t *testing.T) {
 	w := newWorld(t)
 	w.start()
 	w.chat("warm")
+	w.waitDelivered() // its status, if it had one, is gone
 	w.ask("running", claudetest.Pause(nil))
 	w.model.WaitSaw(t, claudetest.Mark("running"))
 	status := w.card("Stop", "")
