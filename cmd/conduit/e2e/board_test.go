@@ -86,6 +86,7 @@ func TestATurnAtTheDeskIsInTheHistoryAtTheNextMessage(t *testing.T) {
 	if starts := strings.Count(w.output.String(), "child started"); starts != 1 {
 		t.Errorf("the child took its own work for another's: %d were started", starts)
 	}
+	w.waitTranscript(claudetest.Answer("still"))
 	w.atDesk("desk")
 	w.chat("again")
 	w.contains(w.model.WaitSaw(t, claudetest.Mark("again")).Said, claudetest.Answer("still"), claudetest.Answer("desk"))
@@ -93,6 +94,7 @@ func TestATurnAtTheDeskIsInTheHistoryAtTheNextMessage(t *testing.T) {
 	// A new child would end background work, so the desk's turn then comes with the message.
 	w.ask("serve", claudetest.Tool("Bash", map[string]any{"command": "sleep 600", "description": "Preview server", "run_in_background": true}))
 	w.answered("serve")
+	w.waitTranscript(claudetest.Answer("serve"))
 	w.atDesk("second")
 	w.chat("last")
 	w.contains(w.model.WaitSaw(t, claudetest.Mark("last")).Latest, "user: "+claudetest.Mark("second"), "assistant: "+claudetest.Answer("second"))

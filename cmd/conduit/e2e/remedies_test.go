@@ -38,6 +38,7 @@ func TestARefusedHistoryCanBeGoneBackOn(t *testing.T) {
 	w.ask("c")
 	first := w.card("Go back a turn", claudetest.Mark("c"))
 	w.ask("d")
+	w.waitTranscript(claudetest.Mark("d"))
 	w.press("Go back a turn", claudetest.Mark("d"))
 	once := w.press("Go back a turn", "previous answer")
 	w.until("the second step back", func() bool { return len(w.shown("previous answer")) == 2 })

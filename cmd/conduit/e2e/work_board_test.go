@@ -29,6 +29,7 @@ func TestTheBoardAndTheDeskFollowAConversationIntoAWorktree(t *testing.T) {
 		"cart":  {w.worktree("cart"), inWork},
 		"enter": {filepath.Join(w.work, ".claude/worktrees/trial"), nil},
 	} {
+		w.waitTranscript(claudetest.Answer(name))
 		w.atDesk("desk_"+name, c.at...)
 		w.contains(w.model.WaitSaw(t, claudetest.Mark("desk_"+name)).Said, claudetest.Answer(name))
 		w.chat("back_"+name, c.at...)
