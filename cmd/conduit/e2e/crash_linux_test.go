@@ -31,6 +31,7 @@ func TestAFullDiskConfirmsNothingAndLosesNothing(t *testing.T) {
 	w.start()
 	release := make(chan struct{})
 	w.ask("running", claudetest.After(release))
+	w.model.WaitSaw(t, claudetest.Mark("running")) // a child that started any later would inherit the limit
 	w.card("Stop", "")
 	w.must(refuseWrites(w.daemon.Process.Pid, true))
 	close(release)

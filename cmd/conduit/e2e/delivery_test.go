@@ -164,6 +164,7 @@ func TestAnOutageDelaysTheAnswerAndShowsInHealth(t *testing.T) {
 	outage := w.phone.Outage(telegramtest.Scope{}, http.StatusBadGateway)
 	close(release)
 	w.until("the answer to wait in the outbox", func() bool { return strings.Contains(w.cli("status"), "UNDELIVERED") })
+	w.until("a poll to fail", func() bool { return w.health() != http.StatusOK })
 	if status, body := w.fetch(http.MethodGet, "/health", ""); status != http.StatusServiceUnavailable || body != "" {
 		t.Errorf("/health gave %d %q", status, body)
 	}

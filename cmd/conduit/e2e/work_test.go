@@ -254,8 +254,8 @@ func TestWorkDoesNotEndUnderABackgroundCommandOrPlantedSettings(t *testing.T) {
 	w.sayIn("cart", "/stop")
 	w.see("Stopped 1 background job")
 	w.until("the merge", func() bool {
-		w.phone.Tap(w.card("Merge", "fix the cart"), "Merge").Toast()
-		w.waitDelivered()
+		w.press("Merge", "fix the cart")
+		w.waitSlowActions() // or the merge could take the button away before the next round
 		return w.exists("c.txt")
 	})
 	w.see("Merged work/fix-the-cart")

@@ -287,6 +287,19 @@ func (w *world) waitDeliveredIn(chat int64) {
 	})
 }
 
+// waitSlowActions waits for the end of the commands and taps that run beside intake.
+func (w *world) waitSlowActions() {
+	w.Helper()
+	w.withStore(func(db *store.DB) error {
+		w.until("the slow actions to end", func() bool {
+			var actions []any
+			w.must(db.Var("slow_actions", &actions))
+			return len(actions) == 0
+		})
+		return nil
+	})
+}
+
 // crash is kill -9.
 func (w *world) crash() {
 	w.Helper()
