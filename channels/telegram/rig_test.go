@@ -104,7 +104,7 @@ func (d *rig) neverOffered(chat int64, text string) {
 func (d *rig) input(m tg.Message) (in store.Input) {
 	d.Helper()
 	d.phone.WaitConfirmed(m.Update)
-	d.phone.WaitFor("the message to be held", func() bool {
+	conduittest.Until(d.T, "the message to be held", func() bool {
 		in, _ = d.core.DB.WaitingInput(telegram.Address(m.Chat), strconv.Itoa(m.ID))
 		return in.State == store.Held
 	})

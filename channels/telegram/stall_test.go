@@ -30,5 +30,5 @@ func TestScenario03APollThatHangsIsGivenUpAndShowsInHealth(t *testing.T) {
 	conduittest.Until(t, "it to be unhealthy, but alive", func() bool { return channel.Healthy() != nil && channel.Alive() == nil })
 	hang.Clear()
 	phone.WaitText("/clear")
-	phone.WaitFor("health to return", func() bool { return channel.Healthy() == nil })
+	conduittest.Until(t, "health to return", func() bool { return channel.Healthy() == nil })
 }
