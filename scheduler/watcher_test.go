@@ -75,7 +75,11 @@ func TestAWatchersFailuresAreReportedOnce(t *testing.T) {
 		g.checkNext("price")
 	}
 	for command, problem := range map[string]string{"sleep 60": "did not end within 1 second", "yes | head -c 200000": "more than 100 KiB", `printf '\0'`: "not text"} {
-		g.save(g.task("price"), Draft{WhenChanged: &command, TimeLimit: new("1s")})
+		limit := "1m"
+		if command == "sleep 60" {
+			limit = "1s"
+		}
+		g.save(g.task("price"), Draft{WhenChanged: &command, TimeLimit: &limit})
 		g.checked("price")
 		g.count(problem, 1)
 	}

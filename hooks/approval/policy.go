@@ -29,11 +29,13 @@ type Policy struct {
 	*Evaluator // It reads the committed rules.
 	*conduit.Deps
 	settings config.Approvals
+
+	publishLimit time.Duration // for listing what a command would publish
 }
 
 // Wire makes the policy, and hands the router its gate, cards, buttons and /rules.
 func Wire(r *conduit.Router, d *conduit.Deps, ruleStore *RuleStore) *Policy {
-	p := &Policy{Evaluator: ruleStore.Evaluator(d.DB.Reader), Deps: d, settings: d.Config.Approvals}
+	p := &Policy{Evaluator: ruleStore.Evaluator(d.DB.Reader), Deps: d, settings: d.Config.Approvals, publishLimit: publishLimit}
 	p.renderer = d.Renderer
 	r.SetGate(p)
 	for kind, presenter := range presenters(d.Renderer) {

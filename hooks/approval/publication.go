@@ -36,7 +36,7 @@ func (p *Policy) findPublications(q store.Request) []publish.Publication {
 	if q.Call.Tool != "Bash" || json.Unmarshal(q.Call.Input, &input) != nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), publishLimit)
+	ctx, cancel := context.WithTimeout(context.Background(), p.publishLimit)
 	defer cancel()
 	place := p.ruleStore.place(q.Call)
 	// The command is taken apart, so its secrets are blanked first.

@@ -31,6 +31,7 @@ func newRig(t *testing.T) *rig {
 	g := &rig{T: t, router: r.Router, project: filepath.Join(r.Paths.Home, "shop")}
 	g.must(os.Mkdir(g.project, 0o700))
 	g.Policy = Wire(r.Router, r.Deps, NewRuleStore(r.Paths.Home, []string{r.Paths.StateDir}))
+	g.publishLimit = conduittest.Patience
 	return g
 }
 

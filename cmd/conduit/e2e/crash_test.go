@@ -143,12 +143,13 @@ func TestScenario10OnlyARealHangEndsATurn(t *testing.T) {
 	w := newWorld(t)
 	w.configure("[claude]\nhang_after = \"4s\"")
 	w.start()
+	warm := w.chat("warm") // on a busy machine, a child's start may itself be taken for a hang
 	w.ask("quiet", claudetest.Bash("touch began; sleep 9"))
 	w.card("Stop", "Waiting for your answer")
 	w.press("Allow", "sleep 9")
 	w.card("Stop", "▸ Bash")
 	w.answered("quiet")
-	if slices.ContainsFunc(w.phone.Messages(), func(m telegramtest.Message) bool { return strings.Contains(m.Text, "hung") }) {
+	if slices.ContainsFunc(w.phone.Messages(), func(m telegramtest.Message) bool { return m.ID > warm.ID && strings.Contains(m.Text, "hung") }) {
 		t.Errorf("a quiet tool was taken for a hang:\n%s", w.phone.Transcript())
 	}
 

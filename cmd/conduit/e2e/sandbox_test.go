@@ -257,7 +257,10 @@ func TestAHostIsOneCardAndCanBeSavedForTheProject(t *testing.T) {
 	conduittest.Lacks(t, w.unasked("./fetch files.invalid").results, "blocked")
 
 	// A command that gives up leaves a card that still resumes the work.
-	w.ask("late", claudetest.Bash("curl -sS -m 2 http://slow.invalid/"))
+	w.script("impatient", "curl -sS http://slow.invalid/ & "+untilReleased+"; kill $!")
+	w.ask("late", claudetest.Bash("./impatient"))
+	w.card("Allow", "slow.invalid")
+	w.release()
 	w.answered("late")
 	w.press("Allow and continue", "slow.invalid")
 	w.model.WaitSaw(t, "Run the command that needed it again")
