@@ -99,8 +99,18 @@ func turnRows() []leakRow {
 		}},
 		{name: "others join during a turn", shows: "I was told", play: func(g *leakRig) {
 			g.at = telegram.Address(otherChat)
-			g.script.Store(new(func(*parrot) { g.chat.Share(g.at) }))
+			running, joined := make(chan struct{}), make(chan struct{})
+			defer close(joined)
+			g.script.Store(new(func(*parrot) {
+				close(running)
+				<-joined
+			}))
 			g.say(g.privateText(long))
+			<-running
+			// The message has the chat's refused row sent again. No sender can notice others who join
+			// between its question and its delivery.
+			g.awaitOutbox()
+			g.chat.Share(g.at)
 		}},
 		{name: "crash", shows: "Interrupted", prepare: func(g *leakRig) {
 			turn := store.Turn{ID: store.NewID(), Conversation: g.here.ID, To: g.at, LastTool: "Bash", StartedAt: time.Now()}

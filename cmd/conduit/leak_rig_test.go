@@ -311,6 +311,11 @@ func (g *leakRig) settle() {
 		isBusy := slices.ContainsFunc(backlogs, func(b store.Backlog) bool { return b.Queued+b.Running > 0 })
 		return len(slowActions) == 0 && (!isBusy || g.waiting.Load() > 0 || slices.ContainsFunc(append(ofModels, suspension), conduit.Suspension.InForce))
 	})
+	g.awaitOutbox()
+}
+
+// awaitOutbox waits until all that is queued has been delivered or refused.
+func (g *leakRig) awaitOutbox() {
 	conduittest.Until(g.t, "the outbox to empty", func() bool {
 		queues, err := g.db.ChatQueues()
 		g.must(err)
