@@ -59,7 +59,7 @@ func (r Reader) Since(ctx context.Context, repo *git.Repo, base string) (Set, er
 	}
 	var forGit []string
 	var others []*entry
-	for name := range strings.FieldsFuncSeq(listed, func(r rune) bool { return r == 0 }) {
+	for _, name := range git.SplitNUL(listed) {
 		if err := ctx.Err(); err != nil {
 			return Set{}, err
 		}

@@ -2,8 +2,8 @@ package e2e
 
 import (
 	"errors"
+	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -103,13 +103,7 @@ func TestRestoredWorkLeadsToTheNewHomeAlone(t *testing.T) {
 	w := newWorld(t)
 	oldHome, newHome := w.home, filepath.Join(w.root, "new")
 	sh := func(script string) string {
-		cmd := exec.Command("sh", "-ec", script)
-		cmd.Dir, cmd.Env = w.root, []string{"PATH=" + os.Getenv("PATH"), "OLD=" + oldHome, "NEW=" + newHome}
-		printed, err := cmd.CombinedOutput()
-		if err != nil {
-			t.Fatalf("%v: %s", err, printed)
-		}
-		return strings.TrimSpace(string(printed))
+		return w.shell(fmt.Sprintf("set -e; OLD='%s' NEW='%s'; %s", oldHome, newHome, script))
 	}
 	sh(`git init -q "$OLD/shop" && cd "$OLD/shop" && git -c user.name=Owner -c user.email=owner@example.invalid commit -q --allow-empty -m Begin
 		for name in copied left; do git worktree add -q --lock ../conduit-work/shop/$name; done

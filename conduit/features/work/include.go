@@ -41,7 +41,7 @@ func copyIncluded(ctx context.Context, origin, tree repository) error {
 	if err != nil && !git.HasStatus(err, 1) {
 		return err
 	}
-	return copyFiles(ctx, origin.Top, tree.Top, splitEntries(ignored))
+	return copyFiles(ctx, origin.Top, tree.Top, git.SplitNUL(ignored))
 }
 
 // copyFiles follows no link out of either folder.

@@ -122,11 +122,7 @@ func (r repository) lookUp(ctx context.Context, args ...string) (string, error) 
 // entries splits what a command with -z prints.
 func (r repository) entries(ctx context.Context, args ...string) ([]string, error) {
 	printed, err := r.Run(ctx, args...)
-	return splitEntries(printed), err
-}
-
-func splitEntries(printed string) []string {
-	return strings.FieldsFunc(printed, func(r rune) bool { return r == 0 })
+	return git.SplitNUL(printed), err
 }
 
 // feed gives entries to a command that takes them with -z. With none, it runs nothing.
